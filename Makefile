@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test lint format
+
+demo: .venv/.demo
+	@exec $(BIN)/nsdash demo $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/django-admin makemigrations --check --dry-run --settings tests.settings --pythonpath .
+
+format: .venv/.dev
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format --quiet .
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit("nsdash needs Python 3.11 or later. Try: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+
+# One stamp for each extra.
+.venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing nsdash[$*] into .venv"
+	@$(INSTALL) '.[$*]'
+	@touch $@

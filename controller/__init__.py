@@ -1,0 +1,1 @@
+"""Watches the cluster, runs the components and keeps the record of both."""

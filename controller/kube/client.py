@@ -1,0 +1,200 @@
+"""Raw JSON requests to the API server, bounded in number and time."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from typing import Any
+from urllib.parse import urlencode
+
+import aiohttp
+import orjson
+
+from controller import counters
+from controller.errors import StartupError
+from controller.kube import credentials
+from controller.kube.errors import ApiError
+from controller.text import one_line
+
+Json = dict[str, Any]
+
+REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=30, sock_connect=5, sock_read=20)
+PAGE_SIZE = 500
+WATCH_SLACK = 5
+THROTTLE_RETRIES = 3
+LONGEST_RETRY_AFTER = 60
+_BROKEN_LINK = (aiohttp.ClientError, OSError, ValueError)  # ValueError: a reply cut in half.
+
+
+class KubeClient:
+    """Belongs to one event loop."""
+
+    def __init__(self, kubeconfig: str, context: str = "", concurrency: int = 32) -> None:
+        self._kubeconfig, self._context, self._concurrency = kubeconfig, context, concurrency
+        self._credentials: credentials.Credentials | None = None
+        self._loading = asyncio.Lock()
+        self._loaded_at = 0.0
+        self._retired: dict[credentials.Credentials, float] = {}
+        self._slots = asyncio.Semaphore(concurrency)
+        self._requests = 0
+        self._quiet_until = 0.0
+
+    async def __aenter__(self) -> "KubeClient":
+        await self.connect()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def connect(self) -> credentials.Credentials:
+        """Load the credentials if need be, without sending anything. Raises StartupError."""
+        if self._credentials is None:
+            await self._reload(None)
+        assert self._credentials
+        return self._credentials
+
+    async def close(self) -> None:
+        for each in (*self._retired, self._credentials):
+            if each:
+                await each.rest.close()
+
+    @property
+    def server(self) -> str:
+        return self._credentials.server if self._credentials else ""
+
+    @property
+    def congested(self) -> bool:
+        """More work now would only wait here, with its deadline running."""
+        return self._requests > 4 * self._concurrency or time.monotonic() < self._quiet_until
+
+    async def request(self, method: str, path: str, body: Json | None = None) -> Json:
+        self._requests += 1
+        try:
+            async with self._slots:
+                retries = THROTTLE_RETRIES
+                while True:
+                    try:
+                        return await self._exchange(method, path, body)
+                    except ApiError as error:
+                        if error.status != 429 or not retries:
+                            raise
+                        retries -= 1
+        finally:
+            self._requests -= 1
+
+    async def find(self, path: str) -> Json | None:
+        try:
+            return await self.request("GET", path)
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    async def pages(self, path: str, query: Mapping[str, str]) -> AsyncIterator[Json]:
+        page_query = {**query, "limit": str(PAGE_SIZE)}
+        while True:
+            page = await self.request("GET", f"{path}?{urlencode(page_query)}")
+            if "items" not in page or "metadata" not in page:
+                raise ApiError(0, "ApiUnreachable", f"The answer to a list of {path} is not a list")
+            yield page
+            if not (token := page["metadata"].get("continue")):
+                return
+            page_query["continue"] = token
+
+    async def watch(self, path: str, query: Mapping[str, str], seconds: int) -> AsyncGenerator[Json | None, None]:
+        """One watch request. Yields None once it is open, and then each event.
+
+        A quiet watch sends nothing, so only a server that fails to end it on time proves a dead link.
+        """
+        query = {**query, "watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": str(seconds)}
+        timeout = aiohttp.ClientTimeout(total=seconds + WATCH_SLACK, sock_connect=5)
+        try:
+            async with await self._send("GET", f"{path}?{urlencode(query)}", None, timeout) as response:
+                yield None
+                unfinished = b""
+                async for chunk in response.content.iter_any():
+                    *lines, unfinished = (unfinished + chunk).split(b"\n")
+                    for line in filter(None, lines):
+                        yield orjson.loads(line)
+        except _BROKEN_LINK as error:
+            raise self._unreachable(error) from None
+
+    async def _exchange(self, method: str, path: str, body: Json | None) -> Json:
+        try:
+            async with await self._send(method, path, body, REQUEST_TIMEOUT) as response:
+                answer: Json = orjson.loads(await response.read())
+                return answer
+        except _BROKEN_LINK as error:
+            counters.add("api_requests", method, "0")
+            raise self._unreachable(error) from None
+
+    async def _send(
+        self, method: str, path: str, body: Json | None, timeout: aiohttp.ClientTimeout
+    ) -> aiohttp.ClientResponse:
+        while (wait := self._quiet_until - time.monotonic()) > 0:  # noqa: ASYNC110 (the time can move)
+            await asyncio.sleep(wait)
+        used = await self.connect()
+        if used.expires and used.expires < time.time() + 30 and await self._renew(used):
+            used = await self.connect()
+        content = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        headers = {"Accept": "application/json", "Content-Type": content, "User-Agent": "nsdash"}
+        if used.authorization:
+            headers["Authorization"] = used.authorization
+        sent = await used.rest.request(method, used.server + path, headers, body, _request_timeout=timeout)
+        response: aiohttp.ClientResponse = sent.response
+        counters.add("api_requests", method, str(response.status))
+        if response.status < 300:
+            return response
+        async with response:
+            error = _refusal(response, await response.read())
+        if error.status == 401 and await self._renew(used):
+            return await self._send(method, path, body, timeout)
+        if error.status == 429:
+            self._quiet_until = max(self._quiet_until, time.monotonic() + (error.retry_after or 1))
+        raise error
+
+    async def _renew(self, used: credentials.Credentials) -> bool:
+        """Read rotated credentials. False if there is nothing newer to try."""
+        try:
+            await self._reload(used)
+        except StartupError as error:
+            raise ApiError(401, "Unauthorized", str(error)) from None
+        return self._credentials is not used
+
+    async def _reload(self, used: credentials.Credentials | None) -> None:
+        async with self._loading:
+            now = time.monotonic()
+            if self._credentials is not used or (used and now - self._loaded_at < 1):
+                return
+            try:
+                fresh = await credentials.load(self._kubeconfig, self._context)
+            finally:
+                self._loaded_at = time.monotonic()
+            if used and fresh.server != used.server:
+                raise StartupError(f"The kubeconfig now names {fresh.server}; restart nsdash to act on it.")
+            # Pinned, so that `kubectl config use-context` cannot move a running nsdash.
+            self._credentials, self._context = fresh, fresh.context
+            if used:
+                self._retired[used] = now  # Its requests and watches may finish first.
+            for old in [old for old, since in self._retired.items() if now - since > 60]:
+                del self._retired[old]
+                await old.rest.close()
+
+    def _unreachable(self, error: Exception) -> ApiError:
+        cause = "no answer in time" if isinstance(error, TimeoutError) else one_line(error)
+        if isinstance(error, aiohttp.ClientConnectorError) and not isinstance(error, aiohttp.ClientSSLError):
+            cause = "the connection failed"
+        return ApiError(0, "ApiUnreachable", f"Cannot reach {self.server}: {cause or type(error).__name__}")
+
+
+def _refusal(response: aiohttp.ClientResponse, body: bytes) -> ApiError:
+    try:
+        status = dict(orjson.loads(body))
+    except (ValueError, TypeError):
+        status = {}
+    wait = response.headers.get("Retry-After", "")
+    return ApiError(
+        response.status,
+        str(status.get("reason") or "ApiError"),
+        str(status.get("message") or f"The API server answered {response.status} {response.reason}"),
+        min(int(wait), LONGEST_RETRY_AFTER) if wait.isdecimal() else 0,
+    )

@@ -1,0 +1,6 @@
+class ApiError(Exception):
+    """The API server refused a request. Status 0 means that no whole answer arrived."""
+
+    def __init__(self, status: int, reason: str, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.status, self.reason, self.retry_after = status, reason, retry_after
