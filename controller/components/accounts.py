@@ -1,0 +1,58 @@
+"""The two accounts that Fission's function and builder pods run as."""
+
+from collections.abc import Iterator
+
+from controller.components import roles
+from controller.components.context import Context
+from controller.components.contract import Component, Result
+from controller.components.snapshot import Snapshot
+from controller.components.workspace import ROLES_COMMAND
+from controller.kube.paths import Manifest
+from controller.kube.reviews import Access
+
+# The eight permissions that Fission's executor checks.
+_FETCH = [("get", "configmaps"), ("get", "secrets"), ("get", "packages.fission.io")]
+PERMISSIONS = {"fission-fetcher": [*_FETCH, ("get", "pods"), ("create", "events")], "fission-builder": _FETCH}
+
+
+class Accounts(Component):
+    name = "accounts"
+    detach_after = ("tenancy",)  # Fission must have let go of the namespace first.
+
+    def objects(self, snapshot: Snapshot) -> list[Manifest]:
+        manifests = []
+        for account, home, bound_in in _placements(snapshot):
+            manifests += [
+                roles.cluster_role(account),
+                {
+                    "apiVersion": "v1",
+                    "kind": "ServiceAccount",
+                    "metadata": {"name": account, "namespace": home},
+                },
+                *(roles.binding(account, home, namespace) for namespace in bound_in),
+            ]
+        return manifests
+
+    async def attach(self, context: Context) -> Result:
+        await context.ensure()
+        accesses = [
+            Access(home, account, verb, resource, namespace)
+            for account, home, bound_in in _placements(context.snapshot)
+            for namespace in bound_in
+            for verb, resource in PERMISSIONS[account]
+        ]
+        await context.prove(accesses, fix=ROLES_COMMAND)
+        return Result(message=f"Both accounts exist, and {len(accesses)} permissions are proved.")
+
+    async def detach(self, context: Context) -> None:
+        await context.remove()
+
+
+def _placements(snapshot: Snapshot) -> Iterator[tuple[str, str, list[str]]]:
+    """Each account, the namespace that it lives in, and those that it is bound in."""
+    name, config = snapshot.name, snapshot.config
+    for account, home in (
+        ("fission-fetcher", config.function_home(name)),
+        ("fission-builder", config.builder_home(name)),
+    ):
+        yield account, home, sorted({home, name})

@@ -1,0 +1,82 @@
+"""Proves access by review, and only again once something that bears on it has changed."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from hashlib import blake2b
+from typing import Any
+
+import orjson
+
+from controller.components.contract import Failure
+from controller.components.workspace import Workspace, together
+from controller.kube.reviews import Access, is_allowed
+from controller.text import some
+
+# RBAC takes a moment to reach the authorizer.
+FIRST_PAUSE, PROPAGATION = 0.01, 2.0
+
+
+def digest(value: object) -> str:
+    return blake2b(orjson.dumps(value, option=orjson.OPT_SORT_KEYS), digest_size=16).hexdigest()
+
+
+def fingerprint(workspace: Workspace, accesses: Sequence[Access], resync: int) -> str:
+    """Changes with a resync, and with the accounts, their bindings or the roles that those name."""
+    accounts = {(access.account_namespace, access.account) for access in accesses}
+    facts: list[Any] = [resync, accesses]
+    for namespace, name in sorted(accounts):
+        facts.append(workspace.all("ServiceAccount", namespace).get(name, {}).get("uid"))
+    roles = workspace.all("ClusterRole", "")
+    for binding in _bindings(workspace, accesses):
+        if any((subject.get("namespace"), subject.get("name")) in accounts for subject in binding["subjects"]):
+            role = binding["roleRef"].get("name")
+            facts.append([binding["uid"], role, binding["subjects"], roles.get(role, {}).get("rules")])
+    return digest(facts)
+
+
+def _bindings(workspace: Workspace, accesses: Sequence[Access]) -> Iterator[dict[str, Any]]:
+    scopes = [("RoleBinding", namespace) for namespace in sorted({access.namespace for access in accesses})]
+    for kind, namespace in (*scopes, ("ClusterRoleBinding", "")):
+        found = workspace.all(kind, namespace)
+        yield from (found[name] for name in sorted(found))
+
+
+def awaits_a_write(workspace: Workspace, accesses: Sequence[Access]) -> bool:
+    """A pause is holding back one of the objects that would grant this access."""
+    names = {name for access in accesses for name in (access.account, role_name(access.account))}
+    return any(manifest["metadata"]["name"] in names for manifest in workspace.blocked)
+
+
+def role_name(account: str) -> str:
+    """The name of the ClusterRole, and of the RoleBinding, that nsdash gives a Fission account."""
+    return account.replace("fission-", "nsdash-", 1)
+
+
+async def review(workspace: Workspace, accesses: Sequence[Access], fix: str) -> None:
+    denied, pause, waited = list(accesses), FIRST_PAUSE, 0.0
+    while True:
+        answers = await together(is_allowed(workspace.client, access) for access in denied)
+        denied = [access for access, allowed in zip(denied, answers, strict=True) if not allowed]
+        if not denied:
+            return
+        if waited >= PROPAGATION:
+            raise _failure(workspace, denied, fix)
+        await asyncio.sleep(min(pause, PROPAGATION - waited))
+        waited, pause = waited + pause, pause * 2
+
+
+def _failure(workspace: Workspace, denied: list[Access], fix: str) -> Failure:
+    what = some(map(str, denied), 4)
+    for access in denied:
+        name = role_name(access.account)
+        for kind, namespace in (("RoleBinding", access.namespace), ("ClusterRole", "")):
+            found = workspace.all(kind, namespace).get(name)
+            if found and not found.get("ours"):
+                where = f" -n {namespace}" if namespace else ""
+                return Failure(
+                    "NameTaken",
+                    f"{kind} {name} does not belong to nsdash, and falls short: {what}.",
+                    fix=f"Correct it, or let nsdash make its own: kubectl delete {kind.lower()} {name}{where}",
+                    object=f"{kind}/{name}",
+                )
+    return Failure("AccessDenied", f"{what}.", fix=fix, object=f"ServiceAccount/{denied[0].account}")

@@ -1,0 +1,50 @@
+"""The ClusterRoles that nsdash binds in tenants, and the bindings to them."""
+
+from controller.components.proof import role_name
+from controller.kube.paths import Manifest
+from controller.streams import RBAC
+
+READ = "get list watch"
+WRITE = f"{READ} create update patch delete"
+
+
+def rule(group: str, resources: str, verbs: str, names: str = "") -> Manifest:
+    limited = {"resourceNames": names.split()} if names else {}
+    return {"apiGroups": [group], "resources": resources.split(), "verbs": verbs.split(), **limited}
+
+
+_FETCH = [rule("", "configmaps secrets", "get"), rule("fission.io", "packages", "get")]
+
+POD_ACCOUNTS = {
+    "fission-fetcher": [
+        *_FETCH,
+        rule("", "serviceaccounts", "get"),  # From Fission 1.26, for the pull secrets of OCI packages.
+        rule("", "events", f"{READ} create update patch"),  # These two keep WebSocket pods alive.
+        rule("", "pods", "get"),
+    ],
+    "fission-builder": _FETCH,
+}
+RULES = POD_ACCOUNTS
+
+
+def cluster_role(account: str) -> Manifest:
+    return {
+        "apiVersion": RBAC,
+        "kind": "ClusterRole",
+        "metadata": {"name": role_name(account)},
+        "rules": RULES[account],
+    }
+
+
+def binding(account: str, account_namespace: str, namespace: str) -> Manifest:
+    return {
+        "apiVersion": RBAC,
+        "kind": "RoleBinding",
+        "metadata": {"name": role_name(account), "namespace": namespace},
+        "roleRef": {
+            "apiGroup": "rbac.authorization.k8s.io",
+            "kind": "ClusterRole",
+            "name": role_name(account),
+        },
+        "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": account_namespace}],
+    }

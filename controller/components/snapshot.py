@@ -1,0 +1,38 @@
+"""One namespace as the database held it at one moment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from controller.config import Config
+from controller.kube.projection import Projection
+
+# Namespace, then kind, then name. Cluster-scoped objects are under the namespace "".
+Objects = Mapping[str, Mapping[str, Mapping[str, Projection]]]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Detached from the database. Namespaces of one batch share its objects, so only read them."""
+
+    name: str
+    uid: str
+    config: Config
+    now: float
+    objects: Objects
+    gone: bool = False
+    peers: tuple[str, ...] = ()  # Managed namespaces that may need the same objects.
+
+    def get(self, kind: str, name: str, namespace: str | None = None) -> Projection | None:
+        return self._named(kind, namespace).get(name)
+
+    def all(self, kind: str, namespace: str | None = None) -> list[Projection]:
+        named = self._named(kind, namespace)
+        return [named[name] for name in sorted(named)]
+
+    @property
+    def labels(self) -> Mapping[str, str]:
+        labels: Mapping[str, str] = (self.get("Namespace", self.name) or {}).get("labels", {})
+        return labels
+
+    def _named(self, kind: str, namespace: str | None) -> Mapping[str, Projection]:
+        return self.objects.get(self.name if namespace is None else namespace, {}).get(kind, {})

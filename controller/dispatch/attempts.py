@@ -1,0 +1,160 @@
+"""Runs one component once, under its deadline, and turns whatever happens into an outcome."""
+
+import asyncio
+import contextlib
+import inspect
+import logging
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import astuple, replace
+from typing import Any
+
+import orjson
+
+from controller.components import Component, Context, Failure, Finding, Result, Waiting
+from controller.components.changes import Change
+from controller.components.workspace import Workspace
+from controller.dispatch.jobs import Job, Mode, Outcome
+from controller.kube.errors import ApiError
+from controller.models import State
+from controller.text import some, storable
+
+log = logging.getLogger(__name__)
+
+THREADS_PER_COMPONENT = 8
+QUIET_WAITS = 3
+
+
+class Threads:
+    """A bounded pool for each blocking component. Daemon threads, so a hung one cannot block exit."""
+
+    def __init__(self) -> None:
+        self._slots: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(THREADS_PER_COMPONENT))
+        self._busy: set[tuple[str, str]] = set()
+
+    async def call(self, component: str, method: Callable[[Context], Any], context: Context) -> Any:
+        key, slots = (component, context.snapshot.uid), self._slots[component]
+        if key in self._busy:  # Retries of one hung namespace must not take every thread.
+            raise Failure("Timeout", "Its last call for this namespace has still not returned.")
+        await slots.acquire()
+        self._busy.add(key)
+        loop = asyncio.get_running_loop()
+        answer: asyncio.Future[Any] = loop.create_future()
+
+        def finish(deliver: Callable[[Any], None], value: Any) -> None:
+            self._busy.discard(key)
+            slots.release()
+            if not answer.done():
+                deliver(value)
+
+        def work() -> None:
+            ending: tuple[Callable[[Any], None], Any]
+            try:
+                ending = answer.set_result, method(context)
+            except (SystemExit, StopIteration) as error:  # A future cannot carry these.
+                ending = answer.set_exception, RuntimeError(repr(error))
+            except Exception as error:
+                ending = answer.set_exception, error
+            with contextlib.suppress(RuntimeError):  # The loop has closed.
+                loop.call_soon_threadsafe(finish, *ending)
+
+        threading.Thread(target=work, name=f"component {component}", daemon=True).start()
+        return await answer
+
+
+async def attempt(component: Component, job: Job, workspace: Workspace, threads: Threads) -> Outcome:
+    before = job.statuses.get(component.name)
+    context = Context(workspace, component, proved=before.proof if before else "", resync=job.record.resync_generation)
+    method = component.attach if job.mode == Mode.ATTACH else component.detach
+    seconds = job.snapshot.config.component_timeout
+    deadline = asyncio.timeout(seconds)
+    try:
+        async with deadline:
+            blocking = not inspect.iscoroutinefunction(method)
+            result = await threads.call(component.name, method, context) if blocking else method(context)
+            if inspect.isawaitable(result):
+                result = await result
+        outcome = _succeeded(result or Result(), context, job, job.state(component.name))
+    except Exception as error:
+        failure = (
+            Failure("Timeout", f"It did not answer within {seconds:g} s.") if deadline.expired() else _failure(error)
+        )
+        attempts = before.attempts if before else 0
+        if failure.reason == "ComponentError" and not attempts:
+            extra = {"namespace": job.record.name, "component": component.name, "attempt": job.token}
+            log.exception("%s failed in %s", component.name, job.record.name, extra=extra)
+        outcome = _failed(failure, job, job.state(component.name), attempts)
+    return replace(outcome, made=context.changes) if context.changes and context.writable else outcome
+
+
+def _succeeded(result: Result, context: Context, job: Job, before: str) -> Outcome:
+    if not isinstance(result, Result):
+        raise TypeError(f"it returned {type(result).__name__}, not a Result")
+    findings = [_checked(finding) for finding in result.findings]
+    details = _plain(result.details) if result.details else None
+    state = State.READY if job.mode == Mode.ATTACH else State.REMOVED
+    reason, message = "", storable(result.message)
+    held_back = [] if context.writable else context.changes
+    if held_back or context.unproven:
+        what = some(f"{change.action} {change.object}" for change in held_back)
+        reason = "WritesBlocked"
+        message = f"Not attached, because {job.read_only}: {f'it would {what}' if what else context.unproven}."
+        if state == before == State.READY:
+            message = message.replace("Not attached", "Not repaired" if what else "Not verified")
+            findings += [_drift(change, job) for change in held_back]
+        else:
+            state = State.PENDING
+    recheck_in = None if result.recheck_in is None else min(max(float(result.recheck_in), 0.1), 86400)
+    return Outcome(state, reason, message, findings, details, context.proof, recheck_in=recheck_in)
+
+
+def _drift(change: Change, job: Job) -> Finding:
+    what = f"differs: {change.detail}" if change.detail else "is missing"
+    message = f"{change.object} {what}. It is not repaired because {job.read_only}."
+    return Finding("warning", "Drift", change.object, message, "Resume or relabel the namespace, or stop observing.")
+
+
+def _failure(error: Exception) -> Failure:
+    if isinstance(error, Failure):
+        return error
+    if isinstance(error, ApiError):
+        fix = "Run `nsdash doctor`." if error.status in (401, 403) else ""
+        return Failure(error.reason, str(error), fix=fix)
+    return Failure("ComponentError", f"{type(error).__name__}: {error}", fix="See the worker's log.")
+
+
+def _failed(failure: Failure, job: Job, before: str, attempts: int) -> Outcome:
+    waiting = isinstance(failure, Waiting)
+    finding = Finding(
+        "warning" if waiting else "error",
+        failure.reason,
+        failure.object or f"Namespace/{job.record.name}",
+        str(failure),
+        failure.fix or "nsdash keeps retrying. If this lasts, see the worker's log.",
+    )
+    finding = _checked(finding)
+    state = State.FAILED if not waiting else State.READY if before == State.READY else State.PENDING
+    findings = [] if waiting and attempts < QUIET_WAITS else [finding]
+    return Outcome(state, finding.reason, finding.message, findings, retry=True)
+
+
+def _checked(finding: Finding) -> Finding:
+    """One component's odd answer must not make a whole batch unstorable."""
+    if finding.severity not in ("warning", "error"):
+        raise ValueError(f"a finding's severity is 'warning' or 'error', not {finding.severity!r}")
+    _, reason, name, message, fix, other, redacted = map(storable, astuple(finding))
+    return Finding(finding.severity, reason[:100], name, message, fix, other[:63], redacted)
+
+
+def _plain(details: dict[str, Any]) -> dict[str, Any]:
+    def clean(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {storable(key): clean(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [clean(item) for item in value]
+        return storable(value) if isinstance(value, str) else value
+
+    encoded = orjson.dumps(details)
+    plain: dict[str, Any] = orjson.loads(encoded)
+    return clean(plain) if b"\\u0000" in encoded else plain

@@ -1,0 +1,138 @@
+"""Takes batches from the queue to the event loop, and their answers back to the database."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections import Counter
+from collections.abc import Mapping
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from django.utils import timezone
+
+from controller import db
+from controller.components import Component
+from controller.components.workspace import Workspace
+from controller.config import Config
+from controller.dispatch import claims, results
+from controller.dispatch.attempts import Threads, attempt
+from controller.dispatch.jobs import Answer, Job, Outcome
+from controller.models import State
+
+if TYPE_CHECKING:
+    from controller.kube.client import KubeClient
+
+log = logging.getLogger(__name__)
+
+PATIENCE = 0.6  # How long quick components wait for a slow one, to be stored in one write.
+LINGER = 0.1  # How long an answer waits for those of other namespaces, if any are under way.
+STORE_TRIES = 5
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        config: Config,
+        components: Mapping[str, Component],
+        client: "KubeClient",
+        loop: asyncio.AbstractEventLoop,
+    ) -> None:
+        self._config, self._components, self._client, self._loop = config, components, client, loop
+        self._threads = Threads()
+        self._stopping = threading.Event()
+        self._changed = threading.Condition()
+        self._answers: list[Answer] = []
+        self._rounds = 0
+        self._tokens: Counter[str] = Counter()  # Answers still to be stored, by claim.
+        self._stragglers: set[asyncio.Task[Outcome]] = set()
+        self.worked_at = time.monotonic()
+        self._writer = threading.Thread(target=self._write, name="results", daemon=True)
+        self._writer.start()
+
+    def dispatch(self) -> None:
+        """Run one batch. Returns once each namespace has its first answer."""
+        while self._client.congested and not self._stopping.wait(0.02):
+            self.worked_at = time.monotonic()  # Backing off is not being stuck.
+        jobs = [] if self._stopping.is_set() else claims.claim(self._config, timezone.now())
+        if not jobs:
+            self.worked_at = time.monotonic()
+            return
+        with self._changed:
+            self._rounds += len(jobs)
+            self._tokens[jobs[0].token] += len(jobs)
+        with suppress(CancelledError):
+            asyncio.run_coroutine_threadsafe(self._run_batch(jobs), self._loop).result()
+
+    def stop(self) -> None:
+        """Store what has answered, and hand the rest back for another worker."""
+        self._stopping.set()
+        with self._changed:
+            self._changed.notify()
+        self._writer.join(2)
+        with self._changed:
+            tokens = list(self._tokens)
+        if tokens:
+            claims.abandon(tokens, timezone.now())
+
+    async def _run_batch(self, jobs: list[Job]) -> None:
+        await asyncio.gather(*map(self._run_round, jobs))
+
+    async def _run_round(self, job: Job) -> None:
+        workspace = Workspace(self._client, job.snapshot, writable=not job.read_only)
+        tasks = {
+            component.name: asyncio.create_task(attempt(component, job, workspace, self._threads))
+            for component in job.to_run(self._components, timezone.now())
+        }
+        if tasks:
+            await asyncio.wait(tasks.values(), timeout=PATIENCE)
+        running = [name for name, task in tasks.items() if not task.done()]
+        self._put(Answer(job, {name: _outcome(task) for name, task in tasks.items() if task.done()}, running))
+        for name in running:
+            self._stragglers.add(tasks[name])
+            tasks[name].add_done_callback(partial(self._answer_late, job, name))
+
+    def _answer_late(self, job: Job, name: str, task: asyncio.Task[Outcome]) -> None:
+        self._stragglers.discard(task)
+        self._put(Answer(job, {name: _outcome(task)}, late=True))
+
+    def _put(self, answer: Answer) -> None:
+        with self._changed:
+            self._answers.append(answer)
+            self._tokens[answer.job.token] += len(answer.running)
+            self._rounds -= not answer.late
+            if len(self._answers) == 1 or not self._rounds:
+                self._changed.notify()
+
+    def _write(self) -> None:
+        stopping = self._stopping.is_set
+        while not stopping():
+            with self._changed:
+                self._changed.wait_for(lambda: self._answers or stopping())
+                self._changed.wait_for(lambda: not self._rounds or stopping(), LINGER)
+                answers, self._answers = self._answers, []
+            if answers:
+                self._store(answers)
+            with self._changed:
+                self._tokens -= Counter(answer.job.token for answer in answers)
+        db.recover()
+
+    def _store(self, answers: list[Answer]) -> None:
+        for tries in range(1, STORE_TRIES + 1):
+            try:
+                results.store(answers, self._components, self._config, timezone.now())
+                self.worked_at = time.monotonic()
+                return
+            except Exception:
+                db.recover()
+                if tries == STORE_TRIES or self._stopping.wait(tries - 1):
+                    log.exception("Cannot store %d answers; their claims will expire and run again", len(answers))
+                    return
+
+
+def _outcome(task: asyncio.Task[Outcome]) -> Outcome:
+    if task.cancelled():
+        return Outcome(State.PENDING, "Cancelled", "It was cancelled.", retry=True)
+    return task.result()

@@ -1,0 +1,60 @@
+"""The work that time causes: retries, expired claims, grace periods and old history."""
+
+from datetime import datetime, timedelta
+
+from controller import signals
+from controller.dispatch import claims
+from controller.lifecycle import phases, records
+from controller.lifecycle.tracker import Tracker
+from controller.models import Cluster, Event, Namespace, Phase
+
+STALLED_AFTER = timedelta(seconds=20)
+BATCH = 500
+
+
+class Reconciler:
+    def __init__(self, tracker: Tracker) -> None:
+        self._tracker, self._config = tracker, tracker.config
+        self._head: tuple[object, datetime] | None = None
+
+    def wake_due(self, now: datetime) -> None:
+        """Send a message for due work, in case it is a retry or its message was lost."""
+        head = claims.due(now).values_list("uid", "due_at").first()
+        if head is None:
+            self._head = None
+            return
+        signals.wake_workers()
+        if not self._head or self._head[0] != head:
+            self._head = (head, now)
+
+    def is_stalled(self, now: datetime) -> bool:
+        return self._head is not None and now - self._head[1] > STALLED_AFTER
+
+    def start_removals(self, now: datetime) -> None:
+        """Call this only while the watcher is fresh: a label may have returned unseen."""
+        if not self._tracker.registry.leaving or self._config.observe:
+            return
+        ripe = Namespace.objects.filter(remove_at__lte=now, phase=Phase.LEAVING, hold="", paused=False)
+        if not ripe.exists() or Cluster.load().paused:
+            return
+        with self._tracker.transaction():
+            batch = [] if Cluster.load().paused else list(ripe[:BATCH])
+            why = {True: "It was released.", False: "The grace period is over."}
+            events = [phases.start_removal(record, now, why[record.released]) for record in batch]
+            records.reset_statuses(record.uid for record in batch)
+            self._tracker.registry.save(batch, events, now)
+            self._tracker.refresh([record.name for record in batch], now)
+
+    def expire(self, now: datetime) -> None:
+        with self._tracker.transaction():
+            claims.give_back(Namespace.objects.filter(claim_until__lt=now), now)
+
+    def prune_history(self, now: datetime) -> None:
+        if not self._config.history_retention:
+            return
+        cutoff = now - timedelta(seconds=self._config.history_retention)
+        old = Event.objects.filter(at__lt=cutoff).values_list("pk", flat=True)
+        expired = Namespace.objects.filter(phase=Phase.REMOVED, gone=True, phase_since__lt=cutoff)
+        with self._tracker.transaction():
+            Event.objects.filter(pk__in=list(old[: 10 * BATCH])).delete()
+            Namespace.objects.filter(pk__in=list(expired.values_list("pk", flat=True)[:BATCH])).delete()

@@ -1,0 +1,25 @@
+"""The database: the truth about each namespace, and the record of work that is due."""
+
+from controller.models.cluster import Cluster, Counter, Lease
+from controller.models.mirror import Archive, ClusterObject, Notice, Route
+from controller.models.records import ComponentStatus, Event, Finding, Namespace
+from controller.models.states import Health, Hold, Phase, Priority, State
+
+__all__ = [
+    "Archive",
+    "Cluster",
+    "ClusterObject",
+    "ComponentStatus",
+    "Counter",
+    "Event",
+    "Finding",
+    "Health",
+    "Hold",
+    "Lease",
+    "Namespace",
+    "Notice",
+    "Phase",
+    "Priority",
+    "Route",
+    "State",
+]

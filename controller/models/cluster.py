@@ -1,0 +1,71 @@
+"""State that all processes share and that belongs to no one namespace."""
+
+from datetime import datetime, timedelta
+
+from django.db import models
+
+from controller.models.records import Pausable
+
+RECONCILER_SILENCE = timedelta(seconds=15)
+WATCHER_SILENCE = timedelta(seconds=40)
+
+
+class Cluster(Pausable):
+    """The one cluster that this database belongs to. The leader keeps it current."""
+
+    uid = models.CharField(max_length=64, blank=True, help_text="Of the namespace kube-system.")
+    server = models.TextField(blank=True)
+    install = models.JSONField(default=dict)
+    observe = models.BooleanField(default=False)
+    synced = models.BooleanField(default=False, help_text="The leader has listed the cluster.")
+    problem = models.TextField(blank=True)
+    watcher_contact_at = models.DateTimeField(null=True)
+    reconciler_ran_at = models.DateTimeField(null=True)
+    archives_checked_at = models.DateTimeField(null=True)
+    archives_problem = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return self.server
+
+    @classmethod
+    def load(cls) -> "Cluster":
+        return next(iter(cls.objects.all()), None) or cls.objects.get_or_create(pk=1)[0]
+
+    def staleness(self, now: datetime) -> str:
+        """Why the stored picture cannot be trusted, or "" if it can."""
+        if self.reconciler_ran_at is None:
+            return "No worker has run yet."
+        if now - self.reconciler_ran_at > RECONCILER_SILENCE:
+            return "No worker is running the reconciler."
+        if self.problem:
+            return self.problem
+        if not self.synced:
+            return "The watcher is reading the cluster."
+        if self.watcher_contact_at is None or now - self.watcher_contact_at > WATCHER_SILENCE:
+            return "The watcher has lost contact with the cluster."
+        return ""
+
+
+class Lease(models.Model):
+    """Names the one worker that runs the watcher and the reconciler."""
+
+    holder = models.TextField(blank=True)
+    term = models.BigIntegerField(default=0)
+    expires_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.holder
+
+
+class Counter(models.Model):
+    """A metric that every process adds to, so that any web process can report the total."""
+
+    name = models.CharField(max_length=100)
+    labels = models.CharField(max_length=200, blank=True)
+    value = models.FloatField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["name", "labels"], name="one_counter")]
+
+    def __str__(self) -> str:
+        return f"{self.name}{{{self.labels}}}"

@@ -1,0 +1,154 @@
+"""What nsdash knows about each namespace that it manages or once managed."""
+
+from datetime import datetime
+
+from django.db import models
+from django.db.models import Q
+
+from controller.models.states import Health, Hold, Phase, Priority, State
+from controller.text import storable
+
+CONTROLLER = "nsdash"
+
+
+class Pausable(models.Model):
+    paused = models.BooleanField(default=False)
+    paused_by = models.TextField(blank=True, default="")
+    pause_reason = models.TextField(blank=True, default="")
+    paused_until = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        abstract = True
+
+
+class Namespace(Pausable):
+    uid = models.CharField("UID", primary_key=True, max_length=64)
+    name = models.CharField(max_length=63)
+    first_seen = models.DateTimeField()
+    wanted_by = models.TextField(help_text="The selector or list under which it was last managed.")
+    gone = models.BooleanField(default=False, help_text="The cluster no longer has this UID.")
+
+    phase = models.CharField(max_length=12, choices=Phase, default=Phase.PENDING)
+    phase_since = models.DateTimeField()
+    health = models.CharField(max_length=8, choices=Health, default=Health.UNKNOWN)
+    served = models.CharField(max_length=8, default="unknown")
+
+    generation = models.BigIntegerField(default=1)
+    observed_generation = models.BigIntegerField(default=0)
+    judged_generation = models.BigIntegerField(default=0, help_text="The last one dispatched in full.")
+    resync_generation = models.BigIntegerField(default=0, help_text="The last one that a resync made.")
+
+    due_at = models.DateTimeField(null=True, blank=True)
+    priority = models.SmallIntegerField(choices=Priority, default=Priority.SWEEP)
+    dirty = models.BooleanField(default=False, help_text="Every component is due, not only the retries.")
+    claim = models.CharField(max_length=32, blank=True, default="")
+    claim_until = models.DateTimeField(null=True, blank=True)
+
+    remove_at = models.DateTimeField(null=True, blank=True)
+    hold = models.CharField(max_length=16, choices=Hold, blank=True, default="")
+    hold_message = models.TextField(blank=True, default="")
+    released = models.BooleanField(default=False)
+    removed_by = models.CharField(max_length=16, blank=True, default="", help_text="The strategy used.")
+
+    class Meta:
+        indexes = [
+            # Lists, searches and counts are answered from these without reading rows.
+            models.Index(fields=["name", "first_seen", "phase", "health"], name="namespace_by_name"),
+            models.Index(fields=["phase", "health"], name="namespace_by_phase"),
+            models.Index(fields=["phase_since"], name="namespace_by_change"),
+            # Claims and the reconciler, which would otherwise scan an idle fleet.
+            models.Index(fields=["priority", "due_at"], name="namespace_due", condition=Q(due_at__isnull=False)),
+            models.Index(fields=["claim_until"], name="namespace_claimed", condition=Q(claim_until__isnull=False)),
+            models.Index(fields=["remove_at"], name="namespace_leaving", condition=Q(remove_at__isnull=False)),
+            models.Index(fields=["paused_until"], name="namespace_paused", condition=Q(paused=True)),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class ComponentStatus(models.Model):
+    namespace = models.ForeignKey(Namespace, models.CASCADE, related_name="statuses", db_index=False)
+    component = models.CharField(max_length=100)
+    state = models.CharField(max_length=8, choices=State, default=State.PENDING)
+    reason = models.TextField(blank=True, default="")
+    message = models.TextField(blank=True, default="")
+    attempts = models.IntegerField(default=0, help_text="Failures in a row.")
+    due_at = models.DateTimeField(null=True, blank=True, help_text="The next retry or recheck.")
+    severity = models.CharField(max_length=8, blank=True, default="", help_text="Of its worst finding.")
+    details = models.JSONField(null=True, blank=True)
+    findings_digest = models.CharField(max_length=32, blank=True, default="")
+    proof = models.CharField(max_length=32, blank=True, default="", help_text="What access was proved for.")
+
+    # Set only while a slow component runs on after the others were stored.
+    claim = models.CharField(max_length=32, blank=True, default="")
+    behind = models.BigIntegerField(null=True, blank=True, help_text="The generation it last answered.")
+
+    class Meta:
+        verbose_name_plural = "component statuses"
+        constraints = [models.UniqueConstraint(fields=["namespace", "component"], name="one_status")]
+
+    def __str__(self) -> str:
+        return f"{self.component}: {self.state}"
+
+
+class Finding(models.Model):
+    namespace = models.ForeignKey(Namespace, models.CASCADE, related_name="findings")
+    component = models.CharField(max_length=100)
+    severity = models.CharField(max_length=8)
+    reason = models.CharField(max_length=100)
+    object = models.TextField()
+    message = models.TextField()
+    fix = models.TextField(blank=True)
+    other = models.CharField(max_length=63, blank=True, help_text="Another tenant that the message names.")
+    redacted = models.TextField(blank=True, help_text="The message for those who may not see that tenant.")
+    first = models.BooleanField(help_text="One row per namespace and cause, so causes count cheaply.")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["reason", "severity", "namespace"], name="finding_cause", condition=Q(first=True))
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.reason}: {self.object}"
+
+
+class Event(models.Model):
+    """One line of history. It has no namespace when it concerns all of nsdash."""
+
+    namespace = models.ForeignKey(Namespace, models.CASCADE, null=True, blank=True, related_name="events")
+    at = models.DateTimeField(db_index=True)
+    hour = models.IntegerField(help_text="Hours since 1970, for the overview's chart.")
+    actor = models.TextField()
+    reason = models.CharField(max_length=100)
+    message = models.TextField()
+    phase = models.CharField(max_length=12, choices=Phase, blank=True, help_text="The phase it entered.")
+
+    class Meta:
+        verbose_name = "history entry"
+        verbose_name_plural = "history"
+        indexes = [models.Index(fields=["reason", "hour"], name="event_by_reason")]
+
+    def __str__(self) -> str:
+        return f"{self.reason}: {self.message}"
+
+    @classmethod
+    def new(
+        cls,
+        uid: str | None,
+        at: datetime,
+        reason: str,
+        message: str,
+        *,
+        actor: str = CONTROLLER,
+        phase: str = "",
+    ) -> "Event":
+        return cls(
+            namespace_id=uid,
+            at=at,
+            hour=int(at.timestamp() // 3600),
+            actor=storable(actor),
+            reason=reason,
+            message=storable(message),
+            phase=phase,
+        )

@@ -1,0 +1,46 @@
+"""The words that records are described in."""
+
+from django.db import models
+
+
+class Phase(models.TextChoices):
+    PENDING = "pending"
+    ACTIVE = "active"
+    FAILED = "failed"
+    LEAVING = "leaving"
+    REMOVING = "removing"
+    TERMINATING = "terminating"
+    REMOVED = "removed"
+
+
+WANTED = (Phase.PENDING, Phase.ACTIVE, Phase.FAILED)
+MANAGED = (*WANTED, Phase.LEAVING)
+
+
+class Health(models.TextChoices):
+    OK = "ok", "OK"
+    WARNING = "warning"
+    ERROR = "error"
+    UNKNOWN = "unknown"
+
+
+class State(models.TextChoices):
+    PENDING = "pending"
+    READY = "ready"
+    FAILED = "failed"
+    REMOVED = "removed"
+
+
+class Hold(models.TextChoices):
+    MASS_REMOVAL = "MassRemoval"
+    SETTING_CHANGED = "SettingChanged"
+    STILL_SERVED = "StillServed"
+
+
+class Priority(models.IntegerChoices):
+    """The order in which due work is claimed, lowest first."""
+
+    CHANGE = 0  # Something changed in one tenant, or somebody asked.
+    NEW = 1
+    FLEET = 2  # Retries, and work for many tenants at once.
+    SWEEP = 3

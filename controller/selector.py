@@ -1,0 +1,68 @@
+"""Kubernetes label selectors, evaluated here because nsdash also watches unlabelled namespaces."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+_NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_KEY = rf"(?:[a-z0-9](?:[-a-z0-9.]*[a-z0-9])?/)?{_NAME}"
+_EXISTS = re.compile(rf"(!?)\s*({_KEY})")
+_EQUALS = re.compile(rf"({_KEY})\s*(==|=|!=)\s*({_NAME})?")
+_SET = re.compile(rf"({_KEY})\s+(in|notin)\s*\(\s*({_NAME}(?:\s*,\s*{_NAME})*)\s*\)")
+
+
+@dataclass(frozen=True, order=True)
+class Term:
+    key: str
+    values: tuple[str, ...]  # Empty means any value.
+    negated: bool
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        present = self.key in labels and (not self.values or labels[self.key] in self.values)
+        return present != self.negated
+
+    def __str__(self) -> str:
+        if not self.values:
+            return f"{'!' if self.negated else ''}{self.key}"
+        if len(self.values) == 1:
+            return f"{self.key}{'!=' if self.negated else '='}{self.values[0]}"
+        return f"{self.key} {'notin' if self.negated else 'in'} ({','.join(self.values)})"
+
+
+@dataclass(frozen=True)
+class Selector:
+    """Two spellings of one selector print alike, so respelling it is not a change of setting."""
+
+    terms: tuple[Term, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> "Selector":
+        parts = [part.strip() for part in re.split(r",(?![^(]*\))", text) if part.strip()]
+        if not parts:
+            raise ValueError("expected a label selector such as fission.io/managed=true")
+        return cls(tuple(sorted({_term(part) for part in parts})))
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        return all(term.matches(labels) for term in self.terms)
+
+    def label_command(self, namespace: str) -> str:
+        """The kubectl command that makes a namespace match."""
+        labels = [
+            f"{term.key}-" if term.negated else f"{term.key}={term.values[0] if term.values else 'true'}"
+            for term in self.terms
+        ]
+        return f"kubectl label namespace {namespace} {' '.join(labels)} --overwrite"
+
+    def __str__(self) -> str:
+        return ",".join(map(str, self.terms))
+
+
+def _term(text: str) -> Term:
+    if match := _EXISTS.fullmatch(text):
+        return Term(match[2], (), bool(match[1]))
+    if match := _EQUALS.fullmatch(text):
+        return Term(match[1], (match[3] or "",), match[2] == "!=")
+    if match := _SET.fullmatch(text):
+        values = sorted({value.strip() for value in match[3].split(",")})
+        return Term(match[1], tuple(values), match[2] == "notin")
+    raise ValueError(f"{text!r} is not a label selector such as fission.io/managed=true")
