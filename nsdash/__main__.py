@@ -1,0 +1,3 @@
+from nsdash.cli import main
+
+main()

@@ -1,0 +1,44 @@
+"""Finds the principal of a request, and keeps pages behind sign-in."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponseBase
+
+from nsdash.access import principal
+from nsdash.access.principal import Principal
+from nsdash.web.http import refusal
+
+View = Callable[..., HttpResponseBase]
+
+
+def principal_of(request: HttpRequest) -> Principal | None:
+    if "principal" not in vars(request):
+        found = (
+            principal.of_authorization(request.headers["Authorization"])
+            if has_token(request)
+            else principal.of_user(request.user)
+        )
+        vars(request)["principal"] = found
+    known: Principal | None = vars(request)["principal"]
+    return known
+
+
+def has_token(request: HttpRequest) -> bool:
+    return request.headers.get("Authorization", "").lower().startswith("bearer")
+
+
+def signed_in(view: View) -> View:
+    """Passes the principal to the view, after the request."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        if who := principal_of(request):
+            return view(request, who, **arguments)
+        if "HX-Request" in request.headers:  # A live refresh must not swap the sign-in form in.
+            return refusal(401, "Sign in again.")
+        return redirect_to_login(request.get_full_path())
+
+    return guarded

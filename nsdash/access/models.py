@@ -1,0 +1,76 @@
+import hashlib
+import secrets
+
+from django.conf import settings
+from django.db import models
+
+from controller.models import Namespace
+
+
+class Role(models.TextChoices):
+    VIEWER = "viewer"
+    OPERATOR = "operator"
+    ADMINISTRATOR = "administrator"
+
+
+class Grant(models.Model):
+    role = models.CharField(max_length=16, choices=Role, default=Role.VIEWER)
+    limited = models.BooleanField(default=False, help_text="Sees only the namespaces chosen here, even if none is.")
+    # Records, not names: a new namespace that reuses a name is somebody else's.
+    namespaces = models.ManyToManyField(Namespace, blank=True, related_name="+")
+
+    class Meta:
+        abstract = True
+
+
+class Profile(Grant):
+    """An account's role and scope. Without one it is a viewer, or an administrator if it is a superuser."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="profile")
+
+    class Meta:
+        verbose_name = "role and scope"
+        verbose_name_plural = "role and scope"
+
+    def __str__(self) -> str:
+        return self.role
+
+
+class Token(Grant):
+    name = models.CharField(max_length=100)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    last_used_at = models.DateTimeField(null=True, editable=False)
+    revoked = models.BooleanField(default=False, editable=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @staticmethod
+    def hash(secret: str) -> str:
+        """A fast hash is enough: the secret is 256 random bits, so there is nothing to guess."""
+        return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+    def new_secret(self) -> str:
+        secret = f"nsd_{secrets.token_urlsafe(32)}"
+        self.digest = self.hash(secret)
+        return secret
+
+
+class Revision(models.Model):
+    """Counts changes to anybody's access, so that open sockets notice one with a single query."""
+
+    number = models.BigIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return str(self.number)
+
+
+class SignInAttempt(models.Model):
+    username = models.CharField(max_length=150)
+    address = models.CharField(max_length=64)
+    at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"{self.username} from {self.address}"

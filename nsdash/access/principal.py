@@ -1,0 +1,79 @@
+"""A signed-in account or a token, and the one rule for what it may see."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TypeVar
+
+from django.contrib.auth.models import AnonymousUser, User
+from django.db.models import Model, QuerySet
+from django.utils import timezone
+
+from controller.models import Namespace
+from nsdash.access.models import Grant, Profile, Role, Token
+
+M = TypeVar("M", bound=Model)
+
+LAST_USE_PRECISION = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Principal:
+    name: str
+    role: str
+    limited: bool = False
+    uids: frozenset[str] = frozenset()
+    names: frozenset[str] = frozenset()  # Of those UIDs that still exist.
+
+    def has(self, role: Role) -> bool:
+        return Role.values.index(self.role) >= Role.values.index(role)
+
+    @property
+    def may_operate(self) -> bool:
+        return self.has(Role.OPERATOR)
+
+    @property
+    def may_operate_all(self) -> bool:
+        return self.may_operate and not self.limited
+
+    def sees(self, *, uid: str = "", name: str = "") -> bool:
+        return not self.limited or uid in self.uids or name in self.names
+
+    def visible(self, rows: QuerySet[M]) -> QuerySet[M]:
+        """Those rows, of namespaces or of anything in one, that this principal may see."""
+        if not self.limited:
+            return rows
+        field = "uid" if rows.model is Namespace else "namespace"
+        by_uid = field == "uid" or rows.model._meta.get_field(field).is_relation
+        return rows.filter(**{f"{field}__in": self.uids if by_uid else self.names})
+
+
+def of_user(user: User | AnonymousUser) -> Principal | None:
+    if not isinstance(user, User):
+        return None
+    if user.is_superuser:
+        return Principal(user.username, Role.ADMINISTRATOR)
+    profile = Profile.objects.filter(user=user).first()
+    return _granted(user.username, profile) if profile else Principal(user.username, Role.VIEWER)
+
+
+def of_authorization(header: str) -> Principal | None:
+    scheme, _, secret = header.strip().partition(" ")
+    if scheme.lower() != "bearer":
+        return None
+    now = timezone.now()
+    token = next(iter(Token.objects.filter(digest=Token.hash(secret.strip()))), None)
+    if not token or token.revoked or (token.expires_at and token.expires_at <= now):
+        return None
+    if not token.last_used_at or now - token.last_used_at > LAST_USE_PRECISION:
+        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+    return _granted(f"token:{token.name}", token)
+
+
+def _granted(name: str, grant: Grant) -> Principal:
+    if not grant.limited:
+        return Principal(name, grant.role)
+    rows = list(grant.namespaces.values_list("uid", "name", "gone"))
+    # An administrator could widen its own scope, so a limited one is only an operator.
+    role = Role.OPERATOR if grant.role == Role.ADMINISTRATOR else grant.role
+    uids, names = frozenset(row[0] for row in rows), frozenset(row[1] for row in rows if not row[2])
+    return Principal(name, role, True, uids, names)

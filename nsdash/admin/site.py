@@ -1,0 +1,26 @@
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.utils.decorators import method_decorator
+
+
+class Site(admin.AdminSite):
+    site_header = site_title = "nsdash admin"
+    index_title = "Records, accounts and tokens"
+
+    def has_permission(self, request: HttpRequest) -> bool:
+        """Its lists are not scoped, so it is for people who may see everything."""
+        from nsdash.access.guard import has_token, principal_of  # The site loads before the models.
+
+        principal = principal_of(request)
+        return bool(principal and principal.may_operate_all and not has_token(request))
+
+    @method_decorator(login_not_required)
+    def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        from nsdash.access.signin import SignIn
+
+        view: Any = SignIn.as_view(next_page="admin:index")  # The same form, and so the same throttle.
+        response: HttpResponse = view(request)
+        return response

@@ -1,0 +1,34 @@
+"""The HTTP API under /api/v1."""
+
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI
+from ninja.errors import AuthenticationError
+
+from nsdash import __version__
+from nsdash.access.guard import signed_in
+from nsdash.api import control, namespaces
+from nsdash.api.auth import VIEWER
+from nsdash.web.http import refusal
+
+api = NinjaAPI(
+    title="nsdash",
+    version=__version__,
+    description="Tenant namespaces on a Fission cluster. Send `Authorization: Bearer TOKEN`, or use a session.",
+    auth=VIEWER,
+    docs_decorator=lambda view: signed_in(lambda request, _, **arguments: view(request, **arguments)),
+    urls_namespace="api",
+)
+for module in (namespaces, control):
+    api.add_router("", module.router)
+
+
+@api.exception_handler(AuthenticationError)
+def _unauthorized(request: HttpRequest, error: Exception) -> HttpResponse:
+    return refusal(401, "Sign in, or send a valid token as `Authorization: Bearer TOKEN`.", WWW_Authenticate="Bearer")
+
+
+@api.exception_handler(OperationalError)
+@api.exception_handler(InterfaceError)
+def _database_down(request: HttpRequest, error: Exception) -> HttpResponse:
+    return refusal(503, "The database does not answer.", Retry_After="2")

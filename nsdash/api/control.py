@@ -1,0 +1,97 @@
+"""Asking for something to be done. Each answer is a 202: the controller does it next."""
+
+from typing import Annotated
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from ninja import Body, Router, Status
+from ninja.errors import HttpError
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StringConstraints
+
+from controller.environment import NAMESPACE_NAME
+from controller.lifecycle import actions
+from controller.models import Namespace, Phase
+from controller.text import some
+from nsdash.api.auth import OPERATOR, lens_of, record_of
+from nsdash.api.schemas import Accepted, AcceptedMany, answers
+from nsdash.reading import Lens
+
+router = Router(tags=["Control"], auth=OPERATOR)
+ONE, MANY = answers(Accepted, 202), answers(AcceptedMany, 202)
+
+Name = Annotated[str, StringConstraints(pattern=f"^{NAMESPACE_NAME.pattern}$")]
+
+
+class Selection(BaseModel):
+    """Namespaces by name or by phase. With neither, all of them."""
+
+    model_config = ConfigDict(extra="forbid")  # A misspelt field must not come to mean "all".
+
+    names: list[Name] | None = Field(
+        default=None, max_length=10_000, validation_alias=AliasChoices("names", "namespaces")
+    )
+    phase: Phase | None = None
+    all: bool | None = None
+
+    @property
+    def everything(self) -> bool:
+        return self.names is None and self.phase is None
+
+    def records(self, lens: Lens) -> QuerySet[Namespace]:
+        if self.all is not None and self.all != self.everything:
+            raise HttpError(422, "Give either `all` as true, or `names` or `phase`.")
+        records = lens.namespaces.filter(phase=self.phase) if self.phase else lens.namespaces
+        if self.names is None:
+            return records
+        known = lens.namespaces.filter(name__in=self.names).values_list("name", flat=True)
+        if unknown := set(self.names) - set(known):
+            raise HttpError(404, f"nsdash has no record of {some(sorted(unknown))}. Nothing was done.")
+        return records.filter(name__in=self.names)
+
+
+def _one(request: HttpRequest, name: str) -> tuple[QuerySet[Namespace], str]:
+    lens = lens_of(request)
+    record = record_of(lens, name)
+    if record.phase == Phase.REMOVED:
+        raise HttpError(409, f"{name} is removed. Label it to onboard it again.")
+    return Namespace.objects.filter(uid=record.uid), lens.principal.name
+
+
+def _accepted(records: QuerySet[Namespace], generations: dict[str, int]) -> Status:
+    return Status(202, {"generation": next(iter(generations.values()), None) or records.get().generation})
+
+
+def _accepted_many(generations: dict[str, int]) -> Status:
+    return Status(202, {"count": len(generations), "generations": generations})
+
+
+@router.post("/namespaces/{name}/resync", response=ONE)
+def resync(request: HttpRequest, name: str) -> Status:
+    """Done when the namespace's `observed_generation` reaches the one returned."""
+    records, actor = _one(request, name)
+    return _accepted(records, actions.resync(records, actor))
+
+
+@router.post("/resync", response=MANY)
+def resync_many(request: HttpRequest, selection: Body[Selection | None] = None) -> Status:
+    lens = lens_of(request)
+    return _accepted_many(actions.resync((selection or Selection()).records(lens), lens.principal.name))
+
+
+@router.post("/namespaces/{name}/release", response=ONE)
+def release(request: HttpRequest, name: str) -> Status:
+    """Remove a leaving namespace now, whatever its hold or grace period."""
+    records, actor = _one(request, name)
+    if (phase := records.get().phase) not in (Phase.LEAVING, Phase.REMOVING):
+        raise HttpError(409, f"{name} is {phase}, not leaving. Remove its label first.")
+    return _accepted(records, actions.release(records, actor))
+
+
+@router.post("/release", response=MANY)
+def release_many(request: HttpRequest, selection: Body[Selection | None] = None) -> Status:
+    """Unless they are named, only held namespaces are released; others keep their grace period."""
+    lens, selection = lens_of(request), selection or Selection()
+    records = selection.records(lens)
+    return _accepted_many(
+        actions.release(records if selection.names else records.exclude(hold=""), lens.principal.name)
+    )

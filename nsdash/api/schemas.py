@@ -1,0 +1,140 @@
+"""The shapes of the API's answers. Fields may be added, and never removed."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Annotated, Any, Generic, TypeVar
+
+from django.db.models import QuerySet
+from ninja import Schema
+from pydantic import BaseModel, Field, PlainSerializer, WithJsonSchema
+
+from controller.models import Health, Phase, State
+
+T = TypeVar("T")
+
+
+def rfc3339(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+Time = Annotated[datetime, PlainSerializer(rfc3339), WithJsonSchema({"type": "string", "format": "date-time"})]
+
+
+class Problem(BaseModel):
+    detail: Any
+
+
+REFUSALS = frozenset({400, 401, 403, 404, 409, 411, 413, 414, 422, 429, 503})
+
+
+def answers(schema: Any, status: int = 200) -> dict[Any, Any]:
+    return {status: schema, REFUSALS: Problem}
+
+
+class Paging(Schema):
+    limit: int = Field(100, ge=1, le=1000)
+    offset: int = Field(0, ge=0, le=2**31 - 1)
+
+    def page(
+        self, source: QuerySet | Sequence[Any], describe: Callable[[list[Any]], list[Any]] = list
+    ) -> dict[str, Any]:
+        count = source.count() if isinstance(source, QuerySet) else len(source)
+        return {"count": count, "items": describe(list(source[self.offset : self.offset + self.limit]))}
+
+
+class Page(BaseModel, Generic[T]):
+    count: int
+    items: list[T]
+
+
+class Pause(BaseModel):
+    by: str
+    reason: str
+    until: Time | None
+
+
+class Hold(BaseModel):
+    reason: str
+    message: str
+
+
+class NamespaceRow(BaseModel):
+    name: str
+    uid: str
+    phase: Phase
+    phase_since: Time
+    health: Health
+    served: str = Field(description="Whether Fission handles the namespace: yes, no or unknown.")
+    generation: int
+    observed_generation: int
+    reasons: list[str] = Field(description="Of its findings, worst first.")
+    pause: Pause | None
+    hold: Hold | None
+    remove_at: Time | None = Field(description="When the grace period ends.")
+
+
+class Component(BaseModel):
+    name: str
+    state: State
+    reason: str
+    message: str
+    attempts: int = Field(description="Failures in a row.")
+    running: bool = Field(description="It is slow, and has not answered yet.")
+    next_retry: Time | None
+    details: dict[str, Any] | None
+
+
+class Finding(BaseModel):
+    component: str
+    severity: str
+    reason: str
+    object: str
+    message: str
+    fix: str
+
+
+class NamespaceDetail(NamespaceRow):
+    components: list[Component]
+    findings: list[Finding]
+    stale: bool
+
+
+class Event(BaseModel):
+    at: Time
+    actor: str
+    reason: str
+    message: str
+    phase: str = Field(description="The phase that it entered, if any.")
+
+
+class Controller(BaseModel):
+    stale: bool
+    reason: str
+    watcher_contact_at: Time | None
+    reconciler_ran_at: Time | None
+    observe: bool
+    pause: Pause | None
+
+
+class Notice(BaseModel):
+    namespace: str
+    reason: str
+    message: str
+    fix: str
+
+
+class Summary(BaseModel):
+    phases: dict[str, int]
+    health: dict[str, int]
+    held: int
+    controller: Controller
+    notices: list[Notice] = Field(description="About namespaces that are not managed; the first 50.")
+
+
+class Accepted(BaseModel):
+    generation: int
+
+
+class AcceptedMany(BaseModel):
+    count: int
+    generations: dict[str, int] = Field(description="What each namespace's observed_generation must reach.")

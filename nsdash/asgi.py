@@ -1,0 +1,31 @@
+"""Pages and the API run on a bounded pool of threads; only the WebSocket is asynchronous.
+
+Django's own ASGI handler would start a thread and a database connection for every request.
+"""
+
+import os
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from a2wsgi import WSGIMiddleware
+from channels.routing import ProtocolTypeRouter, URLRouter
+from channels.sessions import CookieMiddleware
+from django.core.wsgi import get_wsgi_application
+from django.urls import re_path
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "nsdash.settings")
+_django: Any = get_wsgi_application()
+
+from nsdash.live.consumer import Updates  # noqa: E402 (it needs the models)
+
+THREADS = 8
+
+
+async def _refuse(scope: object, receive: object, send: Callable[[dict[str, str]], Awaitable[None]]) -> None:
+    await send({"type": "websocket.close"})
+
+
+_sockets: list[Any] = [re_path(r"^ws/updates/?$", Updates.as_asgi()), re_path("", _refuse)]  # type: ignore[arg-type]
+application = ProtocolTypeRouter(
+    {"http": WSGIMiddleware(_django, workers=THREADS), "websocket": CookieMiddleware(URLRouter(_sockets))}
+)

@@ -1,0 +1,97 @@
+"""Chooses the database, the broker and the channel layer: all in the process, or all outside it."""
+
+import re
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+
+from controller.environment import Environment, words
+from controller.errors import StartupError
+
+
+@dataclass(frozen=True)
+class Services:
+    database: dict[str, Any]
+    redis_url: str
+    secret_key: str
+
+
+def read_services(env: Environment) -> Services | None:
+    """None for the embedded configuration. These values hold passwords, so errors never quote them."""
+    values = {name: env.secret(name).strip() for name in ("DATABASE_URL", "REDIS_URL", "NSDASH_SECRET_KEY")}
+    database_url, redis_url, key = values.values()
+    if not database_url and not redis_url:
+        return None
+    if missing := [name for name, value in values.items() if not value]:
+        raise StartupError(
+            f"{' and '.join(missing)} must be set too: production needs a database, a broker and a secret key."
+        )
+    _check_url("DATABASE_URL", database_url, ("postgres", "postgresql"))
+    _check_url("REDIS_URL", redis_url, ("redis", "rediss", "valkey", "valkeys", "unix"))
+    if not find_spec("psycopg"):
+        raise StartupError("DATABASE_URL needs the PostgreSQL driver: install nsdash with its `postgres` extra.")
+    return Services(_postgres(database_url), re.sub("^valkey", "redis", redis_url), key)
+
+
+def sqlite(path: Path) -> dict[str, Any]:
+    # With WAL, NORMAL can lose the last commits to a power cut, but never corrupts the file.
+    pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL"
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": path,
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": pragmas},
+    }
+
+
+def redis_layer(url: str) -> dict[str, Any]:
+    # Pub/sub ignores the database number, so the prefix keeps two installs on one server apart.
+    prefix = f"nsdash{urlsplit(url).path.replace('/', '.')}"
+    host = {"address": url, "socket_connect_timeout": 3}
+    return {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [host], "prefix": prefix},
+    }
+
+
+def broker_url(url: str) -> str:
+    if url.startswith("unix:"):
+        return re.sub(r"([?&])db=", r"\1virtual_host=", url.replace("unix:", "redis+socket:", 1))
+    if url.startswith("rediss:") and "ssl_cert_reqs" not in url:  # kombu would not verify the server.
+        return f"{url}{'&' if '?' in url else '?'}ssl_cert_reqs=required"
+    return url
+
+
+def host_names(text: str) -> tuple[str, ...]:
+    """Host names, from names or from the addresses that people paste."""
+    names = [re.sub(r"^\*\.", ".", re.sub(r"^https?://|(:\d+)?/?$", "", word.lower())) for word in words(text)]
+    if not all(re.fullmatch(r"\*|[a-z0-9._-]+|\[[0-9a-f:]+\]", name) for name in names):
+        raise ValueError("expected host names such as nsdash.example.com")
+    return tuple(names)
+
+
+def _check_url(name: str, url: str, schemes: tuple[str, ...]) -> None:
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in schemes and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise StartupError(f"{name} is not valid: expected an address such as {schemes[0]}://user:password@host:port/…")
+
+
+def _postgres(url: str) -> dict[str, Any]:
+    database: dict[str, Any] = environ.Env.db_url_config(url)
+    if not database.get("NAME"):
+        raise StartupError("DATABASE_URL is not valid: it names no database.")
+    options = {
+        "connect_timeout": 5,
+        "tcp_user_timeout": 10_000,
+        "keepalives_idle": 10,
+        **database.get("OPTIONS", {}),
+    }
+    return database | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True, "OPTIONS": options}

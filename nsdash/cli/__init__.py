@@ -1,0 +1,50 @@
+"""The `nsdash` command. Django and the Kubernetes client are imported only by commands that need them."""
+
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from controller.errors import StartupError
+from nsdash import __version__
+from nsdash.cli import servers, setup
+from nsdash.logs import printable
+
+app = typer.Typer(
+    help="Onboards, verifies, repairs and offboards tenant namespaces on a Fission cluster.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Run": (servers.demo, servers.up),
+    "Set up": (setup.migrate, setup.manifests),
+}
+for _panel, _commands in _PANELS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_command)
+app.add_typer(setup.token, name="token", rich_help_panel="Set up")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"nsdash {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="nsdash")
+    except StartupError as error:
+        sys.exit(f"nsdash: {printable(error)}")

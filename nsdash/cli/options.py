@@ -1,0 +1,30 @@
+"""Options that several commands share."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from controller import environment
+
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")]
+Kubeconfig = Annotated[
+    str,
+    typer.Option(help="Defaults to KUBECONFIG, the pod's account, or ~/.kube/config.", show_default=False),
+]
+KubeContext = Annotated[str, typer.Option(help="Defaults to the kubeconfig's current context.", show_default=False)]
+Observe = Annotated[bool, typer.Option("--observe", help="Judge everything, and change nothing in the cluster.")]
+
+
+def seconds(text: str | float) -> float:
+    try:
+        return environment.duration(str(text))
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def use_cluster(kubeconfig: str, context: str, observe: bool = False) -> None:
+    """Flags become variables, so that settings have one source."""
+    given = {"KUBECONFIG": kubeconfig, "NSDASH_CONTEXT": context, "NSDASH_OBSERVE": "true" if observe else ""}
+    os.environ.update({name: value for name, value in given.items() if value})

@@ -1,0 +1,132 @@
+"""Sends each socket the hints that its principal may see. A browser then refetches its page."""
+
+import asyncio
+import json
+import logging
+from contextlib import suppress
+from typing import Any, ClassVar
+from urllib.parse import urlsplit
+
+from channels.consumer import get_handler_name
+from channels.db import database_sync_to_async
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
+from django.contrib.auth import get_user
+from django.contrib.sessions.backends.db import SessionStore
+from django.http import HttpRequest
+from django.utils import timezone
+
+from controller import signals
+from controller.models import Cluster
+from nsdash.access import principal, revision
+from nsdash.access.principal import Principal
+
+log = logging.getLogger(__name__)
+
+HEARTBEAT = 5
+WITHDRAWN, TRY_AGAIN = 4401, 1013
+
+
+class Updates(AsyncWebsocketConsumer):
+    # Every socket of the process gets the same message, and they share one query for it.
+    _revision_for: ClassVar[tuple[int, asyncio.Future[int]] | None] = None
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._principal: Principal | None = None
+        self._revision = self._message_id = 0
+        self._pending: dict[str, signals.Change] = {}
+        self._more = False
+        self._ready = asyncio.Event()
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        self._sender: asyncio.Task[None] | None = None
+        try:
+            await super().__call__(scope, receive, send)
+        except Exception as error:  # The database or the channel layer is down; the browser retries.
+            log.debug("Closing a socket: %s", error)
+            with suppress(Exception):
+                await self.close(TRY_AGAIN)
+        finally:
+            if self._sender:
+                self._sender.cancel()
+                with suppress(Exception):
+                    await self.channel_layer.group_discard(signals.GROUP, self.channel_name)
+
+    async def dispatch(self, message: dict[str, Any]) -> None:
+        """Without Channels' hop to a thread for each message: these handlers do not query."""
+        await getattr(self, get_handler_name(message))(message)
+
+    async def connect(self) -> None:
+        self._headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in self.scope["headers"]}
+        # Browsers always name their origin, and send cookies whatever it is.
+        origin = self._headers.get("origin")
+        if origin is not None and urlsplit(origin).netloc != self._headers.get("host"):
+            await self.close()
+            return
+        stale = await self._authenticate()
+        if self._principal is None:
+            await self.close()
+            return
+        await self.channel_layer.group_add(signals.GROUP, self.channel_name)
+        await self.accept()
+        self._sender = asyncio.create_task(self._send_forever(stale))
+
+    async def changed(self, message: dict[str, Any]) -> None:
+        """Merges and never waits, so a slow browser costs a bounded amount of memory and nobody's time."""
+        self._pending.update((change[0], change) for change in message["changes"])
+        self._more |= message["more"] or len(self._pending) > signals.MOST_NAMES
+        if len(self._pending) > signals.MOST_NAMES:
+            self._pending = {change[0]: change for change in message["changes"]}
+        self._message_id = message["id"]
+        self._ready.set()
+
+    async def _send_forever(self, stale: bool) -> None:
+        clock = asyncio.get_running_loop().time
+        try:
+            while self._principal:
+                await self.send(json.dumps({"type": "heartbeat", "stale": stale}))
+                until = clock() + HEARTBEAT
+                while self._principal and await self._changed_before(until):
+                    await self._send_changes()
+                stale = await self._authenticate()  # Tokens and sessions also expire unannounced.
+            await self.close(WITHDRAWN)
+        except Exception as error:
+            log.debug("Closing a socket: %s", error)
+            with suppress(Exception):
+                await self.close(TRY_AGAIN)
+
+    async def _changed_before(self, deadline: float) -> bool:
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(deadline):
+                await self._ready.wait()
+        return self._ready.is_set() and asyncio.get_running_loop().time() < deadline
+
+    async def _send_changes(self) -> None:
+        self._ready.clear()
+        pending, more, self._pending, self._more = self._pending, self._more, {}, False
+        if not Updates._revision_for or Updates._revision_for[0] != self._message_id:
+            Updates._revision_for = (
+                self._message_id,
+                asyncio.ensure_future(database_sync_to_async(revision.current)()),
+            )
+        if await asyncio.shield(Updates._revision_for[1]) != self._revision:
+            await self._authenticate()
+        if who := self._principal:
+            seen = [
+                {"name": name, "phase": phase} for uid, name, phase in pending.values() if uid and who.sees(uid=uid)
+            ]
+            if seen or more or "" in pending:
+                await self.send(json.dumps({"type": "changed", "namespaces": seen, "all": more or "" in pending}))
+
+    @database_sync_to_async
+    def _authenticate(self) -> bool:
+        """Look the principal up afresh. Returns whether the controller is stale."""
+        self._revision = revision.current()
+        if self._headers.get("authorization", "").lower().startswith("bearer"):
+            self._principal = principal.of_authorization(self._headers["authorization"])
+        else:
+            request = HttpRequest()
+            request.session = SessionStore(self.scope["cookies"].get(settings.SESSION_COOKIE_NAME))
+            self._principal = principal.of_user(get_user(request))
+        return bool(Cluster.load().staleness(timezone.now()))

@@ -1,0 +1,60 @@
+"""The one address that every button posts to."""
+
+import re
+
+from django.contrib import messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST
+
+from controller.lifecycle import actions
+from controller.models import Namespace
+from controller.text import counted
+from nsdash.access.guard import signed_in
+from nsdash.access.principal import Principal
+from nsdash.pages import progress
+from nsdash.pages.namespaces import filtered
+from nsdash.reading import Lens
+from nsdash.web.http import refusal
+
+MOST_SELECTED = 10_000
+
+
+@require_POST
+@signed_in
+def act(request: HttpRequest, principal: Principal) -> HttpResponse:
+    if not principal.may_operate:
+        return refusal(403, "This needs the role operator.")
+    try:
+        message, status = _perform(request, Lens(principal)), 200
+    except ValueError as error:
+        message, status = str(error), 400
+    if getattr(request, "htmx", False):
+        return JsonResponse({"detail": message}, status=status)
+    messages.add_message(request, messages.INFO if status == 200 else messages.ERROR, message)
+    back = request.headers.get("Referer", "")
+    return redirect(back if url_has_allowed_host_and_scheme(back, request.get_host()) else "/")
+
+
+def _perform(request: HttpRequest, lens: Lens) -> str:
+    action, actor = request.POST.get("action"), lens.principal.name
+    records = _selected(request, lens)
+    if action == "resync":
+        count = len(actions.resync(records, actor))
+        if count > 1:
+            progress.start(request, lens.now, count)
+        return f"Resync requested for {counted(count, 'namespace')}."
+    if action == "release":
+        return f"Released {counted(len(actions.release(records, actor)), 'namespace')}."
+    raise ValueError("Unknown action.")
+
+
+def _selected(request: HttpRequest, lens: Lens) -> QuerySet[Namespace]:
+    """By UID, so that a page left open cannot act on a new namespace with an old name."""
+    if request.POST.get("matching"):
+        return filtered(request, lens)[0]
+    if not (uids := re.findall(r"[\w-]+", ",".join(request.POST.getlist("uid")))[:MOST_SELECTED]):
+        raise ValueError("Select at least one namespace.")
+    return lens.namespaces.filter(uid__in=uids)

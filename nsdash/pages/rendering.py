@@ -1,0 +1,36 @@
+"""What every page shares: its frame, and paging."""
+
+from typing import Any
+
+from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from nsdash import __version__
+from nsdash.pages import progress
+from nsdash.reading import Lens, fleet
+
+PAGE_SIZE = 50
+
+
+def page(request: HttpRequest, lens: Lens, template: str, context: dict[str, Any], status: int = 200) -> HttpResponse:
+    """A live refresh asks for the same address, and gets only the part inside the frame."""
+    shared = {
+        "frame": "frames/live.html" if getattr(request, "htmx", False) else "frames/full.html",
+        "principal": lens.principal,
+        "controller": fleet.controller(lens),
+        "progress": progress.current(request, lens),
+        "now": lens.now,
+        "version": __version__,
+    }
+    return render(request, template, shared | context, status=status)
+
+
+def paginate(request: HttpRequest, rows: QuerySet) -> Page:
+    return Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
+
+
+def choice(request: HttpRequest, name: str, allowed: Any) -> str:
+    value = request.GET.get(name, "")
+    return value if value in allowed else ""

@@ -1,0 +1,54 @@
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from controller.models import Cluster, Event, Health, Namespace
+from controller.models.records import Pausable
+from nsdash.access.principal import Principal
+
+Row = dict[str, Any]
+
+
+class Lens:
+    """The fleet as one principal sees it at one moment."""
+
+    def __init__(self, principal: Principal) -> None:
+        self.principal = principal
+        self.now = timezone.now()
+
+    @cached_property
+    def cluster(self) -> Cluster:
+        return Cluster.load()
+
+    @cached_property
+    def stale(self) -> str:
+        reason = self.cluster.staleness(self.now)
+        # The server's own words could name anything in the cluster.
+        return "The controller is out of contact." if reason and self.principal.limited else reason
+
+    @property
+    def namespaces(self) -> QuerySet[Namespace]:
+        return self.principal.visible(Namespace.objects.all())
+
+    @property
+    def events(self) -> QuerySet[Event]:
+        return self.principal.visible(Event.objects.order_by("-id"))
+
+    def newest(self, name: str) -> Namespace | None:
+        return self.namespaces.filter(name=name).order_by("gone", "-first_seen").first()
+
+    def health(self, stored: str) -> str:
+        return Health.UNKNOWN if self.stale else stored
+
+
+def pause_of(holder: Pausable) -> Row | None:
+    return (
+        {"by": holder.paused_by, "reason": holder.pause_reason, "until": holder.paused_until} if holder.paused else None
+    )
+
+
+def fields(source: object, names: Iterable[str]) -> Row:
+    return {name: getattr(source, name) for name in names}

@@ -1,0 +1,66 @@
+"""Namespaces: many as rows, or one in full."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from django.db.models import QuerySet
+
+from controller.models import ComponentStatus, Finding, Health, Namespace, Phase
+from nsdash.reading.lens import Lens, Row, fields, pause_of
+
+_ROW = ("name", "uid", "phase", "phase_since", "served", "generation", "observed_generation")
+
+
+def select(lens: Lens, *, phase: str = "", health: str = "", q: str = "", reason: str = "") -> QuerySet[Namespace]:
+    records = lens.namespaces.filter(phase=phase) if phase else lens.namespaces.exclude(phase=Phase.REMOVED)
+    if health and not lens.stale:
+        records = records.filter(health=health)
+    elif health not in ("", Health.UNKNOWN):
+        records = records.none()
+    if q := q.strip().lower():
+        records = records.filter(name__contains=q)
+    if reason:
+        records = records.filter(uid__in=Finding.objects.filter(reason=reason, first=True).values("namespace"))
+    return records.order_by("name", "first_seen")
+
+
+def rows(lens: Lens, records: Sequence[Namespace]) -> list[Row]:
+    reasons = defaultdict(list)
+    causes = Finding.objects.filter(namespace__in=[record.uid for record in records]).exclude(first=False)
+    for _, reason, uid in sorted(causes.values_list("severity", "reason", "namespace")):
+        reasons[uid].append(reason)
+    return [_row(lens, record) | {"reasons": list(dict.fromkeys(reasons[record.uid]))} for record in records]
+
+
+def detail(lens: Lens, record: Namespace) -> Row:
+    statuses = sorted(record.statuses.all(), key=lambda status: status.component)
+    findings = [_finding(lens, finding) for finding in record.findings.order_by("severity", "component", "id")]
+    return _row(lens, record) | {
+        "reasons": list(dict.fromkeys(finding["reason"] for finding in findings)),
+        "components": [_component(status) for status in statuses],
+        "findings": findings,
+        "stale": bool(lens.stale),
+    }
+
+
+def _row(lens: Lens, record: Namespace) -> Row:
+    return fields(record, _ROW) | {
+        "health": lens.health(record.health),
+        "pause": pause_of(record),
+        "remove_at": record.remove_at,
+        "hold": {"reason": record.hold, "message": record.hold_message} if record.hold else None,
+    }
+
+
+def _component(status: ComponentStatus) -> Row:
+    return fields(status, ("state", "reason", "message", "attempts", "severity", "details")) | {
+        "name": status.component,
+        "running": bool(status.claim),
+        "next_retry": status.due_at if status.attempts and not status.claim else None,
+    }
+
+
+def _finding(lens: Lens, finding: Finding) -> Row:
+    hidden = finding.other and not lens.principal.sees(name=finding.other)
+    message = finding.redacted if hidden else finding.message
+    return fields(finding, ("component", "severity", "reason", "object", "fix")) | {"message": message}

@@ -1,0 +1,1 @@
+"""Starts and stops the servers: `up`, `web`, `worker` and `demo`."""

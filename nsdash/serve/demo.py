@@ -1,0 +1,62 @@
+"""`nsdash demo`: `up` on a throwaway control plane with sample tenants."""
+
+import os
+import shlex
+import shutil
+
+from controller.errors import StartupError
+from controller.sandbox import programs, samples
+from controller.sandbox.cluster import Sandbox
+from nsdash import datadir
+from nsdash.serve import boot, web
+
+# Every other setting describes the user's own cluster and database, which the demo must not reach.
+KEPT = ("NSDASH_ADMIN_PASSWORD", "NSDASH_CACHE_DIR", "NSDASH_REMOVAL_", "NSDASH_LOG_", "NSDASH_ALLOWED_HOSTS")
+DROPPED = ("NSDASH_", "FISSION_", "DATABASE_URL", "REDIS_URL", "KUBECONFIG")
+
+
+def run(host: str, port: int) -> None:
+    root = datadir.prepare()
+    folder = root / datadir.DEMO_FOLDER
+    busy = "Another `nsdash demo` is already running. Stop it, or set NSDASH_DATA_DIR."
+    with boot.exclusive(root / "demo.lock", busy), web.listen(host, port) as listener:
+        marker = folder / "made-by-nsdash-demo"
+        if folder.exists() and not marker.exists():
+            raise StartupError(
+                f"{folder} was not made by the demo, which would empty it. Move it, or set NSDASH_DATA_DIR."
+            )
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(mode=0o700)
+        marker.touch()
+        try:
+            sandbox = Sandbox(folder / "cluster")
+            for name in [name for name in os.environ if name.startswith(DROPPED) and not name.startswith(KEPT)]:
+                del os.environ[name]
+            os.environ |= {"NSDASH_DATA_DIR": str(folder), "KUBECONFIG": str(sandbox.kubeconfig)}
+            os.environ.setdefault("NSDASH_REMOVAL_GRACE", "10")
+            boot.setup()
+            from nsdash.serve import embedded
+
+            boot.say("Starting a sample cluster on loopback. Your own cluster is not touched.")
+            with sandbox:
+                samples.install(sandbox)
+                embedded.run(host, port, listener=listener, epilogue=_things_to_try(sandbox))
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _things_to_try(sandbox: Sandbox) -> list[str]:
+    try:
+        program = "kubectl" if shutil.which("kubectl") else str(programs.find("kubectl"))
+    except StartupError:
+        program = "kubectl"
+    kubectl = shlex.join([program, "--kubeconfig", str(sandbox.kubeconfig)])
+    return [
+        f"Kubeconfig: {sandbox.kubeconfig}",
+        "",
+        "With the dashboard open, onboard a namespace and then offboard it:",
+        f"  {kubectl} label namespace {samples.UNLABELLED} fission.io/managed=true",
+        f"  {kubectl} label namespace {samples.UNLABELLED} fission.io/managed-",
+        "",
+        "Ctrl-C stops everything and deletes the sample cluster.",
+    ]

@@ -1,0 +1,41 @@
+"""`nsdash up`: the web server and a Celery worker in one process."""
+
+import json
+import socket
+from collections.abc import Sequence
+
+from django.conf import settings
+from django.utils import timezone
+
+from controller.dispatch import claims
+from nsdash import __version__, datadir
+from nsdash.access.provision import local_token
+from nsdash.serve import boot, web, worker
+from nsdash.web import probes
+
+
+def run(host: str, port: int, *, listener: socket.socket | None = None, epilogue: Sequence[str] = ()) -> None:
+    folder = datadir.prepare()
+    boot.describe_cluster()
+    busy = f"Another `nsdash up` is already running on {folder}. Stop it, or set NSDASH_DATA_DIR."
+    with boot.exclusive(folder / "up.lock", busy), listener or web.listen(host, port) as listener:
+        boot.migrate()
+        cluster = boot.describe_cluster(verify=True)
+        if not settings.PRODUCTION:
+            claims.take_over(timezone.now())
+        address = web.address_of(host, listener)
+        boot.say(f"nsdash {__version__}{', only observing' if settings.CONTROLLER.observe else ''}")
+        boot.say(f"Cluster:    {cluster}")
+        boot.say(f"Data:       {folder}")
+        boot.say(f"Dashboard:  {address}")
+        boot.announce_first_account()
+        for line in epilogue:
+            boot.say(line)
+        local = folder / datadir.LOCAL_FILE
+        datadir.write_private(local, json.dumps({"url": address, "token": local_token()}))
+        try:
+            with worker.running() as celery:
+                probes.worker_check = celery.stuck
+                web.serve(host, listener, lambda: celery.failure() is not None)
+        finally:
+            local.unlink(missing_ok=True)

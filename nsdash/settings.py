@@ -1,0 +1,127 @@
+"""Django's settings, all from the environment. docs/settings.md describes each variable."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from controller import environment as parse
+from controller.config import Config
+from nsdash import backends, datadir
+
+_env = parse.Environment(os.environ)
+_package = Path(__file__).parent
+_assets = _package if (_package / "templates").is_dir() else _package.parent  # A wheel, or a checkout.
+
+CONTROLLER = Config.read(_env)
+
+_services = backends.read_services(_env)
+PRODUCTION = _services is not None
+DATABASES: dict[str, dict[str, Any]]
+CHANNEL_LAYERS: dict[str, dict[str, Any]]
+if _services:
+    SECRET_KEY = _services.secret_key
+    DATABASES = {"default": _services.database}
+    CHANNEL_LAYERS = {"default": backends.redis_layer(_services.redis_url)}
+    BROKER_URL = backends.broker_url(_services.redis_url)
+else:
+    SECRET_KEY = _env.secret("NSDASH_SECRET_KEY") or datadir.secret_key(datadir.prepare())
+    DATABASES = {"default": backends.sqlite(datadir.prepare() / "nsdash.sqlite3")}
+    CHANNEL_LAYERS = {"default": {"BACKEND": "nsdash.live.layer.InProcessLayer"}}
+    BROKER_URL = "memory://localhost/"
+
+DEBUG = False
+LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS = [*LOOPBACK_HOSTS, *_env.get("NSDASH_ALLOWED_HOSTS", backends.host_names, backends.host_names(""))]
+RATE_LIMIT = _env.get("NSDASH_RATE_LIMIT", parse.whole_number(0), 100)
+TRUSTED_PROXIES = list(parse.words(_env.get("NSDASH_TRUSTED_PROXIES", str, "127.0.0.1, ::1")))
+
+_https = _env.get("NSDASH_HTTPS", parse.switch, PRODUCTION)
+SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _https
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _https
+SECURE_HSTS_SECONDS = 30 * 86400 if _https else 0
+SECURE_REDIRECT_EXEMPT = ["^metrics$"]  # Prometheus scrapes the pod, not the ingress.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
+
+INSTALLED_APPS = [
+    "nsdash.pages",
+    "nsdash.access",
+    "nsdash.admin.apps.AdminConfig",
+    "controller",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "ninja",
+]
+MIDDLEWARE = [
+    "nsdash.web.probes.answer_probes",
+    "nsdash.web.limits.refuse_oversized",
+    "nsdash.web.security.LoopbackIsSecure",
+    "django.middleware.security.SecurityMiddleware",
+    "nsdash.web.security.content_security_policy",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "nsdash.web.limits.limit_rate",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": ["nsdash.pages.templatetags.console", "django.templatetags.static"],
+        },
+    }
+]
+ROOT_URLCONF = "nsdash.urls"
+ASGI_APPLICATION = "nsdash.asgi.application"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_assets / "static"]
+WHITENOISE_USE_FINDERS = True  # So there is no collectstatic step.
+
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = "/"
+LOGOUT_REDIRECT_URL = "login"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+
+LOG_FORMAT = _env.get("NSDASH_LOG_FORMAT", parse.one_of("text", "json"), "text")
+_level = _env.get("NSDASH_LOG_LEVEL", parse.one_of("DEBUG", "INFO", "WARNING", "ERROR"), "INFO")
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"chosen": {"()": f"nsdash.logs.{LOG_FORMAT.capitalize()}Formatter"}},
+    # Django logs each 503 as an error, but here they are deliberate: not ready, or no database.
+    "filters": {
+        "unplanned": {
+            "()": "django.utils.log.CallbackFilter",
+            "callback": lambda record: getattr(record, "status_code", 0) != 503,
+        }
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "chosen", "filters": ["unplanned"]}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "controller": {"level": _level},
+        "nsdash": {"level": _level},
+        "django": {"handlers": [], "level": "ERROR"},
+    },
+}

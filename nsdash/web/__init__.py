@@ -1,0 +1,1 @@
+"""Middleware that applies to every request: probes, limits and security headers."""

@@ -1,0 +1,43 @@
+"""Security headers, and the one exception to HTTPS."""
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.http.request import split_domain_port
+
+from nsdash.web.http import Handler
+
+POLICY = (
+    "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'"
+)
+
+
+def content_security_policy(handle: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = handle(request)
+        response.headers.setdefault("Content-Security-Policy", POLICY)
+        response.headers.setdefault("Cache-Control", "no-store")
+        return response
+
+    return middleware
+
+
+class LoopbackIsSecure:
+    """Plain HTTP to localhost never crosses a network, so `kubectl port-forward` is not sent to HTTPS."""
+
+    def __init__(self, handle: Handler) -> None:
+        self._handle = handle
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        host, _ = split_domain_port(request.headers.get("Host", ""))
+        if not settings.SECURE_SSL_REDIRECT or request.is_secure() or host not in settings.LOOPBACK_HOSTS:
+            return self._handle(request)
+        vars(request)["is_secure"] = lambda: True
+        response = self._handle(request)
+        del response["Strict-Transport-Security"]
+        for cookie in response.cookies.values():
+            cookie["secure"] = ""
+        return response
+
+    def process_view(self, request: HttpRequest, *_: object) -> None:
+        vars(request).pop("is_secure", None)  # The CSRF check must compare against the real scheme.
