@@ -1,0 +1,35 @@
+import pytest
+
+from tests.support.browser import chromium, signed_in_page
+from tests.support.product import Nsdash
+
+
+@pytest.fixture(scope="module")
+def app(cluster, tmp_path_factory):
+    components = "tests.support.components.Moody"
+    with Nsdash(
+        tmp_path_factory.mktemp("nsdash"),
+        cluster.kubeconfig,
+        NSDASH_REMOVAL_GRACE="10m",
+        NSDASH_COMPONENTS=components,
+    ) as product:
+        yield product.start()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser, app):
+    """Signed in. Any script error, policy violation or request to another site fails the test."""
+    page = signed_in_page(browser, app.url, permissions=["clipboard-read", "clipboard-write"])
+    problems = []
+    page.on("pageerror", lambda error: problems.append(str(error)))
+    page.on("console", lambda message: "Content Security Policy" in message.text and problems.append(message.text))
+    page.on("request", lambda request: request.url.startswith((app.url, "data:")) or problems.append(request.url))
+    yield page
+    page.context.close()
+    assert problems == []

@@ -1,0 +1,64 @@
+import pytest
+
+from controller.dispatch import claims
+from controller.dispatch.results import backoff
+from controller.lifecycle import actions
+from controller.models import Namespace
+from tests.support.simulation import Simulation
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def world(monkeypatch):
+    simulation = Simulation()
+    monkeypatch.setattr("django.utils.timezone.now", lambda: simulation.now)
+    return simulation
+
+
+def test_a_claimed_namespace_goes_to_nobody_else_and_changes_meanwhile_merge(world):
+    world.set("a")
+    [(job, names)] = world.claim()
+    for _ in range(3):
+        actions.resync(Namespace.objects.all(), "test")
+    assert world.claim() == []
+    world.answer(job, names)
+    assert (world.record("a").observed_generation, len(world.claim())) == (1, 1)
+
+
+def test_an_answer_is_dropped_once_its_claim_has_expired(world):
+    world.set("a")
+    [(frozen, names)] = world.claim()
+    world.advance(claims.DURATION.seconds + 1)
+    world.dispatch()
+    world.failing = {("a", "moody")}
+    world.answer(frozen, names)
+    assert world.record("a").phase == "active"
+
+
+def test_a_new_tenant_goes_ahead_of_a_fleet_wide_resync(world):
+    for number in range(claims.BATCH + 5):
+        world.set(f"old-{number}")
+    world.dispatch()
+    actions.resync(Namespace.objects.all(), "test")
+    world.advance(1)
+    world.set("new")
+    assert world.claim()[0][0].record.name == "new"
+
+
+def test_a_generation_is_observed_only_once_the_slow_component_has_answered_for_it(world):
+    world.set("a")
+    [(first, _)] = world.claim()
+    world.answer(first, ["last"], running=["moody"])
+    actions.resync(Namespace.objects.all(), "test")
+    world.dispatch()
+    world.answer(first, ["moody"], late=True)
+    assert world.record("a").observed_generation < 2
+    world.dispatch()
+    assert world.record("a").observed_generation == 2
+
+
+@pytest.mark.parametrize(("attempts", "longest"), [(1, 1), (2, 2), (5, 16), (6, 30), (10_000, 30)])
+def test_backoff_doubles_from_one_second_to_the_interval_with_jitter(attempts, longest):
+    waits = {backoff(attempts, 30) for _ in range(20)}
+    assert len(waits) > 1 and all(0.8 * longest <= wait <= longest for wait in waits)
