@@ -7,11 +7,26 @@ from functools import cache
 from django.utils.module_loading import import_string
 
 from controller.components.accounts import Accounts
+from controller.components.buildermgr import Environments, Packages
 from controller.components.contract import Component
+from controller.components.executor import Container, NewDeploy, PoolManager
+from controller.components.router import Router
+from controller.components.storagesvc import Storage
+from controller.components.tenancy import Tenancy
 from controller.errors import StartupError
 from controller.text import one_line
 
-BUILT_IN: tuple[type[Component], ...] = (Accounts,)
+BUILT_IN: tuple[type[Component], ...] = (
+    Accounts,
+    Tenancy,
+    PoolManager,
+    NewDeploy,
+    Container,
+    Environments,
+    Packages,
+    Router,
+    Storage,
+)
 
 
 @cache

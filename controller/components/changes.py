@@ -30,8 +30,9 @@ class Change:
 
 
 def key_of(manifest: Manifest) -> Key:
-    metadata = manifest["metadata"]
-    return metadata.get("namespace", ""), manifest["kind"], metadata["name"]
+    kind, metadata = manifest["kind"], manifest["metadata"]
+    filed_under = manifest["spec"]["namespace"] if kind == "FissionTenant" else metadata.get("namespace", "")
+    return filed_under, kind, metadata["name"]
 
 
 def existing(snapshot: Snapshot, manifest: Manifest) -> Projection | None:

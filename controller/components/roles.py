@@ -24,7 +24,38 @@ POD_ACCOUNTS = {
     ],
     "fission-builder": _FETCH,
 }
-RULES = POD_ACCOUNTS
+
+_OBJECTS = "environments functions packages"
+_CORE = [rule("", "configmaps secrets", READ), rule("apiextensions.k8s.io", "customresourcedefinitions", READ)]
+
+# What Fission's chart gives its services in a listed namespace, less the creation of accounts and
+# RBAC: nsdash does that, and it would let the executor grant itself more.
+SERVICE_ACCOUNTS = {
+    "fission-executor": [
+        *_CORE,
+        rule("fission.io", _OBJECTS, WRITE),
+        rule("", "pods services replicationcontrollers", f"{READ} create delete patch"),
+        rule("", "events", f"{READ} create patch"),
+        rule("", "serviceaccounts", "get"),
+        rule("authorization.k8s.io", "localsubjectaccessreviews", "create"),
+        rule("apps", "deployments deployments/scale replicasets", WRITE),
+        rule("autoscaling", "horizontalpodautoscalers", WRITE),
+        rule("metrics.k8s.io", "pods", "get list"),
+    ],
+    "fission-buildermgr": [
+        *_CORE,
+        rule("fission.io", _OBJECTS, WRITE),
+        rule("", "pods services", f"{READ} create delete patch"),
+        rule("apps", "deployments", "list create delete"),
+    ],
+    "fission-router": [
+        rule("fission.io", f"{_OBJECTS} httptriggers", WRITE),
+        rule("networking.k8s.io", "ingresses", WRITE),
+        rule("apiextensions.k8s.io", "customresourcedefinitions", READ),
+    ],
+    "fission-storagesvc": [rule("fission.io", "packages", "get list")],
+}
+RULES = POD_ACCOUNTS | SERVICE_ACCOUNTS
 
 
 def cluster_role(account: str) -> Manifest:

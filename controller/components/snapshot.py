@@ -1,10 +1,13 @@
 """One namespace as the database held it at one moment."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from controller.config import Config
+from controller.fission.install import Install
 from controller.kube.projection import Projection
+from controller.models import Route
 
 # Namespace, then kind, then name. Cluster-scoped objects are under the namespace "".
 Objects = Mapping[str, Mapping[str, Mapping[str, Projection]]]
@@ -21,6 +24,15 @@ class Snapshot:
     objects: Objects
     gone: bool = False
     peers: tuple[str, ...] = ()  # Managed namespaces that may need the same objects.
+    install: Install = field(default_factory=Install)
+    routes: Sequence[Route] = ()
+    missing_archives: frozenset[str] = frozenset()
+    archives_problem: str = ""
+
+    @cached_property
+    def served(self) -> str:
+        """Whether Fission handles the namespace: yes, no or unknown."""
+        return self.install.serves(self.config, self.get("Namespace", self.name), self.all("FissionTenant"))
 
     def get(self, kind: str, name: str, namespace: str | None = None) -> Projection | None:
         return self._named(kind, namespace).get(name)

@@ -74,6 +74,7 @@ class _Batch:
             if answer.late and (not current or job.record.generation < record.judged_generation):
                 status.due_at, status.behind = self._now, record.observed_generation
         if current and job.mode == Mode.ATTACH:
+            record.served = record.served if answer.late else job.snapshot.served
             self._settle_attached(record, outcomes)
         elif current and job.may_remove:
             self._settle_detached(record, outcomes)

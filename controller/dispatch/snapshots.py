@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 import orjson
@@ -9,9 +10,10 @@ import orjson
 from controller.components import Snapshot
 from controller.config import Config
 from controller.db import chunks
+from controller.fission.install import Install
 from controller.kube.projection import Projection
 from controller.lifecycle.records import managed_namespaces
-from controller.models import Cluster, ClusterObject, ComponentStatus, Namespace
+from controller.models import Archive, Cluster, ClusterObject, ComponentStatus, Namespace, Route
 
 Loaded = dict[str, dict[str, dict[str, Projection]]]
 
@@ -26,18 +28,33 @@ def load_objects(namespaces: Collection[str]) -> Loaded:
 
 
 def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Config, now: datetime) -> list[Snapshot]:
-    objects = load_objects({"", *(home for record in records for home in config.homes(record.name))})
+    install, names = Install(**cluster.install), [record.name for record in records]
+    objects = load_objects({"", *(home for name in names for home in install.homes(config, name))})
+    referring = [
+        each for name in names for kind in ("Function", "Package") for each in objects[name].get(kind, {}).values()
+    ]
+    foreign = {home for each in referring for name in each.get("foreign", ()) for home in install.homes(config, name)}
+    objects |= load_objects(foreign - objects.keys())
+    routes = defaultdict(list)
+    if routed := [name for name in names if "HTTPTrigger" in objects[name]]:
+        for route in Route.objects.filter(namespace__in=routed).order_by("namespace", "trigger"):
+            routes[route.namespace].append(route)
+    missing = (
+        Archive.objects.filter(state="missing").values_list("id", flat=True) if cluster.archives_checked_at else ()
+    )
+    shared = Snapshot(
+        "",
+        "",
+        config,
+        now.timestamp(),
+        objects,
+        install=install,
+        missing_archives=frozenset(missing),
+        archives_problem=cluster.archives_problem,
+    )
     return [
-        Snapshot(
-            record.name,
-            record.uid,
-            config,
-            now.timestamp(),
-            objects,
-            record.gone,
-            _peers(record.name, config),
-        )
-        for record in records
+        replace(shared, name=r.name, uid=r.uid, gone=r.gone, peers=_peers(r.name, config), routes=routes[r.name])
+        for r in records
     ]
 
 

@@ -6,7 +6,7 @@ out and named under `invalid`.
 """
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from controller.text import storable
@@ -56,7 +56,7 @@ class Reader:
 
     def time(self, path: str) -> int:
         try:
-            return int(datetime.fromisoformat(self.text(path)).timestamp())
+            return max(0, int(datetime.fromisoformat(self.text(path)).astimezone(UTC).timestamp()))
         except (ValueError, OverflowError):
             return 0
 

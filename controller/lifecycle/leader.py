@@ -11,6 +11,9 @@ from django.utils import timezone
 
 from controller import signals
 from controller.config import Config
+from controller.kube.errors import ApiError
+from controller.kube.reviews import Access, is_allowed
+from controller.lifecycle.archives import Archives
 from controller.lifecycle.lease import Term
 from controller.lifecycle.reconciler import Reconciler
 from controller.lifecycle.tracker import Tracker
@@ -53,8 +56,9 @@ class Leader:
         with term.fenced():
             Cluster.load()
             Cluster.objects.update(synced=False, problem="", observe=config.observe)
-        self._client = client
-        self._tracker = Tracker(config, term.fenced)
+        self._config, self._client, self._loop = config, client, loop
+        self._tracker = Tracker(config, term.fenced, self._is_fork)
+        self._archives = Archives(self._tracker, loop, wake)
         self._reconciler = Reconciler(self._tracker)
         self._watcher = Watcher(client, streams(config.fission_namespace), wake)
         self._watching = asyncio.run_coroutine_threadsafe(self._watcher.run(), loop)
@@ -79,6 +83,8 @@ class Leader:
             if fresh:
                 reconciler.start_removals(now)
             reconciler.wake_due(now)
+        if tracker.synced:
+            self._archives.step(now, packages_complete=fresh and not self._watcher.watches["Package"].absent)
         if self._housekeeping.due():
             reconciler.prune_history(now)
         if not problem and reconciler.is_stalled(now):
@@ -86,6 +92,27 @@ class Leader:
         if self._heartbeat.due() or self.reported != (problem, tracker.synced):
             reconciler.expire(now)
             self._report(problem, contact, now)
+
+    def _is_fork(self) -> bool:
+        """Only the fork's executor may watch namespaces. Asked again for a moment, as RBAC takes one to apply."""
+
+        async def ask() -> bool:
+            accesses = [
+                Access(self._config.fission_namespace, "fission-executor", verb, "namespaces")
+                for verb in ("list", "watch")
+            ]
+            for pause in (0, 0.1, 0.4):
+                await asyncio.sleep(pause)
+                if all([await is_allowed(self._client, access) for access in accesses]):
+                    return True
+            return False
+
+        try:
+            return asyncio.run_coroutine_threadsafe(asyncio.wait_for(ask(), 5), self._loop).result()
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            return False
 
     def _report(self, problem: str, contact: float, now: datetime) -> None:
         synced = self._tracker.synced

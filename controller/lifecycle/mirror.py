@@ -51,6 +51,12 @@ class Mirror:
         named = self._kinds[kind].get(namespace, {})
         return sorted(name for name, data in named.items() if not ours or is_ours(data))
 
+    def has(self, kind: str, namespace: str) -> bool:
+        return namespace in self._kinds[kind]
+
+    def containing(self, kind: str, text: str) -> Iterator[str]:
+        return (data for named in self._kinds[kind].values() for data in named.values() if text in data)
+
     def namespaces(self, kind: str = "Namespace") -> list[str]:
         return list(self._kinds[kind])
 

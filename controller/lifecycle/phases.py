@@ -72,6 +72,15 @@ def hold(record: Namespace, reason: Hold, message: str, now: datetime) -> list[E
     return [Event.new(record.uid, now, "Held", f"{reason}: {message}")]
 
 
+def hold_while_served(record: Namespace, why: str, now: datetime) -> list[Event]:
+    if why:
+        return hold(record, Hold.STILL_SERVED, why, now)
+    if record.hold != Hold.STILL_SERVED:
+        return []
+    record.hold = record.hold_message = ""
+    return [Event.new(record.uid, now, "HoldEnded", "Fission no longer needs its accounts.")]
+
+
 def start_removal(record: Namespace, now: datetime, message: str) -> Event:
     make_due(record, now)
     return enter(record, Phase.TERMINATING if record.gone else Phase.REMOVING, now, message)

@@ -1,11 +1,12 @@
 """Keeps one record for each namespace that is or was managed, in line with the cluster."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
 
 from controller.config import DISPATCH_REMOVE, Config
-from controller.lifecycle import phases, records
+from controller.db import save_all
+from controller.lifecycle import phases, records, termination
 from controller.lifecycle.mirror import Mirror
 from controller.models import ComponentStatus, Event, Hold, Namespace, Phase
 from controller.models.states import MANAGED
@@ -30,20 +31,24 @@ class Registry:
         states = self._states([record.uid for record in current.values() if record.phase == Phase.LEAVING])
         changed: list[Namespace] = []
         events: list[Event] = []
-        fresh_starts = []
+        fresh_starts, blocked = [], []
         for name in names:
             seen, record = self._mirror.namespace(name), current.get(name)
             if record:
                 before, wanted_by = record.phase, record.wanted_by
                 events += phases.observe(record, seen, states[record.uid], self._config, now)
-                if record.gone or (before, wanted_by) != (record.phase, record.wanted_by):
+                terminating = record.phase == Phase.TERMINATING
+                if record.gone or terminating or (before, wanted_by) != (record.phase, record.wanted_by):
                     changed.append(record)
-                if record.phase != before and (record.phase == Phase.TERMINATING or before not in MANAGED):
+                if terminating or (record.phase != before and before not in MANAGED):
                     fresh_starts.append(record.uid)
+                if terminating:
+                    blocked += termination.judge(record, seen)
             if (not record or record.gone) and (onboarded := self._onboard(seen, now)):
                 changed.append(onboarded[0])
                 events.append(onboarded[1])
         records.reset_statuses(fresh_starts)
+        save_all(blocked)
         self.save(changed, events, now)
         if any(event.phase == Phase.LEAVING for event in events):
             self._hold_mass_removal(now)
@@ -67,6 +72,15 @@ class Registry:
                 else:
                     continue
                 records.save([record], events, now)
+
+    def hold_while_served(self, reasons: Mapping[str, str], now: datetime) -> None:
+        """Start or end the StillServed hold of leaving namespaces. An empty reason ends it."""
+        changed, events = [], []
+        for record in Namespace.objects.filter(name__in=reasons, phase=Phase.LEAVING) if reasons else ():
+            if new := phases.hold_while_served(record, reasons[record.name], now):
+                changed.append(record)
+                events += new
+        self.save(changed, events, now)
 
     def our_objects(self, namespace: str) -> list[str]:
         return [f"{kind}/{name}" for kind in OWNED for name in self._mirror.names(kind, namespace, ours=True)]

@@ -1,24 +1,33 @@
-"""Turns changes in the cluster into stored projections, records and due work."""
+"""Turns changes in the cluster into stored projections, records, routes and due work."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager
+from dataclasses import asdict
 from datetime import datetime
 
-from controller.config import Config
+import orjson
+
+from controller import signals
+from controller.config import TRACK_ONLY, Config
 from controller.db import chunks
 from controller.errors import StartupError
+from controller.fission.install import UNKNOWN, YES, Install, detect
 from controller.kube.watch import Changed, Listed
 from controller.lifecycle import records
 from controller.lifecycle.mirror import Delta, Mirror
 from controller.lifecycle.notices import Notices
 from controller.lifecycle.registry import Registry
-from controller.models import Cluster, Namespace, Phase, Priority
+from controller.lifecycle.route_table import Name, RouteTable
+from controller.models import Cluster, Event, Namespace, Phase, Priority
 from controller.models.states import MANAGED
 from controller.streams import OWNED
 
 Transaction = Callable[[], AbstractContextManager[None]]
 
 MANY = 100
+_ROUTING = ("Namespace", "HTTPTrigger", "Function", "FissionTenant")
+_FOREIGN = '"foreign":'
 
 
 def check_identity(cluster: Cluster, uid: str) -> None:
@@ -32,65 +41,140 @@ def check_identity(cluster: Cluster, uid: str) -> None:
 class Tracker:
     """Its memory mirrors the database, so after a failed write it must be thrown away."""
 
-    def __init__(self, config: Config, transaction: Transaction) -> None:
+    def __init__(self, config: Config, transaction: Transaction, is_fork: Callable[[], bool] = lambda: False) -> None:
         self.config, self.transaction = config, transaction
         self.mirror = Mirror()
         self.registry = Registry(config, self.mirror)
         self.synced = False
+        self.packages_version = 0
+        self._is_fork = is_fork
+        self._install = Install(**Cluster.load().install)
         self._notices = Notices(config, self.mirror, self.registry)
+        self._routes = RouteTable(self.mirror)
+        self._referred_by: defaultdict[str, set[str]] = defaultdict(set)
+        for kind in ("Function", "Package"):
+            self._note_references(self.mirror.containing(kind, _FOREIGN))
 
     def apply(self, events: list[Listed | Changed], now: datetime) -> None:
         relisted = {event.kind for event in events if isinstance(event, Listed)}
         deltas = self.mirror.absorb(events)
         if "Namespace" in relisted:
             self._check_identity()
-        priority = Priority.CHANGE if len({delta.namespace for delta in deltas}) <= MANY else Priority.FLEET
+        self._note_references(
+            d.data for d in deltas if d.kind in ("Function", "Package") and d.data and _FOREIGN in d.data
+        )
+        self.packages_version += "Package" in relisted or any(delta.kind == "Package" for delta in deltas)
+        homes = {delta.namespace for delta in deltas}
+        reinstalled = self.synced and homes & {"", self.config.fission_namespace} and self._detect(now)
         # An object and the work that it causes share a transaction, so a crash loses neither.
         for chunk in chunks(deltas):
             with self.transaction():
                 self.mirror.store(chunk)
-                self._make_due(self._affected(chunk), now, priority)
+                self.make_due(self._affected(chunk), now, Priority.CHANGE if len(homes) <= MANY else Priority.FLEET)
                 if self.synced:
                     self._derive(chunk, now)
+        if reinstalled:
+            self._refresh_all(now)
         # While a watch was down, one of our objects may have come and gone unseen.
-        if self.synced and (relisted & OWNED.keys() or any(not delta.namespace for delta in deltas)):
+        if self.synced and (relisted & OWNED.keys() or "" in homes):
             self._sweep(now)
 
     def rebuild(self, now: datetime) -> None:
         """Once the first lists are in: work everything out again, whatever changed meanwhile."""
-        names = {
-            *self.mirror.namespaces(),
-            *self.registry.recorded,
-            *self._notices.stored,
-            *self.config.listed,
-        }
-        for chunk in chunks(sorted(names)):
+        names = sorted({*self.mirror.namespaces(), *self.registry.recorded, *self._notices.stored, *self.config.listed})
+        self._detect(now)
+        for chunk in chunks(names):
             with self.transaction():
                 self.registry.sync(chunk, now)
-        for chunk in chunks(sorted(names)):
+        for chunk in chunks(names):
             with self.transaction():
                 self.registry.reopen(chunk, now)
                 self._notices.sync(chunk)
+        self._refresh_all(now)
         self._sweep(now)
         self.synced = True
 
     def refresh(self, names: Collection[str], now: datetime) -> None:
-        """Update what follows from these namespaces' objects and records."""
+        """Update what follows from these namespaces being served and managed, or not."""
         self._notices.sync(names)
+        self._hold_served(names, now)
+        self._store_routes(list(self._routes.update({name: self._in_table(name) for name in names})), now)
+
+    def make_due(self, names: Iterable[str], now: datetime, priority: Priority) -> None:
+        for chunk in chunks(name for name in names if name in self.registry.managed):
+            records.mark_due(Namespace.objects.filter(name__in=chunk, phase__in=MANAGED), now, priority)
 
     def _derive(self, deltas: list[Delta], now: datetime) -> None:
         self.registry.sync([delta.name for delta in deltas if delta.kind == "Namespace"], now)
         self.registry.reopen({delta.namespace for delta in deltas if delta.ours_added and delta.namespace}, now)
-        self.refresh({delta.namespace for delta in deltas} - {""}, now)
+        routing = {delta.namespace for delta in deltas if delta.kind in _ROUTING}
+        self.refresh(routing, now)
+        self._notices.sync({delta.namespace for delta in deltas} - routing - {""})
 
     def _affected(self, deltas: list[Delta]) -> set[str]:
         # The round that created an account or a binding has already judged it.
         homes = {d.namespace for d in deltas if not (d.ours_added and d.kind in ("ServiceAccount", "RoleBinding"))}
-        return {tenant for home in homes for tenant in self.config.tenants_of(home)}
+        if homes & self._install.homes(self.config, "default"):
+            homes.add("default")
+        return homes.union(*(self._referred_by[home] for home in homes if home in self._referred_by))
 
-    def _make_due(self, names: Iterable[str], now: datetime, priority: Priority) -> None:
-        for chunk in chunks(name for name in names if name in self.registry.managed):
-            records.mark_due(Namespace.objects.filter(name__in=chunk, phase__in=MANAGED), now, priority)
+    def _note_references(self, projections: Iterable[str]) -> None:
+        for seen in map(orjson.loads, projections):
+            for namespace in seen["foreign"]:
+                self._referred_by[namespace].add(seen["namespace"])
+
+    def _detect(self, now: datetime) -> bool:
+        """Look at Fission's install again. True if it changed."""
+        mirror, home = self.mirror, self.config.fission_namespace
+        subjects = [subject for binding in mirror.all("ClusterRoleBinding", "") for subject in binding["subjects"]]
+        bound = any(subject.get("name") == "fission-executor" for subject in subjects)
+        deployments, accounts = mirror.all("FissionService", home), mirror.names("ServiceAccount", home)
+        old, new = self._install, detect(self.config, deployments, accounts, lambda: bound and self._is_fork())
+        if new == old:
+            return False
+        self._install = new
+        with self.transaction():
+            Cluster.objects.update(install=asdict(new))
+            if (new.found, new.mode, new.version) != (old.found, old.mode, old.version):
+                message = f"Fission {new.version} runs in {new.mode} mode." if new.found else "Fission was not found."
+                Event.new(None, now, "FissionDetected", message).save()
+            records.mark_due(Namespace.objects.filter(phase__in=MANAGED), now, Priority.FLEET)
+            signals.tell_browsers()
+        return True
+
+    def _refresh_all(self, now: datetime) -> None:
+        changed = self._routes.update({name: self._in_table(name) for name in self.mirror.namespaces("HTTPTrigger")})
+        for chunk in chunks(changed if self.synced else self._routes.unlike_stored(changed)):
+            with self.transaction():
+                self._store_routes(chunk, now)
+        for names in chunks(list(self.registry.leaving)):
+            with self.transaction():
+                self._hold_served(names, now)
+
+    def _in_table(self, name: str) -> bool:
+        if not self.mirror.has("HTTPTrigger", name):
+            return False
+        served = self._install.serves(self.config, self.mirror.namespace(name), self.mirror.all("FissionTenant", name))
+        return served == YES or (served == UNKNOWN and name in self.registry.managed)
+
+    def _store_routes(self, changed: list[Name], now: datetime) -> None:
+        if changed:
+            self._routes.store(changed)
+            names = {namespace for namespace, _ in changed}
+            self.make_due(names, now, Priority.CHANGE if len(names) <= MANY else Priority.FLEET)
+            if names - self.registry.managed:
+                signals.tell_browsers()
+
+    def _hold_served(self, names: Iterable[str], now: datetime) -> None:
+        reasons = {}
+        for name in self.registry.leaving.intersection(names):
+            seen, tenants = self.mirror.namespace(name), self.mirror.all("FissionTenant", name)
+            functions = len(self.mirror.names("Function", name))
+            deletes = self.config.removal_strategy != TRACK_ONLY
+            reasons[name] = (
+                self._install.still_served(self.config, seen, tenants, functions) if seen and deletes else ""
+            )
+        self.registry.hold_while_served(reasons, now)
 
     def _sweep(self, now: datetime) -> None:
         with self.transaction():

@@ -15,7 +15,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.TextField(primary_key=True, serialize=False)),
                 ('first_seen', models.DateTimeField()),
-                ('state', models.CharField(max_length=12)),
+                ('state', models.CharField(db_index=True, max_length=12)),
                 ('packages', models.JSONField(default=list, help_text='Each as namespace/name.')),
             ],
         ),
@@ -137,7 +137,7 @@ class Migration(migrations.Migration):
                 ('functions', models.JSONField()),
                 ('created', models.BigIntegerField()),
                 ('rank', models.BigIntegerField(help_text='Precedence, before age and name.')),
-                ('bucket', models.CharField(db_index=True, help_text='Where lookups by path find it.', max_length=32)),
+                ('bucket', models.CharField(help_text='Where lookups by path find it.', max_length=32)),
                 ('live', models.BooleanField(help_text='It is in the table that requests are matched against.')),
                 ('problem', models.CharField(blank=True, max_length=32)),
                 ('detail', models.TextField(blank=True)),
@@ -146,7 +146,7 @@ class Migration(migrations.Migration):
                 ('partial', models.BooleanField(help_text='The winner takes only some of its requests.')),
             ],
             options={
-                'indexes': [models.Index(condition=models.Q(('live', True)), fields=['rank', 'created', 'namespace', 'trigger'], name='route_order')],
+                'indexes': [models.Index(fields=['bucket', 'live'], name='route_by_path'), models.Index(condition=models.Q(('problem', ''), _negated=True), fields=['problem'], name='route_problem'), models.Index(condition=models.Q(('live', True)), fields=['rank', 'created', 'namespace', 'trigger'], name='route_order')],
                 'constraints': [models.UniqueConstraint(fields=('namespace', 'trigger'), name='one_route')],
             },
         ),

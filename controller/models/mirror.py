@@ -46,7 +46,7 @@ class Route(models.Model):
     functions = models.JSONField()
     created = models.BigIntegerField()
     rank = models.BigIntegerField(help_text="Precedence, before age and name.")
-    bucket = models.CharField(max_length=32, db_index=True, help_text="Where lookups by path find it.")
+    bucket = models.CharField(max_length=32, help_text="Where lookups by path find it.")
     live = models.BooleanField(help_text="It is in the table that requests are matched against.")
     problem = models.CharField(max_length=32, blank=True)
     detail = models.TextField(blank=True)
@@ -57,7 +57,11 @@ class Route(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["namespace", "trigger"], name="one_route")]
         indexes = [
-            models.Index(fields=["rank", "created", "namespace", "trigger"], name="route_order", condition=Q(live=True))
+            models.Index(fields=["bucket", "live"], name="route_by_path"),
+            models.Index(fields=["problem"], name="route_problem", condition=~Q(problem="")),
+            models.Index(
+                fields=["rank", "created", "namespace", "trigger"], name="route_order", condition=Q(live=True)
+            ),
         ]
 
     def __str__(self) -> str:
@@ -69,7 +73,7 @@ class Archive(models.Model):
 
     id = models.TextField(primary_key=True)
     first_seen = models.DateTimeField()
-    state = models.CharField(max_length=12)
+    state = models.CharField(max_length=12, db_index=True)
     packages = models.JSONField(default=list, help_text="Each as namespace/name.")
 
     def __str__(self) -> str:

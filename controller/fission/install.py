@@ -1,0 +1,120 @@
+"""How Fission is installed, and so which namespaces it serves."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+
+from controller.config import FORK_SELECTOR, Config
+from controller.fission.workloads import SERVICES
+from controller.kube.projection import Projection
+from controller.text import counted
+
+YES, NO, UNKNOWN = "yes", "no", "unknown"
+OPT_OUT = "fission.io/enabled"
+_NEVER_SERVED = ("kube-system", "kube-public", "kube-node-lease")
+
+
+@dataclass(frozen=True)
+class Install:
+    """Stored as JSON, so it holds only plain values."""
+
+    found: bool = False
+    mode: str = ""
+    version: str = ""
+    listed: list[str] = field(default_factory=list)  # By every service that handles functions.
+    listed_anywhere: list[str] = field(default_factory=list)
+    pruner_knows: list[str] | None = None  # None if no pruner runs.
+    function_namespace: str = ""
+    builder_namespace: str = ""
+    missing_accounts: list[str] = field(default_factory=list)
+
+    @property
+    def orders_routes(self) -> bool:
+        """Before 1.26, which of two matching routes wins is undefined."""
+        return not self.version or [int(part) for part in self.version.split(".")[:2]] >= [1, 26]
+
+    def function_home(self, config: Config, name: str) -> str:
+        return (name == "default" and self.function_namespace) or config.function_home(name)
+
+    def builder_home(self, config: Config, name: str) -> str:
+        return (name == "default" and self.builder_namespace) or config.builder_home(name)
+
+    def homes(self, config: Config, name: str) -> set[str]:
+        return config.homes(name) | {self.function_home(config, name), self.builder_home(config, name)}
+
+    def serves(self, config: Config, namespace: Projection | None, tenants: Sequence[Projection]) -> str:
+        if not self.found:
+            return UNKNOWN
+        if namespace is None:
+            return NO
+        name, labels = namespace["name"], namespace["labels"]
+        if name in self.listed:
+            return YES
+        if self.mode == "label":
+            return YES if FORK_SELECTOR.matches(labels) else NO
+        if self.mode == "cluster":
+            return NO if labels.get(OPT_OUT) == "false" or name in (*_NEVER_SERVED, config.fission_namespace) else YES
+        if self.mode == "dynamic":
+            answers = {readiness(tenant) for tenant in tenants if not tenant.get("deleting")}
+            return YES if YES in answers else UNKNOWN if UNKNOWN in answers else NO
+        return NO
+
+    def still_served(self, config: Config, namespace: Projection, tenants: Sequence[Projection], functions: int) -> str:
+        """Why deleting this namespace's accounts would break running functions, or ""."""
+        if not self.found:
+            return ""
+        if namespace["name"] in self.listed_anywhere:
+            return "Fission still lists it. Take it out of the Helm value additionalFissionNamespaces."
+        if self.mode == "dynamic" and functions:
+            return f"It still has {counted(functions, 'Function')}. Delete them first, or Fission cannot finalize them."
+        if self.mode == "dynamic":
+            foreign = any(not tenant.get("ours") for tenant in tenants)
+            return "A FissionTenant that nsdash did not create still covers it. Delete that tenant." if foreign else ""
+        if self.serves(config, namespace, tenants) == YES:
+            how = (
+                f"the label {OPT_OUT}=false is set"
+                if self.mode == "cluster"
+                else f"the label {FORK_SELECTOR} is removed"
+            )
+            return f"Fission serves it until {how}."
+        return ""
+
+
+def readiness(tenant: Projection) -> str:
+    ready = next((condition["status"] for condition in tenant["conditions"] if condition["type"] == "Ready"), "")
+    return {"True": YES, "False": NO}.get(ready, UNKNOWN)
+
+
+def detect(
+    config: Config, deployments: Sequence[Projection], accounts: Collection[str], is_fork: Callable[[], bool]
+) -> Install:
+    """From the Deployments in Fission's own namespace. Every mode ships the FissionTenant CRD, so that is ignored."""
+    chosen = "" if config.fission_mode == "auto" else config.fission_mode
+    services = {deployment["service"]: deployment for deployment in deployments}
+    lead = next((services[name] for name in SERVICES if name in services), None)
+    if lead is None:
+        return Install(mode=chosen)
+    env = lead["env"]
+    declared = env.get("FISSION_TENANCY_MODE", "").lower()
+    mode = chosen or (
+        declared if declared in ("dynamic", "cluster") else "label" if not declared and is_fork() else "static"
+    )
+    sets = [_resource_set(each["env"]) for name, each in services.items() if name != "storagesvc" or each is lead]
+    storage = services.get("storagesvc")
+    prunes = storage and storage["env"].get("PRUNE_ENABLED", "").lower() not in ("false", "0", "f")
+    return Install(
+        found=True,
+        mode=mode,
+        version=lead["version"],
+        listed=sorted(set.intersection(*sets)),
+        listed_anywhere=sorted(set.union(*sets)),
+        pruner_knows=sorted(_resource_set(storage["env"])) if storage and prunes else None,
+        function_namespace=env.get("FISSION_FUNCTION_NAMESPACE", ""),
+        builder_namespace=env.get("FISSION_BUILDER_NAMESPACE", ""),
+        missing_accounts=[f"fission-{name}" for name in SERVICES if f"fission-{name}" not in accounts],
+    )
+
+
+def _resource_set(env: dict[str, str]) -> set[str]:
+    # Fission does not trim spaces, so " team-b" names nothing.
+    names = {env.get("FISSION_DEFAULT_NAMESPACE", ""), *env.get("FISSION_RESOURCE_NAMESPACES", "").split(",")}
+    return names - {""} or {"default"}

@@ -1,0 +1,1 @@
+"""The one route table that every namespace shares."""

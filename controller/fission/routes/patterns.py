@@ -1,0 +1,142 @@
+"""Fission's path templates. A tenant's expression only ever runs on RE2, which cannot backtrack."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import lru_cache
+from typing import Any
+
+import re2
+
+LONGEST_PATH = 2048
+ANY = None  # In a key: any one segment.
+Key = tuple[str | None, ...]
+
+# Recognises expressions that certainly cannot match a slash. It reads them as text, in linear time.
+_ONE_SEGMENT = re.compile(
+    r"(?:[\w+*?|(){},:-]|\\[dw.]|\[\^/\]|\[(?:a-z|A-Z|a-f|A-F|[01]-9|\\[dw]|\w(?!-[^\]]))++-?\])++"
+)
+
+
+class InvalidTemplate(ValueError):
+    pass
+
+
+class Overlap(IntEnum):
+    NONE = 0  # Or it cannot be told, as for two unlike expressions.
+    SOME = 1
+    ALL = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Pattern:
+    """`key` lists the leading segments, and `open` says that one or more others follow."""
+
+    text: str
+    prefix: bool
+    key: Key
+    open: bool
+    plain: bool  # The key says everything that there is to say.
+    expression: str  # Empty if there is no template.
+
+    @property
+    def literal(self) -> bool:
+        return not self.expression and not self.prefix
+
+    def matches(self, path: str) -> bool:
+        if not self.expression:
+            return path.startswith(self.text) if self.prefix else path == self.text
+        compiled = _compile(self.expression)
+        return (compiled.match if self.prefix else compiled.fullmatch)(path) is not None
+
+    def takes_from(self, other: "Pattern") -> Overlap:
+        """How many of the other's paths this pattern also matches."""
+        if other.literal:
+            return Overlap.ALL if self.matches(other.text) else Overlap.NONE
+        if self.literal:
+            return Overlap.SOME if other.matches(self.text) else Overlap.NONE
+        same = self.expression and self.expression == other.expression and self.prefix >= other.prefix
+        if same or (self.plain and self._covers(other)):
+            return Overlap.ALL
+        if other.plain and (other._covers(self) or (self.plain and self._meets(other))):
+            return Overlap.SOME
+        return Overlap.NONE
+
+    def _covers(self, other: "Pattern") -> bool:
+        mine, theirs = len(self.key), len(other.key)
+        lengths = theirs + other.open > mine if self.open else theirs == mine and not other.open
+        return lengths and all(a == b or (a is ANY and b != "") for a, b in zip(self.key, other.key, strict=False))
+
+    def _meets(self, other: "Pattern") -> bool:
+        short, long = sorted((self, other), key=lambda pattern: len(pattern.key))
+        lengths = short.open if len(short.key) < len(long.key) else short.open == long.open
+        pairs = zip(self.key, other.key, strict=False)
+        return lengths and all(a == b or (ANY in (a, b) and "" not in (a, b)) for a, b in pairs)
+
+
+def patterns_of(path: str, prefix: bool) -> list[Pattern]:
+    """A prefix without a closing slash is two routes: the path itself, and all below it."""
+    if not path.startswith("/"):
+        raise InvalidTemplate("it does not start with a slash" if path else "it has neither a relativeurl nor a prefix")
+    if len(path) > LONGEST_PATH:
+        raise InvalidTemplate(f"it is longer than {LONGEST_PATH} characters")
+    if prefix and not path.endswith("/"):
+        return [_parse(path, False), _parse(f"{path}/", True)]
+    return [_parse(path, prefix)]
+
+
+def _parse(text: str, prefix: bool) -> Pattern:
+    segments: list[str | None] = [""]
+    expression, plain, spanning_at = "", True, None
+    for literal, variable in _parts(text):
+        first, *others = literal.split("/")
+        if first:
+            plain = plain and segments[-1] is not ANY
+            segments[-1] = ANY if segments[-1] is ANY else f"{segments[-1]}{first}"
+        segments += others
+        expression += re2.escape(literal)
+        if variable is not None:
+            plain = plain and segments[-1] == "" and variable == "[^/]+"
+            segments[-1] = ANY
+            expression += f"(?:{variable})"
+            if spanning_at is None and not _ONE_SEGMENT.fullmatch(variable):
+                spanning_at = len(segments) - 1
+    if "{" not in text:
+        expression = ""
+    else:
+        _compile(expression)
+    end = spanning_at if spanning_at is not None else -1 if prefix else len(segments)
+    return Pattern(text, prefix, tuple(segments[:end]), prefix or spanning_at is not None, plain, expression)
+
+
+def _parts(text: str) -> Iterator[tuple[str, str | None]]:
+    """Each stretch of literal text, with the expression of the variable after it."""
+    depth = start = opened = 0
+    for index, character in enumerate(text):
+        if character == "{":
+            opened, depth = opened if depth else index, depth + 1
+        elif character == "}":
+            if (depth := depth - 1) < 0:
+                break
+            if depth == 0:
+                name, colon, variable = text[opened + 1 : index].partition(":")
+                if not name or (colon and not variable):
+                    raise InvalidTemplate(f"a variable has no {'expression' if name else 'name'}")
+                _compile(variable)  # Alone too, so that it cannot close our group and open another.
+                yield text[start:opened], variable or "[^/]+"
+                start = index + 1
+    if depth:
+        raise InvalidTemplate("its braces are unbalanced")
+    yield text[start:], None
+
+
+@lru_cache(maxsize=512)
+def _compile(expression: str) -> Any:
+    options = re2.Options()
+    options.log_errors, options.max_mem = False, 1 << 20
+    try:
+        return re2.compile(expression, options)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
+        raise InvalidTemplate(f"RE2 refuses its expression ({cause})") from None
