@@ -7,7 +7,7 @@ from ninja.errors import AuthenticationError
 
 from nsdash import __version__
 from nsdash.access.guard import signed_in
-from nsdash.api import control, namespaces
+from nsdash.api import control, fission, namespaces
 from nsdash.api.auth import VIEWER
 from nsdash.web.http import refusal
 
@@ -19,7 +19,7 @@ api = NinjaAPI(
     docs_decorator=lambda view: signed_in(lambda request, _, **arguments: view(request, **arguments)),
     urls_namespace="api",
 )
-for module in (namespaces, control):
+for module in (namespaces, fission, control):
     api.add_router("", module.router)
 
 

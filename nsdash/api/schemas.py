@@ -84,8 +84,7 @@ class Component(BaseModel):
     details: dict[str, Any] | None
 
 
-class Finding(BaseModel):
-    component: str
+class Fault(BaseModel):
     severity: str
     reason: str
     object: str
@@ -93,9 +92,37 @@ class Finding(BaseModel):
     fix: str
 
 
+class Finding(Fault):
+    component: str
+
+
+class Function(BaseModel):
+    name: str
+    executor: str
+    state: str = Field(description="serving, idle, starting, broken or unknown.")
+    address: str
+    message: str
+
+
+class Build(BaseModel):
+    name: str
+    environment: str
+    status: str
+    updated: Time
+
+
+class Termination(BaseModel):
+    since: Time
+    seconds: float
+    blockers: list[str]
+
+
 class NamespaceDetail(NamespaceRow):
     components: list[Component]
     findings: list[Finding]
+    functions: list[Function]
+    builds: list[Build]
+    termination: Termination | None
     stale: bool
 
 
@@ -123,11 +150,18 @@ class Notice(BaseModel):
     fix: str
 
 
+class Fission(BaseModel):
+    found: bool
+    mode: str
+    version: str
+
+
 class Summary(BaseModel):
     phases: dict[str, int]
     health: dict[str, int]
     held: int
     controller: Controller
+    fission: Fission
     notices: list[Notice] = Field(description="About namespaces that are not managed; the first 50.")
 
 

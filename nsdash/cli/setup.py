@@ -34,6 +34,9 @@ def manifests(
     """Print the RBAC that nsdash needs, for `kubectl apply -f -`."""
     import yaml
 
+    from nsdash.serve import boot
+
+    boot.setup()
     from controller import manifests as objects
 
     print(yaml.safe_dump_all(objects.tenant_roles(), sort_keys=False), end="")

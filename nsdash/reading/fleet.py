@@ -3,7 +3,7 @@
 from django.db.models import Count, QuerySet
 
 from controller.models import Health, Notice, Phase
-from nsdash.reading.lens import Lens, Row, pause_of
+from nsdash.reading.lens import Lens, Row, fields, pause_of
 
 MOST_NOTICES = 50
 
@@ -42,5 +42,6 @@ def summary(lens: Lens) -> Row:
         "health": healths,
         "held": lens.namespaces.filter(phase=Phase.LEAVING).exclude(hold="").count() if phases[Phase.LEAVING] else 0,
         "controller": controller(lens),
+        "fission": fields(lens.install, ("found", "mode", "version")),
         "notices": list(notices(lens).values("namespace", "reason", "message", "fix")[:MOST_NOTICES]),
     }

@@ -5,7 +5,9 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from controller.models import Cluster, Event, Health, Namespace
+from controller import components
+from controller.fission.install import Install
+from controller.models import Cluster, Event, Finding, Health, Namespace
 from controller.models.records import Pausable
 from nsdash.access.principal import Principal
 
@@ -29,6 +31,10 @@ class Lens:
         # The server's own words could name anything in the cluster.
         return "The controller is out of contact." if reason and self.principal.limited else reason
 
+    @cached_property
+    def install(self) -> Install:
+        return Install(**self.cluster.install)
+
     @property
     def namespaces(self) -> QuerySet[Namespace]:
         return self.principal.visible(Namespace.objects.all())
@@ -39,6 +45,11 @@ class Lens:
 
     def newest(self, name: str) -> Namespace | None:
         return self.namespaces.filter(name=name).order_by("gone", "-first_seen").first()
+
+    def finding(self, finding: Finding | components.Finding) -> Row:
+        hidden = finding.other and not self.principal.sees(name=finding.other)
+        message = finding.redacted if hidden else finding.message
+        return fields(finding, ("severity", "reason", "object", "fix")) | {"message": message}
 
     def health(self, stored: str) -> str:
         return Health.UNKNOWN if self.stale else stored

@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
+import orjson
 from django.db.models import QuerySet
 
-from controller.models import ComponentStatus, Finding, Health, Namespace, Phase
+from controller.lifecycle import termination
+from controller.models import ClusterObject, ComponentStatus, Finding, Health, Namespace, Phase
 from nsdash.reading.lens import Lens, Row, fields, pause_of
 
 _ROW = ("name", "uid", "phase", "phase_since", "served", "generation", "observed_generation")
@@ -34,13 +37,26 @@ def rows(lens: Lens, records: Sequence[Namespace]) -> list[Row]:
 
 def detail(lens: Lens, record: Namespace) -> Row:
     statuses = sorted(record.statuses.all(), key=lambda status: status.component)
-    findings = [_finding(lens, finding) for finding in record.findings.order_by("severity", "component", "id")]
+    findings = [
+        lens.finding(f) | {"component": f.component} for f in record.findings.order_by("severity", "component", "id")
+    ]
     return _row(lens, record) | {
         "reasons": list(dict.fromkeys(finding["reason"] for finding in findings)),
         "components": [_component(status) for status in statuses],
         "findings": findings,
+        "functions": _listed(statuses, "executor.", "functions"),
+        "builds": [
+            build | {"updated": datetime.fromtimestamp(build["updated"], UTC)}
+            for build in _listed(statuses, "buildermgr.", "builds")
+        ],
+        "termination": _termination(lens, record),
         "stale": bool(lens.stale),
     }
+
+
+def _listed(statuses: list[ComponentStatus], family: str, what: str) -> list[Row]:
+    found = [row for s in statuses if s.component.startswith(family) for row in (s.details or {}).get(what, ())]
+    return sorted(found, key=lambda row: row["name"])
 
 
 def _row(lens: Lens, record: Namespace) -> Row:
@@ -60,7 +76,16 @@ def _component(status: ComponentStatus) -> Row:
     }
 
 
-def _finding(lens: Lens, finding: Finding) -> Row:
-    hidden = finding.other and not lens.principal.sees(name=finding.other)
-    message = finding.redacted if hidden else finding.message
-    return fields(finding, ("component", "severity", "reason", "object", "fix")) | {"message": message}
+def _termination(lens: Lens, record: Namespace) -> Row | None:
+    if record.phase != Phase.TERMINATING or record.gone:
+        return None
+    stored = ClusterObject.objects.filter(namespace=record.name, kind="Namespace").first()
+    seen = orjson.loads(stored.data) if stored else {}
+    if not seen.get("deleting"):
+        return None
+    since = datetime.fromtimestamp(seen["deleting"], UTC)
+    return {
+        "since": since,
+        "seconds": max(0, (lens.now - since).total_seconds()),
+        "blockers": termination.blockers(seen),
+    }

@@ -28,3 +28,8 @@ def app(deploy, site, tmp_path_factory):
         NSDASH_COMPONENT_TIMEOUT=8,
     ) as product:
         yield product.start()
+
+
+@pytest.fixture(scope="module")
+def install_nsdash():
+    return lambda cluster, folder, **settings: Nsdash(folder, cluster.kubeconfig, **settings)

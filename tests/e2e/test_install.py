@@ -71,6 +71,10 @@ def test_the_demo_prints_lines_that_work_and_leaves_no_process(tmp_path, how):
             demo.request = lambda method, path, **options: demo.http.request(
                 method, f"{demo.url}/api/v1{path}", **options
             )
+            samples = {"healthy": [], "failed-build": ["PackageBuildFailed"], "missing-function": ["FunctionNotFound"]}
+            for name, reasons in (samples | {"route-conflict": ["RouteConflict", "RouteShadowed"]}).items():
+                demo.wait(f"sample-{name}", reasons=reasons, served="yes")
+            assert [notice["reason"] for notice in demo.get("/summary")["notices"]] == ["NotLabelled"]
             label, unlabel = re.findall(r"^  (\S*kubectl .*)", demo.log(), re.MULTILINE)
             subprocess.run([*shlex.split(label), "--cache-dir", tmp_path], check=True)
             demo.wait("sample-unlabelled")

@@ -105,7 +105,7 @@ class Nsdash:
         headers = {"Authorization": f"Bearer {self.token}"}
         return self.http.request(method, f"{self.url}/api/v1{path}", headers=headers, timeout=30, **options)
 
-    def get(self, path, **query):
+    def get(self, path, /, **query):
         response = self.request("GET", path, params=query)
         assert response.status_code == 200, f"{path}: {response.status_code} {response.text}"
         return response.json()

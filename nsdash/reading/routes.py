@@ -1,0 +1,29 @@
+"""The route table."""
+
+from django.db.models import Q, QuerySet
+
+from controller.components import Finding
+from controller.components.router import finding_of
+from controller.models import Route
+from nsdash.reading.lens import Lens, Row, fields
+
+
+def select(lens: Lens, *, namespace: str = "", q: str = "", problems: bool = False) -> QuerySet[Route]:
+    """The table in order of precedence. With `problems`, also triggers that got no place in it."""
+    routes = lens.principal.visible(Route.objects.exclude(problem="") if problems else Route.objects.filter(live=True))
+    if namespace:
+        routes = routes.filter(namespace=namespace)
+    if q := q.strip():
+        routes = routes.filter(
+            Q(path__icontains=q) | Q(host__icontains=q) | Q(namespace__icontains=q) | Q(trigger__icontains=q)
+        )
+    return routes.order_by("rank", "created", "namespace", "trigger")
+
+
+def row(lens: Lens, route: Route) -> Row:
+    shown = fields(route, ("namespace", "trigger", "host", "path", "prefix", "methods", "functions", "live"))
+    return shown | {"problem": lens.finding(problem_of(lens, route)) if route.problem else None}
+
+
+def problem_of(lens: Lens, route: Route) -> Finding:
+    return finding_of(route, lens.install)
