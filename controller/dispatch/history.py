@@ -22,7 +22,7 @@ def of_changes(job: Job, outcomes: Mapping[str, Outcome], now: datetime) -> list
                 lines["Repaired"].append(f"{text} (it was missing)")
             else:
                 lines["Created"].append(text)
-    return [Event.new(job.record.uid, now, reason, f"{reason} {', '.join(texts)}.") for reason, texts in lines.items()]
+    return [Event.new(job.record.uid, now, reason, f"{', '.join(texts)}.") for reason, texts in lines.items()]
 
 
 def of_component(status: ComponentStatus, outcome: Outcome, now: datetime) -> list[Event]:

@@ -1,12 +1,19 @@
 """How Fission is installed, and so which namespaces it serves."""
 
+import asyncio
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from controller.config import FORK_SELECTOR, Config
 from controller.fission.workloads import SERVICES
+from controller.kube.errors import ApiError
 from controller.kube.projection import Projection
+from controller.kube.reviews import Access, is_allowed
 from controller.text import counted
+
+if TYPE_CHECKING:
+    from controller.kube.client import KubeClient
 
 YES, NO, UNKNOWN = "yes", "no", "unknown"
 OPT_OUT = "fission.io/enabled"
@@ -112,6 +119,20 @@ def detect(
         builder_namespace=env.get("FISSION_BUILDER_NAMESPACE", ""),
         missing_accounts=[f"fission-{name}" for name in SERVICES if f"fission-{name}" not in accounts],
     )
+
+
+async def executor_watches_namespaces(client: "KubeClient", config: Config) -> bool:
+    """The hint of the fork: the stock executor may not. Asked a few times, as RBAC takes a moment to apply."""
+    accesses = [Access(config.fission_namespace, "fission-executor", verb, "namespaces") for verb in ("list", "watch")]
+    try:
+        for pause in (0, 0.1, 0.4):
+            await asyncio.sleep(pause)
+            if all([await is_allowed(client, access) for access in accesses]):
+                return True
+    except ApiError as error:
+        if error.status != 403:
+            raise
+    return False
 
 
 def _resource_set(env: dict[str, str]) -> set[str]:

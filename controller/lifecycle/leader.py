@@ -11,8 +11,7 @@ from django.utils import timezone
 
 from controller import signals
 from controller.config import Config
-from controller.kube.errors import ApiError
-from controller.kube.reviews import Access, is_allowed
+from controller.fission.install import executor_watches_namespaces
 from controller.lifecycle.archives import Archives
 from controller.lifecycle.lease import Term
 from controller.lifecycle.reconciler import Reconciler
@@ -94,25 +93,8 @@ class Leader:
             self._report(problem, contact, now)
 
     def _is_fork(self) -> bool:
-        """Only the fork's executor may watch namespaces. Asked again for a moment, as RBAC takes one to apply."""
-
-        async def ask() -> bool:
-            accesses = [
-                Access(self._config.fission_namespace, "fission-executor", verb, "namespaces")
-                for verb in ("list", "watch")
-            ]
-            for pause in (0, 0.1, 0.4):
-                await asyncio.sleep(pause)
-                if all([await is_allowed(self._client, access) for access in accesses]):
-                    return True
-            return False
-
-        try:
-            return asyncio.run_coroutine_threadsafe(asyncio.wait_for(ask(), 5), self._loop).result()
-        except ApiError as error:
-            if error.status != 403:
-                raise
-            return False
+        asking = asyncio.wait_for(executor_watches_namespaces(self._client, self._config), 5)
+        return asyncio.run_coroutine_threadsafe(asking, self._loop).result()
 
     def _report(self, problem: str, contact: float, now: datetime) -> None:
         synced = self._tracker.synced

@@ -1,12 +1,13 @@
-"""The work that time causes: retries, expired claims, grace periods and old history."""
+"""The work that time causes: retries, expired claims and pauses, grace periods and old history."""
 
 from datetime import datetime, timedelta
 
 from controller import signals
 from controller.dispatch import claims
-from controller.lifecycle import phases, records
+from controller.lifecycle import actions, phases, records
 from controller.lifecycle.tracker import Tracker
 from controller.models import Cluster, Event, Namespace, Phase
+from controller.models.records import CONTROLLER
 
 STALLED_AFTER = timedelta(seconds=20)
 BATCH = 500
@@ -48,6 +49,10 @@ class Reconciler:
     def expire(self, now: datetime) -> None:
         with self._tracker.transaction():
             claims.give_back(Namespace.objects.filter(claim_until__lt=now), now)
+            if (ended := Namespace.objects.filter(paused=True, paused_until__lte=now)).exists():
+                actions.resume(ended, CONTROLLER, "The pause expired.")
+            if Cluster.objects.filter(paused_until__lte=now).exists():
+                actions.resume_all(CONTROLLER, "The pause expired.")
 
     def prune_history(self, now: datetime) -> None:
         if not self._config.history_retention:
