@@ -16,7 +16,7 @@ from controller.lifecycle import actions
 from controller.models import Namespace
 from nsdash.access.models import Profile, Role, Token
 
-LOCAL_TOKEN = "local command line"
+LOCAL_TOKEN = "local-cli"
 ACTOR = "command line"
 
 

@@ -2,20 +2,21 @@
 
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
-from ninja import NinjaAPI
+from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError
 
 from nsdash import __version__
 from nsdash.access.guard import signed_in
 from nsdash.api import control, fission, namespaces
 from nsdash.api.auth import VIEWER
-from nsdash.web.http import refusal
+from nsdash.web.http import refusal, unauthorized
 
 api = NinjaAPI(
     title="nsdash",
     version=__version__,
     description="Tenant namespaces on a Fission cluster. Send `Authorization: Bearer TOKEN`, or use a session.",
     auth=VIEWER,
+    docs=Swagger({"validatorUrl": None}),  # The default sends the address of the schema to another site.
     docs_decorator=lambda view: signed_in(lambda request, _, **arguments: view(request, **arguments)),
     urls_namespace="api",
 )
@@ -25,7 +26,7 @@ for module in (namespaces, fission, control):
 
 @api.exception_handler(AuthenticationError)
 def _unauthorized(request: HttpRequest, error: Exception) -> HttpResponse:
-    return refusal(401, "Sign in, or send a valid token as `Authorization: Bearer TOKEN`.", WWW_Authenticate="Bearer")
+    return unauthorized()
 
 
 @api.exception_handler(OperationalError)

@@ -1,9 +1,11 @@
 """Asking for something to be done. Each answer is a 202: the controller does it next."""
 
+from datetime import timedelta
 from typing import Annotated
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils import timezone
 from ninja import Body, Router, Status
 from ninja.errors import HttpError
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StringConstraints
@@ -47,6 +49,24 @@ class Selection(BaseModel):
         if unknown := set(self.names) - set(known):
             raise HttpError(404, f"nsdash has no record of {some(sorted(unknown))}. Nothing was done.")
         return records.filter(name__in=self.names)
+
+
+class PauseTerms(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    reason: str = Field(default="", max_length=500)
+    expires_in: float | None = Field(
+        default=None, gt=0, le=3650 * 86400, description="Seconds until it resumes by itself."
+    )
+
+    def asked(self, actor: str) -> actions.Pause:
+        return actions.Pause(
+            actor, self.reason, timezone.now() + timedelta(seconds=self.expires_in) if self.expires_in else None
+        )
+
+
+class PauseSelection(Selection, PauseTerms):
+    pass
 
 
 def _one(request: HttpRequest, name: str) -> tuple[QuerySet[Namespace], str]:
@@ -95,3 +115,42 @@ def release_many(request: HttpRequest, selection: Body[Selection | None] = None)
     return _accepted_many(
         actions.release(records if selection.names else records.exclude(hold=""), lens.principal.name)
     )
+
+
+@router.post("/namespaces/{name}/pause", response=ONE)
+def pause(request: HttpRequest, name: str, terms: Body[PauseTerms | None] = None) -> Status:
+    """Block cluster writes and removal. Judging goes on."""
+    records, actor = _one(request, name)
+    return _accepted(records, actions.pause(records, (terms or PauseTerms()).asked(actor)))
+
+
+@router.post("/pause", response=MANY)
+def pause_many(request: HttpRequest, selection: Body[PauseSelection | None] = None) -> Status:
+    """With no selection, all of nsdash is paused, later namespaces too. A limited caller pauses its own."""
+    lens, selection = lens_of(request), selection or PauseSelection()
+    records, asked = selection.records(lens), selection.asked(lens.principal.name)
+    if not selection.everything or lens.principal.limited:
+        return _accepted_many(actions.pause(records, asked))
+    actions.pause_all(asked)
+    return _accepted_many(_generations(records))
+
+
+@router.post("/namespaces/{name}/resume", response=ONE)
+def resume(request: HttpRequest, name: str) -> Status:
+    records, actor = _one(request, name)
+    return _accepted(records, actions.resume(records, actor))
+
+
+@router.post("/resume", response=MANY)
+def resume_many(request: HttpRequest, selection: Body[Selection | None] = None) -> Status:
+    """With no selection, every pause ends."""
+    lens, selection = lens_of(request), selection or Selection()
+    records, actor = selection.records(lens), lens.principal.name
+    resumed = actions.resume(records, actor)
+    if selection.everything and not lens.principal.limited and actions.resume_all(actor):
+        resumed = _generations(records)
+    return _accepted_many(resumed)
+
+
+def _generations(records: QuerySet[Namespace]) -> dict[str, int]:
+    return dict(records.exclude(phase=Phase.REMOVED).values_list("name", "generation"))

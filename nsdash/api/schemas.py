@@ -134,6 +134,19 @@ class Event(BaseModel):
     phase: str = Field(description="The phase that it entered, if any.")
 
 
+class ClusterEvent(Event):
+    namespace: str | None
+
+
+class Change(BaseModel):
+    namespace: str
+    action: str = Field(description="create, update, replace, delete or keep.")
+    object: str
+    object_namespace: str
+    detail: str
+    blocked_by: str = Field(description="observe, pause, grace period, a hold's reason, or nothing.")
+
+
 class Controller(BaseModel):
     stale: bool
     reason: str

@@ -8,7 +8,8 @@ import typer
 
 from controller.errors import StartupError
 from nsdash import __version__
-from nsdash.cli import servers, setup
+from nsdash.cli import control, reports, servers, setup
+from nsdash.cli.connection import CommandError
 from nsdash.logs import printable
 
 app = typer.Typer(
@@ -20,7 +21,9 @@ app = typer.Typer(
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Run": (servers.demo, servers.up),
-    "Set up": (setup.migrate, setup.manifests),
+    "Look": (reports.status, reports.explain, reports.plan, reports.archives, control.wait),
+    "Act": (control.resync, control.pause, control.resume, control.release),
+    "Set up": (setup.doctor, setup.migrate, setup.manifests),
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
@@ -48,3 +51,6 @@ def main() -> None:
         app(prog_name="nsdash")
     except StartupError as error:
         sys.exit(f"nsdash: {printable(error)}")
+    except CommandError as error:
+        print(f"nsdash: {printable(error)}", file=sys.stderr)
+        sys.exit(error.exit_code)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from controller import environment
+from nsdash.cli.connection import CommandError, request
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")]
@@ -22,6 +23,20 @@ def seconds(text: str | float) -> float:
         return environment.duration(str(text))
     except ValueError as error:
         raise typer.BadParameter(str(error)) from None
+
+
+def namespace_name(text: str) -> str:
+    try:
+        return environment.namespace_name(text.removeprefix("namespace/"))  # As `kubectl get -o name` prints it.
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def complete_name(incomplete: str) -> list[str]:
+    try:
+        return [row["name"] for row in request("GET", "/namespaces", q=incomplete, limit=200)["items"]]
+    except CommandError:
+        return []
 
 
 def use_cluster(kubeconfig: str, context: str, observe: bool = False) -> None:

@@ -1,12 +1,16 @@
 """Commands that prepare the database and the cluster."""
 
+import json
+from dataclasses import asdict
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from controller.text import counted
-from nsdash.cli.options import seconds
+from nsdash.cli import output
+from nsdash.cli.options import Kubeconfig, KubeContext, Observe, namespace_name, seconds, use_cluster
+from nsdash.cli.output import Format, Output
 
 token = typer.Typer(help="Manage API tokens. The admin lists and revokes them.", no_args_is_help=True)
 
@@ -14,6 +18,29 @@ token = typer.Typer(help="Manage API tokens. The admin lists and revokes them.",
 class TokenRole(StrEnum):
     VIEWER = "viewer"
     OPERATOR = "operator"
+
+
+def doctor(
+    kubeconfig: Kubeconfig = "", context: KubeContext = "", observe: Observe = False, form: Output = Format.TABLE
+) -> None:
+    """Check the cluster, nsdash's rights, Fission, the database and the broker. Exits 1 on an error."""
+    from nsdash.serve import boot
+
+    use_cluster(kubeconfig, context, observe)
+    boot.setup()
+    from nsdash.doctor import examine
+
+    with output.progress("Checking", None):
+        checks = examine()
+    if form == Format.JSON:
+        output.dump(
+            {"count": len(checks), "items": [asdict(check) | {"ok": check.status != "error"} for check in checks]}
+        )
+    else:
+        rows = ((output.state(c.status, c.name), f"{c.message}\nFix: {c.fix}" if c.fix else c.message) for c in checks)
+        output.table(("Check", "Result"), rows)
+    if any(check.status == "error" for check in checks):
+        raise typer.Exit(1)
 
 
 def migrate() -> None:
@@ -30,16 +57,26 @@ def manifests(
     roles_only: Annotated[
         bool, typer.Option("--roles-only", help="Only the ClusterRoles that tenants are bound to.")
     ] = False,
+    namespace: Annotated[
+        str, typer.Option("--namespace", "-n", parser=namespace_name, metavar="NAME", help="Of nsdash's account.")
+    ] = "nsdash",
+    account: Annotated[
+        str, typer.Option(parser=namespace_name, metavar="NAME", help="nsdash's ServiceAccount.")
+    ] = "nsdash",
 ) -> None:
-    """Print the RBAC that nsdash needs, for `kubectl apply -f -`."""
+    """Print the ClusterRoles, nsdash's own account and its admission policy, for `kubectl apply -f -`."""
     import yaml
+    from django.conf import settings
 
     from nsdash.serve import boot
 
     boot.setup()
-    from controller import manifests as objects
+    from controller.manifests import everything, tenant_roles
 
-    print(yaml.safe_dump_all(objects.tenant_roles(), sort_keys=False), end="")
+    home = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
+    objects = tenant_roles() if roles_only else [home, *everything(settings.CONTROLLER, namespace, account)]
+    # Through JSON, so that shared rules are written out and not as YAML aliases.
+    print(yaml.safe_dump_all(json.loads(json.dumps(objects)), sort_keys=False, default_flow_style=None), end="")
 
 
 @token.command()

@@ -1,6 +1,7 @@
 """The one address that every button posts to."""
 
 import re
+from datetime import timedelta
 
 from django.contrib import messages
 from django.db.models import QuerySet
@@ -9,6 +10,7 @@ from django.shortcuts import redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
+from controller.environment import positive_duration
 from controller.lifecycle import actions
 from controller.models import Namespace
 from controller.text import counted
@@ -40,7 +42,18 @@ def act(request: HttpRequest, principal: Principal) -> HttpResponse:
 
 def _perform(request: HttpRequest, lens: Lens) -> str:
     action, actor = request.POST.get("action"), lens.principal.name
+    if request.POST.get("everything") and lens.principal.may_operate_all:
+        if action == "pause":
+            actions.pause_all(_pause(request, lens))
+            return "Paused all of nsdash."
+        if action == "resume":
+            actions.resume_all(actor)
+            return "Resumed."
     records = _selected(request, lens)
+    if action == "pause":
+        return f"Paused {counted(len(actions.pause(records, _pause(request, lens))), 'namespace')}."
+    if action == "resume":
+        return f"Resumed {counted(len(actions.resume(records, actor)), 'namespace')}."
     if action == "resync":
         count = len(actions.resync(records, actor))
         if count > 1:
@@ -49,6 +62,12 @@ def _perform(request: HttpRequest, lens: Lens) -> str:
     if action == "release":
         return f"Released {counted(len(actions.release(records, actor)), 'namespace')}."
     raise ValueError("Unknown action.")
+
+
+def _pause(request: HttpRequest, lens: Lens) -> actions.Pause:
+    lasts = request.POST.get("expires_in")
+    until = lens.now + timedelta(seconds=positive_duration(lasts)) if lasts else None
+    return actions.Pause(lens.principal.name, request.POST.get("reason", ""), until)
 
 
 def _selected(request: HttpRequest, lens: Lens) -> QuerySet[Namespace]:

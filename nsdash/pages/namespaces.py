@@ -6,14 +6,15 @@ from django.db.models import Case, QuerySet, When
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from controller.models import ComponentStatus, Health, Namespace, Phase, State
+from controller.models import ComponentStatus, Health, Namespace, Phase, Route, State
+from controller.models.states import MANAGED
 from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
 from nsdash.pages.rendering import choice, page, paginate
-from nsdash.reading import Lens, namespaces
+from nsdash.reading import Lens, namespaces, plan, routes
 from nsdash.reading.lens import Row
 
-TIMELINE = 20
+TIMELINE, MOST_ROUTES = 20, 200
 _WORST_FIRST = Case(
     *(When(health=health, then=rank) for rank, health in enumerate(("error", "warning", "unknown", "ok")))
 )
@@ -63,7 +64,15 @@ def detail(request: HttpRequest, principal: Principal, name: str) -> HttpRespons
     shown = namespaces.detail(lens, record)
     for component in shown["components"]:
         component["verdict"] = _verdict(lens, component["state"], component["severity"])
-    context = {"ns": shown, "events": lens.events.filter(namespace=record)[:TIMELINE]}
+    triggers = Route.objects.filter(namespace=name).order_by("trigger")[:MOST_ROUTES] if record.phase in MANAGED else ()
+    changes = plan.rows(lens, lens.namespaces.filter(uid=record.uid)) if record.phase == Phase.LEAVING else []
+    context = {
+        "ns": shown,
+        "events": lens.events.filter(namespace=record)[:TIMELINE],
+        "routes": [routes.row(lens, route) for route in triggers],
+        "going": [change for change in changes if change["action"] == "delete"],
+        "staying": [change for change in changes if change["action"] == "keep"],
+    }
     return page(request, lens, "namespaces/detail.html", context)
 
 

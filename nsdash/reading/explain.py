@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from urllib.parse import unquote, urlsplit
 
 from django.conf import settings
 
@@ -30,14 +29,6 @@ class Check:
     message: str
     fix: str = ""
     verified: bool = True  # False when nsdash cannot tell, and so does not blame this link.
-
-
-def split_url(url: str) -> tuple[str, str]:
-    """The host and path of a URL as people paste it: whole, without its scheme, or only a path."""
-    url = url.strip()
-    whole = url.lower().startswith(("http://", "https://"))
-    parts = urlsplit(url if whole else f"http://{url}")
-    return parts.netloc.rpartition("@")[2], unquote(parts.path).replace("\x00", "") or "/"
 
 
 def explain(lens: Lens, method: str, host: str, path: str) -> Row:

@@ -2,10 +2,10 @@
 
 from django.db.models import Count, QuerySet
 
-from controller.models import Health, Notice, Phase
+from controller.models import Finding, Health, Namespace, Notice, Phase
 from nsdash.reading.lens import Lens, Row, fields, pause_of
 
-MOST_NOTICES = 50
+MOST_NOTICES, MOST_CAUSES, EXAMPLES = 50, 20, 3
 
 
 def counts(lens: Lens) -> tuple[dict[str, int], dict[str, int]]:
@@ -31,8 +31,12 @@ def controller(lens: Lens) -> Row:
     }
 
 
+def held(lens: Lens) -> QuerySet[Namespace]:
+    return lens.namespaces.filter(phase=Phase.LEAVING).exclude(hold="")
+
+
 def notices(lens: Lens) -> QuerySet[Notice]:
-    return lens.principal.visible(Notice.objects.order_by("-reason", "namespace"))
+    return lens.principal.visible(Notice.objects.order_by("reason", "namespace"))
 
 
 def summary(lens: Lens) -> Row:
@@ -40,8 +44,24 @@ def summary(lens: Lens) -> Row:
     return {
         "phases": phases,
         "health": healths,
-        "held": lens.namespaces.filter(phase=Phase.LEAVING).exclude(hold="").count() if phases[Phase.LEAVING] else 0,
+        "held": held(lens).count() if phases[Phase.LEAVING] else 0,
         "controller": controller(lens),
         "fission": fields(lens.install, ("found", "mode", "version")),
         "notices": list(notices(lens).values("namespace", "reason", "message", "fix")[:MOST_NOTICES]),
     }
+
+
+def causes(lens: Lens) -> list[Row]:
+    """Findings grouped by reason, errors first, each with one example and a few of its namespaces."""
+    firsts = lens.principal.visible(Finding.objects.filter(first=True))
+    counts = firsts.values_list("reason", "severity").annotate(count=Count("*")).order_by()
+    found = []
+    for reason, severity, count in sorted(counts, key=lambda row: (row[1], -row[2], row[0]))[:MOST_CAUSES]:
+        examples = list(
+            firsts.filter(reason=reason, severity=severity).select_related("namespace").order_by("namespace")[:EXAMPLES]
+        )
+        if examples:
+            names = sorted({example.namespace.name for example in examples})
+            example = min(examples, key=lambda each: each.namespace.name)
+            found.append(lens.finding(example) | {"count": count, "names": names, "more": count - len(names)})
+    return found

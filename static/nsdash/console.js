@@ -15,12 +15,14 @@ function toast(text) {
 
 async function act(form, button) {
   const body = new URLSearchParams(new FormData(form, button));
-  if (form.id === "bulk") {
+  if ("selection" in form.dataset) {
     body.set("uid", [...selected].join(","));
+    if (document.getElementById("matching")?.checked) body.set("matching", "yes");
   }
   try {
     // getAttribute, because a field named "action" hides the form's own property.
-    const response = await fetch(form.getAttribute("action"), { method: "POST", body, headers: { "HX-Request": "true" } });
+    const address = form.getAttribute("action") + ("selection" in form.dataset ? location.search : "");
+    const response = await fetch(address, { method: "POST", body, headers: { "HX-Request": "true" } });
     toast((await response.json()).detail);
     if (response.ok) button?.closest("dialog")?.close();
   } catch {
@@ -30,7 +32,12 @@ async function act(form, button) {
 }
 
 function applyFilters(form) {
-  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+  const query = new URLSearchParams(location.search);
+  const values = new FormData(form);
+  for (const name of ["page", ...[...form.elements].map((field) => field.name)]) {
+    if (values.get(name)) query.set(name, values.get(name));
+    else query.delete(name);
+  }
   history.replaceState(null, "", `${location.pathname}${query.size ? `?${query}` : ""}`);
   refresh();
 }
@@ -57,7 +64,7 @@ document.addEventListener("submit", (event) => {
   }
 });
 document.addEventListener("input", ({ target }) => {
-  if (target.form && "filters" in target.form.dataset) applyFilters(target.form);
+  if (target.form?.dataset.filters === "") applyFilters(target.form);
 });
 document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-copy]")) copy(target);

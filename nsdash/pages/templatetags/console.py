@@ -1,5 +1,6 @@
 """Small pieces that every template may use."""
 
+import re
 from datetime import datetime
 from functools import lru_cache
 
@@ -11,38 +12,35 @@ from django.utils.safestring import SafeString
 
 from controller.text import span
 from nsdash import logs
+from nsdash.tones import GLYPHS, tone_of
 
 register = template.Library()
 
-# Each tone has a shape too, so that colour is never the only signal.
-GLYPHS = {"good": "✓", "warn": "!", "bad": "✕", "busy": "…", "off": "\u2013", "unsure": "?"}
-TONES = {
-    word: tone
-    for tone, words in {
-        "good": "active ok ready yes serving succeeded none",
-        "warn": "warning leaving terminating degraded held paused",
-        "bad": "failed error no broken",
-        "busy": "pending removing starting running",
-        "off": "removed idle",
-    }.items()
-    for word in words.split()
-}
+register.filter("printable", logs.printable)
+register.filter("tone", tone_of)
 
 
 @register.filter
-def tone(word: str) -> str:
-    return TONES.get(word, "unsure")
+def in_words(reason: str) -> str:
+    """ClusterRoleMissing becomes "ClusterRole missing"."""
+    words = re.sub(r"(?<=[a-z])[A-Z]", lambda match: f" {match[0].lower()}", reason)
+    return words.replace("Cluster role", "ClusterRole")
 
 
 @register.filter
-def glyph(word: str) -> str:
-    return GLYPHS[tone(word)]
+def headline(message: str) -> str:
+    """One line: the message itself, or with a log after it, that log's last line too."""
+    first, *log = message.splitlines() or [""]
+    return " ".join([first, *log[-1:]])[:240]
 
 
 @register.filter
 def badge(word: str, label: str = "") -> SafeString:
     return format_html(
-        '<span class="badge {}"><i aria-hidden="true">{}</i>{}</span>', tone(word), glyph(word), label or word
+        '<span class="badge {}"><i aria-hidden="true">{}</i>{}</span>',
+        tone_of(word),
+        GLYPHS[tone_of(word)],
+        label or word,
     )
 
 
@@ -63,11 +61,6 @@ def number(value: int) -> str:
 
 
 @register.filter
-def printable(text: str) -> str:
-    return logs.printable(text)
-
-
-@register.filter
 def column_heading(component: str) -> SafeString:
     family, _, part = component.rpartition(".")
     return format_html("<small>{}</small> {}", family, part)
@@ -83,9 +76,18 @@ def matrix_cells(cells: list[tuple[str, str]]) -> SafeString:
 def _matrix_cells(cells: tuple[tuple[str, str], ...]) -> SafeString:
     html = '<td class="cell wide"><span class="dot {}" role="img" title="{}" aria-label="{}">{}</span></td>'
     verdicts = ((component, verdict or "removed", verdict or "no status") for component, verdict in cells)
-    return format_html_join("", html, ((tone(v), f"{c}: {label}", label, glyph(v)) for c, v, label in verdicts))
+    return format_html_join(
+        "", html, ((tone_of(v), f"{c}: {label}", label, GLYPHS[tone_of(v)]) for c, v, label in verdicts)
+    )
 
 
 @register.simple_tag
 def label_command(namespace: str) -> str:
     return str(settings.CONTROLLER.selector.label_command(namespace))
+
+
+@register.filter
+def advice_and_command(fix: str) -> tuple[str, str]:
+    """Splits a fix, so that what gets copied can be pasted into a shell as it is."""
+    match = re.search(r"(?:^|: )((?:kubectl|fission|nsdash manifests) .*)", fix)
+    return (fix[: match.start(1)].strip(), match[1]) if match else ("", fix)

@@ -1,0 +1,86 @@
+"""Tables and lines for a terminal. Text from the cluster is never read as markup or as escapes."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from nsdash.logs import printable
+from nsdash.tones import GLYPHS, tone_of
+
+_COLOURS = {"good": "green", "warn": "yellow", "bad": "red", "busy": "blue"}
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+Output = Annotated[Format, typer.Option("--output", "-o", case_sensitive=False)]
+
+
+def console() -> Console:
+    # In a pipe nothing wraps, so that grep sees whole rows.
+    return Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 100_000)
+
+
+def dump(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def state(word: str, label: str = "") -> Text:
+    tone = tone_of(word)
+    return Text(f"{GLYPHS[tone]} {printable(label or word)}", _COLOURS.get(tone, "dim"))
+
+
+def line(*parts: object) -> None:
+    console().print(*map(_text, parts), soft_wrap=True)
+
+
+def warn(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    grid = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        grid.add_column(heading.upper(), overflow="fold", no_wrap=heading != headings[-1])
+    for row in rows:
+        grid.add_row(*map(_text, row))
+    out = console()
+    for rendered in out.render_lines(grid, pad=False):
+        text = Text.assemble(*((segment.text, segment.style or "") for segment in rendered))
+        text.rstrip()
+        out.print(text, soft_wrap=True)
+
+
+@contextmanager
+def progress(what: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """On standard error, and only in a terminal. Yields a function that takes the amount done."""
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task(what, total=total)
+        yield lambda done: bar.update(task, completed=done)
+
+
+def problem(verdict: Text, title: str, message: str, fix: str) -> None:
+    line(verdict, title)
+    for text in (*message.splitlines(), *([f"Fix: {fix}"] if fix else [])):
+        line(f"    {text}")
+
+
+def findings(found: Iterable[dict[str, Any]]) -> None:
+    for finding in found:
+        problem(state(finding["severity"], finding["reason"]), finding["object"], finding["message"], finding["fix"])
+
+
+def _text(value: object) -> Text:
+    return value if isinstance(value, Text) else Text(printable(value))

@@ -1,0 +1,159 @@
+"""Client commands that only read."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import typer
+
+from controller.text import span
+from nsdash.cli import output
+from nsdash.cli.connection import FAILED, every, request
+from nsdash.cli.options import complete_name, namespace_name
+from nsdash.cli.output import Format, Output, line, state, table
+from nsdash.typed_url import split_url
+
+
+def status(
+    name: Annotated[
+        str | None, typer.Argument(parser=namespace_name, autocompletion=complete_name, metavar="NAME")
+    ] = None,
+    phase: Annotated[str, typer.Option(help="Only this phase.", show_default=False)] = "",
+    health: Annotated[str, typer.Option(help="Only this health.", show_default=False)] = "",
+    form: Output = Format.TABLE,
+) -> None:
+    """Show every namespace, or one in full."""
+    summary = request("GET", "/summary")
+    if summary["controller"]["stale"]:
+        output.warn(f"Stale: {summary['controller']['reason']}")
+    if name:
+        record = request("GET", f"/namespaces/{name}")
+        return output.dump(record) if form == Format.JSON else _show_one(record)
+    rows = list(every("/namespaces", phase=phase.lower(), health=health.lower()))
+    if form == Format.JSON:
+        return output.dump(summary | {"count": len(rows), "items": rows})
+    if rows:
+        table(
+            ("Name", "Phase", "Health", "Served", "Since", "Notes"),
+            (
+                (r["name"], state(r["phase"]), state(r["health"]), r["served"], _age(r["phase_since"]), _notes(r))
+                for r in rows
+            ),
+        )
+        line()
+    line(
+        ", ".join(f"{count:,} {each}" for each, count in summary["phases"].items() if count)
+        or "No namespace is managed yet."
+    )
+    if pause := summary["controller"]["pause"]:
+        line(state("paused", "All paused"), f"by {pause['by']}. {pause['reason']}")
+    for notice in summary["notices"]:
+        output.problem(state("warning", notice["reason"]), notice["namespace"], notice["message"], notice["fix"])
+
+
+def explain(
+    url: Annotated[str, typer.Argument(help="A whole URL, or only a path.")],
+    method: Annotated[str, typer.Option("--method", "-X")] = "GET",
+    form: Output = Format.TABLE,
+) -> None:
+    """Say why a request to Fission's router would fail. Exits 1 if it would."""
+    try:
+        host, path = split_url(url)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+    answer = request("GET", "/explain", method=method, host=host, path=path)
+    if answer["stale"]:
+        output.warn("Stale: this is the last state that nsdash saw.")
+    if form == Format.JSON:
+        output.dump(answer)
+    else:
+        table(("Link", "Detail"), ((_check(check), check["message"]) for check in answer["checks"]))
+        for check in [check for check in answer["checks"] if not check["ok"]][:1]:
+            line(f"\nThe first broken link is {check['name']}.\nFix: {check['fix']}")
+        for miss in answer["near_misses"][0 if answer["route"] else 1 :]:
+            output.problem(state("warning", "Near miss"), "", miss["message"], miss["fix"])
+    if answer["broken"]:
+        raise typer.Exit(FAILED)
+
+
+def plan(form: Output = Format.TABLE) -> None:
+    """Show what nsdash would create, change and delete."""
+    rows = list(every("/plan"))
+    if form == Format.JSON:
+        output.dump({"count": len(rows), "items": rows})
+    elif rows:
+        cells = (
+            (r["namespace"], r["action"], r["object"], r["object_namespace"], r["blocked_by"], r["detail"])
+            for r in rows
+        )
+        table(("Tenant", "Action", "Object", "In", "Waits for", "Detail"), cells)
+    else:
+        line("Nothing to change.")
+
+
+def archives(
+    only: Annotated[str, typer.Option("--state", help="Such as orphan or missing.", show_default=False)] = "",
+    form: Output = Format.TABLE,
+) -> None:
+    """List archives and the Packages that refer to them. nsdash deletes none."""
+    head, rows = request("GET", "/archives", limit=1), list(every("/archives", state=only.lower()))
+    if not head["checked_at"]:
+        output.warn(head["problem"] or "Set NSDASH_STORAGESVC_URL on the server to find missing and orphaned archives.")
+    if form == Format.JSON:
+        output.dump(head | {"count": len(rows), "items": rows})
+    elif rows:
+        cells = ((r["id"], state(r["state"]), _age(r["first_seen"]), ", ".join(r["packages"])) for r in rows)
+        table(("Archive", "State", "Known for", "Packages"), cells)
+    else:
+        line("No archives.")
+
+
+def _show_one(record: dict[str, Any]) -> None:
+    line(
+        record["name"],
+        "",
+        state(record["phase"]),
+        f"for {_age(record['phase_since'])}",
+        " health",
+        state(record["health"]),
+        " served",
+        state(record["served"]),
+    )
+    for text in waits_for(record):
+        line(text)
+    if record["components"]:
+        line()
+        table(
+            ("Component", "State", "Detail"),
+            ((c["name"], state(c["state"]), c["message"]) for c in record["components"]),
+        )
+    if record["functions"]:
+        line()
+        cells = (
+            (f["name"], f["executor"], state(f["state"]), f["address"] or f["message"]) for f in record["functions"]
+        )
+        table(("Function", "Executor", "State", "Address"), cells)
+    if record["findings"]:
+        line()
+        output.findings(record["findings"])
+
+
+def waits_for(record: dict[str, Any]) -> list[str]:
+    pause, hold = record["pause"], record["hold"]
+    texts = [f"Paused by {pause['by']}. {pause['reason']}"] if pause else []
+    if hold:
+        return [*texts, f"Held, {hold['reason']}: {hold['message']}"]
+    return [*texts, f"Removal starts at {record['remove_at']}."] if record["remove_at"] else texts
+
+
+def _check(check: dict[str, Any]) -> Any:
+    return state("error" if not check["ok"] else "ok" if check["verified"] else "unknown", check["name"])
+
+
+def _notes(row: dict[str, Any]) -> str:
+    return ", ".join(
+        [*(["paused"] if row["pause"] else []), *([row["hold"]["reason"]] if row["hold"] else []), *row["reasons"]]
+    )
+
+
+def _age(moment: str) -> str:
+    return span((datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds())

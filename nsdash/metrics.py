@@ -1,0 +1,124 @@
+"""Prometheus metrics. They are read from the database, so every web process gives the same answer."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+
+from django.conf import settings
+from django.db.models import Count, Min
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from controller.components import catalog
+from controller.counters import ONBOARDING_BUCKETS
+from controller.models import ComponentStatus, Counter, State
+from nsdash.access.guard import principal_of
+from nsdash.reading import Lens, fleet
+from nsdash.web.http import unauthorized
+
+
+@require_safe
+def metrics(request: HttpRequest) -> HttpResponse:
+    if not (principal := principal_of(request)):
+        return unauthorized()
+    return HttpResponse(generate_latest(_Collector(Lens(principal))), "text/plain; version=0.0.4; charset=utf-8")
+
+
+class _Collector(Collector):
+    def __init__(self, lens: Lens) -> None:
+        self._lens = lens
+        # Published at zero before the first event, so that rates and alerts work from the start.
+        self._zeros = {
+            (name, state): 0.0 for name in catalog.load(settings.CONTROLLER.components) for state in State.values
+        }
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._state()
+        if not self._lens.principal.limited:  # The counters cover every tenant.
+            yield from self._counters()
+
+    def _state(self) -> Iterator[Metric]:
+        lens, cluster = self._lens, self._lens.cluster
+        phases, healths = fleet.counts(lens)
+        yield _gauge("namespaces", "Namespaces by phase.", ("phase",), {(k,): v for k, v in phases.items()})
+        yield _gauge(
+            "namespace_health",
+            "Namespaces that are not removed, by health.",
+            ("health",),
+            {(k,): v for k, v in healths.items()},
+        )
+        statuses = (
+            lens.principal.visible(ComponentStatus.objects.all())
+            .values_list("component", "state")
+            .annotate(n=Count("*"))
+        )
+        states = self._zeros | {(component, state): count for component, state, count in statuses}
+        yield _gauge("components", "Component statuses by state.", ("component", "state"), states)
+        due = lens.namespaces.filter(due_at__lte=lens.now).aggregate(count=Count("*"), oldest=Min("due_at"))
+        for name, meaning, value in (
+            ("held_removals", "Removals that are held.", fleet.held(lens).count()),
+            ("due_namespaces", "Namespaces with work due now.", due["count"]),
+            (
+                "oldest_due_seconds",
+                "How long the oldest due work has waited.",
+                (lens.now - (due["oldest"] or lens.now)).total_seconds(),
+            ),
+            ("stale", "1 while the other figures cannot be trusted.", bool(lens.stale)),
+            ("paused", "1 while all of nsdash is paused or only observes.", cluster.paused or cluster.observe),
+            (
+                "watcher_last_contact_timestamp_seconds",
+                "When the quietest watch last had contact.",
+                _epoch(cluster.watcher_contact_at),
+            ),
+            (
+                "reconciler_last_run_timestamp_seconds",
+                "When the reconciler last ran.",
+                _epoch(cluster.reconciler_ran_at),
+            ),
+        ):
+            yield GaugeMetricFamily(f"nsdash_{name}", meaning, float(value))
+
+    def _counters(self) -> Iterator[Metric]:
+        stored: defaultdict[str, dict[tuple[str, ...], float]] = defaultdict(dict)
+        for name, labels, value in Counter.objects.values_list("name", "labels", "value"):
+            stored[name][tuple(labels.split())] = value
+        for name, meaning, names, values in (
+            (
+                "component_results",
+                "Components' answers.",
+                ("component", "state"),
+                {**self._zeros, **stored["component_results"]},
+            ),
+            (
+                "api_requests",
+                "Requests to the API server. Code 0: no whole answer.",
+                ("method", "code"),
+                {("GET", "200"): 0.0, **stored["api_requests"]},
+            ),
+        ):
+            family = CounterMetricFamily(f"nsdash_{name}", meaning, labels=names)
+            for key, value in values.items():
+                family.add_metric(key, value)
+            yield family
+        buckets, total = [], 0.0
+        for bound in (*map(str, ONBOARDING_BUCKETS), "+Inf"):
+            total += stored["onboarding"].get((bound,), 0)
+            buckets.append((bound, total))
+        seconds = stored["onboarding_seconds"].get((), 0)
+        yield HistogramMetricFamily(
+            "nsdash_onboarding_seconds", "From pending to active.", buckets=buckets, sum_value=seconds
+        )
+
+
+def _gauge(name: str, meaning: str, labels: tuple[str, ...], values: dict) -> Metric:
+    family = GaugeMetricFamily(f"nsdash_{name}", meaning, labels=labels)
+    for key, value in values.items():
+        family.add_metric(key, value)
+    return family
+
+
+def _epoch(moment: datetime | None) -> float:
+    return moment.timestamp() if moment else 0

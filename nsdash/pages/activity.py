@@ -1,0 +1,68 @@
+"""The cluster-wide history, on a page or as CSV."""
+
+import csv
+import io
+from collections.abc import Iterator
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.views.decorators.http import require_safe
+
+from controller.models import Event
+from controller.text import span
+from nsdash.access.guard import signed_in
+from nsdash.access.principal import Principal
+from nsdash.api.schemas import rfc3339
+from nsdash.logs import printable
+from nsdash.pages.rendering import page, paginate
+from nsdash.reading import Lens, activity
+
+FILTERS = ("namespace", "actor", "reason", "q")
+EXPORT_BATCH = 2000
+
+
+@require_safe
+@signed_in
+def history(request: HttpRequest, principal: Principal) -> HttpResponse:
+    lens, filters = Lens(principal), _filters(request)
+    retention = settings.CONTROLLER.history_retention
+    context = {
+        "paged": paginate(request, activity.select(lens, **filters).select_related("namespace")),
+        "filters": filters,
+        "filtering": any(filters.values()),
+        "retention": span(retention) if retention else "",
+    }
+    return page(request, lens, "activity.html", context)
+
+
+@require_safe
+@signed_in
+def export(request: HttpRequest, principal: Principal) -> StreamingHttpResponse:
+    events = activity.select(Lens(principal), **_filters(request))
+    headers = {"Content-Disposition": 'attachment; filename="nsdash-activity.csv"'}
+    return StreamingHttpResponse(_csv(events), content_type="text/csv; charset=utf-8", headers=headers)
+
+
+def inert(text: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, so such a cell gets an apostrophe first."""
+    text = printable(text)
+    return (
+        f"'{text}" if text.lstrip()[:1] in tuple("=+-@\uff1d\uff0b\uff0d\uff20") or text[:1] in ("\t", "\n") else text
+    )
+
+
+def _filters(request: HttpRequest) -> dict[str, str]:
+    return {name: request.GET.get(name, "") for name in FILTERS}
+
+
+def _csv(events: QuerySet[Event]) -> Iterator[str]:
+    yield "\ufeffat,namespace,actor,reason,message\r\n"  # Without the mark, Excel misreads UTF-8.
+    rows = remaining = events.values_list("id", "at", "namespace__name", "actor", "reason", "message")
+    # One query for each batch, so that a slow download keeps no cursor open.
+    while batch := list(remaining[:EXPORT_BATCH]):
+        out = io.StringIO()
+        lines = ([rfc3339(at), *(inert(text or "") for text in texts)] for _, at, *texts in batch)
+        csv.writer(out, quoting=csv.QUOTE_ALL).writerows(lines)
+        yield out.getvalue()
+        remaining = rows.filter(id__lt=batch[-1][0])

@@ -1,0 +1,18 @@
+"""How a state looks, on a page or in a terminal. Each tone has a shape, so colour is never the only signal."""
+
+GLYPHS = {"good": "✓", "warn": "!", "bad": "✕", "busy": "…", "off": "\u2013", "unsure": "?"}
+_TONES = {
+    word: tone
+    for tone, words in {
+        "good": "active ok ready yes serving succeeded none referenced create",
+        "warn": "warning leaving terminating held paused orphan update replace",
+        "bad": "failed error no broken missing delete",
+        "busy": "pending removing starting running new",
+        "off": "removed idle keep",
+    }.items()
+    for word in words.split()
+}
+
+
+def tone_of(word: str) -> str:
+    return _TONES.get(word, "unsure")
