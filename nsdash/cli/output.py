@@ -73,7 +73,7 @@ def progress(what: str, total: int | None) -> Iterator[Callable[[int], None]]:
 
 def problem(verdict: Text, title: str, message: str, fix: str) -> None:
     line(verdict, title)
-    for text in (*message.splitlines(), *([f"Fix: {fix}"] if fix else [])):
+    for text in (*message.split("\n"), *([f"Fix: {fix}"] if fix else [])):
         line(f"    {text}")
 
 

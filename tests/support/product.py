@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import requests
+from websockets.sync.client import connect
 
 from controller.sandbox.processes import Process, free_port
 from tests.support.needs import ROOT
@@ -156,6 +157,10 @@ class Nsdash:
 
     def phases(self, name):
         return [event["phase"] for event in self.history(name) if event["phase"]]
+
+    def socket(self, token="", **options):
+        headers = {"Authorization": f"Bearer {token or self.token}"}
+        return connect(f"ws://127.0.0.1:{self.port}/ws/updates", additional_headers=headers, proxy=None, **options)
 
     def sign_in(self, username="admin", password=PASSWORD):
         client = session()

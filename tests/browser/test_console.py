@@ -1,0 +1,137 @@
+"""Each page's main job, the reconnect, and accessibility."""
+
+import re
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from controller.sandbox import fission, samples
+from tests.support.browser import never_reloaded, visit
+from tests.support.cluster import in_parallel
+
+
+@pytest.fixture(scope="module", autouse=True)
+def sample_tenants(cluster, app):
+    samples.install(cluster)
+    app.wait("sample-route-conflict", reasons=["RouteConflict", "RouteShadowed"])
+
+
+def test_the_overview_leads_from_a_cause_to_a_fix_that_can_be_copied(page):
+    visit(page, "/")
+    expect(page.locator("#controller")).to_contain_text("label mode")
+    expect(page.locator("#notices")).to_contain_text("sample-unlabelled")
+    page.get_by_role("link", name="1 namespace: Route conflict").click()
+    page.get_by_role("link", name="sample-route-conflict").click()
+    expect(page.locator("#link")).to_have_text("Live")
+    page.get_by_role("button", name="Copy").first.click()
+    assert (
+        page.evaluate("navigator.clipboard.readText()") == "kubectl edit -n sample-route-conflict httptrigger/checkout"
+    )
+
+
+def test_live_updates_keep_the_selection_focus_and_scroll_and_bulk_actions_work(page, cluster, app):
+    in_parallel(cluster.namespace, [f"bulk-{number:02}" for number in range(1, 56)])
+    app.wait_count("active", 55, q="bulk-")
+    visit(page, "/namespaces/")
+    page.keyboard.press("/")
+    page.keyboard.type("bulk")
+    expect(page).to_have_url(re.compile(r"\?q=bulk$"))
+    expect(page.locator("h1")).to_have_text("Namespaces 55")
+    page.get_by_label("Select bulk-02").check()
+    last = page.get_by_label("Select bulk-40")
+    last.focus()
+    page.keyboard.press("Space")
+    place = last.bounding_box()["y"]
+    cluster.namespace("bulk-00")
+    expect(page.get_by_role("row").filter(has_text="bulk-00")).to_contain_text("active")
+    expect(last).to_be_checked()
+    expect(last).to_be_focused()
+    assert abs(last.bounding_box()["y"] - place) < 60 < page.evaluate("scrollY")
+
+    page.get_by_role("button", name="Pause").click()
+    page.get_by_label("Reason").fill("maintenance")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("row").filter(has_text="paused")).to_have_count(2)
+    page.get_by_role("button", name="Resume").click()
+    expect(page.get_by_role("row").filter(has_text="paused")).to_have_count(0)
+    page.get_by_label("All 56 that match").check()
+    page.get_by_role("button", name="Resync selected").click()
+    expect(page.locator("#progress")).to_contain_text("Resynced 56 of 56")
+    assert never_reloaded(page)
+
+
+def test_a_leaving_namespace_shows_what_goes_and_can_be_removed_now(page, cluster, app):
+    cluster.namespace("goodbye", labelled=False)
+    cluster.make("ServiceAccount", "fission-builder", "goodbye")
+    cluster.label("goodbye")
+    app.wait("goodbye")
+    visit(page, "/namespaces/goodbye/")
+    cluster.unlabel("goodbye")
+    expect(page.locator("#leaving")).to_contain_text(re.compile(r"Removal starts in \d+ min"))
+    expect(page.locator(".halves > div").first).to_contain_text("ServiceAccount/fission-fetcher")
+    expect(page.locator(".halves > div").last).to_contain_text("fission-builder: nsdash did not create it")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Remove now").click()
+    expect(page.locator("#removed")).to_be_visible()
+
+
+def test_the_routes_page_explains_a_url_and_keeps_markup_as_text(page, cluster):
+    markup = "/<img src=x onerror=alert(1)>"
+    visit(page, "/routes/")
+    cluster.create(fission.trigger("sample-healthy", "markup", markup, "catalog"))
+    expect(page.locator("#table")).to_contain_text(markup)
+    expect(page.locator("main img")).to_have_count(0)
+    page.get_by_label("URL").fill("https://example.com/reports/daily")
+    page.keyboard.press("Enter")
+    expect(page.locator("#explanation")).to_contain_text("The first broken link is: package")
+    page.get_by_label("Only problems").check()
+    expect(page.locator("#table tbody tr")).to_have_count(3)
+
+
+def test_activity_is_filtered_and_exported(page):
+    visit(page, "/activity/")
+    page.get_by_label("Namespace", exact=True).fill("sample-healthy")
+    page.get_by_label("Reason").fill("Pending")
+    expect(page.locator("#events tbody tr")).to_have_count(1)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export CSV").click()
+    assert len(download.value.path().read_text().splitlines()) == 2
+
+
+def test_the_api_docs_are_served_locally(page):
+    page.goto("/api/v1/docs")
+    expect(page.get_by_text("/api/v1/explain").first).to_be_visible()
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
+def test_axe_finds_no_serious_violation(page, scheme, width):
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": width, "height": 800})
+    paths = [
+        "/",
+        "/namespaces/?q=sample",
+        "/namespaces/sample-failed-build/",
+        "/routes/?url=/suggest",
+        "/activity/?q=label",
+    ]
+    for path in [*paths, "/login/"]:
+        page.goto(path)
+        found = Axe().run(page).response["violations"]
+        assert [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")] == [], path
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
+
+
+def test_a_lost_connection_is_obvious_and_the_page_catches_up(page, cluster, app):
+    visit(page, "/namespaces/?q=missed")
+    app.stop()
+    expect(page.get_by_text("Connection lost.")).to_be_visible()
+    cluster.namespace("missed")
+    app.start()
+    expect(page.get_by_role("row").filter(has_text="missed")).to_contain_text("active")
+    expect(page.get_by_text("Connection lost.")).to_be_hidden()
+    cluster.apiserver.stop()
+    expect(page.locator("#stale")).to_be_visible()
+    cluster.start_apiserver()
+    expect(page.locator("#link")).to_have_text("Live")
+    assert never_reloaded(page)
