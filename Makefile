@@ -2,13 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint format
+.PHONY: demo test faults bench lint format chart
 
 demo: .venv/.demo
 	@exec $(BIN)/nsdash demo $(ARGS)
 
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+
+faults: .venv/.dev
+	$(BIN)/pytest tests/faults --faults full --timeout 1800 -v $(ARGS)
+
+bench: .venv/.dev .venv/.bench
+	$(BIN)/python -m tests.bench $(ARGS)
+
+chart: .venv/.dev
+	$(BIN)/python docker/chart_rbac.py > docker/chart/templates/rbac.yaml
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,5 +1,9 @@
 """The cluster objects that nsdash needs. `nsdash manifests` prints them, and the Helm chart is made from them."""
 
+import json
+
+import yaml
+
 from controller.components import roles
 from controller.components.proof import role_name
 from controller.components.roles import READ, rule
@@ -107,3 +111,8 @@ def admission_policy(config: Config) -> list[Manifest]:
 
 def everything(config: Config, namespace: str, account: str) -> list[Manifest]:
     return [*tenant_roles(), *admission_policy(config), *controller_access(namespace, account)]
+
+
+def as_yaml(objects: list[Manifest]) -> str:
+    # Through JSON, so that shared rules are written out and not as YAML aliases.
+    return yaml.safe_dump_all(json.loads(json.dumps(objects)), sort_keys=False, default_flow_style=None, width=1000)

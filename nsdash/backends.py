@@ -68,10 +68,18 @@ def broker_url(url: str) -> str:
 
 def host_names(text: str) -> tuple[str, ...]:
     """Host names, from names or from the addresses that people paste."""
-    names = [re.sub(r"^\*\.", ".", re.sub(r"^https?://|(:\d+)?/?$", "", word.lower())) for word in words(text)]
+    names = [
+        re.sub(r"^\*\.", ".", re.sub(r"^https?://|(:\d+)?/?$", "", word.lower()))
+        for word in map(_bracketed, words(text))
+    ]
     if not all(re.fullmatch(r"\*|[a-z0-9._-]+|\[[0-9a-f:]+\]", name) for name in names):
         raise ValueError("expected host names such as nsdash.example.com")
     return tuple(names)
+
+
+def _bracketed(word: str) -> str:
+    """A bare IPv6 address, as a pod's own may be, in the form that a Host header has."""
+    return f"[{word}]" if re.fullmatch(r"[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:]*", word) else word
 
 
 def _check_url(name: str, url: str, schemes: tuple[str, ...]) -> None:

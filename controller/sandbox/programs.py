@@ -40,9 +40,9 @@ def find(program: str) -> Path:
         ) from None
 
 
-def fetch(bundle: Bundle) -> Path:
+def fetch(bundle: Bundle, root: Path | None = None) -> Path:
     """The folder that holds the bundle, installed on first use."""
-    root = Path(os.environ.get("NSDASH_CACHE_DIR") or user_cache_path("nsdash"))
+    root = root or Path(os.environ.get("NSDASH_CACHE_DIR") or user_cache_path("nsdash"))
     prefix = root / bundle.name
     complete = prefix / ".complete"
     if complete.exists():

@@ -20,10 +20,10 @@ app = typer.Typer(
 )
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Run": (servers.demo, servers.up),
+    "Run": (servers.demo, servers.up, servers.web, servers.worker),
     "Look": (reports.status, reports.explain, reports.plan, reports.archives, control.wait),
     "Act": (control.resync, control.pause, control.resume, control.release),
-    "Set up": (setup.doctor, setup.migrate, setup.manifests),
+    "Set up": (setup.doctor, setup.migrate, setup.backup, setup.manifests),
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:

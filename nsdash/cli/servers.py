@@ -1,5 +1,9 @@
 """Commands that run until they are stopped."""
 
+from typing import Annotated
+
+import typer
+
 from nsdash.cli.options import Host, Kubeconfig, KubeContext, Observe, Port, use_cluster
 
 
@@ -23,6 +27,31 @@ def up(
     from nsdash.serve import embedded
 
     embedded.run(host, port)
+
+
+def web(host: Host = "127.0.0.1", port: Port = 8000) -> None:
+    """Run the dashboard and the API, in production. It needs no cluster credentials."""
+    _boot()
+    from nsdash.serve import web as server
+
+    server.run(host, port)
+
+
+def worker(
+    kubeconfig: Kubeconfig = "",
+    context: KubeContext = "",
+    observe: Observe = False,
+    health_port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="Answer liveness probes on this port.")
+    ] = None,
+    host: Host = "127.0.0.1",
+) -> None:
+    """Run a worker, in production. All dispatch, and one of them also watches and reconciles."""
+    use_cluster(kubeconfig, context, observe)
+    _boot()
+    from nsdash.serve import worker as server
+
+    server.run(host, health_port)
 
 
 def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:

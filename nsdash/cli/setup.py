@@ -1,8 +1,8 @@
 """Commands that prepare the database and the cluster."""
 
-import json
 from dataclasses import asdict
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -53,6 +53,14 @@ def migrate() -> None:
     boot.announce_first_account()
 
 
+def backup(path: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
+    """Copy the SQLite database safely, even while `nsdash up` runs."""
+    from nsdash.serve import boot
+
+    boot.setup()
+    boot.back_up(path)
+
+
 def manifests(
     roles_only: Annotated[
         bool, typer.Option("--roles-only", help="Only the ClusterRoles that tenants are bound to.")
@@ -65,18 +73,16 @@ def manifests(
     ] = "nsdash",
 ) -> None:
     """Print the ClusterRoles, nsdash's own account and its admission policy, for `kubectl apply -f -`."""
-    import yaml
     from django.conf import settings
 
     from nsdash.serve import boot
 
     boot.setup()
-    from controller.manifests import everything, tenant_roles
+    from controller.manifests import as_yaml, everything, tenant_roles
 
     home = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
     objects = tenant_roles() if roles_only else [home, *everything(settings.CONTROLLER, namespace, account)]
-    # Through JSON, so that shared rules are written out and not as YAML aliases.
-    print(yaml.safe_dump_all(json.loads(json.dumps(objects)), sort_keys=False, default_flow_style=None), end="")
+    print(as_yaml(objects), end="")
 
 
 @token.command()

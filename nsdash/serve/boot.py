@@ -77,6 +77,21 @@ def migrate() -> int:
     return count
 
 
+def back_up(path: Path) -> None:
+    if settings.PRODUCTION:
+        raise StartupError("`nsdash backup` is for SQLite. Back PostgreSQL up with pg_dump.")
+    if not Path(connection.settings_dict["NAME"]).exists():
+        raise StartupError(f"There is no database in {datadir.locate()}. Check NSDASH_DATA_DIR.")
+    try:
+        path.touch(mode=0o600, exist_ok=False)
+        with connection.cursor() as cursor:
+            cursor.execute("VACUUM INTO %s", [str(path)])
+    except FileExistsError:
+        raise StartupError(f"{path} already exists.") from None
+    except (OSError, Error) as error:
+        raise StartupError(f"Cannot write {path}: {one_line(error)}") from None
+
+
 def require_production(command: str) -> None:
     if not settings.PRODUCTION:
         raise StartupError(

@@ -20,7 +20,7 @@ def listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise StartupError(f"Port {port} on {host} is already in use. Choose another with --port.") from None
+            raise StartupError(f"Port {port} on {host} is already in use. Choose another port.") from None
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "the name does not resolve"
         raise StartupError(f"Cannot listen on {host} port {port}: {cause}.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

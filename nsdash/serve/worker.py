@@ -1,10 +1,12 @@
 """The Celery worker, on a thread so that the main one keeps the signals."""
 
+import json
 import os
 import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from celery.worker import WorkController, state
 
@@ -12,6 +14,7 @@ from controller import signals
 from controller.errors import StartupError
 from controller.worker import ControllerStep, Runtime
 from nsdash.celery import app
+from nsdash.serve import boot, web
 
 
 class Worker:
@@ -47,3 +50,37 @@ def running() -> Iterator[Worker]:
         state.should_stop = 0
         signals.wake_workers()  # Ends its wait for a message.
         worker.thread.join(3)
+
+
+def run(host: str, health_port: int | None) -> None:
+    boot.require_production("worker")
+    boot.require_migrated()
+    boot.say(f"Cluster:    {boot.describe_cluster(verify=True)}")
+    listener = None if health_port is None else web.listen(host, health_port)
+    with running() as worker:
+        if listener:
+            _serve_health(listener, worker)
+        while not worker.failure():
+            worker.thread.join(0.5)
+
+
+def _serve_health(listener: socket.socket, worker: Worker) -> None:
+    """A worker has no pages, so this answers any GET as /healthz does."""
+
+    class Health(BaseHTTPRequestHandler):
+        timeout = 5
+
+        def do_GET(self) -> None:
+            problem = worker.stuck()
+            self.send_response(503 if problem else 200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps({"ok": not problem, "problem": problem}).encode())
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    server = ThreadingHTTPServer(("", 0), Health, bind_and_activate=False)
+    server.socket.close()
+    server.socket = listener
+    threading.Thread(target=server.serve_forever, name="health", daemon=True).start()

@@ -3,6 +3,7 @@
 import pytest
 
 from controller.sandbox import fission
+from tests.support.chart import install_chart_account
 from tests.support.cluster import Cluster, in_parallel
 from tests.support.fission import (
     documents,
@@ -13,6 +14,7 @@ from tests.support.fission import (
     wait_function,
     working_function,
 )
+from tests.support.product import Nsdash
 from tests.support.waiting import until
 
 LONG_AGO = "2020-01-01T00:00:00Z"
@@ -27,8 +29,8 @@ def site(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def app(site, tmp_path_factory, install_nsdash):
-    with install_nsdash(site, tmp_path_factory.mktemp("nsdash"), NSDASH_FISSION_MODE="label") as product:
+def app(site, tmp_path_factory):
+    with Nsdash(tmp_path_factory.mktemp("nsdash"), install_chart_account(site), NSDASH_FISSION_MODE="label") as product:
         yield product.start()
 
 

@@ -8,7 +8,7 @@ from tests.support.waiting import until
 
 @pytest.fixture
 def fresh(deploy, site, tmp_path):
-    with deploy(tmp_path, site.kubeconfig) as product:
+    with deploy(tmp_path, site) as product:
         yield product
 
 
@@ -77,15 +77,15 @@ def test_a_changed_selector_or_list_offboards_nobody(fresh, site):
 
 
 @pytest.mark.parametrize("strategy", ["dispatch-remove", "TrackOnly"])
-def test_rule_03_and_09_default_is_remapped_and_each_strategy_clears_what_it_should(fresh, site, strategy):
+def test_rule_03_and_09_default_is_remapped_and_each_strategy_clears_what_it_should(
+    deploy, site, tmp_path, request, strategy
+):
     functions, builders = f"fn-{strategy.lower()}", f"build-{strategy.lower()}"
     site.namespace(functions, labelled=False)
     site.label("default")
-    fresh.start(
-        FISSION_FUNCTION_NAMESPACE=functions,
-        FISSION_BUILDER_NAMESPACE=builders,
-        NSDASH_REMOVAL_STRATEGY=strategy,
-    )
+    fresh = deploy(tmp_path, site, FISSION_FUNCTION_NAMESPACE=functions, FISSION_BUILDER_NAMESPACE=builders)
+    request.addfinalizer(fresh.__exit__)
+    fresh.start(NSDASH_REMOVAL_STRATEGY=strategy)
     fresh.wait("default", "failed")
     assert fresh.component("default", "accounts")["reason"] == "NamespaceNotFound"
     site.namespace(builders, labelled=False)

@@ -5,8 +5,6 @@ import pytest
 from tests.support.cluster import PROVISIONED
 from tests.support.waiting import until
 
-READ_PODS = [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]
-
 
 @pytest.mark.parametrize(
     ("name", "damage", "said"),
@@ -55,16 +53,6 @@ def test_a_changed_role_reference_is_replaced_and_other_fields_survive(app, site
     edited = site.patch("ServiceAccount", "fission-fetcher", "role-ref", imagePullSecrets=[{"name": "registry"}])
     app.wait("role-ref", observed_generation=app.post("/namespaces/role-ref/resync")["generation"])
     assert site.get("ServiceAccount", "fission-fetcher", "role-ref") == edited
-
-
-def test_an_edited_or_deleted_cluster_role_is_repaired(app, site):
-    site.namespace("roles")
-    app.wait("roles")
-    rules = site.get("ClusterRole", "nsdash-builder")["rules"]
-    site.patch("ClusterRole", "nsdash-builder", rules=READ_PODS)
-    until(lambda: site.get("ClusterRole", "nsdash-builder")["rules"] == rules)
-    site.delete("ClusterRole", "nsdash-builder")
-    assert until(lambda: site.get("ClusterRole", "nsdash-builder"))["rules"] == rules
 
 
 def test_rule_12_objects_that_are_not_ours_are_used_and_never_changed(app, site):
@@ -142,6 +130,12 @@ def test_a_failing_detach_is_retried_and_a_returning_label_starts_afresh(app, si
 def test_rule_10_a_late_component_is_backfilled_and_one_taken_out_leaves_no_failure(app, site):
     """The component is the worked example from the docs."""
     before = app.settings["NSDASH_COMPONENTS"]
+    site.make(
+        "ClusterRole",
+        "quotas",
+        rules=[{"apiGroups": [""], "resources": ["resourcequotas"], "verbs": ["get", "create", "patch", "delete"]}],
+    )
+    site.bind("quotas", "", "quotas", "nsdash", "nsdash")
     site.namespace("backfill", behave="fail")
     app.wait("backfill", "failed")
     app.restart(NSDASH_COMPONENTS="quota.Quota")

@@ -90,6 +90,16 @@ def test_rule_16_another_cluster_is_refused_and_objects_with_no_record_are_only_
     )
 
 
+def test_an_edited_or_deleted_cluster_role_is_repaired(nsdash, cluster):
+    cluster.namespace("roles")
+    nsdash.start().wait("roles")
+    rules = cluster.get("ClusterRole", "nsdash-builder")["rules"]
+    cluster.patch("ClusterRole", "nsdash-builder", rules=[])
+    until(lambda: cluster.get("ClusterRole", "nsdash-builder")["rules"] == rules)
+    cluster.delete("ClusterRole", "nsdash-builder")
+    assert until(lambda: cluster.get("ClusterRole", "nsdash-builder"))["rules"] == rules
+
+
 def test_without_the_right_to_create_roles_it_names_the_command_and_that_command_fixes_it(nsdash, cluster):
     for name in ("nsdash-fetcher", "nsdash-builder"):
         if cluster.get("ClusterRole", name):

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import requests
 from websockets.sync.client import connect
@@ -70,17 +71,18 @@ class Nsdash:
         self.spawn("up", "up", "--port", self.port, ready=lambda: self.http.get(f"{self.url}/readyz").ok)
         self.token = json.loads((self.settings["NSDASH_DATA_DIR"] / "local.json").read_text())["token"]
 
-    def spawn(self, name, *arguments, ready=lambda: True):
+    def spawn(self, name, *arguments, ready=lambda: True, **settings):
         self.processes[name] = Process(
             [*COMMAND, *arguments],
             self.folder / f"{name}.log",
-            env=environment(**self.settings),
+            env=environment(**self.settings | settings),
             cwd=self.folder,
         )
         self.processes[name].start(ready)
 
     def stop(self, how=signal.SIGTERM):
-        statuses = [process.stop(how) for process in self.processes.values()]
+        with ThreadPoolExecutor() as pool:
+            statuses = list(pool.map(lambda process: process.stop(how), self.processes.values()))
         self.processes = {}
         return statuses
 

@@ -3,6 +3,7 @@
 import pytest
 
 from controller.sandbox import fission
+from tests.support.chart import install_chart_account
 from tests.support.cluster import PROVISIONED, Cluster
 from tests.support.fission import (
     install_chart,
@@ -13,6 +14,7 @@ from tests.support.fission import (
     wait_function,
     working_function,
 )
+from tests.support.product import Nsdash
 from tests.support.waiting import until
 
 ARCHIVE = "http://storagesvc.fission/v1/archive?id=%2Ffission%2Ffission-functions%2Fabc"
@@ -25,8 +27,8 @@ def site(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def app(site, tmp_path_factory, install_nsdash):
-    with install_nsdash(site, tmp_path_factory.mktemp("nsdash")) as product:
+def app(site, tmp_path_factory):
+    with Nsdash(tmp_path_factory.mktemp("nsdash"), install_chart_account(site)) as product:
         yield product.start()
 
 

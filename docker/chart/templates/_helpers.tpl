@@ -1,0 +1,46 @@
+{{- define "nsdash.name" -}}
+{{ contains "nsdash" .Release.Name | ternary .Release.Name (printf "%s-nsdash" .Release.Name) | trunc 50 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "nsdash.labels" -}}
+app.kubernetes.io/name: nsdash
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "nsdash.variables" -}}
+{{- $hosts := list "$(POD_IP)" (include "nsdash.name" .) (printf "%s.%s" (include "nsdash.name" .) .Release.Namespace) }}
+{{- $hosts = concat $hosts (list (printf "%s.svc" (last $hosts)) .Values.ingress.host .Values.settings.NSDASH_ALLOWED_HOSTS) | compact }}
+{{- $all := dict "NSDASH_HTTPS" (and .Values.ingress.enabled (ne .Values.ingress.tlsSecret "")) }}
+{{- if .Values.ingress.enabled }}{{ $_ := set $all "NSDASH_TRUSTED_PROXIES" .Values.ingress.trustedProxies }}{{ end }}
+{{- range $name, $value := .Values.settings }}{{ $_ := set $all $name $value }}{{ end }}
+{{- $_ := set $all "NSDASH_ALLOWED_HOSTS" (join "," $hosts) }}
+{{- $_ := set $all "NSDASH_FISSION_NAMESPACE" .Values.fission.namespace }}
+{{- $_ := set $all "FISSION_FUNCTION_NAMESPACE" .Values.fission.functionNamespace }}
+{{- $_ := set $all "FISSION_BUILDER_NAMESPACE" .Values.fission.builderNamespace -}}
+- name: POD_IP
+  valueFrom: {fieldRef: {fieldPath: status.podIP}}
+{{- range $name, $value := $all }}
+- {name: {{ $name }}, value: {{ kindIs "string" $value | ternary $value (toJson $value) | quote }}}
+{{- end }}
+{{- end }}
+
+{{/* What every container shares. */}}
+{{- define "nsdash.container" -}}
+image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+env:
+  {{- include "nsdash.variables" . | nindent 2 }}
+{{- if or .Values.production.enabled .Values.existingSecret }}
+envFrom:
+  - secretRef:
+      name: {{ required "production needs existingSecret, with DATABASE_URL, REDIS_URL and NSDASH_SECRET_KEY" .Values.existingSecret | quote }}
+{{- end }}
+resources: {{ toJson .Values.resources }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+volumeMounts:
+  - {name: data, mountPath: /data}
+  - {name: tmp, mountPath: /tmp}
+{{- end }}

@@ -1,0 +1,75 @@
+{{- $production := .Values.production }}
+{{- $parts := list (dict "name" "web" "replicas" 1 "controls" true "args" (list "up")) }}
+{{- if $production.enabled }}
+{{- $parts = list
+  (dict "name" "web" "replicas" $production.webReplicas "controls" false "args" (list "web"))
+  (dict "name" "worker" "replicas" $production.workerReplicas "controls" true "args" (list "worker" "--health-port" "8000")) }}
+{{- end }}
+{{- range $parts }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "nsdash.name" $ }}{{ if $production.enabled }}-{{ .name }}{{ end }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- include "nsdash.labels" $ | nindent 4 }}
+spec:
+  replicas: {{ .replicas }}
+  {{- if not $production.enabled }}
+  strategy: {type: Recreate}  # One process at a time may open the SQLite file.
+  {{- end }}
+  selector:
+    matchLabels: &labels
+      {{- include "nsdash.labels" $ | nindent 6 }}
+      app.kubernetes.io/component: {{ .name }}
+  template:
+    metadata:
+      labels: *labels
+    spec:
+      {{- if .controls }}
+      serviceAccountName: {{ include "nsdash.name" $ }}
+      {{- end }}
+      automountServiceAccountToken: {{ .controls }}
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        runAsGroup: 10001
+        fsGroup: 10001
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile: {type: RuntimeDefault}
+      {{- with $.Values.image.pullSecrets }}
+      imagePullSecrets: [{{ range . }}{name: {{ quote . }}}, {{ end }}]
+      {{- end }}
+      nodeSelector: {{ toJson $.Values.nodeSelector }}
+      tolerations: {{ toJson $.Values.tolerations }}
+      {{- if $production.enabled }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector: {matchLabels: *labels}
+      initContainers:
+        # Every pod may try: a database lock lets one migrate at a time.
+        - name: migrate
+          args: [migrate]
+          {{- include "nsdash.container" $ | nindent 10 }}
+      {{- end }}
+      containers:
+        - name: nsdash
+          args: {{ concat .args (list "--host" "0.0.0.0") | toJson }}
+          {{- include "nsdash.container" $ | nindent 10 }}
+          ports:
+            - {name: http, containerPort: 8000}
+          startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, timeoutSeconds: 5, failureThreshold: 150}
+          livenessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6}
+          readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 5, timeoutSeconds: 5}
+      volumes:
+        - {name: tmp, emptyDir: {}}
+        - name: data
+          {{- if $production.enabled }}
+          emptyDir: {}
+          {{- else }}
+          persistentVolumeClaim: {claimName: {{ $.Values.persistence.existingClaim | default (include "nsdash.name" $) | quote }}}
+          {{- end }}
+{{- end }}

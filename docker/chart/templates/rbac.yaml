@@ -1,0 +1,204 @@
+# Written by `make chart` from controller/manifests.py. Do not edit.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nsdash-fetcher
+  annotations: {helm.sh/resource-policy: keep}
+rules:
+- apiGroups: ['']
+  resources: [configmaps, secrets]
+  verbs: [get]
+- apiGroups: [fission.io]
+  resources: [packages]
+  verbs: [get]
+- apiGroups: ['']
+  resources: [serviceaccounts]
+  verbs: [get]
+- apiGroups: ['']
+  resources: [events]
+  verbs: [get, list, watch, create, update, patch]
+- apiGroups: ['']
+  resources: [pods]
+  verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nsdash-builder
+  annotations: {helm.sh/resource-policy: keep}
+rules:
+- apiGroups: ['']
+  resources: [configmaps, secrets]
+  verbs: [get]
+- apiGroups: [fission.io]
+  resources: [packages]
+  verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nsdash-executor
+  annotations: {helm.sh/resource-policy: keep}
+rules:
+- apiGroups: ['']
+  resources: [configmaps, secrets]
+  verbs: [get, list, watch]
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [get, list, watch]
+- apiGroups: [fission.io]
+  resources: [environments, functions, packages]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: ['']
+  resources: [pods, services, replicationcontrollers]
+  verbs: [get, list, watch, create, delete, patch]
+- apiGroups: ['']
+  resources: [events]
+  verbs: [get, list, watch, create, patch]
+- apiGroups: ['']
+  resources: [serviceaccounts]
+  verbs: [get]
+- apiGroups: [authorization.k8s.io]
+  resources: [localsubjectaccessreviews]
+  verbs: [create]
+- apiGroups: [apps]
+  resources: [deployments, deployments/scale, replicasets]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [autoscaling]
+  resources: [horizontalpodautoscalers]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [metrics.k8s.io]
+  resources: [pods]
+  verbs: [get, list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nsdash-buildermgr
+  annotations: {helm.sh/resource-policy: keep}
+rules:
+- apiGroups: ['']
+  resources: [configmaps, secrets]
+  verbs: [get, list, watch]
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [get, list, watch]
+- apiGroups: [fission.io]
+  resources: [environments, functions, packages]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: ['']
+  resources: [pods, services]
+  verbs: [get, list, watch, create, delete, patch]
+- apiGroups: [apps]
+  resources: [deployments]
+  verbs: [list, create, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nsdash-router
+  annotations: {helm.sh/resource-policy: keep}
+rules:
+- apiGroups: [fission.io]
+  resources: [environments, functions, packages, httptriggers]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [networking.k8s.io]
+  resources: [ingresses]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nsdash-storagesvc
+  annotations: {helm.sh/resource-policy: keep}
+rules:
+- apiGroups: [fission.io]
+  resources: [packages]
+  verbs: [get, list]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: nsdash-bindings}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [rbac.authorization.k8s.io]
+      apiVersions: [v1]
+      operations: [CREATE, UPDATE]
+      resources: [rolebindings]
+  matchConditions:
+  - {name: our-roles, expression: 'object.roleRef.kind == ''ClusterRole'' && object.roleRef.name in [''nsdash-fetcher'', ''nsdash-builder'', ''nsdash-executor'', ''nsdash-buildermgr'', ''nsdash-router'', ''nsdash-storagesvc'']'}
+  variables:
+  - {name: account, expression: 'object.roleRef.name.replace(''nsdash-'', ''fission-'')'}
+  - {name: homes, expression: '!(variables.account in [''fission-fetcher'', ''fission-builder'']) ? [''{{ .Values.fission.namespace }}''] : request.namespace == ''default'' ? [''default'', (object.roleRef.name == ''nsdash-fetcher'' ? ''{{ .Values.fission.functionNamespace }}'' : ''{{ .Values.fission.builderNamespace }}'')] : [request.namespace]'}
+  validations:
+  - {expression: '!has(object.subjects) || object.subjects.all(s, s.kind == ''ServiceAccount'' && s.name == variables.account && has(s.namespace) && s.namespace in variables.homes)', reason: Forbidden, message: an nsdash ClusterRole may be bound only to the Fission account that it is named after}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: nsdash-bindings}
+spec:
+  policyName: nsdash-bindings
+  validationActions: [Deny]
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: "{{ include "nsdash.name" . }}", namespace: "{{ .Release.Namespace }}"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: nsdash-controller}
+rules:
+- apiGroups: ['']
+  resources: [namespaces, serviceaccounts]
+  verbs: [get, list, watch]
+- apiGroups: ['']
+  resources: [pods, services]
+  verbs: [list, watch]
+- apiGroups: [apps]
+  resources: [deployments]
+  verbs: [list, watch]
+- apiGroups: [fission.io]
+  resources: [environments, functions, packages, httptriggers]
+  verbs: [list, watch]
+- apiGroups: [fission.io]
+  resources: [fissiontenants]
+  verbs: [get, list, watch, create, delete]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [rolebindings, clusterroles]
+  verbs: [get, list, watch]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterrolebindings]
+  verbs: [list, watch]
+- apiGroups: ['']
+  resources: [serviceaccounts]
+  verbs: [create]
+- apiGroups: ['']
+  resources: [serviceaccounts]
+  verbs: [delete]
+  resourceNames: [fission-fetcher, fission-builder]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [rolebindings]
+  verbs: [create]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [rolebindings]
+  verbs: [patch, delete]
+  resourceNames: [nsdash-fetcher, nsdash-builder, nsdash-executor, nsdash-buildermgr, nsdash-router, nsdash-storagesvc]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterroles]
+  verbs: [bind]
+  resourceNames: [nsdash-fetcher, nsdash-builder, nsdash-executor, nsdash-buildermgr, nsdash-router, nsdash-storagesvc]
+- apiGroups: [authorization.k8s.io]
+  resources: [localsubjectaccessreviews, subjectaccessreviews]
+  verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: nsdash-controller}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nsdash-controller}
+subjects:
+- {kind: ServiceAccount, name: "{{ include "nsdash.name" . }}", namespace: "{{ .Release.Namespace }}"}

@@ -1,0 +1,52 @@
+image:
+  # No image is published. Build docker/Dockerfile and push it to a registry of your own.
+  repository: nsdash
+  tag: ""  # Defaults to the chart's appVersion.
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# A Secret whose keys become variables. Production needs DATABASE_URL, REDIS_URL and NSDASH_SECRET_KEY.
+# NSDASH_ADMIN_PASSWORD and NSDASH_STORAGESVC_KEY are optional in both configurations.
+existingSecret: ""
+
+# Off: one pod with SQLite on a volume. On: web and worker pods, on your PostgreSQL and Redis or Valkey.
+production:
+  enabled: false
+  webReplicas: 2
+  workerReplicas: 2
+
+persistence:
+  size: 2Gi
+  storageClass: ""
+  existingClaim: ""
+
+# The admission policy depends on these, so set them here and not under `settings`.
+fission:
+  namespace: fission
+  functionNamespace: ""
+  builderNamespace: ""
+
+# Any other variable from docs/settings.md, such as NSDASH_REMOVAL_GRACE: 5m
+settings: {}
+
+resources:
+  requests: {cpu: 100m, memory: 256Mi}
+  limits: {memory: 1Gi}
+
+ingress:
+  enabled: false
+  className: ""
+  host: ""
+  tlsSecret: ""
+  annotations: {}
+  # Whose X-Forwarded-Proto and X-Forwarded-For are believed. Narrow it to your ingress controller.
+  trustedProxies: 10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16, 100.64.0.0/10, fc00::/7
+
+serviceMonitor:
+  enabled: false
+  tokenSecret: ""  # A Secret whose key `token` holds a viewer token.
+  interval: 30s
+  labels: {}
+
+nodeSelector: {}
+tolerations: []

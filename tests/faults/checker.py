@@ -1,0 +1,43 @@
+"""Compares the cluster with the database. It uses none of the product's code, only SQL and the Kubernetes API."""
+
+from collections import defaultdict
+from itertools import pairwise
+
+from tests.support.cluster import LABEL, PROVISIONED
+
+
+def check(cluster, app, churn):
+    namespaces = {
+        item["metadata"]["uid"]: item["metadata"] for item in cluster.request("GET", "/api/v1/namespaces")["items"]
+    }
+    assert not any("deletionTimestamp" in metadata for metadata in namespaces.values()), "Deletions are under way"
+    columns = "uid, name, phase, generation, observed_generation, resync_generation"
+    records = {row[0]: row[1:] for row in app.query(f"SELECT {columns} FROM controller_namespace")}
+    ours, theirs = defaultdict(set), defaultdict(set)
+    for item in cluster.ours():
+        ours[item["metadata"]["namespace"]].add(f"{item['kind']}/{item['metadata']['name']}")
+
+    for uid, made in churn.foreign:
+        if uid in namespaces:
+            name, namespace = made["metadata"]["name"], made["metadata"]["namespace"]
+            assert cluster.get(made["kind"], name, namespace) == made, f"A foreign object in {namespace} was touched"
+            theirs[namespace].add(f"{made['kind']}/{name}")
+
+    labelled = {uid for uid, metadata in namespaces.items() if metadata["labels"].get(LABEL) == "true"}
+    assert labelled <= records.keys(), "A labelled namespace has no record"
+    for uid, metadata in namespaces.items():
+        expected = PROVISIONED - theirs[metadata["name"]] if uid in labelled else set()
+        assert ours[metadata["name"]] == expected, f"{metadata['name']} has {ours[metadata['name']]}"
+    for uid, (name, phase, generation, observed, resynced) in records.items():
+        assert phase == ("active" if uid in labelled else "removed"), f"{name} is {phase}"
+        assert observed == generation, f"{name} is behind"
+        assert observed >= resynced >= churn.resyncs.get(uid, 0), f"A resync of {name} was lost"
+
+    transitions = defaultdict(list)
+    for uid, phase in app.query("SELECT namespace_id, phase FROM controller_event WHERE phase != '' ORDER BY id"):
+        transitions[uid].append(phase)
+    for uid, phases in transitions.items():
+        assert all(a != b for a, b in pairwise(phases)) and phases[-1] == records[uid][1], (
+            f"{records[uid][0]}: {phases}"
+        )
+    return True

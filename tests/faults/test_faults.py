@@ -1,0 +1,219 @@
+"""One production install lives through every fault in turn, under churn and with a browser left open."""
+
+import json
+import random
+import signal
+import time
+
+import pytest
+
+from controller.kube.client import PAGE_SIZE
+from controller.sandbox.services import Services
+from tests.faults.checker import check
+from tests.faults.churn import Churn
+from tests.support.browser import chromium, never_reloaded, signed_in_page, visit
+from tests.support.cluster import in_parallel
+from tests.support.production import Production
+from tests.support.proxy import Proxy
+from tests.support.waiting import until
+
+
+class World:
+    def __init__(self, cluster, proxy, app, page, config):
+        self.cluster, self.proxy, self.app, self.page, self.services = cluster, proxy, app, page, app.services
+        self.full = config.getoption("--faults") == "full"
+        self.random = random.Random(config.getoption("--fault-seed"))
+        self.churn = Churn(cluster, app, config.getoption("--fault-seed"))
+
+    def let_changes_happen(self, count=10):
+        goal = self.churn.steps + count
+        until(lambda: self.churn.steps >= goal, 120, "the churn to go on")
+
+    def takeover_from(self, old, event):
+        """Prints the time. The bounds on it are the benchmark's to check."""
+        started = time.monotonic()
+        until(lambda: self.app.leader() not in (old, None), 60, "another leader")
+        print(f"Takeover after {event}: {time.monotonic() - started:.1f} s")
+
+
+@pytest.fixture(scope="module")
+def world(cluster, tmp_path_factory, pytestconfig):
+    with (
+        Services() as services,
+        Proxy(cluster) as proxy,
+        Production(tmp_path_factory.mktemp("nsdash"), proxy.kubeconfig, services, workers=3) as app,
+        chromium() as browser,
+    ):
+        page = signed_in_page(browser, app.start().url)
+        visit(page, "/namespaces/")
+        yield World(cluster, proxy, app, page, pytestconfig)
+
+
+def kill(world, name):
+    world.app.processes[name].stop(signal.SIGKILL)
+
+
+def leader_killed(world):
+    kill(world, leader := until(world.app.leader))
+    world.takeover_from(leader, "kill -9")
+    world.app.start_worker(leader)
+
+
+def leader_stopped(world):
+    leader = until(world.app.leader)
+    assert world.app.processes[leader].stop(signal.SIGTERM) == 0
+    world.takeover_from(leader, "SIGTERM")
+    world.app.start_worker(leader)
+
+
+def leader_frozen(world):
+    leader = until(world.app.leader)
+    world.app.processes[leader].child.send_signal(signal.SIGSTOP)
+    world.takeover_from(leader, "SIGSTOP")
+    world.let_changes_happen(20)
+    successor = world.app.leader()
+    world.app.processes[leader].child.send_signal(signal.SIGCONT)
+    until(
+        lambda: "another worker leads" in (log := world.app.processes[leader].log.read_text()) or "Starting over" in log
+    )
+    assert world.app.leader() == successor
+
+
+def worker_killed(world):
+    kill(world, worker := world.app.follower())
+    world.let_changes_happen()
+    world.app.start_worker(worker)
+
+
+def worker_frozen(world):
+    child = world.app.processes[world.app.follower()].child
+    child.send_signal(signal.SIGSTOP)
+    world.let_changes_happen(170 if world.full else 20)  # In full, for longer than its claims last.
+    child.send_signal(signal.SIGCONT)
+
+
+def valkey_restarted(world):
+    for number in range(5 if world.full else 2):
+        world.services.valkey.stop(signal.SIGTERM)
+        world.let_changes_happen(3)
+        world.services.start_valkey(empty=number == 1)
+        world.let_changes_happen(10)
+
+
+def valkey_down_for_a_minute(world):
+    world.services.valkey.stop()
+    until_then = time.monotonic() + 60
+    until(lambda: "not being dispatched" in world.app.get("/summary")["controller"]["reason"])
+    until(lambda: time.monotonic() > until_then, 70)
+    world.services.start_valkey()
+
+
+def postgres_restarted(world):
+    world.services.postgres.stop(signal.SIGINT)
+    assert world.app.request("GET", "/summary").status_code == 503
+    world.let_changes_happen()
+    world.services.start_postgres()
+
+
+def api_server_restarted_after_compaction(world):
+    world.proxy.fault = lambda *_: 503
+    world.proxy.cut_watches()
+    world.let_changes_happen()
+    world.cluster.compact()
+    world.cluster.apiserver.stop()
+    world.cluster.start_apiserver()
+    world.let_changes_happen()
+    world.proxy.fault = lambda *_: None
+
+
+def silent_link(world):
+    world.proxy.silence_watches()
+    world.let_changes_happen(30)
+
+
+def replies(fault, share):
+    def inject(world):
+        goal = world.proxy.faults_served() + 12
+        world.proxy.fault = lambda _, path: (
+            fault if world.random.random() < share and (fault != "half" or "watch=" not in path) else None
+        )
+        world.proxy.cut_watches()
+        until(lambda: world.proxy.faults_served() >= goal, 90)
+        world.let_changes_happen()
+        world.proxy.fault = lambda *_: None
+
+    return inject
+
+
+def list_fails_on_its_second_page(world):
+    # They sort first, which puts every tenant on the second page.
+    in_parallel(lambda number: world.cluster.namespace(f"filler-{number}", labelled=False), range(PAGE_SIZE))
+    goal, leader = world.proxy.faults_served() + 3, until(world.app.leader)
+    world.proxy.fault = lambda _, path: 500 if "continue=" in path else None
+    world.app.processes[leader].stop(signal.SIGTERM)
+    until(lambda: world.app.get("/summary")["controller"]["stale"])
+    departures = "SELECT count(*) FROM controller_event WHERE phase IN ('leaving', 'terminating')"
+    before = world.app.query(departures)
+    until(lambda: world.proxy.faults_served() >= goal)
+    assert world.app.query(departures) == before
+    world.proxy.fault = lambda *_: None
+    world.app.start_worker(leader)
+
+
+SHORT = {
+    "leader killed": leader_killed,
+    "leader frozen": leader_frozen,
+    "worker killed": worker_killed,
+    "valkey restarted": valkey_restarted,
+    "postgres restarted": postgres_restarted,
+    "api server restarted after compaction": api_server_restarted_after_compaction,
+    "500s": replies(500, 0.4),
+}
+FULL = SHORT | {
+    "leader stopped": leader_stopped,
+    "worker frozen": worker_frozen,
+    "valkey down for a minute": valkey_down_for_a_minute,
+    "silent link": silent_link,
+    "429s": replies(429, 1),
+    "replies cut in half": replies("half", 0.4),
+    "list fails on its second page": list_fails_on_its_second_page,
+}
+
+
+def pytest_generate_tests(metafunc):
+    if "fault" in metafunc.fixturenames:
+        faults = FULL if metafunc.config.getoption("--faults") == "full" else SHORT
+        metafunc.parametrize("fault", faults.values(), ids=faults)
+
+
+def test_the_cluster_and_the_database_agree_after(world, fault):
+    with world.churn:
+        world.let_changes_happen()
+        fault(world)
+        world.let_changes_happen(5)
+    until(lambda: check(world.cluster, world.app, world.churn), 120, "agreement", every=0.5)
+    world.app.wait_fresh()
+    assert all(until(lambda name=name: world.app.is_alive(name)) for name in world.app.workers)
+
+
+def test_the_browser_left_open_shows_what_the_api_says(world):
+    def shown():
+        rows = world.page.locator("tbody tr").all_inner_texts()
+        return [
+            (words[0], next(word for word in words if word in ("active", "failed", "pending")))
+            for words in map(str.split, rows)
+        ]
+
+    assert world.churn.resyncs
+    until(lambda: shown() == [(item["name"], item["phase"]) for item in world.app.get("/namespaces")["items"]] != [])
+    assert never_reloaded(world.page)
+
+
+def test_a_socket_that_was_idle_still_delivers(world):
+    """Heartbeats come from the web process, so its link to Valkey really is idle."""
+    with world.app.socket() as socket:
+        for _ in range(13 if world.full else 3):  # One every five seconds.
+            while json.loads(socket.recv(30))["type"] != "heartbeat":
+                pass
+        world.cluster.namespace("after-the-silence")
+        until(lambda: "after-the-silence" in socket.recv(30))

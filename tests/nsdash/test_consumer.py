@@ -1,0 +1,41 @@
+import asyncio
+import json
+
+import pytest
+from channels.layers import get_channel_layer
+
+from controller import signals
+from nsdash.access.provision import create_token
+from nsdash.live.consumer import Updates
+
+
+@pytest.mark.django_db(transaction=True)
+def test_one_slow_browser_neither_holds_others_up_nor_grows_without_bound(settings):
+    settings.CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+    scope = {"type": "websocket", "headers": [(b"authorization", f"Bearer {create_token('t', 'viewer')}".encode())]}
+
+    async def connect(stalls):
+        incoming, sent, consumer = asyncio.Queue(), asyncio.Queue(), Updates()
+
+        async def send(message):
+            await sent.put(message)
+            if stalls and message["type"] == "websocket.send":
+                await asyncio.Event().wait()  # As the server does while the socket's buffer is full.
+
+        incoming.put_nowait({"type": "websocket.connect"})
+        consumer.task = asyncio.create_task(consumer(scope, incoming.get, send))
+        assert [(await sent.get())["type"] for _ in range(2)] == ["websocket.accept", "websocket.send"]
+        return consumer, sent
+
+    async def main():
+        (slow, _), (_, quick) = await connect(stalls=True), await connect(stalls=False)
+        layer = get_channel_layer()
+        for number in range(200):
+            changes = [(f"{number}-{each}", f"n{number}", "active") for each in range(50)]
+            await layer.group_send(signals.GROUP, {"type": "changed", "changes": changes, "more": False, "id": number})
+            while f'"n{number}"' not in (text := (await quick.get())["text"]):
+                assert json.loads(text)["type"] == "heartbeat"
+        assert len(slow._pending) <= signals.MOST_NAMES and slow._more
+        assert slow.channel_name not in layer.channels or layer.channels[slow.channel_name].qsize() <= 1
+
+    asyncio.run(asyncio.wait_for(main(), 60))

@@ -1,0 +1,129 @@
+"""The Helm chart, with real helm on the real API server. tests/e2e runs the product as its ServiceAccount."""
+
+import runpy
+
+import pytest
+import yaml
+
+from controller.kube.errors import ApiError
+from nsdash import __version__
+from tests.support.chart import CHART, helm, install_chart_account
+from tests.support.cluster import PROVISIONED
+from tests.support.waiting import until
+
+EVERYTHING = (
+    "production.enabled=true,existingSecret=s,ingress.enabled=true,ingress.host=nsdash.example,ingress.tlsSecret=tls,"
+    "settings.NSDASH_REMOVAL_HOLD=0,settings.NSDASH_OBSERVE=false,image.pullSecrets={registry}"
+)
+
+
+def rendered(cluster, values="existingSecret="):
+    return [
+        each for each in yaml.safe_load_all(helm(cluster, "template", "nsdash", CHART, "--set", values).stdout) if each
+    ]
+
+
+def test_the_chart_and_nsdash_manifests_cannot_drift_apart(cluster, nsdash):
+    assert (CHART / "templates/rbac.yaml").read_text() == runpy.run_path(CHART.parent / "chart_rbac.py")["render"](), (
+        "Run `make chart`"
+    )
+    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == __version__
+
+    def essence(objects):
+        return {
+            (each["kind"], each["metadata"]["name"]): each | {"metadata": None}
+            for each in objects
+            if each["kind"] != "Namespace"
+        }
+
+    printed = nsdash.run("manifests", NSDASH_FISSION_NAMESPACE="faas", FISSION_FUNCTION_NAMESPACE="fn").stdout
+    charted = essence(rendered(cluster, "fission.namespace=faas,fission.functionNamespace=fn"))
+    assert essence(yaml.safe_load_all(printed)) == {
+        k: v for k, v in charted.items() if k[0] not in ("Deployment", "Service", "PersistentVolumeClaim")
+    }
+
+
+@pytest.mark.parametrize("values", ["existingSecret=", EVERYTHING])
+def test_its_pods_pass_the_restricted_standard_and_its_settings_are_valid(cluster, nsdash, values):
+    if not cluster.get("Namespace", "restricted"):
+        cluster.make("Namespace", "restricted", labels={"pod-security.kubernetes.io/enforce": "restricted"})
+    for deployment in (each for each in rendered(cluster, values) if each["kind"] == "Deployment"):
+        pod = deployment["spec"]["template"]["spec"]
+        cluster.make("Pod", deployment["metadata"]["name"], "restricted", spec=pod)
+        [container] = pod["containers"]
+        assert {"livenessProbe", "readinessProbe", "resources"} <= container.keys()
+        assert pod["automountServiceAccountToken"] == ("serviceAccountName" in pod) == (container["args"][0] != "web")
+        variables = {v["name"]: v["value"].replace("$(POD_IP)", "fd00::7") for v in container["env"] if "value" in v}
+        assert nsdash.run("manifests", **variables).stderr == nsdash.run(*container["args"], "--help").stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("values", "said"),
+    [
+        ("production.enabled=true", "existingSecret"),
+        ("ingress.enabled=true", "ingress.host"),
+        ("prodution.enabled=true", "prodution"),
+        ("production.webReplicas=0", "webReplicas"),
+    ],
+)
+def test_wrong_values_are_refused(cluster, values, said):
+    assert said in helm(cluster, "template", "nsdash", CHART, "--set", values, check=False).stderr
+
+
+def test_the_service_monitor_carries_a_token(cluster):
+    [monitor] = [
+        e
+        for e in rendered(cluster, "serviceMonitor.enabled=true,serviceMonitor.tokenSecret=t")
+        if e["kind"] == "ServiceMonitor"
+    ]
+    assert monitor["spec"]["endpoints"][0]["authorization"]["credentials"] == {"name": "t", "key": "token"}
+
+
+def test_its_account_has_least_privilege_and_tenants_survive_an_uninstall(cluster, nsdash):
+    nsdash.start(KUBECONFIG=install_chart_account(cluster))
+    cluster.namespace("tenant")
+    nsdash.wait("tenant")
+    assert nsdash.run("doctor").returncode == 0
+    nsdash.stop()
+    rules = cluster.get("ClusterRole", "nsdash-controller")["rules"]
+    assert not {"*", "escalate", "impersonate", "secrets"} & {
+        word for rule in rules for words in rule.values() for word in words
+    }
+    assert all(rule["resourceNames"] for rule in rules if "bind" in rule["verbs"])
+
+    def may_bind(role, account, home):
+        body = {
+            "metadata": {"name": "attempt"},
+            "roleRef": {"kind": "ClusterRole", "name": role},
+            "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": home}],
+        }
+        try:
+            return bool(
+                cluster.request(
+                    "POST",
+                    f"{cluster.path('RoleBinding', '', 'tenant')}?dryRun=All",
+                    body,
+                    cluster.account_token("nsdash", "nsdash"),
+                )
+            )
+        except ApiError as error:
+            assert error.status == 403, error
+            return False
+
+    until(lambda: not may_bind("nsdash-fetcher", "nsdash", "nsdash"))
+    assert may_bind("nsdash-fetcher", "fission-fetcher", "tenant") and may_bind(
+        "nsdash-router", "fission-router", "fission"
+    )
+    assert not may_bind("nsdash-fetcher", "fission-fetcher", "another-tenant")
+    assert not may_bind("nsdash-executor", "fission-executor", "tenant")
+    assert not may_bind("nsdash-executor", "fission-fetcher", "tenant")
+    assert not may_bind("cluster-admin", "fission-fetcher", "tenant")
+
+    helm(cluster, "upgrade", "nsdash", CHART, "--set", EVERYTHING)
+    assert cluster.get("Deployment", "nsdash-worker", "nsdash")["spec"]["replicas"] == 2
+    helm(cluster, "uninstall", "nsdash")
+    assert cluster.get("ClusterRole", "nsdash-controller") is None and cluster.get("ClusterRole", "nsdash-fetcher")
+    assert cluster.our_names("tenant") == PROVISIONED and cluster.allowed(
+        "tenant:fission-fetcher", "get", "secrets", "tenant"
+    )
+    helm(cluster, "install", "nsdash", CHART)
