@@ -31,7 +31,7 @@ class _Collector(Collector):
     def __init__(self, lens: Lens) -> None:
         self._lens = lens
         # Published at zero before the first event, so that rates and alerts work from the start.
-        self._zeros = {
+        self._zeros: dict[tuple[str, ...], float] = {
             (name, state): 0.0 for name in catalog.load(settings.CONTROLLER.components) for state in State.values
         }
 

@@ -41,7 +41,7 @@ class Tenancy(Component):
             if snapshot.served == YES
             else f"Prepared, but not{'' if snapshot.served == NO else ' known to be'} served{mode}."
         )
-        return Result([finding] if finding else [], message, details)
+        return Result([each for each in (finding, _remap_finding(snapshot)) if each], message, details)
 
     async def detach(self, context: Context) -> None:
         await context.remove()
@@ -74,6 +74,16 @@ def judge(snapshot: Snapshot, tenants: list[Projection]) -> Finding | None:
         ),
     }[install.mode]
     return Finding("error", "NotServed", here, message, fix)
+
+
+def _remap_finding(snapshot: Snapshot) -> Finding | None:
+    install, config = snapshot.install, snapshot.config
+    if install.homes(config, snapshot.name) == config.homes(snapshot.name):
+        return None
+    fix = f"Give nsdash FISSION_FUNCTION_NAMESPACE={install.function_namespace} and FISSION_BUILDER_NAMESPACE={install.builder_namespace}"
+    return Finding(
+        "error", "RemapMismatch", "Namespace/default", "Fission runs its pods where nsdash puts no accounts.", fix
+    )
 
 
 def _tenant_finding(snapshot: Snapshot, tenants: list[Projection]) -> Finding | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from controller.components.changes import Change, Key, existing, fields_of, key_of, needed
@@ -20,6 +21,7 @@ Report = Callable[[Change], None]
 
 ROLES_COMMAND = "nsdash manifests --roles-only | kubectl apply -f -"
 _RACES = 3
+_SETTLING = 0.5
 
 
 async def together(calls: Iterable[Awaitable[T]]) -> list[T]:
@@ -53,10 +55,12 @@ class Workspace:
         return found | {key[2]: each for key, each in self._fresher.items() if key[:2] == (namespace, kind)}
 
     async def settled(self) -> None:
-        """Wait for the writes that components of this round have under way."""
-        while self._writing:
-            self._written.clear()
-            await self._written.wait()
+        """Wait for the writes that this round has under way, but not for one that hangs."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_SETTLING):
+                while self._writing:
+                    self._written.clear()
+                    await self._written.wait()
 
     async def ensure(self, manifests: list[Manifest], report: Report) -> None:
         # Unwatched kinds are never in the snapshot, so they are read each time.

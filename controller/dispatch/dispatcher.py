@@ -86,8 +86,9 @@ class Dispatcher:
             component.name: asyncio.create_task(attempt(component, job, workspace, self._threads))
             for component in job.to_run(self._components, timezone.now())
         }
-        if tasks:
-            await asyncio.wait(tasks.values(), timeout=PATIENCE)
+        # One that failed last time may well be slow again, and waiting would hold up other namespaces.
+        if expected := [task for name, task in tasks.items() if job.state(name) != State.FAILED]:
+            await asyncio.wait(expected, timeout=PATIENCE)
         running = [name for name, task in tasks.items() if not task.done()]
         self._put(Answer(job, {name: _outcome(task) for name, task in tasks.items() if task.done()}, running))
         for name in running:

@@ -62,7 +62,9 @@ class Job:
         # A running component's due time is when its claim expires.
         if status is None or (status.due_at is not None and status.due_at <= now):
             return True
-        return not status.claim and (self.record.dirty or (self.mode == Mode.DETACH and status.due_at is None))
+        # With writes blocked all run together, so that each can see which objects are being held back.
+        everything = self.record.dirty or (self.mode == Mode.ATTACH and bool(self.read_only))
+        return not status.claim and (everything or (self.mode == Mode.DETACH and status.due_at is None))
 
 
 @dataclass(frozen=True)

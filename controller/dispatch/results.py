@@ -97,6 +97,10 @@ class _Batch:
             passed_over = answer.job.mode != Mode.ATTACH and name not in answer.outcomes
             if passed_over and status.due_at and status.due_at.timestamp() <= answer.job.snapshot.now:
                 status.claim, status.due_at, status.behind = "", None, None
+            # It was still running when this round began, and has since answered about an older state.
+            skipped = answer.job.mode == Mode.ATTACH and answer.job.record.dirty and name not in answer.outcomes
+            if skipped and not status.claim:
+                status.due_at, status.behind = self._now, record.observed_generation
         for name in answer.running:
             status = statuses[name]
             status.claim, status.behind = answer.job.token, record.observed_generation

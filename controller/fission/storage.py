@@ -10,6 +10,9 @@ import orjson
 
 from controller.text import one_line, storable
 
+LONGEST_ID = 500
+DEEPEST_ID = 8
+
 
 class StorageError(Exception):
     pass
@@ -21,14 +24,17 @@ def archive_id(url: str) -> str:
         parts = urlsplit(url)
     except ValueError:
         return ""
-    return storable(parse_qs(parts.query).get("id", [""])[0], 1000) if parts.path.endswith("/v1/archive") else ""
+    return storable(parse_qs(parts.query).get("id", [""])[0], LONGEST_ID) if parts.path.endswith("/v1/archive") else ""
 
 
 def possible_ids(url: str) -> set[str]:
     """Every id that a URL might mean. With S3, Fission records the object's own address, which ends in its id."""
     location, _, query = url.partition("?")
     steps = unquote(location).split("/")
-    return {*parse_qs(query).get("id", []), *("/".join(steps[start:]) for start in range(3, len(steps)))}
+    return {
+        *parse_qs(query).get("id", []),
+        *("/".join(steps[start:]) for start in range(max(3, len(steps) - DEEPEST_ID), len(steps))),
+    }
 
 
 def signature_headers(master: str, method: str, target: str, now: int) -> dict[str, str]:
@@ -62,4 +68,4 @@ async def stored_ids(base_url: str, master: str) -> set[str]:
         ids = ""
     if ids is not None and not (isinstance(ids, list) and all(isinstance(each, str) for each in ids)):
         raise StorageError("storagesvc did not answer with a list; its backend may have failed.")
-    return {storable(each, 1000) for each in ids or ()}
+    return {storable(each, LONGEST_ID) for each in ids or ()}

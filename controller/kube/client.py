@@ -12,7 +12,7 @@ import orjson
 from controller import counters
 from controller.errors import StartupError
 from controller.kube import credentials
-from controller.kube.errors import ApiError
+from controller.kube.errors import ApiError, ServerDown
 from controller.text import one_line
 
 Json = dict[str, Any]
@@ -182,7 +182,7 @@ class KubeClient:
     def _unreachable(self, error: Exception) -> ApiError:
         cause = "no answer in time" if isinstance(error, TimeoutError) else one_line(error)
         if isinstance(error, aiohttp.ClientConnectorError) and not isinstance(error, aiohttp.ClientSSLError):
-            cause = "the connection failed"
+            return ServerDown(0, "ApiUnreachable", f"Cannot reach {self.server}: the connection failed")
         return ApiError(0, "ApiUnreachable", f"Cannot reach {self.server}: {cause or type(error).__name__}")
 
 

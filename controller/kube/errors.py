@@ -4,3 +4,7 @@ class ApiError(Exception):
     def __init__(self, status: int, reason: str, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
         self.status, self.reason, self.retry_after = status, reason, retry_after
+
+
+class ServerDown(ApiError):
+    """Nothing accepted the connection."""

@@ -6,7 +6,7 @@ out and named under `invalid`.
 """
 
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, TypeVar
 
 from controller.text import storable
@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 MANAGED_BY = "app.kubernetes.io/managed-by"
 OWNER = "nsdash"
+LATEST_TIME = 253402300799  # The last second that a datetime can hold.
 
 
 class Reader:
@@ -56,7 +57,7 @@ class Reader:
 
     def time(self, path: str) -> int:
         try:
-            return max(0, int(datetime.fromisoformat(self.text(path)).astimezone(UTC).timestamp()))
+            return min(max(0, int(datetime.fromisoformat(self.text(path)).timestamp())), LATEST_TIME)
         except (ValueError, OverflowError):
             return 0
 
@@ -78,7 +79,7 @@ def project(kind: str, projector: Projector, raw: dict[str, Any]) -> Projection 
     projection = {
         "kind": kind,
         "namespace": metadata.get("namespace", ""),
-        "name": metadata["name"],
+        "name": storable(metadata["name"], 300),  # RBAC names have no limit, but an index key has.
         "uid": metadata.get("uid", ""),
         "created": reader.time("metadata.creationTimestamp"),
         **fields,

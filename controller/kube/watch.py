@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from controller.kube.errors import ApiError
+from controller.kube.errors import ApiError, ServerDown
 from controller.kube.projection import Projector, project
 
 if TYPE_CHECKING:
@@ -83,7 +83,8 @@ class Watch:
         """Note a failure, and return the least time to wait."""
         self.forbidden = error.status == 403
         # 410: the version was compacted away. 504: it is from a future that a restored etcd lacks.
-        if error.status in (410, 504):
+        # A server that was down may come back restored, or as another cluster, and say neither.
+        if error.status in (410, 504) or isinstance(error, ServerDown):
             self._version = ""
         if error.status == 404 and self.stream.custom:
             if not self.absent:

@@ -21,7 +21,8 @@ class Delta:
     namespace: str
     name: str
     data: str | None
-    ours_added: bool  # One of nsdash's objects appeared, and nothing else happened to it.
+    ours_added: bool  # One of nsdash's objects appeared.
+    echo: bool  # And nothing else happened to it.
 
 
 def is_ours(data: str | None) -> bool:
@@ -68,8 +69,9 @@ class Mirror:
                 before = self._set(change)
                 if before != change.data:
                     key = (change.kind, change.namespace, change.name)
-                    added = before is None and is_ours(change.data) and key not in deltas
-                    deltas[key] = Delta(*key, change.data, added)
+                    earlier = deltas.get(key)
+                    added = is_ours(change.data) and (not is_ours(before) or bool(earlier and earlier.ours_added))
+                    deltas[key] = Delta(*key, change.data, added, added and before is None and not earlier)
         return list(deltas.values())
 
     @staticmethod

@@ -8,6 +8,8 @@ from controller.kube.projection import Projection
 from controller.models import Event, Health, Hold, Namespace, Phase, Priority, State
 from controller.models.states import WANTED
 
+ALSO_SERVED = " It is also StillServed, so a release would break running functions: "
+
 
 def make_due(record: Namespace, now: datetime, priority: Priority = Priority.CHANGE) -> None:
     record.generation += 1
@@ -68,11 +70,18 @@ def hold(record: Namespace, reason: Hold, message: str, now: datetime) -> list[E
         return []
     if (record.hold, record.hold_message) == (reason, message):
         return []
+    if record.hold == Hold.STILL_SERVED != reason:
+        message += ALSO_SERVED + record.hold_message
     record.hold, record.hold_message = reason, message
     return [Event.new(record.uid, now, "Held", f"{reason}: {message}")]
 
 
 def hold_while_served(record: Namespace, why: str, now: datetime) -> list[Event]:
+    if record.hold not in ("", Hold.STILL_SERVED):
+        # Whoever releases this hold overrides that one too, and so must be told of it.
+        cause, _, before = record.hold_message.partition(ALSO_SERVED)
+        record.hold_message = f"{cause}{ALSO_SERVED}{why}" if why else cause
+        return [] if why == before else [Event.new(record.uid, now, "Held", f"{record.hold}: {record.hold_message}")]
     if why:
         return hold(record, Hold.STILL_SERVED, why, now)
     if record.hold != Hold.STILL_SERVED:

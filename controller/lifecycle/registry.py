@@ -66,7 +66,7 @@ class Registry:
                 events = []
                 if record.phase == Phase.REMOVED and record.removed_by == DISPATCH_REMOVE:
                     events.append(phases.start_removal(record, now, "An object of ours appeared after removal."))
-                elif record.phase in (Phase.REMOVING, Phase.TERMINATING):
+                elif record.phase == Phase.REMOVING or (record.phase == Phase.TERMINATING and record.gone):
                     phases.make_due(record, now)
                     records.reset_statuses([record.uid])
                 else:

@@ -13,6 +13,9 @@ from controller.lifecycle.mirror import Mirror
 from controller.models import Route
 from controller.text import some, storable
 
+# The tree cannot tell such paths apart, so this bounds the comparisons that one tenant can cause.
+MOST_EXPRESSIONS = 100
+
 Name = tuple[str, str]
 _FIELDS = [field.attname for field in Route._meta.concrete_fields if not field.primary_key]
 
@@ -25,9 +28,13 @@ class Known:
     detail: str
     live: bool
     entries: list[Entry]
+    indexed: bool = False
 
     def says_the_same(self, other: "Known") -> bool:
-        return all(getattr(self, f) == getattr(other, f) for f in ("trigger", "functions", "problem", "detail", "live"))
+        return all(
+            getattr(self, f) == getattr(other, f)
+            for f in ("trigger", "functions", "problem", "detail", "live", "indexed")
+        )
 
 
 class RouteTable:
@@ -45,15 +52,20 @@ class RouteTable:
             old, new = self._known.pop(namespace, {}), {}
             triggers = self._mirror.all("HTTPTrigger", namespace)
             functions = set(self._mirror.names("Function", namespace)) if triggers else set()
+            expressions = 0
             for projection in triggers:
-                name, known = projection["name"], _read(projection, functions, in_table)
+                name = projection["name"]
+                known = _read(projection, functions, in_table, old.get(name))
+                costly = known.live and not known.entries[0].pattern.plain
+                expressions += costly
+                known.indexed = known.live and not (costly and expressions > MOST_EXPRESSIONS)
                 if name in old and old[name].says_the_same(known):
                     new[name] = old.pop(name)
                 else:
                     new[name] = known
-                    added += known.entries if known.live else []
+                    added += known.entries if known.indexed else []
                     changed.add((namespace, name))
-            removed += [entry for known in old.values() if known.live for entry in known.entries]
+            removed += [entry for known in old.values() if known.indexed for entry in known.entries]
             changed |= {(namespace, name) for name in old}
             if new:
                 self._known[namespace] = new
@@ -113,12 +125,13 @@ class RouteTable:
         return row
 
 
-def _read(seen: Projection, functions: set[str], in_table: bool) -> Known:
+def _read(seen: Projection, functions: set[str], in_table: bool, old: Known | None) -> Known:
     fields = {field: seen[field] for field in ("namespace", "name", "created", "host", "path", "prefix")}
     trigger = Trigger(**fields, methods=tuple(seen["methods"]))
     problem, detail, entries = "", "", []
     try:
-        entries = trigger.entries()
+        parsed = old and old.trigger == trigger and old.entries
+        entries = [Entry(trigger, entry.pattern) for entry in parsed] if parsed else trigger.entries()
     except InvalidTemplate as error:
         problem, detail = "InvalidRouteTemplate", storable(error)
     missing = [name for name in seen["functions"] if name not in functions]

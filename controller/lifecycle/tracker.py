@@ -113,7 +113,7 @@ class Tracker:
 
     def _affected(self, deltas: list[Delta]) -> set[str]:
         # The round that created an account or a binding has already judged it.
-        homes = {d.namespace for d in deltas if not (d.ours_added and d.kind in ("ServiceAccount", "RoleBinding"))}
+        homes = {d.namespace for d in deltas if not (d.echo and d.kind in ("ServiceAccount", "RoleBinding"))}
         if homes & self._install.homes(self.config, "default"):
             homes.add("default")
         return homes.union(*(self._referred_by[home] for home in homes if home in self._referred_by))

@@ -162,7 +162,7 @@ class Migration(migrations.Migration):
                 ('fix', models.TextField(blank=True)),
                 ('other', models.CharField(blank=True, help_text='Another tenant that the message names.', max_length=63)),
                 ('redacted', models.TextField(blank=True, help_text='The message for those who may not see that tenant.')),
-                ('first', models.BooleanField(help_text='One row per namespace and cause, so causes count cheaply.')),
+                ('first', models.BooleanField(help_text='One row per component and cause, so causes count cheaply.')),
                 ('namespace', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='findings', to='controller.namespace')),
             ],
             options={

@@ -102,7 +102,7 @@ class Finding(models.Model):
     fix = models.TextField(blank=True)
     other = models.CharField(max_length=63, blank=True, help_text="Another tenant that the message names.")
     redacted = models.TextField(blank=True, help_text="The message for those who may not see that tenant.")
-    first = models.BooleanField(help_text="One row per namespace and cause, so causes count cheaply.")
+    first = models.BooleanField(help_text="One row per component and cause, so causes count cheaply.")
 
     class Meta:
         indexes = [

@@ -54,7 +54,7 @@ def summary(lens: Lens) -> Row:
 def causes(lens: Lens) -> list[Row]:
     """Findings grouped by reason, errors first, each with one example and a few of its namespaces."""
     firsts = lens.principal.visible(Finding.objects.filter(first=True))
-    counts = firsts.values_list("reason", "severity").annotate(count=Count("*")).order_by()
+    counts = firsts.values_list("reason", "severity").annotate(count=Count("namespace", distinct=True)).order_by()
     found = []
     for reason, severity, count in sorted(counts, key=lambda row: (row[1], -row[2], row[0]))[:MOST_CAUSES]:
         examples = list(

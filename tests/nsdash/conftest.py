@@ -1,5 +1,4 @@
-import json
-
+import orjson
 import pytest
 from django.contrib.auth.models import User
 from django.test import Client
@@ -35,8 +34,8 @@ class Fleet(Simulation):
         for manifest in manifests:
             kind, metadata = manifest["kind"], manifest["metadata"]
             metadata["uid"] = f"{kind}-{metadata['namespace']}-{metadata['name']}"
-            data = json.dumps(project(kind, projectors[kind], manifest))
-            self.tracker.apply([Changed(kind, metadata["namespace"], metadata["name"], data)], self.now)
+            seen = project(kind, projectors[kind], manifest)
+            self.tracker.apply([Changed(kind, seen["namespace"], seen["name"], orjson.dumps(seen).decode())], self.now)
 
     def tenant(self, name, path):
         self.set(name)

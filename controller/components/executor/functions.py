@@ -1,7 +1,7 @@
 """Whether one function can answer a request."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from controller.components.contract import Finding
 from controller.components.fission import Readiness, invalid, kubectl, name_of, not_found, readiness, referred
@@ -58,7 +58,13 @@ def judge_function(snapshot: Snapshot, function: Projection, workloads: Workload
         return _broken(absent[0].lower(), *(not_found(kind, function) for kind in absent))
     # buildermgr reports the build itself; here it only decides the function's state.
     if package["status"] == "failed":
-        return Verdict("broken", f"The build of {name_of(package)} failed.", "package")
+        message = f"The build of {name_of(package)} failed."
+        if package["namespace"] != snapshot.name:  # There, buildermgr reports it to that tenant only.
+            return _broken(
+                "package",
+                Finding("error", "PackageBuildFailed", name_of(function), message, "Ask the Package's owner."),
+            )
+        return Verdict("broken", message, "package")
     if package["status"] in ("pending", "running"):
         return Verdict("starting", f"The build of {name_of(package)} is {package['status']}.", "package")
     if executor == "poolmgr":
@@ -70,6 +76,8 @@ def _pooled(snapshot: Snapshot, function: Projection, environment: Projection, w
     pods = workloads.of("Pod", environment, "poolmgr")
     for pod in (*workloads.of("Pod", function, "poolmgr"), *pods):  # A pool may be in another namespace.
         if pod["ready"] and pod["specialised"] and pod["function"] == function["uid"]:
+            if environment["namespace"] != snapshot.name:
+                return Verdict("serving", "On a pod of its Environment's namespace.")
             return Verdict("serving", f"On pod {pod['name']}.", address=pod["address"])
     warm = [pod for pod in pods if not pod["specialised"]]
     if environment["poolsize"] <= 0:
@@ -82,6 +90,8 @@ def _pooled(snapshot: Snapshot, function: Projection, environment: Projection, w
         pool = readiness(snapshot, workloads.of("Deployment", environment, "poolmgr"), warm, POOL_STARTUP, "executor")
     if pool.state == "ready":
         return Verdict("idle", "A warm pod is ready for its next request.")
+    if environment["namespace"] != snapshot.name:  # Its workloads are another tenant's business.
+        pool = replace(pool, cause="no pod of its Environment is ready", fix="Ask the Environment's owner.")
     return _not_ready(pool, "PoolUnavailable", environment, "Its pool cannot serve")
 
 

@@ -47,6 +47,9 @@ class Pattern:
     def matches(self, path: str) -> bool:
         if not self.expression:
             return path.startswith(self.text) if self.prefix else path == self.text
+        tail = self.text[self.text.rindex("}") + 1 :]
+        if not (tail in path if self.prefix else path.endswith(tail)):  # Far cheaper than compiling.
+            return False
         compiled = _compile(self.expression)
         return (compiled.match if self.prefix else compiled.fullmatch)(path) is not None
 

@@ -62,3 +62,24 @@ def test_a_generation_is_observed_only_once_the_slow_component_has_answered_for_
 def test_backoff_doubles_from_one_second_to_the_interval_with_jitter(attempts, longest):
     waits = {backoff(attempts, 30) for _ in range(20)}
     assert len(waits) > 1 and all(0.8 * longest <= wait <= longest for wait in waits)
+
+
+def test_a_slow_answer_that_lands_inside_a_newer_round_does_not_swallow_the_change(world):
+    world.set("a")
+    [(first, _)] = world.claim()
+    world.answer(first, ["last"], running=["moody"])
+    actions.resync(Namespace.objects.all(), "test")
+    [(second, names)] = world.claim()
+    world.answer(first, ["moody"], late=True)
+    world.answer(second, names)
+    assert world.record("a").observed_generation == 1
+    assert [names for _, names in world.claim()] == [["moody"]]
+
+
+def test_a_retry_under_a_pause_runs_every_component(world):
+    world.failing = {("a", "moody")}
+    world.set("a")
+    actions.pause(Namespace.objects.all(), actions.Pause("test", "", None))
+    world.dispatch()
+    world.advance(1)
+    assert [names for _, names in world.claim()] == [["moody", "last"]]

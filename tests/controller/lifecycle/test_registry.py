@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from controller.kube.watch import Changed
 from controller.lifecycle.records import managed_namespaces
 from controller.models import Event, Namespace
 from tests.support.simulation import Simulation
@@ -59,3 +60,36 @@ def test_old_history_is_pruned_and_live_records_stay():
     world.reconciler.prune_history(world.now)
     assert sorted(Namespace.objects.values_list("name", flat=True)) == ["new", "stays"]
     assert list(Event.objects.values_list("namespace__name", flat=True)) == ["new"]
+
+
+def test_a_mass_hold_also_says_when_fission_still_serves_the_namespace():
+    world = Simulation(removal_hold=1)
+    for labels in ({"fission.io/managed": "true"}, {}):
+        for name in "ab":
+            world.set(name, labels)
+    world.tracker.registry.hold_while_served({"a": "Fission still lists it."}, world.now)
+    assert world.record("a").hold == "MassRemoval" and "StillServed" in world.record("a").hold_message
+    world.tracker.registry.hold_while_served({"a": ""}, world.now)
+    assert world.record("a").hold_message == world.record("b").hold_message
+
+
+def test_what_blocks_a_deletion_is_still_shown_after_a_restart():
+    world = Simulation()
+    world.set("a")
+    world.tracker.apply([Changed("FissionTenant", "a", "a", '{"ours":true}')], world.now)
+    world.set("a", deleting=1, blockers=["Some finalizers remain"])
+    world.start()
+    assert [finding.reason for finding in world.record("a").findings.all()] == ["TerminationBlocked"]
+
+
+def test_a_late_object_reopens_removal_even_when_it_arrives_with_the_deletion_before_it():
+    world = Simulation(removal_grace=0)
+    ours = Changed("ServiceAccount", "a", "fission-fetcher", '{"uid":"old","ours":true}')
+    world.set("a")
+    world.tracker.apply([ours], world.now)
+    world.set("a", {})
+    world.advance(1)
+    world.dispatch()
+    assert world.record("a").phase == "removed"
+    world.tracker.apply([replace(ours, data=None), replace(ours, data='{"uid":"new","ours":true}')], world.now)
+    assert world.record("a").phase == "removing"
