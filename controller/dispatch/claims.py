@@ -16,7 +16,7 @@ from controller.dispatch.jobs import Job
 from controller.dispatch.snapshots import load_snapshots, load_statuses
 from controller.models import Cluster, ComponentStatus, Lease, Namespace, Phase, Priority
 
-BATCH = 24
+BATCH = 32
 DURATION = timedelta(seconds=15)
 
 

@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-PATIENCE = 0.6  # How long quick components wait for a slow one, to be stored in one write.
-LINGER = 0.1  # How long an answer waits for those of other namespaces, if any are under way.
+PATIENCE = 0.7  # How long quick components wait for a slow one, to be stored in one write.
+LINGER = 0.2  # How long an answer waits for those of other namespaces, if any are under way.
 STORE_TRIES = 5
 
 

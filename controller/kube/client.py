@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 import aiohttp
 import orjson
+from yarl import URL
 
 from controller import counters
 from controller.errors import StartupError
@@ -17,7 +18,7 @@ from controller.text import one_line
 
 Json = dict[str, Any]
 
-REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=30, sock_connect=5, sock_read=20)
+REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=20, sock_connect=5)
 PAGE_SIZE = 500
 WATCH_SLACK = 5
 THROTTLE_RETRIES = 3
@@ -55,7 +56,7 @@ class KubeClient:
     async def close(self) -> None:
         for each in (*self._retired, self._credentials):
             if each:
-                await each.rest.close()
+                await each.session.close()
 
     @property
     def server(self) -> str:
@@ -135,12 +136,15 @@ class KubeClient:
         used = await self.connect()
         if used.expires and used.expires < time.time() + 30 and await self._renew(used):
             used = await self.connect()
-        content = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        headers = {"Accept": "application/json", "Content-Type": content, "User-Agent": "nsdash"}
-        if used.authorization:
-            headers["Authorization"] = used.authorization
-        sent = await used.rest.request(method, used.server + path, headers, body, _request_timeout=timeout)
-        response: aiohttp.ClientResponse = sent.response
+        response = await used.session.request(
+            method,
+            URL(used.server + path, encoded=True),
+            data=None if body is None else orjson.dumps(body),
+            headers={"Content-Type": "application/merge-patch+json"} if method == "PATCH" else None,
+            timeout=timeout,
+            server_hostname=used.server_name,
+            allow_redirects=False,
+        )
         counters.add("api_requests", method, str(response.status))
         if response.status < 300:
             return response
@@ -170,6 +174,7 @@ class KubeClient:
             finally:
                 self._loaded_at = time.monotonic()
             if used and fresh.server != used.server:
+                await fresh.session.close()
                 raise StartupError(f"The kubeconfig now names {fresh.server}; restart nsdash to act on it.")
             # Pinned, so that `kubectl config use-context` cannot move a running nsdash.
             self._credentials, self._context = fresh, fresh.context
@@ -177,7 +182,7 @@ class KubeClient:
                 self._retired[used] = now  # Its requests and watches may finish first.
             for old in [old for old, since in self._retired.items() if now - since > 60]:
                 del self._retired[old]
-                await old.rest.close()
+                await old.session.close()
 
     def _unreachable(self, error: Exception) -> ApiError:
         cause = "no answer in time" if isinstance(error, TimeoutError) else one_line(error)

@@ -2,12 +2,12 @@
 
 import asyncio
 import os
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
+import aiohttp
 import yaml
 from kubernetes.aio.client.configuration import Configuration
 from kubernetes.aio.client.rest import RESTClientObject
@@ -24,8 +24,8 @@ PLUGIN_TIMEOUT = 30
 class Credentials:
     server: str
     context: str  # Empty inside a pod.
-    authorization: str
-    rest: RESTClientObject
+    session: aiohttp.ClientSession
+    server_name: str | None  # For TLS, where it differs from the address.
     expires: float | None = None
 
 
@@ -48,7 +48,8 @@ async def load(kubeconfig: str, context: str) -> Credentials:
             if expiry := getattr(loader, "exec_plugin_expiry", None):
                 expires = expiry.timestamp()
         token = await configuration.get_api_key_with_prefix("BearerToken", alias="authorization")
-        return Credentials(configuration.host, context, (token or "").strip(), _rest(configuration), expires)
+        session = _session(configuration, (token or "").strip())
+        return Credentials(configuration.host, context, session, configuration.tls_server_name, expires)
     except StartupError:
         raise
     except yaml.MarkedYAMLError as error:
@@ -79,13 +80,19 @@ def _loader(paths: str, context: str) -> KubeConfigLoader:
     return KubeConfigLoader(merged, active_context=context, config_base_path=None)
 
 
-def _rest(configuration: Configuration) -> RESTClientObject:
-    # aiohttp would look proxies up in a thread for every request, so it is done once here.
-    configuration.client_session_kwargs = {"trust_env": False}
-    address = urlsplit(configuration.host)
+def _session(configuration: Configuration, authorization: str) -> aiohttp.ClientSession:
+    """The library's TLS settings, without its wrapper's work for each request."""
+    address, proxy = urlsplit(configuration.host), configuration.proxy
     local = address.hostname in ("127.0.0.1", "::1", "localhost")
-    if not configuration.proxy and not local and not proxy_bypass(address.netloc):
-        configuration.proxy = getproxies().get(address.scheme)
-    configuration.connection_pool_maxsize = sys.maxsize  # The client bounds requests, and not watches.
+    # With trust_env, aiohttp would look the proxy up in a thread for every request.
+    if not proxy and not local and not proxy_bypass(address.netloc):
+        proxy = getproxies().get(address.scheme)
     configuration.disable_strict_ssl_verification = True  # Cluster CAs often lack what Python 3.13 asks.
-    return RESTClientObject(configuration)
+    tls = RESTClientObject(configuration).ssl_context
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(ssl=tls, limit=0),  # The client bounds requests, and not watches.
+        headers={"User-Agent": "nsdash", "Content-Type": "application/json"}
+        | ({"Authorization": authorization} if authorization else {}),
+        proxy=proxy or None,
+        cookie_jar=aiohttp.DummyCookieJar(),
+    )

@@ -1,11 +1,13 @@
 """Where objects live in the API."""
 
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
 Manifest = dict[str, Any]
 
 
+@lru_cache(maxsize=512)
 def collection_path(api_version: str, kind: str, namespace: str = "") -> str:
     root = f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
     scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""

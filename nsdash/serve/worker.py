@@ -1,5 +1,6 @@
 """The Celery worker, on a thread so that the main one keeps the signals."""
 
+import gc
 import json
 import os
 import socket
@@ -38,6 +39,9 @@ class Worker:
 @contextmanager
 def running() -> Iterator[Worker]:
     worker = Worker()
+    # The collector would otherwise walk all of Django again and again during a burst.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
     worker.thread.start()
     try:
         yield worker

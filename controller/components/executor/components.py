@@ -6,6 +6,8 @@ from controller.components.executor.functions import EXECUTORS, Workloads, judge
 from controller.components.fission import Judge, kubectl, name_of, soonest
 from controller.components.snapshot import Snapshot
 
+_KINDS = {"Function", "Deployment", "Service", "Pod"}
+
 
 class Executor(Judge):
     account = "fission-executor"
@@ -15,6 +17,8 @@ class Executor(Judge):
         return snapshot.install.function_home(snapshot.config, snapshot.name)
 
     def judge(self, snapshot: Snapshot) -> Result:
+        if not any(snapshot.objects.get(home, {}).keys() & _KINDS for home in (snapshot.name, self.home(snapshot))):
+            return Result(message="No functions.")
         # A function of no known executor falls to the default one, which reports it.
         mine = [
             f

@@ -1,0 +1,1 @@
+"""`make bench`. docs/performance.md has the method and the current figures."""

@@ -1,0 +1,142 @@
+"""A fresh cluster with namespaces waiting for their label, and the clock for onboarding them."""
+
+import asyncio
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import psycopg
+import uvloop
+
+from controller import manifests
+from controller.kube.client import KubeClient
+from controller.kube.paths import collection_of
+from controller.sandbox.cluster import Sandbox
+from controller.sandbox.fission import manifest
+
+LABEL = {"metadata": {"labels": {"fission.io/managed": "true"}}}
+SINGLES = 30
+
+
+def send_all(cluster, requests):
+    async def main():
+        async with KubeClient(str(cluster.kubeconfig)) as client:
+            pending = iter(requests)
+
+            async def send():
+                for request in pending:
+                    await client.request(*request)
+
+            await asyncio.gather(*(send() for _ in range(32)))
+
+    uvloop.run(main())
+
+
+def create_all(cluster, objects):
+    send_all(cluster, (("POST", collection_of(each), each) for each in objects))
+
+
+@contextmanager
+def stage(count):
+    with tempfile.TemporaryDirectory() as folder, Sandbox(Path(folder) / "cluster") as cluster:
+        cluster.controllers.stop()  # Nothing is deleted here, and its watches would blur the count of ours.
+        cluster.names = [f"tenant-{number:05}" for number in range(count)]
+        singles = [f"single-{number}" for number in range(3 * SINGLES)]
+        create_all(
+            cluster,
+            [*manifests.tenant_roles(), *(manifest("v1", "Namespace", name) for name in cluster.names + singles)],
+        )
+        cluster.singles = iter(singles)
+        yield cluster
+
+
+def label_one(cluster, contender):
+    name, started = next(cluster.singles), time.perf_counter()
+    cluster.request("PATCH", f"/api/v1/namespaces/{name}", LABEL)
+    contender.wait_for(name)
+    return time.perf_counter() - started
+
+
+def one_by_one(cluster, contender):
+    times = []
+    for _ in range(SINGLES):
+        time.sleep(0.1)  # Each finds the system quiet.
+        times.append(label_one(cluster, contender))
+    return statistics.median(times[5:])
+
+
+def all_at_once(cluster, contender):
+    goal, started = contender.done() + len(cluster.names), time.perf_counter()
+    send_all(cluster, (("PATCH", f"/api/v1/namespaces/{name}", LABEL) for name in cluster.names))
+    while contender.done() < goal:
+        time.sleep(contender.poll)
+    return time.perf_counter() - started
+
+
+class Rival(ExitStack):
+    poll = 0
+
+    def __init__(self, kind, cluster):
+        super().__init__()
+        command = [
+            sys.executable,
+            Path(__file__).with_name("rivals.py"),
+            kind,
+            cluster.server,
+            cluster.certificate,
+            cluster.token,
+        ]
+        self.process = self.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env={}))
+        self.callback(self.process.kill)
+        self.count = self.awaited = 0
+
+    def wait_for(self, name):
+        assert self.process.stdout.readline().strip() == name
+
+    def done(self):
+        """The first call marks the start of the burst, and each later one waits for one more name."""
+        if self.awaited:
+            self.count += bool(self.process.stdout.readline())
+        self.awaited = True
+        return self.count
+
+
+class Product(ExitStack):
+    """nsdash with a WebSocket client attached. A namespace is done when `active` can be read from its database."""
+
+    poll = 0.05
+
+    def __init__(self, app):
+        super().__init__()
+        self.app = app
+        self.callback(app.stop)
+        app.start()
+        self.enter_context(app.socket(max_queue=None))
+        url = app.settings.get("DATABASE_URL")
+        self.database = (
+            psycopg.connect(url, autocommit=True)
+            if url
+            else sqlite3.connect(app.settings["NSDASH_DATA_DIR"] / "nsdash.sqlite3")
+        )
+        self.callback(self.database.close)
+
+    def count(self, where):
+        return self.database.execute(f"SELECT count(*) FROM controller_namespace WHERE {where}").fetchone()[0]
+
+    def wait_for(self, name):
+        while not self.count(f"name = '{name}' AND phase = 'active'"):
+            time.sleep(0.001)
+
+    def done(self):
+        return self.count("phase = 'active'")
+
+    def settle(self):
+        quiet = 0
+        while quiet < 4:
+            time.sleep(0.3)
+            quiet = 0 if self.count("due_at IS NOT NULL") or self.count("claim_until IS NOT NULL") else quiet + 1
