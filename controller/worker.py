@@ -62,7 +62,7 @@ class Runtime:
         self._leader: Leader | None = None
         self._verified = False
         self._stopping, self._wake = threading.Event(), threading.Event()
-        self._stepped_at = self._idle_at = time.monotonic()
+        self._stepped_at = self._looped_at = self._idle_at = time.monotonic()
         self._flush = Every(5)
         self._thread = threading.Thread(target=self._supervise, name="leader", daemon=True)
 
@@ -95,7 +95,7 @@ class Runtime:
     def stuck(self) -> str:
         """Why this worker should be restarted, judged by the work that it has finished."""
         now = time.monotonic()
-        if now - self._stepped_at > STUCK_AFTER:
+        if now - min(self._stepped_at, self._looped_at) > STUCK_AFTER:
             return "The watcher and reconciler loop has stopped."
         if now - max(self._idle_at, self._dispatcher.worked_at) > STUCK_AFTER:
             return "Work is due, and this worker has finished none."
@@ -121,6 +121,7 @@ class Runtime:
                 self._idle_at = time.monotonic()
                 self._stopping.wait(1)
             self._stepped_at = time.monotonic()
+            self._loop.call_soon_threadsafe(self._note_loop)  # A blocked loop stops the watches and every round.
             # The first event after a quiet spell is handled at once; in a burst they are gathered.
             self._stopping.wait(max(0, BURST_GAP - (self._stepped_at - started)) if self._wake.is_set() else 0)
             self._wake.wait(TICK)
@@ -136,9 +137,11 @@ class Runtime:
             self._leader.step()
         if self._flush.due():
             counters.flush()
-            self._call(asyncio.sleep(0), 30)  # A blocked loop would stop the watches and every round.
             if not (Cluster.load().synced and claims.due(timezone.now()).exists()):
                 self._idle_at = time.monotonic()
+
+    def _note_loop(self) -> None:
+        self._looped_at = time.monotonic()
 
     def _resign(self) -> None:
         leader, self._leader = self._leader, None
