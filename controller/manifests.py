@@ -77,7 +77,10 @@ def admission_policy(config: Config) -> list[Manifest]:
             f"request.namespace == 'default' ? ['default', {remapped}] : [request.namespace]"
         ),
     }
-    pinned = "s.kind == 'ServiceAccount' && s.name == variables.account && has(s.namespace) && s.namespace in variables.homes"
+    pinned = (
+        "s.kind == 'ServiceAccount' && s.name == variables.account "
+        "&& has(s.namespace) && s.namespace in variables.homes"
+    )
     resources = {
         "apiGroups": [_RBAC],
         "apiVersions": ["v1"],

@@ -8,7 +8,10 @@ SOURCE = "\n".join(path.read_text() for folder in ("controller", "nsdash") for p
 
 
 def test_every_reason_is_on_the_reasons_page():
-    places = r'(?:Finding\(\s*[^,]+,|Failure\(|Waiting\(|reason ?=|problem(?:, detail)? =|_not_ready\(\w+,|yield \(?)\s*"([A-Z][a-z]+[A-Z]\w+)"'
+    places = (
+        r"(?:Finding\(\s*[^,]+,|Failure\(|Waiting\(|reason ?="
+        r'|problem(?:, detail)? =|_not_ready\(\w+,|yield \(?)\s*"([A-Z][a-z]+[A-Z]\w+)"'
+    )
     reasons = set(re.findall(places, SOURCE)) - {"ResyncRequested"}  # That one is a line of history.
     assert len(reasons) > 25
     assert reasons - set(re.findall(r"`(\w+)`", (ROOT / "docs/reasons.md").read_text())) == set()

@@ -80,7 +80,8 @@ def _remap_finding(snapshot: Snapshot) -> Finding | None:
     install, config = snapshot.install, snapshot.config
     if install.homes(config, snapshot.name) == config.homes(snapshot.name):
         return None
-    fix = f"Give nsdash FISSION_FUNCTION_NAMESPACE={install.function_namespace} and FISSION_BUILDER_NAMESPACE={install.builder_namespace}"
+    fix = f"Give nsdash FISSION_FUNCTION_NAMESPACE={install.function_namespace} "
+    fix += f"and FISSION_BUILDER_NAMESPACE={install.builder_namespace}"
     return Finding(
         "error", "RemapMismatch", "Namespace/default", "Fission runs its pods where nsdash puts no accounts.", fix
     )

@@ -57,7 +57,8 @@ async def load(kubeconfig: str, context: str) -> Credentials:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise StartupError(f"{source} is not valid YAML: {error.problem} on line {line}.") from None
     except Exception as error:
-        raise StartupError(f"{source} cannot be used: {one_line(error) or type(error).__name__}") from None
+        cause = one_line(error).partition("/{")[0]  # The library would go on to quote the entry, token and all.
+        raise StartupError(f"{source} cannot be used: {cause or type(error).__name__}") from None
 
 
 def _loader(paths: str, context: str) -> KubeConfigLoader:

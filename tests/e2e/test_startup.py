@@ -24,6 +24,11 @@ def refusal(done):
         (None, "No kubeconfig at"),
         ("", "is empty"),
         ("token: secret: [", "not valid YAML"),
+        (
+            "{current-context: a, contexts: [{name: a, context: {cluster: b, user: u}}], "
+            "users: [{name: u, token: secret}]}",
+            "key user",
+        ),
         ("just words", "not a kubeconfig"),
         ("apiVersion: v1", "no current context"),
         ("current-context: prod", "no context 'prod'"),
