@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from redis import Redis, RedisError
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 from controller.sandbox import programs
 from controller.sandbox.processes import Process, free_port
@@ -106,7 +108,7 @@ class Services:
 
     def _valkey_answers(self) -> bool:
         try:
-            with Redis("127.0.0.1", self._valkey_port, password=self._password, retry=None) as client:
+            with Redis("127.0.0.1", self._valkey_port, password=self._password, retry=Retry(NoBackoff(), 0)) as client:
                 return bool(client.ping())
         except RedisError:
             return False
