@@ -71,7 +71,9 @@ def _failure(workspace: Workspace, denied: list[Access], fix: str) -> Failure:
         name = role_name(access.account)
         for kind, namespace in (("RoleBinding", access.namespace), ("ClusterRole", "")):
             found = workspace.all(kind, namespace).get(name)
-            if found and not found.get("ours"):
+            if not found:
+                break  # With no binding of that name, the role of that name is not involved.
+            if not found.get("ours"):
                 where = f" -n {namespace}" if namespace else ""
                 return Failure(
                     "NameTaken",

@@ -77,7 +77,9 @@ def _one(request: HttpRequest, name: str) -> tuple[QuerySet[Namespace], str]:
     return Namespace.objects.filter(uid=record.uid), lens.principal.name
 
 
-def _accepted(records: QuerySet[Namespace], generations: dict[str, int]) -> Status:
+def _accepted(records: QuerySet[Namespace], generations: dict[str, int], *, must_act: bool = False) -> Status:
+    if must_act and not generations:
+        raise HttpError(409, "It was removed meanwhile. Label it to onboard it again.")
     return Status(202, {"generation": next(iter(generations.values()), None) or records.get().generation})
 
 
@@ -89,7 +91,7 @@ def _accepted_many(generations: dict[str, int]) -> Status:
 def resync(request: HttpRequest, name: str) -> Status:
     """Done when the namespace's `observed_generation` reaches the one returned."""
     records, actor = _one(request, name)
-    return _accepted(records, actions.resync(records, actor))
+    return _accepted(records, actions.resync(records, actor), must_act=True)
 
 
 @router.post("/resync", response=MANY)
@@ -121,7 +123,7 @@ def release_many(request: HttpRequest, selection: Body[Selection | None] = None)
 def pause(request: HttpRequest, name: str, terms: Body[PauseTerms | None] = None) -> Status:
     """Block cluster writes and removal. Judging goes on."""
     records, actor = _one(request, name)
-    return _accepted(records, actions.pause(records, (terms or PauseTerms()).asked(actor)))
+    return _accepted(records, actions.pause(records, (terms or PauseTerms()).asked(actor)), must_act=True)
 
 
 @router.post("/pause", response=MANY)

@@ -104,3 +104,11 @@ def test_metrics_add_up_across_processes_and_back_the_example_alerts(as_token):
 )
 def test_urls_as_people_paste_them(typed, parts):
     assert split_url(typed) == parts
+
+
+def test_a_resync_that_loses_the_race_with_removal_is_not_accepted(as_token, monkeypatch):
+    resync = actions.resync
+    monkeypatch.setattr(
+        actions, "resync", lambda records, actor: records.update(phase="removed") and resync(records, actor)
+    )
+    assert as_token("operator").post("/api/v1/namespaces/mine/resync").status_code == 409

@@ -67,6 +67,7 @@ class _Forwarder(BaseHTTPRequestHandler):
         self.upstream = self.upstream or http.client.HTTPSConnection(
             "127.0.0.1", self.server.cluster.port, context=self.server.tls
         )
+        del self.headers["Accept-Encoding"]  # Replies are passed on without their headers.
         self.upstream.request(self.command, self.path, body, dict(self.headers))
         response = self.upstream.getresponse()
         if "watch=true" in self.path and response.status == 200:

@@ -84,12 +84,13 @@ def test_what_blocks_a_deletion_is_still_shown_after_a_restart():
 
 def test_a_late_object_reopens_removal_even_when_it_arrives_with_the_deletion_before_it():
     world = Simulation(removal_grace=0)
-    ours = Changed("ServiceAccount", "a", "fission-fetcher", '{"uid":"old","ours":true}')
+    data = '{"kind":"ServiceAccount","namespace":"a","name":"fission-fetcher","uid":"old","ours":true}'
+    ours = Changed("ServiceAccount", "a", "fission-fetcher", data)
     world.set("a")
     world.tracker.apply([ours], world.now)
     world.set("a", {})
     world.advance(1)
     world.dispatch()
     assert world.record("a").phase == "removed"
-    world.tracker.apply([replace(ours, data=None), replace(ours, data='{"uid":"new","ours":true}')], world.now)
+    world.tracker.apply([replace(ours, data=None), replace(ours, data=data.replace("old", "new"))], world.now)
     assert world.record("a").phase == "removing"
