@@ -38,6 +38,8 @@ def environment(**variables):
 class Nsdash:
     """`nsdash up`. Settings are given as variables, and `start` may change them."""
 
+    command = COMMAND
+
     def __init__(self, folder, kubeconfig, **settings):
         folder.mkdir(exist_ok=True)
         self.folder, self.port = folder, free_port()
@@ -73,7 +75,7 @@ class Nsdash:
 
     def spawn(self, name, *arguments, ready=lambda: True, **settings):
         self.processes[name] = Process(
-            [*COMMAND, *arguments],
+            [*self.command, *arguments],
             self.folder / f"{name}.log",
             env=environment(**self.settings | settings),
             cwd=self.folder,
@@ -94,7 +96,7 @@ class Nsdash:
         return "\n".join(f"--- {path.name}\n{path.read_text()}" for path in sorted(self.folder.glob("*.log")))
 
     def run(self, *arguments, **settings):
-        command = [*COMMAND, *map(str, arguments)]
+        command = [*self.command, *map(str, arguments)]
         return subprocess.run(
             command,
             env=environment(**self.settings | settings),

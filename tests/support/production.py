@@ -15,8 +15,11 @@ class Production(Nsdash):
 
     def launch(self):
         if not self.token:
-            assert self.run("migrate").returncode == 0
-            self.token = self.run("token", "create", "tests", "--role", "operator").stdout.strip()
+            migrated = self.run("migrate")
+            assert migrated.returncode == 0, migrated.stderr
+            created = self.run("token", "create", "tests", "--role", "operator")
+            assert created.returncode == 0, created.stderr
+            self.token = created.stdout.strip()
         for name in self.workers:
             self.start_worker(name)
         # The web side must need no cluster credentials.
