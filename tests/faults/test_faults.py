@@ -17,6 +17,12 @@ from tests.support.production import Production
 from tests.support.proxy import Proxy
 from tests.support.waiting import until
 
+# One script reads every row, since the page can change between two. A badge is a glyph and then its word.
+NAMES_AND_PHASES = """rows => rows.map(row => [
+    row.querySelector("th a").textContent,
+    row.querySelector("th + td .badge").lastChild.textContent,
+])"""
+
 
 class World:
     def __init__(self, cluster, proxy, app, page, config):
@@ -197,15 +203,19 @@ def test_the_cluster_and_the_database_agree_after(world, fault):
 
 
 def test_the_browser_left_open_shows_what_the_api_says(world):
-    def shown():
-        rows = world.page.locator("tbody tr").all_inner_texts()
-        return [
-            (words[0], next(word for word in words if word in ("active", "failed", "pending")))
-            for words in map(str.split, rows)
-        ]
+    def agrees():
+        listed = [[item["name"], item["phase"]] for item in world.app.get("/namespaces")["items"]]
+        assert world.page.locator("tbody tr").evaluate_all(NAMES_AND_PHASES) == listed
+        return listed
 
     assert world.churn.resyncs
-    until(lambda: shown() == [(item["name"], item["phase"]) for item in world.app.get("/namespaces")["items"]] != [])
+    # The churn leaves a row in a passing phase only now and then. A finalizer keeps this one there.
+    world.cluster.namespace("blocked")
+    world.app.wait("blocked")
+    world.cluster.patch("Namespace", "blocked", metadata={"finalizers": ["example.com/keep"]})
+    world.cluster.delete("Namespace", "blocked")
+    world.app.wait("blocked", "terminating")
+    until(agrees, what="the page to agree with the API")
     assert never_reloaded(world.page)
 
 
