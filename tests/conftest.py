@@ -2,7 +2,10 @@ import pytest
 
 from controller.sandbox.services import Services
 from tests.support.cluster import Cluster
+from tests.support.fission_sources import FIXTURES, Own, Real
 from tests.support.product import Nsdash
+
+collect_ignore = [] if FIXTURES else ["test_stand_ins.py"]
 
 
 @pytest.fixture(scope="module")
@@ -24,6 +27,22 @@ def services():
     """Real PostgreSQL and Valkey. Each install gets a database of its own in them."""
     with Services() as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def fission_source(request):
+    """Gives Fission's CRDs, installs and sample applications."""
+    return request.param()
+
+
+def pytest_generate_tests(metafunc):
+    if "fission_source" in metafunc.fixturenames:
+        sources = [Own, Real] if FIXTURES and metafunc.definition.get_closest_marker("also_real") else [Own]
+        metafunc.parametrize("fission_source", sources, ids=[each.name for each in sources], indirect=True)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "also_real: runs again on Fission's own files when FISSION_FIXTURES is set")
 
 
 def pytest_addoption(parser):

@@ -5,10 +5,12 @@ import os
 import shutil
 import tempfile
 
+_FOR_THE_TESTS = ("NSDASH_CACHE_DIR", "FISSION_FIXTURES")
+
 for _name in list(os.environ):
     if (
         _name.startswith(("NSDASH_", "FISSION_", "DATABASE_URL", "REDIS_URL", "KUBERNETES_"))
-        and _name != "NSDASH_CACHE_DIR"
+        and _name not in _FOR_THE_TESTS
     ):
         del os.environ[_name]
 os.environ["NSDASH_DATA_DIR"] = tempfile.mkdtemp(prefix="nsdash-tests-")

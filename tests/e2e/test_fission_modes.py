@@ -6,9 +6,8 @@ from controller.sandbox import fission
 from tests.support.chart import install_chart_account
 from tests.support.cluster import PROVISIONED, Cluster
 from tests.support.fission import (
-    install_chart,
-    install_crds,
-    install_example,
+    apply,
+    install_application,
     set_env,
     wait_findings,
     wait_function,
@@ -21,7 +20,8 @@ ARCHIVE = "http://storagesvc.fission/v1/archive?id=%2Ffission%2Ffission-function
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def site(fission_source, tmp_path_factory):
+    """One for each source, since their CRDs have the same names."""
     with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
         yield cluster
 
@@ -32,10 +32,10 @@ def app(site, tmp_path_factory):
         yield product.start()
 
 
-def use(app, site, chart, mode):
+def use(app, site, fission_source, mode):
     if not site.get("CustomResourceDefinition", "fissiontenants.fission.io"):
-        install_crds(site, "v1.27.0")
-    install_chart(site, chart)
+        fission.install_crds(site, fission_source.crds("1.27.0"))
+    apply(site, fission_source.install("1.27.0", mode))
     until(lambda: app.get("/summary")["fission"] == {"found": True, "mode": mode, "version": "1.27.0"})
 
 
@@ -84,8 +84,9 @@ def test_without_fission_objects_are_judged_and_crds_may_come_and_go(app, site):
     app.wait_fresh()
 
 
-def test_static_serves_only_what_it_lists_and_holds_removal_while_it_does(app, site):
-    use(app, site, "v1.27.0-static", "static")
+@pytest.mark.also_real
+def test_static_serves_only_what_it_lists_and_holds_removal_while_it_does(app, site, fission_source):
+    use(app, site, fission_source, "static")
     site.namespace("unlisted")
     working_function(site, "unlisted", path="/unlisted")
     [finding] = wait_findings(app, "unlisted", ("NotServed", "Namespace/unlisted"))
@@ -113,8 +114,9 @@ def test_static_serves_only_what_it_lists_and_holds_removal_while_it_does(app, s
     assert site.our_names("team-listed") == set()
 
 
-def test_dynamic_owns_its_tenant_and_lets_go_in_order(app, site):
-    use(app, site, "v1.27.0-dynamic", "dynamic")
+@pytest.mark.also_real
+def test_dynamic_owns_its_tenant_and_lets_go_in_order(app, site, fission_source):
+    use(app, site, fission_source, "dynamic")
     site.namespace("runtime")
     wait_findings(app, "runtime", ("TenantNotReady", "FissionTenant/runtime"))
     act_as_tenant_controller(site, "runtime")
@@ -137,8 +139,8 @@ def test_dynamic_owns_its_tenant_and_lets_go_in_order(app, site):
     assert site.our_names("runtime") == set()
 
 
-def test_dynamic_leaves_a_foreign_tenant_alone_and_cleans_up_after_a_deleted_namespace(app, site):
-    use(app, site, "v1.27.0-dynamic", "dynamic")
+def test_dynamic_leaves_a_foreign_tenant_alone_and_cleans_up_after_a_deleted_namespace(app, site, fission_source):
+    use(app, site, fission_source, "dynamic")
     theirs = site.make("FissionTenant", "somebody-elses", spec={"namespace": "covered"})
     site.namespace("covered")
     site.namespace("doomed")
@@ -155,17 +157,19 @@ def test_dynamic_leaves_a_foreign_tenant_alone_and_cleans_up_after_a_deleted_nam
     assert site.get("FissionTenant", "doomed") is None
 
 
-def test_the_examples_that_1_27_accepts_are_understood(app, site):
-    use(app, site, "v1.27.0-dynamic", "dynamic")
-    for name in ("long-running-compute", "nextjs-prefixpath", "urlshortener", "votingapp"):
+@pytest.mark.also_real
+def test_the_applications_that_1_27_accepts_are_understood(app, site, fission_source):
+    use(app, site, fission_source, "dynamic")
+    for name in fission_source.applications_1_27:
         site.namespace(name)
-        install_example(site, name, name)
+        install_application(site, fission_source.application(name), name)
         until(lambda name=name: app.wait(name)["functions"] and app.wait(name)["builds"])
         assert set(app.wait(name)["reasons"]) <= {"TenantNotReady", "BuildStuck"}
 
 
-def test_cluster_mode_serves_all_but_those_that_opt_out(app, site):
-    use(app, site, "v1.27.0-dynamic", "dynamic")
+@pytest.mark.also_real
+def test_cluster_mode_serves_all_but_those_that_opt_out(app, site, fission_source):
+    use(app, site, fission_source, "dynamic")
     for account in ("executor", "buildermgr"):
         site.bind(f"{account}-everywhere", "", f"fission-{account}-tenant-workload", f"fission-{account}", "fission")
     set_env(site, "FISSION_TENANCY_MODE=Cluster")

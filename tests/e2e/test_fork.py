@@ -1,4 +1,4 @@
-"""The components on Fission 1.22's CRDs and chart, in label mode."""
+"""The components on a Fission 1.22, in label mode."""
 
 import pytest
 
@@ -6,10 +6,9 @@ from controller.sandbox import fission
 from tests.support.chart import install_chart_account
 from tests.support.cluster import Cluster, in_parallel
 from tests.support.fission import (
-    documents,
-    install_chart,
-    install_crds,
-    install_example,
+    apply,
+    install_application,
+    listed_rights,
     wait_findings,
     wait_function,
     working_function,
@@ -21,10 +20,10 @@ LONG_AGO = "2020-01-01T00:00:00Z"
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def site(fission_source, tmp_path_factory):
     with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
-        install_crds(cluster, "v1.22.0")
-        install_chart(cluster, "v1.22.0-static")
+        fission.install_crds(cluster, fission_source.crds("1.22.0"))
+        apply(cluster, fission_source.install("1.22.0", "static"))
         yield cluster
 
 
@@ -34,23 +33,11 @@ def app(site, tmp_path_factory):
         yield product.start()
 
 
-def test_every_right_that_the_chart_gives_a_listed_namespace_is_given_too(app, site):
+@pytest.mark.also_real
+def test_every_right_that_the_chart_gives_a_listed_namespace_is_given_too(app, site, fission_source):
     site.namespace("rights")
     app.wait("rights", served="yes", health="ok")
-    chart = [
-        d for d in documents("fission-installs/v1.22.0-static.yaml") if d["metadata"].get("namespace") == "team-listed"
-    ]
-    roles = {d["metadata"]["name"]: d.get("rules") or [] for d in chart if d["kind"] == "Role"}
-    rights = {
-        (f"fission:{subject['name']}", verb, resource, group)
-        for binding in chart
-        for subject in binding.get("subjects", ())
-        if subject["name"].removeprefix("fission-") in fission.SERVICES
-        for rule in roles[binding["roleRef"]["name"]]
-        for group in rule["apiGroups"]
-        for resource in rule["resources"]
-        for verb in rule["verbs"]
-    }
+    rights = listed_rights(fission_source.install("1.22.0", "static"))
     denied = {right for right in rights if not site.allowed(*right[:3], "rights", right[3])}
     assert len(rights) > 150
     assert {right[1:3] for right in denied} == {
@@ -184,6 +171,7 @@ def test_conflicts_cross_namespaces_and_the_loser_recovers_by_itself(app, site):
     assert wait_findings(app, "b-loser", ("RouteShadowed", "HTTPTrigger/same"))[0]["severity"] == "warning"
 
 
+@pytest.mark.also_real
 def test_odd_triggers_get_findings_and_stop_nothing(app, site):
     site.namespace("odd")
     working_function(site, "odd", path="/odd/{slow:(a+)+$}")
@@ -235,21 +223,26 @@ def test_explain_names_the_first_broken_link_and_offers_near_misses(app, site):
     assert (misses("/why", method="post"), misses("/why/"), misses("/nothing")) == (["method"], ["slash"], [])
 
 
-def test_the_five_example_applications_are_understood(app, site):
-    examples = ("container-next-app", "long-running-compute", "nextjs-prefixpath", "urlshortener", "votingapp")
-    in_parallel(site.namespace, examples)
-    for name in examples:
-        install_example(site, name, name)
-    for name in examples:
+@pytest.mark.also_real
+def test_whole_applications_are_understood(app, site, fission_source):
+    names = fission_source.applications_1_22
+    in_parallel(site.namespace, names)
+    for name in names:
+        install_application(site, fission_source.application(name), name)
+    for name in names:
         functions = sorted(
-            d["metadata"]["name"] for d in documents(f"fission-examples/{name}.yaml") if d["kind"] == "Function"
+            each["metadata"]["name"] for each in fission_source.application(name) if each["kind"] == "Function"
         )
         until(lambda name=name, functions=functions: [f["name"] for f in app.wait(name)["functions"]] == functions)
-        # Nothing builds or runs here, and only one application can have /nextapp.
+        # Nothing builds or runs here, and two applications want the same prefix.
         expected = {"BuildStuck", "BuilderUnavailable", "PoolUnavailable", "WorkloadUnavailable", "RouteConflict"}
         assert set(app.wait(name)["reasons"]) <= expected
-    until(lambda: app.get("/explain", path="/shorturl", method="POST")["broken"] == "package")
-    assert app.get("/explain", path="/nextapp/page")["route"]["namespace"] == "container-next-app"
+    unbuilt, contested, winner = {
+        "own": ("/recipes", "/site/page", "arcade"),
+        "real": ("/shorturl", "/nextapp/page", "container-next-app"),
+    }[fission_source.name]
+    until(lambda: app.get("/explain", path=unbuilt, method="POST")["broken"] == "package")
+    assert app.get("/explain", path=contested)["route"]["namespace"] == winner
 
 
 def test_a_terminating_namespace_says_what_blocks_it(app, site):

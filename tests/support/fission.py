@@ -1,29 +1,38 @@
-"""Installs Fission's real CRDs, charts and example applications into a test cluster."""
+"""Puts Fission's installs and objects into a test cluster, and waits for what nsdash says of them."""
+
+import json
 
 import yaml
 
 from controller.sandbox import fission
-from tests.support.needs import shared
 from tests.support.waiting import until
 
 
-def documents(path):
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-    return [document for document in yaml.load_all(shared(path).read_text(), loader) if document]
+def apply(cluster, objects):
+    cluster.kubectl(
+        "apply", "--validate=false", "-f", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+    )
 
 
-def install_crds(cluster, release):
-    files = sorted(shared(f"fission-crds/{release}").glob("*.yaml"))
-    fission.install_crds(cluster, [documents(f"fission-crds/{release}/{file.name}")[0] for file in files])
+def listed_rights(install):
+    """What an install gives Fission's services in `team-listed`: each an account, a verb, a resource and a group."""
+    listed = [each for each in install if each["metadata"].get("namespace") == "team-listed"]
+    roles = {each["metadata"]["name"]: each.get("rules") or [] for each in listed if each["kind"] == "Role"}
+    return {
+        (f"fission:{subject['name']}", verb, resource, group)
+        for binding in listed
+        for subject in binding.get("subjects", ())
+        if subject["name"].removeprefix("fission-") in fission.SERVICES
+        for rule in roles[binding["roleRef"]["name"]]
+        for group in rule["apiGroups"]
+        for resource in rule["resources"]
+        for verb in rule["verbs"]
+    }
 
 
-def install_chart(cluster, name):
-    cluster.kubectl("apply", "--validate=false", "-f", shared(f"fission-installs/{name}.yaml"))
-
-
-def install_example(cluster, name, namespace):
-    """Into one namespace, wherever the example says that it goes."""
-    for document in documents(f"fission-examples/{name}.yaml"):
+def install_application(cluster, documents, namespace):
+    """Into one namespace, wherever the application says that it goes."""
+    for document in documents:
         text = yaml.safe_dump(document).replace("namespace: default", f"namespace: {namespace}")
         moved = yaml.safe_load(text)
         moved["metadata"]["namespace"] = namespace
