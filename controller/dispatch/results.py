@@ -147,11 +147,14 @@ class _Batch:
         statuses = self._statuses[record.uid].values()
         answered = min([record.judged_generation, *(s.behind for s in statuses if s.behind is not None)])
         record.observed_generation = max(record.observed_generation, answered)
+        # A change came in during the round. Its due time may be later than `now`, which was read before the lock.
+        if record.dirty and record.due_at:
+            return
         if times := [status.due_at for status in statuses if status.due_at]:
             if record.due_at is None or record.due_at > self._now:
                 record.due_at = min(times)
                 record.priority = Priority.CHANGE if record.due_at <= self._now else Priority.FLEET
-        elif record.due_at and record.due_at > self._now and not record.dirty:
+        elif record.due_at and record.due_at > self._now:
             record.due_at, record.priority = None, Priority.SWEEP
 
     def save(self) -> None:

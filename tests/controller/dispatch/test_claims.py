@@ -1,6 +1,7 @@
 import pytest
 
-from controller.dispatch import claims
+from controller.dispatch import claims, results
+from controller.dispatch.jobs import Answer, Outcome
 from controller.dispatch.results import backoff
 from controller.lifecycle import actions
 from controller.models import Namespace
@@ -24,6 +25,19 @@ def test_a_claimed_namespace_goes_to_nobody_else_and_changes_meanwhile_merge(wor
     assert world.claim() == []
     world.answer(job, names)
     assert (world.record("a").observed_generation, len(world.claim())) == (1, 1)
+
+
+def test_a_change_during_a_round_is_not_put_off_until_a_components_recheck(world):
+    """The change's clock is ahead of the one that the answer is stored with, as after a wait for the lock."""
+    world.set("a")
+    [(job, names)] = world.claim()
+    stored_at = world.now
+    world.advance(0.01)
+    actions.resync(Namespace.objects.all(), "test")
+    outcomes = {name: Outcome("ready", recheck_in=3600) for name in names}
+    results.store([Answer(job, outcomes)], world.components, world.config, stored_at)
+    world.dispatch()
+    assert world.record("a").observed_generation == 2
 
 
 def test_an_answer_is_dropped_once_its_claim_has_expired(world):
