@@ -8,6 +8,7 @@ from controller.kube.watch import Stream
 RBAC = "rbac.authorization.k8s.io/v1"
 FISSION = "fission.io/v1"
 _WORKLOADS = {"labelSelector": "executorType"}
+_BUILDERS = {"labelSelector": "owner=buildermgr"}
 
 
 def _stream(api_version: str, kind: str, projector: projection.Projector) -> Stream:
@@ -26,12 +27,8 @@ def streams(fission_namespace: str) -> list[Stream]:
         _stream(FISSION, "HTTPTrigger", objects.trigger),
         # Only Fission's own namespace is trusted to say how Fission is installed.
         Stream("FissionService", collection_path("apps/v1", "Deployment", fission_namespace), workloads.control_plane),
-        Stream(
-            "Builder",
-            collection_path("apps/v1", "Deployment"),
-            workloads.builder,
-            {"labelSelector": "owner=buildermgr"},
-        ),
+        Stream("Builder", collection_path("apps/v1", "Deployment"), workloads.builder, _BUILDERS),
+        Stream("BuilderPod", collection_path("v1", "Pod"), workloads.builder_pod, _BUILDERS),
         Stream("Deployment", collection_path("apps/v1", "Deployment"), workloads.deployment, _WORKLOADS),
         Stream("Service", collection_path("v1", "Service"), workloads.service, _WORKLOADS),
         Stream("Pod", collection_path("v1", "Pod"), workloads.pod, _WORKLOADS),

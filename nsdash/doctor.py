@@ -9,6 +9,7 @@ from redis import Redis, RedisError
 
 from controller import manifests
 from controller.components import catalog
+from controller.components.storagesvc import STOP_PRUNING
 from controller.components.workspace import ROLES_COMMAND
 from controller.config import Config
 from controller.errors import StartupError
@@ -149,12 +150,15 @@ async def _fission(client: KubeClient, config: Config) -> AsyncIterator[Check]:
         yield Check("fission", "warning", "Fission and nsdash remap the namespace `default` differently.", fix)
     else:
         yield Check("fission", "ok", f"Fission {install.version}, in {install.mode} mode.")
+    if install.prunes_tenants:
+        message = "Fission's pruner deletes the archives of every tenant that its Helm values do not list."
+        yield Check("pruner", "warning", message, STOP_PRUNING)
     kinds = [
         "Environment",
         "Function",
         "Package",
         "HTTPTrigger",
-        *(["FissionTenant"] if install.mode == "dynamic" else []),
+        *(["FissionTenant"] if install.has_tenants else []),
     ]
     absent = [kind for kind in kinds if not await client.find(f"{collection_path(FISSION, kind)}?limit=1")]
     if absent:

@@ -13,6 +13,8 @@ from controller.kube.reviews import Access
 # The eight permissions that Fission's executor checks.
 _FETCH = [("get", "configmaps"), ("get", "secrets"), ("get", "packages.fission.io")]
 PERMISSIONS = {"fission-fetcher": [*_FETCH, ("get", "pods"), ("create", "events")], "fission-builder": _FETCH}
+# Before it pulls an image, the fetcher reads its own account for pull secrets.
+FOR_OCI_PACKAGES = ("get", "serviceaccounts")
 
 
 class Accounts(Component):
@@ -35,17 +37,25 @@ class Accounts(Component):
 
     async def attach(self, context: Context) -> Result:
         await context.ensure()
-        accesses = [
-            Access(home, account, verb, resource, namespace)
-            for account, home, bound_in in _placements(context.snapshot)
-            for namespace in bound_in
-            for verb, resource in PERMISSIONS[account]
-        ]
+        accesses = needed_access(context.snapshot)
         await context.prove(accesses, fix=ROLES_COMMAND)
         return Result(message=f"Both accounts exist, and {len(accesses)} permissions are proved.")
 
     async def detach(self, context: Context) -> None:
         await context.remove()
+
+
+def needed_access(snapshot: Snapshot) -> list[Access]:
+    accesses = [
+        Access(home, account, verb, resource, namespace)
+        for account, home, bound_in in _placements(snapshot)
+        for namespace in bound_in
+        for verb, resource in PERMISSIONS[account]
+    ]
+    if any(package.get("oci") for package in snapshot.all("Package")):
+        home = snapshot.config.function_home(snapshot.name)
+        accesses.append(Access(home, "fission-fetcher", *FOR_OCI_PACKAGES, home))
+    return accesses
 
 
 def _placements(snapshot: Snapshot) -> Iterator[tuple[str, str, list[str]]]:

@@ -1,5 +1,6 @@
 """Builders and builds."""
 
+from controller.components import tokens
 from controller.components.contract import Finding, Result
 from controller.components.fission import Judge, invalid, kubectl, name_of, not_found, readiness, referred, soonest
 from controller.components.snapshot import Snapshot
@@ -24,24 +25,21 @@ class Environments(BuilderManager):
 
     def judge(self, snapshot: Snapshot) -> Result:
         findings, states = [], []
+        builders, pods = (snapshot.all(kind, self.home(snapshot)) for kind in ("Builder", "BuilderPod"))
         for environment in snapshot.all("Environment"):
             if environment.get("invalid"):
                 findings.append(invalid(environment))
             elif environment["builder"]:
-                # A build waits for the builder of this very version of the Environment.
-                wanted = (environment["name"], environment["resourceVersion"])
-                builders = [
-                    b
-                    for b in snapshot.all("Builder", self.home(snapshot))
-                    if (b["environment"], b["resourceVersion"]) == wanted
-                ]
-                states.append(state := readiness(snapshot, builders, (), BUILDER_STARTUP, "buildermgr"))
+                own, own_pods = _made_for(environment, builders), _made_for(environment, pods)
+                states.append(state := readiness(snapshot, own, own_pods, BUILDER_STARTUP, "buildermgr"))
                 if state.state == "broken":
                     message = f"Its builder cannot build: {state.cause}."
                     findings.append(Finding("error", "BuilderUnavailable", name_of(environment), message, state.fix))
         ready = sum(state.state == "ready" for state in states)
         message = f"{ready} of {counted(len(states), 'builder')} ready." if states else "No builders."
-        return Result(findings, message, recheck_in=soonest(state.recheck_in for state in states))
+        stale = tokens.of_builders(snapshot, pods)
+        waits = [stale.recheck_in, *(state.recheck_in for state in states)]
+        return Result([*findings, *stale.findings], message, recheck_in=soonest(waits))
 
 
 class Packages(BuilderManager):
@@ -89,6 +87,12 @@ def judge_package(snapshot: Snapshot, package: Projection) -> Finding | None:
             return Finding("warning", "BuildStuck", name, f"{message} Its Environment has no builder.", fix)
         return Finding("warning", "BuildStuck", name, message, rebuild)
     return None
+
+
+def _made_for(environment: Projection, workloads: list[Projection]) -> list[Projection]:
+    """A build waits for the builder of this very version of the Environment."""
+    wanted = (environment["name"], environment["resourceVersion"])
+    return [each for each in workloads if (each["environment"], each["resourceVersion"]) == wanted]
 
 
 def _since(package: Projection) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from controller.components.contract import Failure
-from controller.components.workspace import Workspace, together
+from controller.components.workspace import ROLES_COMMAND, Workspace, together
 from controller.kube.reviews import Access, is_allowed
 from controller.text import some
 
@@ -74,11 +74,12 @@ def _failure(workspace: Workspace, denied: list[Access], fix: str) -> Failure:
             if not found:
                 break  # With no binding of that name, the role of that name is not involved.
             if not found.get("ours"):
-                where = f" -n {namespace}" if namespace else ""
-                return Failure(
-                    "NameTaken",
-                    f"{kind} {name} does not belong to nsdash, and falls short: {what}.",
-                    fix=f"Correct it, or let nsdash make its own: kubectl delete {kind.lower()} {name}{where}",
-                    object=f"{kind}/{name}",
+                # Every tenant is bound to the role, and nsdash may well be unable to make it again.
+                advice = (
+                    f"Correct it, or let nsdash make its own: kubectl delete rolebinding {name} -n {namespace}"
+                    if namespace
+                    else f"Restore it with `helm upgrade` if nsdash's chart installed it, or else: {ROLES_COMMAND}"
                 )
+                message = f"{kind} {name} does not belong to nsdash, and falls short: {what}."
+                return Failure("NameTaken", message, fix=advice, object=f"{kind}/{name}")
     return Failure("AccessDenied", f"{what}.", fix=fix, object=f"ServiceAccount/{denied[0].account}")

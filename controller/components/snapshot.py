@@ -32,7 +32,7 @@ class Snapshot:
     @cached_property
     def served(self) -> str:
         """Whether Fission handles the namespace: yes, no or unknown."""
-        return self.install.serves(self.config, self.get("Namespace", self.name), self.all("FissionTenant"))
+        return self.install.serves(self.get("Namespace", self.name), self.all("FissionTenant"))
 
     def get(self, kind: str, name: str, namespace: str | None = None) -> Projection | None:
         return self._named(kind, namespace).get(name)

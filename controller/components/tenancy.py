@@ -6,9 +6,12 @@ from controller.components.context import Context
 from controller.components.contract import Component, Failure, Finding, Result
 from controller.components.snapshot import Snapshot
 from controller.config import FORK_SELECTOR
-from controller.fission.install import NO, OPT_OUT, YES, readiness
+from controller.fission.install import NO, OPT_OUT, YES, is_ready, readiness
 from controller.kube.paths import Manifest
 from controller.kube.projection import Projection
+from controller.text import span
+
+TENANT_STARTUP = 120
 
 
 class Tenancy(Component):
@@ -41,7 +44,9 @@ class Tenancy(Component):
             if snapshot.served == YES
             else f"Prepared, but not{'' if snapshot.served == NO else ' known to be'} served{mode}."
         )
-        return Result([each for each in (finding, _remap_finding(snapshot)) if each], message, details)
+        findings = [each for each in (finding, _remap_finding(snapshot)) if each]
+        left = _patience(snapshot, tenants) if tenants and snapshot.served == NO else 0
+        return Result(findings, message, details, left + 0.1 if left > 0 else None)
 
     async def detach(self, context: Context) -> None:
         await context.remove()
@@ -55,10 +60,15 @@ def judge(snapshot: Snapshot, tenants: list[Projection]) -> Finding | None:
         return Finding(
             "warning", "FissionNotInstalled", here, message, "Install Fission, or set NSDASH_FISSION_NAMESPACE."
         )
-    if install.mode == "dynamic" and tenants and (finding := _tenant_finding(snapshot, tenants)):
+    if install.has_tenants and tenants and (finding := _tenant_finding(snapshot, tenants)):
         return finding
     if snapshot.served == YES:
         return None
+    if install.has_tenants and tenants:  # The tenant that this round read is Ready; the snapshot is about to be.
+        return Finding("warning", "TenantNotReady", here, "nsdash has yet to see it Ready.", _logs(snapshot))
+    if (namespace := snapshot.get("Namespace", name)) and install.onboards_by_itself(snapshot.config, namespace):
+        message = "Fission's tenant controller has not made a FissionTenant for it."
+        return Finding("warning", "TenantNotReady", here, message, _logs(snapshot))
     partly = " Only some of Fission's services list it." if name in install.listed_anywhere else ""
     message, fix = {
         "static": (
@@ -88,19 +98,30 @@ def _remap_finding(snapshot: Snapshot) -> Finding | None:
 
 
 def _tenant_finding(snapshot: Snapshot, tenants: list[Projection]) -> Finding | None:
-    tenant = next((each for each in tenants if readiness(each) == YES), tenants[0])
+    tenant = next(filter(is_ready, tenants), tenants[0])
     unmet = "; ".join(
         f"{c['type']} is False ({c['reason']}): {c['message']}" for c in tenant["conditions"] if c["status"] == "False"
     )
-    name, fix = (
-        f"FissionTenant/{tenant['name']}",
-        f"kubectl logs -n {snapshot.config.fission_namespace} deployment/tenantcontroller",
-    )
-    if readiness(tenant) == NO and snapshot.served != YES:
+    name, fix = f"FissionTenant/{tenant['name']}", _logs(snapshot)
+    if snapshot.served == YES or is_ready(tenant):
+        return Finding("warning", "TenantNotReady", name, unmet, fix) if unmet else None
+    if tenant.get("deleting"):
+        return Finding("error", "NotServed", name, "It is being deleted.", fix)
+    if readiness(tenant) == NO:
         return Finding("error", "NotServed", name, unmet, fix)
-    if unmet or (readiness(tenant) != YES and snapshot.served != YES):
-        return Finding("warning", "TenantNotReady", name, unmet or "Fission has not marked it Ready yet.", fix)
-    return None
+    if _patience(snapshot, tenants) <= 0:
+        message = unmet or f"Fission has not marked it Ready in {span(TENANT_STARTUP)}."
+        return Finding("error", "NotServed", name, message, fix)
+    return Finding("warning", "TenantNotReady", name, unmet or "Fission has not marked it Ready yet.", fix)
+
+
+def _patience(snapshot: Snapshot, tenants: list[Projection]) -> float:
+    """Seconds until a tenant that is still not Ready is an error."""
+    return float(max(tenant["created"] for tenant in tenants) + TENANT_STARTUP - snapshot.now)
+
+
+def _logs(snapshot: Snapshot) -> str:
+    return f"kubectl logs -n {snapshot.config.fission_namespace} deployment/tenantcontroller"
 
 
 def _bindings(snapshot: Snapshot) -> list[Manifest]:

@@ -39,6 +39,16 @@ class Install:
         """Before 1.26, which of two matching routes wins is undefined."""
         return not self.version or [int(part) for part in self.version.split(".")[:2]] >= [1, 26]
 
+    @property
+    def has_tenants(self) -> bool:
+        """A FissionTenant decides what is served, and Fission's services watch the whole cluster."""
+        return self.mode in ("dynamic", "cluster")
+
+    @property
+    def prunes_tenants(self) -> bool:
+        """storagesvc never learns of FissionTenants, so its pruner takes their archives for unused ones."""
+        return self.has_tenants and self.pruner_knows is not None
+
     def function_home(self, config: Config, name: str) -> str:
         return (name == "default" and self.function_namespace) or config.function_home(name)
 
@@ -48,22 +58,22 @@ class Install:
     def homes(self, config: Config, name: str) -> set[str]:
         return config.homes(name) | {self.function_home(config, name), self.builder_home(config, name)}
 
-    def serves(self, config: Config, namespace: Projection | None, tenants: Sequence[Projection]) -> str:
+    def serves(self, namespace: Projection | None, tenants: Sequence[Projection]) -> str:
         if not self.found:
             return UNKNOWN
         if namespace is None:
             return NO
-        name, labels = namespace["name"], namespace["labels"]
-        if name in self.listed:
+        if namespace["name"] in self.listed:
             return YES
         if self.mode == "label":
-            return YES if FORK_SELECTOR.matches(labels) else NO
-        if self.mode == "cluster":
-            return NO if labels.get(OPT_OUT) == "false" or name in (*_NEVER_SERVED, config.fission_namespace) else YES
-        if self.mode == "dynamic":
-            answers = {readiness(tenant) for tenant in tenants if not tenant.get("deleting")}
-            return YES if YES in answers else UNKNOWN if UNKNOWN in answers else NO
-        return NO
+            return YES if FORK_SELECTOR.matches(namespace["labels"]) else NO
+        # Until its tenant is Ready, a namespace lacks the keys without which no function pod starts.
+        return YES if self.has_tenants and any(map(is_ready, tenants)) else NO
+
+    def onboards_by_itself(self, config: Config, namespace: Projection) -> bool:
+        """Fission's tenant controller gives it a FissionTenant, unasked."""
+        excluded = namespace["name"] in (*_NEVER_SERVED, config.fission_namespace)
+        return self.mode == "cluster" and not excluded and namespace["labels"].get(OPT_OUT) != "false"
 
     def still_served(self, config: Config, namespace: Projection, tenants: Sequence[Projection], functions: int) -> str:
         """Why deleting this namespace's accounts would break running functions, or ""."""
@@ -72,23 +82,26 @@ class Install:
         if namespace["name"] in self.listed_anywhere:
             return "Fission still lists it. Take it out of the Helm value additionalFissionNamespaces."
         if self.mode == "dynamic" and functions:
-            return f"It still has {counted(functions, 'Function')}. Delete them first, or Fission cannot finalize them."
-        if self.mode == "dynamic":
-            foreign = any(not tenant.get("ours") for tenant in tenants)
-            return "A FissionTenant that nsdash did not create still covers it. Delete that tenant." if foreign else ""
-        if self.serves(config, namespace, tenants) == YES:
-            how = (
-                f"the label {OPT_OUT}=false is set"
-                if self.mode == "cluster"
-                else f"the label {FORK_SELECTOR} is removed"
+            return (
+                f"It still has {counted(functions, 'Function')}. Delete them first: after a release Fission "
+                "cannot finalize them, their pods run on, and its router keeps their routes."
             )
-            return f"Fission serves it until {how}."
+        if self.onboards_by_itself(config, namespace):
+            return f"Fission serves it until the label {OPT_OUT}=false is set."
+        if self.has_tenants and any(not tenant.get("ours") for tenant in tenants):
+            return "A FissionTenant that nsdash did not create still covers it. Delete that tenant."
+        if self.mode == "label" and FORK_SELECTOR.matches(namespace["labels"]):
+            return f"Fission serves it until the label {FORK_SELECTOR} is removed."
         return ""
 
 
 def readiness(tenant: Projection) -> str:
     ready = next((condition["status"] for condition in tenant["conditions"] if condition["type"] == "Ready"), "")
     return {"True": YES, "False": NO}.get(ready, UNKNOWN)
+
+
+def is_ready(tenant: Projection) -> bool:
+    return readiness(tenant) == YES and not tenant.get("deleting")
 
 
 def detect(

@@ -45,6 +45,7 @@ def package(reader: Reader) -> Projection:
         "log": storable("\n".join(log.rstrip()[-LOG_CHARACTERS:].split("\n")[-LOG_LINES:])),
         "updated": reader.time("status.lastUpdateTimestamp"),
         "urls": [url for archive in ("source", "deployment") if (url := reader.text(f"spec.{archive}.url"))],
+        "oci": bool(reader.text("spec.deployment.oci.image")),
     }
 
 
@@ -64,6 +65,8 @@ def trigger(reader: Reader) -> Projection:
         "methods": sorted(methods),
         "functions": sorted(storable(name) for name in functions if name),
         "reference": reader.text("spec.functionref.type"),
+        # The router has seen it. Whether it admitted it does not matter: a conflict's loser is routed too.
+        "seen": any(each.text("type") == "RouteAdmitted" for each in reader.each("status.conditions")),
     }
 
 

@@ -5,6 +5,7 @@ import re
 from controller.kube.projection import Projection, Reader
 
 SERVICES = ("executor", "router", "buildermgr", "storagesvc")
+KEY_SCHEME = "fission.io/auth-key-scheme"
 _HOPELESS = ("CrashLoopBackOff", "ImagePullBackOff", "ErrImagePull", "InvalidImageName", "CreateContainerConfigError")
 _SETTINGS = (
     "FISSION_DEFAULT_NAMESPACE",
@@ -23,25 +24,34 @@ def control_plane(reader: Reader) -> Projection | None:
         return None
     containers = reader.each("spec.template.spec.containers")
     # Read whole: the list of namespaces can be longer than any text that is shown.
-    env = {v.text("name"): v.value("value", str) or "" for container in containers for v in container.each("env")}
+    variables = {variable.text("name"): variable for container in containers for variable in container.each("env")}
+    settings = {name: variables[name].value("value", str) or "" for name in _SETTINGS if name in variables}
     version = re.search(
         r"\d+\.\d+\.\d+",
         f"{labels.get('chart', '')} {' '.join(c.text('image').rpartition(':')[2] for c in containers)}",
     )
-    settings = {name: env[name] for name in _SETTINGS if name in env}
     return {"service": service, "version": version[0] if version else "", "env": settings}
 
 
 def deployment(reader: Reader) -> Projection:
-    return _owners(reader) | _readiness(reader)
+    owners = _owners(reader)
+    return (
+        owners
+        | _readiness(reader)
+        | ({"unkeyed": True} if owners["executor"] == "poolmgr" and _unkeyed(reader) else {})
+    )
+
+
+def _unkeyed(reader: Reader) -> bool:
+    """Its pods take their tenant's key if there is one, and are not marked for the executor to sign with it."""
+    if reader.mapping("spec.template.metadata.annotations").get(KEY_SCHEME):
+        return False
+    containers = reader.each("spec.template.spec.containers")
+    return any(v.text("name") == "FISSION_FETCHER_KEY" for container in containers for v in container.each("env"))
 
 
 def builder(reader: Reader) -> Projection:
-    labels = reader.mapping("metadata.labels")
-    return _readiness(reader) | {
-        "environment": labels.get("envName", ""),
-        "resourceVersion": labels.get("envResourceVersion", ""),
-    }
+    return _readiness(reader) | _built_for(reader)
 
 
 def service(reader: Reader) -> Projection:
@@ -49,15 +59,33 @@ def service(reader: Reader) -> Projection:
 
 
 def pod(reader: Reader) -> Projection:
-    containers, address = reader.each("status.containerStatuses"), reader.text("status.podIP")
-    running = bool(address) and not reader.text("metadata.deletionTimestamp")
-    waiting = [container.text("state.waiting.reason") for container in containers]
-    return _owners(reader) | {
+    address = reader.text("status.podIP")
+    return {
+        **_owners(reader),
+        **_running(reader),
         "specialised": reader.mapping("metadata.labels").get("managed") == "false",
-        "ready": running and all(container.value("ready", bool) for container in containers),
         "address": reader.text("metadata.annotations.svcHost") or (f"{address}:8888" if address else ""),
-        "stuck": next((reason for reason in waiting if reason in _HOPELESS), ""),
     }
+
+
+def builder_pod(reader: Reader) -> Projection:
+    return _running(reader) | _built_for(reader)
+
+
+def _running(reader: Reader) -> Projection:
+    containers = reader.each("status.containerStatuses")
+    running = bool(reader.text("status.podIP")) and not reader.text("metadata.deletionTimestamp")
+    waiting = [container.text("state.waiting.reason") for container in containers]
+    return {
+        "ready": running and all(container.value("ready", bool) for container in containers),
+        "stuck": next((reason for reason in waiting if reason in _HOPELESS), ""),
+        "account": reader.text("spec.serviceAccountName"),
+    }
+
+
+def _built_for(reader: Reader) -> Projection:
+    labels = reader.mapping("metadata.labels")
+    return {"environment": labels.get("envName", ""), "resourceVersion": labels.get("envResourceVersion", "")}
 
 
 def _owners(reader: Reader) -> Projection:

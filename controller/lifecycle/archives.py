@@ -41,14 +41,17 @@ class Archives:
             if not url:
                 self.compare(None, now)
             else:
-                # Only a reference from before the listing can be missing from it.
-                self._expected = set(self._references()[0])
+                self.expect_present_references()
                 self._listing = asyncio.run_coroutine_threadsafe(
                     storage.stored_ids(url, self._config.storagesvc_key), self._loop
                 )
                 self._listing.add_done_callback(lambda _: self._wake.set())
         # On a large fleet this reads many Packages, so it gets a twentieth of the time at most.
         self._not_before = max(self._not_before, started + 20 * (time.monotonic() - started))
+
+    def expect_present_references(self) -> None:
+        """Call before asking for a listing: only a reference from before it can be missing from it."""
+        self._expected = set(self._references()[0])
 
     def compare(
         self, stored: set[str] | None, now: datetime, *, packages_complete: bool = False, problem: str = ""

@@ -1,7 +1,7 @@
 """Reports on namespaces that nsdash does not manage, but that an operator should know about."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from controller import signals
 from controller.config import Config
@@ -15,8 +15,8 @@ Text = tuple[str, str, str]  # Reason, message and fix
 
 
 class Notices:
-    def __init__(self, config: Config, mirror: Mirror, registry: Registry) -> None:
-        self._config, self._mirror, self._registry = config, mirror, registry
+    def __init__(self, config: Config, mirror: Mirror, registry: Registry, stray_routes: Callable[[str], int]) -> None:
+        self._config, self._mirror, self._registry, self._stray_routes = config, mirror, registry, stray_routes
         self.stored: defaultdict[str, set[Text]] = defaultdict(set)
         for notice in Notice.objects.all():
             self.stored[notice.namespace].add((notice.reason, notice.message, notice.fix))
@@ -60,6 +60,14 @@ class Notices:
                 "NotLabelled",
                 f"It has {', '.join(held)}, but no label.",
                 config.selector.label_command(name),
+            )
+        if routes := self._stray_routes(name):
+            yield (
+                "StillRouted",
+                f"Fission does not serve it, but its router has {counted(routes, 'route')} for it. Those requests "
+                "reach pods that are left, or fail, and no tenant can have them. A route outlives its trigger by "
+                "up to a minute.",
+                f"Label it, or: kubectl delete httptriggers --all -n {name}",
             )
         if not config.tenants_of(name) & self._registry.recorded and (ours := self._registry.our_objects(name)):
             fix = f"Label it, or: kubectl delete -n {name} {' '.join(ours)}"

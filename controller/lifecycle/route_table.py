@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from controller.db import chunks, save_all
 from controller.fission.routes.entries import Entry, Trigger
@@ -18,6 +19,16 @@ MOST_EXPRESSIONS = 100
 
 Name = tuple[str, str]
 _FIELDS = [field.attname for field in Route._meta.concrete_fields if not field.primary_key]
+
+
+class Routed(Enum):
+    """Which of a namespace's triggers Fission's router has."""
+
+    NONE = auto()
+    ALL = auto()
+    # Where it watches the whole cluster, it never drops the routes of a namespace that is no longer a
+    # tenant, and within a minute picks up those of one that never was. It marks each trigger as it does.
+    THOSE_SEEN = auto()
 
 
 @dataclass(slots=True)
@@ -43,18 +54,19 @@ class RouteTable:
         self._index = RouteIndex()
         self._known: dict[str, dict[str, Known]] = {}
 
-    def update(self, served: Mapping[str, bool]) -> set[Name]:
+    def update(self, namespaces: Mapping[str, Routed]) -> set[Name]:
         """Read these namespaces' triggers again. Returns the routes to store, in any namespace."""
         removed: list[Entry] = []
         added: list[Entry] = []
         changed: set[Name] = set()
-        for namespace, in_table in served.items():
+        for namespace, routed in namespaces.items():
             old, new = self._known.pop(namespace, {}), {}
             triggers = self._mirror.all("HTTPTrigger", namespace)
             functions = set(self._mirror.names("Function", namespace)) if triggers else set()
             expressions = 0
             for projection in triggers:
                 name = projection["name"]
+                in_table = routed == Routed.ALL or (routed == Routed.THOSE_SEEN and projection.get("seen", False))
                 known = _read(projection, functions, in_table, old.get(name))
                 costly = known.live and not known.entries[0].pattern.plain
                 expressions += costly
@@ -70,6 +82,9 @@ class RouteTable:
             if new:
                 self._known[namespace] = new
         return changed | {(e.trigger.namespace, e.trigger.name) for e in self._index.update(removed, added)}
+
+    def live_in(self, namespace: str) -> int:
+        return sum(known.live for known in self._known.get(namespace, {}).values())
 
     def unlike_stored(self, names: set[Name]) -> set[Name]:
         """After a restart: those whose stored row is out of date, and rows that should not be there."""

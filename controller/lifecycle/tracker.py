@@ -18,7 +18,7 @@ from controller.lifecycle import records
 from controller.lifecycle.mirror import Delta, Mirror
 from controller.lifecycle.notices import Notices
 from controller.lifecycle.registry import Registry
-from controller.lifecycle.route_table import Name, RouteTable
+from controller.lifecycle.route_table import Name, Routed, RouteTable
 from controller.models import Cluster, Event, Namespace, Phase, Priority
 from controller.models.states import MANAGED
 from controller.streams import OWNED
@@ -49,8 +49,8 @@ class Tracker:
         self.packages_version = 0
         self._is_fork = is_fork
         self._install = Install(**Cluster.load().install)
-        self._notices = Notices(config, self.mirror, self.registry)
         self._routes = RouteTable(self.mirror)
+        self._notices = Notices(config, self.mirror, self.registry, self._stray_routes)
         self._referred_by: defaultdict[str, set[str]] = defaultdict(set)
         for kind in ("Function", "Package"):
             self._note_references(self.mirror.containing(kind, _FOREIGN))
@@ -81,7 +81,7 @@ class Tracker:
 
     def rebuild(self, now: datetime) -> None:
         """Once the first lists are in: work everything out again, whatever changed meanwhile."""
-        names = sorted({*self.mirror.namespaces(), *self.registry.recorded, *self._notices.stored, *self.config.listed})
+        names = self._every_name()
         self._detect(now)
         for chunk in chunks(names):
             with self.transaction():
@@ -89,16 +89,15 @@ class Tracker:
         for chunk in chunks(names):
             with self.transaction():
                 self.registry.reopen(chunk, now)
-                self._notices.sync(chunk)
         self._refresh_all(now)
         self._sweep(now)
         self.synced = True
 
     def refresh(self, names: Collection[str], now: datetime) -> None:
         """Update what follows from these namespaces being served and managed, or not."""
-        self._notices.sync(names)
         self._hold_served(names, now)
-        self._store_routes(list(self._routes.update({name: self._in_table(name) for name in names})), now)
+        self._store_routes(list(self._routes.update({name: self._routed(name) for name in names})), now)
+        self._notices.sync(names)
 
     def make_due(self, names: Iterable[str], now: datetime, priority: Priority) -> None:
         for chunk in chunks(name for name in names if name in self.registry.managed):
@@ -143,19 +142,31 @@ class Tracker:
         return True
 
     def _refresh_all(self, now: datetime) -> None:
-        changed = self._routes.update({name: self._in_table(name) for name in self.mirror.namespaces("HTTPTrigger")})
+        changed = self._routes.update({name: self._routed(name) for name in self.mirror.namespaces("HTTPTrigger")})
         for chunk in chunks(changed if self.synced else self._routes.unlike_stored(changed)):
             with self.transaction():
                 self._store_routes(chunk, now)
         for names in chunks(list(self.registry.leaving)):
             with self.transaction():
                 self._hold_served(names, now)
+        for names in chunks(self._every_name()):
+            with self.transaction():
+                self._notices.sync(names)
 
-    def _in_table(self, name: str) -> bool:
+    def _every_name(self) -> list[str]:
+        return sorted({*self.mirror.namespaces(), *self.registry.recorded, *self._notices.stored, *self.config.listed})
+
+    def _routed(self, name: str) -> Routed:
         if not self.mirror.has("HTTPTrigger", name):
-            return False
-        served = self._install.serves(self.config, self.mirror.namespace(name), self.mirror.all("FissionTenant", name))
-        return served == YES or (served == UNKNOWN and name in self.registry.managed)
+            return Routed.NONE
+        served = self._install.serves(self.mirror.namespace(name), self.mirror.all("FissionTenant", name))
+        if served == YES or (served == UNKNOWN and name in self.registry.managed):
+            return Routed.ALL
+        return Routed.THOSE_SEEN if self._install.has_tenants else Routed.NONE
+
+    def _stray_routes(self, name: str) -> int:
+        """How many routes the router has for this namespace although Fission does not serve it."""
+        return self._routes.live_in(name) if self._routed(name) == Routed.THOSE_SEEN else 0
 
     def _store_routes(self, changed: list[Name], now: datetime) -> None:
         if changed:

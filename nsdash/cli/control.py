@@ -118,6 +118,8 @@ def wait(
         line("\n".join([f"Timed out after {timeout:g} s.", *blockers]) if blockers else f"{name} is active.")
     if blockers:
         raise typer.Exit(FAILED)
+    if record and record["health"] == "error":
+        output.warn(f"It has errors, which `nsdash status {name}` explains: {some(record['reasons'])}.")
 
 
 def _fresh_record(name: str) -> dict[str, Any] | None:
@@ -146,7 +148,7 @@ def _blockers(name: str, record: dict[str, Any] | None) -> list[str]:
             for c in record["components"]
             if c["state"] != "ready" or c["running"]
         ),
-        *(f"NotServed: {f['message']}\nFix: {f['fix']}" for f in record["findings"] if f["reason"] == "NotServed"),
+        *(f"{f['reason']}: {f['message']}\nFix: {f['fix']}" for f in record["findings"] if f["component"] == "tenancy"),
     ]
 
 

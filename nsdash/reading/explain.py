@@ -1,7 +1,7 @@
 """Walks the chain from a request to its pod, and names the first broken link."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from django.conf import settings
 
@@ -13,6 +13,7 @@ from controller.components.storagesvc import Storage
 from controller.dispatch.snapshots import load_snapshots
 from controller.fission.install import NO, YES
 from controller.fission.routes import lookup
+from controller.kube.projection import Projection
 from controller.models import Namespace, Phase, Route, State
 from controller.models.states import MANAGED
 from nsdash.reading import routes
@@ -80,7 +81,11 @@ def _chain(lens: Lens, route: Route, *, rivals: bool) -> list[Check]:
         first = Check("route", True, message, "Give each trigger a path of its own.", verified=False)
     else:
         first = Check("route", True, matched)
-    checks = [first, _label(snapshot, record), _served(snapshot), _access(snapshot, record, route)]
+    served = [_label(snapshot, record), _served(snapshot)]
+    if route.live and snapshot.served == NO and _answers_unserved(snapshot, route):
+        note = "The router has this route all the same, and the function can answer without Fission's help."
+        served = [check if check.ok else replace(check, ok=True, message=f"{check.message} {note}") for check in served]
+    checks = [first, *served, _access(snapshot, record, route)]
     if route.problem == "FunctionNotFound":
         return [*checks, _failed("function", routes.problem_of(lens, route))]
     # With weights, a request may reach any of the functions, so each link is its worst.
@@ -89,6 +94,19 @@ def _chain(lens: Lens, route: Route, *, rivals: bool) -> list[Check]:
         if found := [check for check in each if check.name == link]:
             checks.append(min(found, key=lambda check: (check.ok, check.verified)))
     return checks
+
+
+def _answers_unserved(snapshot: Snapshot, route: Route) -> bool:
+    """A Deployment that is left over still answers. In cluster mode the executor even starts a container's."""
+    workloads = Workloads(snapshot)
+
+    def answers(function: Projection | None) -> bool:
+        if function is None or function["executor"] == "poolmgr":
+            return False
+        started_on_request = function["executor"] == "container" and snapshot.install.mode == "cluster"
+        return started_on_request or judge_function(snapshot, function, workloads).state == "serving"
+
+    return all(answers(snapshot.get("Function", name)) for name in route.functions)
 
 
 def _label(snapshot: Snapshot, record: Namespace | None) -> Check:
@@ -136,7 +154,7 @@ def _function(snapshot: Snapshot, name: str) -> Iterator[Check]:
         lost = [
             f
             for f in Storage().judge(snapshot).findings
-            if f.severity == "error" and f.object == f"Package/{package['name']}"
+            if f.reason == "ArchiveMissing" and f.object == f"Package/{package['name']}"
         ]
         if finding := judge_package(snapshot, package) or next(iter(lost), None):
             link, state, message, findings = "package", "broken", finding.message, [finding]

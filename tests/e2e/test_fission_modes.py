@@ -119,13 +119,18 @@ def test_dynamic_owns_its_tenant_and_lets_go_in_order(app, site, fission_source)
     use(app, site, fission_source, "dynamic")
     site.namespace("runtime")
     wait_findings(app, "runtime", ("TenantNotReady", "FissionTenant/runtime"))
+    waited = app.run("wait", "runtime", "--timeout", 1)
+    assert waited.returncode == 1 and "TenantNotReady" in waited.stdout
     act_as_tenant_controller(site, "runtime")
+    assert app.run("wait", "runtime").returncode == 0
     app.wait("runtime", served="yes", health="ok")
     assert app.component("runtime", "tenancy")["details"]["conditions"][0]["reason"] == "Onboarded"
 
     working_function(site, "runtime")
     site.create(fission.package("runtime", "stored", "hello", url=ARCHIVE))
-    assert "appears" in wait_findings(app, "runtime", ("ArchiveAtRisk", "Package/stored"))[0]["message"]
+    [at_risk] = wait_findings(app, "runtime", ("ArchiveAtRisk", "Package/stored"))
+    assert at_risk["severity"] == "error" and "storagesvc.archivePruner.enabled=false" in at_risk["fix"]
+    assert "storagesvc.archivePruner.enabled=false" in app.run("doctor").stdout
 
     site.patch("FissionTenant", "runtime", metadata={"finalizers": ["fission.io/tenant-cleanup"]})
     site.unlabel("runtime")
@@ -168,13 +173,20 @@ def test_the_applications_that_1_27_accepts_are_understood(app, site, fission_so
 
 
 @pytest.mark.also_real
-def test_cluster_mode_serves_all_but_those_that_opt_out(app, site, fission_source):
+def test_cluster_mode_serves_what_a_tenant_covers_whatever_its_labels(app, site, fission_source):
     use(app, site, fission_source, "dynamic")
     for account in ("executor", "buildermgr"):
         site.bind(f"{account}-everywhere", "", f"fission-{account}-tenant-workload", f"fission-{account}", "fission")
     set_env(site, "FISSION_TENANCY_MODE=Cluster")
     until(lambda: app.get("/summary")["fission"]["mode"] == "cluster")
     site.namespace("anywhere")
-    app.wait("anywhere", served="yes", health="ok")
+    app.wait("anywhere", served="no", reasons=["TenantNotReady"])
     site.label("anywhere", "false", "fission.io/enabled")
     app.wait("anywhere", served="no", reasons=["NotServed"])
+    site.make("FissionTenant", "anywhere", spec={"namespace": "anywhere"})
+    act_as_tenant_controller(site, "anywhere")
+    app.wait("anywhere", served="yes", health="ok")
+    site.unlabel("anywhere")
+    assert app.wait("anywhere", "leaving")["hold"]["reason"] == "StillServed"
+    site.delete("FissionTenant", "anywhere")
+    app.wait("anywhere", "removed")

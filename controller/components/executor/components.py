@@ -1,6 +1,8 @@
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
+from controller.components import tokens
 from controller.components.contract import Finding, Result
 from controller.components.executor.functions import EXECUTORS, Workloads, judge_function
 from controller.components.fission import Judge, kubectl, name_of, soonest
@@ -66,6 +68,12 @@ class Executor(Judge):
 class PoolManager(Executor):
     name, executor = "executor.poolmgr", "poolmgr"
     needs = ("watch environments.fission.io", "create deployments.apps", "patch pods")
+
+    def judge(self, snapshot: Snapshot) -> Result:
+        result = super().judge(snapshot)
+        stale = tokens.of_pool(snapshot, snapshot.all("Pod", self.home(snapshot)))
+        findings = list(dict.fromkeys([*result.findings, *stale.findings]))
+        return replace(result, findings=findings, recheck_in=soonest([result.recheck_in, stale.recheck_in]))
 
 
 class NewDeploy(Executor):

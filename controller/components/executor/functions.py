@@ -1,12 +1,15 @@
 """Whether one function can answer a request."""
 
+import json
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
+from controller.components import tokens
 from controller.components.contract import Finding
 from controller.components.fission import Readiness, invalid, kubectl, name_of, not_found, readiness, referred
 from controller.components.snapshot import Snapshot
 from controller.fission.install import YES
+from controller.fission.workloads import KEY_SCHEME
 from controller.kube.projection import Projection
 
 EXECUTORS = ("poolmgr", "newdeploy", "container")
@@ -80,19 +83,36 @@ def _pooled(snapshot: Snapshot, function: Projection, environment: Projection, w
                 return Verdict("serving", "On a pod of its Environment's namespace.")
             return Verdict("serving", f"On pod {pod['name']}.", address=pod["address"])
     warm = [pod for pod in pods if not pod["specialised"]]
-    if environment["poolsize"] <= 0:
+    if environment["namespace"] == snapshot.name and (stale := tokens.of_pool(snapshot, warm).findings):
+        return _broken("workload", *stale)
+    deployments = workloads.of("Deployment", environment, "poolmgr")
+    if locked_out := _locked_out(snapshot, deployments):
+        pool = locked_out
+    elif environment["poolsize"] <= 0:
         pool = Readiness(
             "broken", "its poolsize is 0", fix=f"Set spec.poolsize to 1 or more: {kubectl('edit', environment)}"
         )
     elif any(pod["ready"] for pod in warm):
         pool = Readiness("ready")
     else:
-        pool = readiness(snapshot, workloads.of("Deployment", environment, "poolmgr"), warm, POOL_STARTUP, "executor")
+        pool = readiness(snapshot, deployments, warm, POOL_STARTUP, "executor")
     if pool.state == "ready":
         return Verdict("idle", "A warm pod is ready for its next request.")
     if environment["namespace"] != snapshot.name:  # Its workloads are another tenant's business.
         pool = replace(pool, cause="no pod of its Environment is ready", fix="Ask the Environment's owner.")
     return _not_ready(pool, "PoolUnavailable", environment, "Its pool cannot serve")
+
+
+def _locked_out(snapshot: Snapshot, deployments: list[Projection]) -> Readiness | None:
+    """A request can make the executor start a pool before the namespace is a tenant, and it never mends that one."""
+    unkeyed = next((each for each in deployments if each.get("unkeyed")), None)
+    conditions = (condition for tenant in snapshot.all("FissionTenant") for condition in tenant["conditions"])
+    has_key = any((each["type"], each["status"]) == ("AuthKeyProvisioned", "True") for each in conditions)
+    if not (unkeyed and has_key and snapshot.install.has_tenants):
+        return None
+    patch = json.dumps({"spec": {"template": {"metadata": {"annotations": {KEY_SCHEME: "namespace"}}}}})
+    cause = "it was made before the namespace became a tenant, so its new pods refuse the executor's signature"
+    return Readiness("broken", cause, fix=f"{kubectl('patch', unkeyed)} -p '{patch}'")
 
 
 def _own_deployment(snapshot: Snapshot, function: Projection, workloads: Workloads) -> Verdict:

@@ -34,5 +34,5 @@ def test_a_namespace_is_served_if_all_services_list_it_and_held_if_any_does():
     ]
     install = detect(Config(), services, [], lambda: False)
     seen = {name: {"name": name, "labels": {}} for name in "abc"}
-    assert [install.serves(Config(), each, []) for each in seen.values()] == ["yes", "no", "no"]
+    assert [install.serves(each, []) for each in seen.values()] == ["yes", "no", "no"]
     assert [bool(install.still_served(Config(), each, [], 0)) for each in seen.values()] == [True, True, False]
