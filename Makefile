@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test faults bench lint format chart
+.PHONY: demo test faults conformance bench lint format chart
 
 demo: .venv/.demo
 	@exec $(BIN)/nsdash demo $(ARGS)
@@ -12,6 +12,9 @@ test: .venv/.dev
 
 faults: .venv/.dev
 	$(BIN)/pytest tests/faults --faults full --timeout 1800 -v $(ARGS)
+
+conformance: .venv/.dev
+	$(BIN)/python -m tests.conformance --programs "$(PROGRAMS)" --checkout "$(CHECKOUT)" $(ARGS)
 
 bench: .venv/.dev .venv/.bench
 	$(BIN)/python -m tests.bench $(ARGS)

@@ -5,7 +5,8 @@ from tests.support.cluster import Cluster
 from tests.support.fission_sources import FIXTURES, Own, Real
 from tests.support.product import Nsdash
 
-collect_ignore = [] if FIXTURES else ["test_stand_ins.py"]
+# `make conformance` names its folder, which overrides this.
+collect_ignore = ["conformance/live", *([] if FIXTURES else ["test_stand_ins.py"])]
 
 
 @pytest.fixture(scope="module")

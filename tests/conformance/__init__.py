@@ -1,0 +1,1 @@
+"""Checks nsdash against running Fission, and replays what was recorded there. See docs/conformance.md."""

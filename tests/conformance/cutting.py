@@ -1,0 +1,103 @@
+"""Cuts a cluster's objects down to the fields that nsdash reads."""
+
+from urllib.parse import urlencode
+
+from controller.kube.errors import ApiError
+from controller.kube.projection import MANAGED_BY, Reader, project
+from controller.streams import streams
+
+STREAMS = {stream.kind: stream for stream in streams("fission")}
+# No judge reads RBAC objects: a recording holds what the API server said of each right instead.
+UNRECORDED = ("RoleBinding", "ClusterRole", "ClusterRoleBinding")
+# What `project` itself reads of every object.
+METADATA = ("name", "namespace", "uid", "creationTimestamp", "deletionTimestamp")
+
+
+def read_objects(cluster, namespaces):
+    """What nsdash's watches show of these namespaces, and of how Fission is installed. By stream."""
+    found = {}
+    for kind, stream in STREAMS.items():
+        if kind in UNRECORDED:
+            continue
+        try:
+            listed = cluster.request("GET", f"{stream.path}?{urlencode(stream.query)}")["items"]
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            continue
+        projected = [(raw, project(kind, stream.projector, raw)) for raw in listed]
+        wanted = {*namespaces, "fission", *(["kube-system"] if kind == "Namespace" else [])}
+        if kept := [raw for raw, seen in projected if seen and seen["namespace"] in wanted]:
+            found[kind] = kept
+    return found
+
+
+def cut(kind, raw):
+    """Runs the product's own projector and keeps what it asked for, so there is no list to keep in step."""
+    reader, projector = _Noting(raw), STREAMS[kind].projector
+    projector(reader)
+    for field in METADATA:
+        reader.text(f"metadata.{field}")
+    reader.mapping("metadata.labels").get(MANAGED_BY)
+    if reader.text("metadata.deletionTimestamp"):
+        reader.sequence("metadata.finalizers")
+    kept, seen = reader.kept(), project(kind, projector, raw)
+    if kind == "FissionService":  # It passed over most variables, having read only their names.
+        for container in kept["spec"]["template"]["spec"]["containers"]:
+            container["env"] = [variable for variable in container["env"] if variable["name"] in seen["env"]]
+    assert project(kind, projector, kept) == seen, kept
+    return kept
+
+
+class _Noting(Reader):
+    """A Reader that can rebuild the part of its object that was read."""
+
+    def __init__(self, raw):
+        super().__init__(raw)
+        self._read = []  # Each a path, and a function that gives the value to keep there.
+
+    def value(self, path, kind):
+        found = super().value(path, kind)
+        if found is not None:
+            self._read.append((path, lambda: found))
+        return found
+
+    def mapping(self, path):
+        found = _NotingMapping(super().value(path, dict) or {})
+        self._read.append((path, found.kept))
+        return found
+
+    def each(self, path):
+        readers = [_Noting(item) for item in super().value(path, list) or ()]
+        self._read.append((path, lambda: [reader.kept() for reader in readers]))
+        return readers
+
+    def kept(self):
+        kept = {}
+        for path, get in self._read:
+            if (value := get()) not in ({}, []):
+                for step in reversed(path.split(".")):
+                    value = {step: value}
+                kept = _merged(kept, value)
+        return kept
+
+
+class _NotingMapping(dict):
+    """If keys are looked up in it, only those count as read. Otherwise all of it does."""
+
+    asked = ()
+
+    def get(self, key, default=None):
+        self.asked += (key,)
+        return super().get(key, default)
+
+    def kept(self):
+        return {key: value for key, value in self.items() if key in self.asked or not self.asked}
+
+
+def _merged(one, other):
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one | {key: _merged(one.get(key), value) for key, value in other.items()}
+    if isinstance(one, list) and isinstance(other, list):
+        return [_merged(*pair) for pair in zip(one, other, strict=True)]
+    return other

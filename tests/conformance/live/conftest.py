@@ -1,0 +1,42 @@
+import os
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from tests.conformance.lab import network
+from tests.conformance.lab.site import STORAGESVC, Release, Site
+from tests.conformance.scenario import MODES
+from tests.support.chart import install_chart_account
+from tests.support.product import Nsdash
+
+if "LAB_PROGRAMS" not in os.environ:
+    raise pytest.UsageError("Start these tests with `make conformance`.")
+RELEASE = Release(Path(os.environ["LAB_PROGRAMS"]), Path(os.environ["LAB_CHECKOUT"]))
+collect_ignore = [] if RELEASE.has_tenancy else ["test_dynamic.py", "test_pruner.py"]
+
+
+def pytest_generate_tests(metafunc):
+    if "mode" in metafunc.fixturenames:
+        metafunc.parametrize("mode", MODES if RELEASE.has_tenancy else ["static"], scope="module")
+
+
+@pytest.fixture(scope="session")
+def lab(tmp_path_factory):
+    """Makes a new cluster with running Fission, and an nsdash that has only its chart's account."""
+    network.prepare(tmp_path_factory.mktemp("network"))
+
+    @contextmanager
+    def start(mode, values, namespaces=()):
+        """`namespaces` are created first, since Fission's chart needs those that it lists."""
+        folder = tmp_path_factory.mktemp(mode)
+        with Site(folder / "cluster", RELEASE) as site:
+            for name in namespaces:
+                site.namespace(name, labelled=False)
+            site.install(values | ({"tenancy.mode": mode} if RELEASE.has_tenancy else {}))
+            archives = {"NSDASH_STORAGESVC_URL": STORAGESVC, "NSDASH_STORAGESVC_KEY": site.master_key()}
+            account = install_chart_account(site)
+            with Nsdash(folder / "nsdash", account, NSDASH_RECONCILE_INTERVAL=2, **archives) as app:
+                yield site, app.start()
+
+    return start

@@ -1,0 +1,45 @@
+"""The files in recordings/: one for each scenario and install, with a moment for each request."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+FOLDER = Path(__file__).with_name("recordings")
+
+
+@dataclass(frozen=True)
+class Moment:
+    """The cluster just before a request, and what Fission answered."""
+
+    after: str
+    namespace: str
+    request: dict
+    status: int  # 0 if no answer came in time.
+    body: str  # Only of a 200. Each scenario's functions answer with the name of their namespace.
+    at: float
+    denied: list  # Which of the rights that nsdash reviews the API server refused.
+    archives: list  # Those that storagesvc held for these namespaces' Packages.
+    objects: dict  # By the name of nsdash's watch.
+
+
+def write(path, moments):
+    """One line for each moment, and then one for each of its objects, so that a diff can be read."""
+    lines = []
+    for moment in moments:
+        fields = asdict(moment)
+        objects = fields.pop("objects")
+        lines.append(json.dumps(fields))
+        lines += [json.dumps([kind, raw], sort_keys=True) for kind, listed in objects.items() for raw in listed]
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("\n".join(lines) + "\n")
+
+
+def read(path):
+    moments = []
+    for line in map(json.loads, path.read_text().splitlines()):
+        if isinstance(line, dict):
+            moments.append(Moment(**line, objects={}))
+        else:
+            kind, raw = line
+            moments[-1].objects.setdefault(kind, []).append(raw)
+    return moments

@@ -1,0 +1,82 @@
+"""Puts a recorded moment through the real tracker, components and `explain`, with no cluster."""
+
+import asyncio
+import threading
+from datetime import UTC, datetime
+from uuid import uuid4
+
+import orjson
+
+from controller.components import catalog
+from controller.components.workspace import Workspace
+from controller.config import Config
+from controller.db import writing
+from controller.dispatch import claims, results
+from controller.dispatch.attempts import Threads, attempt
+from controller.dispatch.jobs import Answer
+from controller.kube.projection import project
+from controller.kube.watch import Listed
+from controller.lifecycle.archives import Archives
+from controller.lifecycle.tracker import Tracker
+from controller.models import Cluster
+from nsdash.access.models import Role
+from nsdash.access.principal import Principal
+from nsdash.reading import Lens, namespaces
+from nsdash.reading.explain import explain
+from tests.conformance.cutting import STREAMS
+
+
+def right(user, verb, resource, namespace):
+    """How a recording names one right."""
+    return f"{user.removeprefix('system:serviceaccount:')} {verb} {resource} in {namespace}"
+
+
+class RecordedServer:
+    """Answers access reviews as the API server did. It accepts nsdash's own objects, which are not recorded."""
+
+    def __init__(self, denied):
+        self._denied = denied
+
+    async def find(self, path):
+        return None
+
+    async def request(self, method, path, body):
+        if not path.endswith("accessreviews"):
+            return body | {"metadata": body["metadata"] | {"uid": str(uuid4())}}
+        asked = body["spec"]["resourceAttributes"]
+        resource = f"{asked['resource']}.{asked['group']}".rstrip(".")
+        name = right(body["spec"]["user"], asked["verb"], resource, asked["namespace"])
+        return {"status": {"allowed": name not in self._denied}}
+
+
+def verdict(moment):
+    """nsdash's explanation of the moment's request, and its records by name. It needs an empty database."""
+    config, now = Config(), datetime.fromtimestamp(moment.at, UTC)
+    tracker = Tracker(config, writing)
+    tracker.apply([_listed(kind, listed) for kind, listed in moment.objects.items()], now)
+    tracker.rebuild(now)
+    archives = Archives(tracker, None, threading.Event())
+    archives.expect_present_references()
+    archives.compare(set(moment.archives), now, packages_complete=True)
+    Cluster.objects.update(synced=True, watcher_contact_at=now, reconciler_ran_at=now)
+
+    components = catalog.load(())
+    jobs = claims.claim(config, now)
+    results.store([asyncio.run(_round(job, components, moment)) for job in jobs], components, config, now)
+
+    lens = Lens(Principal("replay", Role.VIEWER))
+    lens.now = now
+    request = moment.request
+    explanation = explain(lens, request.get("method", "GET"), request.get("host", ""), request["path"])
+    return explanation, {record.name: namespaces.detail(lens, record) for record in lens.namespaces}
+
+
+def _listed(kind, listed):
+    seen = [project(kind, STREAMS[kind].projector, raw) for raw in listed]
+    return Listed(kind, {(each["namespace"], each["name"]): orjson.dumps(each).decode() for each in seen})
+
+
+async def _round(job, components, moment):
+    workspace = Workspace(RecordedServer(moment.denied), job.snapshot, writable=True)
+    outcomes = {name: await attempt(component, job, workspace, Threads()) for name, component in components.items()}
+    return Answer(job, outcomes)
