@@ -17,7 +17,8 @@ def disagreements(moment, explanation, records):
     if record is None or record["phase"] == "removed":
         return
     its_own_answer = answered and route and route["namespace"] == moment.namespace
-    if not its_own_answer and record["health"] not in ("warning", "error"):
+    has_a_trigger = any(t["metadata"]["namespace"] == moment.namespace for t in moment.objects.get("HTTPTrigger", ()))
+    if has_a_trigger and not its_own_answer and record["health"] not in ("warning", "error"):
         yield f"{said}, and the tenant's health is {record['health']}"
     if moment.status == 404 and record["served"] == "yes" and route and not route["problem"]:
         yield f"{said} for a sound trigger, and nsdash says that the namespace is served"
