@@ -1,4 +1,4 @@
-"""Log formats. Both keep text from the cluster from acting on a terminal."""
+"""Log formats, which keep text from the cluster from acting on a terminal, and the filter for outages."""
 
 import json
 import logging
@@ -11,6 +11,32 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]
 def printable(text: object) -> str:
     """Spells out control characters and direction overrides. Tabs and line feeds stay."""
     return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
+
+
+class OncePerOutage(logging.Filter):
+    """Lets through the first of the complaints that a library repeats on every retry, without its traceback.
+
+    An outage is taken to be over once that library has been quiet for a minute.
+    """
+
+    LIBRARIES = ("celery.worker.consumer", "channels_redis", "kombu", "controller.tasks")
+    QUIET = 60
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._last: dict[str, float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        library = next((name for name in self.LIBRARIES if record.name.startswith(name)), None)
+        if library is None or record.levelno < logging.WARNING:
+            return True
+        last, self._last[library] = self._last.get(library), record.created
+        if last is not None and record.created - last < self.QUIET:
+            return False
+        if record.exc_info:
+            record.msg, record.args = f"{record.getMessage().rstrip('.')}: {record.exc_info[1]}", ()
+            record.exc_info = None
+        return True
 
 
 class TextFormatter(logging.Formatter):

@@ -115,9 +115,10 @@ LOGGING = {
         "unplanned": {
             "()": "django.utils.log.CallbackFilter",
             "callback": lambda record: getattr(record, "status_code", 0) != 503,
-        }
+        },
+        "once": {"()": "nsdash.logs.OncePerOutage"},
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "chosen", "filters": ["unplanned"]}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "chosen", "filters": ["unplanned", "once"]}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "controller": {"level": _level},
