@@ -6,6 +6,7 @@ them. That lasts until the kubelet renews their tokens.
 """
 
 from controller.components.contract import Finding, Result
+from controller.components.roles import POD_ACCOUNTS
 from controller.components.snapshot import Snapshot
 from controller.kube.projection import Projection
 
@@ -24,15 +25,16 @@ def of_builders(snapshot: Snapshot, pods: list[Projection]) -> Result:
 
 def _judge(snapshot: Snapshot, pods: list[Projection], effect: str, selector: str) -> Result:
     for pod in pods:
-        account = snapshot.get("ServiceAccount", pod.get("account", ""), pod["namespace"])
-        if not account or pod.get("deleting") or pod["created"] >= account["created"]:
+        if (name := pod.get("account", "")) not in POD_ACCOUNTS or pod.get("deleting"):
             continue
-        if (left := account["created"] + TOKEN_LIFE - snapshot.now) > 0:
+        # If the account is missing, this very round is creating it, and no other round follows for that.
+        account = snapshot.get("ServiceAccount", name, pod["namespace"]) or {"created": snapshot.now}
+        if pod["created"] < account["created"] and (left := account["created"] + TOKEN_LIFE - snapshot.now) > 0:
             message = (
-                f"Pods that started under an earlier account {account['name']} are still running. "
+                f"Pods that started under an earlier account {name} are still running. "
                 f"Until the kubelet renews their tokens, within an hour, {effect}."
             )
             fix = f"kubectl delete pods -n {pod['namespace']} -l {selector}"
-            finding = Finding("error", "StaleToken", f"ServiceAccount/{account['name']}", message, fix)
+            finding = Finding("error", "StaleToken", f"ServiceAccount/{name}", message, fix)
             return Result([finding], recheck_in=left + 0.1)
     return Result()

@@ -30,7 +30,7 @@ def write(path, moments):
         objects = fields.pop("objects")
         lines.append(json.dumps(fields))
         lines += [json.dumps([kind, raw], sort_keys=True) for kind, listed in objects.items() for raw in listed]
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("\n".join(lines) + "\n")
 
 

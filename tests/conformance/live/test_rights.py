@@ -156,5 +156,5 @@ def test_nsdashs_accounts_are_enough_and_each_right_is_tried(lab, mode):
             grant(site, account, rights)
 
     path = recording.FOLDER / f"{site.release.version}-{mode}" / "rights.json"
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("{\n" + ",\n".join(f"  {json.dumps(k)}: {json.dumps(v)}" for k, v in broken.items()) + "\n}\n")

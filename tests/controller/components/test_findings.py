@@ -46,6 +46,13 @@ def test_a_pod_older_than_its_account_is_reported_until_its_token_is_renewed(pod
         assert result.recheck_in == (pytest.approx(3600.1) if stale else None)
 
 
+def test_it_is_reported_already_by_the_round_that_creates_the_account_again():
+    pod = {"kind": "BuilderPod", "name": "pod", "account": "fission-builder"}
+    assert [finding.reason for finding in Environments().judge(snapshot(pod, now=CREATED + 5)).findings] == [
+        "StaleToken"
+    ]
+
+
 @pytest.mark.parametrize(
     ("mode", "pruner_knows", "severities"),
     [
