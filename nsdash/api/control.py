@@ -1,14 +1,15 @@
 """Asking for something to be done. Each answer is a 202: the controller does it next."""
 
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 from ninja import Body, Router, Status
 from ninja.errors import HttpError
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic_core import PydanticCustomError
 
 from controller.environment import NAMESPACE_NAME
 from controller.lifecycle import actions
@@ -23,9 +24,12 @@ ONE, MANY = answers(Accepted, 202), answers(AcceptedMany, 202)
 
 Name = Annotated[str, StringConstraints(pattern=f"^{NAMESPACE_NAME.pattern}$")]
 
+SELECTORS = ("names", "namespaces", "phase", "all")
+SAY_ALL = 'To act on every namespace, send {"all": true}. Nothing was done.'
+
 
 class Selection(BaseModel):
-    """Namespaces by name or by phase. With neither, all of them."""
+    """Namespaces by name or by phase. With neither, all of them. A null never means all."""
 
     model_config = ConfigDict(extra="forbid")  # A misspelt field must not come to mean "all".
 
@@ -34,6 +38,18 @@ class Selection(BaseModel):
     )
     phase: Phase | None = None
     all: bool | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_nulls(cls, body: Any) -> Any:
+        """Go and jq write an empty list as null, so a null counts as left out only beside a real selector."""
+        if not isinstance(body, dict):
+            return body
+        nulls = [name for name in SELECTORS if name in body and body[name] is None]
+        kept = {name: value for name, value in body.items() if name not in nulls}
+        if nulls and not any(name in kept for name in SELECTORS):
+            raise PydanticCustomError("null_selector", f"`{nulls[0]}` is null, which selects nothing. {SAY_ALL}")
+        return kept
 
     @property
     def everything(self) -> bool:
@@ -69,6 +85,19 @@ class PauseSelection(Selection, PauseTerms):
     pass
 
 
+S = TypeVar("S", bound=Selection)
+
+
+def _given(request: HttpRequest, selection: S | None, kind: type[S]) -> S:
+    """Ninja reads a null body as no body, and ignores the query. Neither may come to mean all."""
+    if selection is None and request.body:
+        raise HttpError(422, f"The body selects nothing. {SAY_ALL}")
+    selection = selection or kind()
+    if request.GET and selection.everything and not selection.all:
+        raise HttpError(422, f"Select namespaces in the body, not in the address. {SAY_ALL}")
+    return selection
+
+
 def _one(request: HttpRequest, name: str) -> tuple[QuerySet[Namespace], str]:
     lens = lens_of(request)
     record = record_of(lens, name)
@@ -96,8 +125,8 @@ def resync(request: HttpRequest, name: str) -> Status:
 
 @router.post("/resync", response=MANY)
 def resync_many(request: HttpRequest, selection: Body[Selection | None] = None) -> Status:
-    lens = lens_of(request)
-    return _accepted_many(actions.resync((selection or Selection()).records(lens), lens.principal.name))
+    lens, selection = lens_of(request), _given(request, selection, Selection)
+    return _accepted_many(actions.resync(selection.records(lens), lens.principal.name))
 
 
 @router.post("/namespaces/{name}/release", response=ONE)
@@ -112,7 +141,7 @@ def release(request: HttpRequest, name: str) -> Status:
 @router.post("/release", response=MANY)
 def release_many(request: HttpRequest, selection: Body[Selection | None] = None) -> Status:
     """Unless they are named, only held namespaces are released; others keep their grace period."""
-    lens, selection = lens_of(request), selection or Selection()
+    lens, selection = lens_of(request), _given(request, selection, Selection)
     records = selection.records(lens)
     return _accepted_many(
         actions.release(records if selection.names else records.exclude(hold=""), lens.principal.name)
@@ -129,7 +158,7 @@ def pause(request: HttpRequest, name: str, terms: Body[PauseTerms | None] = None
 @router.post("/pause", response=MANY)
 def pause_many(request: HttpRequest, selection: Body[PauseSelection | None] = None) -> Status:
     """With no selection, all of nsdash is paused, later namespaces too. A limited caller pauses its own."""
-    lens, selection = lens_of(request), selection or PauseSelection()
+    lens, selection = lens_of(request), _given(request, selection, PauseSelection)
     records, asked = selection.records(lens), selection.asked(lens.principal.name)
     if not selection.everything or lens.principal.limited:
         return _accepted_many(actions.pause(records, asked))
@@ -146,7 +175,7 @@ def resume(request: HttpRequest, name: str) -> Status:
 @router.post("/resume", response=MANY)
 def resume_many(request: HttpRequest, selection: Body[Selection | None] = None) -> Status:
     """With no selection, every pause ends."""
-    lens, selection = lens_of(request), selection or Selection()
+    lens, selection = lens_of(request), _given(request, selection, Selection)
     records, actor = selection.records(lens), lens.principal.name
     resumed = actions.resume(records, actor)
     if selection.everything and not lens.principal.limited and actions.resume_all(actor):

@@ -1,10 +1,8 @@
 """The one address that every button posts to."""
 
-import re
 from datetime import timedelta
 
 from django.contrib import messages
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -12,16 +10,12 @@ from django.views.decorators.http import require_POST
 
 from controller.environment import positive_duration
 from controller.lifecycle import actions
-from controller.models import Namespace
 from controller.text import counted
 from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
-from nsdash.pages import progress
-from nsdash.pages.namespaces import filtered
+from nsdash.pages import progress, selection
 from nsdash.reading import Lens
 from nsdash.web.http import refusal
-
-MOST_SELECTED = 10_000
 
 
 @require_POST
@@ -42,14 +36,14 @@ def act(request: HttpRequest, principal: Principal) -> HttpResponse:
 
 def _perform(request: HttpRequest, lens: Lens) -> str:
     action, actor = request.POST.get("action"), lens.principal.name
-    if request.POST.get("everything") and lens.principal.may_operate_all:
+    if selection.is_on(request, "everything") and lens.principal.may_operate_all:
         if action == "pause":
             actions.pause_all(_pause(request, lens))
             return "Paused all of nsdash."
         if action == "resume":
             actions.resume_all(actor)
             return "Resumed."
-    records = _selected(request, lens)
+    records = selection.selected(request, lens)
     if action == "pause":
         return f"Paused {counted(len(actions.pause(records, _pause(request, lens))), 'namespace')}."
     if action == "resume":
@@ -68,12 +62,3 @@ def _pause(request: HttpRequest, lens: Lens) -> actions.Pause:
     lasts = request.POST.get("expires_in")
     until = lens.now + timedelta(seconds=positive_duration(lasts)) if lasts else None
     return actions.Pause(lens.principal.name, request.POST.get("reason", ""), until)
-
-
-def _selected(request: HttpRequest, lens: Lens) -> QuerySet[Namespace]:
-    """By UID, so that a page left open cannot act on a new namespace with an old name."""
-    if request.POST.get("matching"):
-        return filtered(request, lens)[0]
-    if not (uids := re.findall(r"[\w-]+", ",".join(request.POST.getlist("uid")))[:MOST_SELECTED]):
-        raise ValueError("Select at least one namespace.")
-    return lens.namespaces.filter(uid__in=uids)
