@@ -1,5 +1,6 @@
 """Writing to SQLite and PostgreSQL alike: one writer at a time, and many rows per statement."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +10,8 @@ from typing import Any, TypeVar
 
 import orjson
 from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
+
+from controller import db_faults
 
 T = TypeVar("T")
 
@@ -33,6 +36,8 @@ def writing() -> Iterator[None]:
             with connection.cursor() as cursor:
                 cursor.execute(_TAKE_TURN)
         yield
+    if not connection.in_atomic_block:
+        db_faults.memory.current()  # A worker has no readers to notice the end of a fault.
 
 
 def chunks(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
@@ -80,5 +85,9 @@ def save_all(rows: Sequence[models.Model], *, key: Sequence[str] = ()) -> None:
 
 
 def recover() -> None:
-    """Drop this thread's connection after an error, so that the next query opens a new one."""
+    """Drop this thread's connection after an error, so that the next query opens a new one.
+
+    Called while the error is being handled, it also remembers the fault behind it, if there is one.
+    """
+    db_faults.memory.note(sys.exception())
     connections.close_all()

@@ -5,9 +5,10 @@ from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 
 from django.conf import settings
+from django.db import Error
 from redis import Redis, RedisError
 
-from controller import manifests
+from controller import db_faults, manifests
 from controller.components import catalog
 from controller.components.storagesvc import STOP_PRUNING
 from controller.components.workspace import ROLES_COMMAND
@@ -23,6 +24,7 @@ from controller.lifecycle.tracker import check_identity
 from controller.models import Cluster
 from controller.streams import FISSION, streams
 from controller.text import counted, one_line, some
+from nsdash import datadir
 from nsdash.serve import boot
 
 APPLY = "nsdash manifests | kubectl apply -f -"
@@ -46,16 +48,19 @@ def examine() -> list[Check]:
 
 
 def _database() -> tuple[Check, Cluster | None]:
+    if fault := db_faults.examine(thorough=boot.has_database()):
+        return Check("database", "error", fault.cause, fault.fix), None
+    if not boot.has_database():
+        return Check("database", "ok", f"None in {datadir.locate()} yet. `nsdash up` will make one."), None
     try:
         missing = boot.unapplied_migrations()
-    except StartupError as error:
+        stored = None if missing else Cluster.objects.first()
+    except (StartupError, Error) as error:
         return Check(
-            "database", "error", str(error), "Check that the server runs, and DATABASE_URL or NSDASH_DATA_DIR."
+            "database", "error", one_line(error), "Check that the server runs, and DATABASE_URL or NSDASH_DATA_DIR."
         ), None
     if not missing:
-        return Check(
-            "database", "ok", f"{'PostgreSQL' if settings.PRODUCTION else 'SQLite'}, migrated."
-        ), Cluster.objects.first()
+        return Check("database", "ok", f"{'PostgreSQL' if settings.PRODUCTION else 'SQLite'}, migrated."), stored
     if settings.PRODUCTION:
         return Check("database", "error", f"It lacks {counted(missing, 'migration')}.", "nsdash migrate"), None
     return Check("database", "ok", "SQLite. `nsdash up` will migrate it."), None

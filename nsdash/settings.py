@@ -25,7 +25,7 @@ if _services:
     BROKER_URL = backends.broker_url(_services.redis_url)
 else:
     SECRET_KEY = _env.secret("NSDASH_SECRET_KEY") or datadir.secret_key(datadir.prepare())
-    DATABASES = {"default": backends.sqlite(datadir.prepare() / "nsdash.sqlite3")}
+    DATABASES = {"default": backends.sqlite(datadir.prepare() / datadir.DATABASE_FILE)}
     CHANNEL_LAYERS = {"default": {"BACKEND": "nsdash.live.layer.InProcessLayer"}}
     BROKER_URL = "memory://localhost/"
 
@@ -56,6 +56,7 @@ INSTALLED_APPS = [
     "ninja",
 ]
 MIDDLEWARE = [
+    "nsdash.web.database.NameTheFault",
     "nsdash.web.probes.answer_probes",
     "nsdash.web.limits.refuse_oversized",
     "nsdash.web.security.LoopbackIsSecure",
@@ -116,9 +117,12 @@ LOGGING = {
             "()": "django.utils.log.CallbackFilter",
             "callback": lambda record: getattr(record, "status_code", 0) != 503,
         },
+        "faults": {"()": "controller.db_faults.SaidOnce"},
         "once": {"()": "nsdash.logs.OncePerOutage"},
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "chosen", "filters": ["unplanned", "once"]}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "chosen", "filters": ["unplanned", "faults", "once"]}
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "controller": {"level": _level},

@@ -1,13 +1,15 @@
 """A signed-in account or a token, and the one rule for what it may see."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TypeVar
 
 from django.contrib.auth.models import AnonymousUser, User
+from django.db import Error
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
+from controller import db_faults
 from controller.models import Namespace
 from nsdash.access.models import Grant, Profile, Role, Token
 
@@ -65,8 +67,18 @@ def of_authorization(header: str) -> Principal | None:
     if not token or token.revoked or (token.expires_at and token.expires_at <= now):
         return None
     if not token.last_used_at or now - token.last_used_at > LAST_USE_PRECISION:
-        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+        _record_use(token, now)
     return _granted(f"token:{token.name}", token)
+
+
+def _record_use(token: Token, now: datetime) -> None:
+    """A read must not fail because this cannot be written."""
+    if db_faults.memory.fault:
+        return
+    try:
+        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+    except Error as error:
+        db_faults.memory.note(error)
 
 
 def _granted(name: str, grant: Grant) -> Principal:

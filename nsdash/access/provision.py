@@ -2,7 +2,8 @@
 
 import os
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 
 from django.contrib.auth.hashers import make_password
@@ -49,6 +50,18 @@ def create_token(name: str, role: str, namespaces: Sequence[str] = (), lifetime:
         token.namespaces.set(records)
         actions.note(ACTOR, "TokenCreated", f"Token {name}, with the role {role}.")
     return secret
+
+
+@contextmanager
+def trial_token() -> Iterator[str]:
+    """A short-lived token that sees no namespace, and so is safe to show to any server."""
+    token = Token(name="trial", role=Role.VIEWER, limited=True, expires_at=timezone.now() + timedelta(minutes=5))
+    secret = token.new_secret()
+    token.save()
+    try:
+        yield secret
+    finally:
+        token.delete()
 
 
 def local_token() -> str:

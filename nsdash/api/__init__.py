@@ -1,6 +1,5 @@
 """The HTTP API under /api/v1."""
 
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError
@@ -9,7 +8,7 @@ from nsdash import __version__
 from nsdash.access.guard import signed_in
 from nsdash.api import control, fission, namespaces
 from nsdash.api.auth import VIEWER
-from nsdash.web.http import refusal, unauthorized
+from nsdash.web.http import unauthorized
 
 api = NinjaAPI(
     title="nsdash",
@@ -27,9 +26,3 @@ for module in (namespaces, fission, control):
 @api.exception_handler(AuthenticationError)
 def _unauthorized(request: HttpRequest, error: Exception) -> HttpResponse:
     return unauthorized()
-
-
-@api.exception_handler(OperationalError)
-@api.exception_handler(InterfaceError)
-def _database_down(request: HttpRequest, error: Exception) -> HttpResponse:
-    return refusal(503, "The database does not answer.", Retry_After="2")

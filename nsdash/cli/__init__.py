@@ -8,7 +8,7 @@ import typer
 
 from controller.errors import StartupError
 from nsdash import __version__
-from nsdash.cli import control, reports, servers, setup
+from nsdash.cli import control, output, reports, servers, setup
 from nsdash.cli.connection import CommandError
 from nsdash.logs import printable
 
@@ -46,9 +46,25 @@ def _options(
     pass
 
 
-def main() -> None:
+def _run() -> None:
     try:
         app(prog_name="nsdash")
+    except Exception as error:
+        if "django.db" not in sys.modules:
+            raise
+        from django.db import Error
+
+        from nsdash.serve import boot
+
+        if isinstance(error, Error):
+            raise boot.unusable(error) from None
+        raise
+
+
+def main() -> None:
+    output.tolerate_any_encoding()
+    try:
+        _run()
     except StartupError as error:
         sys.exit(f"nsdash: {printable(error)}")
     except CommandError as error:

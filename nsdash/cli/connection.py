@@ -31,6 +31,12 @@ class _NoRedirects(HTTPRedirectHandler):
 
 def request(method: str, path: str, body: dict[str, Any] | None = None, /, **query: object) -> Any:
     url, token = _locate()  # Each time: a restarted `nsdash up` has a new token.
+    return request_to(url, token, method, path, body, **query)
+
+
+def request_to(
+    url: str, token: str, method: str, path: str, body: dict[str, Any] | None = None, /, **query: object
+) -> Any:
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
     wanted = urlencode({name: value for name, value in query.items() if value}, errors="replace")
     local = urlsplit(url).hostname in ("127.0.0.1", "::1", "localhost")
@@ -68,12 +74,8 @@ def _locate() -> tuple[str, str]:
     if url and token:
         return url, token
     folder = datadir.locate()
-    for path in (folder / datadir.LOCAL_FILE, folder / datadir.DEMO_FOLDER / datadir.LOCAL_FILE):
-        try:
-            local = json.loads(path.read_text())
-        except (OSError, ValueError):
-            continue
-        if url in ("", local["url"]):  # The local token goes nowhere else.
+    for local in map(datadir.read_local, (folder, folder / datadir.DEMO_FOLDER)):
+        if local and url in ("", local["url"]):  # The local token goes nowhere else.
             return local["url"], token or local["token"]
     if url:
         return url, ""

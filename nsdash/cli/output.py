@@ -1,5 +1,6 @@
 """Tables and lines for a terminal. Text from the cluster is never read as markup or as escapes."""
 
+import io
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,6 +17,7 @@ from nsdash.logs import printable
 from nsdash.tones import GLYPHS, tone_of
 
 _COLOURS = {"good": "green", "warn": "yellow", "bad": "red", "busy": "blue"}
+_ASCII_GLYPHS = {"good": "+", "warn": "!", "bad": "x", "busy": "~", "off": "-", "unsure": "?"}
 
 
 class Format(StrEnum):
@@ -24,6 +26,13 @@ class Format(StrEnum):
 
 
 Output = Annotated[Format, typer.Option("--output", "-o", case_sensitive=False)]
+
+
+def tolerate_any_encoding() -> None:
+    """A character that the output's encoding lacks is written as an escape."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
 
 
 def console() -> Console:
@@ -37,7 +46,8 @@ def dump(value: object) -> None:
 
 def state(word: str, label: str = "") -> Text:
     tone = tone_of(word)
-    return Text(f"{GLYPHS[tone]} {printable(label or word)}", _COLOURS.get(tone, "dim"))
+    glyphs = GLYPHS if (sys.stdout.encoding or "").lower().startswith("utf") else _ASCII_GLYPHS
+    return Text(f"{glyphs[tone]} {printable(label or word)}", _COLOURS.get(tone, "dim"))
 
 
 def line(*parts: object) -> None:

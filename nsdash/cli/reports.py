@@ -62,7 +62,8 @@ def explain(
         raise typer.BadParameter(str(error)) from None
     answer = request("GET", "/explain", method=method, host=host, path=path)
     if answer["stale"]:
-        output.warn("Stale: this is the last state that nsdash saw.")
+        reason = request("GET", "/summary")["controller"]["reason"]
+        output.warn(f"Stale: this is the last state that nsdash saw. {reason}".rstrip())
     if form == Format.JSON:
         output.dump(answer)
     else:

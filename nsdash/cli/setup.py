@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from controller.text import counted
-from nsdash.cli import output
+from nsdash.cli import database, output
 from nsdash.cli.options import Kubeconfig, KubeContext, Observe, namespace_name, seconds, use_cluster
 from nsdash.cli.output import Format, Output
 
@@ -47,7 +47,10 @@ def migrate() -> None:
     """Bring the database up to date, and create the first account."""
     from nsdash.serve import boot
 
+    database.refuse_a_new_one("migrate")
+    database.warn_if_elsewhere("migrate")
     boot.setup()
+    boot.require_sound()
     count = boot.migrate()
     boot.say(f"Applied {counted(count, 'migration')}." if count else "The database is up to date.")
     boot.announce_first_account()
@@ -58,7 +61,10 @@ def backup(path: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
     from nsdash.serve import boot
 
     boot.setup()
-    boot.back_up(path)
+    from nsdash.backup import back_up
+
+    back_up(path)
+    database.warn_if_elsewhere("backup")
 
 
 def manifests(
@@ -101,10 +107,14 @@ def create(
 
     if expires == 0:
         raise typer.BadParameter("--expires must be above zero")
+    database.refuse_a_new_one("token create")
+    database.announce_a_new_one()
     boot.setup()
     if settings.PRODUCTION:
         boot.require_migrated()
-    else:
+    if url := database.server_url():
+        database.require_the_servers(url)
+    elif not settings.PRODUCTION:
         boot.migrate()
     from nsdash.access.provision import create_token
 

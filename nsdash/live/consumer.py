@@ -20,6 +20,7 @@ from controller import signals
 from controller.models import Cluster
 from nsdash.access import principal, revision
 from nsdash.access.principal import Principal
+from nsdash.reading import staleness
 
 log = logging.getLogger(__name__)
 
@@ -129,4 +130,4 @@ class Updates(AsyncWebsocketConsumer):
             request = HttpRequest()
             request.session = SessionStore(self.scope["cookies"].get(settings.SESSION_COOKIE_NAME))
             self._principal = principal.of_user(get_user(request))
-        return bool(Cluster.load().staleness(timezone.now()))
+        return bool(staleness.reason(Cluster.load(), timezone.now()))

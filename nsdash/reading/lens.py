@@ -10,6 +10,7 @@ from controller.fission.install import Install
 from controller.models import Cluster, Event, Finding, Health, Namespace
 from controller.models.records import Pausable
 from nsdash.access.principal import Principal
+from nsdash.reading import staleness
 
 Row = dict[str, Any]
 
@@ -27,9 +28,7 @@ class Lens:
 
     @cached_property
     def stale(self) -> str:
-        reason = self.cluster.staleness(self.now)
-        # The server's own words could name anything in the cluster.
-        return "The controller is out of contact." if reason and self.principal.limited else reason
+        return staleness.reason(self.cluster, self.now, limited=self.principal.limited)
 
     @cached_property
     def install(self) -> Install:

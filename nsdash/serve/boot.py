@@ -16,6 +16,7 @@ from django.core.management import call_command
 from django.db import Error, connection
 from django.db.migrations.executor import MigrationExecutor
 
+from controller import db_faults
 from controller.db import ADVISORY_LOCK
 from controller.errors import StartupError
 from controller.text import one_line
@@ -27,7 +28,7 @@ def setup() -> None:
     django.setup()
 
 
-def exit_on_signals() -> None:
+def exit_on_signals(status: int = 0) -> None:
     """Ctrl-C, SIGTERM and a closed terminal unwind the stack once, so that every `finally` runs whole."""
     ending = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Not under nohup.
@@ -36,7 +37,7 @@ def exit_on_signals() -> None:
     def leave(*_: object) -> NoReturn:
         for each in ending:
             signal.signal(each, signal.SIG_IGN)
-        raise SystemExit(0)
+        raise SystemExit(status)
 
     for each in ending:
         signal.signal(each, leave)
@@ -52,7 +53,11 @@ def say(line: str = "") -> None:
 @contextmanager
 def exclusive(path: Path, busy: str = "") -> Iterator[None]:
     """Hold a lock that the system frees however the process ends. Without `busy`, wait for it."""
-    with path.open("w") as file:
+    try:
+        file = path.open("w")
+    except OSError as error:
+        raise datadir.unusable(path.parent, error) from None
+    with file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | (fcntl.LOCK_NB if busy else 0))
         except BlockingIOError:
@@ -65,8 +70,24 @@ def unapplied_migrations() -> int:
         executor = MigrationExecutor(connection)
         return len(executor.migration_plan(executor.loader.graph.leaf_nodes()))
     except Error as error:
-        where = "DATABASE_URL" if settings.PRODUCTION else str(connection.settings_dict["NAME"])
-        raise StartupError(f"Cannot use the database ({where}): {one_line(error)}") from None
+        raise unusable(error) from None
+
+
+def unusable(cause: Error | db_faults.Fault) -> StartupError:
+    fault = cause if isinstance(cause, db_faults.Fault) else db_faults.behind(cause)
+    where = "DATABASE_URL" if settings.PRODUCTION else str(connection.settings_dict["NAME"])
+    return StartupError(f"Cannot use the database ({where}): {fault or one_line(cause)}")
+
+
+def has_database() -> bool:
+    """Ask this before any query that must not create one, as connecting to SQLite does."""
+    return settings.PRODUCTION or Path(connection.settings_dict["NAME"]).exists()
+
+
+def require_sound() -> None:
+    """A damaged file may have lost holds and pauses, and every write to it can lose more."""
+    if not settings.PRODUCTION and (fault := db_faults.examine(thorough=has_database())):
+        raise unusable(fault)
 
 
 def migrate() -> int:
@@ -75,21 +96,6 @@ def migrate() -> int:
         if count := unapplied_migrations():
             call_command("migrate", verbosity=0, skip_checks=True)
     return count
-
-
-def back_up(path: Path) -> None:
-    if settings.PRODUCTION:
-        raise StartupError("`nsdash backup` is for SQLite. Back PostgreSQL up with pg_dump.")
-    if not Path(connection.settings_dict["NAME"]).exists():
-        raise StartupError(f"There is no database in {datadir.locate()}. Check NSDASH_DATA_DIR.")
-    try:
-        path.touch(mode=0o600, exist_ok=False)
-        with connection.cursor() as cursor:
-            cursor.execute("VACUUM INTO %s", [str(path)])
-    except FileExistsError:
-        raise StartupError(f"{path} already exists.") from None
-    except (OSError, Error) as error:
-        raise StartupError(f"Cannot write {path}: {one_line(error)}") from None
 
 
 def require_production(command: str) -> None:

@@ -19,6 +19,7 @@ def run(host: str, port: int, *, listener: socket.socket | None = None, epilogue
     boot.describe_cluster()
     busy = f"Another `nsdash up` is already running on {folder}. Stop it, or set NSDASH_DATA_DIR."
     with boot.exclusive(folder / "up.lock", busy), listener or web.listen(host, port) as listener:
+        boot.require_sound()
         boot.migrate()
         cluster = boot.describe_cluster(verify=True)
         if not settings.PRODUCTION:

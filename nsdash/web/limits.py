@@ -5,10 +5,11 @@ import threading
 import time
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError
+from django.db import Error
 from django.http import HttpRequest, HttpResponse
 
 from nsdash.access.guard import principal_of
+from nsdash.web.database import unavailable
 from nsdash.web.http import Handler, refusal
 
 LONGEST_URL = 8192
@@ -56,8 +57,10 @@ def limit_rate(handle: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         try:
             principal = principal_of(request)
-        except (OperationalError, InterfaceError):
-            return refusal(503, "The database does not answer.", Retry_After="2")
+        except Error as error:
+            if response := unavailable(error):
+                return response
+            raise
         caller = principal.name if principal else f"at {request.META.get('REMOTE_ADDR')}"
         if settings.RATE_LIMIT and (wait := buckets.wait(caller, settings.RATE_LIMIT, time.monotonic())):
             return refusal(429, f"More than {settings.RATE_LIMIT} requests a second.", Retry_After=str(math.ceil(wait)))

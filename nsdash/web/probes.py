@@ -6,7 +6,10 @@ from django.db import Error
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 
+from controller import db_faults
 from controller.models import Cluster
+from nsdash.reading import staleness
+from nsdash.web.database import NO_ANSWER
 from nsdash.web.http import Handler
 
 # Set when this process also runs the worker. It returns why the worker is stuck, or "".
@@ -24,18 +27,22 @@ def answer_probes(handle: Handler) -> Handler:
 
 
 def _alive() -> HttpResponse:
-    return _answer(worker_check() if worker_check else "")
+    """It never asks the database. A restart cures no fault of that, and would end the reads that still work."""
+    return _answer(worker_check() if worker_check and not db_faults.memory.fault else "")
 
 
 def _ready() -> HttpResponse:
     """A stale dashboard is still ready: an outage is when people need it."""
     try:
         cluster = Cluster.load()
-    except Error:
-        return _answer("The database does not answer.")
-    starting = worker_check and not cluster.synced and not cluster.problem
-    return _answer("The watcher is starting." if starting else "", stale=bool(cluster.staleness(timezone.now())))
+    except Error as error:
+        return _answer(str(db_faults.memory.note(error) or NO_ANSWER))
+    stale = bool(staleness.reason(cluster, timezone.now()))
+    starting = worker_check and not cluster.synced and not cluster.problem and not db_faults.memory.fault
+    return _answer("The watcher is starting." if starting else "", stale=stale)
 
 
 def _answer(problem: str, **more: object) -> HttpResponse:
+    if fault := db_faults.memory.fault:
+        more["database"] = str(fault)
     return JsonResponse({"ok": not problem, "problem": problem, **more}, status=503 if problem else 200)

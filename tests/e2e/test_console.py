@@ -134,6 +134,38 @@ def test_doctor_passes_here_and_gives_a_fix_for_each_failure(app, cluster):
     assert done.returncode == 1 and failures[0]["name"] == "rights" and all(check["fix"] for check in failures)
 
 
+def test_no_command_makes_a_database_beside_the_server_that_nsdash_url_names(app, nsdash):
+    data = nsdash.settings["NSDASH_DATA_DIR"]
+    for command in (["token", "create", "ci"], ["migrate"]):
+        done = nsdash.run(*command, NSDASH_URL=app.url)
+        assert (done.returncode, done.stdout) == (1, "") and "unset NSDASH_URL" in done.stderr
+    assert not data.exists()
+    nsdash.run("doctor")
+    assert "no database" in nsdash.run("backup", "copy").stderr and not (data / "nsdash.sqlite3").exists()
+
+
+def test_a_token_is_printed_only_if_the_server_at_nsdash_url_accepts_it(app, nsdash):
+    assert "new database" in nsdash.run("token", "create", "first").stderr
+    for url, said in ((app.url, "would reject"), (f"http://127.0.0.1:{free_port()}", "Cannot tell")):
+        done = nsdash.run("token", "create", "ci", NSDASH_URL=url)
+        assert (done.returncode, done.stdout) == (1, "") and said in done.stderr
+    url = f"http://localhost:{app.port}"
+    token = app.run("token", "create", "ci", NSDASH_URL=url).stdout.strip()
+    assert app.run("status", NSDASH_URL=url, NSDASH_TOKEN=token).returncode == 0
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_no_command_needs_utf_8_output(app, cluster, encoding):
+    cluster.namespace(encoding)
+    app.wait(encoding)
+    app.post(f"/namespaces/{encoding}/pause", reason="\u65e5\u672c")
+    for command in (["doctor"], ["--help"], ["status"], ["explain", "/\u65e5"], ["status", encoding]):
+        done = app.run(*command, PYTHONIOENCODING=encoding)
+        assert done.stdout and done.stderr == "", command
+    assert "+ active" in done.stdout and r"\u65e5\u672c" in done.stdout
+    app.post(f"/namespaces/{encoding}/resume")
+
+
 def test_observing_changes_nothing_and_plans_everything(app, cluster, nsdash):
     cluster.namespace("first-look", labelled=False, look="yes")
     app.wait_ticks()

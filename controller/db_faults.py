@@ -1,0 +1,182 @@
+"""Faults of nsdash's own database: a full disk, a database that takes no writes, and damage.
+
+Such a fault cannot be stored, since storing is what fails. So each process keeps the one that it last
+met in memory, and logs its start and its end. A process that only reads meets none by itself, and finds
+out with a trial write. A fault is over once it has stopped recurring and a trial passes: one write that
+succeeds proves nothing, because small ones still fit on a disk that refuses large ones.
+"""
+
+import errno
+import logging
+import os
+import sqlite3
+import sys
+import tempfile
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.db import Error, connection, transaction
+
+log = logging.getLogger(__name__)
+
+QUIET = 3  # Longer than the worker's pause between tries.
+TRIAL_GAP = 2
+TRIAL_BYTES = 256 * 1024
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Anyone may be shown these words, so they hold no path, address or tenant's name."""
+
+    cause: str
+    fix: str
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.fix}"
+
+
+FULL = Fault("The database's disk is full.", "Free some space or enlarge the volume.")
+READ_ONLY = Fault(
+    "The database is read-only.",
+    "Make it writable. It may be a standby, or a server that stopped writes because its disk is full.",
+)
+READ_ONLY_FILE = Fault("The database is read-only.", "Make the data folder and its files writable.")
+DISK_ERROR = Fault(
+    "The database's disk gives I/O errors.", "Check the disk, and whether a quota or a file size limit is full."
+)
+DAMAGED_FILE = Fault(
+    "The database file is damaged.",
+    "Stop nsdash, move nsdash.sqlite3* out of the data folder, and restore a backup or start without one.",
+)
+DAMAGED = Fault("The database is damaged.", "See PostgreSQL's log, and rebuild the index or restore a backup.")
+
+_BY_SQLSTATE = {"53100": FULL, "25006": READ_ONLY, "XX001": DAMAGED, "XX002": DAMAGED}
+
+
+def behind(error: BaseException | None) -> Fault | None:
+    """The fault that a database error stems from, if it is one of these."""
+    if not isinstance(error, Error):
+        return None
+    # A failed rollback or migration raises a new error while it handles the telling one.
+    link: BaseException | None = error
+    while link:
+        if fault := _of_sqlite(link) or _BY_SQLSTATE.get(getattr(link, "sqlstate", "")):
+            return fault
+        link = link.__cause__ or link.__context__
+    # A refused connection has no SQLSTATE.
+    return FULL if os.strerror(errno.ENOSPC) in str(error) else None
+
+
+def examine(*, thorough: bool) -> Fault | None:
+    """Try the database now, and leave it as it was. `thorough` also reads every page of a SQLite file."""
+    try:
+        if connection.vendor == "postgresql":
+            _try_a_table()
+            return None
+        if thorough and not _is_intact():
+            return DAMAGED_FILE
+        return _try_the_folder()
+    except Error as error:
+        return behind(error)
+
+
+class Memory:
+    """The fault that this process takes the database to have."""
+
+    def __init__(self) -> None:
+        self.fault: Fault | None = None
+        self._met_at = self._next_trial = 0.0
+        self._changing, self._trying = threading.Lock(), threading.Lock()
+
+    def note(self, error: BaseException | None) -> Fault | None:
+        """Remember the fault behind an error, and return it."""
+        if fault := behind(error):
+            self._met_at = time.monotonic()
+            self._become(fault)
+        return fault
+
+    def current(self, *, suspect: bool = False) -> Fault | None:
+        """The fault, after a trial if one is due. With `suspect`, one is tried for even if none is known."""
+        if (self.fault or suspect) and self._trying.acquire(blocking=False):
+            try:
+                self._try()
+            finally:
+                self._trying.release()
+        return self.fault
+
+    def _try(self) -> None:
+        started = time.monotonic()
+        if started < self._next_trial or (self.fault and started - self._met_at < QUIET):
+            return
+        found = examine(thorough=self.fault is DAMAGED_FILE)
+        if self._met_at < started:
+            self._become(found)
+        ended = time.monotonic()
+        self._next_trial = ended + max(TRIAL_GAP, 10 * (ended - started))  # A large file is slow to read.
+
+    def _become(self, fault: Fault | None) -> None:
+        with self._changing:
+            before, self.fault = self.fault, fault
+        if fault and fault != before:
+            log.error("%s", fault)
+        elif before and not fault:
+            log.info("The database works again")
+
+
+memory = Memory()
+
+
+class SaidOnce(logging.Filter):
+    """Drops whatever is logged about an error that stems from a fault, since the fault has its own line."""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.name == log.name:
+            return True
+        return not memory.note(record.exc_info[1] if record.exc_info else sys.exception())
+
+
+def _of_sqlite(error: BaseException) -> Fault | None:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # The rest is the extended code.
+    if code == sqlite3.SQLITE_FULL:
+        return FULL
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return DAMAGED_FILE
+    if code == sqlite3.SQLITE_READONLY:
+        return READ_ONLY_FILE
+    # With no room for the files beside the database, SQLite gives one of these two.
+    if code == sqlite3.SQLITE_IOERR:
+        return _try_the_folder() or DISK_ERROR
+    if code == sqlite3.SQLITE_CANTOPEN:
+        return _try_the_folder()
+    return None
+
+
+def _try_the_folder() -> Fault | None:
+    database = Path(connection.settings_dict["NAME"])
+    if not database.is_absolute():  # It is in memory.
+        return None
+    try:
+        with tempfile.TemporaryFile(dir=database.parent) as file:
+            file.write(os.urandom(TRIAL_BYTES))  # Zeros would take no room on a disk that compresses.
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return FULL
+        if error.errno in (errno.EROFS, errno.EACCES):
+            return READ_ONLY_FILE
+        return DISK_ERROR if error.errno in (errno.EIO, errno.EFBIG) else None
+    return READ_ONLY_FILE if database.exists() and not os.access(database, os.W_OK) else None
+
+
+def _try_a_table() -> None:
+    """A new table needs new room on the disk, which a change to a row may not."""
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("CREATE TEMPORARY TABLE nsdash_trial AS SELECT generate_series(1, 5000)")
+        transaction.set_rollback(True)
+
+
+def _is_intact() -> bool:
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA integrity_check(1)")
+        return bool(cursor.fetchone()[0] == "ok")

@@ -1,0 +1,52 @@
+"""`nsdash backup`. The file that it names is either a whole copy or not there."""
+
+import os
+import sqlite3
+import tempfile
+from pathlib import Path
+
+from django.conf import settings
+from django.db import Error, connection
+
+from controller import db_faults
+from controller.errors import StartupError
+from controller.text import one_line
+from nsdash import datadir
+from nsdash.serve import boot
+
+
+def back_up(path: Path) -> None:
+    if settings.PRODUCTION:
+        raise StartupError("`nsdash backup` is for SQLite. Back PostgreSQL up with pg_dump.")
+    if not boot.has_database() or not connection.introspection.table_names():
+        raise StartupError(f"There is no database in {datadir.locate()}. Check NSDASH_DATA_DIR.")
+    _require_new(path)
+    boot.exit_on_signals(status=1)
+    try:
+        _copy(path)
+    except OSError as error:
+        raise StartupError(f"Cannot write {path}: {datadir.cause_of(error)}.") from None
+    except Error as error:
+        if db_faults.behind(error) is db_faults.DAMAGED_FILE:
+            raise
+        # The copy is all that is written, so it is the copy's disk that has no room.
+        full = getattr(error.__cause__, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL
+        raise StartupError(f"Cannot write {path}: {datadir.DISK_FULL if full else one_line(error)}.") from None
+
+
+def _copy(path: Path) -> None:
+    """Under another name until it is whole, so that even a killed backup does not block the next."""
+    with tempfile.TemporaryDirectory(prefix=".nsdash-backup-", dir=path.parent) as folder:
+        draft = Path(folder) / "draft"
+        draft.touch(mode=0o600)
+        with connection.cursor() as cursor:
+            cursor.execute("VACUUM INTO %s", [str(draft)])
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        _require_new(path)
+        draft.rename(path)
+
+
+def _require_new(path: Path) -> None:
+    if os.path.lexists(path):
+        raise StartupError(f"{path} already exists.")

@@ -1,0 +1,87 @@
+"""Keeps the commands that open the database themselves from quietly using the wrong one.
+
+Client commands go to NSDASH_URL, so people who have set it expect `token create` to go there too. It
+cannot: it writes to the database that this machine's settings name.
+"""
+
+import os
+from http import HTTPStatus
+
+from controller.environment import Environment, http_url
+from controller.errors import StartupError
+from nsdash import datadir
+from nsdash.cli import connection, output
+
+
+def server_url() -> str:
+    return Environment(os.environ).get("NSDASH_URL", http_url, "")
+
+
+def refuse_a_new_one(command: str) -> None:
+    """Call this before the settings load, since they make the data folder."""
+    if (url := server_url()) and _is_missing():
+        raise StartupError(
+            f"NSDASH_URL names {url}, but `nsdash {command}` works on a database, and there is none in "
+            f"{datadir.locate()}. {_way_out(command)}"
+        )
+
+
+def announce_a_new_one() -> None:
+    """A token may be made before the first `nsdash up`, but a wrong NSDASH_DATA_DIR looks just the same."""
+    if not _is_missing():
+        return
+    demo = datadir.locate() / datadir.DEMO_FOLDER
+    if (demo / datadir.LOCAL_FILE).exists():
+        raise StartupError(
+            f"`nsdash demo` has a database of its own. Set NSDASH_DATA_DIR={demo} for a token that it accepts, "
+            "or run `nsdash migrate` first for a new database."
+        )
+    output.warn(f"Making a new database in {datadir.locate()}. Only an `nsdash up` on that folder accepts this token.")
+
+
+def warn_if_elsewhere(command: str) -> None:
+    if (url := server_url()) and not _is_postgresql() and url != datadir.read_local(datadir.locate()).get("url"):
+        output.warn(f"`nsdash {command}` works on the database in {datadir.locate()}, not through NSDASH_URL.")
+
+
+def require_the_servers(url: str) -> None:
+    """Only a server that uses this database accepts a token that was just stored in it."""
+    from nsdash.access.provision import trial_token
+    from nsdash.serve import boot
+
+    if not boot.unapplied_migrations():
+        try:
+            with trial_token() as secret:
+                connection.request_to(url, secret, "GET", "/notices", limit=1)
+            return
+        except connection.CommandError as error:
+            if error.status != HTTPStatus.UNAUTHORIZED:
+                _cannot_tell(error)
+                return
+    raise StartupError(
+        f"The server at {url} (NSDASH_URL) does not use the database that is set up here, and would reject the "
+        f"token. {_way_out('token create')}"
+    )
+
+
+def _cannot_tell(error: connection.CommandError) -> None:
+    doubt = f"Cannot tell whether the server at NSDASH_URL uses this database. {str(error).rstrip('.')}."
+    if not _is_postgresql():
+        raise StartupError(f"{doubt} {_way_out('token create')}")
+    output.warn(doubt)  # DATABASE_URL is never a default, and tokens are often made before the server starts.
+
+
+def _way_out(command: str) -> str:
+    admin = ", or add a token in its admin" if command == "token create" else ""
+    return (
+        f"Run `nsdash {command}` where the server runs, with its NSDASH_DATA_DIR or DATABASE_URL{admin}. "
+        "To use a database here, unset NSDASH_URL."
+    )
+
+
+def _is_postgresql() -> bool:
+    return bool(Environment(os.environ).secret("DATABASE_URL").strip())
+
+
+def _is_missing() -> bool:
+    return not _is_postgresql() and not os.path.exists(datadir.locate() / datadir.DATABASE_FILE)
