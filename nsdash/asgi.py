@@ -7,7 +7,6 @@ import os
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from a2wsgi import WSGIMiddleware
 from channels.routing import ProtocolTypeRouter, URLRouter
 from channels.sessions import CookieMiddleware
 from django.core.wsgi import get_wsgi_application
@@ -17,8 +16,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "nsdash.settings")
 _django: Any = get_wsgi_application()
 
 from nsdash.live.consumer import Updates  # noqa: E402 (it needs the models)
-
-THREADS = 8
+from nsdash.web.gateway import Gateway  # noqa: E402
 
 
 async def _refuse(scope: object, receive: object, send: Callable[[dict[str, str]], Awaitable[None]]) -> None:
@@ -26,6 +24,4 @@ async def _refuse(scope: object, receive: object, send: Callable[[dict[str, str]
 
 
 _sockets: list[Any] = [re_path(r"^ws/updates/?$", Updates.as_asgi()), re_path("", _refuse)]  # type: ignore[arg-type]
-application = ProtocolTypeRouter(
-    {"http": WSGIMiddleware(_django, workers=THREADS), "websocket": CookieMiddleware(URLRouter(_sockets))}
-)
+application = ProtocolTypeRouter({"http": Gateway(_django), "websocket": CookieMiddleware(URLRouter(_sockets))})

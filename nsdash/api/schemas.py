@@ -24,7 +24,7 @@ class Problem(BaseModel):
     detail: Any
 
 
-REFUSALS = frozenset({400, 401, 403, 404, 409, 411, 413, 414, 422, 429, 503})
+REFUSALS = frozenset({400, 401, 403, 404, 408, 409, 411, 413, 414, 422, 429, 503})
 
 
 def answers(schema: Any, status: int = 200) -> dict[Any, Any]:

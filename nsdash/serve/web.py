@@ -4,6 +4,7 @@ import errno
 import os
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 
 import uvicorn
 from django.conf import settings
@@ -33,6 +34,7 @@ def address_of(host: str, listener: socket.socket) -> str:
 
 def serve(host: str, listener: socket.socket, should_stop: Callable[[], bool] = lambda: False) -> None:
     from nsdash.asgi import application
+    from nsdash.web import gateway
 
     class Server(uvicorn.Server):
         async def on_tick(self, counter: int) -> bool:
@@ -50,6 +52,7 @@ def serve(host: str, listener: socket.socket, should_stop: Callable[[], bool] = 
         timeout_graceful_shutdown=2,
         forwarded_allow_ips=settings.TRUSTED_PROXIES,
     )
+    _limit_slow_readers(listener, unsent=2 * gateway.PIECE, seconds=gateway.STALL_SECONDS)
     Server(config).run([listener])
 
 
@@ -60,6 +63,17 @@ def run(host: str, port: int) -> None:
         boot.say(f"Dashboard:  {address_of(host, listener)}")
         boot.announce_first_account()
         serve(host, listener)
+
+
+def _limit_slow_readers(listener: socket.socket, *, unsent: int, seconds: int) -> None:
+    """Where the system can. Connections inherit both options.
+
+    Without the first, megabytes of an export are made for a client that reads none. Without the second, a
+    connection that was given up on stays open for as long as its last bytes are unread.
+    """
+    for name, value in (("TCP_NOTSENT_LOWAT", unsent), ("TCP_USER_TIMEOUT", seconds * 1000)):
+        with suppress(AttributeError, OSError):
+            listener.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
 
 def _host_name(host: str) -> str:
