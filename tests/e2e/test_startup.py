@@ -26,8 +26,8 @@ def refusal(done):
         ("token: secret: [", "not valid YAML"),
         (
             "{current-context: a, contexts: [{name: a, context: {cluster: b, user: u}}], "
-            "users: [{name: u, token: secret}]}",
-            "key user",
+            "clusters: [{name: b, cluster: {}}], users: [{name: u, token: secret}]}",
+            "`token` outside its `user` key",
         ),
         ("just words", "not a kubeconfig"),
         ("apiVersion: v1", "no current context"),
