@@ -1,16 +1,21 @@
 """Chooses the database, the broker and the channel layer: all in the process, or all outside it."""
 
+import os
 import re
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import environ
 
 from controller.environment import Environment, words
 from controller.errors import StartupError
+
+# The options that Celery and redis-py can both take from a URL.
+TLS_PATHS = ("ssl_ca_certs", "ssl_ca_path", "ssl_certfile", "ssl_keyfile")
+TLS_OPTIONS = (*TLS_PATHS, "ssl_ca_data", "ssl_cert_reqs", "ssl_check_hostname", "ssl_ciphers", "ssl_password")
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ def read_services(env: Environment) -> Services | None:
     _check_url("REDIS_URL", redis_url, ("redis", "rediss", "valkey", "valkeys", "unix"))
     if not find_spec("psycopg"):
         raise StartupError("DATABASE_URL needs the PostgreSQL driver: install nsdash with its `postgres` extra.")
-    return Services(_postgres(database_url), re.sub("^valkey", "redis", redis_url), key)
+    return Services(_postgres(database_url), _redis(redis_url), key)
 
 
 def sqlite(path: Path) -> dict[str, Any]:
@@ -61,8 +66,6 @@ def redis_layer(url: str) -> dict[str, Any]:
 def broker_url(url: str) -> str:
     if url.startswith("unix:"):
         return re.sub(r"([?&])db=", r"\1virtual_host=", url.replace("unix:", "redis+socket:", 1))
-    if url.startswith("rediss:") and "ssl_cert_reqs" not in url:  # kombu would not verify the server.
-        return f"{url}{'&' if '?' in url else '?'}ssl_cert_reqs=required"
     return url
 
 
@@ -90,6 +93,35 @@ def _check_url(name: str, url: str, schemes: tuple[str, ...]) -> None:
         valid = False
     if not valid:
         raise StartupError(f"{name} is not valid: expected an address such as {schemes[0]}://user:password@host:port/…")
+
+
+def _redis(url: str) -> str:
+    """The address in the one spelling that means the same to Celery and to redis-py.
+
+    Each accepts spellings of the TLS options that the other does not. Celery takes an `ssl_cert_reqs` that is missing,
+    or that it cannot read, as leave to trust any server.
+    """
+    scheme, _, rest = url.partition(":")
+    scheme = scheme.lower().replace("valkey", "redis")
+    place, _, query = rest.partition("?")
+    options = dict(parse_qsl(query))
+    for name in options:
+        if name.startswith("ssl_") and name not in TLS_OPTIONS:
+            raise StartupError(f"REDIS_URL has the option {name!r}, which nsdash does not support.")
+        if name in TLS_OPTIONS and scheme != "rediss":
+            raise StartupError(f"REDIS_URL has {name}, so it must start with rediss://.")
+        if name in TLS_PATHS and not os.access(options[name], os.R_OK):
+            raise StartupError(f"REDIS_URL has {name}={options[name]!r}, which cannot be read.")
+    if scheme != "rediss":
+        return f"{scheme}:{rest}"
+
+    demand = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+    if demand not in ("required", "optional", "none"):
+        raise StartupError("REDIS_URL is not valid: ssl_cert_reqs is required, optional or none.")
+    check = options.get("ssl_check_hostname", "true").lower()
+    unchecked = demand == "none" or check in ("0", "f", "false", "n", "no")
+    options |= {"ssl_cert_reqs": demand, "ssl_check_hostname": "false" if unchecked else "true"}
+    return f"{scheme}:{place}?{urlencode(options)}"
 
 
 def _postgres(url: str) -> dict[str, Any]:
