@@ -1,0 +1,164 @@
+"""A database that a release wrote opens whole in today's code, and nsdash runs on from it.
+
+Each folder in releases/ holds what that release really wrote: a dump for each database, the tokens and cluster objects
+that go with it, and the component from its docs. They are frozen. When a test here fails, change the migration.
+
+To add a release, unpack it outside the checkout and record it. The tests find the new folder by themselves.
+
+    mkdir /tmp/release && git archive NAME | tar -x -C /tmp/release
+    python -m tests.upgrade NAME /tmp/release
+
+If it has a new table, first make record.py put something into it. Only add to scene.py: older recordings rely on it.
+"""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import psycopg
+import pytest
+
+from tests.support.cluster import PROVISIONED, Cluster
+from tests.support.fission import apply
+from tests.support.needs import ROOT
+from tests.support.product import Nsdash
+from tests.support.production import Production
+from tests.support.waiting import until
+from tests.upgrade import scene
+from tests.upgrade.record import RELEASES
+
+DUMPS = sorted(RELEASES.glob("*/*.sql"))
+# Django adds rows to these for each new migration and model.
+GROWING = ("django_migrations", "django_content_type", "auth_permission")
+
+
+@pytest.fixture(params=DUMPS, ids=lambda dump: f"{dump.parent.name}-{dump.stem}")
+def dump(request):
+    return request.param
+
+
+@pytest.fixture
+def site(tmp_path):
+    with Cluster(tmp_path / "cluster") as cluster:
+        scene.build(cluster)
+        yield cluster
+
+
+@pytest.fixture
+def app(dump, tmp_path, request):
+    """Today's nsdash with the release's component, on an empty database."""
+    settings = scene.SETTINGS | {"PYTHONPATH": f"{ROOT}:{dump.parent}"}
+    if dump.stem == "sqlite":
+        product = Nsdash(tmp_path, "/nonexistent", **settings)
+    else:
+        product = Production(tmp_path, "/nonexistent", request.getfixturevalue("services"), workers=1, **settings)
+    with product:
+        yield product
+
+
+def connect(app):
+    if isinstance(app, Production):
+        return psycopg.connect(app.settings["DATABASE_URL"])
+    app.settings["NSDASH_DATA_DIR"].mkdir(exist_ok=True)
+    return closing(sqlite3.connect(app.settings["NSDASH_DATA_DIR"] / "nsdash.sqlite3"))
+
+
+def restore(app, sql):
+    with connect(app) as database:
+        if isinstance(app, Production):
+            database.execute(sql)
+        else:
+            database.executescript(sql)
+
+
+def everything(app):
+    """The rows of every table, each by column."""
+    listing = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+    if isinstance(app, Production):
+        listing = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
+    tables = {}
+    with connect(app) as database:
+        for (table,) in database.execute(listing).fetchall():
+            cursor = database.execute(f'SELECT * FROM "{table}"')
+            columns = [column[0] for column in cursor.description]
+            tables[table] = [dict(zip(columns, row, strict=True)) for row in cursor]
+    return tables
+
+
+def as_released(rows, released):
+    """Rows in a form that can be compared, without the columns that came after the release."""
+    columns = list(released[0]) if released else []
+    return sorted(repr({column: row[column] for column in columns}) for row in rows)
+
+
+def test_migrating_keeps_every_row_and_column(app, dump):
+    restore(app, dump.read_text(encoding="utf-8"))
+    before = everything(app)
+    assert [table for table, rows in before.items() if not rows and table.startswith(("controller_", "access_"))] == []
+
+    migrated = app.run("migrate")
+    assert migrated.returncode == 0 and "Sign in" not in migrated.stdout, migrated
+    after = everything(app)
+    for table, released in before.items():
+        old, new = as_released(released, released), as_released(after[table], released)
+        if table in GROWING:
+            new = [row for row in new if row in old]
+        assert new == old, table
+
+    shipped = {
+        path.stem for package in ("controller", "nsdash") for path in ROOT.glob(f"{package}/**/migrations/0*.py")
+    }
+    assert shipped <= {row["name"] for row in after["django_migrations"]}
+
+
+def test_nsdash_runs_on_from_it(app, dump, site):
+    facts = json.loads(dump.with_suffix(".json").read_text())
+    tokens, sql = facts["tokens"], dump.read_text(encoding="utf-8")
+    # A server chooses its own UIDs, so the dump is given those of this cluster.
+    for name, uid in scene.namespace_uids(site).items():
+        sql = sql.replace(facts["uids"][name], uid)
+    restore(app, sql)
+    apply(site, facts["objects"])
+    for name in scene.STAYING:
+        site.label(name)
+    objects = site.our_uids()
+
+    app.start(KUBECONFIG=site.kubeconfig)
+    app.token = tokens["operator"]
+    site.namespace("newcomer", owner="someone")
+    app.wait("newcomer")
+    app.wait_ticks()
+
+    for name, old in facts["history"].items():
+        kept = [{field: event[field] for field in old[0]} for event in app.history(name)[: len(old)]]
+        assert kept == old, name
+    assert {name: app.wait(name, "leaving")["hold"]["reason"] for name in scene.HOLDS} == scene.HOLDS
+    assert app.wait("paused")["pause"]["reason"] == 'Zoë\'s "audit"; 100% \\ done'
+    assert app.phases("steady") == ["pending", "active"]
+    app.wait("departed", "removed")
+    assert site.our_uids() - site.our_uids("newcomer") == objects
+
+    def seen_with(token):
+        answer = app.http.get(f"{app.url}/api/v1/namespaces", headers={"Authorization": f"Bearer {tokens[token]}"})
+        return [each["name"] for each in answer.json()["items"]] if answer.ok else answer.status_code
+
+    assert [seen_with(token) for token in ("limited", "expired", "revoked")] == [["steady"], 401, 401]
+    assert app.sign_in().get(f"{app.url}/admin/", allow_redirects=False).status_code == 200
+    limited = app.sign_in("zoë", "zoë's password")
+    assert [limited.get(f"{app.url}/namespaces/{name}/").status_code for name in ("steady", "paused")] == [200, 404]
+
+    # The pause still blocks repairs, until it is ended.
+    site.delete("RoleBinding", "nsdash-fetcher", "paused")
+    until(lambda: "Drift" in app.get("/namespaces/paused")["reasons"])
+    assert not site.get("RoleBinding", "nsdash-fetcher", "paused")
+    app.post("/namespaces/paused/resume")
+    until(lambda: site.our_names("paused") == PROVISIONED)
+
+    # The release's component attaches, finds, and detaches what it made before the upgrade.
+    assert site.get("ResourceQuota", "tenant-quota", "newcomer")["spec"] == {"hard": {"pods": "50"}}
+    assert ["NoOwner" in app.wait(name)["reasons"] for name in ("steady", "newcomer")] == [True, False]
+    assert site.get("ResourceQuota", "tenant-quota", "mass-1")
+    app.post("/namespaces/mass-1/release")
+    app.wait("mass-1", "removed")
+    assert (site.our_names("mass-1"), site.get("ResourceQuota", "tenant-quota", "mass-1")) == (set(), None)
+    assert "Traceback" not in app.log()
