@@ -268,6 +268,8 @@ def test_a_proxy_resolves_the_name_and_learns_no_token(cluster, config, monkeypa
         with pytest.raises(ApiError, match="Cannot reach") as refused:
             nsdash_is(config(user, proxy_url=f"{scheme}://me:hunter2@{tunnel.address}"))
         assert "hunter2" not in str(refused.value)
+        cause = refused.value.__context__.strerror
+        assert cause.startswith(f"the proxy {scheme}://{tunnel.address} failed") and "hunter2" not in cause
     with pytest.raises(ApiError, match="Cannot reach"):
         nsdash_is(config(user, proxy_url=proxy))
 
