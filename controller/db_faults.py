@@ -22,6 +22,7 @@ from django.db import Error, connection, transaction
 log = logging.getLogger(__name__)
 
 QUIET = 3  # Longer than the worker's pause between tries.
+QUIET_AFTER_DAMAGE = 60  # No trial can tell that PostgreSQL has been repaired.
 TRIAL_GAP = 2
 TRIAL_BYTES = 256 * 1024
 
@@ -43,9 +44,8 @@ READ_ONLY = Fault(
     "Make it writable. It may be a standby, or a server that stopped writes because its disk is full.",
 )
 READ_ONLY_FILE = Fault("The database is read-only.", "Make the data folder and its files writable.")
-DISK_ERROR = Fault(
-    "The database's disk gives I/O errors.", "Check the disk, and whether a quota or a file size limit is full."
-)
+SIZE_LIMIT = Fault("The database's disk is full: a file is at its size limit.", "Raise the limit (`ulimit -f`).")
+DISK_ERROR = Fault("The database's disk gives I/O errors.", "Check the disk and the system's log.")
 DAMAGED_FILE = Fault(
     "The database file is damaged.",
     "Stop nsdash, move nsdash.sqlite3* out of the data folder, and restore a backup or start without one.",
@@ -53,6 +53,14 @@ DAMAGED_FILE = Fault(
 DAMAGED = Fault("The database is damaged.", "See PostgreSQL's log, and rebuild the index or restore a backup.")
 
 _BY_SQLSTATE = {"53100": FULL, "25006": READ_ONLY, "XX001": DAMAGED, "XX002": DAMAGED}
+_BY_ERRNO: dict[int | None, Fault] = {
+    errno.ENOSPC: FULL,
+    errno.EDQUOT: FULL,
+    errno.EFBIG: SIZE_LIMIT,
+    errno.EROFS: READ_ONLY_FILE,
+    errno.EACCES: READ_ONLY_FILE,
+    errno.EIO: DISK_ERROR,
+}
 
 
 def behind(error: BaseException | None) -> Fault | None:
@@ -108,7 +116,8 @@ class Memory:
 
     def _try(self) -> None:
         started = time.monotonic()
-        if started < self._next_trial or (self.fault and started - self._met_at < QUIET):
+        quiet = QUIET_AFTER_DAMAGE if self.fault is DAMAGED else QUIET
+        if started < self._next_trial or (self.fault and started - self._met_at < quiet):
             return
         found = examine(thorough=self.fault is DAMAGED_FILE)
         if self._met_at < started:
@@ -158,14 +167,12 @@ def _try_the_folder() -> Fault | None:
     if not database.is_absolute():  # It is in memory.
         return None
     try:
+        largest = max((path.stat().st_size for path in (database, Path(f"{database}-wal")) if path.exists()), default=0)
         with tempfile.TemporaryFile(dir=database.parent) as file:
+            file.seek(largest)  # The hole takes no room, and a limit on a file's size shows.
             file.write(os.urandom(TRIAL_BYTES))  # Zeros would take no room on a disk that compresses.
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            return FULL
-        if error.errno in (errno.EROFS, errno.EACCES):
-            return READ_ONLY_FILE
-        return DISK_ERROR if error.errno in (errno.EIO, errno.EFBIG) else None
+        return _BY_ERRNO.get(error.errno)
     return READ_ONLY_FILE if database.exists() and not os.access(database, os.W_OK) else None
 
 
