@@ -203,8 +203,9 @@ async def _write(body: bytes, send: Send, *, last: bool) -> None:
 
 
 async def _send(message: Message, send: Send) -> None:
+    """Where the system can drop a stalled client, it does so first, and the server then logs no error."""
     try:
-        async with asyncio.timeout(STALL_SECONDS):
+        async with asyncio.timeout(1.25 * STALL_SECONDS):
             await send(message)
     except TimeoutError:
         raise ClientLeft from None  # The server closes a connection whose answer is left unfinished.
