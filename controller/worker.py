@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Coroutine
 from contextlib import suppress
+from datetime import timedelta
 from typing import Any, ClassVar, TypeVar
 from uuid import uuid4
 
@@ -17,7 +18,7 @@ from django.conf import settings
 from django.db import Error
 from django.utils import timezone
 
-from controller import counters, db
+from controller import counters, db, db_faults
 from controller.components import catalog
 from controller.config import Config
 from controller.dispatch import claims
@@ -52,7 +53,7 @@ async def verify_cluster(client: KubeClient, cluster: Cluster) -> bool:
 class Runtime:
     current: ClassVar["Runtime | None"] = None
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, *, broker_may_fail: bool = False) -> None:
         self.fatal: StartupError | None = None
         self._config = config
         self._name = f"{socket.gethostname()}/{os.getpid()}/{uuid4().hex[:8]}"
@@ -63,6 +64,8 @@ class Runtime:
         self._verified = False
         self._stopping, self._wake = threading.Event(), threading.Event()
         self._stepped_at = self._looped_at = self._idle_at = time.monotonic()
+        self._told_at = 0.0
+        self._broker_may_fail = broker_may_fail
         self._flush = Every(5)
         self._thread = threading.Thread(target=self._supervise, name="leader", daemon=True)
 
@@ -70,6 +73,8 @@ class Runtime:
         threading.Thread(target=self._loop.run_forever, name="kubernetes", daemon=True).start()
         self._call(self._client.connect())
         self._thread.start()
+        if self._broker_may_fail:
+            threading.Thread(target=self._work_untold, name="untold work", daemon=True).start()
 
     def stop(self) -> None:
         if self._stopping.is_set():
@@ -84,13 +89,36 @@ class Runtime:
             self._call(self._wind_down(), 2)
 
     def dispatch(self) -> None:
+        """For a message from the broker."""
+        self._told_at = time.monotonic()
+        self._dispatch()
+
+    def _work_untold(self) -> None:
+        """The database is the queue, and a message only saves a wait. So with none, look for work anyway."""
+        while not self._stopping.wait(TICK):
+            try:
+                overdue = claims.due(timezone.now() - timedelta(seconds=TICK))
+                if self._hears_nothing() and overdue.exists():
+                    while self._hears_nothing() and self._dispatch():
+                        pass
+            except Error:  # The other loop reports it.
+                db.recover()
+            except Exception:
+                log.exception("Cannot dispatch")
+        db.recover()
+
+    def _hears_nothing(self) -> bool:
+        return time.monotonic() - self._told_at > 2 * TICK
+
+    def _dispatch(self) -> bool:
         try:
             # Each worker has its own kubeconfig, so each checks before its first write.
             self._verified = self._verified or self._call(verify_cluster(self._client, Cluster.load()))
         except StartupError as error:
             self.fatal = error
-        if self._verified and not self.fatal:
-            self._dispatcher.dispatch()
+        if not self._verified:
+            self._idle_at = time.monotonic()  # It waits for the API server, and a restart would wait too.
+        return self._verified and not self.fatal and self._dispatcher.dispatch()
 
     def stuck(self) -> str:
         """Why this worker should be restarted, judged by the work that it has finished."""
@@ -130,7 +158,9 @@ class Runtime:
         db.recover()
 
     def _step(self) -> None:
-        if self._leader is None and (term := lease.acquire(self._name, timezone.now())):
+        # On a full disk the lease may still fit, and each new term would list the cluster only to fail again.
+        may_lead = self._leader is None and not db_faults.memory.current()
+        if may_lead and (term := lease.acquire(self._name, timezone.now())):
             log.info("This worker now runs the watcher and the reconciler")
             self._leader = Leader(self._config, term, self._client, self._loop, self._wake)
         if self._leader:
@@ -165,7 +195,7 @@ class ControllerStep(bootsteps.StartStopStep):
     """A worker bootstep, not a consumer one, so it outlives a broker restart."""
 
     def start(self, worker: object) -> None:
-        runtime = Runtime(settings.CONTROLLER)
+        runtime = Runtime(settings.CONTROLLER, broker_may_fail=settings.PRODUCTION)
         runtime.start()
         Runtime.current = runtime
 

@@ -3,6 +3,7 @@
 import os
 
 from celery import Celery
+from celery.signals import celeryd_init
 from django.conf import settings
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "nsdash.settings")
@@ -37,3 +38,9 @@ if settings.PRODUCTION:
 else:
     # This transport acknowledges only between polls, so any prefetch limit would stall it.
     app.conf.update(worker_prefetch_multiplier=0, broker_transport_options={"polling_interval": 0.005})
+
+
+@celeryd_init.connect
+def refuse_plain_worker(**_: object) -> None:
+    """Only Celery's own command sends this signal. Its worker has no controller, and would swallow the messages."""
+    raise SystemExit("nsdash: start a worker with `nsdash worker`. A plain `celery worker` would do no work.")

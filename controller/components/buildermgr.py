@@ -31,7 +31,7 @@ class Environments(BuilderManager):
                 findings.append(invalid(environment))
             elif environment["builder"]:
                 own, own_pods = _made_for(environment, builders), _made_for(environment, pods)
-                states.append(state := readiness(snapshot, own, own_pods, BUILDER_STARTUP, "buildermgr"))
+                states.append(state := readiness(snapshot, environment, own, own_pods, BUILDER_STARTUP, "buildermgr"))
                 if state.state == "broken":
                     message = f"Its builder cannot build: {state.cause}."
                     findings.append(Finding("error", "BuilderUnavailable", name_of(environment), message, state.fix))

@@ -1,6 +1,7 @@
 """What a component is handed: the snapshot, and the only ways to act on the cluster."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from controller.components import proof
 from controller.components.changes import Change, removable
@@ -16,6 +17,7 @@ class Context:
         self.writable = workspace.writable  # False under a pause or --observe.
         self.changes: list[Change] = []  # Made, or held back if not writable.
         self.proof = ""
+        self.prove_again_in: float | None = None
         self.unproven = ""
         self.workspace = workspace
         self._component, self._proved, self._resync = component, proved, resync
@@ -33,14 +35,21 @@ class Context:
         if proof.awaits_a_write(self.workspace, accesses):
             self.unproven = "its access is not granted yet"
             return
-        if proof.fingerprint(self.workspace, accesses, self._resync) != self._proved:
-            try:
-                await proof.review(self.workspace, accesses, fix)
-            except ApiError as error:
-                if error.status != 403 or self.writable:
-                    raise
-                self.unproven = "nsdash may not make access reviews"  # A read-only first look.
-                return
-            # Another component may be creating the binding that made the review pass.
-            await self.workspace.settled()
-        self.proof = proof.fingerprint(self.workspace, accesses, self._resync)
+        before = proof.Proof.parse(self._proved)
+        if proof.present(self.workspace, accesses, self._resync) == before:
+            self.proof = self._proved
+            return
+        try:
+            await proof.review(self.workspace, accesses, fix)
+        except ApiError as error:
+            if error.status != 403 or self.writable:
+                raise
+            self.unproven = "nsdash may not make access reviews"  # A read-only first look.
+            return
+        # Another component may be creating the binding that made the review pass.
+        await self.workspace.settled()
+        proved, now = proof.present(self.workspace, accesses, self._resync), self.snapshot.now
+        doubted_until = now + proof.PROPAGATION if before.grants - proved.grants else before.doubted_until
+        if doubted_until > now:
+            proved, self.prove_again_in = replace(proved, doubted_until=doubted_until), doubted_until - now
+        self.proof = str(proved)

@@ -1,5 +1,6 @@
 """What the components that judge Fission's objects share."""
 
+import asyncio
 from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,10 +11,13 @@ from controller.components.contract import Component, Failure, Finding, Result
 from controller.components.snapshot import Snapshot
 from controller.components.workspace import ROLES_COMMAND
 from controller.fission.install import YES
+from controller.kube.deadline import clock_stopped
 from controller.kube.projection import Projection
 from controller.kube.reviews import Access
 from controller.text import some
 
+MANY_OBJECTS = 300
+FIRST_MOMENT = 4  # Fission takes about a tenth of a second, but creation times are in whole seconds.
 _FIXES = {
     "label": ROLES_COMMAND,
     "static": "Restore Fission's Roles and RoleBindings in this namespace with `helm upgrade`.",
@@ -61,6 +65,10 @@ class Judge(Component):
                 for verb, resource in map(str.split, self.needs)
             ]
             await context.prove(accesses, fix=_FIXES.get(snapshot.install.mode, _FIXES["dynamic"]))
+        # Judging takes time in step with the tenant's size, and the event loop is everyone's.
+        if sum(map(len, snapshot.objects.get(snapshot.name, {}).values())) > MANY_OBJECTS:
+            with clock_stopped():
+                return await asyncio.to_thread(self.judge, snapshot)
         return self.judge(snapshot)
 
     async def detach(self, context: Context) -> None:
@@ -108,14 +116,21 @@ class Readiness:
 
 
 def readiness(
-    snapshot: Snapshot, deployments: list[Projection], pods: Iterable[Projection], startup: float, owner: str
+    snapshot: Snapshot,
+    subject: Projection,
+    deployments: list[Projection],
+    pods: Iterable[Projection],
+    startup: float,
+    owner: str,
 ) -> Readiness:
-    """Of the Deployments that Fission's service `owner` should be running for one object."""
+    """Of the Deployments that Fission's service `owner` should be running for the subject."""
     if any(each["available"] for each in deployments):
         return Readiness("ready")
     if not deployments:
         if snapshot.served != YES:  # Then nothing would create one, and the tenant is not to blame.
             return Readiness("unknown", "Fission is not known to serve this namespace")
+        if (left := subject["created"] + FIRST_MOMENT - snapshot.now) > 0:
+            return Readiness("starting", "Fission has yet to create its Deployment", left + 0.1)
         return Readiness(
             "broken",
             "it has no Deployment",

@@ -1,7 +1,13 @@
-"""Proves access by review, and only again once something that bears on it has changed."""
+"""Proves access by review, and only again once something that bears on it has changed.
+
+RBAC takes a moment to reach the authorizer, in both directions. A denial is asked again at once, for
+up to `PROPAGATION`. An approval is doubted only if a grant has gone since the last proof: it is then
+accepted for now, but not kept, and the review is made again once that moment has passed.
+"""
 
 import asyncio
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
 
@@ -20,18 +26,37 @@ def digest(value: object) -> str:
     return blake2b(orjson.dumps(value, option=orjson.OPT_SORT_KEYS), digest_size=16).hexdigest()
 
 
-def fingerprint(workspace: Workspace, accesses: Sequence[Access], resync: int) -> str:
-    """Changes with a resync, and with the accounts, their bindings or the roles that those name."""
+@dataclass(frozen=True)
+class Proof:
+    """What access was proved for. It is stored as text with the component's status."""
+
+    fingerprint: str = ""  # Changes with a resync, and with the accounts, their bindings or the roles that those name.
+    grants: frozenset[str] = frozenset()  # A short digest of each binding with its role.
+    doubted_until: float = 0
+
+    def __str__(self) -> str:
+        return f"{self.fingerprint};{','.join(sorted(self.grants))};{self.doubted_until or ''}"
+
+    @classmethod
+    def parse(cls, stored: str) -> "Proof":
+        fingerprint, grants, until, *_ = f"{stored};;".split(";")
+        return cls(fingerprint, frozenset(filter(None, grants.split(","))), float(until or 0))
+
+
+def present(workspace: Workspace, accesses: Sequence[Access], resync: int) -> Proof:
+    """What a review that passed now would prove."""
     accounts = {(access.account_namespace, access.account) for access in accesses}
     facts: list[Any] = [resync, accesses]
     for namespace, name in sorted(accounts):
         facts.append(workspace.all("ServiceAccount", namespace).get(name, {}).get("uid"))
-    roles = workspace.all("ClusterRole", "")
+    roles, grants = workspace.all("ClusterRole", ""), set()
     for binding in _bindings(workspace, accesses):
         if any((subject.get("namespace"), subject.get("name")) in accounts for subject in binding["subjects"]):
             role = binding["roleRef"].get("name")
-            facts.append([binding["uid"], role, binding["subjects"], roles.get(role, {}).get("rules")])
-    return digest(facts)
+            grant = digest([binding["namespace"], role, binding["subjects"], roles.get(role, {}).get("rules")])
+            facts.append([binding["uid"], grant])
+            grants.add(grant[:8])
+    return Proof(digest(facts), frozenset(grants))
 
 
 def _bindings(workspace: Workspace, accesses: Sequence[Access]) -> Iterator[dict[str, Any]]:

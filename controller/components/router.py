@@ -4,6 +4,7 @@ from controller.components.contract import Finding, Result, Severity
 from controller.components.fission import Judge
 from controller.components.snapshot import Snapshot
 from controller.fission.install import Install
+from controller.fission.routes.limits import IN_WORDS, MOST_ROUTES
 from controller.models import Route
 from controller.text import counted
 
@@ -13,12 +14,22 @@ class Router(Judge):
     needs = ("watch httptriggers.fission.io", "watch functions.fission.io")
 
     def judge(self, snapshot: Snapshot) -> Result:
-        routes = snapshot.routes
-        findings = [finding_of(route, snapshot.install) for route in routes if route.problem]
-        live = sum(route.live for route in routes)
-        return Result(
-            findings, f"{live} of {counted(len(routes), 'trigger')} in the route table." if routes else "No triggers."
+        routes, triggers = snapshot.routes, snapshot.count("HTTPTrigger")
+        findings = [finding_of(route, snapshot.install) for route in routes.with_problems]
+        if unchecked := max(routes.unchecked, triggers - MOST_ROUTES):
+            findings.insert(0, _past_the_limit(snapshot, unchecked))
+        message = (
+            f"{routes.live:,} of {counted(triggers, 'trigger')} in the route table." if triggers else "No triggers."
         )
+        if triggers > routes.stored:
+            message += f" {triggers - routes.stored:,} are still being read."
+        return Result(findings, message)
+
+
+def _past_the_limit(snapshot: Snapshot, unchecked: int) -> Finding:
+    message = f"nsdash does not check {counted(unchecked, 'trigger')} here for conflicts. {IN_WORDS}"
+    fix = "Use fewer or simpler triggers: one prefix or template can stand for many paths."
+    return Finding("warning", "TooManyRoutes", f"Namespace/{snapshot.name}", message, fix)
 
 
 def finding_of(route: Route, install: Install) -> Finding:
@@ -47,7 +58,7 @@ def finding_of(route: Route, install: Install) -> Finding:
         "InvalidRouteTemplate": (f"Its path {route.path[:200]} is not valid: {route.detail}.", "Correct the path"),
         "NoMethods": ("It lists no method, so it matches no request.", "Set spec.methods, such as [GET]"),
         "InvalidObject": (f"It cannot be understood: {route.detail}.", "Correct it"),
-    }[route.problem]
+    }.get(route.problem, ("A later release of nsdash found a problem with it.", "Look at it"))
     return Finding("error", route.problem, name, message, f"{advice}: {edit}")
 
 

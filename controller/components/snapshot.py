@@ -14,6 +14,16 @@ Objects = Mapping[str, Mapping[str, Mapping[str, Projection]]]
 
 
 @dataclass(frozen=True)
+class Routes:
+    """What the route table holds of one namespace's triggers."""
+
+    stored: int = 0
+    live: int = 0
+    unchecked: int = 0
+    with_problems: Sequence[Route] = ()
+
+
+@dataclass(frozen=True)
 class Snapshot:
     """Detached from the database. Namespaces of one batch share its objects, so only read them."""
 
@@ -25,7 +35,7 @@ class Snapshot:
     gone: bool = False
     peers: tuple[str, ...] = ()  # Managed namespaces that may need the same objects.
     install: Install = field(default_factory=Install)
-    routes: Sequence[Route] = ()
+    routes: Routes = field(default_factory=Routes)
     missing_archives: frozenset[str] = frozenset()
     archives_problem: str = ""
 
@@ -40,6 +50,9 @@ class Snapshot:
     def all(self, kind: str, namespace: str | None = None) -> list[Projection]:
         named = self._named(kind, namespace)
         return [named[name] for name in sorted(named)]
+
+    def count(self, kind: str) -> int:
+        return len(self._named(kind, None))
 
     @property
     def labels(self) -> Mapping[str, str]:

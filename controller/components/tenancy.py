@@ -82,7 +82,7 @@ def judge(snapshot: Snapshot, tenants: list[Projection]) -> Finding | None:
             "No FissionTenant covers it.",
             "nsdash creates one while the namespace is labelled and not paused.",
         ),
-    }[install.mode]
+    }.get(install.mode, (f"Fission does not serve it in {install.mode} mode.", _logs(snapshot)))
     return Finding("error", "NotServed", here, message, fix)
 
 

@@ -1,12 +1,9 @@
 """Runs one component once, under its deadline, and turns whatever happens into an outcome."""
 
 import asyncio
-import contextlib
 import inspect
 import logging
-import threading
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import astuple, replace
 from typing import Any
 
@@ -14,53 +11,24 @@ import orjson
 
 from controller.components import Component, Context, Failure, Finding, Result, Waiting
 from controller.components.changes import Change
+from controller.components.fission import soonest
 from controller.components.workspace import Workspace
 from controller.dispatch.jobs import Job, Mode, Outcome
+from controller.dispatch.threads import Threads
+from controller.kube.deadline import Deadline
 from controller.kube.errors import ApiError
 from controller.models import State
-from controller.text import some, storable
+from controller.text import counted, some, storable
 
 log = logging.getLogger(__name__)
 
-THREADS_PER_COMPONENT = 8
 QUIET_WAITS = 3
+LONGEST_ATTEMPT = 300  # Waits for the API server included.
+MOST_FINDINGS = 500
 
 
-class Threads:
-    """A bounded pool for each blocking component. Daemon threads, so a hung one cannot block exit."""
-
-    def __init__(self) -> None:
-        self._slots: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(THREADS_PER_COMPONENT))
-        self._busy: set[tuple[str, str]] = set()
-
-    async def call(self, component: str, method: Callable[[Context], Any], context: Context) -> Any:
-        key, slots = (component, context.snapshot.uid), self._slots[component]
-        if key in self._busy:  # Retries of one hung namespace must not take every thread.
-            raise Failure("Timeout", "Its last call for this namespace has still not returned.")
-        await slots.acquire()
-        self._busy.add(key)
-        loop = asyncio.get_running_loop()
-        answer: asyncio.Future[Any] = loop.create_future()
-
-        def finish(deliver: Callable[[Any], None], value: Any) -> None:
-            self._busy.discard(key)
-            slots.release()
-            if not answer.done():
-                deliver(value)
-
-        def work() -> None:
-            ending: tuple[Callable[[Any], None], Any]
-            try:
-                ending = answer.set_result, method(context)
-            except (SystemExit, StopIteration) as error:  # A future cannot carry these.
-                ending = answer.set_exception, RuntimeError(repr(error))
-            except Exception as error:
-                ending = answer.set_exception, error
-            with contextlib.suppress(RuntimeError):  # The loop has closed.
-                loop.call_soon_threadsafe(finish, *ending)
-
-        threading.Thread(target=work, name=f"component {component}", daemon=True).start()
-        return await answer
+class _ServerBusy(Waiting):
+    """The API server's trouble, which is the same for every tenant and says nothing about this one."""
 
 
 async def attempt(component: Component, job: Job, workspace: Workspace, threads: Threads) -> Outcome:
@@ -68,18 +36,21 @@ async def attempt(component: Component, job: Job, workspace: Workspace, threads:
     context = Context(workspace, component, proved=before.proof if before else "", resync=job.record.resync_generation)
     method = component.attach if job.mode == Mode.ATTACH else component.detach
     seconds = job.snapshot.config.component_timeout
-    deadline = asyncio.timeout(seconds)
+    deadline, overall = Deadline(seconds), asyncio.timeout(seconds + LONGEST_ATTEMPT)
     try:
-        async with deadline:
+        async with overall, deadline.running():
             blocking = not inspect.iscoroutinefunction(method)
             result = await threads.call(component.name, method, context) if blocking else method(context)
             if inspect.isawaitable(result):
                 result = await result
         outcome = _succeeded(result or Result(), context, job, job.state(component.name))
     except Exception as error:
-        failure = (
-            Failure("Timeout", f"It did not answer within {seconds:g} s.") if deadline.expired() else _failure(error)
-        )
+        if deadline.expired:
+            failure = Failure("Timeout", f"It did not answer within {seconds:g} s.")
+        elif overall.expired():
+            failure = _ServerBusy("ApiUnreachable", "The API server is too slow for it to finish.")
+        else:
+            failure = _failure(error)
         attempts = before.attempts if before else 0
         if failure.reason == "ComponentError" and not attempts:
             extra = {"namespace": job.record.name, "component": component.name, "attempt": job.token}
@@ -91,7 +62,7 @@ async def attempt(component: Component, job: Job, workspace: Workspace, threads:
 def _succeeded(result: Result, context: Context, job: Job, before: str) -> Outcome:
     if not isinstance(result, Result):
         raise TypeError(f"it returned {type(result).__name__}, not a Result")
-    findings = [_checked(finding) for finding in result.findings]
+    findings = [_checked(finding) for finding in _bounded(result.findings, job)]
     details = _plain(result.details) if result.details else None
     state = State.READY if job.mode == Mode.ATTACH else State.REMOVED
     reason, message = "", storable(result.message)
@@ -105,8 +76,21 @@ def _succeeded(result: Result, context: Context, job: Job, before: str) -> Outco
             findings += [_drift(change, job) for change in held_back]
         else:
             state = State.PENDING
-    recheck_in = None if result.recheck_in is None else min(max(float(result.recheck_in), 0.1), 86400)
+    wait = soonest([result.recheck_in, context.prove_again_in])
+    recheck_in = None if wait is None else min(max(float(wait), 0.1), 86400)
     return Outcome(state, reason, message, findings, details, context.proof, recheck_in=recheck_in)
+
+
+def _bounded(findings: Sequence[Finding], job: Job) -> Sequence[Finding]:
+    """One of each reason is kept first and then errors, so a flood hides no cause and changes no health."""
+    findings = list(findings)
+    if len(findings) <= MOST_FINDINGS:
+        return findings
+    firsts = {(finding.severity, finding.reason): finding for finding in reversed(findings)}
+    ranked = sorted(findings, key=lambda f: (firsts[f.severity, f.reason] is not f, f.severity))
+    message = f"{counted(len(findings) - MOST_FINDINGS, 'more finding')} of this component are not listed."
+    rest = Finding("warning", "TooManyFindings", f"Namespace/{job.record.name}", message, "Fix these to see the rest.")
+    return [*ranked[:MOST_FINDINGS], rest]
 
 
 def _drift(change: Change, job: Job) -> Finding:
@@ -118,6 +102,8 @@ def _drift(change: Change, job: Job) -> Finding:
 def _failure(error: Exception) -> Failure:
     if isinstance(error, Failure):
         return error
+    if isinstance(error, ApiError) and error.is_the_servers:
+        return _ServerBusy(error.reason, str(error), fix="nsdash keeps retrying. If this lasts, check the API server.")
     if isinstance(error, ApiError):
         fix = "Run `nsdash doctor`." if error.status in (401, 403) else ""
         return Failure(error.reason, str(error), fix=fix)
@@ -136,7 +122,8 @@ def _failed(failure: Failure, job: Job, before: str, attempts: int) -> Outcome:
     finding = _checked(finding)
     state = State.FAILED if not waiting else State.READY if before == State.READY else State.PENDING
     findings = [] if waiting and attempts < QUIET_WAITS else [finding]
-    return Outcome(state, finding.reason, finding.message, findings, retry=True)
+    nothing = isinstance(failure, _ServerBusy)
+    return Outcome(state, finding.reason, finding.message, findings, retry=True, learnt_nothing=nothing)
 
 
 def _checked(finding: Finding) -> Finding:

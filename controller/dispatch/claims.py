@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 
 from controller import signals
 from controller.config import Config
-from controller.db import writing
+from controller.db import chunks, writing
 from controller.dispatch.jobs import Job
 from controller.dispatch.snapshots import load_snapshots, load_statuses
 from controller.models import Cluster, ComponentStatus, Lease, Namespace, Phase, Priority
@@ -42,6 +42,14 @@ def claim(config: Config, now: datetime) -> list[Job]:
         Job(record, statuses[record.uid], snapshot, token, _read_only(record, cluster, config))
         for record, snapshot in zip(records, snapshots, strict=True)
     ]
+
+
+def renew(running: list[tuple[str, str]], now: datetime) -> None:
+    """Keep the claims of slow components that are still running here, each given as a UID and a token."""
+    with writing():
+        for chunk in chunks(set(running)):
+            uids, tokens = zip(*chunk, strict=True)
+            ComponentStatus.objects.filter(namespace__in=uids, claim__in=tokens).update(due_at=now + DURATION)
 
 
 def give_back(claimed: QuerySet[Namespace], now: datetime) -> None:

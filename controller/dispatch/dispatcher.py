@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
+from django.db import Error
 from django.utils import timezone
 
 from controller import db
@@ -18,8 +19,9 @@ from controller.components import Component
 from controller.components.workspace import Workspace
 from controller.config import Config
 from controller.dispatch import claims, results
-from controller.dispatch.attempts import Threads, attempt
+from controller.dispatch.attempts import attempt
 from controller.dispatch.jobs import Answer, Job, Outcome
+from controller.dispatch.threads import Threads
 from controller.models import State
 
 if TYPE_CHECKING:
@@ -30,6 +32,7 @@ log = logging.getLogger(__name__)
 PATIENCE = 0.7  # How long quick components wait for a slow one, to be stored in one write.
 LINGER = 0.2  # How long an answer waits for those of other namespaces, if any are under way.
 STORE_TRIES = 5
+RENEW_EVERY = 4
 
 
 class Dispatcher:
@@ -47,24 +50,25 @@ class Dispatcher:
         self._answers: list[Answer] = []
         self._rounds = 0
         self._tokens: Counter[str] = Counter()  # Answers still to be stored, by claim.
-        self._stragglers: set[asyncio.Task[Outcome]] = set()
+        self._stragglers: dict[asyncio.Task[Outcome], tuple[str, str]] = {}  # Each with its UID and claim.
         self.worked_at = time.monotonic()
         self._writer = threading.Thread(target=self._write, name="results", daemon=True)
         self._writer.start()
 
-    def dispatch(self) -> None:
-        """Run one batch. Returns once each namespace has its first answer."""
+    def dispatch(self) -> bool:
+        """Run one batch, if there is one. Returns once each namespace has its first answer."""
         while self._client.congested and not self._stopping.wait(0.02):
             self.worked_at = time.monotonic()  # Backing off is not being stuck.
         jobs = [] if self._stopping.is_set() else claims.claim(self._config, timezone.now())
         if not jobs:
             self.worked_at = time.monotonic()
-            return
+            return False
         with self._changed:
             self._rounds += len(jobs)
             self._tokens[jobs[0].token] += len(jobs)
         with suppress(CancelledError):
             asyncio.run_coroutine_threadsafe(self._run_batch(jobs), self._loop).result()
+        return True
 
     def stop(self) -> None:
         """Store what has answered, and hand the rest back for another worker."""
@@ -92,11 +96,11 @@ class Dispatcher:
         running = [name for name, task in tasks.items() if not task.done()]
         self._put(Answer(job, {name: _outcome(task) for name, task in tasks.items() if task.done()}, running))
         for name in running:
-            self._stragglers.add(tasks[name])
+            self._stragglers[tasks[name]] = (job.record.uid, job.token)
             tasks[name].add_done_callback(partial(self._answer_late, job, name))
 
     def _answer_late(self, job: Job, name: str, task: asyncio.Task[Outcome]) -> None:
-        self._stragglers.discard(task)
+        del self._stragglers[task]
         self._put(Answer(job, {name: _outcome(task)}, late=True))
 
     def _put(self, answer: Answer) -> None:
@@ -108,17 +112,28 @@ class Dispatcher:
                 self._changed.notify()
 
     def _write(self) -> None:
-        stopping = self._stopping.is_set
+        stopping, renewed_at = self._stopping.is_set, time.monotonic()
         while not stopping():
             with self._changed:
-                self._changed.wait_for(lambda: self._answers or stopping())
+                self._changed.wait_for(lambda: self._answers or stopping(), RENEW_EVERY)
                 self._changed.wait_for(lambda: not self._rounds or stopping(), LINGER)
                 answers, self._answers = self._answers, []
             if answers:
                 self._store(answers)
             with self._changed:
                 self._tokens -= Counter(answer.job.token for answer in answers)
+            if time.monotonic() - renewed_at >= RENEW_EVERY:
+                renewed_at = time.monotonic()
+                self._renew_claims()
         db.recover()
+
+    def _renew_claims(self) -> None:
+        """A component that waits for the API server can run for longer than a claim lasts."""
+        if slow := list(self._stragglers.copy().values()):
+            try:
+                claims.renew(slow, timezone.now())
+            except Error:
+                db.recover()  # If they expire, the work is only done twice.
 
     def _store(self, answers: list[Answer]) -> None:
         for tries in range(1, STORE_TRIES + 1):

@@ -78,6 +78,7 @@ class Outcome:
     retry: bool = False
     recheck_in: float | None = None
     made: Sequence[Change] = ()
+    learnt_nothing: bool = False  # It was not the component's answer: what that last said stands.
 
 
 @dataclass(frozen=True)

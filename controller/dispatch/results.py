@@ -10,14 +10,13 @@ from controller import counters
 from controller.components.proof import digest
 from controller.config import TRACK_ONLY, Config
 from controller.db import save_all, writing
-from controller.dispatch import history
+from controller.dispatch import claims, history
 from controller.dispatch.jobs import Answer, Mode, Outcome
 from controller.dispatch.snapshots import load_statuses
 from controller.lifecycle import phases, records
 from controller.models import ComponentStatus, Event, Finding, Health, Namespace, Phase, Priority, State
 from controller.models.states import WANTED
 
-STRAGGLER_SLACK = 5
 _stored_fields = attrgetter(*(field.attname for field in ComponentStatus._meta.concrete_fields))
 
 
@@ -69,7 +68,9 @@ class _Batch:
             if status is None:
                 continue
             status.claim, status.due_at, status.behind = "", None, None
-            if current:
+            if current and outcome.learnt_nothing:
+                self._postpone(status, outcome, record)
+            elif current:
                 self._update(status, outcome)
             if answer.late and (not current or job.record.generation < record.judged_generation):
                 status.due_at, status.behind = self._now, record.observed_generation
@@ -104,7 +105,16 @@ class _Batch:
         for name in answer.running:
             status = statuses[name]
             status.claim, status.behind = answer.job.token, record.observed_generation
-            status.due_at = self._now + timedelta(seconds=self._config.component_timeout + STRAGGLER_SLACK)
+            status.due_at = self._now + claims.DURATION
+
+    def _postpone(self, status: ComponentStatus, outcome: Outcome, record: Namespace) -> None:
+        """Try again later. Until then the namespace is not up to date, so nobody takes it for checked."""
+        status.attempts, status.behind = status.attempts + 1, record.observed_generation
+        status.due_at = self._now + timedelta(seconds=backoff(status.attempts, self._config.reconcile_interval))
+        if status.state != State.FAILED:
+            status.reason, status.message = outcome.reason, outcome.message
+        if not status.findings_digest:
+            self._set_findings(status, outcome)
 
     def _update(self, status: ComponentStatus, outcome: Outcome) -> None:
         counters.add("component_results", status.component, outcome.state)
@@ -114,6 +124,9 @@ class _Batch:
         status.attempts = status.attempts + 1 if outcome.retry else 0
         wait = backoff(status.attempts, self._config.reconcile_interval) if outcome.retry else outcome.recheck_in
         status.due_at = None if wait is None else self._now + timedelta(seconds=wait)
+        self._set_findings(status, outcome)
+
+    def _set_findings(self, status: ComponentStatus, outcome: Outcome) -> None:
         findings_digest = digest(outcome.findings) if outcome.findings else ""
         if findings_digest != status.findings_digest:
             status.findings_digest = findings_digest

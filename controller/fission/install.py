@@ -1,9 +1,9 @@
 """How Fission is installed, and so which namespaces it serves."""
 
 import asyncio
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
 
 from controller.config import FORK_SELECTOR, Config
 from controller.fission.workloads import SERVICES
@@ -22,7 +22,11 @@ _NEVER_SERVED = ("kube-system", "kube-public", "kube-node-lease")
 
 @dataclass(frozen=True)
 class Install:
-    """Stored as JSON, so it holds only plain values."""
+    """Stored as JSON, so it holds only plain values.
+
+    The first release raises on a stored key that it does not know, and during a rolling upgrade its
+    processes read what ours write. So a new fact about the install needs a column of its own.
+    """
 
     found: bool = False
     mode: str = ""
@@ -33,6 +37,11 @@ class Install:
     function_namespace: str = ""
     builder_namespace: str = ""
     missing_accounts: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "Install":
+        """A later release may have written it, with keys that this one does not know."""
+        return cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
 
     @property
     def orders_routes(self) -> bool:

@@ -1,10 +1,13 @@
 """Projections of Fission's own objects. Package literals are never kept."""
 
+from itertools import islice
+
 from controller.kube.projection import Projection, Reader
 from controller.text import storable
 
 LOG_LINES, LOG_CHARACTERS = 12, 1500
 LEAST_STARTUP = 120
+MOST_METHODS = 16  # HTTP has nine, but the CRD of 1.22 takes any words.
 
 
 def environment(reader: Reader) -> Projection:
@@ -50,7 +53,10 @@ def package(reader: Reader) -> Projection:
 
 
 def trigger(reader: Reader) -> Projection:
-    methods = {storable(m).upper() for m in (*reader.sequence("spec.methods"), reader.text("spec.method")) if m}
+    listed = dict.fromkeys(
+        storable(m, 32).upper() for m in (reader.text("spec.method"), *reader.sequence("spec.methods")) if m
+    )
+    methods = set(islice(listed, MOST_METHODS))
     if methods and reader.mapping("spec").get("corsConfig") is not None:
         methods.add("OPTIONS")
     weighted = reader.text("spec.functionref.type") == "function-weights"

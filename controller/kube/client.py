@@ -13,6 +13,7 @@ from yarl import URL
 from controller import counters
 from controller.errors import StartupError
 from controller.kube import credentials
+from controller.kube.deadline import clock_stopped
 from controller.kube.errors import ApiError, ServerDown
 from controller.text import one_line
 
@@ -34,6 +35,7 @@ class KubeClient:
         self._credentials: credentials.Credentials | None = None
         self._loading = asyncio.Lock()
         self._loaded_at = 0.0
+        self._load_failure = ""
         self._retired: dict[credentials.Credentials, float] = {}
         self._slots = asyncio.Semaphore(concurrency)
         self._requests = 0
@@ -70,15 +72,9 @@ class KubeClient:
     async def request(self, method: str, path: str, body: Json | None = None) -> Json:
         self._requests += 1
         try:
-            async with self._slots:
-                retries = THROTTLE_RETRIES
-                while True:
-                    try:
-                        return await self._exchange(method, path, body)
-                    except ApiError as error:
-                        if error.status != 429 or not retries:
-                            raise
-                        retries -= 1
+            with clock_stopped():
+                async with self._slots:
+                    return await self._outlast_throttling(method, path, body)
         finally:
             self._requests -= 1
 
@@ -118,6 +114,15 @@ class KubeClient:
                         yield orjson.loads(line)
         except _BROKEN_LINK as error:
             raise self._unreachable(error) from None
+
+    async def _outlast_throttling(self, method: str, path: str, body: Json | None) -> Json:
+        for _ in range(THROTTLE_RETRIES):
+            try:
+                return await self._exchange(method, path, body)
+            except ApiError as error:
+                if error.status != 429:
+                    raise
+        return await self._exchange(method, path, body)
 
     async def _exchange(self, method: str, path: str, body: Json | None) -> Json:
         try:
@@ -161,7 +166,11 @@ class KubeClient:
         try:
             await self._reload(used)
         except StartupError as error:
-            raise ApiError(401, "Unauthorized", str(error)) from None
+            self._load_failure = str(error)
+        if self._credentials is not used:
+            self._load_failure = ""
+        elif self._load_failure:  # Callers that did not run the plugin themselves name the cause too.
+            raise ApiError(401, "Unauthorized", self._load_failure)
         return self._credentials is not used
 
     async def _reload(self, used: credentials.Credentials | None) -> None:
@@ -186,6 +195,8 @@ class KubeClient:
 
     def _unreachable(self, error: Exception) -> ApiError:
         cause = "no answer in time" if isinstance(error, TimeoutError) else one_line(error)
+        if isinstance(error, aiohttp.ClientProxyConnectionError):
+            return ServerDown(0, "ApiUnreachable", f"Cannot reach {self.server}: {error.strerror}")
         if isinstance(error, aiohttp.ClientConnectorError) and not isinstance(error, aiohttp.ClientSSLError):
             return ServerDown(0, "ApiUnreachable", f"Cannot reach {self.server}: the connection failed")
         return ApiError(0, "ApiUnreachable", f"Cannot reach {self.server}: {cause or type(error).__name__}")

@@ -5,6 +5,11 @@ class ApiError(Exception):
         super().__init__(message)
         self.status, self.reason, self.retry_after = status, reason, retry_after
 
+    @property
+    def is_the_servers(self) -> bool:
+        """The server was unreachable, busy or too slow, whatever was asked of it."""
+        return self.status in (0, 429, 502, 503, 504)
+
 
 class ServerDown(ApiError):
     """Nothing accepted the connection."""

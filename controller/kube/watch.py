@@ -39,6 +39,7 @@ class Listed:
 
     kind: str
     objects: dict[tuple[str, str], str]
+    absent: bool = False  # The server does not know the kind.
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +89,7 @@ class Watch:
             self._version = ""
         if error.status == 404 and self.stream.custom:
             if not self.absent:
-                self._deliver(Listed(self.stream.kind, {}))
+                self._deliver(Listed(self.stream.kind, {}, absent=True))
             self._version, self.absent = "", True
             self._in_contact()
             return ABSENT_POLL

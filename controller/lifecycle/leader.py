@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from controller import signals
 from controller.config import Config
-from controller.fission.install import executor_watches_namespaces
 from controller.lifecycle.archives import Archives
+from controller.lifecycle.fork_hint import ForkHint
 from controller.lifecycle.lease import Term
 from controller.lifecycle.reconciler import Reconciler
 from controller.lifecycle.tracker import Tracker
@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 
 TICK = 0.5
 HEARTBEAT = 2.0
+NOT_DISPATCHED = "Due work is not being dispatched. Check the workers."
+SERVER_SLOW = "The API server is slow or is throttling nsdash, so due work is waiting."
 
 
 class Every:
@@ -55,14 +57,17 @@ class Leader:
         with term.fenced():
             Cluster.load()
             Cluster.objects.update(synced=False, problem="", observe=config.observe)
-        self._config, self._client, self._loop = config, client, loop
-        self._tracker = Tracker(config, term.fenced, self._is_fork)
+        self._client, self._wake = client, wake
+        self._hint = ForkHint(client, config, loop, wake)
+        self._tracker = Tracker(config, term.fenced, self._hint)
         self._archives = Archives(self._tracker, loop, wake)
         self._reconciler = Reconciler(self._tracker)
         self._watcher = Watcher(client, streams(config.fission_namespace), wake)
         self._watching = asyncio.run_coroutine_threadsafe(self._watcher.run(), loop)
         self._tick, self._heartbeat = Every(TICK * 0.9), Every(HEARTBEAT)
         self._housekeeping = Every(config.reconcile_interval)
+        self._more_to_prune = False
+        self._routes_rest_until = 0.0
 
     def close(self) -> None:
         self._watching.cancel()
@@ -74,27 +79,35 @@ class Leader:
         if events := self._watcher.drain():
             tracker.apply(events, timezone.now())
             del events
+        if self._hint.arrived() and tracker.synced:
+            tracker.detect_again(timezone.now())
         if listed and not tracker.synced:
             tracker.rebuild(timezone.now())
         now = timezone.now()
         fresh = not problem and now.timestamp() - contact < WATCHER_SILENCE.total_seconds()
         if tracker.synced and self._tick.due():
-            if fresh:
+            if fresh and not tracker.installation.undecided:
                 reconciler.start_removals(now)
             reconciler.wake_due(now)
         if tracker.synced:
             self._archives.step(now, packages_complete=fresh and not self._watcher.watches["Package"].absent)
-        if self._housekeeping.due():
-            reconciler.prune_history(now)
+        if tracker.synced and tracker.routes.has_backlog:
+            self._catch_up_on_routes(now)
+        if self._housekeeping.due() or self._more_to_prune:
+            self._more_to_prune = reconciler.prune_history(now)
         if not problem and reconciler.is_stalled(now):
-            problem = "Due work is not being dispatched. Check the broker and the workers."
+            problem = SERVER_SLOW if self._client.congested else NOT_DISPATCHED
         if self._heartbeat.due() or self.reported != (problem, tracker.synced):
             reconciler.expire(now)
             self._report(problem, contact, now)
 
-    def _is_fork(self) -> bool:
-        asking = asyncio.wait_for(executor_watches_namespaces(self._client, self._config), 5)
-        return asyncio.run_coroutine_threadsafe(asking, self._loop).result()
+    def _catch_up_on_routes(self, now: datetime) -> None:
+        """For at most half of the time: this thread shares the interpreter with the event loop."""
+        if time.monotonic() >= self._routes_rest_until:
+            started = time.thread_time()
+            self._tracker.catch_up_on_routes(now)
+            self._routes_rest_until = time.monotonic() + time.thread_time() - started
+        self._wake.set()
 
     def _report(self, problem: str, contact: float, now: datetime) -> None:
         synced = self._tracker.synced

@@ -54,12 +54,15 @@ class Reconciler:
             if Cluster.objects.filter(paused_until__lte=now).exists():
                 actions.resume_all(CONTROLLER, "The pause expired.")
 
-    def prune_history(self, now: datetime) -> None:
+    def prune_history(self, now: datetime) -> bool:
+        """Delete one batch of what has expired. True if there may be more."""
         if not self._config.history_retention:
-            return
+            return False
         cutoff = now - timedelta(seconds=self._config.history_retention)
         old = Event.objects.filter(at__lt=cutoff).values_list("pk", flat=True)
         expired = Namespace.objects.filter(phase=Phase.REMOVED, gone=True, phase_since__lt=cutoff)
         with self._tracker.transaction():
-            Event.objects.filter(pk__in=list(old[: 10 * BATCH])).delete()
-            Namespace.objects.filter(pk__in=list(expired.values_list("pk", flat=True)[:BATCH])).delete()
+            events, namespaces = list(old[: 10 * BATCH]), list(expired.values_list("pk", flat=True)[:BATCH])
+            Event.objects.filter(pk__in=events).delete()
+            Namespace.objects.filter(pk__in=namespaces).delete()
+        return len(events) == 10 * BATCH or len(namespaces) == BATCH

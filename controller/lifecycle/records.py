@@ -9,6 +9,7 @@ from django.db.models.functions import Least
 from controller import signals
 from controller.config import Config
 from controller.db import save_all
+from controller.lifecycle import repeats
 from controller.models import ComponentStatus, Event, Finding, Namespace, Priority, State
 from controller.models.states import MANAGED
 
@@ -29,7 +30,7 @@ def managed_namespaces(
 def save(records: Sequence[Namespace], events: Sequence[Event], now: datetime) -> None:
     """Store records with their history. They must have been read in the same `writing` transaction."""
     save_all(records, key=("uid",))
-    save_all(events)
+    repeats.save(events)
     if records:
         signals.tell_browsers((record.uid, record.name, record.phase) for record in records)
     if any(record.due_at and record.due_at <= now and not record.claim for record in records):

@@ -1,118 +1,159 @@
-"""Keeps the route index and its stored copy in line with the triggers of the served namespaces."""
+"""Keeps the route index and its stored copy in line with the cluster's triggers.
+
+This runs on the leader's thread, which every tenant depends on, and the work that a tenant's
+triggers cause has no useful bound: routes can all overlap each other, and every other tenant's.
+So it is done in small steps, and namespaces take turns. An ordinary change is finished in its first
+turn, and stored in the same transaction as the trigger. A namespace that needs longer falls
+`behind`, and the leader gives those a slice of time between its other duties.
+
+Times here are the thread's own CPU time, so a busy machine does not make a namespace fall behind.
+"""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
-from enum import Enum, auto
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import islice
+from time import thread_time
 
-from controller.db import chunks, save_all
-from controller.fission.routes.entries import Entry, Trigger
+from controller.db import save_all
+from controller.fission.routes.entries import Entry
 from controller.fission.routes.index import CONFLICT, OVERLAPPED, RouteIndex
-from controller.fission.routes.patterns import InvalidTemplate
-from controller.kube.projection import Projection
+from controller.fission.routes.reading import Reading, Routed, read
 from controller.lifecycle.mirror import Mirror
 from controller.models import Route
-from controller.text import some, storable
 
-# The tree cannot tell such paths apart, so this bounds the comparisons that one tenant can cause.
-MOST_EXPRESSIONS = 100
+TURN = 0.02
+ALL_FIRST_TURNS = 0.3
+ROWS_AT_ONCE = 500
 
 Name = tuple[str, str]
 _FIELDS = [field.attname for field in Route._meta.concrete_fields if not field.primary_key]
 
 
-class Routed(Enum):
-    """Which of a namespace's triggers Fission's router has."""
-
-    NONE = auto()
-    ALL = auto()
-    # Where it watches the whole cluster, it never drops the routes of a namespace that is no longer a
-    # tenant, and within a minute picks up those of one that never was. It marks each trigger as it does.
-    THOSE_SEEN = auto()
-
-
-@dataclass(slots=True)
-class Known:
-    trigger: Trigger
-    functions: list[str]
-    problem: str
-    detail: str
-    live: bool
-    entries: list[Entry]
-    indexed: bool = False
-
-    def says_the_same(self, other: "Known") -> bool:
-        return all(
-            getattr(self, f) == getattr(other, f)
-            for f in ("trigger", "functions", "problem", "detail", "live", "indexed")
-        )
-
-
 class RouteTable:
-    def __init__(self, mirror: Mirror) -> None:
-        self._mirror = mirror
+    def __init__(self, mirror: Mirror, routed: Callable[[str], Routed]) -> None:
+        self._mirror, self._routed = mirror, routed
         self._index = RouteIndex()
-        self._known: dict[str, dict[str, Known]] = {}
+        self._readings: dict[str, dict[str, Reading]] = {}
+        self._entries: dict[Name, list[Entry]] = {}  # Of the triggers that are in the index.
+        self._to_read: set[str] = set()
+        self._being_read: dict[str, Iterator[bool]] = {}
+        self._behind: dict[str, None] = {}  # In the order of their next turns.
+        self._unstored: dict[Name, None] = {}  # The latest is stored first.
+        self._awaiting: defaultdict[str, list[Name]] = defaultdict(list)  # Stored rows, by their winner's namespace.
 
-    def update(self, namespaces: Mapping[str, Routed]) -> set[Name]:
-        """Read these namespaces' triggers again. Returns the routes to store, in any namespace."""
-        removed: list[Entry] = []
-        added: list[Entry] = []
-        changed: set[Name] = set()
-        for namespace, routed in namespaces.items():
-            old, new = self._known.pop(namespace, {}), {}
-            triggers = self._mirror.all("HTTPTrigger", namespace)
-            functions = set(self._mirror.names("Function", namespace)) if triggers else set()
-            expressions = 0
-            for projection in triggers:
-                name = projection["name"]
-                in_table = routed == Routed.ALL or (routed == Routed.THOSE_SEEN and projection.get("seen", False))
-                known = _read(projection, functions, in_table, old.get(name))
-                costly = known.live and not known.entries[0].pattern.plain
-                expressions += costly
-                known.indexed = known.live and not (costly and expressions > MOST_EXPRESSIONS)
-                if name in old and old[name].says_the_same(known):
-                    new[name] = old.pop(name)
-                else:
-                    new[name] = known
-                    added += known.entries if known.indexed else []
-                    changed.add((namespace, name))
-            removed += [entry for known in old.values() if known.indexed for entry in known.entries]
-            changed |= {(namespace, name) for name in old}
-            if new:
-                self._known[namespace] = new
-        return changed | {(e.trigger.namespace, e.trigger.name) for e in self._index.update(removed, added)}
+    @property
+    def has_backlog(self) -> bool:
+        return bool(self._behind or self._index.unjudged or self._unstored)
+
+    def update(self, namespaces: Collection[str]) -> None:
+        """Read these namespaces' triggers again, as far as one turn for each goes."""
+        concerned = [name for name in namespaces if name in self._readings or self._mirror.has("HTTPTrigger", name)]
+        self._to_read.update(concerned)
+        deadline = thread_time() + ALL_FIRST_TURNS
+        self._first_turns(concerned, deadline)
+        self._first_turns(list(self._index.unjudged), deadline)  # Those whose routes lost to these.
+
+    def catch_up(self) -> None:
+        """Spend one turn's time on the namespaces that are behind."""
+        self._behind |= dict.fromkeys(self._index.unjudged)
+        deadline = thread_time() + TURN
+        while self._behind and thread_time() < deadline:
+            self._turn(next(iter(self._behind)), deadline)
 
     def live_in(self, namespace: str) -> int:
-        return sum(known.live for known in self._known.get(namespace, {}).values())
+        return sum(reading.live for reading in self._readings.get(namespace, {}).values())
 
-    def unlike_stored(self, names: set[Name]) -> set[Name]:
-        """After a restart: those whose stored row is out of date, and rows that should not be there."""
-        differing = set(names)
+    def compare_with_stored(self) -> None:
+        """After a restart: store only what differs, and leave rows alone that cannot be told yet."""
         for values in Route.objects.values_list(*_FIELDS).iterator(2000):
-            name = (values[0], values[1])
-            row = self._row(name)
-            if row and tuple(getattr(row, field) for field in _FIELDS) == values:
-                differing.discard(name)
+            stored = dict(zip(_FIELDS, values, strict=True))
+            name = (stored["namespace"], stored["trigger"])
+            if unread := [each for each in (name[0], stored["winner_namespace"]) if each in self._behind]:
+                self._unstored.pop(name, None)
+                self._awaiting[unread[0]].append(name)
+            elif (row := self._row(name)) and all(getattr(row, field) == stored[field] for field in _FIELDS):
+                self._unstored.pop(name, None)
             else:
-                differing.add(name)
-        return differing
+                self._unstored[name] = None
 
-    def store(self, names: list[Name]) -> None:
-        rows = {name: self._row(name) for name in names}
-        save_all([row for row in rows.values() if row], key=("namespace", "trigger"))
-        gone = defaultdict(list)
-        for namespace, trigger in (name for name, row in rows.items() if row is None):
-            gone[namespace].append(trigger)
+    def store_some(self) -> set[str]:
+        """Store a bounded number of changed rows. Returns their namespaces."""
+        names = list(islice(reversed(self._unstored), ROWS_AT_ONCE))
+        rows, gone = [], defaultdict(list)
+        for name in names:
+            del self._unstored[name]
+            if row := self._row(name):
+                rows.append(row)
+            else:
+                gone[name[0]].append(name[1])
+        save_all(rows, key=("namespace", "trigger"))
         for namespace, triggers in gone.items():
-            for chunk in chunks(triggers):
-                Route.objects.filter(namespace=namespace, trigger__in=chunk).delete()
+            Route.objects.filter(namespace=namespace, trigger__in=triggers).delete()
+        return {namespace for namespace, _ in names}
+
+    def _first_turns(self, namespaces: Iterable[str], deadline: float) -> None:
+        for namespace in namespaces:
+            if namespace not in self._behind:
+                self._turn(namespace, deadline)
+
+    def _turn(self, namespace: str, deadline: float) -> None:
+        self._behind.pop(namespace, None)
+        deadline = min(deadline, thread_time() + TURN)
+        while thread_time() < deadline:
+            if not self._step(namespace):
+                return
+        self._behind[namespace] = None
+
+    def _step(self, namespace: str) -> bool:
+        """Do one small piece of this namespace's work. False if there is none."""
+        if namespace in self._index.unjudged:
+            self._note(self._index.judge_one(namespace))
+        elif namespace in self._being_read:
+            if not next(self._being_read[namespace], False):
+                del self._being_read[namespace]
+                self._unstored |= dict.fromkeys(self._awaiting.pop(namespace, ()))
+        elif namespace in self._to_read:
+            # A reading is never restarted, or a namespace that keeps changing would never finish one.
+            self._to_read.remove(namespace)
+            self._being_read[namespace] = self._read(namespace)
+        else:
+            self._unstored |= dict.fromkeys(self._awaiting.pop(namespace, ()))
+            return False
+        return True
+
+    def _read(self, namespace: str) -> Iterator[bool]:
+        """Yields after each trigger."""
+        triggers, functions = self._mirror.all("HTTPTrigger", namespace), set(self._mirror.names("Function", namespace))
+        routed, readings = self._routed(namespace), self._readings.setdefault(namespace, {})
+        for name in readings.keys() - {each["name"] for each in triggers}:
+            del readings[name]
+            self._index_again((namespace, name), None)
+            yield True
+        for reading in read(triggers, functions, routed, readings):
+            if readings.get(name := reading.trigger.name) != reading:
+                readings[name] = reading
+                self._index_again((namespace, name), reading)
+            yield True
+        if not readings:
+            del self._readings[namespace]
+
+    def _index_again(self, name: Name, reading: Reading | None) -> None:
+        self._unstored[name] = None
+        for entry in self._entries.pop(name, ()):
+            self._note(self._index.remove(entry))
+        if reading and reading.live and reading.checked:
+            self._entries[name] = reading.trigger.entries()
+            for entry in self._entries[name]:
+                self._note(self._index.add(entry))
+
+    def _note(self, changed: Iterable[Entry]) -> None:
+        self._unstored |= {(entry.trigger.namespace, entry.trigger.name): None for entry in changed}
 
     def _row(self, name: Name) -> Route | None:
-        known = self._known.get(name[0], {}).get(name[1])
-        if known is None:
+        reading = self._readings.get(name[0], {}).get(name[1])
+        if reading is None:
             return None
-        trigger, last = known.trigger, known.entries[-1] if known.entries else None
+        trigger, entries = reading.trigger, self._entries.get(name, [])
         row = Route(
             namespace=trigger.namespace,
             trigger=trigger.name,
@@ -120,42 +161,22 @@ class RouteTable:
             path=trigger.path,
             prefix=trigger.prefix,
             methods=list(trigger.methods),
-            functions=known.functions,
+            functions=reading.functions,
             created=trigger.created,
-            rank=last.order[0] if last else 0,
-            bucket=last.bucket if last else "",
-            live=known.live,
-            problem=known.problem,
-            detail=known.detail,
+            rank=reading.shape.rank,
+            bucket=reading.shape.bucket,
+            live=reading.live,
+            checked=reading.checked,
+            problem=reading.problem,
+            detail=reading.detail,
             partial=False,
         )
-        if losses := [loss for entry in known.entries if (loss := self._index.losses.get(entry))]:
+        if losses := [loss for entry in entries if (loss := self._index.losses.get(entry))]:
             kind, winner = min(losses)
             row.problem = "RouteConflict" if kind == CONFLICT else "RouteShadowed"
             row.winner_namespace, row.winner_trigger = winner.trigger.namespace, winner.trigger.name
-            row.partial = len(losses) < len(known.entries) or any(
+            row.partial = len(losses) < len(entries) or any(
                 loss.kind == OVERLAPPED or not set(trigger.methods) <= set(loss.winner.trigger.methods)
                 for loss in losses
             )
         return row
-
-
-def _read(seen: Projection, functions: set[str], in_table: bool, old: Known | None) -> Known:
-    fields = {field: seen[field] for field in ("namespace", "name", "created", "host", "path", "prefix")}
-    trigger = Trigger(**fields, methods=tuple(seen["methods"]))
-    problem, detail, entries = "", "", []
-    try:
-        parsed = old and old.trigger == trigger and old.entries
-        entries = [Entry(trigger, entry.pattern) for entry in parsed] if parsed else trigger.entries()
-    except InvalidTemplate as error:
-        problem, detail = "InvalidRouteTemplate", storable(error)
-    missing = [name for name in seen["functions"] if name not in functions]
-    if seen.get("invalid"):
-        problem, detail = "InvalidObject", f"{some(seen['invalid'])} has the wrong type"
-    elif seen["reference"] not in ("name", "function-weights"):
-        problem, detail = "InvalidObject", "functionref.type is neither name nor function-weights"
-    elif not problem and (missing or not seen["functions"]):
-        problem, detail = "FunctionNotFound", some(missing)
-    elif not problem and not trigger.methods:
-        problem = "NoMethods"
-    return Known(trigger, seen["functions"], problem, detail, in_table and not problem, entries)

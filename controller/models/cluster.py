@@ -16,6 +16,7 @@ class Cluster(Pausable):
     uid = models.CharField(max_length=64, blank=True, help_text="Of the namespace kube-system.")
     server = models.TextField(blank=True)
     install = models.JSONField(default=dict)
+    whole_install = models.JSONField(null=True, help_text="Fission when last seen with no part missing.")
     observe = models.BooleanField(default=False)
     synced = models.BooleanField(default=False, help_text="The leader has listed the cluster.")
     problem = models.TextField(blank=True)

@@ -48,6 +48,7 @@ class Route(models.Model):
     rank = models.BigIntegerField(help_text="Precedence, before age and name.")
     bucket = models.CharField(max_length=32, help_text="Where lookups by path find it.")
     live = models.BooleanField(help_text="It is in the table that requests are matched against.")
+    checked = models.BooleanField(default=True, db_default=True, help_text="It is within its tenant's limits.")
     problem = models.CharField(max_length=32, blank=True)
     detail = models.TextField(blank=True)
     winner_namespace = models.CharField(max_length=63, blank=True)

@@ -78,7 +78,7 @@ class ComponentStatus(models.Model):
     severity = models.CharField(max_length=8, blank=True, default="", help_text="Of its worst finding.")
     details = models.JSONField(null=True, blank=True)
     findings_digest = models.CharField(max_length=32, blank=True, default="")
-    proof = models.CharField(max_length=32, blank=True, default="", help_text="What access was proved for.")
+    proof = models.TextField(blank=True, default="", help_text="What access was proved for.")
 
     # Set only while a slow component runs on after the others were stored.
     claim = models.CharField(max_length=32, blank=True, default="")

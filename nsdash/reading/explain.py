@@ -36,7 +36,8 @@ def explain(lens: Lens, method: str, host: str, path: str) -> Row:
     method, path = method.strip().upper() or "GET", "/" + path.partition("?")[0].removeprefix("/")
     # Before 1.26 the router ignores the port.
     hosts = {host, ""} if lens.install.orders_routes else {host, host.rpartition(":")[0], ""}
-    on_path = lookup.matching(lookup.candidates(path).filter(host__in=hosts), path)
+    matches = lookup.matching(lookup.candidates(path).filter(host__in=hosts), path)
+    on_path = matches.routes
     fitting = [route for route in on_path if method in route.methods]
     live = [route for route in fitting if route.live]
     mine = [route for route in fitting if lens.principal.sees(name=route.namespace)]
@@ -54,6 +55,9 @@ def explain(lens: Lens, method: str, host: str, path: str) -> Row:
             None,
             [Check("route", False, "A trigger in another namespace takes this request.", "Use another path or host.")],
         )
+    if matches.untried:
+        doubt = "Some triggers are too many or too costly to try, and one of those may take this request."
+        checks[0] = replace(checks[0], message=f"{checks[0].message} {doubt}", verified=False)
     return {
         "route": route and routes.row(lens, route),
         "checks": [asdict(check) for check in checks],
@@ -207,10 +211,12 @@ def _near_misses(lens: Lens, method: str, hosts: set[str], path: str, on_path: l
             finding = routes.problem_of(lens, route)
             yield miss(route, "trigger", f"has this path. {finding.message}", finding.fix)
     other = path.removesuffix("/") if path.endswith("/") else f"{path}/"
-    for route in lookup.matching(lens.principal.visible(lookup.candidates(other)).filter(host__in=hosts)[:200], other):
+    same_host = lens.principal.visible(lookup.candidates(other)).filter(host__in=hosts)
+    for route in lookup.matching(same_host[:200], other).routes:
         if route not in on_path:
             yield miss(route, "slash", f"matches {other}: the trailing slash differs.", f"Request {other}.")
-    for route in lookup.matching(lens.principal.visible(lookup.candidates(path)).exclude(host__in=hosts)[:200], path):
+    other_hosts = lens.principal.visible(lookup.candidates(path)).exclude(host__in=hosts)
+    for route in lookup.matching(other_hosts[:200], path).routes:
         yield miss(
             route, "host", f"has this path, but only for the host {route.host}.", f"Send the header Host: {route.host}"
         )

@@ -32,7 +32,7 @@ class Lens:
 
     @cached_property
     def install(self) -> Install:
-        return Install(**self.cluster.install)
+        return Install.from_stored(self.cluster.install)
 
     @property
     def namespaces(self) -> QuerySet[Namespace]:

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from celery.worker import WorkController, state
 
-from controller import signals
+from controller import db_faults, signals
 from controller.errors import StartupError
 from controller.worker import ControllerStep, Runtime
 from nsdash.celery import app
@@ -75,11 +75,13 @@ def _serve_health(listener: socket.socket, worker: Worker) -> None:
         timeout = 5
 
         def do_GET(self) -> None:
-            problem = worker.stuck()
+            fault = db_faults.memory.fault  # A restart would not cure it.
+            problem = "" if fault else worker.stuck()
+            answer = {"ok": not problem, "problem": problem} | ({"database": str(fault)} if fault else {})
             self.send_response(503 if problem else 200)
             self.send_header("Content-Type", "application/json")
             self.end_headers()
-            self.wfile.write(json.dumps({"ok": not problem, "problem": problem}).encode())
+            self.wfile.write(json.dumps(answer).encode())
 
         def log_message(self, *_: object) -> None:
             pass

@@ -12,8 +12,15 @@ django.setup()
 
 from tests.bench.contest import contest, production  # noqa: E402
 from tests.bench.fleet import fleet  # noqa: E402
+from tests.bench.floods import floods  # noqa: E402
 
-PARTS = {"contest": contest, "production": production, "1000": partial(fleet, 1000), "10000": partial(fleet, 10_000)}
+PARTS = {
+    "contest": contest,
+    "production": production,
+    "1000": partial(fleet, 1000),
+    "10000": partial(fleet, 10_000),
+    "floods": floods,
+}
 
 parser = argparse.ArgumentParser(prog="make bench", description="Prints the median and the range of each figure.")
 parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))

@@ -12,8 +12,9 @@ from controller.components.workspace import Workspace
 from controller.config import Config
 from controller.db import writing
 from controller.dispatch import claims, results
-from controller.dispatch.attempts import Threads, attempt
+from controller.dispatch.attempts import attempt
 from controller.dispatch.jobs import Answer
+from controller.dispatch.threads import Threads
 from controller.kube.projection import project
 from controller.kube.watch import Listed
 from controller.lifecycle.archives import Archives

@@ -228,6 +228,8 @@ def test_a_renewal_that_fails_names_the_plugin_and_is_never_anonymous(cluster, c
                 async with asyncio.timeout(45):
                     while True:
                         assert (await who(client))["username"] == "admin"
+            with pytest.raises(ApiError, match="Your session ended"):
+                await who(client)
             plugin(login, prints(token=new_account(cluster, "again")))
             async with asyncio.timeout(45):
                 while True:
@@ -267,9 +269,8 @@ def test_a_proxy_resolves_the_name_and_learns_no_token(cluster, config, monkeypa
             nsdash_is(config(user, server=f"https://{target}"))
         with pytest.raises(ApiError, match="Cannot reach") as refused:
             nsdash_is(config(user, proxy_url=f"{scheme}://me:hunter2@{tunnel.address}"))
+        assert f"the proxy {scheme}://{tunnel.address} failed" in str(refused.value)
         assert "hunter2" not in str(refused.value)
-        cause = refused.value.__context__.strerror
-        assert cause.startswith(f"the proxy {scheme}://{tunnel.address} failed") and "hunter2" not in cause
     with pytest.raises(ApiError, match="Cannot reach"):
         nsdash_is(config(user, proxy_url=proxy))
 

@@ -109,6 +109,16 @@ def test_static_serves_only_what_it_lists_and_holds_removal_while_it_does(app, s
     assert app.wait("team-listed", "leaving")["hold"]["reason"] == "StillServed"
     app.wait_ticks()
     assert site.our_names("team-listed") == PROVISIONED
+
+    site.kubectl("delete", "deployments", "--all", "-n", "fission")  # As a reinstall does.
+    until(lambda: not app.get("/summary")["fission"]["found"])
+    app.wait_ticks()
+    assert "missing" in app.wait("team-listed", "leaving")["hold"]["message"]
+    use(app, site, fission_source, "static")
+    app.wait_ticks()
+    assert app.wait("team-listed", "leaving")["hold"]["message"].startswith("Fission still lists it")
+    assert site.our_names("team-listed") == PROVISIONED
+
     set_env(site, "FISSION_RESOURCE_NAMESPACES=default")
     app.wait("team-listed", "removed")
     assert site.our_names("team-listed") == set()

@@ -108,9 +108,11 @@ def valkey_restarted(world):
 
 def valkey_down_for_a_minute(world):
     world.services.valkey.stop()
-    until_then = time.monotonic() + 60
-    until(lambda: "not being dispatched" in world.app.get("/summary")["controller"]["reason"])
-    until(lambda: time.monotonic() > until_then, 70)
+    until_then = time.monotonic() + 70  # Liveness looks back 60 s.
+    while time.monotonic() < until_then:
+        world.let_changes_happen()
+        assert not world.app.get("/summary")["controller"]["stale"]
+        assert all(map(world.app.is_alive, world.app.workers))
     world.services.start_valkey()
 
 

@@ -1,8 +1,7 @@
 """What one tenant writes harms neither nsdash nor another tenant."""
 
 from controller.fission import storage
-from controller.lifecycle import route_table
-from controller.models import ClusterObject, Finding, Route
+from controller.models import ClusterObject, Finding
 from controller.sandbox import fission
 
 
@@ -37,13 +36,6 @@ def test_extreme_times_names_and_urls_are_bounded(fleet, as_token):
     assert len(ClusterObject.objects.get(kind="RoleBinding").name) == 300
     assert len(storage.possible_ids("https://host" + "/a" * 1900)) == storage.DEEPEST_ID
     assert len(storage.archive_id("http://host/v1/archive?id=" + "\u4e00" * 1000).encode()) < 2000
-
-
-def test_only_so_many_expressions_of_one_tenant_are_compared(fleet, monkeypatch):
-    monkeypatch.setattr(route_table, "MOST_EXPRESSIONS", 3)
-    fleet.add(*(fission.trigger("mine", f"r{number}", "/r/{v:.+}", "f") for number in range(6)))
-    routes = Route.objects.filter(trigger__startswith="r")
-    assert (routes.filter(live=True).count(), routes.filter(problem="RouteConflict").count()) == (6, 2)
 
 
 def test_a_cause_counts_a_namespace_once_however_many_components_have_it(fleet, as_user):

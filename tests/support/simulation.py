@@ -35,11 +35,11 @@ class Simulation:
         self.running = False
         self.start()
 
-    def start(self, **settings):
+    def start(self, hint=None, **settings):
         self.config = replace(self.config, **settings)
         Cluster.load()
         claims.take_over(self.now)
-        self.tracker = Tracker(self.config, writing)
+        self.tracker = Tracker(self.config, writing, hint)
         self.reconciler = Reconciler(self.tracker)
         listing = {(name, name): orjson.dumps(seen).decode() for name, seen in self.cluster.items()}
         self.tracker.apply([Listed("Namespace", listing)], self.now)

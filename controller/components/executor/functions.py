@@ -95,7 +95,7 @@ def _pooled(snapshot: Snapshot, function: Projection, environment: Projection, w
     elif any(pod["ready"] for pod in warm):
         pool = Readiness("ready")
     else:
-        pool = readiness(snapshot, deployments, warm, POOL_STARTUP, "executor")
+        pool = readiness(snapshot, environment, deployments, warm, POOL_STARTUP, "executor")
     if pool.state == "ready":
         return Verdict("idle", "A warm pod is ready for its next request.")
     if environment["namespace"] != snapshot.name:  # Its workloads are another tenant's business.
@@ -121,7 +121,9 @@ def _own_deployment(snapshot: Snapshot, function: Projection, workloads: Workloa
     )
     address = f"{services[0]['name']}.{services[0]['namespace']}" if services else ""
     at_rest = bool(deployments) and not function["minScale"] and not any(each["wanted"] for each in deployments)
-    state = Readiness("ready") if at_rest else readiness(snapshot, deployments, pods, function["startup"], "executor")
+    state = Readiness("ready")
+    if not at_rest:
+        state = readiness(snapshot, function, deployments, pods, function["startup"], "executor")
     if state.state == "ready" and not services:
         logs = f"kubectl logs -n {snapshot.config.fission_namespace} deployment/executor"
         state = Readiness("broken" if snapshot.served == YES else "unknown", "it has no Service", fix=logs)

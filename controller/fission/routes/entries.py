@@ -21,7 +21,7 @@ class Trigger:
     methods: tuple[str, ...]
 
     def entries(self) -> list["Entry"]:
-        """Raises InvalidTemplate."""
+        """Raises InvalidTemplate for its braces. Expressions are not looked into until `Pattern.verify`."""
         return [Entry(self, pattern) for pattern in patterns_of(self.path, self.prefix)]
 
 

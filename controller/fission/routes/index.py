@@ -44,36 +44,68 @@ class Node:
 
 
 class RouteIndex:
+    """Each call meets a route's neighbours at most once, so the caller can stop between any two.
+
+    A change settles at once what one comparison can. Routes that need to meet all their neighbours
+    again wait in `unjudged`, with their old loss, until `judge_one` is called for their namespace.
+    """
+
     def __init__(self) -> None:
         self.losses: dict[Entry, Loss] = {}
+        self.unjudged: dict[str, set[Entry]] = {}
         self._root = Node()
 
-    def update(self, removed: Iterable[Entry], added: Iterable[Entry]) -> set[Entry]:
-        """Returns the entries whose loss changed."""
-        was_empty, to_judge = not self._root.children, set(added)
-        before: dict[Group, tuple[Entry, set[Entry]]] = {}
-        for entry in to_judge:
-            group = self._group(entry)
-            before.setdefault(group, (entry, group.leaders()))
-            for method in entry.trigger.methods:
-                insort(group.by_method.setdefault(method, []), entry)
-        for entry in removed:
-            group = self._group(entry)
-            before.setdefault(group, (entry, group.leaders()))
-            self._remove(entry, group)
+    def add(self, entry: Entry) -> set[Entry]:
+        """Returns the other entries whose loss changed."""
+        group = self._group(entry)
+        old = group.leaders()
+        for method in entry.trigger.methods:
+            insort(group.by_method.setdefault(method, []), entry)
+        self._queue(entry)
+        return self._tell_neighbours(entry, group, old)
+
+    def remove(self, entry: Entry) -> set[Entry]:
+        group = self._group(entry)
+        old = group.leaders()
+        self._remove(entry, group)
+        self._unqueue(entry)
+        return self._tell_neighbours(entry, group, old)
+
+    def judge_one(self, namespace: str) -> set[Entry]:
+        """Returns that entry, if its loss changed."""
+        entry = next(iter(self.unjudged[namespace]))
+        self._unqueue(entry)
+        return {entry} if self._set(entry, self._judge(entry)) else set()
+
+    def _tell_neighbours(self, sample: Entry, group: Group, old: set[Entry]) -> set[Entry]:
+        new = group.leaders()
         changed: set[Entry] = set()
-        for group, (sample, old) in () if was_empty else before.items():
-            if (new := group.leaders()) == old:
-                continue
-            to_judge |= group.members()
-            for other in self._overlapping(sample, winners=False):
-                for entry in other.members() - to_judge:
-                    loss = self.losses.get(entry)
-                    if loss and loss.winner in old - new:
-                        to_judge.add(entry)
-                    elif self._set(entry, _gravest([loss, *(_loss(entry, winner) for winner in new - old)])):
-                        changed.add(entry)
-        return changed | {entry for entry in to_judge if self._set(entry, self._judge(entry))}
+        if new == old:
+            return changed
+        came, went = new - old, old - new
+        for entry in group.members():
+            self._queue(entry)
+        for other in self._overlapping(sample, winners=False):
+            for entry in other.members():
+                if entry in self.unjudged.get(entry.trigger.namespace, ()):
+                    continue
+                loss = self.losses.get(entry)
+                if loss and loss.winner in went:
+                    self._queue(entry)
+                    continue
+                rivals = [_loss(entry, winner) for winner in came if winner < entry]
+                if rivals and self._set(entry, _gravest([loss, *rivals])):
+                    changed.add(entry)
+        return changed
+
+    def _queue(self, entry: Entry) -> None:
+        self.unjudged.setdefault(entry.trigger.namespace, set()).add(entry)
+
+    def _unqueue(self, entry: Entry) -> None:
+        waiting = self.unjudged.get(entry.trigger.namespace, set())
+        waiting.discard(entry)
+        if not waiting:
+            self.unjudged.pop(entry.trigger.namespace, None)
 
     def _judge(self, entry: Entry) -> Loss | None:
         first = min(self._group(entry).leaders())

@@ -9,6 +9,8 @@ from typing import Any
 
 import re2
 
+from controller.fission.routes.limits import LARGEST_PROGRAM, LONGEST_MATCH
+
 LONGEST_PATH = 2048
 ANY = None  # In a key: any one segment.
 Key = tuple[str | None, ...]
@@ -21,6 +23,10 @@ _ONE_SEGMENT = re.compile(
 
 class InvalidTemplate(ValueError):
     pass
+
+
+class TooCostly(ValueError):
+    """It may well be valid, but nsdash will not run it."""
 
 
 class Overlap(IntEnum):
@@ -44,32 +50,44 @@ class Pattern:
     def literal(self) -> bool:
         return not self.expression and not self.prefix
 
+    def verify(self) -> None:
+        """Raises InvalidTemplate or TooCostly. This compiles it, which parsing does not."""
+        if not self.plain:
+            _verified(self.text, self.expression)
+
     def matches(self, path: str) -> bool:
+        """Raises as `verify` does."""
         if not self.expression:
             return path.startswith(self.text) if self.prefix else path == self.text
+        if self.plain:
+            return self._covers(tuple(path.split("/")), False)
         tail = self.text[self.text.rindex("}") + 1 :]
         if not (tail in path if self.prefix else path.endswith(tail)):  # Far cheaper than compiling.
             return False
-        compiled = _compile(self.expression)
+        compiled = _verified(self.text, self.expression)
         return (compiled.match if self.prefix else compiled.fullmatch)(path) is not None
 
     def takes_from(self, other: "Pattern") -> Overlap:
         """How many of the other's paths this pattern also matches."""
         if other.literal:
-            return Overlap.ALL if self.matches(other.text) else Overlap.NONE
+            return Overlap.ALL if self._surely_matches(other.text) else Overlap.NONE
         if self.literal:
-            return Overlap.SOME if other.matches(self.text) else Overlap.NONE
+            return Overlap.SOME if other._surely_matches(self.text) else Overlap.NONE
         same = self.expression and self.expression == other.expression and self.prefix >= other.prefix
-        if same or (self.plain and self._covers(other)):
+        if same or (self.plain and self._covers(other.key, other.open)):
             return Overlap.ALL
-        if other.plain and (other._covers(self) or (self.plain and self._meets(other))):
+        if other.plain and (other._covers(self.key, self.open) or (self.plain and self._meets(other))):
             return Overlap.SOME
         return Overlap.NONE
 
-    def _covers(self, other: "Pattern") -> bool:
-        mine, theirs = len(self.key), len(other.key)
-        lengths = theirs + other.open > mine if self.open else theirs == mine and not other.open
-        return lengths and all(a == b or (a is ANY and b != "") for a, b in zip(self.key, other.key, strict=False))
+    def _surely_matches(self, path: str) -> bool:
+        affordable = self.plain or _verified(self.text, self.expression).programsize * len(path) <= LONGEST_MATCH
+        return affordable and self.matches(path)
+
+    def _covers(self, key: Key, is_open: bool) -> bool:
+        mine, theirs = len(self.key), len(key)
+        lengths = theirs + is_open > mine if self.open else theirs == mine and not is_open
+        return lengths and all(a == b or (a is ANY and b != "") for a, b in zip(self.key, key, strict=False))
 
     def _meets(self, other: "Pattern") -> bool:
         short, long = sorted((self, other), key=lambda pattern: len(pattern.key))
@@ -107,8 +125,6 @@ def _parse(text: str, prefix: bool) -> Pattern:
                 spanning_at = len(segments) - 1
     if "{" not in text:
         expression = ""
-    else:
-        _compile(expression)
     end = spanning_at if spanning_at is not None else -1 if prefix else len(segments)
     return Pattern(text, prefix, tuple(segments[:end]), prefix or spanning_at is not None, plain, expression)
 
@@ -126,7 +142,6 @@ def _parts(text: str) -> Iterator[tuple[str, str | None]]:
                 name, colon, variable = text[opened + 1 : index].partition(":")
                 if not name or (colon and not variable):
                     raise InvalidTemplate(f"a variable has no {'expression' if name else 'name'}")
-                _compile(variable)  # Alone too, so that it cannot close our group and open another.
                 yield text[start:opened], variable or "[^/]+"
                 start = index + 1
     if depth:
@@ -135,11 +150,23 @@ def _parts(text: str) -> Iterator[tuple[str, str | None]]:
 
 
 @lru_cache(maxsize=512)
+def _verified(text: str, expression: str) -> Any:
+    compiled = _compile(expression)
+    if compiled.programsize > LARGEST_PROGRAM:
+        raise TooCostly
+    # Each variable alone too, so that it cannot close our group and open another.
+    for variable in {variable for _, variable in _parts(text) if variable}:
+        _compile(variable)
+    return compiled
+
+
 def _compile(expression: str) -> Any:
     options = re2.Options()
-    options.log_errors, options.max_mem = False, 1 << 20
+    options.log_errors, options.max_mem = False, 1 << 17  # RE2 gives up early on what is far too large.
     try:
         return re2.compile(expression, options)
     except re2.error as error:
         cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
+        if "pattern too large" in str(cause):
+            raise TooCostly from None
         raise InvalidTemplate(f"RE2 refuses its expression ({cause})") from None

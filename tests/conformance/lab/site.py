@@ -75,7 +75,10 @@ class Site(Cluster):
         helm = [programs.fetch(programs.PACKAGING) / "bin" / "helm", "--kubeconfig", self.kubeconfig]
         settings = [f"--set-json={name}={json.dumps(value)}" for name, value in (VALUES | values).items()]
         release = ["fission", self.release.chart, "--namespace", "fission", "--create-namespace"]
+        upgrading = self.get("Deployment", "webhook", "fission")
         self._run([*helm, "upgrade", "--install", *release, *settings])
+        if upgrading:  # The chart has made it a new certificate, and the lab never refreshes a volume.
+            self.kubectl("delete", "pods", "--namespace", "fission", "--selector", "svc=webhook-service")
         until(self.fission_is_ready, 120, "Fission to start", every=0.3)
 
     def fission_is_ready(self):

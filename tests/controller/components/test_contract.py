@@ -6,8 +6,9 @@ from controller.components import Component, Finding, Result, Snapshot, catalog
 from controller.components.changes import needed
 from controller.components.workspace import Workspace
 from controller.config import Config
-from controller.dispatch.attempts import Threads, attempt
+from controller.dispatch.attempts import attempt
 from controller.dispatch.jobs import Job
+from controller.dispatch.threads import Threads
 from controller.models import Namespace
 from tests.support.components import Moody
 

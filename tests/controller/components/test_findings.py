@@ -46,7 +46,14 @@ def test_a_pod_older_than_its_account_is_reported_until_its_token_is_renewed(pod
         assert result.recheck_in == (pytest.approx(3600.1) if stale else None)
 
 
-def test_it_is_reported_already_by_the_round_that_creates_the_account_again():
+@pytest.mark.parametrize(("age", "reasons"), [(1, []), (4, ["BuilderUnavailable"])])
+def test_fission_gets_a_moment_to_create_a_deployment(age, reasons):
+    environment = {"kind": "Environment", "name": "e", "builder": True, "resourceVersion": "1"}
+    result = Environments().judge(snapshot(environment, now=CREATED + age, listed=["a"]))
+    assert ([finding.reason for finding in result.findings], bool(result.recheck_in)) == (reasons, not reasons)
+
+
+def test_a_stale_token_is_reported_already_by_the_round_that_creates_the_account_again():
     pod = {"kind": "BuilderPod", "name": "pod", "account": "fission-builder"}
     assert [finding.reason for finding in Environments().judge(snapshot(pod, now=CREATED + 5)).findings] == [
         "StaleToken"

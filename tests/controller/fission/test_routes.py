@@ -53,9 +53,17 @@ def losses(index):
     return {(e.trigger, e.pattern.text): (loss.kind, loss.winner.trigger) for e, loss in index.losses.items()}
 
 
+def update(index, removed, added, judge=True):
+    """Returns the entries whose loss changed."""
+    changed = set().union(*map(index.remove, removed), *map(index.add, added))
+    while judge and index.unjudged:
+        changed |= index.judge_one(next(iter(index.unjudged)))
+    return changed
+
+
 def built(triggers):
     index = RouteIndex()
-    index.update([], [entry for trigger in triggers for entry in trigger.entries()])
+    update(index, [], [entry for trigger in triggers for entry in trigger.entries()])
     return index
 
 
@@ -75,7 +83,7 @@ def test_a_lookup_agrees_with_a_naive_first_match_scan(triggers, paths, host):
             if t.entries()[-1].bucket in buckets and t.host in ("", host) and "GET" in t.methods
         ]
         expected = list(dict.fromkeys(t.namespace for t in naive_matches(routes, "GET", host, path)))
-        assert [row.namespace for row in matching(rows, path)] == expected
+        assert [row.namespace for row in matching(rows, path).routes] == expected
 
 
 @settings(seeded, max_examples=100)
@@ -98,9 +106,25 @@ def test_changes_one_by_one_end_where_a_rebuild_does_and_name_all_that_changed(t
         removed = [entry for trigger in chosen for entry in present.pop(trigger, [])]
         present |= added
         before = dict(index.losses)
-        changed = index.update(removed, [entry for entries in added.values() for entry in entries])
+        changed = update(index, removed, [entry for entries in added.values() for entry in entries])
         assert losses(index) == losses(built(present))
         assert changed >= {e for entries in present.values() for e in entries if before.get(e) != index.losses.get(e)}
+
+
+@seeded
+@given(tables(FANCY), st.lists(st.tuples(st.integers(0, 7), st.booleans()), max_size=25))
+def test_changes_may_come_while_others_still_wait_to_be_judged(triggers, steps):
+    index, present = RouteIndex(), {}
+    for number, judge in steps:
+        for trigger in triggers[number : number + 1]:
+            if trigger in present:
+                update(index, present.pop(trigger), [], judge=False)
+            else:
+                update(index, [], present.setdefault(trigger, trigger.entries()), judge=False)
+        if judge and index.unjudged:
+            index.judge_one(min(index.unjudged))
+    update(index, [], [])
+    assert losses(index) == losses(built(present))
 
 
 @pytest.mark.parametrize(
@@ -125,7 +149,7 @@ def test_adding_a_trigger_does_not_compare_it_with_every_route(monkeypatch, shap
     triggers = [Trigger(f"n{n}", "t", n, "", shape.format(n=n), False, ("GET",)) for n in range(1001)]
     index, compared = built(triggers[:-1]), []
     monkeypatch.setattr(index_module, "_loss", lambda *pair: compared.append(pair))
-    assert len(index.update([], triggers[-1].entries())) <= 1
+    assert len(update(index, [], triggers[-1].entries())) <= 1
     assert len(compared) <= 2
 
 
@@ -134,7 +158,7 @@ def test_adding_a_trigger_does_not_compare_it_with_every_route(monkeypatch, shap
 )
 def test_invalid_templates(path):
     with pytest.raises(InvalidTemplate):
-        patterns_of(path, False)
+        patterns_of(path, False)[0].verify()
 
 
 @pytest.mark.parametrize("expression", [".+", "[+-9]+", r"\D+", "[^a]+", "a|/", "[[:punct:]]", r"\x2f"])

@@ -1,0 +1,97 @@
+"""Reads a namespace's triggers as routes, and decides which of them are within its limits."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from controller.fission.routes.entries import Trigger
+from controller.fission.routes.limits import MOST_EXPRESSIONS, MOST_ROUTES, MOST_SEGMENTS
+from controller.fission.routes.patterns import InvalidTemplate, TooCostly
+from controller.kube.projection import Projection
+from controller.text import some, storable
+
+
+class Routed(Enum):
+    """Which of a namespace's triggers Fission's router has."""
+
+    NONE = auto()
+    ALL = auto()
+    # Where it watches the whole cluster, it never drops the routes of a namespace that is no longer a
+    # tenant, and within a minute picks up those of one that never was. It marks each trigger as it does.
+    THOSE_SEEN = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """What is known of a trigger's path. It is kept from one reading to the next, since it is the costly part."""
+
+    rank: int = 0
+    bucket: str = ""
+    fault: str = ""
+    has_expression: bool = False
+    compiled: bool = False
+    too_costly: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    trigger: Trigger
+    shape: Shape
+    functions: list[str]
+    problem: str
+    detail: str
+    live: bool
+    checked: bool
+
+
+def read(
+    triggers: Iterable[Projection], functions: Collection[str], routed: Routed, before: Mapping[str, Reading]
+) -> Iterator[Reading]:
+    """One trigger at a time, oldest first, so that a tenant's new triggers cannot push out its old ones."""
+    expressions = 0
+    for position, seen in enumerate(sorted(triggers, key=lambda each: (each["created"], each["name"]))):
+        fields = {field: seen[field] for field in ("namespace", "name", "created", "host", "path", "prefix")}
+        trigger, old = Trigger(**fields, methods=tuple(seen["methods"])), before.get(seen["name"])
+        shape = old.shape if old and old.trigger == trigger else _parsed(trigger)
+        expressions += shape.has_expression
+        allowed = position < MOST_ROUTES and not (shape.has_expression and expressions > MOST_EXPRESSIONS)
+        if allowed and shape.has_expression and not shape.compiled:
+            shape = _compiled(trigger, shape)
+        problem, detail = _problem(seen, shape, functions)
+        in_table = routed == Routed.ALL or (routed == Routed.THOSE_SEEN and seen.get("seen", False))
+        checked = allowed and not shape.too_costly
+        yield Reading(trigger, shape, seen["functions"], problem, detail, in_table and not problem, checked)
+
+
+def _parsed(trigger: Trigger) -> Shape:
+    try:
+        last = trigger.entries()[-1]
+    except InvalidTemplate as error:
+        return Shape(fault=storable(error))
+    too_deep = len(last.pattern.key) > MOST_SEGMENTS + 1  # A key starts with the "" before the first slash.
+    return Shape(last.order[0], last.bucket, has_expression=not last.pattern.plain, too_costly=too_deep)
+
+
+def _compiled(trigger: Trigger, shape: Shape) -> Shape:
+    try:
+        for entry in trigger.entries():
+            entry.pattern.verify()
+    except InvalidTemplate as error:
+        return Shape(fault=storable(error), has_expression=True, compiled=True)
+    except TooCostly:
+        return replace(shape, compiled=True, too_costly=True)
+    return replace(shape, compiled=True)
+
+
+def _problem(seen: Projection, shape: Shape, functions: Collection[str]) -> tuple[str, str]:
+    """A reason and its detail, if the router would give it no route."""
+    if seen.get("invalid"):
+        return "InvalidObject", f"{some(seen['invalid'])} has the wrong type"
+    if seen["reference"] not in ("name", "function-weights"):
+        return "InvalidObject", "functionref.type is neither name nor function-weights"
+    if shape.fault:
+        return "InvalidRouteTemplate", shape.fault
+    missing = [name for name in seen["functions"] if name not in functions]
+    if missing or not seen["functions"]:
+        return "FunctionNotFound", some(missing)
+    return ("", "") if seen["methods"] else ("NoMethods", "")
