@@ -3,6 +3,7 @@
 import asyncio
 from abc import abstractmethod
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,6 +19,7 @@ from controller.text import some
 
 MANY_OBJECTS = 300
 FIRST_MOMENT = 4  # Fission takes about a tenth of a second, but creation times are in whole seconds.
+_LARGE_TENANTS = ThreadPoolExecutor(64, "judge")  # Many, so that one tenant's judges cannot take them all.
 _FIXES = {
     "label": ROLES_COMMAND,
     "static": "Restore Fission's Roles and RoleBindings in this namespace with `helm upgrade`.",
@@ -68,7 +70,7 @@ class Judge(Component):
         # Judging takes time in step with the tenant's size, and the event loop is everyone's.
         if sum(map(len, snapshot.objects.get(snapshot.name, {}).values())) > MANY_OBJECTS:
             with clock_stopped():
-                return await asyncio.to_thread(self.judge, snapshot)
+                return await asyncio.get_running_loop().run_in_executor(_LARGE_TENANTS, self.judge, snapshot)
         return self.judge(snapshot)
 
     async def detach(self, context: Context) -> None:

@@ -20,6 +20,7 @@ T = TypeVar("T")
 Report = Callable[[Change], None]
 
 ROLES_COMMAND = "nsdash manifests --roles-only | kubectl apply -f -"
+CHECK_LASTS = 10  # A delete that has waited longer is given up, since the label may be back by then.
 _RACES = 3
 _SETTLING = 0.5
 
@@ -91,7 +92,11 @@ class Workspace:
         if not ours or not await self._still_unwanted():
             return
         if self.writable:
-            await together(self._delete(manifest, raw, report) for manifest, raw in ours)
+            try:
+                async with asyncio.timeout(CHECK_LASTS):
+                    await together(self._delete(manifest, raw, report) for manifest, raw in ours)
+            except TimeoutError:
+                raise ApiError(0, "ApiUnreachable", "The API server was too slow to delete safely.") from None
         else:
             for manifest, _ in ours:
                 report(Change("delete", key_of(manifest)))

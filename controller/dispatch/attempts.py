@@ -16,7 +16,7 @@ from controller.components.workspace import Workspace
 from controller.dispatch.jobs import Job, Mode, Outcome
 from controller.dispatch.threads import Threads
 from controller.kube.deadline import Deadline
-from controller.kube.errors import ApiError
+from controller.kube.errors import ApiError, ServerDown
 from controller.models import State
 from controller.text import counted, some, storable
 
@@ -28,7 +28,9 @@ MOST_FINDINGS = 500
 
 
 class _ServerBusy(Waiting):
-    """The API server's trouble, which is the same for every tenant and says nothing about this one."""
+    """The API server's trouble, which says nothing about this tenant."""
+
+    everyones = False  # The leader reports it once, so it is no finding.
 
 
 async def attempt(component: Component, job: Job, workspace: Workspace, threads: Threads) -> Outcome:
@@ -103,7 +105,9 @@ def _failure(error: Exception) -> Failure:
     if isinstance(error, Failure):
         return error
     if isinstance(error, ApiError) and error.is_the_servers:
-        return _ServerBusy(error.reason, str(error), fix="nsdash keeps retrying. If this lasts, check the API server.")
+        busy = _ServerBusy(error.reason, str(error), fix="nsdash keeps retrying. If this lasts, check the API server.")
+        busy.everyones = error.status == 429 or isinstance(error, ServerDown)
+        return busy
     if isinstance(error, ApiError):
         fix = "Run `nsdash doctor`." if error.status in (401, 403) else ""
         return Failure(error.reason, str(error), fix=fix)
@@ -121,7 +125,8 @@ def _failed(failure: Failure, job: Job, before: str, attempts: int) -> Outcome:
     )
     finding = _checked(finding)
     state = State.FAILED if not waiting else State.READY if before == State.READY else State.PENDING
-    findings = [] if waiting and attempts < QUIET_WAITS else [finding]
+    quiet = (waiting and attempts < QUIET_WAITS) or (isinstance(failure, _ServerBusy) and failure.everyones)
+    findings = [] if quiet else [finding]
     nothing = isinstance(failure, _ServerBusy)
     return Outcome(state, finding.reason, finding.message, findings, retry=True, learnt_nothing=nothing)
 

@@ -40,6 +40,7 @@ class KubeClient:
         self._slots = asyncio.Semaphore(concurrency)
         self._requests = 0
         self._quiet_until = 0.0
+        self._throttled_since: float | None = None
 
     async def __aenter__(self) -> "KubeClient":
         await self.connect()
@@ -68,6 +69,13 @@ class KubeClient:
     def congested(self) -> bool:
         """More work now would only wait here, with its deadline running."""
         return self._requests > 4 * self._concurrency or time.monotonic() < self._quiet_until
+
+    @property
+    def throttled_for(self) -> float:
+        """Seconds for which requests have got nothing but 429. It lapses if none has been tried for a while."""
+        now = time.monotonic()
+        lapsed = now > self._quiet_until + LONGEST_RETRY_AFTER
+        return 0 if self._throttled_since is None or lapsed else now - self._throttled_since
 
     async def request(self, method: str, path: str, body: Json | None = None) -> Json:
         self._requests += 1
@@ -128,6 +136,7 @@ class KubeClient:
         try:
             async with await self._send(method, path, body, REQUEST_TIMEOUT) as response:
                 answer: Json = orjson.loads(await response.read())
+                self._throttled_since = None
                 return answer
         except _BROKEN_LINK as error:
             counters.add("api_requests", method, "0")
@@ -158,6 +167,8 @@ class KubeClient:
         if error.status == 401 and await self._renew(used):
             return await self._send(method, path, body, timeout)
         if error.status == 429:
+            if not self.throttled_for:
+                self._throttled_since = time.monotonic()
             self._quiet_until = max(self._quiet_until, time.monotonic() + (error.retry_after or 1))
         raise error
 

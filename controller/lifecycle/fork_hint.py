@@ -30,6 +30,11 @@ class ForkHint:
         self._answer: bool | None = None
         self.failed = False
 
+    @property
+    def is_awaited(self) -> bool:
+        """The mode may be about to change, and with it which namespaces must be held."""
+        return self._asking is not None or (self.failed and self._answer is None)
+
     def answer(self, grants: object) -> bool | None:
         """The latest answer, or None before the first. It is asked again whenever `grants` differs."""
         if grants != self._asked_for:

@@ -69,8 +69,8 @@ class Installation:
             records.mark_due(Namespace.objects.filter(phase__in=MANAGED), now, Priority.FLEET)
             signals.tell_browsers()
 
-    def still_served(self, name: str) -> str | None:
-        """Why a leaving namespace must keep its accounts: "" if it need not, and None if that cannot be told."""
+    def still_served(self, name: str) -> str:
+        """Why a leaving namespace must keep its accounts, or ""."""
         seen = self._mirror.namespace(name)
         if not seen or self._config.removal_strategy == TRACK_ONLY:
             return ""
@@ -79,8 +79,9 @@ class Installation:
             return why
         if why := self._whole.install.still_served(self._config, *facts):
             return f"Fission is partly or wholly missing; release this if it is gone for good. When last seen: {why}"
-        blind = self._whole.install.has_tenants and self.absent_kinds & {"Function", "FissionTenant"}
-        return None if blind else ""
+        if self._whole.install.has_tenants and self.absent_kinds & {"Function", "FissionTenant"}:
+            return "Fission's CRDs are missing, so nsdash cannot tell. Release this if they are gone for good."
+        return ""
 
     def _is_fork(self) -> bool:
         bindings = [each for each in self._mirror.all("ClusterRoleBinding", "") if _binds_executor(each)]

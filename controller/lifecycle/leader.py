@@ -14,7 +14,7 @@ from controller.config import Config
 from controller.lifecycle.archives import Archives
 from controller.lifecycle.fork_hint import ForkHint
 from controller.lifecycle.lease import Term
-from controller.lifecycle.reconciler import Reconciler
+from controller.lifecycle.reconciler import STALLED_AFTER, Reconciler
 from controller.lifecycle.tracker import Tracker
 from controller.lifecycle.watcher import Watcher
 from controller.models import Cluster
@@ -86,7 +86,7 @@ class Leader:
         now = timezone.now()
         fresh = not problem and now.timestamp() - contact < WATCHER_SILENCE.total_seconds()
         if tracker.synced and self._tick.due():
-            if fresh and not tracker.installation.undecided:
+            if fresh and not self._hint.is_awaited:
                 reconciler.start_removals(now)
             reconciler.wake_due(now)
         if tracker.synced:
@@ -95,6 +95,8 @@ class Leader:
             self._catch_up_on_routes(now)
         if self._housekeeping.due() or self._more_to_prune:
             self._more_to_prune = reconciler.prune_history(now)
+        if not problem and self._client.throttled_for > STALLED_AFTER.total_seconds():
+            problem = SERVER_SLOW
         if not problem and reconciler.is_stalled(now):
             problem = SERVER_SLOW if self._client.congested else NOT_DISPATCHED
         if self._heartbeat.due() or self.reported != (problem, tracker.synced):

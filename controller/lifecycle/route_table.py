@@ -38,7 +38,7 @@ class RouteTable:
         self._to_read: set[str] = set()
         self._being_read: dict[str, Iterator[bool]] = {}
         self._behind: dict[str, None] = {}  # In the order of their next turns.
-        self._unstored: dict[Name, None] = {}  # The latest is stored first.
+        self._unstored: dict[Name, None] = {}  # Oldest first.
         self._awaiting: defaultdict[str, list[Name]] = defaultdict(list)  # Stored rows, by their winner's namespace.
 
     @property
@@ -78,7 +78,8 @@ class RouteTable:
 
     def store_some(self) -> set[str]:
         """Store a bounded number of changed rows. Returns their namespaces."""
-        names = list(islice(reversed(self._unstored), ROWS_AT_ONCE))
+        # The newest, for the change at hand, and the oldest, so that a stream of changes starves no row.
+        names = {*islice(reversed(self._unstored), ROWS_AT_ONCE // 2), *islice(self._unstored, ROWS_AT_ONCE // 2)}
         rows, gone = [], defaultdict(list)
         for name in names:
             del self._unstored[name]
@@ -105,10 +106,13 @@ class RouteTable:
         self._behind[namespace] = None
 
     def _step(self, namespace: str) -> bool:
-        """Do one small piece of this namespace's work. False if there is none."""
-        if namespace in self._index.unjudged:
+        """Do a small piece of each sort of this namespace's work. False if there is none.
+
+        Other tenants can keep its routes waiting to be judged, so reading does not wait for that to end.
+        """
+        if judging := namespace in self._index.unjudged:
             self._note(self._index.judge_one(namespace))
-        elif namespace in self._being_read:
+        if namespace in self._being_read:
             if not next(self._being_read[namespace], False):
                 del self._being_read[namespace]
                 self._unstored |= dict.fromkeys(self._awaiting.pop(namespace, ()))
@@ -118,7 +122,7 @@ class RouteTable:
             self._being_read[namespace] = self._read(namespace)
         else:
             self._unstored |= dict.fromkeys(self._awaiting.pop(namespace, ()))
-            return False
+            return judging
         return True
 
     def _read(self, namespace: str) -> Iterator[bool]:
@@ -144,7 +148,8 @@ class RouteTable:
         if reading and reading.live and reading.checked:
             self._entries[name] = reading.trigger.entries()
             for entry in self._entries[name]:
-                self._note(self._index.add(entry))
+                entry.pattern.verify()  # Now, so that no other tenant's route has to compile it.
+                self._note(self._index.add(entry) | self._index.judge(entry))
 
     def _note(self, changed: Iterable[Entry]) -> None:
         self._unstored |= {(entry.trigger.namespace, entry.trigger.name): None for entry in changed}

@@ -61,8 +61,7 @@ class Tracker:
     def apply(self, events: list[Listed | Changed], now: datetime) -> None:
         lists = {event.kind: event.absent for event in events if isinstance(event, Listed)}
         absent = self.installation.absent_kinds
-        returned = {kind for kind in absent if lists.get(kind) is False}
-        self.installation.absent_kinds = (absent - returned) | {kind for kind in lists if lists[kind]}
+        self.installation.absent_kinds = (absent - lists.keys()) | {kind for kind in lists if lists[kind]}
         deltas = self.mirror.absorb(events)
         if "Namespace" in lists:
             self._check_identity()
@@ -79,7 +78,7 @@ class Tracker:
                 self._make_affected_due(chunk, now, Priority.CHANGE if len(homes) <= MANY else Priority.FLEET)
                 if self.synced:
                     self._derive(chunk, now)
-        if reinstalled or (returned and self.synced):
+        if reinstalled or (self.synced and absent != self.installation.absent_kinds):
             self._refresh_all(now)
         # While a watch was down, one of our objects may have come and gone unseen.
         if self.synced and (lists.keys() & OWNED.keys() or "" in homes):
@@ -200,7 +199,7 @@ class Tracker:
 
     def _hold_served(self, names: Iterable[str], now: datetime) -> None:
         reasons = {name: self.installation.still_served(name) for name in self.registry.leaving.intersection(names)}
-        self.registry.hold_while_served({name: why for name, why in reasons.items() if why is not None}, now)
+        self.registry.hold_while_served(reasons, now)
 
     def _sweep(self, now: datetime) -> None:
         with self.transaction():

@@ -38,7 +38,7 @@ def test_waiting_in_our_own_queue_for_a_slow_server_fails_no_tenant(cluster, nsd
     assert failures(nsdash) == []
 
 
-def test_a_throttled_resync_fails_no_tenant_and_is_not_taken_for_done(cluster, nsdash, proxy):
+def test_a_throttled_resync_fails_no_tenant_is_not_taken_for_done_and_raises_one_alarm(cluster, nsdash, proxy):
     cluster.namespace("throttled")
     nsdash.start(KUBECONFIG=proxy.kubeconfig).wait("throttled")
     proxy.fault = lambda method, _: 429 if method == "POST" else None
@@ -46,8 +46,11 @@ def test_a_throttled_resync_fails_no_tenant_and_is_not_taken_for_done(cluster, n
     until(lambda: nsdash.component("throttled", "accounts")["attempts"])
     record = nsdash.get("/namespaces/throttled")
     assert record["phase"] == "active" and record["observed_generation"] < generation
+    until(lambda: "throttling" in nsdash.get("/summary")["controller"]["reason"])
     proxy.fault = lambda *_: None
     nsdash.wait("throttled")
+    nsdash.wait_fresh()
+    assert "HealthChanged" not in [event["reason"] for event in nsdash.history("throttled")]
     assert failures(nsdash) == [] and nsdash.component("throttled", "accounts")["reason"] == ""
 
 

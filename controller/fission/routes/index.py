@@ -52,7 +52,7 @@ class RouteIndex:
 
     def __init__(self) -> None:
         self.losses: dict[Entry, Loss] = {}
-        self.unjudged: dict[str, set[Entry]] = {}
+        self.unjudged: dict[str, dict[Entry, None]] = {}  # Oldest first.
         self._root = Node()
 
     def add(self, entry: Entry) -> set[Entry]:
@@ -72,8 +72,10 @@ class RouteIndex:
         return self._tell_neighbours(entry, group, old)
 
     def judge_one(self, namespace: str) -> set[Entry]:
+        return self.judge(next(iter(self.unjudged[namespace])))
+
+    def judge(self, entry: Entry) -> set[Entry]:
         """Returns that entry, if its loss changed."""
-        entry = next(iter(self.unjudged[namespace]))
         self._unqueue(entry)
         return {entry} if self._set(entry, self._judge(entry)) else set()
 
@@ -99,11 +101,11 @@ class RouteIndex:
         return changed
 
     def _queue(self, entry: Entry) -> None:
-        self.unjudged.setdefault(entry.trigger.namespace, set()).add(entry)
+        self.unjudged.setdefault(entry.trigger.namespace, {})[entry] = None
 
     def _unqueue(self, entry: Entry) -> None:
-        waiting = self.unjudged.get(entry.trigger.namespace, set())
-        waiting.discard(entry)
+        waiting = self.unjudged.get(entry.trigger.namespace, {})
+        waiting.pop(entry, None)
         if not waiting:
             self.unjudged.pop(entry.trigger.namespace, None)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import lru_cache
 from typing import Any
@@ -45,6 +45,8 @@ class Pattern:
     open: bool
     plain: bool  # The key says everything that there is to say.
     expression: str  # Empty if there is no template.
+    # Its compiled form, once made. A shared cache would thrash when one route meets more patterns than it holds.
+    _compiled: list[Any] = field(default_factory=list, compare=False, repr=False)
 
     @property
     def literal(self) -> bool:
@@ -53,7 +55,7 @@ class Pattern:
     def verify(self) -> None:
         """Raises InvalidTemplate or TooCostly. This compiles it, which parsing does not."""
         if not self.plain:
-            _verified(self.text, self.expression)
+            self._program()
 
     def matches(self, path: str) -> bool:
         """Raises as `verify` does."""
@@ -64,7 +66,7 @@ class Pattern:
         tail = self.text[self.text.rindex("}") + 1 :]
         if not (tail in path if self.prefix else path.endswith(tail)):  # Far cheaper than compiling.
             return False
-        compiled = _verified(self.text, self.expression)
+        compiled = self._program()
         return (compiled.match if self.prefix else compiled.fullmatch)(path) is not None
 
     def takes_from(self, other: "Pattern") -> Overlap:
@@ -80,8 +82,13 @@ class Pattern:
             return Overlap.SOME
         return Overlap.NONE
 
+    def _program(self) -> Any:
+        if not self._compiled:
+            self._compiled.append(_verified(self.text, self.expression))
+        return self._compiled[0]
+
     def _surely_matches(self, path: str) -> bool:
-        affordable = self.plain or _verified(self.text, self.expression).programsize * len(path) <= LONGEST_MATCH
+        affordable = self.plain or self._program().programsize * len(path) <= LONGEST_MATCH
         return affordable and self.matches(path)
 
     def _covers(self, key: Key, is_open: bool) -> bool:

@@ -103,6 +103,32 @@ def test_only_a_refusal_fails_the_tenant(status, state):
     assert (outcome.state, outcome.retry) == (state, True)
 
 
+@pytest.mark.parametrize(("status", "findings"), [(429, 0), (504, 1)])
+def test_lasting_throttling_is_no_finding_of_each_tenant_but_a_timeout_that_may_be_its_own_is(status, findings):
+    async def attach(context):
+        raise ApiError(status, "Reason", "message")
+
+    assert len(asyncio.run(run(async_component(attach), status=ComponentStatus(attempts=9))).findings) == findings
+
+
+def test_a_delete_that_waits_too_long_after_its_check_is_not_sent(monkeypatch):
+    class Queue:
+        """It answers reads at once, and holds every write back."""
+
+        async def find(self, path):
+            labels = {"app.kubernetes.io/managed-by": "nsdash"}
+            return {"metadata": {"uid": "a", "resourceVersion": "1", "labels": labels}}
+
+        async def request(self, method, path, body):
+            await slow_request(600)
+
+    monkeypatch.setattr("controller.components.workspace.CHECK_LASTS", 0.05)
+    account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "x", "namespace": "a"}}
+    odd = async_component(lambda context: context.workspace.remove([account], context.changes.append))
+    outcome = asyncio.run(run(odd, client=Queue()))
+    assert (outcome.reason, outcome.retry, outcome.made) == ("ApiUnreachable", True, ())
+
+
 def test_a_flood_of_findings_is_cut_short_without_hiding_a_cause():
     flood = [Finding("error", "Common", str(number), "", "") for number in range(2000)]
     outcome = asyncio.run(run(component(lambda context: Result([*flood, Finding("warning", "Rare", "", "", "")]))))

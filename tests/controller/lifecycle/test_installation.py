@@ -75,11 +75,13 @@ def test_a_namespace_that_fission_did_not_serve_is_not_held_by_its_absence(world
     assert state(world) == ("removed", "")
 
 
-def test_a_kind_that_the_server_does_not_know_is_not_an_empty_list(world):
+@pytest.mark.parametrize("leaves_first", [True, False])
+def test_a_kind_that_the_server_does_not_know_is_not_an_empty_list(world, leaves_first):
     install(world, FISSION_TENANCY_MODE="dynamic")
     put(world, "Function", "a", "f")
-    world.set("a", {})
+    world.set("a", {} if leaves_first else LABELLED)
     world.tracker.apply([Listed("Function", {}, absent=True)], world.now)
+    world.set("a", {})
     assert state(world) == ("leaving", "StillServed")
     world.tracker.apply([Listed("Function", {})], world.now)
     assert state(world) == ("removed", "")

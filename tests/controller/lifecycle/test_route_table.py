@@ -24,12 +24,12 @@ def world(monkeypatch):
     return Simulation()
 
 
-def put_triggers(world, namespace, paths, first=0):
+def put_triggers(world, namespace, paths, first=0, **fields):
     def changed(kind, name, **fields):
         seen = {"kind": kind, "namespace": namespace, "name": name, **fields}
         return Changed(kind, namespace, name, orjson.dumps(seen).decode())
 
-    usual = {"host": "", "prefix": False, "methods": ["GET"], "functions": ["f"], "reference": "name"}
+    usual = {"host": "", "prefix": False, "methods": ["GET"], "functions": ["f"], "reference": "name"} | fields
     triggers = [changed("HTTPTrigger", f"t{n}", path=path, created=n, **usual) for n, path in enumerate(paths, first)]
     world.set(namespace)
     world.tracker.apply([changed("Function", "f"), *triggers], world.now)
@@ -60,6 +60,36 @@ def test_rule_22_a_quiet_tenant_is_not_kept_behind_a_flood_and_both_end_up_right
     assert problems("quiet") == [("RouteShadowed", True), ("", True)]
     catch_up(world)
     assert problems("flood") == [("", True)] + [("RouteShadowed", True)] * 199
+
+
+def flip_the_catch_all(world, number):
+    """A trigger that takes everyone's requests for one host comes and goes."""
+    if number % 2:
+        world.tracker.apply([Changed("HTTPTrigger", "flapping", "t0", None)], world.now)
+    else:
+        put_triggers(world, "flapping", ["/"], prefix=True, host="h")
+    world.tracker.catch_up_on_routes(world.now)
+
+
+def test_a_tenant_that_keeps_unsettling_others_routes_keeps_no_trigger_from_being_read_or_stored(world, monkeypatch):
+    monkeypatch.setattr(route_table, "ROWS_AT_ONCE", 10)
+    put_triggers(world, "victim", [f"/v{n}" for n in range(100)])
+    catch_up(world)
+    for number in range(4):
+        flip_the_catch_all(world, number)
+    put_triggers(world, "victim", ["/new"], first=100)
+    for number in range(40):
+        flip_the_catch_all(world, number)
+    assert world.tracker.routes.has_backlog and Route.objects.filter(path="/new").exists()
+
+
+def test_a_route_compiles_none_of_the_expressions_that_it_meets(world, monkeypatch):
+    put_triggers(world, "a", [f"/{{v:.*}}{{w:z{n}}}" for n in range(5)])
+    catch_up(world)
+    patterns._verified.cache_clear()
+    monkeypatch.setattr(patterns, "_compile", None)
+    put_triggers(world, "quiet", ["/xz3"], first=100)
+    assert problems("quiet") == [("RouteShadowed", True)]
 
 
 def test_a_new_leader_starts_before_it_has_read_a_flood_and_keeps_what_was_stored(world):
