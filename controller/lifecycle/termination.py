@@ -25,8 +25,19 @@ def judge(record: Namespace, seen: Projection | None) -> list[Finding]:
         reason="TerminationBlocked",
         object=f"Namespace/{record.name}",
         message=storable(f"Deletion has waited since {since:%Y-%m-%d %H:%M:%S} UTC. {'. '.join(causes)}."),
-        fix="Get the controller that owns each finalizer running; "
-        "for fission.io/function-cleanup, Fission must serve the namespace.",
+        fix=_fix(record.name, causes),
         first=True,
     )
     return [finding]
+
+
+def _fix(name: str, causes: list[str]) -> str:
+    advice = "Get the controller that owns each finalizer running."
+    if not any("fission.io/function-cleanup" in cause for cause in causes):
+        return advice
+    patch = """'{"metadata":{"finalizers":null}}'"""
+    return (
+        f"{advice} Fission's executor may have lost its rights here, since they are deleted with the namespace. "
+        "If this lasts, free the Functions yourself: "
+        f"kubectl get functions -n {name} -o name | xargs -n1 kubectl patch -n {name} --type merge -p {patch}"
+    )

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+import os
 import re
 import subprocess
 from dataclasses import dataclass
@@ -106,6 +107,10 @@ class Site(Cluster):
     def fission(self, *arguments):
         """Fission's own command line. The lab has no port forwarding, so it is told where storagesvc is."""
         return self._run([self.release.programs / "fission", *arguments], FISSION_STORAGESVC_URL=STORAGESVC)
+
+    def shell(self, line):
+        """A line as an operator would paste it, with the lab's kubeconfig."""
+        return self._run(["/bin/sh", "-c", line], PATH=f"{programs.find('kubectl').parent}:{os.defpath}")
 
     def call(self, path, method="GET", host="", timeout=40):
         """The router's status and body. Status 0 means that no answer came in time."""

@@ -26,7 +26,7 @@ def onboard(site, app, name):
 
 def run_fix(site, fix):
     """The kubectl command that a finding or a notice ends with."""
-    site.kubectl(*fix.partition("kubectl ")[2].split())
+    site.shell(fix[fix.index("kubectl ") :])
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -135,12 +135,18 @@ def test_pods_that_outlived_their_account_are_named_and_the_fix_works(running):
     assert first_answer(site, "/repaired/after") == (200, text)
 
 
-def test_deleting_a_served_namespace_finishes_and_takes_its_tenant_along(running):
+def test_a_deleted_namespace_that_fission_cannot_finalize_is_named_and_the_fix_works(running):
+    """Kubernetes deletes the executor's binding along with the Functions. Here the binding wins that race."""
     site, app = running
     onboard(site, app, "deleted")
     create_environment(site, "deleted")
     text = create_function(site, "deleted", "newdeploy")
     assert first_answer(site, "/deleted/newdeploy") == (200, text)
-    site.destroy("deleted")
-    app.wait("deleted", "removed")
-    assert site.call("/deleted/newdeploy")[0] == 404 and site.get("FissionTenant", "deleted") is None
+    until(lambda: site.get("Function", "newdeploy", "deleted")["metadata"].get("finalizers"))
+    site.delete("RoleBinding", "fission-executor-workload", "deleted")
+    site.delete("Namespace", "deleted")
+    wait_findings(app, "deleted", ("TerminationBlocked", "Namespace/deleted"))
+    until(lambda: "xargs" in app.get("/namespaces/deleted")["findings"][0]["fix"])
+    run_fix(site, app.get("/namespaces/deleted")["findings"][0]["fix"])
+    app.wait("deleted", "removed", timeout=90)
+    assert site.get("FissionTenant", "deleted") is None
