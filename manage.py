@@ -6,7 +6,7 @@ import sys
 
 from django.core.management import execute_from_command_line
 
-from controller.errors import StartupError
+from controller.basics.errors import StartupError
 
 if __name__ == "__main__":
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "nsdash.settings")

@@ -15,7 +15,7 @@ VALUES = {
 
 
 def render() -> str:
-    from controller import manifests
+    from controller.components import manifests
     from controller.config import Config
 
     config = Config(
@@ -34,7 +34,7 @@ def render() -> str:
         text = text.replace(name, f'"{name}"')
     for name, value in VALUES.items():
         text = text.replace(name, value)
-    return f"# Written by `make chart` from controller/manifests.py. Do not edit.\n{text}"
+    return f"# Written by `make chart` from controller/components/manifests.py. Do not edit.\n{text}"
 
 
 if __name__ == "__main__":

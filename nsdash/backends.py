@@ -10,8 +10,8 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import environ
 
-from controller.environment import Environment, words
-from controller.errors import StartupError
+from controller.basics.errors import StartupError
+from controller.config.environment import Environment, words
 
 # The options that Celery and redis-py can both take from a URL.
 TLS_PATHS = ("ssl_ca_certs", "ssl_ca_path", "ssl_certfile", "ssl_keyfile")

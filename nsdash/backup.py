@@ -8,9 +8,9 @@ from pathlib import Path
 from django.conf import settings
 from django.db import Error, connection
 
-from controller import db_faults
-from controller.errors import StartupError
-from controller.text import one_line
+from controller.basics.errors import StartupError
+from controller.basics.text import one_line
+from controller.database import faults
 from nsdash import datadir
 from nsdash.serve import boot
 
@@ -27,7 +27,7 @@ def back_up(path: Path) -> None:
     except OSError as error:
         raise StartupError(f"Cannot write {path}: {datadir.cause_of(error)}.") from None
     except Error as error:
-        if db_faults.behind(error) is db_faults.DAMAGED_FILE:
+        if faults.behind(error) is faults.DAMAGED_FILE:
             raise
         # The copy is all that is written, so it is the copy's disk that has no room.
         full = getattr(error.__cause__, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL

@@ -9,7 +9,7 @@ from django.conf import settings
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "nsdash.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
-app = Celery("nsdash", include=["controller.tasks"])
+app = Celery("nsdash")
 app.set_default()
 app.conf.update(
     broker_url=settings.BROKER_URL,

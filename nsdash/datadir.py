@@ -9,8 +9,8 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from controller.environment import Environment
-from controller.errors import StartupError
+from controller.basics.errors import StartupError
+from controller.config.environment import Environment
 
 DATABASE_FILE = "nsdash.sqlite3"
 LOCAL_FILE = "local.json"

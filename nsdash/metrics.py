@@ -12,8 +12,8 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from controller.basics.counters import ONBOARDING_BUCKETS
 from controller.components import catalog
-from controller.counters import ONBOARDING_BUCKETS
 from controller.models import ComponentStatus, Counter, State
 from nsdash.access.guard import principal_of
 from nsdash.reading import Lens, fleet

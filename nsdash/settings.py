@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from controller import environment as parse
 from controller.config import Config
+from controller.config import environment as parse
 from nsdash import backends, datadir
 
 _env = parse.Environment(os.environ)
@@ -117,7 +117,7 @@ LOGGING = {
             "()": "django.utils.log.CallbackFilter",
             "callback": lambda record: getattr(record, "status_code", 0) != 503,
         },
-        "faults": {"()": "controller.db_faults.SaidOnce"},
+        "faults": {"()": "controller.database.faults.SaidOnce"},
         "once": {"()": "nsdash.logs.OncePerOutage"},
     },
     "handlers": {

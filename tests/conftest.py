@@ -1,9 +1,9 @@
 import pytest
 
-from controller.sandbox.services import Services
 from tests.support.cluster import Cluster
 from tests.support.fission_sources import FIXTURES, Own, Real
 from tests.support.product import Nsdash
+from tests.support.services import Services
 
 # `make conformance` names its folder, which overrides this.
 collect_ignore = ["conformance/live", *([] if FIXTURES else ["test_stand_ins.py"])]

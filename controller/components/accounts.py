@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from controller.components import roles
-from controller.components.context import Context
-from controller.components.contract import Component, Result
-from controller.components.snapshot import Snapshot
-from controller.components.workspace import ROLES_COMMAND
+from controller.contract.component import Component
+from controller.contract.context import Context
+from controller.contract.failures import ROLES_COMMAND
+from controller.contract.snapshot import Snapshot
+from controller.findings import Fix, Result
+from controller.fission.objects import Package
 from controller.kube.paths import Manifest
 from controller.kube.reviews import Access
 
@@ -20,6 +22,8 @@ FOR_OCI_PACKAGES = ("get", "serviceaccounts")
 class Accounts(Component):
     name = "accounts"
     detach_after = ("tenancy",)  # Fission must have let go of the namespace first.
+    reads = (Package,)
+    judged_by_review = True
 
     def objects(self, snapshot: Snapshot) -> list[Manifest]:
         manifests = []
@@ -38,7 +42,7 @@ class Accounts(Component):
     async def attach(self, context: Context) -> Result:
         await context.ensure()
         accesses = needed_access(context.snapshot)
-        await context.prove(accesses, fix=ROLES_COMMAND)
+        await context.prove(accesses, fix=Fix(command=ROLES_COMMAND))
         return Result(message=f"Both accounts exist, and {len(accesses)} permissions are proved.")
 
     async def detach(self, context: Context) -> None:
@@ -52,7 +56,7 @@ def needed_access(snapshot: Snapshot) -> list[Access]:
         for namespace in bound_in
         for verb, resource in PERMISSIONS[account]
     ]
-    if any(package.get("oci") for package in snapshot.all("Package")):
+    if any(package.oci for package in snapshot.all(Package)):
         home = snapshot.config.function_home(snapshot.name)
         accesses.append(Access(home, "fission-fetcher", *FOR_OCI_PACKAGES, home))
     return accesses

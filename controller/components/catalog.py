@@ -6,15 +6,19 @@ from functools import cache
 
 from django.utils.module_loading import import_string
 
+from controller.basics.errors import StartupError
+from controller.basics.text import one_line
 from controller.components.accounts import Accounts
 from controller.components.buildermgr import Environments, Packages
-from controller.components.contract import Component
 from controller.components.executor import Container, NewDeploy, PoolManager
 from controller.components.router import Router
 from controller.components.storagesvc import Storage
 from controller.components.tenancy import Tenancy
-from controller.errors import StartupError
-from controller.text import one_line
+from controller.contract.component import Component
+from controller.fission.objects import FissionTenant, Function
+from controller.fission.workloads import FissionService
+from controller.kube.kinds import Kind, KubeObject
+from controller.kube.objects import ClusterRole, ClusterRoleBinding, KubeNamespace, RoleBinding, ServiceAccount
 
 BUILT_IN: tuple[type[Component], ...] = (
     Accounts,
@@ -26,6 +30,17 @@ BUILT_IN: tuple[type[Component], ...] = (
     Packages,
     Router,
     Storage,
+)
+# What the lifecycle itself reads: to onboard, to prove access, to detect Fission, and to hold a removal.
+ALWAYS_READ: tuple[type[KubeObject], ...] = (
+    KubeNamespace,
+    ServiceAccount,
+    RoleBinding,
+    ClusterRole,
+    ClusterRoleBinding,
+    FissionService,
+    FissionTenant,
+    Function,
 )
 
 
@@ -51,7 +66,28 @@ def register(components: dict[str, Component], kind: object) -> None:
         raise ValueError("it needs a `name` of lower-case letters, digits, dots and hyphens")
     if component.name in components:
         raise ValueError(f"the name {component.name} is taken")
+    _check_kinds(component, components.values())
     components[component.name] = component
+
+
+def kinds_read(components: Iterable[Component]) -> list[type[KubeObject]]:
+    """Each gets one watch."""
+    return list(dict.fromkeys([*ALWAYS_READ, *(kind for component in components for kind in component.reads)]))
+
+
+def _check_kinds(component: Component, others: Iterable[Component]) -> None:
+    if not (isinstance(component.writes, tuple | list) and all(isinstance(each, Kind) for each in component.writes)):
+        raise TypeError("`writes` must be a tuple of Kind")
+    if not (isinstance(component.reads, tuple | list) and all(map(_is_declared, component.reads))):
+        raise TypeError("`reads` must be a tuple of subclasses of KubeObject that have a `kind`")
+    names = [each.kind.name for each in kinds_read([*others, component])]
+    for name in names:
+        if names.count(name) > 1 or "/" in name:
+            raise ValueError(f"the name {name} is taken by another kind; give its Kind an `alias` of letters")
+
+
+def _is_declared(kind: object) -> bool:
+    return isinstance(kind, type) and issubclass(kind, KubeObject) and isinstance(getattr(kind, "kind", None), Kind)
 
 
 def _check_order(components: dict[str, Component], names: Iterable[str], waiting: tuple[str, ...]) -> None:

@@ -1,8 +1,8 @@
 """The ClusterRoles that nsdash binds in tenants, and the bindings to them."""
 
-from controller.components.proof import role_name
+from controller.contract.proof import role_name
+from controller.kube.objects import RBAC
 from controller.kube.paths import Manifest
-from controller.streams import RBAC
 
 READ = "get list watch"
 WRITE = f"{READ} create update patch delete"

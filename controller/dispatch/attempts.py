@@ -1,152 +1,195 @@
-"""Runs one component once, under its deadline, and turns whatever happens into an outcome."""
+"""Runs one component once, under its deadline, and turns whatever happens into an outcome.
+
+There are four ends. The component answers, and is attached or detached. It raises `Waiting`, and is retried
+without failing. It raises anything else or runs out of time, and fails. Or the API server is at fault,
+which says nothing about this tenant, so what the component last said stands until it can be asked again.
+"""
 
 import asyncio
 import inspect
 import logging
-from collections.abc import Sequence
-from dataclasses import astuple, replace
-from typing import Any
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
-import orjson
-
-from controller.components import Component, Context, Failure, Finding, Result, Waiting
-from controller.components.changes import Change
-from controller.components.fission import soonest
-from controller.components.workspace import Workspace
-from controller.dispatch.jobs import Job, Mode, Outcome
+from controller.basics.text import counted, some, storable, storable_json
+from controller.contract.component import Component
+from controller.contract.context import Context
+from controller.contract.failures import Failure, Waiting
+from controller.contract.workspace import Workspace
+from controller.contract.writes import Action, Write
+from controller.dispatch.jobs import Job, Outcome, Purpose
 from controller.dispatch.threads import Threads
+from controller.findings import FailureReason, Finding, Fix, Reason, Result, WaitReason, soonest
 from controller.kube.deadline import Deadline
 from controller.kube.errors import ApiError, ServerDown
 from controller.models import State
-from controller.text import counted, some, storable
 
 log = logging.getLogger(__name__)
 
 QUIET_WAITS = 3
 LONGEST_ATTEMPT = 300  # Waits for the API server included.
 MOST_FINDINGS = 500
+SOONEST_RECHECK, LATEST_RECHECK = 0.1, 86400
 
 
-class _ServerBusy(Waiting):
-    """The API server's trouble, which says nothing about this tenant."""
-
-    everyones = False  # The leader reports it once, so it is no finding.
-
-
-async def attempt(component: Component, job: Job, workspace: Workspace, threads: Threads) -> Outcome:
-    before = job.statuses.get(component.name)
-    context = Context(workspace, component, proved=before.proof if before else "", resync=job.record.resync_generation)
-    method = component.attach if job.mode == Mode.ATTACH else component.detach
+async def attempt(
+    component: Component, job: Job, workspace: Workspace, threads: Threads, others: Collection[Component] = ()
+) -> Outcome:
+    context = Context(workspace, component, job.memory(component.name), others)
     seconds = job.snapshot.config.component_timeout
     deadline, overall = Deadline(seconds), asyncio.timeout(seconds + LONGEST_ATTEMPT)
     try:
         async with overall, deadline.running():
-            blocking = not inspect.iscoroutinefunction(method)
-            result = await threads.call(component.name, method, context) if blocking else method(context)
-            if inspect.isawaitable(result):
-                result = await result
-        outcome = _succeeded(result or Result(), context, job, job.state(component.name))
+            result = await _call(component, job, context, threads)
+        outcome = _succeeded(result, context, job, job.state(component.name))
     except Exception as error:
+        cause = error
         if deadline.expired:
-            failure = Failure("Timeout", f"It did not answer within {seconds:g} s.")
+            cause = Failure(FailureReason.TIMEOUT, f"It did not answer within {seconds:g} s.")
         elif overall.expired():
-            failure = _ServerBusy("ApiUnreachable", "The API server is too slow for it to finish.")
-        else:
-            failure = _failure(error)
-        attempts = before.attempts if before else 0
-        if failure.reason == "ComponentError" and not attempts:
-            extra = {"namespace": job.record.name, "component": component.name, "attempt": job.token}
-            log.exception("%s failed in %s", component.name, job.record.name, extra=extra)
-        outcome = _failed(failure, job, job.state(component.name), attempts)
-    return replace(outcome, made=context.changes) if context.changes and context.writable else outcome
+            cause = ApiError(0, WaitReason.API_UNREACHABLE, "The API server is too slow for it to finish.")
+        outcome = _raised(cause, component.name, job)
+        if not outcome.learnt_nothing:  # Such as the fight that is why its access cannot be proved.
+            outcome = replace(outcome, findings=[*outcome.findings, *map(_checked, context.applier.findings)])
+    applier = context.applier
+    made = applier.writes if context.writable else ()
+    return replace(outcome, made=made, inventory=context.inventory, unwatched_kinds=applier.unwatched_kinds)
+
+
+async def _call(component: Component, job: Job, context: Context, threads: Threads) -> Result:
+    method = component.attach if job.purpose == Purpose.ATTACH else component.detach
+    if inspect.iscoroutinefunction(method):
+        result = method(context)
+    else:
+        result = await threads.call(component.name, method, context)
+    if inspect.isawaitable(result):
+        result = await result
+    if result and not isinstance(result, Result):
+        raise TypeError(f"it returned {type(result).__name__}, not a Result")
+    return result or Result()
 
 
 def _succeeded(result: Result, context: Context, job: Job, before: str) -> Outcome:
-    if not isinstance(result, Result):
-        raise TypeError(f"it returned {type(result).__name__}, not a Result")
-    findings = [_checked(finding) for finding in _bounded(result.findings, job)]
-    details = _plain(result.details) if result.details else None
-    state = State.READY if job.mode == Mode.ATTACH else State.REMOVED
-    reason, message = "", storable(result.message)
-    held_back = [] if context.writable else context.changes
-    if held_back or context.unproven:
-        what = some(f"{change.action} {change.object}" for change in held_back)
-        reason = "WritesBlocked"
-        message = f"Not attached, because {job.read_only}: {f'it would {what}' if what else context.unproven}."
-        if state == before == State.READY:
-            message = message.replace("Not attached", "Not repaired" if what else "Not verified")
-            findings += [_drift(change, job) for change in held_back]
-        else:
-            state = State.PENDING
-    wait = soonest([result.recheck_in, context.prove_again_in])
-    recheck_in = None if wait is None else min(max(float(wait), 0.1), 86400)
-    return Outcome(state, reason, message, findings, details, context.proof, recheck_in=recheck_in)
+    findings = [_checked(each) for each in _bounded([*result.findings, *context.applier.findings], job)]
+    recheck_in = soonest([result.recheck_in, context.prover.recheck_in, context.applier.recheck_in])
+    if recheck_in is not None:
+        recheck_in = min(max(float(recheck_in), SOONEST_RECHECK), LATEST_RECHECK)
+    outcome = Outcome(
+        State.READY if job.purpose == Purpose.ATTACH else State.REMOVED,
+        message=storable(result.message),
+        findings=findings,
+        details=storable_json(result.details) if result.details else None,
+        proof=context.prover.proof,
+        recheck_in=recheck_in,
+    )
+    held_back = [] if context.writable else context.applier.writes
+    if held_back or context.prover.unproven:
+        return _blocked(outcome, held_back, context.prover.unproven, job, before)
+    return outcome
 
 
-def _bounded(findings: Sequence[Finding], job: Job) -> Sequence[Finding]:
+def _blocked(outcome: Outcome, held_back: Sequence[Write], unproven: str, job: Job, before: str) -> Outcome:
+    """A component that was attached stays so, with its drift as findings. Any other goes on waiting."""
+    if outcome.state == State.READY and before == State.READY:
+        lack = "Not repaired" if held_back else "Not verified"
+        outcome = replace(outcome, findings=[*outcome.findings, *(_drift(write, job) for write in held_back)])
+    else:
+        lack = "Not attached"
+        outcome = replace(outcome, state=State.PENDING)
+    what = f"it would {some(f'{each.action} {each.address.title}' for each in held_back)}" if held_back else unproven
+    message = storable(f"{lack}, because {job.read_only}: {what}.")
+    return replace(outcome, reason=WaitReason.WRITES_BLOCKED, message=message)
+
+
+def _drift(write: Write, job: Job) -> Finding:
+    title = write.address.title
+    if write.action == Action.CREATE:
+        what = "is missing. It is not repaired"
+    elif write.action == Action.DELETE:
+        what = "is no longer wanted. It is not deleted"
+    else:
+        what = f"differs: {write.detail}. It is not repaired"
+    fix = Fix("Resume or relabel the namespace, or stop observing.")
+    return _checked(Finding("warning", Reason.DRIFT, title, f"{title} {what} because {job.read_only}.", fix))
+
+
+def _bounded(findings: list[Finding], job: Job) -> list[Finding]:
     """One of each reason is kept first and then errors, so a flood hides no cause and changes no health."""
-    findings = list(findings)
     if len(findings) <= MOST_FINDINGS:
         return findings
-    firsts = {(finding.severity, finding.reason): finding for finding in reversed(findings)}
-    ranked = sorted(findings, key=lambda f: (firsts[f.severity, f.reason] is not f, f.severity))
+    firsts: dict[tuple[str, str], Finding] = {}
+    others = []
+    for finding in findings:
+        if firsts.setdefault((finding.severity, finding.reason), finding) is not finding:
+            others.append(finding)
+    ranked = [*_errors_first(firsts.values()), *_errors_first(others)]
     message = f"{counted(len(findings) - MOST_FINDINGS, 'more finding')} of this component are not listed."
-    rest = Finding("warning", "TooManyFindings", f"Namespace/{job.record.name}", message, "Fix these to see the rest.")
+    rest = Finding("warning", Reason.TOO_MANY_FINDINGS, job.snapshot.title, message, Fix("Fix these to see the rest."))
     return [*ranked[:MOST_FINDINGS], rest]
 
 
-def _drift(change: Change, job: Job) -> Finding:
-    what = f"differs: {change.detail}" if change.detail else "is missing"
-    message = f"{change.object} {what}. It is not repaired because {job.read_only}."
-    return Finding("warning", "Drift", change.object, message, "Resume or relabel the namespace, or stop observing.")
+def _errors_first(findings: Collection[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: finding.severity != "error")
 
 
-def _failure(error: Exception) -> Failure:
-    if isinstance(error, Failure):
-        return error
+def _raised(error: Exception, name: str, job: Job) -> Outcome:
     if isinstance(error, ApiError) and error.is_the_servers:
-        busy = _ServerBusy(error.reason, str(error), fix="nsdash keeps retrying. If this lasts, check the API server.")
-        busy.everyones = error.status == 429 or isinstance(error, ServerDown)
-        return busy
-    if isinstance(error, ApiError):
-        fix = "Run `nsdash doctor`." if error.status in (401, 403) else ""
-        return Failure(error.reason, str(error), fix=fix)
-    return Failure("ComponentError", f"{type(error).__name__}: {error}", fix="See the worker's log.")
+        return _server_at_fault(error, name, job)
+    if isinstance(error, Waiting):
+        return _waiting(error, name, job)
+    if isinstance(error, Failure):
+        failure = error
+    elif isinstance(error, ApiError):
+        fix = Fix("See what nsdash lacks", "nsdash doctor") if error.status in (401, 403) else ""
+        failure = Failure(error.reason, str(error), fix=fix)
+    else:
+        message = f"{type(error).__name__}: {error}"
+        failure = Failure(FailureReason.COMPONENT_ERROR, message, fix=Fix("See the worker's log."))
+        if not job.failures(name):
+            extra = {"namespace": job.record.name, "component": name, "attempt": job.round.token}
+            log.error("%s failed in %s", name, job.record.name, exc_info=error, extra=extra)
+    finding = _as_finding(failure, job)
+    return Outcome(State.FAILED, finding.reason, finding.message, [finding], retry=True)
 
 
-def _failed(failure: Failure, job: Job, before: str, attempts: int) -> Outcome:
-    waiting = isinstance(failure, Waiting)
+def _server_at_fault(error: ApiError, name: str, job: Job) -> Outcome:
+    fix = Fix("nsdash keeps retrying. If this lasts, check the API server.")
+    outcome = replace(_waiting(Waiting(error.reason, str(error), fix=fix), name, job), learnt_nothing=True)
+    # Every tenant meets these, and the leader reports them once. A timeout may be this tenant's own.
+    if error.status == 429 or isinstance(error, ServerDown):
+        return replace(outcome, findings=[])
+    return outcome
+
+
+def _waiting(waiting: Waiting, name: str, job: Job) -> Outcome:
+    finding = _as_finding(waiting, job)
+    state = State.READY if job.state(name) == State.READY else State.PENDING
+    findings = [finding] if job.failures(name) >= QUIET_WAITS else []
+    return Outcome(state, finding.reason, finding.message, findings, retry=True)
+
+
+def _as_finding(failure: Failure, job: Job) -> Finding:
     finding = Finding(
-        "warning" if waiting else "error",
+        "warning" if isinstance(failure, Waiting) else "error",
         failure.reason,
-        failure.object or f"Namespace/{job.record.name}",
+        failure.object or job.snapshot.title,
         str(failure),
-        failure.fix or "nsdash keeps retrying. If this lasts, see the worker's log.",
+        failure.fix or Fix("nsdash keeps retrying. If this lasts, see the worker's log."),
     )
-    finding = _checked(finding)
-    state = State.FAILED if not waiting else State.READY if before == State.READY else State.PENDING
-    quiet = (waiting and attempts < QUIET_WAITS) or (isinstance(failure, _ServerBusy) and failure.everyones)
-    findings = [] if quiet else [finding]
-    nothing = isinstance(failure, _ServerBusy)
-    return Outcome(state, finding.reason, finding.message, findings, retry=True, learnt_nothing=nothing)
+    return _checked(finding)
 
 
 def _checked(finding: Finding) -> Finding:
     """One component's odd answer must not make a whole batch unstorable."""
     if finding.severity not in ("warning", "error"):
         raise ValueError(f"a finding's severity is 'warning' or 'error', not {finding.severity!r}")
-    _, reason, name, message, fix, other, redacted = map(storable, astuple(finding))
-    return Finding(finding.severity, reason[:100], name, message, fix, other[:63], redacted)
-
-
-def _plain(details: dict[str, Any]) -> dict[str, Any]:
-    def clean(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {storable(key): clean(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [clean(item) for item in value]
-        return storable(value) if isinstance(value, str) else value
-
-    encoded = orjson.dumps(details)
-    plain: dict[str, Any] = orjson.loads(encoded)
-    return clean(plain) if b"\\u0000" in encoded else plain
+    fix = Fix.of(finding.fix)
+    return Finding(
+        finding.severity,
+        storable(finding.reason)[:100],
+        storable(finding.object),
+        storable(finding.message),
+        Fix(storable(fix.advice), storable(fix.command)),
+        storable(finding.other)[:63],
+        storable(finding.redacted),
+    )

@@ -1,23 +1,20 @@
-"""The queue of due work, which is the namespace table.
+"""Takes due namespaces from the queue, and hands claims back. The rules are in `lifecycle.queue`."""
 
-Duplicates merge, the higher priority and the earlier time go first, and a claimed namespace goes
-to nobody else until its answer is stored or its claim expires.
-"""
-
-from datetime import datetime, timedelta
+from datetime import datetime
 from uuid import uuid4
 
 from django.db.models import QuerySet
 
-from controller import signals
 from controller.config import Config
-from controller.db import chunks, writing
+from controller.database import signals
+from controller.database.db import chunks, save_all, writing
 from controller.dispatch.jobs import Job
-from controller.dispatch.snapshots import load_snapshots, load_statuses
-from controller.models import Cluster, ComponentStatus, Lease, Namespace, Phase, Priority
+from controller.lifecycle import queue
+from controller.lifecycle.records import load_statuses
+from controller.lifecycle.snapshots import load_snapshots
+from controller.models import Cluster, ComponentStatus, Lease, Namespace, Phase
 
 BATCH = 32
-DURATION = timedelta(seconds=15)
 
 
 def due(now: datetime) -> QuerySet[Namespace]:
@@ -28,19 +25,20 @@ def claim(config: Config, now: datetime) -> list[Job]:
     token = uuid4().hex
     with writing():
         records = list(due(now)[:BATCH])
-        if not records or not (cluster := Cluster.load()).synced:
+        if not records:
             return []
-        Namespace.objects.filter(uid__in=[record.uid for record in records]).update(
-            claim=token, claim_until=now + DURATION, due_at=None, dirty=False, priority=Priority.SWEEP
-        )
+        cluster = Cluster.load()
+        if not cluster.synced:
+            return []
+        rounds = [queue.claim(record, token, now) for record in records]
+        save_all(records, key=("uid",))
         if len(records) == BATCH:
             signals.wake_workers()
-    # Read after the claim: whatever changes from here on makes the namespace due again.
-    statuses = load_statuses([record.uid for record in records if record.judged_generation])
+    statuses = load_statuses(records)
     snapshots = load_snapshots(records, cluster, config, now)
     return [
-        Job(record, statuses[record.uid], snapshot, token, _read_only(record, cluster, config))
-        for record, snapshot in zip(records, snapshots, strict=True)
+        Job(record, statuses[record.uid], snapshot, started, _read_only(record, cluster, config))
+        for record, snapshot, started in zip(records, snapshots, rounds, strict=True)
     ]
 
 
@@ -49,11 +47,15 @@ def renew(running: list[tuple[str, str]], now: datetime) -> None:
     with writing():
         for chunk in chunks(set(running)):
             uids, tokens = zip(*chunk, strict=True)
-            ComponentStatus.objects.filter(namespace__in=uids, claim__in=tokens).update(due_at=now + DURATION)
+            ComponentStatus.objects.filter(namespace__in=uids, claim__in=tokens).update(due_at=now + queue.CLAIM_LASTS)
 
 
 def give_back(claimed: QuerySet[Namespace], now: datetime) -> None:
-    claimed.update(claim="", claim_until=None, dirty=True, due_at=now, priority=Priority.NEW)
+    """Call it inside `writing`."""
+    records = list(claimed)
+    for record in records:
+        queue.give_back(record, now)
+    save_all(records, key=("uid",))
 
 
 def abandon(tokens: list[str] | None, now: datetime) -> None:

@@ -1,4 +1,10 @@
-"""Takes batches from the queue to the event loop, and their answers back to the database."""
+"""Takes batches from the queue to the event loop, and their answers back to the database.
+
+Three threads meet here. A Celery thread claims a batch and waits. The event loop runs its rounds, all at
+once, and puts each answer on a list. The `results` thread stores whatever is on that list in one
+transaction. It lingers while other rounds are under way, because one transaction for a batch costs far less
+than one for each namespace; when nothing else is running it stores at once.
+"""
 
 import asyncio
 import logging
@@ -14,14 +20,15 @@ from typing import TYPE_CHECKING
 from django.db import Error
 from django.utils import timezone
 
-from controller import db
-from controller.components import Component
-from controller.components.workspace import Workspace
 from controller.config import Config
+from controller.contract.component import Component
+from controller.contract.workspace import Workspace
+from controller.database import db
 from controller.dispatch import claims, results
 from controller.dispatch.attempts import attempt
 from controller.dispatch.jobs import Answer, Job, Outcome
 from controller.dispatch.threads import Threads
+from controller.findings import WaitReason
 from controller.models import State
 
 if TYPE_CHECKING:
@@ -48,7 +55,7 @@ class Dispatcher:
         self._stopping = threading.Event()
         self._changed = threading.Condition()
         self._answers: list[Answer] = []
-        self._rounds = 0
+        self._rounds = 0  # That have not given their first answer.
         self._tokens: Counter[str] = Counter()  # Answers still to be stored, by claim.
         self._stragglers: dict[asyncio.Task[Outcome], tuple[str, str]] = {}  # Each with its UID and claim.
         self.worked_at = time.monotonic()
@@ -65,7 +72,7 @@ class Dispatcher:
             return False
         with self._changed:
             self._rounds += len(jobs)
-            self._tokens[jobs[0].token] += len(jobs)
+            self._tokens[jobs[0].round.token] += len(jobs)
         with suppress(CancelledError):
             asyncio.run_coroutine_threadsafe(self._run_batch(jobs), self._loop).result()
         return True
@@ -86,8 +93,9 @@ class Dispatcher:
 
     async def _run_round(self, job: Job) -> None:
         workspace = Workspace(self._client, job.snapshot, writable=not job.read_only)
+        everyone = self._components.values()
         tasks = {
-            component.name: asyncio.create_task(attempt(component, job, workspace, self._threads))
+            component.name: asyncio.create_task(attempt(component, job, workspace, self._threads, everyone))
             for component in job.to_run(self._components, timezone.now())
         }
         # One that failed last time may well be slow again, and waiting would hold up other namespaces.
@@ -96,7 +104,7 @@ class Dispatcher:
         running = [name for name, task in tasks.items() if not task.done()]
         self._put(Answer(job, {name: _outcome(task) for name, task in tasks.items() if task.done()}, running))
         for name in running:
-            self._stragglers[tasks[name]] = (job.record.uid, job.token)
+            self._stragglers[tasks[name]] = (job.record.uid, job.round.token)
             tasks[name].add_done_callback(partial(self._answer_late, job, name))
 
     def _answer_late(self, job: Job, name: str, task: asyncio.Task[Outcome]) -> None:
@@ -106,9 +114,11 @@ class Dispatcher:
     def _put(self, answer: Answer) -> None:
         with self._changed:
             self._answers.append(answer)
-            self._tokens[answer.job.token] += len(answer.running)
-            self._rounds -= not answer.late
-            if len(self._answers) == 1 or not self._rounds:
+            self._tokens[answer.job.round.token] += len(answer.running)
+            if not answer.late:
+                self._rounds -= 1
+            # The writer waits first for any answer, and then for the last round.
+            if len(self._answers) == 1 or self._rounds == 0:
                 self._changed.notify()
 
     def _write(self) -> None:
@@ -121,7 +131,7 @@ class Dispatcher:
             if answers:
                 self._store(answers)
             with self._changed:
-                self._tokens -= Counter(answer.job.token for answer in answers)
+                self._tokens -= Counter(answer.job.round.token for answer in answers)
             if time.monotonic() - renewed_at >= RENEW_EVERY:
                 renewed_at = time.monotonic()
                 self._renew_claims()
@@ -150,5 +160,5 @@ class Dispatcher:
 
 def _outcome(task: asyncio.Task[Outcome]) -> Outcome:
     if task.cancelled():
-        return Outcome(State.PENDING, "Cancelled", "It was cancelled.", retry=True)
+        return Outcome(State.PENDING, WaitReason.CANCELLED, "It was cancelled.", retry=True)
     return task.result()

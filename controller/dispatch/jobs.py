@@ -1,25 +1,30 @@
 """What goes into one round of components for one namespace, and what comes out."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
 from typing import Any
 
-from controller.components import Component, Finding, Snapshot
-from controller.components.changes import Change
-from controller.config import TRACK_ONLY
+from controller.config import Strategy
+from controller.contract.component import Component
+from controller.contract.context import Memory
+from controller.contract.inventory import Inventory
+from controller.contract.snapshot import Snapshot
+from controller.contract.writes import Write
+from controller.findings import Finding
+from controller.lifecycle import queue
 from controller.models import ComponentStatus, Namespace, Phase, State
 from controller.models.states import MANAGED
 
 
-class Mode(Enum):
+class Purpose(Enum):
     ATTACH = auto()
     DETACH = auto()
     NOTHING = auto()
 
     @classmethod
-    def of(cls, record: Namespace) -> "Mode":
+    def of(cls, record: Namespace) -> "Purpose":
         if record.phase in MANAGED:
             return cls.ATTACH
         removing = record.phase == Phase.REMOVING or (record.phase == Phase.TERMINATING and record.gone)
@@ -28,47 +33,61 @@ class Mode(Enum):
 
 @dataclass(frozen=True)
 class Job:
-    record: Namespace  # As it was when claimed.
+    record: Namespace  # As it was just after it was claimed.
     statuses: Mapping[str, ComponentStatus]
     snapshot: Snapshot
-    token: str
-    read_only: str  # Why nothing may be written, or "".
+    round: queue.Round
+    read_only: str = ""  # Why nothing may be written.
 
     @property
-    def mode(self) -> Mode:
-        return Mode.of(self.record)
+    def purpose(self) -> Purpose:
+        return Purpose.of(self.record)
 
     @property
     def may_remove(self) -> bool:
-        return self.mode == Mode.DETACH and (self.record.gone or not self.read_only)
+        return self.purpose == Purpose.DETACH and (self.record.gone or not self.read_only)
 
     def to_run(self, components: Mapping[str, Component], now: datetime) -> list[Component]:
-        if self.mode == Mode.ATTACH:
-            return [component for name, component in components.items() if self._is_due(name, now)]
-        if not self.may_remove or self.snapshot.config.removal_strategy == TRACK_ONLY:
+        if self.purpose == Purpose.ATTACH:
+            # With writes blocked all run together, so that each can see which objects are being held back.
+            everything = self.round.dirty or bool(self.read_only)
+            return [
+                component
+                for name, component in components.items()
+                if queue.is_due(self.statuses.get(name), now, everything=everything)
+            ]
+        if not self.may_remove or self.snapshot.config.removal_strategy == Strategy.TRACK_ONLY:
             return []
-        left = {name for name in components if self.state(name) != State.REMOVED}
+        attached = {name for name in components if self.state(name) != State.REMOVED}
         return [
             component
             for name, component in components.items()
-            if name in left and not left.intersection(component.detach_after) and self._is_due(name, now)
+            if name in attached and attached.isdisjoint(component.detach_after) and self._may_detach(name, now)
         ]
 
     def state(self, name: str) -> str:
         return self.statuses[name].state if name in self.statuses else State.PENDING
 
-    def _is_due(self, name: str, now: datetime) -> bool:
+    def failures(self, name: str) -> int:
+        return self.statuses[name].attempts if name in self.statuses else 0
+
+    def memory(self, name: str) -> Memory:
+        status, resync = self.statuses.get(name), self.record.resync_generation
+        if status is None:
+            return Memory(resync=resync)
+        return Memory(status.state == State.READY, status.proof, status.inventory, resync)
+
+    def _may_detach(self, name: str, now: datetime) -> bool:
+        """One that was waiting for others to detach has no time of its own. One that failed waits for its retry."""
         status = self.statuses.get(name)
-        # A running component's due time is when its claim expires.
-        if status is None or (status.due_at is not None and status.due_at <= now):
-            return True
-        # With writes blocked all run together, so that each can see which objects are being held back.
-        everything = self.record.dirty or (self.mode == Mode.ATTACH and bool(self.read_only))
-        return not status.claim and (everything or (self.mode == Mode.DETACH and status.due_at is None))
+        has_no_time = status is not None and status.due_at is None
+        return queue.is_due(status, now, everything=self.round.dirty or has_no_time)
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """Of one attempt of one component."""
+
     state: str
     reason: str = ""
     message: str = ""
@@ -77,8 +96,12 @@ class Outcome:
     proof: str = ""
     retry: bool = False
     recheck_in: float | None = None
-    made: Sequence[Change] = ()
     learnt_nothing: bool = False  # It was not the component's answer: what that last said stands.
+
+    # What it did to the cluster, however the attempt ended.
+    made: Sequence[Write] = ()
+    inventory: Inventory | None = None
+    unwatched_kinds: Collection[tuple[str, str]] = ()
 
 
 @dataclass(frozen=True)
@@ -87,5 +110,5 @@ class Answer:
 
     job: Job
     outcomes: Mapping[str, Outcome]
-    running: Sequence[str] = field(default=())
+    running: Sequence[str] = ()
     late: bool = False

@@ -12,7 +12,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from controller.components import Context, Failure, Waiting
+from controller.contract.context import Context
+from controller.contract.failures import Failure, Waiting
+from controller.findings import FailureReason, Fix, WaitReason
 from controller.kube.deadline import clock_stopped
 
 PLACES = 8
@@ -33,10 +35,12 @@ class Threads:
             await places.acquire()
         try:
             if uid in calls:
-                raise Failure("Timeout", "Its last call for this namespace has still not returned.")
+                raise Failure(FailureReason.TIMEOUT, "Its last call for this namespace has still not returned.")
             if len(calls) >= MOST_THREADS:
                 message = f"{len(calls)} calls of {component} for other namespaces have not returned."
-                raise Waiting("ComponentBusy", message, fix="Find what they wait for, and restart the worker.")
+                raise Waiting(
+                    WaitReason.COMPONENT_BUSY, message, fix=Fix("Find what they wait for, and restart the worker.")
+                )
             answer = _in_a_thread(f"component {component}", lambda: method(context))
             calls.add(uid)
             answer.add_done_callback(lambda _: calls.discard(uid))

@@ -1,92 +1,213 @@
-"""Projections of Fission's own objects. Package literals are never kept."""
+"""Fission's own kinds. Package literals are never kept."""
 
+from enum import StrEnum
 from itertools import islice
+from typing import NamedTuple, Self
 
-from controller.kube.projection import Projection, Reader
-from controller.text import storable
+import msgspec
+
+from controller.basics.text import storable
+from controller.kube.kinds import Kind, KubeObject
+from controller.kube.objects import READ, Condition, conditions_of
+from controller.kube.paths import Manifest
+from controller.kube.reader import Reader
+
+FISSION = "fission.io/v1"
 
 LOG_LINES, LOG_CHARACTERS = 12, 1500
 LEAST_STARTUP = 120
 MOST_METHODS = 16  # HTTP has nine, but the CRD of 1.22 takes any words.
 
 
-def environment(reader: Reader) -> Projection:
-    version = reader.number("spec.version")
-    poolsize = reader.number("spec.poolsize") if version >= 3 else 3  # Earlier versions ignore the field.
-    return {
-        "poolsize": 1 if reader.text("spec.allowedFunctionsPerContainer") == "infinite" else poolsize,
-        "builder": version != 1 and bool(reader.text("spec.builder.image")),
-        "resourceVersion": reader.text("metadata.resourceVersion"),  # It names the builder.
-    }
+# A tenant may write any word in these fields, so the projections hold plain text to compare with them.
+class Executor(StrEnum):
+    POOLMGR = "poolmgr"
+    NEWDEPLOY = "newdeploy"
+    CONTAINER = "container"
 
 
-def function(reader: Reader) -> Projection:
-    strategy = "spec.InvokeStrategy.ExecutionStrategy"
-    references = {
-        "environment": _reference(reader, "spec.environment"),
-        "package": _reference(reader, "spec.package.packageref"),
-    }
-    return _with_foreign(reader, references) | {
-        "executor": reader.text(f"{strategy}.ExecutorType") or "poolmgr",
-        "minScale": reader.number(f"{strategy}.MinScale"),
-        "startup": max(LEAST_STARTUP, reader.number(f"{strategy}.SpecializationTimeout")),
-        "ports": [len(container.sequence("ports")) for container in reader.each("spec.podspec.containers")],
-    }
+class BuildStatus(StrEnum):
+    PENDING = "pending"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    NOT_NEEDED = "none"
 
 
-def package(reader: Reader) -> Projection:
+class Reference(NamedTuple):
+    namespace: str
+    name: str
+
+    @classmethod
+    def read(cls, raw: Reader, path: str) -> Self:
+        return cls(raw.text(f"{path}.namespace") or raw.text("metadata.namespace"), raw.text(f"{path}.name"))
+
+
+def _foreign(raw: Reader, *references: Reference) -> list[str]:
+    return sorted({each.namespace for each in references if each.name} - {raw.text("metadata.namespace")})
+
+
+class Environment(KubeObject, rename="camel"):
+    kind = Kind(FISSION, "Environment", "environments", crd=True)
+
+    poolsize: int
+    builder: bool
+    resource_version: str  # It names the builder.
+
+    @classmethod
+    def read(cls, raw: Reader) -> Self:
+        version = raw.number("spec.version")
+        poolsize = raw.number("spec.poolsize") if version >= 3 else 3  # Earlier versions ignore the field.
+        if raw.text("spec.allowedFunctionsPerContainer") == "infinite":
+            poolsize = 1
+        return cls(
+            poolsize=poolsize,
+            builder=version != 1 and bool(raw.text("spec.builder.image")),
+            resource_version=raw.text("metadata.resourceVersion"),
+        )
+
+
+class Function(KubeObject, rename="camel"):
+    # Not optional: in `dynamic` mode, whether any is left decides whether a removal is held.
+    kind = Kind(FISSION, "Function", "functions", crd=True, optional=False)
+
+    environment: Reference
+    package: Reference
+    executor: str
+    min_scale: int
+    startup: int  # Seconds that its own pods may take.
+    ports: list[int]  # How many each of its containers has.
+
+    @classmethod
+    def read(cls, raw: Reader) -> Self:
+        strategy = "spec.InvokeStrategy.ExecutionStrategy"
+        environment = Reference.read(raw, "spec.environment")
+        package = Reference.read(raw, "spec.package.packageref")
+        return cls(
+            environment=environment,
+            package=package,
+            executor=raw.text(f"{strategy}.ExecutorType") or Executor.POOLMGR,
+            min_scale=raw.number(f"{strategy}.MinScale"),
+            startup=max(LEAST_STARTUP, raw.number(f"{strategy}.SpecializationTimeout")),
+            ports=[len(container.sequence("ports")) for container in raw.each("spec.podspec.containers")],
+            foreign=_foreign(raw, environment, package),
+        )
+
+
+class Package(KubeObject):
+    kind = Kind(FISSION, "Package", "packages", crd=True)
+
+    environment: Reference
+    status: str
+    log: str  # The end of it, if the build failed.
+    updated: int
+    urls: list[str]
+    oci: bool = False
+
+    @classmethod
+    def read(cls, raw: Reader) -> Self:
+        environment = Reference.read(raw, "spec.environment")
+        status = raw.text("status.buildstatus") or _first_status(raw)
+        urls = [raw.text(f"spec.{archive}.url") for archive in ("source", "deployment")]
+        return cls(
+            environment=environment,
+            status=status,
+            log=_end_of(raw.value("status.buildlog", str) or "") if status == BuildStatus.FAILED else "",
+            updated=raw.time("status.lastUpdateTimestamp"),
+            urls=[url for url in urls if url],
+            oci=bool(raw.text("spec.deployment.oci.image")),
+            foreign=_foreign(raw, environment),
+        )
+
+    @property
+    def is_building(self) -> bool:
+        return self.status in (BuildStatus.PENDING, BuildStatus.RUNNING)
+
+    @property
+    def since(self) -> int:
+        """When it got its status."""
+        return self.updated or self.created
+
+
+def _first_status(raw: Reader) -> str:
+    """What Fission would set on a Package that has no status."""
+
     def given(archive: str) -> bool:
-        return any(reader.mapping(f"spec.{archive}").get(field) for field in ("url", "literal", "oci"))
+        return any(raw.mapping(f"spec.{archive}").get(field) for field in ("url", "literal", "oci"))
 
-    # Fission's webhook sets the first status; without one, this is what it would be.
-    status = reader.text("status.buildstatus") or (
-        "none" if given("deployment") else "pending" if given("source") else ""
-    )
-    log = (reader.value("status.buildlog", str) or "") if status == "failed" else ""
-    return _with_foreign(reader, {"environment": _reference(reader, "spec.environment")}) | {
-        "status": status,
-        "log": storable("\n".join(log.rstrip()[-LOG_CHARACTERS:].split("\n")[-LOG_LINES:])),
-        "updated": reader.time("status.lastUpdateTimestamp"),
-        "urls": [url for archive in ("source", "deployment") if (url := reader.text(f"spec.{archive}.url"))],
-        "oci": bool(reader.text("spec.deployment.oci.image")),
-    }
+    if given("deployment"):
+        return BuildStatus.NOT_NEEDED
+    return BuildStatus.PENDING if given("source") else ""
 
 
-def trigger(reader: Reader) -> Projection:
-    listed = dict.fromkeys(
-        storable(m, 32).upper() for m in (reader.text("spec.method"), *reader.sequence("spec.methods")) if m
-    )
-    methods = set(islice(listed, MOST_METHODS))
-    if methods and reader.mapping("spec").get("corsConfig") is not None:
+def _end_of(log: str) -> str:
+    lines = log.rstrip()[-LOG_CHARACTERS:].split("\n")
+    return storable("\n".join(lines[-LOG_LINES:]))
+
+
+class HTTPTrigger(KubeObject):
+    kind = Kind(FISSION, "HTTPTrigger", "httptriggers", crd=True)
+
+    host: str
+    path: str
+    prefix: bool
+    methods: list[str]
+    functions: list[str]
+    reference: str  # How it names them: by `name`, or by `function-weights`.
+    # The router has seen it. Whether it admitted it does not matter: a conflict's loser is routed too.
+    seen: bool = False
+
+    @classmethod
+    def read(cls, raw: Reader) -> Self:
+        reference, prefix = raw.text("spec.functionref.type"), raw.text("spec.prefix")
+        if reference == "function-weights":
+            functions = list(raw.mapping("spec.functionref.functionweights"))
+        else:
+            functions = [raw.text("spec.functionref.name")]
+        return cls(
+            host=raw.text("spec.host"),
+            path=prefix or raw.text("spec.relativeurl"),
+            prefix=bool(prefix),
+            methods=_methods(raw),
+            functions=sorted(storable(name) for name in functions if name),
+            reference=reference,
+            seen=any(each.text("type") == "RouteAdmitted" for each in raw.each("status.conditions")),
+        )
+
+
+def _methods(raw: Reader) -> list[str]:
+    given = (raw.text("spec.method"), *raw.sequence("spec.methods"))
+    distinct = dict.fromkeys(storable(method, 32).upper() for method in given if method)
+    methods = set(islice(distinct, MOST_METHODS))
+    if methods and raw.mapping("spec").get("corsConfig") is not None:
         methods.add("OPTIONS")
-    weighted = reader.text("spec.functionref.type") == "function-weights"
-    functions = (
-        reader.mapping("spec.functionref.functionweights") if weighted else [reader.text("spec.functionref.name")]
-    )
-    prefix = reader.text("spec.prefix")
-    return {
-        "host": reader.text("spec.host"),
-        "path": prefix or reader.text("spec.relativeurl"),
-        "prefix": bool(prefix),
-        "methods": sorted(methods),
-        "functions": sorted(storable(name) for name in functions if name),
-        "reference": reader.text("spec.functionref.type"),
-        # The router has seen it. Whether it admitted it does not matter: a conflict's loser is routed too.
-        "seen": any(each.text("type") == "RouteAdmitted" for each in reader.each("status.conditions")),
-    }
+    return sorted(methods)
 
 
-def tenant(reader: Reader) -> Projection:
-    # It is cluster-scoped, and is filed under the namespace that it covers.
-    covered = reader.text("spec.namespace")[:63]
-    return {"namespace": covered, "spec": {"namespace": covered}, "conditions": reader.conditions()}
+class TenantSpec(msgspec.Struct):
+    namespace: str
 
 
-def _reference(reader: Reader, path: str) -> list[str]:
-    return [reader.text(f"{path}.namespace") or reader.text("metadata.namespace"), reader.text(f"{path}.name")]
+class FissionTenant(KubeObject):
+    """It is cluster-scoped, and is filed under the namespace that it covers."""
 
+    kind = Kind(FISSION, "FissionTenant", "fissiontenants", verbs=READ, crd=True, optional=False)
 
-def _with_foreign(reader: Reader, references: dict[str, list[str]]) -> Projection:
-    """Notes the other namespaces referred to, whose changes also concern this one."""
-    foreign = {namespace for namespace, name in references.values() if name} - {reader.text("metadata.namespace")}
-    return {**references, "foreign": sorted(foreign)} if foreign else dict(references)
+    spec: TenantSpec
+    conditions: list[Condition]
+
+    @classmethod
+    def read(cls, raw: Reader) -> Self:
+        covered = raw.text("spec.namespace")[:63]
+        return cls(namespace=covered, spec=TenantSpec(covered), conditions=conditions_of(raw))
+
+    def status_of(self, condition: str) -> str:
+        """`True`, `False`, `Unknown`, or "" if Fission has not written it."""
+        return next((each.status for each in self.conditions if each.type == condition), "")
+
+    @property
+    def is_ready(self) -> bool:
+        return self.status_of("Ready") == "True" and not self.deleting
+
+    def whole_fields(self) -> Manifest:
+        return {"spec": {"namespace": self.spec.namespace}}

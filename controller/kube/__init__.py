@@ -1,1 +1,1 @@
-"""Everything that talks to the Kubernetes API server."""
+"""Kubernetes: the client, credentials, discovery, list-and-watch, and how a kind is declared."""

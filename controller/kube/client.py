@@ -10,12 +10,14 @@ import aiohttp
 import orjson
 from yarl import URL
 
-from controller import counters
-from controller.errors import StartupError
+from controller.basics import counters
+from controller.basics.errors import StartupError
+from controller.basics.text import one_line
+from controller.findings import FailureReason, WaitReason
 from controller.kube import credentials
 from controller.kube.deadline import clock_stopped
+from controller.kube.discovery import Discovery
 from controller.kube.errors import ApiError, ServerDown
-from controller.text import one_line
 
 Json = dict[str, Any]
 
@@ -41,6 +43,7 @@ class KubeClient:
         self._requests = 0
         self._quiet_until = 0.0
         self._throttled_since: float | None = None
+        self.discovery = Discovery(self.find)
 
     async def __aenter__(self) -> "KubeClient":
         await self.connect()
@@ -99,7 +102,7 @@ class KubeClient:
         while True:
             page = await self.request("GET", f"{path}?{urlencode(page_query)}")
             if "items" not in page or "metadata" not in page:
-                raise ApiError(0, "ApiUnreachable", f"The answer to a list of {path} is not a list")
+                raise ApiError(0, WaitReason.API_UNREACHABLE, f"The answer to a list of {path} is not a list")
             yield page
             if not (token := page["metadata"].get("continue")):
                 return
@@ -181,7 +184,7 @@ class KubeClient:
         if self._credentials is not used:
             self._load_failure = ""
         elif self._load_failure:  # Callers that did not run the plugin themselves name the cause too.
-            raise ApiError(401, "Unauthorized", self._load_failure)
+            raise ApiError(401, FailureReason.UNAUTHORIZED, self._load_failure)
         return self._credentials is not used
 
     async def _reload(self, used: credentials.Credentials | None) -> None:
@@ -207,10 +210,10 @@ class KubeClient:
     def _unreachable(self, error: Exception) -> ApiError:
         cause = "no answer in time" if isinstance(error, TimeoutError) else one_line(error)
         if isinstance(error, aiohttp.ClientProxyConnectionError):
-            return ServerDown(0, "ApiUnreachable", f"Cannot reach {self.server}: {error.strerror}")
+            return ServerDown(0, WaitReason.API_UNREACHABLE, f"Cannot reach {self.server}: {error.strerror}")
         if isinstance(error, aiohttp.ClientConnectorError) and not isinstance(error, aiohttp.ClientSSLError):
-            return ServerDown(0, "ApiUnreachable", f"Cannot reach {self.server}: the connection failed")
-        return ApiError(0, "ApiUnreachable", f"Cannot reach {self.server}: {cause or type(error).__name__}")
+            return ServerDown(0, WaitReason.API_UNREACHABLE, f"Cannot reach {self.server}: the connection failed")
+        return ApiError(0, WaitReason.API_UNREACHABLE, f"Cannot reach {self.server}: {cause or type(error).__name__}")
 
 
 def _refusal(response: aiohttp.ClientResponse, body: bytes) -> ApiError:
@@ -221,7 +224,7 @@ def _refusal(response: aiohttp.ClientResponse, body: bytes) -> ApiError:
     wait = response.headers.get("Retry-After", "")
     return ApiError(
         response.status,
-        str(status.get("reason") or "ApiError"),
+        str(status.get("reason") or FailureReason.API_ERROR),
         str(status.get("message") or f"The API server answered {response.status} {response.reason}"),
         min(int(wait), LONGEST_RETRY_AFTER) if wait.isdecimal() else 0,
     )

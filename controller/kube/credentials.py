@@ -12,11 +12,11 @@ from kubernetes.aio.client.configuration import Configuration
 from kubernetes.aio.config import ConfigException, incluster_config
 from yarl import URL
 
-from controller.errors import StartupError
+from controller.basics.errors import StartupError
+from controller.basics.text import one_line
 from controller.kube import proxies
 from controller.kube.identity import Headers, Identity, establish
 from controller.kube.kubeconfig import Choice, Cluster, Unusable, User, choose, content
-from controller.text import one_line
 
 
 @dataclass(frozen=True)

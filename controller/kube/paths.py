@@ -7,11 +7,40 @@ from urllib.parse import quote
 Manifest = dict[str, Any]
 
 
+def group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0]
+
+
+def group_path(api_version: str) -> str:
+    root = "/apis" if "/" in api_version else "/api"
+    return f"{root}/{quote(api_version)}"
+
+
 @lru_cache(maxsize=512)
-def collection_path(api_version: str, kind: str, namespace: str = "") -> str:
-    root = f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+def resource_path(api_version: str, plural: str, namespace: str = "") -> str:
     scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
-    return f"{root}{scope}/{_plural(kind.lower())}"
+    return f"{group_path(api_version)}{scope}/{quote(plural, safe='')}"
+
+
+def object_path(collection: str, name: str) -> str:
+    return f"{collection}/{quote(name, safe='')}"
+
+
+def guess_plural(kind: str) -> str:
+    """By the rules of English, for when there is no server to ask. `Discovery` knows for certain."""
+    word = kind.lower()
+    if word.endswith("y") and word[-2:-1] not in "aeiou":
+        return word[:-1] + "ies"
+    if word == "endpoints":
+        return word
+    return word + ("es" if word.endswith("s") else "s")
+
+
+# These three guess, and so are for well-known kinds only.
+
+
+def collection_path(api_version: str, kind: str, namespace: str = "") -> str:
+    return resource_path(api_version, guess_plural(kind), namespace)
 
 
 def collection_of(manifest: Manifest) -> str:
@@ -19,10 +48,4 @@ def collection_of(manifest: Manifest) -> str:
 
 
 def path_of(manifest: Manifest) -> str:
-    return f"{collection_of(manifest)}/{quote(manifest['metadata']['name'], safe='')}"
-
-
-def _plural(kind: str) -> str:
-    if kind.endswith("y") and kind[-2] not in "aeiou":
-        return kind[:-1] + "ies"
-    return kind + ("es" if kind.endswith("s") else "s")
+    return object_path(collection_of(manifest), manifest["metadata"]["name"])

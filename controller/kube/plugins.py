@@ -14,8 +14,8 @@ import orjson
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
+from controller.basics.text import one_line
 from controller.kube.kubeconfig import Cluster, Plugin, Unusable
-from controller.text import one_line
 
 TIMEOUT = 30
 LONGEST_OUTPUT = 1024 * 1024

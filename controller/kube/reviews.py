@@ -41,8 +41,8 @@ async def is_allowed(client: "KubeClient", access: Access) -> bool:
     return bool((await client.request("POST", f"{_API}/{path}", {"spec": spec}))["status"]["allowed"])
 
 
-async def may_i(client: "KubeClient", verb: str, resource: str, name: str = "") -> bool:
-    spec = {"resourceAttributes": _attributes(verb, resource) | {"name": name}}
+async def may_i(client: "KubeClient", verb: str, resource: str, name: str = "", namespace: str = "") -> bool:
+    spec = {"resourceAttributes": _attributes(verb, resource) | {"name": name, "namespace": namespace}}
     return bool((await client.request("POST", f"{_API}/selfsubjectaccessreviews", {"spec": spec}))["status"]["allowed"])
 
 

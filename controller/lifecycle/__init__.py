@@ -1,1 +1,1 @@
-"""Follows the cluster and decides what is due. It runs on the one worker that holds the lease."""
+"""The rules of a namespace's life: phases, holds, the queue, people's actions and the plan. It has no threads."""

@@ -1,59 +1,116 @@
 """What nsdash would create, change and delete, worked out from the database alone."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from controller.components import Component, Snapshot, catalog
-from controller.components.changes import Change, existing, key_of, needed, removable
-from controller.config import TRACK_ONLY, Config
-from controller.db import chunks
-from controller.dispatch.snapshots import load_snapshots
-from controller.models import Cluster, Finding, Namespace, Phase
+from controller.basics.text import one_line, storable
+from controller.components import catalog
+from controller.config import Config, Strategy
+from controller.contract import remover
+from controller.contract.component import Component
+from controller.contract.inventory import Inventory, Item
+from controller.contract.sighting import Sighting, existing, is_watched, sight
+from controller.contract.snapshot import Snapshot
+from controller.contract.writes import Action, Address, Write
+from controller.database.db import chunks
+from controller.findings import Reason
+from controller.fission.objects import FissionTenant
+from controller.lifecycle.records import load_statuses
+from controller.lifecycle.snapshots import load_snapshots
+from controller.models import Cluster, ComponentStatus, Finding, Namespace, Phase, State
 from controller.models.states import WANTED
-from controller.streams import OWNED
 
 
-def plan(
-    records: QuerySet[Namespace], cluster: Cluster, config: Config, now: datetime
-) -> Iterator[tuple[Namespace, Change]]:
+@dataclass(frozen=True)
+class Step:
+    record: Namespace
+    component: str
+    write: Write
+
+
+def plan(records: QuerySet[Namespace], cluster: Cluster, config: Config, now: datetime) -> Iterator[Step]:
     components = catalog.load(config.components).values()
-    blocked = Finding.objects.filter(reason="Drift", first=True).values("namespace")
-    unsettled = records.filter(~Q(phase__in=(Phase.ACTIVE, Phase.REMOVED)) | Q(uid__in=blocked)).order_by("name")
-    seen = set()
-    for batch in chunks(unsettled, 200):
+    planned: set[Write] = set()
+    for batch in chunks(_unsettled(records, components), 200):
+        statuses = load_statuses(batch)
         for record, snapshot in zip(batch, load_snapshots(batch, cluster, config, now), strict=True):
-            if record.phase == Phase.TERMINATING and not record.gone:
-                continue
             for component in components:
-                for change in (_attaching if record.phase in WANTED else _detaching)(component, snapshot):
-                    if change not in seen:  # Tenants share the ClusterRoles.
-                        seen.add(change)
-                        yield record, change
+                status = statuses[record.uid].get(component.name)
+                inventory = Inventory(status.inventory if status else None)
+                for write in _writes(record, component, snapshot, inventory, components):
+                    if write not in planned:  # Tenants share the ClusterRoles.
+                        planned.add(write)
+                        yield Step(record, component.name, write)
 
 
-def _attaching(component: Component, snapshot: Snapshot) -> Iterator[Change]:
+def _unsettled(records: QuerySet[Namespace], components: Collection[Component]) -> QuerySet[Namespace]:
+    """An active namespace too may lack a component that was added late, or have a repair held back."""
+    statuses = ComponentStatus.objects.filter(namespace=OuterRef("pk"))
+    held_back = Finding.objects.filter(reason__in=(Reason.DRIFT, Reason.REPAIR_CONTESTED), first=True)
+    unsettled = ~Q(phase=Phase.ACTIVE) | Q(uid__in=held_back.values("namespace"))
+    for component in components:
+        if type(component) not in catalog.BUILT_IN:
+            unsettled |= ~Q(Exists(statuses.filter(component=component.name, state=State.READY, reason="")))
+    finished = Q(phase=Phase.REMOVED) | Q(phase=Phase.TERMINATING, gone=False)
+    return records.exclude(finished).filter(unsettled).order_by("name")
+
+
+def _writes(
+    record: Namespace, component: Component, snapshot: Snapshot, inventory: Inventory, others: Collection[Component]
+) -> list[Write]:
+    """A user's component may raise for one tenant. That is one line of the plan, and the rest stands."""
+    try:
+        if record.phase in WANTED:
+            return list(_attaching(component, snapshot, inventory, others))
+        return list(_detaching(component, snapshot, inventory))
+    except Exception as error:
+        subject = Address.at("", "Component", record.name, component.name)
+        detail = storable(f"it cannot list its objects: {type(error).__name__}: {one_line(error)}", 500)
+        return [Write(Action.UNKNOWN, subject, detail)]
+
+
+def _attaching(
+    component: Component, snapshot: Snapshot, inventory: Inventory, others: Collection[Component]
+) -> Iterator[Write]:
+    wanted = set()
     for manifest in component.objects(snapshot):
-        if manifest["kind"] not in OWNED:
-            yield Change("create", key_of(manifest), "unless it exists; this kind is not watched")
-        elif change := needed(manifest, existing(snapshot, manifest)):
-            yield change
+        address = Address.of(manifest)
+        wanted.add(address)
+        item = inventory.get(address)
+        if write := _needed(address, sight(snapshot, manifest, item), item):
+            yield write
+    for address in remover.prunable(component, snapshot, inventory, wanted, others):
+        yield Write(Action.DELETE, address, remover.NO_LONGER_WANTED)
 
 
-def _detaching(component: Component, snapshot: Snapshot) -> Iterator[Change]:
-    unshared = removable(component, snapshot)
-    for manifest in component.leftovers(snapshot):
-        key, found = key_of(manifest), existing(snapshot, manifest)
-        if (not found and manifest["kind"] in OWNED) or (
-            snapshot.gone and manifest["metadata"].get("namespace") == snapshot.name
-        ):
+def _needed(address: Address, sighting: Sighting, item: Item | None) -> Write | None:
+    if sighting in (Sighting.IN_ORDER, Sighting.FOREIGN) or (item and item.foreign):
+        return None
+    if sighting == Sighting.MISSING:
+        return Write(Action.CREATE, address)
+    if item:  # A round has read it, and knows better than the watches.
+        return item.pending_write
+    if sighting == Sighting.UNWATCHED:
+        return Write(Action.CREATE, address, "unless it exists; this kind is not watched")
+    return Write(Action.UPDATE, address, "if it differs")
+
+
+def _detaching(component: Component, snapshot: Snapshot, inventory: Inventory) -> Iterator[Write]:
+    shared = remover.needed_by_peers(component, snapshot)
+    for address in remover.leftovers(component, snapshot, inventory):
+        filed_under = snapshot.name if address.kind == FissionTenant.kind.api_kind else address.namespace
+        found = existing(snapshot, address, filed_under)
+        went_with_the_namespace = snapshot.gone and address.namespace == snapshot.name
+        if went_with_the_namespace or (not found and is_watched(snapshot, address)):
             continue
-        if snapshot.config.removal_strategy == TRACK_ONLY:
-            yield Change("keep", key, "the strategy is track-only")
-        elif found and not found.get("ours"):
-            yield Change("keep", key, "nsdash did not create it")
-        elif manifest not in unshared:
-            yield Change("keep", key, "another managed namespace needs it")
+        if snapshot.config.removal_strategy == Strategy.TRACK_ONLY:
+            yield Write(Action.KEEP, address, "the strategy is track-only")
+        elif found and not found.ours:
+            yield Write(Action.KEEP, address, "nsdash did not create it")
+        elif address in shared:
+            yield Write(Action.KEEP, address, "another managed namespace needs it")
         else:
-            yield Change("delete", key, "" if found else "if nsdash created it")
+            yield Write(Action.DELETE, address, "" if found else "if nsdash created it")

@@ -1,44 +1,37 @@
 """Reads and writes of namespace records that the leader, the dispatcher and the web side share."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
 from django.db.models import F, QuerySet, Value
 from django.db.models.functions import Least
 
-from controller import signals
-from controller.config import Config
-from controller.db import save_all
-from controller.lifecycle import repeats
-from controller.models import ComponentStatus, Event, Finding, Namespace, Priority, State
+from controller import findings
+from controller.database import signals
+from controller.database.db import save_all
+from controller.models import ComponentStatus, Finding, Namespace, Priority, State, history
 from controller.models.states import MANAGED
 
 
-def managed_namespaces(
-    config: Config, *, with_function: bool = False, with_builder: bool = False, with_default: bool = False
-) -> tuple[str, ...]:
-    """A sorted snapshot of the managed names, which later changes do not touch."""
-    names = set(Namespace.objects.filter(phase__in=MANAGED).values_list("name", flat=True))
-    extras = (
-        (with_function, config.function_namespace),
-        (with_builder, config.builder_namespace),
-        (with_default, config.default_namespace),
-    )
-    return tuple(sorted(names | {name for wanted, name in extras if wanted and name}))
+def managed_among(names: Collection[str]) -> tuple[str, ...]:
+    """Sorted, and detached from the database, so later changes do not touch it."""
+    managed = Namespace.objects.filter(name__in=names, phase__in=MANAGED)
+    return tuple(sorted(managed.values_list("name", flat=True)))
 
 
-def save(records: Sequence[Namespace], events: Sequence[Event], now: datetime) -> None:
+def save(records: Sequence[Namespace], entries: Sequence[history.Entry], now: datetime) -> None:
     """Store records with their history. They must have been read in the same `writing` transaction."""
     save_all(records, key=("uid",))
-    repeats.save(events)
+    history.record(entries)
     if records:
-        signals.tell_browsers((record.uid, record.name, record.phase) for record in records)
+        signals.tell_browsers(signals.Hint(record.uid, record.name, record.phase) for record in records)
     if any(record.due_at and record.due_at <= now and not record.claim for record in records):
         signals.wake_workers()
 
 
-def mark_due(records: QuerySet[Namespace], now: datetime, priority: Priority, **fields: object) -> int:
-    """Have every component look again. A sweep suspects no change, so it is not a new generation."""
+def request_all(records: QuerySet[Namespace], now: datetime, priority: Priority, **fields: object) -> int:
+    """`queue.request` as one statement, since it may be for the whole fleet. It also sets any other `fields`."""
     if priority != Priority.SWEEP:
         fields["generation"] = F("generation") + 1
     count = records.update(dirty=True, due_at=now, priority=Least("priority", Value(int(priority))), **fields)
@@ -47,11 +40,43 @@ def mark_due(records: QuerySet[Namespace], now: datetime, priority: Priority, **
     return count
 
 
+def load_statuses(records: Iterable[Namespace]) -> defaultdict[str, dict[str, ComponentStatus]]:
+    """By UID, then by component."""
+    statuses: defaultdict[str, dict[str, ComponentStatus]] = defaultdict(dict)
+    if uids := [record.uid for record in records if record.judged_generation]:  # A new record has none.
+        for status in ComponentStatus.objects.filter(namespace__in=uids):
+            statuses[status.namespace_id][status.component] = status
+    return statuses
+
+
 def reset_statuses(uids: Iterable[str]) -> None:
-    """Forget what the components said. One that is still running keeps its claim."""
+    """Forget what the components said, but not what they wrote. One that is still running keeps its claim."""
     if uids := list(uids):
         statuses = ComponentStatus.objects.filter(namespace__in=uids)
         blank = dict.fromkeys(("reason", "message", "severity", "findings_digest", "proof"), "")
         statuses.update(state=State.PENDING, attempts=0, details=None, **blank)
         statuses.filter(claim="").update(due_at=None, behind=None)
         Finding.objects.filter(namespace__in=uids).delete()
+
+
+def finding_rows(uid: str, component: str, found: Iterable[findings.Finding]) -> list[Finding]:
+    rows, causes = [], set()
+    for finding in found:
+        cause, fix = (finding.reason, finding.severity), findings.Fix.of(finding.fix)
+        rows.append(
+            Finding(
+                namespace_id=uid,
+                component=component,
+                severity=finding.severity,
+                reason=finding.reason,
+                object=finding.object,
+                message=finding.message,
+                fix=str(fix),
+                command=fix.command,
+                other=finding.other,
+                redacted=finding.redacted,
+                first=cause not in causes,
+            )
+        )
+        causes.add(cause)
+    return rows

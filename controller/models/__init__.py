@@ -1,9 +1,9 @@
 """The database: the truth about each namespace, and the record of work that is due."""
 
-from controller.models.cluster import Cluster, Counter, Lease
-from controller.models.mirror import Archive, ClusterObject, Notice, Route
+from controller.models.cache import Archive, ClusterObject, Notice, Route
+from controller.models.cluster import Cluster, Counter, Lease, WrittenKind
 from controller.models.records import ComponentStatus, Event, Finding, Namespace
-from controller.models.states import Health, Hold, Phase, Priority, State
+from controller.models.states import Health, Phase, Priority, State
 
 __all__ = [
     "Archive",
@@ -14,7 +14,6 @@ __all__ = [
     "Event",
     "Finding",
     "Health",
-    "Hold",
     "Lease",
     "Namespace",
     "Notice",
@@ -22,4 +21,5 @@ __all__ = [
     "Priority",
     "Route",
     "State",
+    "WrittenKind",
 ]

@@ -4,6 +4,8 @@ from datetime import datetime, timedelta
 
 from django.db import models
 
+from controller.basics.errors import StartupError
+from controller.kube.kinds import Availability
 from controller.models.records import Pausable
 
 RECONCILER_SILENCE = timedelta(seconds=15)
@@ -17,6 +19,7 @@ class Cluster(Pausable):
     server = models.TextField(blank=True)
     install = models.JSONField(default=dict)
     whole_install = models.JSONField(null=True, help_text="Fission when last seen with no part missing.")
+    kinds = models.JSONField(null=True, help_text="Whether each kind is watched, absent or unreadable.")
     observe = models.BooleanField(default=False)
     synced = models.BooleanField(default=False, help_text="The leader has listed the cluster.")
     problem = models.TextField(blank=True)
@@ -32,6 +35,20 @@ class Cluster(Pausable):
     def load(cls) -> "Cluster":
         return next(iter(cls.objects.all()), None) or cls.objects.get_or_create(pk=1)[0]
 
+    @property
+    def availability(self) -> dict[str, Availability]:
+        """By the name of each kind. A word of a later release promises nothing."""
+        known = {each.value: each for each in Availability}
+        return {name: known.get(word, Availability.UNREADABLE) for name, word in (self.kinds or {}).items()}
+
+    def check_identity(self, uid: str) -> None:
+        """Refuse a cluster whose kube-system has another UID than the one that this database belongs to."""
+        if self.uid and self.uid != uid:
+            raise StartupError(
+                f"This database belongs to another cluster (kube-system has UID {uid}, not {self.uid} as at "
+                f"{self.server}). Check the kubeconfig, or use a new NSDASH_DATA_DIR or database."
+            )
+
     def staleness(self, now: datetime) -> str:
         """Why the stored picture cannot be trusted, or "" if it can."""
         if self.reconciler_ran_at is None:
@@ -45,6 +62,20 @@ class Cluster(Pausable):
         if self.watcher_contact_at is None or now - self.watcher_contact_at > WATCHER_SILENCE:
             return "The watcher has lost contact with the cluster."
         return ""
+
+
+class WrittenKind(models.Model):
+    """A kind that a component was seen to write. The leader watches nsdash's own objects of it."""
+
+    component = models.CharField(max_length=100)
+    api_version = models.TextField()
+    kind = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["component", "api_version", "kind"], name="one_written_kind")]
+
+    def __str__(self) -> str:
+        return f"{self.component}: {self.kind}"
 
 
 class Lease(models.Model):

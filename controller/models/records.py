@@ -1,14 +1,12 @@
 """What nsdash knows about each namespace that it manages or once managed."""
 
-from datetime import datetime
-
 from django.db import models
 from django.db.models import Q
 
-from controller.models.states import Health, Hold, Phase, Priority, State
-from controller.text import storable
+from controller.findings import Fix, HoldReason
+from controller.models.states import Health, Phase, Priority, State
 
-CONTROLLER = "nsdash"
+_HOLDS = [(reason.value, reason.name.replace("_", " ").title()) for reason in HoldReason]
 
 
 class Pausable(models.Model):
@@ -33,11 +31,11 @@ class Namespace(Pausable):
     health = models.CharField(max_length=8, choices=Health, default=Health.UNKNOWN)
     served = models.CharField(max_length=8, default="unknown")
 
+    # Its place in the queue. controller/lifecycle/queue.py has the rules.
     generation = models.BigIntegerField(default=1)
     observed_generation = models.BigIntegerField(default=0)
     judged_generation = models.BigIntegerField(default=0, help_text="The last one dispatched in full.")
     resync_generation = models.BigIntegerField(default=0, help_text="The last one that a resync made.")
-
     due_at = models.DateTimeField(null=True, blank=True)
     priority = models.SmallIntegerField(choices=Priority, default=Priority.SWEEP)
     dirty = models.BooleanField(default=False, help_text="Every component is due, not only the retries.")
@@ -45,7 +43,9 @@ class Namespace(Pausable):
     claim_until = models.DateTimeField(null=True, blank=True)
 
     remove_at = models.DateTimeField(null=True, blank=True)
-    hold = models.CharField(max_length=16, choices=Hold, blank=True, default="")
+    holds = models.JSONField(null=True, blank=True, help_text="Each with a reason and a message.")
+    # The first of the holds, and all of them in words. Queries and older releases read these.
+    hold = models.CharField(max_length=16, choices=_HOLDS, blank=True, default="")
     hold_message = models.TextField(blank=True, default="")
     released = models.BooleanField(default=False)
     removed_by = models.CharField(max_length=16, blank=True, default="", help_text="The strategy used.")
@@ -79,6 +79,7 @@ class ComponentStatus(models.Model):
     details = models.JSONField(null=True, blank=True)
     findings_digest = models.CharField(max_length=32, blank=True, default="")
     proof = models.TextField(blank=True, default="", help_text="What access was proved for.")
+    inventory = models.JSONField(null=True, blank=True, help_text="What it has written to the cluster.")
 
     # Set only while a slow component runs on after the others were stored.
     claim = models.CharField(max_length=32, blank=True, default="")
@@ -100,6 +101,7 @@ class Finding(models.Model):
     object = models.TextField()
     message = models.TextField()
     fix = models.TextField(blank=True)
+    command = models.TextField(blank=True, default="", db_default="", help_text="The part of the fix that can be run.")
     other = models.CharField(max_length=63, blank=True, help_text="Another tenant that the message names.")
     redacted = models.TextField(blank=True, help_text="The message for those who may not see that tenant.")
     first = models.BooleanField(help_text="One row per component and cause, so causes count cheaply.")
@@ -112,9 +114,13 @@ class Finding(models.Model):
     def __str__(self) -> str:
         return f"{self.reason}: {self.object}"
 
+    @property
+    def whole_fix(self) -> Fix:
+        return Fix.from_stored(self.fix, self.command)
+
 
 class Event(models.Model):
-    """One line of history. It has no namespace when it concerns all of nsdash."""
+    """One line of history. It has no namespace when it concerns all of nsdash. `history.record` writes them all."""
 
     namespace = models.ForeignKey(Namespace, models.CASCADE, null=True, blank=True, related_name="events")
     at = models.DateTimeField(db_index=True)
@@ -123,6 +129,7 @@ class Event(models.Model):
     reason = models.CharField(max_length=100)
     message = models.TextField()
     phase = models.CharField(max_length=12, choices=Phase, blank=True, help_text="The phase it entered.")
+    data = models.JSONField(null=True, blank=True, help_text="The facts of the message, for programs.")
 
     class Meta:
         verbose_name = "history entry"
@@ -131,24 +138,3 @@ class Event(models.Model):
 
     def __str__(self) -> str:
         return f"{self.reason}: {self.message}"
-
-    @classmethod
-    def new(
-        cls,
-        uid: str | None,
-        at: datetime,
-        reason: str,
-        message: str,
-        *,
-        actor: str = CONTROLLER,
-        phase: str = "",
-    ) -> "Event":
-        return cls(
-            namespace_id=uid,
-            at=at,
-            hour=int(at.timestamp() // 3600),
-            actor=storable(actor),
-            reason=reason,
-            message=storable(message),
-            phase=phase,
-        )

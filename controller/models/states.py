@@ -31,16 +31,10 @@ class State(models.TextChoices):
     REMOVED = "removed"
 
 
-class Hold(models.TextChoices):
-    MASS_REMOVAL = "MassRemoval"
-    SETTING_CHANGED = "SettingChanged"
-    STILL_SERVED = "StillServed"
-
-
 class Priority(models.IntegerChoices):
     """The order in which due work is claimed, lowest first."""
 
-    CHANGE = 0  # Something changed in one tenant, or somebody asked.
+    URGENT = 0  # Something changed in one tenant, or somebody asked.
     NEW = 1
     FLEET = 2  # Retries, and work for many tenants at once.
-    SWEEP = 3
+    SWEEP = 3  # Looking again with no change suspected.

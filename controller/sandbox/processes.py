@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from controller.errors import StartupError
+from controller.basics.errors import StartupError
 
 
 def free_port() -> int:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from controller.errors import StartupError
-from controller.text import one_line
+from controller.basics.errors import StartupError
+from controller.basics.text import one_line
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,6 @@ class Bundle:
 
 
 CONTROL_PLANE = Bundle("kubernetes-1.34", ("kubernetes-server=1.34", "kubernetes-client=1.34", "etcd"))
-SERVICES = Bundle("services-1", ("postgresql=18", "valkey-server"))
-PACKAGING = Bundle("packaging-1", ("kubernetes-helm", "docker-compose"))
 
 
 def find(program: str) -> Path:

@@ -9,7 +9,7 @@ from django.db import Error
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
-from controller import db_faults
+from controller.database import faults
 from controller.models import Namespace
 from nsdash.access.models import Grant, Profile, Role, Token
 
@@ -73,12 +73,12 @@ def of_authorization(header: str) -> Principal | None:
 
 def _record_use(token: Token, now: datetime) -> None:
     """A read must not fail because this cannot be written."""
-    if db_faults.memory.fault:
+    if faults.memory.fault:
         return
     try:
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
     except Error as error:
-        db_faults.memory.note(error)
+        faults.memory.note(error)
 
 
 def _granted(name: str, grant: Grant) -> Principal:

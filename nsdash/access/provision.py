@@ -10,11 +10,10 @@ from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from controller.db import writing
-from controller.environment import Environment
-from controller.errors import StartupError
-from controller.lifecycle import actions
-from controller.models import Namespace
+from controller.basics.errors import StartupError
+from controller.config.environment import Environment
+from controller.database.db import writing
+from controller.models import Namespace, history
 from nsdash.access.models import Profile, Role, Token
 
 LOCAL_TOKEN = "local-cli"
@@ -48,7 +47,8 @@ def create_token(name: str, role: str, namespaces: Sequence[str] = (), lifetime:
     with writing():
         token.save()
         token.namespaces.set(records)
-        actions.note(ACTOR, "TokenCreated", f"Token {name}, with the role {role}.")
+        message, data = f"Token {name}, with the role {role}.", {"name": name, "role": role}
+        history.record([history.Entry(None, timezone.now(), history.Happened.TOKEN_CREATED, message, data, ACTOR)])
     return secret
 
 

@@ -3,7 +3,7 @@ from django.contrib.sessions.models import Session
 from django.db.models import F
 from django.db.models.signals import m2m_changed, post_delete, post_save
 
-from controller import signals
+from controller.database import signals
 from nsdash.access.models import Profile, Revision, Token
 
 

@@ -4,12 +4,12 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.views import LoginView
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from controller.db import writing
-from controller.lifecycle import actions
-from controller.text import storable
+from controller.basics.text import storable
+from controller.models import history
 from nsdash.access.models import SignInAttempt
 
 WINDOW = timedelta(minutes=5)
@@ -30,18 +30,32 @@ class SignIn(LoginView):
         if not form.is_valid():
             return self.form_invalid(form)
         SignInAttempt.objects.filter(username=username, address=address).delete()
-        actions.note(form.get_user().get_username(), "SignedIn", f"From {address}.")
+        actor, data = form.get_user().get_username(), {"address": address}
+        history.record(
+            [history.Entry(None, timezone.now(), history.Happened.SIGNED_IN, f"From {address}.", data, actor)]
+        )
         return self.form_valid(form)
 
 
 def _may_try(username: str, address: str) -> bool:
-    """The attempt is counted before the password is checked, so parallel guesses count too."""
+    """An attempt is stored first and counted after, so parallel guesses see each other with no lock.
+
+    Anyone can reach this, and so it must not take the lock that the controller's writes wait for.
+    """
     now = timezone.now()
-    with writing():
-        SignInAttempt.objects.filter(at__lt=now - WINDOW).delete()
-        here = SignInAttempt.objects.filter(address=address)
-        widely = max(here.count(), SignInAttempt.objects.filter(username=username).count())
-        if here.filter(username=username).count() >= PER_ACCOUNT_AND_ADDRESS or widely >= PER_ADDRESS_OR_ACCOUNT:
-            return False
-        SignInAttempt.objects.create(username=username, address=address, at=now)
+    recent = SignInAttempt.objects.filter(at__gte=now - WINDOW)
+    if _is_over_the_limit(recent, username, address, adding=1):  # A flood of guesses then writes nothing.
+        return False
+    SignInAttempt.objects.filter(at__lt=now - WINDOW).delete()
+    attempt = SignInAttempt.objects.create(username=username, address=address, at=now)
+    if _is_over_the_limit(recent, username, address):
+        attempt.delete()
+        return False
     return True
+
+
+def _is_over_the_limit(attempts: QuerySet[SignInAttempt], username: str, address: str, adding: int = 0) -> bool:
+    from_here, for_the_account = attempts.filter(address=address), attempts.filter(username=username)
+    if from_here.filter(username=username).count() + adding > PER_ACCOUNT_AND_ADDRESS:
+        return True
+    return max(from_here.count(), for_the_account.count()) + adding > PER_ADDRESS_OR_ACCOUNT

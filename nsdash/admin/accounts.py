@@ -9,9 +9,10 @@ from django.contrib.auth.models import Group, User
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
+from django.utils import timezone
 
-from controller.lifecycle import actions
-from controller.text import counted
+from controller.basics.text import counted
+from controller.models import history
 from nsdash.access import principal
 from nsdash.access.guard import principal_of
 from nsdash.access.models import Profile, Role, Token
@@ -47,7 +48,9 @@ class Recorded(ForAdministrators):
     def note(self, request: HttpRequest, verb: str, obj: Model, more: str = "") -> None:
         grant = obj if isinstance(obj, Token) else Profile.objects.filter(user_id=obj.pk).first()
         role = f", with the role {grant.role}{' in chosen namespaces' if grant.limited else ''}" if grant else ""
-        actions.note(request.user.get_username(), f"{self.noun}{verb}", f"{self.noun} {obj}{role}.{more}")
+        data = {"name": str(obj), "role": grant.role if grant else None}
+        happened, message = history.Happened(f"{self.noun}{verb}"), f"{self.noun} {obj}{role}.{more}"
+        history.record([history.Entry(None, timezone.now(), happened, message, data, request.user.get_username())])
 
 
 class GrantForm(forms.ModelForm):

@@ -5,9 +5,9 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 
+from controller.basics.text import counted
 from controller.lifecycle import actions
 from controller.models import ComponentStatus, Event, Finding, Namespace
-from controller.text import counted
 
 
 class ReadOnly(admin.ModelAdmin):

@@ -11,10 +11,10 @@ from ninja.errors import HttpError
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 from pydantic_core import PydanticCustomError
 
-from controller.environment import NAMESPACE_NAME
+from controller.basics.text import some
+from controller.config.environment import NAMESPACE_NAME
 from controller.lifecycle import actions
 from controller.models import Namespace, Phase
-from controller.text import some
 from nsdash.api.auth import OPERATOR, lens_of, record_of
 from nsdash.api.schemas import Accepted, AcceptedMany, answers
 from nsdash.reading import Lens

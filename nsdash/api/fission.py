@@ -5,7 +5,7 @@ from ninja import Query, Router, Schema
 from pydantic import BaseModel, Field
 
 from nsdash.api.auth import lens_of
-from nsdash.api.schemas import Fault, Page, Paging, Time, answers
+from nsdash.api.schemas import Fault, Page, Paging, Time, WithFix, answers
 from nsdash.reading import archives, routes
 from nsdash.reading.explain import explain
 from nsdash.reading.lens import Row
@@ -37,20 +37,18 @@ class Request(Schema):
     host: str = ""
 
 
-class Check(BaseModel):
+class Check(WithFix):
     name: str
     ok: bool
     message: str
-    fix: str
     verified: bool = Field(description="False when nsdash cannot tell. Such a link counts as ok.")
 
 
-class NearMiss(BaseModel):
+class NearMiss(WithFix):
     kind: str = Field(description="method, slash, host, label or trigger.")
     namespace: str
     trigger: str
     message: str
-    fix: str
 
 
 class Explanation(BaseModel):
@@ -82,7 +80,7 @@ def list_routes(request: HttpRequest, filters: Query[RouteFilters]) -> Row:
     """In order of precedence."""
     lens = lens_of(request)
     selected = routes.select(lens, namespace=filters.namespace, q=filters.q, problems=filters.problems)
-    return filters.page(selected, lambda found: [routes.row(lens, route) for route in found])
+    return filters.page(selected, lambda found: [routes.row(lens, route.as_row()) for route in found])
 
 
 @router.get("/explain", response=answers(Explanation))

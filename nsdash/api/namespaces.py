@@ -71,7 +71,7 @@ def list_events(request: HttpRequest, filters: Query[EventFilters]) -> Row:
 @router.get("/notices", response=answers(Page[schemas.Notice]))
 def list_notices(request: HttpRequest, paging: Query[Paging]) -> Row:
     """About namespaces that are not managed, such as those with functions but no label."""
-    return paging.page(fleet.notices(lens_of(request)).values(*schemas.Notice.model_fields))
+    return paging.page(fleet.notices(lens_of(request)), lambda rows: [fleet.notice(row) for row in rows])
 
 
 @router.get("/plan", response=answers(Page[schemas.Change]))

@@ -58,6 +58,17 @@ class Hold(BaseModel):
     message: str
 
 
+class WithFix(BaseModel):
+    fix: str = Field(description="The advice and the command, on one line.")
+    advice: str
+    command: str = Field(description="It can be run as it stands. Empty if there is none.")
+
+
+class Unchecked(WithFix):
+    what: str
+    message: str
+
+
 class NamespaceRow(BaseModel):
     name: str
     uid: str
@@ -69,7 +80,8 @@ class NamespaceRow(BaseModel):
     observed_generation: int
     reasons: list[str] = Field(description="Of its findings, worst first.")
     pause: Pause | None
-    hold: Hold | None
+    hold: Hold | None = Field(description="The first of `holds`, with the messages of all.")
+    holds: list[Hold]
     remove_at: Time | None = Field(description="When the grace period ends.")
 
 
@@ -84,12 +96,11 @@ class Component(BaseModel):
     details: dict[str, Any] | None
 
 
-class Fault(BaseModel):
+class Fault(WithFix):
     severity: str
     reason: str
     object: str
     message: str
-    fix: str
 
 
 class Finding(Fault):
@@ -120,6 +131,7 @@ class Termination(BaseModel):
 class NamespaceDetail(NamespaceRow):
     components: list[Component]
     findings: list[Finding]
+    unchecked: list[Unchecked]
     functions: list[Function]
     builds: list[Build]
     termination: Termination | None
@@ -132,6 +144,7 @@ class Event(BaseModel):
     reason: str
     message: str
     phase: str = Field(description="The phase that it entered, if any.")
+    data: dict[str, Any] | None = Field(description="The facts of the message. Its keys depend on the reason.")
 
 
 class ClusterEvent(Event):
@@ -140,7 +153,8 @@ class ClusterEvent(Event):
 
 class Change(BaseModel):
     namespace: str
-    action: str = Field(description="create, update, replace, delete or keep.")
+    component: str
+    action: str = Field(description="create, update, replace, delete or keep; unknown if the component cannot say.")
     object: str
     object_namespace: str
     detail: str
@@ -156,11 +170,10 @@ class Controller(BaseModel):
     pause: Pause | None
 
 
-class Notice(BaseModel):
+class Notice(WithFix):
     namespace: str
     reason: str
     message: str
-    fix: str
 
 
 class Fission(BaseModel):
@@ -176,6 +189,7 @@ class Summary(BaseModel):
     controller: Controller
     fission: Fission
     notices: list[Notice] = Field(description="About namespaces that are not managed; the first 50.")
+    unchecked: list[Unchecked]
 
 
 class Accepted(BaseModel):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from controller.errors import StartupError
+from controller.basics.errors import StartupError
 from nsdash import __version__
 from nsdash.cli import control, output, reports, servers, setup
 from nsdash.cli.connection import CommandError

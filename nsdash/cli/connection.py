@@ -9,8 +9,8 @@ from urllib.error import HTTPError
 from urllib.parse import urlencode, urlsplit
 from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
-from controller.environment import Environment, http_url
-from controller.errors import StartupError
+from controller.basics.errors import StartupError
+from controller.config.environment import Environment, http_url
 from nsdash import datadir
 
 FAILED, USAGE, UNREACHABLE = 1, 2, 3

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from controller.text import counted, some
+from controller.basics.text import counted, some
 from nsdash.cli import output
 from nsdash.cli.connection import FAILED, UNREACHABLE, CommandError, every, request
 from nsdash.cli.options import complete_name, namespace_name, seconds

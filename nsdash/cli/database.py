@@ -7,8 +7,8 @@ cannot: it writes to the database that this machine's settings name.
 import os
 from http import HTTPStatus
 
-from controller.environment import Environment, http_url
-from controller.errors import StartupError
+from controller.basics.errors import StartupError
+from controller.config.environment import Environment, http_url
 from nsdash import datadir
 from nsdash.cli import connection, output
 

@@ -1,11 +1,10 @@
 """Options that several commands share."""
 
-import os
 from typing import Annotated
 
 import typer
 
-from controller import environment
+from controller.config import environment
 from nsdash.cli.connection import CommandError, request
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
@@ -37,9 +36,3 @@ def complete_name(incomplete: str) -> list[str]:
         return [row["name"] for row in request("GET", "/namespaces", q=incomplete, limit=200)["items"]]
     except CommandError:
         return []
-
-
-def use_cluster(kubeconfig: str, context: str, observe: bool = False) -> None:
-    """Flags become variables, so that settings have one source."""
-    given = {"KUBECONFIG": kubeconfig, "NSDASH_CONTEXT": context, "NSDASH_OBSERVE": "true" if observe else ""}
-    os.environ.update({name: value for name, value in given.items() if value})

@@ -92,5 +92,10 @@ def findings(found: Iterable[dict[str, Any]]) -> None:
         problem(state(finding["severity"], finding["reason"]), finding["object"], finding["message"], finding["fix"])
 
 
+def unchecked(answer: dict[str, Any]) -> None:
+    for each in answer.get("unchecked", ()):  # An older server has no such field.
+        problem(state("unknown", "Not checked"), each["what"], each["message"], each["fix"])
+
+
 def _text(value: object) -> Text:
     return value if isinstance(value, Text) else Text(printable(value))

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from controller.text import span
+from controller.basics.text import span
 from nsdash.cli import output
 from nsdash.cli.connection import FAILED, every, request
 from nsdash.cli.options import complete_name, namespace_name
@@ -46,6 +46,7 @@ def status(
     )
     if pause := summary["controller"]["pause"]:
         line(state("paused", "All paused"), f"by {pause['by']}. {pause['reason']}")
+    output.unchecked(summary)
     for notice in summary["notices"]:
         output.problem(state("warning", notice["reason"]), notice["namespace"], notice["message"], notice["fix"])
 
@@ -136,6 +137,7 @@ def _show_one(record: dict[str, Any]) -> None:
     if record["findings"]:
         line()
         output.findings(record["findings"])
+    output.unchecked(record)
 
 
 def waits_for(record: dict[str, Any]) -> list[str]:

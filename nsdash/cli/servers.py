@@ -4,14 +4,15 @@ from typing import Annotated
 
 import typer
 
-from nsdash.cli.options import Host, Kubeconfig, KubeContext, Observe, Port, use_cluster
+from controller.config import Config
+from nsdash.cli.options import Host, Kubeconfig, KubeContext, Observe, Port
 
 
-def _boot() -> None:
+def _boot(kubeconfig: str = "", context: str = "", observe: bool = False) -> Config:
     from nsdash.serve import boot
 
     boot.exit_on_signals()
-    boot.setup()
+    return boot.configure(kubeconfig, context, observe)
 
 
 def up(
@@ -22,11 +23,10 @@ def up(
     observe: Observe = False,
 ) -> None:
     """Run the dashboard and the controller in one process, on SQLite."""
-    use_cluster(kubeconfig, context, observe)
-    _boot()
+    config = _boot(kubeconfig, context, observe)
     from nsdash.serve import embedded
 
-    embedded.run(host, port)
+    embedded.run(config, host, port)
 
 
 def web(host: Host = "127.0.0.1", port: Port = 8000) -> None:
@@ -47,11 +47,10 @@ def worker(
     host: Host = "127.0.0.1",
 ) -> None:
     """Run a worker, in production. All dispatch, and one of them also watches and reconciles."""
-    use_cluster(kubeconfig, context, observe)
-    _boot()
+    config = _boot(kubeconfig, context, observe)
     from nsdash.serve import worker as server
 
-    server.run(host, health_port)
+    server.run(config, host, health_port)
 
 
 def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:

@@ -1,15 +1,14 @@
 """Commands that prepare the database and the cluster."""
 
-from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from controller.text import counted
+from controller.basics.text import counted
 from nsdash.cli import database, output
-from nsdash.cli.options import Kubeconfig, KubeContext, Observe, namespace_name, seconds, use_cluster
+from nsdash.cli.options import Kubeconfig, KubeContext, Observe, namespace_name, seconds
 from nsdash.cli.output import Format, Output
 
 token = typer.Typer(help="Manage API tokens. The admin lists and revokes them.", no_args_is_help=True)
@@ -26,18 +25,23 @@ def doctor(
     """Check the cluster, nsdash's rights, Fission, the database and the broker. Exits 1 on an error."""
     from nsdash.serve import boot
 
-    use_cluster(kubeconfig, context, observe)
-    boot.setup()
+    config = boot.configure(kubeconfig, context, observe)
     from nsdash.doctor import examine
+    from nsdash.reading.lens import fix_fields
 
     with output.progress("Checking", None):
-        checks = examine()
+        checks = examine(config)
     if form == Format.JSON:
-        output.dump(
-            {"count": len(checks), "items": [asdict(check) | {"ok": check.status != "error"} for check in checks]}
-        )
+        items = [
+            {"name": each.name, "status": each.status, "ok": each.status != "error", "message": each.message}
+            | fix_fields(each.fix)
+            for each in checks
+        ]
+        output.dump({"count": len(items), "items": items})
     else:
-        rows = ((output.state(c.status, c.name), f"{c.message}\nFix: {c.fix}" if c.fix else c.message) for c in checks)
+        rows = (
+            (output.state(c.status, c.name), f"{c.message}\nFix: {c.fix}" if str(c.fix) else c.message) for c in checks
+        )
         output.table(("Check", "Result"), rows)
     if any(check.status == "error" for check in checks):
         raise typer.Exit(1)
@@ -84,7 +88,7 @@ def manifests(
     from nsdash.serve import boot
 
     boot.setup()
-    from controller.manifests import as_yaml, everything, tenant_roles
+    from controller.components.manifests import as_yaml, everything, tenant_roles
 
     home = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
     objects = tenant_roles() if roles_only else [home, *everything(settings.CONTROLLER, namespace, account)]

@@ -16,7 +16,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.http import HttpRequest
 from django.utils import timezone
 
-from controller import signals
+from controller.database import signals
 from controller.models import Cluster
 from nsdash.access import principal, revision
 from nsdash.access.principal import Principal
@@ -36,7 +36,7 @@ class Updates(AsyncWebsocketConsumer):
         super().__init__()
         self._principal: Principal | None = None
         self._revision = self._message_id = 0
-        self._pending: dict[str, signals.Change] = {}
+        self._pending: dict[str, signals.Hint] = {}
         self._more = False
         self._ready = asyncio.Event()
 
@@ -75,10 +75,11 @@ class Updates(AsyncWebsocketConsumer):
 
     async def changed(self, message: dict[str, Any]) -> None:
         """Merges and never waits, so a slow browser costs a bounded amount of memory and nobody's time."""
-        self._pending.update((change[0], change) for change in message["changes"])
+        hints = {each[0]: signals.Hint(*each) for each in message["changes"]}
+        self._pending |= hints
         self._more |= message["more"] or len(self._pending) > signals.MOST_NAMES
         if len(self._pending) > signals.MOST_NAMES:
-            self._pending = {change[0]: change for change in message["changes"]}
+            self._pending = hints
         self._message_id = message["id"]
         self._ready.set()
 

@@ -8,9 +8,9 @@ from django.shortcuts import redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
-from controller.environment import positive_duration
+from controller.basics.text import counted
+from controller.config.environment import positive_duration
 from controller.lifecycle import actions
-from controller.text import counted
 from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
 from nsdash.pages import progress, selection

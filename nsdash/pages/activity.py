@@ -9,8 +9,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.views.decorators.http import require_safe
 
+from controller.basics.text import span
 from controller.models import Event
-from controller.text import span
 from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
 from nsdash.api.schemas import rfc3339

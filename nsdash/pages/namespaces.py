@@ -69,7 +69,7 @@ def detail(request: HttpRequest, principal: Principal, name: str) -> HttpRespons
     context = {
         "ns": shown,
         "events": lens.events.filter(namespace=record)[:TIMELINE],
-        "routes": [routes.row(lens, route) for route in triggers],
+        "routes": [routes.row(lens, route.as_row()) for route in triggers],
         "going": [change for change in changes if change["action"] == "delete"],
         "staying": [change for change in changes if change["action"] == "keep"],
     }

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from django.db.models import F
 from django.http import HttpRequest
 
-from controller import db_faults
+from controller.database import faults
 from controller.models import Event, Phase
 from nsdash.reading import Lens
 
@@ -19,7 +19,7 @@ def start(request: HttpRequest, since: datetime, total: int) -> None:
 
 def current(request: HttpRequest, lens: Lens) -> dict[str, int] | None:
     job = request.session.get(KEY)
-    if not job or db_faults.memory.fault:  # A page fails if its session has changed and cannot be saved.
+    if not job or faults.memory.fault:  # A page fails if its session has changed and cannot be saved.
         return None
     if "done_at" in job:
         if lens.now.timestamp() - job["done_at"] > SHOWN_AFTER_DONE:

@@ -22,7 +22,7 @@ def table(request: HttpRequest, principal: Principal) -> HttpResponse:
     paged = paginate(request, routes.select(lens, q=q, problems=problems))
     context = {
         "paged": paged,
-        "routes": [routes.row(lens, route) for route in paged],
+        "routes": [routes.row(lens, route.as_row()) for route in paged],
         "problem_count": routes.select(lens, problems=True).count(),
         "unordered": not lens.install.orders_routes,
         "methods": METHODS,

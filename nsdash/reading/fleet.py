@@ -2,8 +2,10 @@
 
 from django.db.models import Count, QuerySet
 
+from controller.findings import Fix
 from controller.models import Finding, Health, Namespace, Notice, Phase
-from nsdash.reading.lens import Lens, Row, fields, pause_of
+from nsdash.reading import unchecked
+from nsdash.reading.lens import Lens, Row, fields, fix_fields, pause_of
 
 MOST_NOTICES, MOST_CAUSES, EXAMPLES = 50, 20, 3
 
@@ -19,15 +21,16 @@ def counts(lens: Lens) -> tuple[dict[str, int], dict[str, int]]:
 
 
 def controller(lens: Lens) -> Row:
-    cluster = lens.cluster
+    cluster, pause = lens.cluster, pause_of(lens.cluster)
+    if pause and lens.principal.limited:
+        pause["reason"] = ""  # An operator's reason may name any tenant.
     return {
         "stale": bool(lens.stale),
         "reason": lens.stale,
         "watcher_contact_at": cluster.watcher_contact_at,
         "reconciler_ran_at": cluster.reconciler_ran_at,
         "observe": cluster.observe,
-        # An operator's reason may name any tenant.
-        "pause": (pause := pause_of(cluster)) and (pause | {"reason": ""} if lens.principal.limited else pause),
+        "pause": pause,
     }
 
 
@@ -39,6 +42,10 @@ def notices(lens: Lens) -> QuerySet[Notice]:
     return lens.principal.visible(Notice.objects.order_by("reason", "namespace"))
 
 
+def notice(row: Notice) -> Row:
+    return fields(row, ("namespace", "reason", "message")) | fix_fields(Fix.from_stored(row.fix, row.command))
+
+
 def summary(lens: Lens) -> Row:
     phases, healths = counts(lens)
     return {
@@ -47,7 +54,8 @@ def summary(lens: Lens) -> Row:
         "held": held(lens).count() if phases[Phase.LEAVING] else 0,
         "controller": controller(lens),
         "fission": fields(lens.install, ("found", "mode", "version")),
-        "notices": list(notices(lens).values("namespace", "reason", "message", "fix")[:MOST_NOTICES]),
+        "notices": [notice(each) for each in notices(lens)[:MOST_NOTICES]],
+        "unchecked": unchecked.kinds(lens),
     }
 
 

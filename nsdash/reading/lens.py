@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from controller import components
+from controller import findings
 from controller.fission.install import Install
 from controller.models import Cluster, Event, Finding, Health, Namespace
 from controller.models.records import Pausable
@@ -45,19 +45,24 @@ class Lens:
     def newest(self, name: str) -> Namespace | None:
         return self.namespaces.filter(name=name).order_by("gone", "-first_seen").first()
 
-    def finding(self, finding: Finding | components.Finding) -> Row:
+    def finding(self, finding: Finding | findings.Finding) -> Row:
         hidden = finding.other and not self.principal.sees(name=finding.other)
         message = finding.redacted if hidden else finding.message
-        return fields(finding, ("severity", "reason", "object", "fix")) | {"message": message}
+        fix = finding.whole_fix if isinstance(finding, Finding) else findings.Fix.of(finding.fix)
+        return fields(finding, ("severity", "reason", "object")) | {"message": message} | fix_fields(fix)
 
     def health(self, stored: str) -> str:
         return Health.UNKNOWN if self.stale else stored
 
 
 def pause_of(holder: Pausable) -> Row | None:
-    return (
-        {"by": holder.paused_by, "reason": holder.pause_reason, "until": holder.paused_until} if holder.paused else None
-    )
+    if not holder.paused:
+        return None
+    return {"by": holder.paused_by, "reason": holder.pause_reason, "until": holder.paused_until}
+
+
+def fix_fields(fix: findings.Fix) -> Row:
+    return {"fix": str(fix), "advice": fix.advice, "command": fix.command}
 
 
 def fields(source: object, names: Iterable[str]) -> Row:

@@ -2,13 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import asdict
 from datetime import UTC, datetime
 
-import orjson
 from django.db.models import QuerySet
 
-from controller.lifecycle import termination
+from controller.fission.judges import termination
+from controller.kube.kinds import decode
+from controller.kube.objects import KubeNamespace
+from controller.lifecycle import holds
 from controller.models import ClusterObject, ComponentStatus, Finding, Health, Namespace, Phase
+from controller.models.states import MANAGED
+from nsdash.reading import unchecked
 from nsdash.reading.lens import Lens, Row, fields, pause_of
 
 _ROW = ("name", "uid", "phase", "phase_since", "served", "generation", "observed_generation")
@@ -44,6 +49,7 @@ def detail(lens: Lens, record: Namespace) -> Row:
         "reasons": list(dict.fromkeys(finding["reason"] for finding in findings)),
         "components": [_component(status) for status in statuses],
         "findings": findings,
+        "unchecked": unchecked.kinds(lens) if record.phase in MANAGED else [],
         "functions": _listed(statuses, "executor.", "functions"),
         "builds": [
             build | {"updated": datetime.fromtimestamp(build["updated"], UTC)}
@@ -65,6 +71,7 @@ def _row(lens: Lens, record: Namespace) -> Row:
         "pause": pause_of(record),
         "remove_at": record.remove_at,
         "hold": {"reason": record.hold, "message": record.hold_message} if record.hold else None,
+        "holds": [asdict(hold) for hold in holds.of(record)],
     }
 
 
@@ -79,11 +86,11 @@ def _component(status: ComponentStatus) -> Row:
 def _termination(lens: Lens, record: Namespace) -> Row | None:
     if record.phase != Phase.TERMINATING or record.gone:
         return None
-    stored = ClusterObject.objects.filter(namespace=record.name, kind="Namespace").first()
-    seen = orjson.loads(stored.data) if stored else {}
-    if not seen.get("deleting"):
+    stored = ClusterObject.objects.filter(namespace=record.name, kind=KubeNamespace.kind.name).first()
+    seen = decode(KubeNamespace, stored.data) if stored else None
+    if not seen or not seen.deleting:
         return None
-    since = datetime.fromtimestamp(seen["deleting"], UTC)
+    since = datetime.fromtimestamp(seen.deleting, UTC)
     return {
         "since": since,
         "seconds": max(0, (lens.now - since).total_seconds()),

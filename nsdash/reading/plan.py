@@ -9,14 +9,15 @@ from nsdash.reading.lens import Lens, Row
 def rows(lens: Lens, records: QuerySet[Namespace]) -> list[Row]:
     return [
         {
-            "namespace": record.name,
-            "action": change.action,
-            "object": change.object,
-            "object_namespace": change.key[0] if change.key[1] != "FissionTenant" else "",
-            "detail": change.detail,
-            "blocked_by": _blocked_by(lens, record),
+            "namespace": step.record.name,
+            "component": step.component,
+            "action": step.write.action,
+            "object": step.write.address.title,
+            "object_namespace": step.write.address.namespace,
+            "detail": step.write.detail,
+            "blocked_by": _blocked_by(lens, step.record),
         }
-        for record, change in plan(records, lens.cluster, settings.CONTROLLER, lens.now)
+        for step in plan(records, lens.cluster, settings.CONTROLLER, lens.now)
     ]
 
 
@@ -25,4 +26,6 @@ def _blocked_by(lens: Lens, record: Namespace) -> str:
         return "observe"
     if record.paused or lens.cluster.paused:
         return "pause"
-    return record.hold or ("grace period" if record.remove_at and record.remove_at > lens.now else "")
+    if record.hold:
+        return record.hold
+    return "grace period" if record.remove_at and record.remove_at > lens.now else ""

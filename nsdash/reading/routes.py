@@ -2,8 +2,8 @@
 
 from django.db.models import Q, QuerySet
 
-from controller.components import Finding
-from controller.components.router import finding_of
+from controller.fission.judges.routes import finding_of
+from controller.fission.routes.rows import RouteRow
 from controller.models import Route
 from nsdash.reading.lens import Lens, Row, fields
 
@@ -20,10 +20,6 @@ def select(lens: Lens, *, namespace: str = "", q: str = "", problems: bool = Fal
     return routes.order_by("rank", "created", "namespace", "trigger")
 
 
-def row(lens: Lens, route: Route) -> Row:
+def row(lens: Lens, route: RouteRow) -> Row:
     shown = fields(route, ("namespace", "trigger", "host", "path", "prefix", "methods", "functions", "live"))
-    return shown | {"problem": lens.finding(problem_of(lens, route)) if route.problem else None}
-
-
-def problem_of(lens: Lens, route: Route) -> Finding:
-    return finding_of(route, lens.install)
+    return shown | {"problem": lens.finding(finding_of(route, lens.install)) if route.problem else None}

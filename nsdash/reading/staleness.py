@@ -6,14 +6,14 @@ quiet, or that the watcher never finished. So a fault of the database outranks w
 
 from datetime import datetime
 
-from controller import db_faults
+from controller.database import faults
 from controller.models import Cluster
 
 
 def reason(cluster: Cluster, now: datetime, *, limited: bool = False) -> str:
     """The cause, or "" if the picture is fresh."""
     stored = cluster.staleness(now)
-    if fault := db_faults.memory.current(suspect=bool(stored)):
+    if fault := faults.memory.current(suspect=bool(stored)):
         return str(fault)
     # The server's own words could name anything in the cluster.
     return "The controller is out of contact." if stored and limited else stored

@@ -7,6 +7,7 @@ import os
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
@@ -16,16 +17,29 @@ from django.core.management import call_command
 from django.db import Error, connection
 from django.db.migrations.executor import MigrationExecutor
 
-from controller import db_faults
-from controller.db import ADVISORY_LOCK
-from controller.errors import StartupError
-from controller.text import one_line
+from controller.basics.errors import StartupError
+from controller.basics.text import one_line
+from controller.config import Config
+from controller.database import faults
+from controller.database.db import ADVISORY_LOCK
 from nsdash import datadir
 
 
 def setup() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "nsdash.settings"
     django.setup()
+
+
+def configure(kubeconfig: str = "", context: str = "", observe: bool = False) -> Config:
+    """Set Django up, and return the controller's settings with these flags in place of their variables."""
+    setup()
+    config: Config = settings.CONTROLLER
+    return replace(
+        config,
+        kubeconfig=kubeconfig or config.kubeconfig,
+        context=context or config.context,
+        observe=observe or config.observe,
+    )
 
 
 def exit_on_signals(status: int = 0) -> None:
@@ -73,8 +87,8 @@ def unapplied_migrations() -> int:
         raise unusable(error) from None
 
 
-def unusable(cause: Error | db_faults.Fault) -> StartupError:
-    fault = cause if isinstance(cause, db_faults.Fault) else db_faults.behind(cause)
+def unusable(cause: Error | faults.Fault) -> StartupError:
+    fault = cause if isinstance(cause, faults.Fault) else faults.behind(cause)
     where = "DATABASE_URL" if settings.PRODUCTION else str(connection.settings_dict["NAME"])
     return StartupError(f"Cannot use the database ({where}): {fault or one_line(cause)}")
 
@@ -86,7 +100,7 @@ def has_database() -> bool:
 
 def require_sound() -> None:
     """A damaged file may have lost holds and pauses, and every write to it can lose more."""
-    if not settings.PRODUCTION and (fault := db_faults.examine(thorough=has_database())):
+    if not settings.PRODUCTION and (fault := faults.examine(thorough=has_database())):
         raise unusable(fault)
 
 
@@ -110,14 +124,13 @@ def require_migrated() -> None:
         raise StartupError("The database is not migrated. Run `nsdash migrate` first.")
 
 
-def describe_cluster(*, verify: bool = False) -> str:
+def describe_cluster(config: Config, *, verify: bool = False) -> str:
     """Check the kubeconfig and the components and, with `verify`, that the database is this cluster's."""
     from controller.components import catalog
     from controller.kube.client import KubeClient
     from controller.models import Cluster
-    from controller.worker import verify_cluster
+    from controller.worker.runtime import verify_cluster
 
-    config = settings.CONTROLLER
     catalog.load(config.components)
     cluster = Cluster.load() if verify else None
 

@@ -4,7 +4,7 @@ import os
 import shlex
 import shutil
 
-from controller.errors import StartupError
+from controller.basics.errors import StartupError
 from controller.sandbox import programs, samples
 from controller.sandbox.cluster import Sandbox
 from nsdash import datadir
@@ -32,15 +32,15 @@ def run(host: str, port: int) -> None:
             sandbox = Sandbox(folder / "cluster")
             for name in [name for name in os.environ if name.startswith(DROPPED) and not name.startswith(KEPT)]:
                 del os.environ[name]
-            os.environ |= {"NSDASH_DATA_DIR": str(folder), "KUBECONFIG": str(sandbox.kubeconfig)}
+            os.environ["NSDASH_DATA_DIR"] = str(folder)
             os.environ.setdefault("NSDASH_REMOVAL_GRACE", "10")
-            boot.setup()
+            config = boot.configure(kubeconfig=str(sandbox.kubeconfig))
             from nsdash.serve import embedded
 
             boot.say("Starting a sample cluster on loopback. Your own cluster is not touched.")
             with sandbox:
                 samples.install(sandbox)
-                embedded.run(host, port, listener=listener, epilogue=_things_to_try(sandbox))
+                embedded.run(config, host, port, listener=listener, epilogue=_things_to_try(sandbox))
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 

@@ -7,25 +7,27 @@ from collections.abc import Sequence
 from django.conf import settings
 from django.utils import timezone
 
+from controller.config import Config
 from controller.dispatch import claims
 from nsdash import __version__, datadir
 from nsdash.access.provision import local_token
 from nsdash.serve import boot, web, worker
-from nsdash.web import probes
 
 
-def run(host: str, port: int, *, listener: socket.socket | None = None, epilogue: Sequence[str] = ()) -> None:
+def run(
+    config: Config, host: str, port: int, *, listener: socket.socket | None = None, epilogue: Sequence[str] = ()
+) -> None:
     folder = datadir.prepare()
-    boot.describe_cluster()
+    boot.describe_cluster(config)
     busy = f"Another `nsdash up` is already running on {folder}. Stop it, or set NSDASH_DATA_DIR."
     with boot.exclusive(folder / "up.lock", busy), listener or web.listen(host, port) as listener:
         boot.require_sound()
         boot.migrate()
-        cluster = boot.describe_cluster(verify=True)
+        cluster = boot.describe_cluster(config, verify=True)
         if not settings.PRODUCTION:
             claims.take_over(timezone.now())
         address = web.address_of(host, listener)
-        boot.say(f"nsdash {__version__}{', only observing' if settings.CONTROLLER.observe else ''}")
+        boot.say(f"nsdash {__version__}{', only observing' if config.observe else ''}")
         boot.say(f"Cluster:    {cluster}")
         boot.say(f"Data:       {folder}")
         boot.say(f"Dashboard:  {address}")
@@ -35,8 +37,7 @@ def run(host: str, port: int, *, listener: socket.socket | None = None, epilogue
         local = folder / datadir.LOCAL_FILE
         datadir.write_private(local, json.dumps({"url": address, "token": local_token()}))
         try:
-            with worker.running() as celery:
-                probes.worker_check = celery.stuck
-                web.serve(host, listener, lambda: celery.failure() is not None)
+            with worker.running(config) as celery:
+                web.serve(host, listener, celery)
         finally:
             local.unlink(missing_ok=True)

@@ -3,14 +3,17 @@
 import errno
 import os
 import socket
-from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 import uvicorn
 from django.conf import settings
 
-from controller.errors import StartupError
+from controller.basics.errors import StartupError
 from nsdash.serve import boot
+
+if TYPE_CHECKING:
+    from nsdash.serve.worker import Worker
 
 LONGEST_SOCKET_MESSAGE = 1024  # Browsers have nothing to say on it.
 EVERYWHERE = ("0.0.0.0", "::")
@@ -32,17 +35,21 @@ def address_of(host: str, listener: socket.socket) -> str:
     return f"http://{_host_name(host)}:{listener.getsockname()[1]}"
 
 
-def serve(host: str, listener: socket.socket, should_stop: Callable[[], bool] = lambda: False) -> None:
+def serve(host: str, listener: socket.socket, worker: "Worker | None" = None) -> None:
+    """With a worker in the same process, the probes speak for it too, and its failure stops the server."""
     from nsdash.asgi import application
-    from nsdash.web import gateway
+    from nsdash.web import gateway, probes
+
+    async def with_the_worker(scope: dict[str, Any], receive: Any, send: Any) -> None:
+        await application(scope | {probes.WORKER_CHECK: worker.stuck if worker else None}, receive, send)
 
     class Server(uvicorn.Server):
         async def on_tick(self, counter: int) -> bool:
-            return await super().on_tick(counter) or should_stop()
+            return await super().on_tick(counter) or bool(worker and worker.failure())
 
     settings.ALLOWED_HOSTS.append(_host_name(host))
     config = uvicorn.Config(
-        application,
+        with_the_worker,
         lifespan="off",
         log_config=None,
         access_log=False,

@@ -1,7 +1,6 @@
 """The Celery worker, on a thread so that the main one keeps the signals."""
 
 import gc
-import json
 import os
 import socket
 import threading
@@ -10,17 +9,22 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from celery.worker import WorkController, state
+from django.conf import settings
 
-from controller import db_faults, signals
-from controller.errors import StartupError
-from controller.worker import ControllerStep, Runtime
+from controller.basics.errors import StartupError
+from controller.config import Config
+from controller.database import signals
+from controller.worker.celery import attach
+from controller.worker.runtime import Runtime
 from nsdash.celery import app
 from nsdash.serve import boot, web
+from nsdash.web import probes
 
 
 class Worker:
-    def __init__(self) -> None:
-        app.steps["worker"].add(ControllerStep)
+    def __init__(self, config: Config) -> None:
+        self.runtime = Runtime(config, broker_may_fail=settings.PRODUCTION)
+        attach(app, self.runtime)
         name = f"nsdash.{os.getpid()}@{socket.gethostname()}"
         celery = WorkController(
             app=app, hostname=name, without_heartbeat=True, without_mingle=True, without_gossip=True
@@ -28,17 +32,17 @@ class Worker:
         self.thread = threading.Thread(target=celery.start, name="celery", daemon=True)
 
     def failure(self) -> StartupError | None:
-        if Runtime.current and Runtime.current.fatal:
-            return Runtime.current.fatal
+        if self.runtime.fatal:
+            return self.runtime.fatal
         return None if self.thread.is_alive() else StartupError("The Celery worker stopped; see the log above.")
 
     def stuck(self) -> str:
-        return str(self.failure() or (Runtime.current.stuck() if Runtime.current else ""))
+        return str(self.failure() or self.runtime.stuck())
 
 
 @contextmanager
-def running() -> Iterator[Worker]:
-    worker = Worker()
+def running(config: Config) -> Iterator[Worker]:
+    worker = Worker(config)
     # The collector would otherwise walk all of Django again and again during a burst.
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
@@ -49,19 +53,18 @@ def running() -> Iterator[Worker]:
             raise failure
     finally:
         # The lease goes first, so that another worker need not wait for Celery to wind down.
-        if Runtime.current:
-            Runtime.current.stop()
+        worker.runtime.stop()
         state.should_stop = 0
         signals.wake_workers()  # Ends its wait for a message.
         worker.thread.join(3)
 
 
-def run(host: str, health_port: int | None) -> None:
+def run(config: Config, host: str, health_port: int | None) -> None:
     boot.require_production("worker")
     boot.require_migrated()
-    boot.say(f"Cluster:    {boot.describe_cluster(verify=True)}")
+    boot.say(f"Cluster:    {boot.describe_cluster(config, verify=True)}")
     listener = None if health_port is None else web.listen(host, health_port)
-    with running() as worker:
+    with running(config) as worker:
         if listener:
             _serve_health(listener, worker)
         while not worker.failure():
@@ -75,13 +78,11 @@ def _serve_health(listener: socket.socket, worker: Worker) -> None:
         timeout = 5
 
         def do_GET(self) -> None:
-            fault = db_faults.memory.fault  # A restart would not cure it.
-            problem = "" if fault else worker.stuck()
-            answer = {"ok": not problem, "problem": problem} | ({"database": str(fault)} if fault else {})
-            self.send_response(503 if problem else 200)
+            answer = probes.alive(worker.stuck)
+            self.send_response(answer.status_code)
             self.send_header("Content-Type", "application/json")
             self.end_headers()
-            self.wfile.write(json.dumps(answer).encode())
+            self.wfile.write(answer.content)
 
         def log_message(self, *_: object) -> None:
             pass

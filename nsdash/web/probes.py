@@ -6,43 +6,45 @@ from django.db import Error
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 
-from controller import db_faults
+from controller.database import faults
 from controller.models import Cluster
 from nsdash.reading import staleness
 from nsdash.web.database import NO_ANSWER
 from nsdash.web.http import Handler
 
-# Set when this process also runs the worker. It returns why the worker is stuck, or "".
-worker_check: Callable[[], str] | None = None
+WorkerCheck = Callable[[], str]  # Returns why the worker is stuck, or "".
+WORKER_CHECK = "nsdash.worker_check"  # The key of the ASGI scope that has one, if this process runs a worker.
 
 
 def answer_probes(handle: Handler) -> Handler:
-    probes = {"/healthz": _alive, "/readyz": _ready}
+    probes = {"/healthz": alive, "/readyz": _ready}
 
     def middleware(request: HttpRequest) -> HttpResponse:
         probe = probes.get(request.path)
-        return probe() if probe else handle(request)
+        if probe is None:
+            return handle(request)
+        return probe(request.META.get("asgi.scope", {}).get(WORKER_CHECK))
 
     return middleware
 
 
-def _alive() -> HttpResponse:
+def alive(worker_check: WorkerCheck | None) -> HttpResponse:
     """It never asks the database. A restart cures no fault of that, and would end the reads that still work."""
-    return _answer(worker_check() if worker_check and not db_faults.memory.fault else "")
+    return _answer(worker_check() if worker_check and not faults.memory.fault else "")
 
 
-def _ready() -> HttpResponse:
+def _ready(worker_check: WorkerCheck | None) -> HttpResponse:
     """A stale dashboard is still ready: an outage is when people need it."""
     try:
         cluster = Cluster.load()
     except Error as error:
-        return _answer(str(db_faults.memory.note(error) or NO_ANSWER))
+        return _answer(str(faults.memory.note(error) or NO_ANSWER))
     stale = bool(staleness.reason(cluster, timezone.now()))
-    starting = worker_check and not cluster.synced and not cluster.problem and not db_faults.memory.fault
+    starting = worker_check and not cluster.synced and not cluster.problem and not faults.memory.fault
     return _answer("The watcher is starting." if starting else "", stale=stale)
 
 
 def _answer(problem: str, **more: object) -> HttpResponse:
-    if fault := db_faults.memory.fault:
+    if fault := faults.memory.fault:
         more["database"] = str(fault)
     return JsonResponse({"ok": not problem, "problem": problem, **more}, status=503 if problem else 200)

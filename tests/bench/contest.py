@@ -3,10 +3,10 @@
 import signal
 import time
 
-from controller.sandbox.services import Services
 from tests.bench.stage import Product, Rival, all_at_once, label_one, one_by_one, stage
 from tests.support.product import Nsdash
 from tests.support.production import Production
+from tests.support.services import Services
 from tests.support.waiting import until
 
 

@@ -12,9 +12,10 @@ import uvloop
 from websockets.asyncio.client import connect
 
 from controller.kube.client import KubeClient
+from controller.kube.paths import resource_path
 from controller.sandbox import fission
-from controller.streams import streams
 from tests.bench.stage import Product, all_at_once, create_all, label_one, stage
+from tests.support.objects import KINDS
 from tests.support.product import Nsdash
 from tests.support.waiting import until
 
@@ -182,13 +183,14 @@ def idle(cluster, app, seconds=30):
 
 def restart(cluster, product):
     async def bare_lists():
-        async def read(stream):
-            if stream.kind != "FissionTenant":  # Its CRD is not installed.
-                async for _ in client.pages(stream.path, stream.query):
+        async def read(kind):
+            path = resource_path(kind.api_version, kind.plural, "fission" if kind.in_fission_namespace else "")
+            if kind.name != "FissionTenant":  # Its CRD is not installed.
+                async for _ in client.pages(path, {"labelSelector": kind.selector}):
                     pass
 
         async with KubeClient(str(cluster.kubeconfig)) as client:
-            await asyncio.gather(*map(read, streams("fission")))
+            await asyncio.gather(*map(read, (each.kind for each in KINDS.values())))
 
     before = writes(cluster)
     product.app.stop()

@@ -13,7 +13,7 @@ from pathlib import Path
 import psycopg
 import uvloop
 
-from controller import manifests
+from controller.components import manifests
 from controller.kube.client import KubeClient
 from controller.kube.paths import collection_of
 from controller.sandbox.cluster import Sandbox

@@ -6,10 +6,11 @@ import shutil
 import sys
 from pathlib import Path
 
-from controller.errors import StartupError
+from controller.basics.errors import StartupError
 from controller.sandbox import programs
 from tests.conformance.lab.images import BUBBLEWRAP
 from tests.conformance.lab.site import PROGRAMS, Release
+from tests.support.chart import PACKAGING
 
 
 def main():
@@ -29,7 +30,7 @@ def main():
 
     # There is no way out of the lab, so everything is fetched first.
     try:
-        for bundle in (programs.CONTROL_PLANE, programs.PACKAGING, BUBBLEWRAP):
+        for bundle in (programs.CONTROL_PLANE, PACKAGING, BUBBLEWRAP):
             programs.fetch(bundle)
     except StartupError as error:
         parser.error(f"a program could not be fetched: {error}")

@@ -2,50 +2,59 @@
 
 from urllib.parse import urlencode
 
-from controller.kube.errors import ApiError
-from controller.kube.projection import MANAGED_BY, Reader, project
-from controller.streams import streams
+from msgspec.structs import replace
 
-STREAMS = {stream.kind: stream for stream in streams("fission")}
+from controller.kube.errors import ApiError
+from controller.kube.kinds import MANAGED_BY, project
+from controller.kube.paths import resource_path
+from controller.kube.reader import Reader
+from tests.support.objects import KINDS
+
 # No judge reads RBAC objects: a recording holds what the API server said of each right instead.
 UNRECORDED = ("RoleBinding", "ClusterRole", "ClusterRoleBinding")
 # What `project` itself reads of every object.
 METADATA = ("name", "namespace", "uid", "creationTimestamp", "deletionTimestamp")
 
 
+def list_path(kind):
+    path = resource_path(kind.api_version, kind.plural, "fission" if kind.in_fission_namespace else "")
+    return f"{path}?{urlencode({'labelSelector': kind.selector})}"
+
+
 def read_objects(cluster, namespaces):
-    """What nsdash's watches show of these namespaces, and of how Fission is installed. By stream."""
+    """What nsdash's watches show of these namespaces, and of how Fission is installed. By kind."""
     found = {}
-    for kind, stream in STREAMS.items():
+    for kind, declared in KINDS.items():
         if kind in UNRECORDED:
             continue
         try:
-            listed = cluster.request("GET", f"{stream.path}?{urlencode(stream.query)}")["items"]
+            listed = cluster.request("GET", list_path(declared.kind))["items"]
         except ApiError as error:
             if error.status != 404:
                 raise
             continue
-        projected = [(raw, project(kind, stream.projector, raw)) for raw in listed]
+        projected = [(raw, project(declared, raw)) for raw in listed]
         wanted = {*namespaces, "fission", *(["kube-system"] if kind == "Namespace" else [])}
-        if kept := [raw for raw, seen in projected if seen and seen["namespace"] in wanted]:
+        if kept := [raw for raw, seen in projected if seen and seen.namespace in wanted]:
             found[kind] = kept
     return found
 
 
 def cut(kind, raw):
-    """Runs the product's own projector and keeps what it asked for, so there is no list to keep in step."""
-    reader, projector = _Noting(raw), STREAMS[kind].projector
-    projector(reader)
+    """Runs the product's own `read` and keeps what it asked for, so there is no list to keep in step."""
+    reader, declared = _Noting(raw), KINDS[kind]
+    declared.read(reader)
     for field in METADATA:
         reader.text(f"metadata.{field}")
     reader.mapping("metadata.labels").get(MANAGED_BY)
     if reader.text("metadata.deletionTimestamp"):
         reader.sequence("metadata.finalizers")
-    kept, seen = reader.kept(), project(kind, projector, raw)
+    kept, seen = reader.kept(), project(declared, raw)
     if kind == "FissionService":  # It passed over most variables, having read only their names.
         for container in kept["spec"]["template"]["spec"]["containers"]:
-            container["env"] = [variable for variable in container["env"] if variable["name"] in seen["env"]]
-    assert project(kind, projector, kept) == seen, kept
+            container["env"] = [variable for variable in container["env"] if variable["name"] in seen.env]
+    # The revision of one of nsdash's objects covers all of it, and no judge reads that.
+    assert replace(project(declared, kept), revision=seen.revision) == seen, kept
     return kept
 
 

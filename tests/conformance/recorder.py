@@ -5,12 +5,13 @@ import time
 from urllib.parse import unquote
 
 from controller.components import accounts, catalog
-from controller.components.fission import Judge
-from controller.kube.projection import project
+from controller.components.judge import Judge
+from controller.kube.kinds import project
 from tests.conformance.agreement import disagreements
-from tests.conformance.cutting import STREAMS, cut, read_objects
+from tests.conformance.cutting import cut, read_objects
 from tests.conformance.recording import Moment
 from tests.conformance.replay import right
+from tests.support.objects import KINDS
 from tests.support.waiting import until
 
 QUIET, PATIENCE = 3, 40
@@ -78,11 +79,13 @@ class Recorder:
         def still():
             nonlocal last, since
             objects = self._read()
-            seen = [project(kind, STREAMS[kind].projector, raw) for kind, listed in objects.items() for raw in listed]
+            seen = [project(KINDS[kind], raw) for kind, listed in objects.items() for raw in listed]
             if seen != last:
                 last, since = seen, time.monotonic()
             building = ("running", "pending") if "BuilderPod" in objects else ()
-            unfinished = any(each.get("ready") is False or each.get("status") in building for each in seen)
+            unfinished = any(
+                not getattr(each, "ready", True) or getattr(each, "status", "") in building for each in seen
+            )
             return time.monotonic() - since > (PATIENCE if unfinished else QUIET) and objects
 
         return until(still, 240, f"{self._scenario.name} to settle", every=1)

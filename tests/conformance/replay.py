@@ -1,30 +1,28 @@
-"""Puts a recorded moment through the real tracker, components and `explain`, with no cluster."""
+"""Puts a recorded moment through the real event handler, components and `explain`, with no cluster."""
 
 import asyncio
 import threading
 from datetime import UTC, datetime
 from uuid import uuid4
 
-import orjson
-
 from controller.components import catalog
-from controller.components.workspace import Workspace
 from controller.config import Config
-from controller.db import writing
+from controller.contract.workspace import Workspace
+from controller.database.db import writing
 from controller.dispatch import claims, results
 from controller.dispatch.attempts import attempt
 from controller.dispatch.jobs import Answer
 from controller.dispatch.threads import Threads
-from controller.kube.projection import project
-from controller.kube.watch import Listed
-from controller.lifecycle.archives import Archives
-from controller.lifecycle.tracker import Tracker
+from controller.kube.kinds import encode, project
+from controller.kube.reflector import ListEvent
+from controller.leader.archives import Archives
+from controller.leader.handler import EventHandler
 from controller.models import Cluster
 from nsdash.access.models import Role
 from nsdash.access.principal import Principal
 from nsdash.reading import Lens, namespaces
 from nsdash.reading.explain import explain
-from tests.conformance.cutting import STREAMS
+from tests.support.objects import KINDS
 
 
 def right(user, verb, resource, namespace):
@@ -53,10 +51,10 @@ class RecordedServer:
 def verdict(moment):
     """nsdash's explanation of the moment's request, and its records by name. It needs an empty database."""
     config, now = Config(), datetime.fromtimestamp(moment.at, UTC)
-    tracker = Tracker(config, writing)
-    tracker.apply([_listed(kind, listed) for kind, listed in moment.objects.items()], now)
-    tracker.rebuild(now)
-    archives = Archives(tracker, None, threading.Event())
+    handler = EventHandler(config, writing)
+    handler.apply([_listed(kind, listed) for kind, listed in moment.objects.items()], now)
+    handler.rebuild(now)
+    archives = Archives(handler, None, threading.Event())
     archives.expect_present_references()
     archives.compare(set(moment.archives), now, packages_complete=True)
     Cluster.objects.update(synced=True, watcher_contact_at=now, reconciler_ran_at=now)
@@ -73,8 +71,8 @@ def verdict(moment):
 
 
 def _listed(kind, listed):
-    seen = [project(kind, STREAMS[kind].projector, raw) for raw in listed]
-    return Listed(kind, {(each["namespace"], each["name"]): orjson.dumps(each).decode() for each in seen})
+    seen = [project(KINDS[kind], raw) for raw in listed]
+    return ListEvent(kind, {(each.namespace, each.name): encode(each) for each in seen})
 
 
 async def _round(job, components, moment):

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import pytest
 
-from controller.components import Snapshot, roles
+from controller.components import roles
 from controller.components.accounts import needed_access
-from controller.config import Config
+from controller.fission.objects import Package
 from tests.conformance import recording, scenario
 from tests.conformance.agreement import disagreements
 from tests.conformance.cutting import cut
 from tests.conformance.replay import verdict
+from tests.support.objects import make, view
 
 INSTALLS = ("1.22.0-static", "1.27.0-static", "1.27.0-dynamic", "1.27.0-cluster")
 MOMENTS = {
@@ -66,7 +67,7 @@ def test_every_right_that_something_needed_is_granted_and_proved(install):
         for resource in rule["resources"]
         for verb in rule["verbs"]
     }
-    with_an_oci_package = Snapshot("a", "", Config(), 0, {"a": {"Package": {"p": {"oci": True}}}})
+    with_an_oci_package = view(make(Package, "p", oci=True))
     proved = {f"{each.account} {each.verb} {each.resource}" for each in needed_access(with_an_oci_package)}
     assert granted == broken.keys(), "Run `make conformance`"
     assert needed and needed <= proved

@@ -1,9 +1,9 @@
 import pytest
 
+from controller.basics.errors import StartupError
 from controller.config import Config
-from controller.environment import Environment
-from controller.errors import StartupError
-from controller.selector import Selector
+from controller.config.environment import Environment
+from controller.config.selector import Selector
 
 
 def read(**variables):

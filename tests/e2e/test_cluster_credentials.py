@@ -13,7 +13,7 @@ import pytest
 import uvloop
 from kubernetes.aio.config import incluster_config
 
-from controller.errors import StartupError
+from controller.basics.errors import StartupError
 from controller.kube import credentials, identity
 from controller.kube.client import KubeClient
 from controller.kube.errors import ApiError

@@ -10,12 +10,12 @@ import pytest
 
 from controller.fission.routes.limits import MOST_ROUTES
 from controller.sandbox import fission
-from controller.sandbox.services import Services
 from tests.support.cluster import PROVISIONED, Cluster, in_parallel
 from tests.support.fission import working_function
 from tests.support.product import Nsdash, environment
 from tests.support.production import Production
 from tests.support.proxy import Proxy
+from tests.support.services import Services
 from tests.support.waiting import until
 
 

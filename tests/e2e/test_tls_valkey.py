@@ -10,8 +10,8 @@ from kombu import Connection
 from redis import Redis
 from redis.asyncio import Redis as AsyncRedis
 
-from controller.environment import Environment
-from controller.errors import StartupError
+from controller.basics.errors import StartupError
+from controller.config.environment import Environment
 from controller.sandbox.processes import Process, free_port
 from nsdash import backends
 from tests.support.certificates import Authority

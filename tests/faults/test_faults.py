@@ -8,13 +8,13 @@ import time
 import pytest
 
 from controller.kube.client import PAGE_SIZE
-from controller.sandbox.services import Services
 from tests.faults.checker import check
 from tests.faults.churn import Churn
 from tests.support.browser import chromium, never_reloaded, signed_in_page, visit
 from tests.support.cluster import in_parallel
 from tests.support.production import Production
 from tests.support.proxy import Proxy
+from tests.support.services import Services
 from tests.support.waiting import until
 
 # One script reads every row, since the page can change between two. A badge is a glyph and then its word.

@@ -1,26 +1,23 @@
-import orjson
 import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
 from controller.components import catalog
-from controller.components.fission import Judge
+from controller.components.judge import Judge
 from controller.dispatch.jobs import Outcome
-from controller.kube.projection import project
-from controller.kube.watch import Changed
 from controller.models import Cluster
 from controller.sandbox import fission
-from controller.streams import streams
 from nsdash.access.models import Profile
 from nsdash.access.provision import create_token
+from tests.support.objects import event, from_manifest
 from tests.support.simulation import Simulation
 
 MARKUP = "<script>alert(1)</script>\x1b[31m"
 
 
 class Fleet(Simulation):
-    """The real tracker and judgements over a pretend cluster, for the web side to read."""
+    """The real event handler and judgements over a pretend cluster, for the web side to read."""
 
     components = catalog.load(())
 
@@ -30,12 +27,8 @@ class Fleet(Simulation):
         Cluster.objects.update(watcher_contact_at=self.now, reconciler_ran_at=self.now)
 
     def add(self, *manifests):
-        projectors = {stream.kind: stream.projector for stream in streams("fission")}
         for manifest in manifests:
-            kind, metadata = manifest["kind"], manifest["metadata"]
-            metadata["uid"] = f"{kind}-{metadata['namespace']}-{metadata['name']}"
-            seen = project(kind, projectors[kind], manifest)
-            self.tracker.apply([Changed(kind, seen["namespace"], seen["name"], orjson.dumps(seen).decode())], self.now)
+            self.handler.apply([event(from_manifest(manifest))], self.now)
 
     def tenant(self, name, path):
         self.set(name)
@@ -48,7 +41,7 @@ class Fleet(Simulation):
         self.dispatch()
 
     def outcome(self, job, name):
-        if not isinstance(self.components[name], Judge) or job.mode.name != "ATTACH":
+        if not isinstance(self.components[name], Judge) or job.purpose.name != "ATTACH":
             return super().outcome(job, name)
         result = self.components[name].judge(job.snapshot)
         return Outcome("ready", "", result.message, result.findings, result.details)

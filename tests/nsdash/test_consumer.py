@@ -4,7 +4,7 @@ import json
 import pytest
 from channels.layers import get_channel_layer
 
-from controller import signals
+from controller.database import signals
 from nsdash.access.provision import create_token
 from nsdash.live.consumer import Updates
 

@@ -7,7 +7,7 @@ import psycopg
 import pytest
 from django.db import DatabaseError, connection
 
-from controller import db_faults
+from controller.database import faults
 
 
 def as_django_raises(cause):
@@ -19,16 +19,16 @@ def as_django_raises(cause):
 @pytest.mark.parametrize(
     ("cause", "fault"),
     [
-        (psycopg.errors.DiskFull(), db_faults.FULL),
-        (psycopg.OperationalError("FATAL: could not write init file: No space left on device"), db_faults.FULL),
-        (psycopg.errors.DataCorrupted(), db_faults.DAMAGED),
-        (psycopg.errors.IndexCorrupted(), db_faults.DAMAGED),
+        (psycopg.errors.DiskFull(), faults.FULL),
+        (psycopg.OperationalError("FATAL: could not write init file: No space left on device"), faults.FULL),
+        (psycopg.errors.DataCorrupted(), faults.DAMAGED),
+        (psycopg.errors.IndexCorrupted(), faults.DAMAGED),
         (psycopg.errors.UniqueViolation(), None),
         (psycopg.OperationalError("connection refused"), None),
     ],
 )
 def test_postgresqls_errors_are_told_apart(cause, fault):
-    assert db_faults.behind(as_django_raises(cause)) is fault
+    assert faults.behind(as_django_raises(cause)) is fault
 
 
 def test_a_limit_on_file_size_is_not_taken_for_a_failing_disk(tmp_path, monkeypatch):
@@ -40,8 +40,8 @@ def test_a_limit_on_file_size_is_not_taken_for_a_failing_disk(tmp_path, monkeypa
     try:
         with pytest.raises(sqlite3.OperationalError) as raised:
             database.execute("CREATE TABLE large AS SELECT randomblob(2000000)")
-        fault = db_faults.behind(as_django_raises(raised.value))
+        fault = faults.behind(as_django_raises(raised.value))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
         database.close()
-    assert fault is db_faults.SIZE_LIMIT
+    assert fault is faults.SIZE_LIMIT

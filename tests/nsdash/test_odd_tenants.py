@@ -1,6 +1,6 @@
 """What one tenant writes harms neither nsdash nor another tenant."""
 
-from controller.fission import storage
+from controller.fission import archives
 from controller.models import ClusterObject, Finding
 from controller.sandbox import fission
 
@@ -34,8 +34,8 @@ def test_extreme_times_names_and_urls_are_bounded(fleet, as_token):
     )
     fleet.add(fission.manifest("v1", "RoleBinding", "nsdash-\x00" + "x" * 3000, "mine"))
     assert len(ClusterObject.objects.get(kind="RoleBinding").name) == 300
-    assert len(storage.possible_ids("https://host" + "/a" * 1900)) == storage.DEEPEST_ID
-    assert len(storage.archive_id("http://host/v1/archive?id=" + "\u4e00" * 1000).encode()) < 2000
+    assert len(archives.possible_ids("https://host" + "/a" * 1900)) == archives.DEEPEST_ID
+    assert len(archives.archive_id("http://host/v1/archive?id=" + "\u4e00" * 1000).encode()) < 2000
 
 
 def test_a_cause_counts_a_namespace_once_however_many_components_have_it(fleet, as_user):

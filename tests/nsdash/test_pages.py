@@ -6,11 +6,12 @@ import pytest
 import yaml
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from controller import counters
+from controller.basics import counters
 from controller.lifecycle import actions
-from controller.models import Cluster, Counter
+from controller.models import Cluster, Counter, history, totals
 from nsdash.typed_url import split_url
 from tests.support.needs import ROOT
 
@@ -66,7 +67,7 @@ def test_rule_15_stale_never_looks_healthy(as_token, fleet):
 
 @pytest.mark.parametrize("text", ["=1+1", "+x", "-x", "@SUM(A1)", " =1", "\t=1", "\uff1d1"])
 def test_the_export_is_safe_in_a_spreadsheet(as_user, text):
-    actions.note(text, "Test", f'{text},"\r\n=2')
+    history.record([history.Entry(None, timezone.now(), "Test", f'{text},"\r\n=2', actor=text)])
     response = as_user("viewer").get("/activity/export.csv?reason=Test")
     [row] = csv.DictReader(io.StringIO(b"".join(response.streaming_content).decode("utf-8-sig")))
     assert (row["actor"], row["message"]) == (f"'{text}", f"'{text},\"\\r\n=2")
@@ -74,12 +75,12 @@ def test_the_export_is_safe_in_a_spreadsheet(as_user, text):
 
 
 def test_metrics_add_up_across_processes_and_back_the_example_alerts(as_token):
-    counters.flush()
+    totals.flush()
     Counter.objects.all().delete()
     Counter.objects.create(name="api_requests", labels="PUT 200", value=5)  # Another process's share.
     counters.add("api_requests", "PUT", "200")
     counters.add_onboarding(0.3)
-    counters.flush()
+    totals.flush()
     text = as_token("viewer").get("/metrics").text
     samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
     values = {(sample.name, *sorted(sample.labels.values())): sample.value for sample in samples}

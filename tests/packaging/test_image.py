@@ -10,6 +10,7 @@ import pytest
 
 from controller.sandbox import programs
 from controller.sandbox.processes import Process
+from tests.support.chart import PACKAGING
 from tests.support.cluster import PROVISIONED
 from tests.support.needs import ROOT
 from tests.support.product import environment
@@ -87,7 +88,7 @@ def test_production_works_with_only_the_images_packages(prefix, cluster, service
 def test_the_compose_file_is_valid_and_only_workers_get_the_kubeconfig(tmp_path):
     compose = next(
         path
-        for path in programs.fetch(programs.PACKAGING).rglob("docker-compose")
+        for path in programs.fetch(PACKAGING).rglob("docker-compose")
         if os.access(path, os.X_OK) and path.is_file()
     )
     command = [compose, "--file", ROOT / "docker/compose.yaml", "config", "--format", "json"]

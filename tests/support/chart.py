@@ -7,11 +7,12 @@ from tests.support.needs import ROOT
 from tests.support.waiting import until
 
 CHART = ROOT / "docker" / "chart"
+PACKAGING = programs.Bundle("packaging-1", ("kubernetes-helm", "docker-compose"))
 
 
 def helm(cluster, *arguments, check=True):
     command = [
-        programs.fetch(programs.PACKAGING) / "bin" / "helm",
+        programs.fetch(PACKAGING) / "bin" / "helm",
         "--kubeconfig",
         cluster.kubeconfig,
         "-n",

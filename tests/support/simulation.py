@@ -1,18 +1,20 @@
-"""The real tracker, reconciler, claims and results, around a pretend cluster and a pretend clock."""
+"""The real event handler, reconciler, claims and results, around a pretend cluster and a pretend clock."""
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
-import orjson
+from msgspec import convert
 
 from controller.config import Config
-from controller.db import writing
+from controller.database.db import writing
 from controller.dispatch import claims, results
-from controller.dispatch.jobs import Answer, Mode, Outcome
-from controller.kube.watch import Changed, Listed
-from controller.lifecycle.reconciler import Reconciler
-from controller.lifecycle.tracker import Tracker
+from controller.dispatch.jobs import Answer, Outcome, Purpose
+from controller.kube.kinds import encode
+from controller.kube.objects import KubeNamespace
+from controller.kube.reflector import ListEvent, ObjectEvent
+from controller.leader.handler import EventHandler
+from controller.leader.reconciler import Reconciler
 from controller.models import Cluster, Namespace, State
 from tests.support.components import Blocking, Moody
 
@@ -39,11 +41,11 @@ class Simulation:
         self.config = replace(self.config, **settings)
         Cluster.load()
         claims.take_over(self.now)
-        self.tracker = Tracker(self.config, writing, hint)
-        self.reconciler = Reconciler(self.tracker)
-        listing = {(name, name): orjson.dumps(seen).decode() for name, seen in self.cluster.items()}
-        self.tracker.apply([Listed("Namespace", listing)], self.now)
-        self.tracker.rebuild(self.now)
+        self.handler = EventHandler(self.config, writing, hint)
+        self.reconciler = Reconciler(self.handler)
+        listing = {(name, name): encode(convert(seen, KubeNamespace)) for name, seen in self.cluster.items()}
+        self.handler.apply([ListEvent("Namespace", listing)], self.now)
+        self.handler.rebuild(self.now)
         Cluster.objects.update(synced=True)
         self.running = True
 
@@ -73,7 +75,7 @@ class Simulation:
     def outcome(self, job, name):
         if (job.record.name, name) in self.failing:
             return Outcome(State.FAILED, "Told", "It was told to fail.", retry=True)
-        return Outcome(State.READY if job.mode == Mode.ATTACH else State.REMOVED)
+        return Outcome(State.READY if job.purpose == Purpose.ATTACH else State.REMOVED)
 
     def answer(self, job, names, running=(), late=False):
         outcomes = {name: self.outcome(job, name) for name in names}
@@ -94,7 +96,9 @@ class Simulation:
     def _tell(self, name):
         if self.running:
             seen = self.cluster.get(name)
-            self.tracker.apply([Changed("Namespace", name, name, seen and orjson.dumps(seen).decode())], self.now)
+            self.handler.apply(
+                [ObjectEvent("Namespace", name, name, seen and encode(convert(seen, KubeNamespace)))], self.now
+            )
 
     @staticmethod
     def _namespace(name, labels):

@@ -8,10 +8,10 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from controller.sandbox.services import Services
 from tests.support.cluster import Cluster
 from tests.support.product import Nsdash, environment, session
 from tests.support.production import Production
+from tests.support.services import Services
 from tests.support.waiting import until
 from tests.upgrade import scene
 

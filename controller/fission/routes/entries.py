@@ -34,8 +34,12 @@ class Entry:
     def __post_init__(self) -> None:
         # Exact with a host, prefix with a host, exact without, prefix without; longer prefixes first.
         trigger, pattern = self.trigger, self.pattern
-        group = 2 * (not trigger.host) + pattern.prefix
-        rank = group * 2 * LONGEST_PATH - (len(pattern.text) if pattern.prefix else 0)
+        group = 0 if trigger.host else 2
+        if pattern.prefix:
+            group += 1
+        rank = group * 2 * LONGEST_PATH  # Far enough apart that no length reaches the group before.
+        if pattern.prefix:
+            rank -= len(pattern.text)
         self.order = (rank, trigger.created, trigger.namespace, trigger.name)
 
     def __lt__(self, other: "Entry") -> bool:

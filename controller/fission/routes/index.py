@@ -128,9 +128,14 @@ class RouteIndex:
         while stack:
             node, depth = stack.pop()
             for group_is_open, hosts in node.groups.items():
-                if group_is_open if depth < len(key) else group_is_open == is_open or depth > len(key):
-                    # A route with a host always precedes one without.
-                    for name in hosts if winners and not host else {host} if winners else {host, ""}:
+                if depth < len(key):
+                    may_meet = group_is_open  # It is shorter, so it must go on.
+                elif depth == len(key):
+                    may_meet = group_is_open == is_open
+                else:
+                    may_meet = True  # It is longer, and was reached only because the entry goes on.
+                if may_meet:
+                    for name in _rival_hosts(host, hosts, winners=winners):
                         yield from hosts.get(name, {}).values()
             if depth < len(key) and key[depth] is not ANY:
                 stack += [(node.children[step], depth + 1) for step in (key[depth], ANY) if step in node.children]
@@ -168,6 +173,13 @@ class RouteIndex:
             node = trail.pop()
             if not node.children and not node.groups:
                 del trail[-1].children[step]
+
+
+def _rival_hosts(host: str, known: Iterable[str], *, winners: bool) -> Iterable[str]:
+    """A route with a host always precedes one without."""
+    if not winners:
+        return {host, ""}
+    return {host} if host else known
 
 
 def _loss(entry: Entry, winner: Entry) -> Loss | None:

@@ -1,40 +1,38 @@
-"""Matches a request against the stored route table, for the web side."""
+"""Matches one request's path against rows of the route table."""
 
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from django.db.models import QuerySet
-
-from controller.fission.routes.entries import Trigger, buckets_for
+from controller.fission.routes.entries import Trigger
 from controller.fission.routes.patterns import InvalidTemplate, TooCostly
-from controller.models import Route
+from controller.fission.routes.rows import RouteRow
 
 PATIENCE = 1.0  # Seconds of CPU for one request.
 
 
 @dataclass
 class Matches:
-    routes: list[Route] = field(default_factory=list)  # In order of precedence, whatever their methods.
+    routes: list[RouteRow] = field(default_factory=list)  # In order of precedence, whatever their methods.
     untried: int = 0  # Candidates that were too costly, or that there was no time for.
 
 
-def candidates(path: str) -> QuerySet[Route]:
-    """Those within their tenants' limits come first, so that no other can use up their time."""
-    return Route.objects.filter(bucket__in=list(buckets_for(path))).order_by("-checked", "rank", "created")
-
-
-def matching(routes: Iterable[Route], path: str) -> Matches:
-    found, untried, deadline = [], 0, time.thread_time() + PATIENCE
+def matching(routes: Iterable[RouteRow], path: str) -> Matches:
+    found, untried = [], 0
+    deadline = time.thread_time() + PATIENCE
     for route in routes:
         if time.thread_time() > deadline:
             untried += 1
             continue
         trigger = Trigger(route.namespace, route.trigger, route.created, route.host, route.path, route.prefix, ())
         try:
-            found += [(entry.order, route) for entry in trigger.entries() if entry.pattern.matches(path)][:1]
+            entry = next((each for each in trigger.entries() if each.pattern.matches(path)), None)
         except TooCostly:
             untried += 1
+            continue
         except InvalidTemplate:
-            pass  # It was past its tenant's limits, so nothing had found that out.
-    return Matches([route for _, route in sorted(found, key=lambda pair: pair[0])], untried)
+            continue  # It was past its tenant's limits, so nothing had found that out.
+        if entry:
+            found.append((entry.order, route))
+    found.sort(key=lambda pair: pair[0])
+    return Matches([route for _, route in found], untried)

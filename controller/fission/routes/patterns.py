@@ -75,7 +75,8 @@ class Pattern:
             return Overlap.ALL if self._surely_matches(other.text) else Overlap.NONE
         if self.literal:
             return Overlap.SOME if other._surely_matches(self.text) else Overlap.NONE
-        same = self.expression and self.expression == other.expression and self.prefix >= other.prefix
+        as_wide = self.prefix or not other.prefix
+        same = bool(self.expression) and self.expression == other.expression and as_wide
         if same or (self.plain and self._covers(other.key, other.open)):
             return Overlap.ALL
         if other.plain and (other._covers(self.key, self.open) or (self.plain and self._meets(other))):
@@ -92,9 +93,14 @@ class Pattern:
         return affordable and self.matches(path)
 
     def _covers(self, key: Key, is_open: bool) -> bool:
-        mine, theirs = len(self.key), len(key)
-        lengths = theirs + is_open > mine if self.open else theirs == mine and not is_open
-        return lengths and all(a == b or (a is ANY and b != "") for a, b in zip(self.key, key, strict=False))
+        """Every path that has this key matches here too."""
+        fewest_segments = len(key) + 1 if is_open else len(key)
+        if self.open and fewest_segments <= len(self.key):
+            return False
+        if not self.open and (is_open or len(key) != len(self.key)):
+            return False
+        pairs = zip(self.key, key, strict=False)
+        return all(mine == theirs or (mine is ANY and theirs != "") for mine, theirs in pairs)
 
     def _meets(self, other: "Pattern") -> bool:
         short, long = sorted((self, other), key=lambda pattern: len(pattern.key))
@@ -132,8 +138,11 @@ def _parse(text: str, prefix: bool) -> Pattern:
                 spanning_at = len(segments) - 1
     if "{" not in text:
         expression = ""
-    end = spanning_at if spanning_at is not None else -1 if prefix else len(segments)
-    return Pattern(text, prefix, tuple(segments[:end]), prefix or spanning_at is not None, plain, expression)
+    if spanning_at is not None:
+        del segments[spanning_at:]  # From a variable that may match a slash, nothing is known of the segments.
+    elif prefix:
+        del segments[-1]  # The empty one after its closing slash.
+    return Pattern(text, prefix, tuple(segments), prefix or spanning_at is not None, plain, expression)
 
 
 def _parts(text: str) -> Iterator[tuple[str, str | None]]:
@@ -141,9 +150,12 @@ def _parts(text: str) -> Iterator[tuple[str, str | None]]:
     depth = start = opened = 0
     for index, character in enumerate(text):
         if character == "{":
-            opened, depth = opened if depth else index, depth + 1
+            if depth == 0:
+                opened = index
+            depth += 1
         elif character == "}":
-            if (depth := depth - 1) < 0:
+            depth -= 1
+            if depth < 0:
                 break
             if depth == 0:
                 name, colon, variable = text[opened + 1 : index].partition(":")

@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from controller.basics.text import some, storable
+from controller.findings import Reason
+from controller.fission.objects import HTTPTrigger
 from controller.fission.routes.entries import Trigger
 from controller.fission.routes.limits import MOST_EXPRESSIONS, MOST_ROUTES, MOST_SEGMENTS
 from controller.fission.routes.patterns import InvalidTemplate, TooCostly
-from controller.kube.projection import Projection
-from controller.text import some, storable
 
 
 class Routed(Enum):
@@ -45,22 +46,25 @@ class Reading:
 
 
 def read(
-    triggers: Iterable[Projection], functions: Collection[str], routed: Routed, before: Mapping[str, Reading]
+    triggers: Iterable[HTTPTrigger], functions: Collection[str], routed: Routed, before: Mapping[str, Reading]
 ) -> Iterator[Reading]:
     """One trigger at a time, oldest first, so that a tenant's new triggers cannot push out its old ones."""
     expressions = 0
-    for position, seen in enumerate(sorted(triggers, key=lambda each: (each["created"], each["name"]))):
-        fields = {field: seen[field] for field in ("namespace", "name", "created", "host", "path", "prefix")}
-        trigger, old = Trigger(**fields, methods=tuple(seen["methods"])), before.get(seen["name"])
+    for position, seen in enumerate(sorted(triggers, key=lambda each: (each.created, each.name))):
+        trigger = Trigger(
+            seen.namespace, seen.name, seen.created, seen.host, seen.path, seen.prefix, tuple(seen.methods)
+        )
+        old = before.get(seen.name)
         shape = old.shape if old and old.trigger == trigger else _parsed(trigger)
-        expressions += shape.has_expression
+        if shape.has_expression:
+            expressions += 1
         allowed = position < MOST_ROUTES and not (shape.has_expression and expressions > MOST_EXPRESSIONS)
         if allowed and shape.has_expression and not shape.compiled:
             shape = _compiled(trigger, shape)
         problem, detail = _problem(seen, shape, functions)
-        in_table = routed == Routed.ALL or (routed == Routed.THOSE_SEEN and seen.get("seen", False))
+        in_table = routed == Routed.ALL or (routed == Routed.THOSE_SEEN and seen.seen)
         checked = allowed and not shape.too_costly
-        yield Reading(trigger, shape, seen["functions"], problem, detail, in_table and not problem, checked)
+        yield Reading(trigger, shape, seen.functions, problem, detail, in_table and not problem, checked)
 
 
 def _parsed(trigger: Trigger) -> Shape:
@@ -83,15 +87,17 @@ def _compiled(trigger: Trigger, shape: Shape) -> Shape:
     return replace(shape, compiled=True)
 
 
-def _problem(seen: Projection, shape: Shape, functions: Collection[str]) -> tuple[str, str]:
+def _problem(seen: HTTPTrigger, shape: Shape, functions: Collection[str]) -> tuple[str, str]:
     """A reason and its detail, if the router would give it no route."""
-    if seen.get("invalid"):
-        return "InvalidObject", f"{some(seen['invalid'])} has the wrong type"
-    if seen["reference"] not in ("name", "function-weights"):
-        return "InvalidObject", "functionref.type is neither name nor function-weights"
+    if seen.invalid:
+        return Reason.INVALID_OBJECT, f"{some(seen.invalid)} has the wrong type"
+    if seen.reference not in ("name", "function-weights"):
+        return Reason.INVALID_OBJECT, "functionref.type is neither name nor function-weights"
     if shape.fault:
-        return "InvalidRouteTemplate", shape.fault
-    missing = [name for name in seen["functions"] if name not in functions]
-    if missing or not seen["functions"]:
-        return "FunctionNotFound", some(missing)
-    return ("", "") if seen["methods"] else ("NoMethods", "")
+        return Reason.INVALID_ROUTE_TEMPLATE, shape.fault
+    missing = [name for name in seen.functions if name not in functions]
+    if missing or not seen.functions:
+        return Reason.FUNCTION_NOT_FOUND, some(missing)
+    if not seen.methods:
+        return Reason.NO_METHODS, ""
+    return "", ""

@@ -1,4 +1,4 @@
-# Written by `make chart` from controller/manifests.py. Do not edit.
+# Written by `make chart` from controller/components/manifests.py. Do not edit.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -163,17 +163,20 @@ rules:
   resources: [deployments]
   verbs: [list, watch]
 - apiGroups: [fission.io]
-  resources: [environments, functions, packages, httptriggers]
-  verbs: [list, watch]
-- apiGroups: [fission.io]
   resources: [fissiontenants]
-  verbs: [get, list, watch, create, delete]
+  verbs: [get, list, watch]
+- apiGroups: [fission.io]
+  resources: [environments, functions, httptriggers, packages]
+  verbs: [list, watch]
 - apiGroups: [rbac.authorization.k8s.io]
-  resources: [rolebindings, clusterroles]
+  resources: [clusterroles, rolebindings]
   verbs: [get, list, watch]
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterrolebindings]
   verbs: [list, watch]
+- apiGroups: [fission.io]
+  resources: [fissiontenants]
+  verbs: [create, delete]
 - apiGroups: ['']
   resources: [serviceaccounts]
   verbs: [create]

@@ -10,7 +10,8 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from controller.text import span
+from controller.basics.text import span
+from controller.findings import Fix
 from nsdash import logs
 from nsdash.tones import GLYPHS, tone_of
 
@@ -82,12 +83,5 @@ def _matrix_cells(cells: tuple[tuple[str, str], ...]) -> SafeString:
 
 
 @register.simple_tag
-def label_command(namespace: str) -> str:
-    return str(settings.CONTROLLER.selector.label_command(namespace))
-
-
-@register.filter
-def advice_and_command(fix: str) -> tuple[str, str]:
-    """Splits a fix, so that what gets copied can be pasted into a shell as it is."""
-    match = re.search(r"(?:^|: )((?:kubectl|fission|nsdash manifests) .*)", fix)
-    return (fix[: match.start(1)].strip(), match[1]) if match else ("", fix)
+def label_fix(namespace: str) -> Fix:
+    return Fix(command=settings.CONTROLLER.selector.label_command(namespace))

@@ -17,6 +17,7 @@ from controller.fission import storage
 from controller.sandbox import fission, programs
 from tests.conformance.lab.images import Images
 from tests.conformance.lab.kubelet import Kubelet
+from tests.support.chart import PACKAGING
 from tests.support.cluster import Cluster
 from tests.support.product import session
 from tests.support.waiting import until
@@ -73,7 +74,7 @@ class Site(Cluster):
         """Install or upgrade Fission with these Helm values, and wait until all of it runs."""
         if not self.get("CustomResourceDefinition", "functions.fission.io"):
             self.kubectl("create", "--validate=false", "-k", self.release.checkout / "crds" / "v1")
-        helm = [programs.fetch(programs.PACKAGING) / "bin" / "helm", "--kubeconfig", self.kubeconfig]
+        helm = [programs.fetch(PACKAGING) / "bin" / "helm", "--kubeconfig", self.kubeconfig]
         settings = [f"--set-json={name}={json.dumps(value)}" for name, value in (VALUES | values).items()]
         release = ["fission", self.release.chart, "--namespace", "fission", "--create-namespace"]
         upgrading = self.get("Deployment", "webhook", "fission")

@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 import requests
 
 from controller.components import roles
-from controller.components.proof import role_name
-from controller.kube.projection import is_ours
+from controller.contract.proof import role_name
+from controller.kube.kinds import is_ours
 from tests.conformance import recording
 from tests.conformance.lab import registry
 from tests.conformance.live.functions import build_outcome, create_environment, create_function

@@ -2,21 +2,21 @@
 
 import asyncio
 import threading
-from dataclasses import replace
 
 import pytest
 
-from controller.components import Access, Finding, Result, Snapshot
-from controller.components.workspace import Workspace
+from controller.components import Access, Finding, Result
 from controller.config import Config
+from controller.contract.workspace import Workspace
 from controller.dispatch import attempts, threads
 from controller.dispatch.attempts import attempt
-from controller.dispatch.jobs import Job
 from controller.dispatch.threads import Threads
 from controller.kube.deadline import clock_stopped
 from controller.kube.errors import ApiError
-from controller.models import ComponentStatus, Namespace
+from controller.kube.objects import RoleBinding, RoleRef, Subject
+from controller.models import ComponentStatus
 from tests.support.components import Moody
+from tests.support.objects import job, make, view
 
 
 def component(attach):
@@ -30,10 +30,10 @@ def async_component(attach):
     return type("Odd", (Moody,), {"attach": method})()
 
 
-async def run(odd, name="a", pool=None, client=None, status=None, timeout=10, **fields):
-    snapshot = replace(Snapshot(name, name, Config(component_timeout=timeout), 0, {}), **fields)
-    job = Job(Namespace(name=name), {"moody": status} if status else {}, snapshot, "token", "")
-    return await attempt(odd, job, Workspace(client, snapshot, writable=True), pool or Threads())
+async def run(odd, name="a", pool=None, client=None, status=None, timeout=10, seen=(), now=0):
+    snapshot = view(*seen, name=name, now=now, config=Config(component_timeout=timeout))
+    claimed = job(snapshot, **({"moody": status} if status else {}))
+    return await attempt(odd, claimed, Workspace(client, snapshot, writable=True), pool or Threads())
 
 
 @pytest.fixture
@@ -122,11 +122,12 @@ def test_a_delete_that_waits_too_long_after_its_check_is_not_sent(monkeypatch):
         async def request(self, method, path, body):
             await slow_request(600)
 
-    monkeypatch.setattr("controller.components.workspace.CHECK_LASTS", 0.05)
+    monkeypatch.setattr("controller.contract.remover.CHECK_LASTS", 0.05)
     account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "x", "namespace": "a"}}
-    odd = async_component(lambda context: context.workspace.remove([account], context.changes.append))
+    odd = async_component(lambda context: context.remove())
+    odd.objects = lambda snapshot: [account]
     outcome = asyncio.run(run(odd, client=Queue()))
-    assert (outcome.reason, outcome.retry, outcome.made) == ("ApiUnreachable", True, ())
+    assert (outcome.reason, outcome.retry, outcome.made) == ("ApiUnreachable", True, [])
 
 
 def test_a_flood_of_findings_is_cut_short_without_hiding_a_cause():
@@ -148,14 +149,11 @@ class Authorizer:
 def test_an_approval_just_after_a_revocation_is_asked_again_and_any_other_is_kept(monkeypatch):
     odd = async_component(lambda context: context.prove([Access("a", "account", "get", "pods", "a")], fix=""))
     server, status = Authorizer(), ComponentStatus(state="ready")
-    subjects = [{"namespace": "a", "name": "account"}]
+    subjects = [Subject(namespace="a", name="account")]
 
     def prove(now, *roles):
-        bindings = {
-            r: {"name": r, "namespace": "a", "uid": r, "roleRef": {"name": r}, "subjects": subjects} for r in roles
-        }
-        objects = {"a": {"RoleBinding": bindings}}
-        outcome = asyncio.run(run(odd, client=server, status=status, now=now, objects=objects))
+        bindings = [make(RoleBinding, role, role_ref=RoleRef(name=role), subjects=subjects) for role in roles]
+        outcome = asyncio.run(run(odd, client=server, status=status, now=now, seen=bindings))
         status.proof = outcome.proof
         return outcome.state, outcome.recheck_in, server.reviews
 
@@ -166,5 +164,5 @@ def test_an_approval_just_after_a_revocation_is_asked_again_and_any_other_is_kep
     assert prove(12, "one") == prove(13, "one") == ("ready", None, 5)
     assert prove(20) == ("ready", 2, 6)  # The authorizer has not heard yet.
     server.allowed = False
-    monkeypatch.setattr("controller.components.proof.PROPAGATION", 0)
+    monkeypatch.setattr("controller.contract.proof.PROPAGATION", 0)
     assert prove(22)[0] == "failed"

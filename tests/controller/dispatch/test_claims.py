@@ -2,8 +2,8 @@ import pytest
 
 from controller.dispatch import claims, results
 from controller.dispatch.jobs import Answer, Outcome
-from controller.dispatch.results import backoff
 from controller.lifecycle import actions
+from controller.lifecycle.queue import CLAIM_LASTS, backoff
 from controller.models import Namespace
 from tests.support.simulation import Simulation
 
@@ -43,7 +43,7 @@ def test_a_change_during_a_round_is_not_put_off_until_a_components_recheck(world
 def test_an_answer_is_dropped_once_its_claim_has_expired(world):
     world.set("a")
     [(frozen, names)] = world.claim()
-    world.advance(claims.DURATION.seconds + 1)
+    world.advance(CLAIM_LASTS.seconds + 1)
     world.dispatch()
     world.failing = {("a", "moody")}
     world.answer(frozen, names)
@@ -74,7 +74,7 @@ def test_a_generation_is_observed_only_once_the_slow_component_has_answered_for_
 
 @pytest.mark.parametrize(("attempts", "longest"), [(1, 1), (2, 2), (5, 16), (6, 30), (10_000, 30)])
 def test_backoff_doubles_from_one_second_to_the_interval_with_jitter(attempts, longest):
-    waits = {backoff(attempts, 30) for _ in range(20)}
+    waits = {backoff(attempts, 30).total_seconds() for _ in range(20)}
     assert len(waits) > 1 and all(0.8 * longest <= wait <= longest for wait in waits)
 
 

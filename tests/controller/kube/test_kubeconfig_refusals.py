@@ -7,7 +7,7 @@ import psutil
 import pytest
 from yarl import URL
 
-from controller.errors import StartupError
+from controller.basics.errors import StartupError
 from controller.kube import credentials, plugins, proxies
 from controller.kube.kubeconfig import Unusable
 from tests.support.kubeconfigs import V1, plugin, prints, write

@@ -16,7 +16,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from controller.dispatch.jobs import Mode
+from controller.dispatch.jobs import Purpose
 from controller.lifecycle import actions
 from controller.models import ComponentStatus, Event, Namespace
 from controller.models.states import WANTED
@@ -49,12 +49,14 @@ class Lifecycle(RuleBasedStateMachine):
     @rule(name=NAMES)
     def label(self, name):
         self.world.set(name)
+        self.note_labels()
 
     @rule(name=NAMES)
     def unlabel(self, name):
-        if self.world.cluster.get(name, {}).get("labels") and self.world.running:
-            self.unlabelled_at[self.world.cluster[name]["uid"]] = self.world.now
-            self.released.discard(self.world.cluster[name]["uid"])
+        seen = self.world.cluster.get(name)
+        if seen and seen["labels"]:
+            # A stopped nsdash sees it later, which only makes the wait longer.
+            self.unlabelled_at.setdefault(seen["uid"], self.world.now)
         self.world.set(name, {})
 
     @rule(name=NAMES, at_once=st.booleans())
@@ -86,6 +88,15 @@ class Lifecycle(RuleBasedStateMachine):
             self.world.running = False
         else:
             self.world.start()
+            self.note_labels()
+
+    def note_labels(self):
+        """A label that nsdash has seen ends the grace period and the release. One that it missed does not."""
+        if self.world.running:
+            for seen in self.world.cluster.values():
+                if seen["labels"]:
+                    self.unlabelled_at.pop(seen["uid"], None)
+                    self.released.discard(seen["uid"])
 
     @rule(seconds=st.sampled_from([1, 16, GRACE]))
     def wait(self, seconds):
@@ -96,9 +107,9 @@ class Lifecycle(RuleBasedStateMachine):
     def claim(self):
         for job, names in self.world.claim():
             uid = job.record.uid
-            if job.mode == Mode.DETACH and names and not job.record.gone:
+            if job.purpose == Purpose.DETACH and names and not job.record.gone:
                 assert self.world.cluster[job.record.name]["labels"] != LABELLED
-                waited = self.world.now - self.unlabelled_at.get(uid, self.world.now - timedelta(days=1))
+                waited = self.world.now - self.unlabelled_at[uid]
                 assert uid in self.released or waited >= timedelta(seconds=GRACE)
                 assert "last" not in names or job.state("moody") == "removed"
             self.rounds.append((job, names))

@@ -1,0 +1,52 @@
+"""Helpers for text that came from the cluster or a user."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import orjson
+
+
+def storable(value: object, limit: int = 4000) -> str:
+    """Bounded text without NUL or lone surrogates, which PostgreSQL refuses."""
+    text = str(value)
+    if len(text) > limit:
+        text = text[: limit - 1] + "…"
+    return text.replace("\x00", "\ufffd").encode(errors="replace").decode()
+
+
+def one_line(value: object) -> str:
+    return " ".join(str(value).split())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(items: Iterable[str], most: int = 5) -> str:
+    """A comma-separated list that stays short."""
+    names = list(items)
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def span(seconds: float) -> str:
+    """A duration in its largest whole unit."""
+    for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
+        if seconds >= size:
+            return f"{int(seconds // size)} {unit}"
+    return f"{max(0, int(seconds))} s"
+
+
+def storable_json(value: dict[str, Any]) -> dict[str, Any]:
+    """A plain copy, without the NULs that PostgreSQL refuses in JSON. Raises TypeError for what is not JSON."""
+    encoded = orjson.dumps(value)
+    plain: dict[str, Any] = orjson.loads(encoded)
+    return _without_nul(plain) if b"\\u0000" in encoded else plain
+
+
+def _without_nul(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {storable(key): _without_nul(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_nul(item) for item in value]
+    return storable(value) if isinstance(value, str) else value

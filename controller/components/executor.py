@@ -1,0 +1,35 @@
+"""One component for each of Fission's three executors."""
+
+from controller.components.judge import Judge
+from controller.findings import Result
+from controller.fission.judges.functions import judge_executor
+from controller.fission.objects import Environment, Executor, Function, Package
+from controller.fission.view import TenantView
+from controller.fission.workloads import Deployment, Pod, Service
+
+
+class ExecutorPart(Judge):
+    account = "fission-executor"
+    reads = (Function, Environment, Package, Deployment, Service, Pod)
+    executor: Executor
+
+    def home(self, view: TenantView) -> str:
+        return view.function_home
+
+    def judge(self, view: TenantView) -> Result:
+        return judge_executor(view, self.executor)
+
+
+class PoolManager(ExecutorPart):
+    name, executor = "executor.poolmgr", Executor.POOLMGR
+    needs = ("watch environments.fission.io", "create deployments.apps", "patch pods")
+
+
+class NewDeploy(ExecutorPart):
+    name, executor = "executor.newdeploy", Executor.NEWDEPLOY
+    needs = ("watch functions.fission.io", "create deployments.apps", "create horizontalpodautoscalers.autoscaling")
+
+
+class Container(ExecutorPart):
+    name, executor = "executor.container", Executor.CONTAINER
+    needs = ("watch functions.fission.io", "create deployments.apps", "create services")

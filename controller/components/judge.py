@@ -1,0 +1,76 @@
+"""What the components that stand for one of Fission's services share."""
+
+import asyncio
+from abc import abstractmethod
+from concurrent.futures import ThreadPoolExecutor
+
+from controller.config import Mode
+from controller.contract.component import Component
+from controller.contract.context import Context
+from controller.contract.failures import ROLES_COMMAND, Failure
+from controller.findings import FailureReason, Fix, Result
+from controller.fission.install import Served
+from controller.fission.view import TenantView
+from controller.kube.deadline import clock_stopped
+from controller.kube.reviews import Access
+
+MANY_OBJECTS = 300
+_LARGE_TENANTS = ThreadPoolExecutor(64, "judge")  # Many, so that one tenant's judges cannot take them all.
+
+
+class Judge(Component):
+    """Proves its own Fission account's access where the namespace is served, and then only judges."""
+
+    account: str
+    needs: tuple[str, ...]  # Each a verb and a resource.
+
+    @abstractmethod
+    def judge(self, view: TenantView) -> Result:
+        """One of the functions of `controller.fission.judges`."""
+
+    def is_used_in(self, view: TenantView) -> bool:
+        return view.served == Served.YES
+
+    def home(self, view: TenantView) -> str:
+        """Where its account runs workloads for this tenant."""
+        return view.name
+
+    async def attach(self, context: Context) -> Result:
+        view = context.snapshot
+        if self.is_used_in(view):
+            self._check_account(view)
+            await context.prove(self._accesses(view), fix=_how_to_grant(view))
+        # Judging takes time in step with the tenant's size, and the event loop is everyone's.
+        if view.objects.size(view.name) > MANY_OBJECTS:
+            with clock_stopped():
+                return await asyncio.get_running_loop().run_in_executor(_LARGE_TENANTS, self.judge, view)
+        return self.judge(view)
+
+    async def detach(self, context: Context) -> None:
+        """It creates nothing. Its findings and details go with its status."""
+
+    def _check_account(self, view: TenantView) -> None:
+        """A review passes for an account that does not exist."""
+        if self.account in view.install.missing_accounts:
+            raise Failure(
+                FailureReason.ACCESS_DENIED,
+                f"Fission's account {self.account} does not exist in {view.config.fission_namespace}.",
+                fix=Fix("Restore it with `helm upgrade`."),
+                object=f"ServiceAccount/{self.account}",
+            )
+
+    def _accesses(self, view: TenantView) -> list[Access]:
+        accesses = []
+        for need in self.needs:
+            verb, resource = need.split()
+            namespace = view.name if resource.endswith(".fission.io") else self.home(view)
+            accesses.append(Access(view.config.fission_namespace, self.account, verb, resource, namespace))
+        return accesses
+
+
+def _how_to_grant(view: TenantView) -> Fix:
+    if view.install.mode == Mode.LABEL:
+        return Fix(command=ROLES_COMMAND)
+    if view.install.mode == Mode.STATIC:
+        return Fix("Restore Fission's Roles and RoleBindings in this namespace with `helm upgrade`.")
+    return Fix("Restart Fission's tenantcontroller, which creates the missing bindings only then.")

@@ -1,0 +1,78 @@
+"""The rights that nsdash's own account needs. Those to read follow from the kinds that are declared."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from controller.components import roles
+from controller.components.catalog import kinds_read
+from controller.components.roles import rule
+from controller.contract.component import Component
+from controller.contract.proof import role_name
+from controller.kube.paths import Manifest
+
+RBAC_GROUP = "rbac.authorization.k8s.io"
+OUR_ROLES = [role_name(account) for account in roles.RULES]
+READING = ("get", "list", "watch")
+TO_WRITE = ("get", "create", "patch", "delete")  # What `ensure` and `remove` send.
+TO_WATCH = ("list", "watch")
+
+# What the built-in components write. docs/operations.md says what each is for.
+_WRITING = [
+    rule("fission.io", "fissiontenants", "create delete"),
+    rule("", "serviceaccounts", "create"),  # Kubernetes cannot limit `create` by name.
+    rule("", "serviceaccounts", "delete", " ".join(roles.POD_ACCOUNTS)),
+    rule(RBAC_GROUP, "rolebindings", "create"),
+    rule(RBAC_GROUP, "rolebindings", "patch delete", " ".join(OUR_ROLES)),
+    rule(RBAC_GROUP, "clusterroles", "bind", " ".join(OUR_ROLES)),
+    rule("authorization.k8s.io", "localsubjectaccessreviews subjectaccessreviews", "create"),
+]
+
+
+@dataclass(frozen=True)
+class Right:
+    verb: str
+    resource: str  # With its group, as in `deployments.apps`.
+    name: str = ""
+    namespace: str = ""
+    optional: bool = False  # Without it nsdash goes on, and says what it cannot check.
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.resource}"
+
+
+def needed(components: Iterable[Component]) -> list[Right]:
+    """To read every declared kind, and for the built-in components to write."""
+    optional: dict[tuple[str, str], bool] = {}
+    for declared in kinds_read(components):
+        for verb in declared.kind.verbs:
+            key = (verb, declared.kind.resource)
+            optional[key] = optional.get(key, True) and declared.kind.optional
+    rights = [Right(verb, resource, optional=each) for (verb, resource), each in optional.items()]
+    for each in _WRITING:
+        for resource in each["resources"]:
+            qualified = f"{resource}.{each['apiGroups'][0]}".rstrip(".")
+            rights += [
+                Right(verb, qualified, name) for verb in each["verbs"] for name in each.get("resourceNames", [""])
+            ]
+    return rights
+
+
+def controller_rules(components: Iterable[Component]) -> list[Manifest]:
+    components = list(components)
+    rights = [Right(verb, each.kind.resource) for each in kinds_read(components) for verb in each.kind.verbs]
+    for component in components:
+        rights += [Right(verb, kind.resource) for kind in component.writes for verb in (*TO_WRITE, *TO_WATCH)]
+    return [*as_rules(rights), *_WRITING]
+
+
+def as_rules(rights: Iterable[Right]) -> list[Manifest]:
+    """As few RBAC rules as say the same, for all names."""
+    verbs: defaultdict[str, set[str]] = defaultdict(set)
+    for right in rights:
+        verbs[right.resource].add(right.verb)
+    plurals: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for resource in sorted(verbs):
+        plural, _, group = resource.partition(".")
+        plurals[group, " ".join(sorted(verbs[resource]))].append(plural)
+    return [rule(group, " ".join(names), allowed) for (group, allowed), names in sorted(plurals.items())]

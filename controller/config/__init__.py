@@ -1,0 +1,6 @@
+"""Settings, as people type them."""
+
+from controller.config.choices import Mode, Strategy
+from controller.config.settings import FORK_SELECTOR, LISTED, Config
+
+__all__ = ["FORK_SELECTOR", "LISTED", "Config", "Mode", "Strategy"]

@@ -1,0 +1,127 @@
+"""Reads environment variables as people type them, and names the variable when it cannot."""
+
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+from controller.basics.errors import StartupError
+
+T = TypeVar("T")
+
+NAMESPACE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_AMOUNT = r"(\d+(?:\.\d+)?|\.\d+)\s*([a-z]*)\s*"
+_UNITS = {
+    name: size
+    for size, names in {
+        0.001: "ms",
+        1: "s sec secs second seconds",
+        60: "m min mins minute minutes",
+        3600: "h hr hrs hour hours",
+        86400: "d day days",
+    }.items()
+    for name in names.split()
+}
+_LONGEST = 3650 * 86400
+
+
+class Environment:
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        self._variables = variables
+
+    def get(self, name: str, parse: Callable[[str], T], default: T) -> T:
+        """The parsed value. An empty variable counts as unset."""
+        text = self._variables.get(name, "").strip()
+        if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+            text = text[1:-1].strip()  # Env files given to Docker keep their quotes.
+        if not text:
+            return default
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise StartupError(f"{name}={text!r} is not valid: {error}.") from None
+
+    def secret(self, name: str) -> str:
+        """The value of NAME, or the content of the file that NAME_FILE names."""
+        value, path = self._variables.get(name, ""), self._variables.get(f"{name}_FILE", "").strip()
+        if value and path:
+            raise StartupError(f"{name} and {name}_FILE are both set; keep one.")
+        if not path:
+            return value
+        try:
+            content = Path(path).read_bytes()
+            wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))  # As PowerShell writes files.
+            value = content.decode("utf-16" if wide else "utf-8-sig").strip()
+        except (OSError, UnicodeError) as error:
+            raise StartupError(f"{name}_FILE cannot be read: {error}.") from None
+        if not value:
+            raise StartupError(f"{name}_FILE names an empty file: {path}.")
+        return value
+
+
+def duration(text: str) -> float:
+    text = text.strip().lower()
+    parts = re.findall(_AMOUNT, text)
+    if len(parts) == 1:
+        parts = [(parts[0][0], parts[0][1] or "s")]
+    if not parts or re.sub(_AMOUNT, "", text) or any(unit not in _UNITS for _, unit in parts):
+        raise ValueError("expected a duration such as 30, 30s, 2m or 1h30m")
+    seconds = sum(float(amount) * _UNITS[unit] for amount, unit in parts)
+    if seconds > _LONGEST:
+        raise ValueError("expected ten years or less")
+    return seconds
+
+
+def positive_duration(text: str) -> float:
+    if (seconds := duration(text)) <= 0:
+        raise ValueError("expected a duration above zero")
+    return seconds
+
+
+def whole_number(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"[0-9]{1,9}", text) or int(text) < least:
+            raise ValueError(f"expected a whole number, {least} or more")
+        return int(text)
+
+    return parse
+
+
+def one_of(*options: str) -> Callable[[str], str]:
+    def fold(text: str) -> str:
+        return re.sub(r"[-_ ]", "", text).lower()
+
+    def parse(text: str) -> str:
+        for option in options:
+            if fold(option) == fold(text):
+                return option
+        raise ValueError(f"expected one of {', '.join(options)}")
+
+    return parse
+
+
+def switch(text: str) -> bool:
+    on = ("true", "yes", "on", "1")
+    return one_of(*on, "false", "no", "off", "0")(text) in on
+
+
+def words(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(word for word in re.split(r"[,\s]+", text) if word))
+
+
+def namespace_name(text: str) -> str:
+    if not NAMESPACE_NAME.fullmatch(text):
+        raise ValueError(f"{text!r} is not a namespace name (lower-case letters, digits and hyphens)")
+    return text
+
+
+def namespace_names(text: str) -> tuple[str, ...]:
+    return tuple(namespace_name(word) for word in words(text))
+
+
+def http_url(text: str) -> str:
+    parts = urlsplit(text)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("expected an address that starts with http:// or https://")
+    return text.rstrip("/")

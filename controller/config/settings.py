@@ -1,0 +1,97 @@
+"""The controller's settings, and the questions that they alone can answer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from controller.config import environment as parse
+from controller.config.choices import Mode, Strategy
+from controller.config.environment import Environment
+from controller.config.selector import Selector
+
+LISTED = "(listed)"
+FORK_SELECTOR = Selector.parse("fission.io/managed=true")
+
+
+@dataclass(frozen=True)
+class Config:
+    kubeconfig: str = ""
+    context: str = ""
+    selector: Selector = FORK_SELECTOR
+    default_namespace: str = ""
+    resource_namespaces: tuple[str, ...] = ()
+    function_namespace: str = ""
+    builder_namespace: str = ""
+    removal_strategy: Strategy = Strategy.DISPATCH_REMOVE
+    removal_grace: float = 30
+    removal_hold: int = 10
+    reconcile_interval: float = 30
+    component_timeout: float = 10
+    components: tuple[str, ...] = ()
+    fission_namespace: str = "fission"
+    fission_mode: Mode = Mode.UNKNOWN
+    storagesvc_url: str = ""
+    storagesvc_key: str = field(default="", repr=False)
+    observe: bool = False
+    api_concurrency: int = 32
+    history_retention: float = 90 * 86400
+
+    @classmethod
+    def read(cls, env: Environment) -> "Config":
+        name, positive = parse.namespace_name, parse.positive_duration
+        strategy = parse.one_of(*Strategy)
+        mode = parse.one_of("auto", *(each for each in Mode if each != Mode.UNKNOWN))
+        return cls(
+            kubeconfig=env.get("KUBECONFIG", str, ""),
+            context=env.get("NSDASH_CONTEXT", str, ""),
+            selector=env.get("NSDASH_SELECTOR", Selector.parse, cls.selector),
+            default_namespace=env.get("FISSION_DEFAULT_NAMESPACE", name, ""),
+            resource_namespaces=env.get("FISSION_RESOURCE_NAMESPACES", parse.namespace_names, ()),
+            function_namespace=env.get("FISSION_FUNCTION_NAMESPACE", name, ""),
+            builder_namespace=env.get("FISSION_BUILDER_NAMESPACE", name, ""),
+            removal_strategy=Strategy(env.get("NSDASH_REMOVAL_STRATEGY", strategy, str(cls.removal_strategy))),
+            removal_grace=env.get("NSDASH_REMOVAL_GRACE", parse.duration, cls.removal_grace),
+            removal_hold=env.get("NSDASH_REMOVAL_HOLD", parse.whole_number(0), cls.removal_hold),
+            reconcile_interval=env.get("NSDASH_RECONCILE_INTERVAL", positive, cls.reconcile_interval),
+            component_timeout=env.get("NSDASH_COMPONENT_TIMEOUT", positive, cls.component_timeout),
+            components=env.get("NSDASH_COMPONENTS", parse.words, ()),
+            fission_namespace=env.get("NSDASH_FISSION_NAMESPACE", name, cls.fission_namespace),
+            fission_mode=Mode(env.get("NSDASH_FISSION_MODE", mode, "auto")),
+            storagesvc_url=env.get("NSDASH_STORAGESVC_URL", parse.http_url, ""),
+            storagesvc_key=env.secret("NSDASH_STORAGESVC_KEY"),
+            observe=env.get("NSDASH_OBSERVE", parse.switch, False),
+            api_concurrency=env.get("NSDASH_API_CONCURRENCY", parse.whole_number(1), cls.api_concurrency),
+            history_retention=env.get("NSDASH_HISTORY_RETENTION", parse.duration, cls.history_retention),
+        )
+
+    @property
+    def listed(self) -> set[str]:
+        """Namespaces that are managed with or without the label."""
+        return {self.default_namespace, *self.resource_namespaces} - {""}
+
+    def is_protected(self, name: str) -> bool:
+        return name == self.fission_namespace or name.startswith("kube-")
+
+    def wanted_by(self, name: str, labels: Mapping[str, str]) -> str:
+        """The setting that makes this namespace managed, or "" if none does."""
+        if self.selector.matches(labels) and not self.is_protected(name):
+            return str(self.selector)
+        return LISTED if name in self.listed else ""
+
+    # Fission remaps only the literal name `default`, and each home is derived from the base name.
+    def function_home(self, name: str) -> str:
+        if name == "default" and self.function_namespace:
+            return self.function_namespace
+        return name
+
+    def builder_home(self, name: str) -> str:
+        if name == "default" and self.builder_namespace:
+            return self.builder_namespace
+        return name
+
+    def homes(self, name: str) -> set[str]:
+        """Every namespace that holds objects for this tenant."""
+        return {name, self.function_home(name), self.builder_home(name)}
+
+    def tenants_of(self, home: str) -> set[str]:
+        """Every tenant that may have objects in this namespace."""
+        return {home, "default"} if home in self.homes("default") else {home}

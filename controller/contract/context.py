@@ -1,0 +1,66 @@
+"""What a component is handed: the snapshot, and the only ways to act on the cluster."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from controller.contract import remover
+from controller.contract.applier import Applier
+from controller.contract.component import Component
+from controller.contract.inventory import Inventory
+from controller.contract.proof import Prover
+from controller.contract.workspace import Workspace
+from controller.contract.writes import Address
+from controller.findings import Fix
+from controller.kube.reviews import Access
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What nsdash stored of a component's last attempt in a namespace."""
+
+    attached: bool = False
+    proof: str = ""
+    inventory: Any = None
+    resync: int = 0  # Changes whenever someone asks for a resync.
+
+
+class Context:
+    """Lasts for one attempt. Afterwards, dispatch reads what was done from its `applier` and `prover`."""
+
+    def __init__(
+        self, workspace: Workspace, component: Component, memory: Memory, others: Collection[Component] = ()
+    ) -> None:
+        self.snapshot = workspace.snapshot
+        self.writable = workspace.writable  # False under a pause or --observe, and while leaving.
+        self.workspace = workspace
+        self.inventory = Inventory(memory.inventory)
+        self.applier = Applier(workspace, component, self.inventory, attached=memory.attached, resync=memory.resync)
+        self.prover = Prover(workspace, memory.proof, memory.resync)
+        self._remover = remover.Remover(workspace, self.inventory, self.applier.writes)
+        self._component, self._others = component, others
+
+    async def ensure(self) -> None:
+        """Create or repair the component's `objects`, and prune if it does. Those that are not ours are left."""
+        manifests = list(self._component.objects(self.snapshot))
+        await self.applier.apply(manifests)
+        if not self.inventory:
+            return
+        wanted = {Address.of(manifest) for manifest in manifests}
+        await self._remover.prune(
+            remover.prunable(self._component, self.snapshot, self.inventory, wanted, self._others)
+        )
+        for item in self.inventory:
+            may_be_pruned = self._component.prune and item.namespace == self.snapshot.name
+            if item.address not in wanted and not may_be_pruned:
+                self.inventory.drop(item.address)
+
+    async def remove(self) -> None:
+        """Delete those of the component's `leftovers` that are ours and that nobody else needs."""
+        shared = remover.needed_by_peers(self._component, self.snapshot)
+        leftovers = remover.leftovers(self._component, self.snapshot, self.inventory)
+        await self._remover.remove([address for address in leftovers if address not in shared])
+
+    async def prove(self, accesses: Sequence[Access], *, fix: Fix | str) -> None:
+        """Fail unless all of these are allowed. Call it once per attach."""
+        await self.prover.prove(accesses, fix)

@@ -1,0 +1,105 @@
+"""What one component has written for one namespace. It is stored with that component's status.
+
+It lets nsdash tell, with no request, that an object is as it was left; prune what is no longer wanted;
+and notice a fight. A fight is a repair that is undone again and again, usually by another controller that
+also believes the object is its own. Repairing at once each time would load the API server for ever, so
+after a few repairs each further one waits twice as long as the last.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from controller.contract.writes import Action, Address, Write
+
+FREE_REPAIRS = 5
+FIRST_WAIT, LONGEST_WAIT = 1, 300
+PEACE_AFTER = 60  # Seconds that a repair must last for the count to start again.
+
+
+class Item(msgspec.Struct, omit_defaults=True):
+    api_version: str
+    kind: str
+    namespace: str
+    name: str
+
+    existed: bool = False  # As one of ours.
+    foreign: bool = False  # Someone else's object had the name.
+    wanted: str = ""  # A hash of the manifest that `form` and `revision` belong to.
+    form: dict[str, str] = {}
+    revision: str = ""
+
+    # A write that is needed and has not been made, for `plan`.
+    pending: str = ""
+    detail: str = ""
+
+    repairs: int = 0  # In a row.
+    repaired_at: float = 0
+    rival: str = ""  # The field manager that undid the last one, if that is known.
+    resync: int = 0  # The resync during which they were counted. Asking for another starts the count again.
+
+    @property
+    def address(self) -> Address:
+        return Address.at(self.api_version, self.kind, self.namespace, self.name)
+
+    @property
+    def pending_write(self) -> Write | None:
+        known = self.pending in tuple(Action)
+        return Write(Action(self.pending), self.address, self.detail) if known else None
+
+    @property
+    def is_contested(self) -> bool:
+        return self.repairs >= FREE_REPAIRS
+
+    @property
+    def next_repair_at(self) -> float:
+        if not self.is_contested:
+            return 0
+        doublings = min(self.repairs - FREE_REPAIRS, 30)
+        return self.repaired_at + float(min(FIRST_WAIT * 2**doublings, LONGEST_WAIT))
+
+    def count_repair(self, now: float, resync: int) -> None:
+        if not self.is_contested and now - self.repaired_at > PEACE_AFTER:
+            self.repairs = 0
+        self.repairs += 1
+        self.repaired_at, self.resync = now, resync
+
+    def end_fight(self) -> None:
+        self.repairs, self.repaired_at, self.rival, self.resync = 0, 0, "", 0
+
+
+class Inventory:
+    def __init__(self, stored: Any = None) -> None:
+        self.is_new = stored is None  # So an object that it lacks may well have been written before.
+        self.is_kept = stored is not None  # Even while it is empty.
+        self._items = {item.address: item for item in msgspec.convert(stored, list[Item])} if stored else {}
+
+    def __iter__(self) -> Iterator[Item]:
+        return iter(list(self._items.values()))
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def get(self, address: Address) -> Item | None:
+        return self._items.get(address)
+
+    def item(self, address: Address) -> Item:
+        """It is added if need be."""
+        if address not in self._items:
+            self._items[address] = Item(address.api_version, address.kind, address.namespace, address.name)
+        self._items[address].api_version = address.api_version
+        return self._items[address]
+
+    def drop(self, address: Address) -> None:
+        self._items.pop(address, None)
+
+    def add_missing(self, other: "Inventory") -> None:
+        for item in other:
+            self._items.setdefault(item.address, item)
+
+    def stored(self) -> Any:
+        """As JSON. None while there is nothing to remember, which is usual for the built-in components."""
+        if not self._items:
+            return [] if self.is_kept else None
+        return msgspec.to_builtins([self._items[address] for address in sorted(self._items)])

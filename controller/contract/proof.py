@@ -1,0 +1,140 @@
+"""Proves access by review, and only again once something that bears on it has changed.
+
+RBAC takes a moment to reach the authorizer, in both directions. A denial is asked again at once, for
+up to `PROPAGATION`. An approval is doubted only if a grant has gone since the last proof: it is then
+accepted for now, but not kept, and the review is made again once that moment has passed.
+"""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from controller.basics.digests import digest
+from controller.basics.text import some
+from controller.contract.failures import ROLES_COMMAND, Failure
+from controller.contract.workspace import Workspace, together
+from controller.findings import FailureReason, Fix
+from controller.kube.errors import ApiError
+from controller.kube.objects import Binding, ClusterRole, ClusterRoleBinding, RoleBinding, ServiceAccount
+from controller.kube.reviews import Access, is_allowed
+
+FIRST_PAUSE, PROPAGATION = 0.01, 2.0
+
+
+def role_name(account: str) -> str:
+    """The name of the ClusterRole, and of the RoleBinding, that nsdash gives a Fission account."""
+    return account.replace("fission-", "nsdash-", 1)
+
+
+@dataclass(frozen=True)
+class Proof:
+    """What access was proved for. It is stored as text with the component's status."""
+
+    fingerprint: str = ""  # Changes with a resync, and with the accounts, their bindings or the roles that those name.
+    grants: frozenset[str] = frozenset()  # A short digest of each binding with its role.
+    doubted_until: float = 0
+
+    def __str__(self) -> str:
+        return f"{self.fingerprint};{','.join(sorted(self.grants))};{self.doubted_until or ''}"
+
+    @classmethod
+    def parse(cls, stored: str) -> "Proof":
+        fingerprint, _, rest = stored.partition(";")  # The first release stored only this.
+        grants, _, until = rest.partition(";")
+        return cls(fingerprint, frozenset(filter(None, grants.split(","))), float(until or 0))
+
+
+class Prover:
+    """For one attempt of one component."""
+
+    def __init__(self, workspace: Workspace, proved: str, resync: int) -> None:
+        self.proof = ""  # To store.
+        self.recheck_in: float | None = None
+        self.unproven = ""  # Why no review could be made, which is not a failure.
+        self._workspace, self._proved, self._resync = workspace, proved, resync
+
+    async def prove(self, accesses: Sequence[Access], fix: Fix | str) -> None:
+        if self._awaits_a_write(accesses):
+            self.unproven = "its access is not granted yet"
+            return
+        before = Proof.parse(self._proved)
+        if self._proved and self._present(accesses) == before:
+            self.proof = self._proved
+            return
+        try:
+            await self._review(accesses, fix)
+        except ApiError as error:
+            if error.status != 403 or self._workspace.writable:
+                raise
+            self.unproven = "nsdash may not make access reviews"  # A read-only first look.
+            return
+        # Another component may be creating the binding that made the review pass.
+        await self._workspace.settled()
+        proof, now = self._present(accesses), self._workspace.snapshot.now
+        lost_a_grant = bool(before.grants - proof.grants)
+        doubted_until = now + PROPAGATION if lost_a_grant else before.doubted_until
+        if doubted_until > now:
+            proof = replace(proof, doubted_until=doubted_until)
+            self.recheck_in = doubted_until - now
+        self.proof = str(proof)
+
+    def _awaits_a_write(self, accesses: Sequence[Access]) -> bool:
+        """A pause is holding back one of the objects that would grant this access."""
+        names = {name for access in accesses for name in (access.account, role_name(access.account))}
+        return any(address.name in names for address in self._workspace.blocked)
+
+    def _present(self, accesses: Sequence[Access]) -> Proof:
+        """What a review that passed now would prove."""
+        accounts = {(access.account_namespace, access.account) for access in accesses}
+        facts: list[Any] = [self._resync, accesses]
+        for namespace, name in sorted(accounts):
+            account = self._workspace.all(ServiceAccount, namespace).get(name)
+            facts.append(account.uid if account else None)
+        roles, grants = self._workspace.all(ClusterRole, ""), set()
+        for binding in self._bindings(accesses):
+            if any((subject.namespace, subject.name) in accounts for subject in binding.subjects):
+                role = roles.get(binding.role_ref.name)
+                subjects = binding.whole_fields()["subjects"]
+                grant = digest([binding.namespace, binding.role_ref.name, subjects, role.rules if role else None])
+                facts.append([binding.uid, grant])
+                grants.add(grant[:8])
+        return Proof(digest(facts), frozenset(grants))
+
+    def _bindings(self, accesses: Sequence[Access]) -> Iterator[Binding]:
+        for namespace in sorted({access.namespace for access in accesses}):
+            yield from sorted(self._workspace.all(RoleBinding, namespace).values(), key=lambda each: each.name)
+        yield from sorted(self._workspace.all(ClusterRoleBinding, "").values(), key=lambda each: each.name)
+
+    async def _review(self, accesses: Sequence[Access], fix: Fix | str) -> None:
+        denied, pause, waited = list(accesses), FIRST_PAUSE, 0.0
+        while True:
+            answers = await together(is_allowed(self._workspace.client, access) for access in denied)
+            denied = [access for access, allowed in zip(denied, answers, strict=True) if not allowed]
+            if not denied:
+                return
+            if waited >= PROPAGATION:
+                raise self._failure(denied, fix)
+            await asyncio.sleep(min(pause, PROPAGATION - waited))
+            waited += pause
+            pause *= 2
+
+    def _failure(self, denied: list[Access], fix: Fix | str) -> Failure:
+        what = some(map(str, denied), 4)
+        for access in denied:
+            name = role_name(access.account)
+            binding = self._workspace.all(RoleBinding, access.namespace).get(name)
+            role = self._workspace.all(ClusterRole, "").get(name)
+            if binding and not binding.ours:
+                command = f"kubectl delete rolebinding {name} -n {access.namespace}"
+                return _name_taken(binding, what, Fix("Correct it, or let nsdash make its own", command))
+            if binding and role and not role.ours:
+                # Every tenant is bound to the role, and nsdash may well be unable to make it again.
+                advice = "Restore it with `helm upgrade` if nsdash's chart installed it, or else"
+                return _name_taken(role, what, Fix(advice, ROLES_COMMAND))
+        return Failure(FailureReason.ACCESS_DENIED, f"{what}.", fix=fix, object=f"ServiceAccount/{denied[0].account}")
+
+
+def _name_taken(found: RoleBinding | ClusterRole, what: str, fix: Fix) -> Failure:
+    message = f"{found.kind.api_kind} {found.name} does not belong to nsdash, and falls short: {what}."
+    return Failure(FailureReason.NAME_TAKEN, message, fix=fix, object=found.title)

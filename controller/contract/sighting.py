@@ -1,0 +1,75 @@
+"""What the watches alone tell of an object that a component wants. `plan` and the applier both start here."""
+
+from enum import Enum, auto
+
+from controller.basics.digests import digest
+from controller.contract.comparing import is_secret, wanted_fields
+from controller.contract.inventory import Item
+from controller.contract.snapshot import Snapshot
+from controller.contract.writes import Address
+from controller.fission.objects import FissionTenant
+from controller.kube.kinds import Availability, KubeObject, decode
+from controller.kube.objects import ClusterRole, ClusterRoleBinding, Owned, RoleBinding, ServiceAccount
+from controller.kube.paths import Manifest
+
+# Their declared watches show every object of ours. Any other kind is watched by our label, as `Owned`.
+ALWAYS_WATCHED: dict[tuple[str, str], type[KubeObject]] = {
+    (each.kind.api_version, each.kind.api_kind): each
+    for each in (ServiceAccount, RoleBinding, ClusterRole, ClusterRoleBinding, FissionTenant)
+}
+
+
+class Sighting(Enum):
+    IN_ORDER = auto()
+    MISSING = auto()  # Or, of a kind that is watched by our label, someone else's.
+    FOREIGN = auto()
+    CHANGED = auto()  # It, or its manifest. Only reading it tells whether that matters.
+    UNWATCHED = auto()
+
+
+def declared_kind(address: Address) -> type[KubeObject] | None:
+    return ALWAYS_WATCHED.get((address.api_version, address.kind))
+
+
+def filed_under(manifest: Manifest) -> str:
+    if manifest["kind"] == FissionTenant.kind.api_kind:
+        return str(manifest["spec"]["namespace"])
+    return str(manifest["metadata"].get("namespace") or "")
+
+
+def wanted_hash(manifest: Manifest) -> str:
+    """None is kept for a Secret, which is therefore read on every attach."""
+    return "" if is_secret(manifest) else digest(wanted_fields(manifest), 8)
+
+
+def is_watched(snapshot: Snapshot, address: Address) -> bool:
+    if not snapshot.objects.covers(address.namespace):
+        return False
+    alias = Owned.alias(address.api_version, address.kind)
+    return bool(declared_kind(address)) or snapshot.kinds.get(alias) == Availability.WATCHED
+
+
+def existing(snapshot: Snapshot, address: Address, namespace: str) -> KubeObject | None:
+    """`namespace` is the one that it is filed under."""
+    if declared := declared_kind(address):
+        return snapshot.get(declared, address.name, namespace)
+    stored = snapshot.objects.stored(Owned.alias(address.api_version, address.kind), namespace).get(address.name)
+    return decode(Owned, stored) if stored else None
+
+
+def sight(snapshot: Snapshot, manifest: Manifest, item: Item | None, fresher: KubeObject | None = None) -> Sighting:
+    """`fresher` is the object as this round has seen it, if it has."""
+    address = Address.of(manifest)
+    if not is_watched(snapshot, address):
+        return Sighting.UNWATCHED
+    seen = fresher or existing(snapshot, address, filed_under(manifest))
+    if seen is None:
+        return Sighting.MISSING
+    if not seen.ours:
+        return Sighting.FOREIGN
+    kept = seen.whole_fields()
+    if declared_kind(address) and all(kept.get(name) == value for name, value in wanted_fields(manifest).items()):
+        return Sighting.IN_ORDER
+    if item and item.wanted and (item.wanted, item.revision) == (wanted_hash(manifest), seen.revision):
+        return Sighting.IN_ORDER
+    return Sighting.CHANGED

@@ -1,0 +1,158 @@
+"""The cluster as one round of components sees and changes it. Every write that nsdash makes is sent from here.
+
+Rule 12 is enforced by the signatures: `patch`, `replace` and `delete` take the object as it was just read,
+refuse one without our label, and send its version along, so they cannot hit one that has since changed hands.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, TypeVar
+
+from controller.contract.comparing import patch_for
+from controller.contract.failures import Failure, Waiting
+from controller.contract.sighting import declared_kind, filed_under
+from controller.contract.snapshot import Snapshot
+from controller.contract.writes import Address
+from controller.findings import FailureReason, Fix, WaitReason
+from controller.kube.errors import ApiError
+from controller.kube.kinds import MANAGED_BY, OWNER, KubeObject, is_ours, project
+from controller.kube.paths import Manifest, object_path, resource_path
+
+if TYPE_CHECKING:
+    from controller.kube.client import KubeClient
+
+T = TypeVar("T")
+K = TypeVar("K", bound=KubeObject)
+
+FIELD_MANAGER = "nsdash"
+_SETTLING = 0.5
+
+
+async def together(calls: Iterable[Awaitable[T]]) -> list[T]:
+    """Like gather, but it lets every call end before it raises, so no write goes unrecorded."""
+    results = []
+    for result in await asyncio.gather(*calls, return_exceptions=True):
+        if isinstance(result, BaseException):
+            raise result
+        results.append(result)
+    return results
+
+
+def labelled(manifest: Manifest) -> Manifest:
+    metadata = manifest["metadata"]
+    labels = (metadata.get("labels") or {}) | {MANAGED_BY: OWNER}
+    return manifest | {"metadata": metadata | {"labels": labels}}
+
+
+class Workspace:
+    def __init__(self, client: "KubeClient", snapshot: Snapshot, *, writable: bool) -> None:
+        self.client, self.snapshot, self.writable = client, snapshot, writable
+        self.blocked: list[Address] = []  # Objects that are not in order, while nothing may be written.
+        self.fresher: dict[Address, KubeObject] = {}  # What this round saw, which the watch has yet to.
+        self._filed: dict[Address, str] = {}
+        self._writing = 0
+        self._written = asyncio.Event()
+
+    def all(self, kind: type[K], namespace: str) -> dict[str, K]:
+        """The snapshot's objects by name, with what this round has read or written since."""
+        found = dict(self.snapshot.objects.typed(kind, namespace))
+        for address, seen in self.fresher.items():
+            if isinstance(seen, kind) and self._filed[address] == namespace:
+                found[address.name] = seen
+        return found
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        self._writing += 1
+        try:
+            yield
+        finally:
+            self._writing -= 1
+            self._written.set()
+
+    async def settled(self) -> None:
+        """Wait for the writes that this round has under way, but not for one that hangs."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_SETTLING):
+                while self._writing:
+                    self._written.clear()
+                    await self._written.wait()
+
+    async def find(self, address: Address) -> Manifest | None:
+        """Read it live. An object of a kind that the server lacks does not exist."""
+        collection = await self._collection(address)
+        return await self.client.find(object_path(collection, address.name)) if collection else None
+
+    async def read(self, manifest: Manifest) -> Manifest | None:
+        raw = await self.find(Address.of(manifest))
+        return self._saw(manifest, raw) if raw else None
+
+    async def create(self, manifest: Manifest) -> Manifest:
+        path = await self._known_collection(Address.of(manifest))
+        return self._saw(manifest, await self._send("POST", path, labelled(manifest)))
+
+    async def patch(self, manifest: Manifest, live: Manifest) -> Manifest:
+        path = await self._path_of_ours(Address.of(manifest), live)
+        return self._saw(manifest, await self._send("PATCH", path, patch_for(live, manifest)))
+
+    async def replace(self, manifest: Manifest, live: Manifest) -> Manifest:
+        """Labels and annotations that others added are carried over."""
+        await self.check_same_namespace()
+        await self.delete(Address.of(manifest), live)
+        metadata = dict(manifest["metadata"])
+        for part in ("labels", "annotations"):
+            metadata[part] = (live["metadata"].get(part) or {}) | (metadata.get(part) or {})
+        return await self.create(manifest | {"metadata": metadata})
+
+    async def delete(self, address: Address, live: Manifest) -> None:
+        preconditions = {field: live["metadata"][field] for field in ("uid", "resourceVersion")}
+        # Without the policy, some old kinds, such as a Job, leave their pods behind.
+        options = {"preconditions": preconditions, "propagationPolicy": "Background"}
+        await self.client.request("DELETE", await self._path_of_ours(address, live), options)
+
+    async def read_namespace(self) -> Manifest | None:
+        """The metadata of whichever namespace has the tenant's name now."""
+        raw = await self.client.find(f"/api/v1/namespaces/{self.snapshot.name}")
+        return raw["metadata"] if raw else None
+
+    async def check_same_namespace(self) -> Manifest:
+        metadata = await self.read_namespace()
+        if not metadata or metadata["uid"] != self.snapshot.uid or metadata.get("deletionTimestamp"):
+            raise Waiting(WaitReason.NAMESPACE_CHANGED, "The namespace is being deleted.")
+        return metadata
+
+    async def _send(self, method: str, path: str, body: Manifest) -> Manifest:
+        assert self.writable
+        return await self.client.request(method, f"{path}?fieldManager={FIELD_MANAGER}", body)
+
+    def _saw(self, manifest: Manifest, raw: Manifest) -> Manifest:
+        address = Address.of(manifest)
+        declared = declared_kind(address)
+        if declared and (seen := project(declared, raw)):
+            self.fresher[address], self._filed[address] = seen, filed_under(manifest)
+        return raw
+
+    async def _path_of_ours(self, address: Address, live: Manifest) -> str:
+        if not is_ours(live):
+            raise ApiError(409, "Conflict", f"{address.title} does not belong to nsdash")
+        return object_path(await self._known_collection(address), address.name)
+
+    async def _known_collection(self, address: Address) -> str:
+        if collection := await self._collection(address):
+            return collection
+        message = f"The API server has no kind {address.kind} in {address.api_version}."
+        fix = Fix("Install its CRD, or correct the apiVersion and kind.")
+        raise Failure(FailureReason.KIND_NOT_FOUND, message, fix=fix, object=address.title)
+
+    async def _collection(self, address: Address) -> str | None:
+        if declared := declared_kind(address):
+            return resource_path(address.api_version, declared.kind.plural, address.namespace)
+        resource = await self.client.discovery.resource(address.api_version, address.kind)
+        if resource is None:
+            return None
+        if resource.namespaced is not None and resource.namespaced != bool(address.namespace):
+            need = "needs" if resource.namespaced else "is cluster-scoped, so it must not have"
+            message, fix = f"{address.title} {need} metadata.namespace.", Fix("Correct the component's `objects`.")
+            raise Failure(FailureReason.INVALID_MANIFEST, message, fix=fix, object=address.title)
+        return resource_path(address.api_version, resource.plural, address.namespace)

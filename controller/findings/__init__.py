@@ -1,0 +1,17 @@
+"""The words that nsdash reports in: findings, their fixes, and the catalogue of reasons."""
+
+from controller.findings.finding import Finding, Fix, Result, Severity, soonest
+from controller.findings.reasons import FailureReason, HoldReason, NoticeReason, Reason, WaitReason
+
+__all__ = [
+    "FailureReason",
+    "Finding",
+    "Fix",
+    "HoldReason",
+    "NoticeReason",
+    "Reason",
+    "Result",
+    "Severity",
+    "WaitReason",
+    "soonest",
+]

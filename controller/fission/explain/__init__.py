@@ -1,0 +1,6 @@
+"""Walks the chain from a request to its pod, and names the first broken link."""
+
+from controller.fission.explain.facts import Attachment, Check, Explanation, Facts, NearMiss, Standing
+from controller.fission.explain.requests import explain_request
+
+__all__ = ["Attachment", "Check", "Explanation", "Facts", "NearMiss", "Standing", "explain_request"]

@@ -1,0 +1,83 @@
+"""What an explanation is made from, and what it is."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from controller.findings import Finding, Fix
+from controller.fission.install import Install
+from controller.fission.routes.rows import RouteRow
+from controller.fission.view import TenantView
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """What one of nsdash's components last said of its own job in a namespace."""
+
+    component: str
+    in_order: bool
+    broken: bool  # If it is neither, it is still waiting.
+    message: str
+    fix: Fix
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Of a namespace that nsdash manages."""
+
+    leaving: bool
+    attachments: Sequence[Attachment]
+
+
+class Facts(Protocol):
+    """The cluster, as the person who asks may see it."""
+
+    @property
+    def install(self) -> Install: ...
+
+    def sees(self, namespace: str) -> bool: ...
+
+    def view(self, namespace: str) -> TenantView: ...
+
+    def standing(self, namespace: str) -> Standing | None: ...
+
+    def routes(self, path: str, hosts: Collection[str]) -> Iterable[RouteRow]:
+        """Every tenant's that could match the path, with those within their tenants' limits first."""
+
+    def own_routes(self, path: str, hosts: Collection[str], *, other_hosts: bool = False) -> Iterable[RouteRow]:
+        """A few of those that the person may see."""
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    message: str
+    fix: Fix = field(default_factory=Fix)
+    verified: bool = True  # False when nsdash cannot tell, and so does not blame this link.
+
+    @classmethod
+    def failed(cls, name: str, finding: Finding) -> "Check":
+        return cls(name, False, finding.message, Fix.of(finding.fix))
+
+
+@dataclass(frozen=True)
+class NearMiss:
+    """A trigger that was probably meant, and does not take the request."""
+
+    kind: str
+    namespace: str
+    trigger: str
+    message: str
+    fix: Fix
+
+
+@dataclass(frozen=True)
+class Explanation:
+    route: RouteRow | None
+    checks: Sequence[Check]
+    near_misses: Sequence[NearMiss] = ()
+
+    @property
+    def broken(self) -> str | None:
+        return next((check.name for check in self.checks if not check.ok), None)

@@ -1,0 +1,60 @@
+"""The archives that a tenant's Packages refer to."""
+
+from controller.basics.text import counted
+from controller.config import Mode
+from controller.findings import Finding, Fix, Reason, Result
+from controller.fission.archives import archive_id
+from controller.fission.judges.wording import may_not_read
+from controller.fission.objects import Package
+from controller.fission.view import TenantView
+
+STOP_PRUNING = "Set Fission's Helm value storagesvc.archivePruner.enabled=false, and run `helm upgrade`."
+
+
+def judge_archives(view: TenantView) -> Result:
+    if unreadable := view.unreadable(Package):
+        return Result(message=f"{may_not_read(unreadable)}.")
+    findings, count = [], 0
+    for package in view.all(Package):
+        ids = _ids(package)
+        count += len(ids)
+        if lost := lost_archive(view, package):
+            findings.append(lost)
+        elif ids and _unknown_to_pruner(view):
+            findings.append(_at_risk(view, package))
+    if count and view.archives_problem:
+        fix = Fix("Check NSDASH_STORAGESVC_URL and NSDASH_STORAGESVC_KEY.")
+        findings.append(Finding("warning", Reason.ARCHIVES_UNCHECKED, view.title, view.archives_problem, fix))
+    return Result(findings, f"{counted(count, 'archive')} referred to." if count else "No stored archives.")
+
+
+def lost_archive(view: TenantView, package: Package) -> Finding | None:
+    missing = [each for each in _ids(package) if each in view.missing_archives]
+    if not missing:
+        return None
+    advice = f"Upload it again, with `fission package update --name {package.name} --namespace {view.name}`."
+    if _unknown_to_pruner(view):
+        advice = f"Keep Fission's pruner from deleting it again. {STOP_PRUNING} {advice}"
+    message = f"storagesvc does not hold {missing[0]}."
+    return Finding("error", Reason.ARCHIVE_MISSING, package.title, message, Fix(advice))
+
+
+def _ids(package: Package) -> list[str]:
+    return [each for each in map(archive_id, package.urls) if each]
+
+
+def _unknown_to_pruner(view: TenantView) -> bool:
+    known = view.install.pruner_knows
+    return known is not None and view.name not in known
+
+
+def _at_risk(view: TenantView, package: Package) -> Finding:
+    fix = Fix(f"{STOP_PRUNING} Adding {view.name} to additionalFissionNamespaces protects this one namespace.")
+    if view.install.mode == Mode.LABEL:  # Nobody here has seen the fork's pruner run.
+        message = "Fission's pruner appears not to know this namespace, so it may delete this archive as unused."
+        return Finding("warning", Reason.ARCHIVE_AT_RISK, package.title, message, fix)
+    message = (
+        "Fission's pruner does not know this namespace, so it will delete this archive as unused on its next round, "
+        "which is hourly by default. After that, no new pod can run the function."
+    )
+    return Finding("error", Reason.ARCHIVE_AT_RISK, package.title, message, fix)

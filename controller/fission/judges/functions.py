@@ -1,0 +1,120 @@
+"""Whether each function can answer a request, and which workloads belong to none."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from controller.findings import Finding, Fix, Reason, Result, soonest
+from controller.fission.judges.deployments import judge_deployed
+from controller.fission.judges.pools import judge_pooled
+from controller.fission.judges.verdicts import FunctionState, Link, Verdict, Workloads, broken
+from controller.fission.judges.wording import (
+    environment_not_found,
+    invalid,
+    kubectl,
+    may_not_read,
+    package_not_found,
+)
+from controller.fission.objects import BuildStatus, Environment, Executor, Function, Package
+from controller.fission.view import TenantView
+from controller.fission.workloads import Deployment, Pod, Service, Workload
+
+_WORKLOADS: tuple[type[Workload], ...] = (Deployment, Service, Pod)
+
+
+def judge_executor(view: TenantView, executor: Executor) -> Result:
+    """All the functions and workloads of one executor."""
+    if not view.count(Function) and not any(view.count(kind, view.function_home) for kind in _WORKLOADS):
+        return Result(message="No functions.")
+    workloads = Workloads(view)
+    verdicts = {
+        function.name: judge_function(view, function, workloads)
+        for function in view.all(Function)
+        if _judged_by(function) == executor
+    }
+    stale = list(workloads.stale_tokens.values()) if executor == Executor.POOLMGR else []
+    findings = [finding for each in verdicts.values() for finding in each.findings]
+    findings += _orphans(view, executor)
+    findings += [finding for each in stale for finding in each.findings]
+    rows = [
+        {"name": name, "executor": executor, "state": each.state, "address": each.address, "message": each.message}
+        for name, each in verdicts.items()
+    ]
+    states = Counter(verdict.state for verdict in verdicts.values())
+    summary = ", ".join(f"{count} {state}" for state, count in sorted(states.items()))
+    return Result(
+        list(dict.fromkeys(findings)),  # Functions that share a pool share its finding.
+        f"{summary or 'No functions'}.",
+        {"functions": rows} if rows else None,
+        soonest([*(each.recheck_in for each in verdicts.values()), *(each.recheck_in for each in stale)]),
+    )
+
+
+def judge_function(view: TenantView, function: Function, workloads: Workloads) -> Verdict:
+    if misfit := _misfit(function):
+        return broken(Link.FUNCTION, misfit)
+    if function.executor == Executor.CONTAINER:
+        return judge_deployed(view, function, workloads)
+
+    environment, package = view.follow(Environment, function.environment), view.follow(Package, function.package)
+    missing = {}
+    if not environment and not view.unreadable(Environment):
+        missing[Link.ENVIRONMENT] = environment_not_found(function)
+    if not package and not view.unreadable(Package):
+        missing[Link.PACKAGE] = package_not_found(function)
+    if missing:
+        return broken(next(iter(missing)), *missing.values())
+    if not environment or not package:
+        link = Link.PACKAGE if environment else Link.ENVIRONMENT
+        return Verdict(FunctionState.UNKNOWN, f"{may_not_read(view.unreadable(Environment, Package))}.", link)
+
+    if verdict := _unbuilt(view, function, package):
+        return verdict
+    if function.executor == Executor.POOLMGR:
+        return judge_pooled(view, function, environment, workloads)
+    return judge_deployed(view, function, workloads)
+
+
+def _judged_by(function: Function) -> str:
+    """A function of no known executor falls to the default one, which reports it."""
+    return function.executor if function.executor in tuple(Executor) else Executor.POOLMGR
+
+
+def _misfit(function: Function) -> Finding | None:
+    if function.invalid:
+        return invalid(function)
+    if function.executor not in tuple(Executor):
+        return invalid(function, f"ExecutorType {function.executor} is not one of {', '.join(Executor)}")
+    if function.executor == Executor.CONTAINER and function.ports != [1]:
+        return invalid(function, "its podspec needs exactly one container with exactly one port")
+    return None
+
+
+def _unbuilt(view: TenantView, function: Function, package: Package) -> Verdict | None:
+    """The judge of builds reports the build itself. Here it only decides the function's state."""
+    if package.is_building:
+        return Verdict(FunctionState.STARTING, f"The build of {package.title} is {package.status}.", Link.PACKAGE)
+    if package.status != BuildStatus.FAILED:
+        return None
+    message = f"The build of {package.title} failed."
+    if package.namespace == view.name:
+        return Verdict(FunctionState.BROKEN, message, Link.PACKAGE)
+    # That judge tells only the Package's own tenant.
+    fix = Fix("Ask the Package's owner.")
+    return broken(Link.PACKAGE, Finding("error", Reason.PACKAGE_BUILD_FAILED, function.title, message, fix))
+
+
+def _orphans(view: TenantView, executor: Executor) -> Iterator[Finding]:
+    alive = {each.uid for each in view.all(Function)} | {each.uid for each in view.all(Environment)}
+    for kind in _WORKLOADS:
+        for each in view.all(kind, view.function_home):
+            tenant = each.tenant or each.namespace
+            if tenant != view.name or each.executor != executor or each.deleting:
+                continue
+            if isinstance(each, Pod) and not each.specialised:
+                continue  # It goes with its Deployment.
+            owner, uid = (Function, each.function) if each.function else (Environment, each.environment)
+            if uid and uid not in alive and not view.unreadable(owner):
+                message = f"The {owner.kind.api_kind} that it was made for is gone."
+                yield Finding(
+                    "warning", Reason.ORPHAN_WORKLOAD, each.title, message, Fix(command=kubectl("delete", each))
+                )

@@ -1,0 +1,57 @@
+"""A poolmgr function runs on a pod that is taken from its Environment's pool at the first request."""
+
+import json
+from dataclasses import replace
+
+from controller.findings import Fix, Reason
+from controller.fission.judges.readiness import READY, Readiness, Stage, readiness
+from controller.fission.judges.verdicts import FunctionState, Link, Verdict, Workloads, broken, not_ready
+from controller.fission.judges.wording import kubectl, may_not_read
+from controller.fission.objects import Environment, Executor, FissionTenant, Function
+from controller.fission.view import TenantView
+from controller.fission.workloads import KEY_SCHEME, Deployment, Pod
+
+POOL_STARTUP = 300  # As long as the executor waits for a warm pod.
+
+
+def judge_pooled(view: TenantView, function: Function, environment: Environment, workloads: Workloads) -> Verdict:
+    own_pool = environment.namespace == view.name  # Another tenant's workloads are not this one's to see.
+    pods = workloads.of(Pod, environment, Executor.POOLMGR)
+    for pod in (*workloads.of(Pod, function, Executor.POOLMGR), *pods):
+        if pod.ready and pod.specialised and pod.function == function.uid:
+            if own_pool:
+                return Verdict(FunctionState.SERVING, f"On pod {pod.name}.", address=pod.address)
+            return Verdict(FunctionState.SERVING, "On a pod of its Environment's namespace.")
+    if own_pool and (stale := workloads.stale_tokens.get(environment.uid)):
+        return broken(Link.WORKLOAD, *stale.findings)
+    pool = _pool(view, environment, [pod for pod in pods if not pod.specialised], workloads)
+    if pool.stage == Stage.READY:
+        return Verdict(FunctionState.IDLE, "A warm pod is ready for its next request.")
+    if not own_pool and pool.stage != Stage.UNKNOWN:
+        pool = replace(pool, cause="no pod of its Environment is ready", fix=Fix("Ask the Environment's owner."))
+    return not_ready(pool, Reason.POOL_UNAVAILABLE, environment, "Its pool cannot serve")
+
+
+def _pool(view: TenantView, environment: Environment, warm: list[Pod], workloads: Workloads) -> Readiness:
+    deployments = workloads.of(Deployment, environment, Executor.POOLMGR)
+    if locked_out := _locked_out(view, deployments):
+        return locked_out
+    if environment.poolsize <= 0:
+        fix = Fix("Set spec.poolsize to 1 or more", kubectl("edit", environment))
+        return Readiness(Stage.BROKEN, "its poolsize is 0", fix=fix)
+    if any(pod.ready for pod in warm):
+        return READY
+    if unreadable := view.unreadable(Deployment):
+        return Readiness(Stage.UNKNOWN, may_not_read(unreadable))
+    return readiness(view, environment, deployments, warm, startup=POOL_STARTUP, made_by="executor")
+
+
+def _locked_out(view: TenantView, deployments: list[Deployment]) -> Readiness | None:
+    """A request can make the executor start a pool before the namespace is a tenant, and it never mends that one."""
+    unkeyed = next((each for each in deployments if each.unkeyed), None)
+    has_key = any(tenant.status_of("AuthKeyProvisioned") == "True" for tenant in view.all(FissionTenant))
+    if not (unkeyed and has_key and view.install.has_tenants):
+        return None
+    patch = json.dumps({"spec": {"template": {"metadata": {"annotations": {KEY_SCHEME: "namespace"}}}}})
+    cause = "it was made before the namespace became a tenant, so its new pods refuse the executor's signature"
+    return Readiness(Stage.BROKEN, cause, fix=Fix(command=f"{kubectl('patch', unkeyed)} -p '{patch}'"))

@@ -1,0 +1,79 @@
+"""Puts into words what the cluster-wide route table says of one tenant's triggers."""
+
+from controller.basics.text import counted
+from controller.findings import Finding, Fix, Reason, Result, Severity
+from controller.fission.install import Install
+from controller.fission.judges.wording import may_not_read
+from controller.fission.objects import HTTPTrigger
+from controller.fission.routes.limits import IN_WORDS, MOST_ROUTES
+from controller.fission.routes.rows import RouteRow
+from controller.fission.view import TenantView
+
+
+def judge_routes(view: TenantView) -> Result:
+    if unreadable := view.unreadable(HTTPTrigger):
+        return Result(message=f"{may_not_read(unreadable)}.")
+    routes, triggers = view.routes, view.count(HTTPTrigger)
+    if not triggers:
+        return Result(message="No triggers.")
+    findings = [finding_of(route, view.install) for route in routes.with_problems]
+    unchecked = max(routes.unchecked, triggers - MOST_ROUTES)
+    if unchecked:
+        findings.insert(0, _past_the_limit(view, unchecked))
+    message = f"{routes.live:,} of {counted(triggers, 'trigger')} in the route table."
+    if triggers > routes.stored:
+        message += f" {triggers - routes.stored:,} are still being read."
+    return Result(findings, message)
+
+
+def finding_of(route: RouteRow, install: Install) -> Finding:
+    """For a row that has a problem."""
+    title = f"HTTPTrigger/{route.trigger}"
+    edit = f"kubectl edit -n {route.namespace} httptrigger/{route.trigger}"
+    if not route.winner_trigger:
+        message, advice = _why_unrouted(route)
+        return Finding("error", route.problem, title, message, Fix(advice, edit))
+    severity: Severity = "warning" if route.partial and route.problem == Reason.ROUTE_SHADOWED else "error"
+    return Finding(
+        severity,
+        route.problem,
+        title,
+        _loss(route, install, f"HTTPTrigger {route.winner_namespace}/{route.winner_trigger}"),
+        Fix("Give one of them another path, host or method", edit),
+        other=route.winner_namespace if route.winner_namespace != route.namespace else "",
+        redacted=_loss(route, install, "a trigger in another namespace"),
+    )
+
+
+def _why_unrouted(route: RouteRow) -> tuple[str, str]:
+    """A message and advice."""
+    match route.problem:
+        case Reason.FUNCTION_NOT_FOUND:
+            message = f"Its Function {route.detail} does not exist here, so it has no route."
+            return message if route.detail else "It names no Function.", "Create the Function, or correct the reference"
+        case Reason.INVALID_ROUTE_TEMPLATE:
+            return f"Its path {route.path[:200]} is not valid: {route.detail}.", "Correct the path"
+        case Reason.NO_METHODS:
+            return "It lists no method, so it matches no request.", "Set spec.methods, such as [GET]"
+        case Reason.INVALID_OBJECT:
+            return f"It cannot be understood: {route.detail}.", "Correct it"
+    return "A later release of nsdash found a problem with it.", "Look at it"
+
+
+def _loss(route: RouteRow, install: Install, winner: str) -> str:
+    if route.problem == Reason.ROUTE_CONFLICT:
+        relation = "is also claimed by"
+    elif route.partial:
+        relation = "is overlapped by"
+    else:
+        relation = "is hidden by"
+    loss = f"{route.host}{route.path[:200]} {relation} {winner}"
+    if install.orders_routes:
+        return f"{loss}, which takes {'some' if route.partial else 'all'} of its requests."
+    return f"{loss}. Before Fission 1.26 the winner is undefined, and can change at any time."
+
+
+def _past_the_limit(view: TenantView, unchecked: int) -> Finding:
+    message = f"nsdash does not check {counted(unchecked, 'trigger')} here for conflicts. {IN_WORDS}"
+    fix = Fix("Use fewer or simpler triggers: one prefix or template can stand for many paths.")
+    return Finding("warning", Reason.TOO_MANY_ROUTES, view.title, message, fix)

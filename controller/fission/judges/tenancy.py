@@ -1,0 +1,115 @@
+"""Whether Fission serves the namespace, and if not, why."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from controller.basics.text import span
+from controller.config import FORK_SELECTOR, Mode
+from controller.findings import Finding, Fix, Reason, Result
+from controller.fission.install import OPT_OUT, Served
+from controller.fission.judges.readiness import JUST_AFTER
+from controller.fission.judges.wording import logs_of
+from controller.fission.objects import FissionTenant
+from controller.fission.view import TenantView
+from controller.kube.objects import KubeNamespace
+
+TENANT_STARTUP = 120
+_CONTROLLER = "tenantcontroller"
+_SUMMARIES = {
+    Served.YES: "Served",
+    Served.NO: "Prepared, but not served",
+    Served.UNKNOWN: "Prepared, but not known to be served",
+}
+
+
+def judge_tenancy(view: TenantView, tenants: Sequence[FissionTenant]) -> Result:
+    """`tenants` may be newer than the view's, since the round that calls this may just have made one."""
+    findings = [finding for finding in (why_not_served(view, tenants), _remapped(view)) if finding]
+    mode = f" in {view.install.mode} mode" if view.install.found else ""
+    details, recheck_in = None, None
+    if tenants:
+        details = {"tenant": tenants[0].name, "conditions": msgspec.to_builtins(tenants[0].conditions)}
+        if view.served == Served.NO and (left := _patience(view, tenants)) > 0:
+            recheck_in = left + JUST_AFTER
+    return Result(findings, f"{_SUMMARIES[view.served]}{mode}.", details, recheck_in)
+
+
+def why_not_served(view: TenantView, tenants: Sequence[FissionTenant]) -> Finding | None:
+    install = view.install
+    if not install.found:
+        message = f"Fission's Deployments were not found in the namespace {view.config.fission_namespace}."
+        fix = Fix("Install Fission, or set NSDASH_FISSION_NAMESPACE.")
+        return Finding("warning", Reason.FISSION_NOT_INSTALLED, view.title, message, fix)
+    has_a_tenant = install.has_tenants and bool(tenants)
+    if has_a_tenant and (finding := _tenant_finding(view, tenants)):
+        return finding
+    if view.served == Served.YES:
+        return None
+    logs = logs_of(view, _CONTROLLER)
+    if has_a_tenant:  # The tenant that this round read is Ready; the view is about to be.
+        return Finding("warning", Reason.TENANT_NOT_READY, view.title, "nsdash has yet to see it Ready.", logs)
+    namespace = view.get(KubeNamespace, view.name)
+    if namespace and install.onboards_by_itself(view.config, namespace):
+        message = "Fission's tenant controller has not made a FissionTenant for it."
+        return Finding("warning", Reason.TENANT_NOT_READY, view.title, message, logs)
+    message, fix = _left_out(view)
+    return Finding("error", Reason.NOT_SERVED, view.title, message, fix)
+
+
+def _left_out(view: TenantView) -> tuple[str, Fix]:
+    """How each mode comes to ignore a namespace."""
+    name = view.name
+    match view.install.mode:
+        case Mode.STATIC:
+            partly = " Only some of Fission's services list it." if name in view.install.listed_anywhere else ""
+            advice = (
+                f"Add {name} to the Helm value additionalFissionNamespaces, beside the entries that it has, and run "
+                "`helm upgrade`. That restarts Fission, and can replace every tenant's function pods."
+            )
+            return f"Fission serves only the namespaces in its Helm values, so it ignores this one.{partly}", Fix(
+                advice
+            )
+        case Mode.LABEL:
+            fix = Fix(command=FORK_SELECTOR.label_command(name))
+            return f"Fission serves only namespaces labelled {FORK_SELECTOR}.", fix
+        case Mode.CLUSTER:
+            return f"It is opted out with {OPT_OUT}=false.", Fix(command=f"kubectl label namespace {name} {OPT_OUT}-")
+        case Mode.DYNAMIC:
+            fix = Fix("nsdash creates one while the namespace is labelled and not paused.")
+            return "No FissionTenant covers it.", fix
+    return "Fission runs in a mode that only a later release of nsdash knows.", logs_of(view, _CONTROLLER)
+
+
+def _remapped(view: TenantView) -> Finding | None:
+    install, config = view.install, view.config
+    if install.homes(config, view.name) == config.homes(view.name):
+        return None
+    fix = Fix(
+        f"Give nsdash FISSION_FUNCTION_NAMESPACE={install.function_namespace} "
+        f"and FISSION_BUILDER_NAMESPACE={install.builder_namespace}"
+    )
+    message = "Fission runs its pods where nsdash puts no accounts."
+    return Finding("error", Reason.REMAP_MISMATCH, view.title, message, fix)
+
+
+def _tenant_finding(view: TenantView, tenants: Sequence[FissionTenant]) -> Finding | None:
+    tenant = next((each for each in tenants if each.is_ready), tenants[0])
+    unmet = "; ".join(
+        f"{each.type} is False ({each.reason}): {each.message}" for each in tenant.conditions if each.status == "False"
+    )
+    logs = logs_of(view, _CONTROLLER)
+    if view.served == Served.YES or tenant.is_ready:
+        return Finding("warning", Reason.TENANT_NOT_READY, tenant.title, unmet, logs) if unmet else None
+    if tenant.deleting:
+        return Finding("error", Reason.NOT_SERVED, tenant.title, "It is being deleted.", logs)
+    if tenant.status_of("Ready") == "False" or _patience(view, tenants) <= 0:
+        message = unmet or f"Fission has not marked it Ready in {span(TENANT_STARTUP)}."
+        return Finding("error", Reason.NOT_SERVED, tenant.title, message, logs)
+    message = unmet or "Fission has not marked it Ready yet."
+    return Finding("warning", Reason.TENANT_NOT_READY, tenant.title, message, logs)
+
+
+def _patience(view: TenantView, tenants: Sequence[FissionTenant]) -> float:
+    """Seconds until a tenant that is still not Ready is an error."""
+    return max(tenant.created for tenant in tenants) + TENANT_STARTUP - view.now

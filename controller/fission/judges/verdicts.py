@@ -1,0 +1,80 @@
+"""What is said of one function, and the workloads that it is judged by."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import TypeVar
+
+from controller.findings import Finding, Reason, Result
+from controller.fission.judges import tokens
+from controller.fission.judges.readiness import Readiness, Stage
+from controller.fission.view import TenantView
+from controller.fission.workloads import Workload
+from controller.kube.kinds import KubeObject
+
+W = TypeVar("W", bound=Workload)
+
+
+class FunctionState(StrEnum):
+    SERVING = "serving"
+    IDLE = "idle"
+    STARTING = "starting"
+    BROKEN = "broken"
+    UNKNOWN = "unknown"
+
+
+class Link(StrEnum):
+    """What a function needs, in order."""
+
+    FUNCTION = "function"
+    ENVIRONMENT = "environment"
+    PACKAGE = "package"
+    WORKLOAD = "workload"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    state: FunctionState
+    message: str
+    link: Link = Link.WORKLOAD  # The one that decided it. Those before it are in order.
+    address: str = ""
+    findings: tuple[Finding, ...] = ()
+    recheck_in: float | None = None
+
+
+def broken(link: Link, *findings: Finding) -> Verdict:
+    return Verdict(FunctionState.BROKEN, findings[0].message, link, findings=findings)
+
+
+def not_ready(state: Readiness, reason: Reason, subject: KubeObject, effect: str) -> Verdict:
+    if state.stage == Stage.BROKEN:
+        return broken(Link.WORKLOAD, Finding("error", reason, subject.title, f"{effect}: {state.cause}.", state.fix))
+    cause = state.cause if state.cause.startswith("nsdash") else state.cause[0].upper() + state.cause[1:]
+    return Verdict(FunctionState(state.stage), f"{cause}.", recheck_in=state.recheck_in)
+
+
+class Workloads:
+    """A tenant's workloads by the UID of their owner, so that judging its functions takes one pass over them."""
+
+    def __init__(self, view: TenantView) -> None:
+        self._view = view
+        self._indexes: dict[tuple[type[Workload], str], dict[str, list]] = {}
+
+    def of(self, kind: type[W], owner: KubeObject, executor: str) -> list[W]:
+        home = self._view.install.function_home(self._view.config, owner.namespace)
+        if (kind, home) not in self._indexes:
+            self._indexes[kind, home] = self._by_owner(kind, home)
+        return [each for each in self._indexes[kind, home].get(owner.uid, ()) if each.executor == executor]
+
+    @cached_property
+    def stale_tokens(self) -> dict[str, Result]:
+        """Of the tenant's pools, by the UID of their Environment."""
+        return tokens.of_pools(self._view)
+
+    def _by_owner(self, kind: type[W], home: str) -> dict[str, list[W]]:
+        index = defaultdict(list)
+        for each in self._view.all(kind, home):
+            for uid in {each.function, each.environment}:
+                index[uid].append(each)
+        return index

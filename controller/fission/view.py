@@ -1,0 +1,113 @@
+"""All that a judge may look at: one tenant, at one moment."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import orjson
+
+from controller.config import Config
+from controller.fission.install import Install, Served
+from controller.fission.objects import FissionTenant, Reference
+from controller.fission.routes.rows import Routes
+from controller.kube.kinds import Availability, KubeObject, decode, encode
+from controller.kube.objects import KubeNamespace
+
+T = TypeVar("T", bound=KubeObject)
+
+
+class Objects:
+    """Stored projections, by namespace, kind and name. Cluster-scoped ones are under the namespace "".
+
+    A kind is decoded when it is first asked for. The tenants of a batch share one of these, so only read it.
+    """
+
+    def __init__(self, seen: Iterable[KubeObject] = ()) -> None:
+        self._stored: dict[str, dict[str, dict[str, str]]] = {}
+        self._decoded: dict[tuple[str, str], dict[str, Any]] = {}
+        for each in seen:
+            self.add(each.namespace, each.kind.name, each.name, encode(each))
+
+    def add(self, namespace: str, kind: str, name: str, data: str) -> None:
+        self._stored.setdefault(namespace, {}).setdefault(kind, {})[name] = data
+
+    def cover(self, namespace: str) -> None:
+        """Say that all of this namespace's objects are here, even if it has none."""
+        self._stored.setdefault(namespace, {})
+
+    def covers(self, namespace: str) -> bool:
+        return namespace in self._stored
+
+    def typed(self, kind: type[T], namespace: str) -> Mapping[str, T]:
+        """In the order of their names."""
+        key = (namespace, kind.kind.name)
+        if key not in self._decoded:
+            stored = self.stored(kind.kind.name, namespace)
+            self._decoded[key] = {name: decode(kind, stored[name]) for name in sorted(stored)}
+        return self._decoded[key]
+
+    def plain(self, kind: str, namespace: str, name: str) -> dict[str, Any] | None:
+        data = self.stored(kind, namespace).get(name)
+        return orjson.loads(data) if data else None
+
+    def stored(self, kind: str, namespace: str) -> Mapping[str, str]:
+        return self._stored.get(namespace, {}).get(kind, {})
+
+    def size(self, namespace: str) -> int:
+        return sum(len(named) for named in self._stored.get(namespace, {}).values())
+
+
+@dataclass(frozen=True)
+class TenantView:
+    name: str
+    uid: str
+    config: Config
+    now: float
+    objects: Objects
+    install: Install = field(default_factory=Install)
+    kinds: Mapping[str, Availability] = field(default_factory=dict)  # By name, as the leader last found them.
+    routes: Routes = field(default_factory=Routes)
+    missing_archives: frozenset[str] = frozenset()
+    archives_problem: str = ""
+
+    def get(self, kind: type[T], name: str, namespace: str | None = None) -> T | None:
+        """In the tenant's own namespace, unless another is given."""
+        return self.objects.typed(kind, self._or_own(namespace)).get(name)
+
+    def all(self, kind: type[T], namespace: str | None = None) -> list[T]:
+        return list(self.objects.typed(kind, self._or_own(namespace)).values())
+
+    def count(self, kind: type[KubeObject], namespace: str | None = None) -> int:
+        return len(self.objects.stored(kind.kind.name, self._or_own(namespace)))
+
+    def follow(self, kind: type[T], reference: Reference) -> T | None:
+        return self.get(kind, reference.name, reference.namespace)
+
+    def unreadable(self, *kinds: type[KubeObject]) -> list[str]:
+        """Those of these kinds that nsdash may not watch. They look empty, so their absence proves nothing."""
+        return [each.kind.api_kind for each in kinds if self.kinds.get(each.kind.name) == Availability.UNREADABLE]
+
+    @cached_property
+    def served(self) -> Served:
+        return self.install.serves(self.get(KubeNamespace, self.name), self.all(FissionTenant))
+
+    @property
+    def labels(self) -> Mapping[str, str]:
+        namespace = self.get(KubeNamespace, self.name)
+        return namespace.labels if namespace else {}
+
+    @property
+    def title(self) -> str:
+        return f"Namespace/{self.name}"
+
+    @property
+    def function_home(self) -> str:
+        return self.install.function_home(self.config, self.name)
+
+    @property
+    def builder_home(self) -> str:
+        return self.install.builder_home(self.config, self.name)
+
+    def _or_own(self, namespace: str | None) -> str:
+        return self.name if namespace is None else namespace

@@ -1,0 +1,157 @@
+"""How a kind is declared: one subclass of `KubeObject` says where its objects are and what is kept of each.
+
+The watch, nsdash's RBAC, the chart and `doctor` all follow from that class, once a component names it in
+`reads`. What is kept is called the object's projection. It is stored as JSON, and msgspec decodes that
+straight into the class.
+
+Stored projections are shared with other releases during a rolling upgrade, and users' components read
+them as dicts. So a field that has been released keeps its name and has no default, which makes sure that
+it is always written. A new field needs a default, since older rows lack it.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cache
+from typing import Any, ClassVar, Self, TypeVar
+
+import msgspec
+import orjson
+
+from controller.basics.digests import digest
+from controller.basics.text import storable
+from controller.kube.paths import Manifest, group_of, guess_plural
+from controller.kube.reader import Reader
+
+MANAGED_BY = "app.kubernetes.io/managed-by"
+OWNER = "nsdash"
+LONGEST_NAME = 300  # RBAC names have no limit, but an index key has.
+
+
+class Availability(StrEnum):
+    """What the leader's watch of a kind last came to."""
+
+    WATCHED = "watched"
+    ABSENT = "absent"  # Its CRD is not installed, so there is known to be no object.
+    UNREADABLE = "unreadable"  # nsdash may not watch it, so nothing is known.
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Where some objects are in the API, and what nsdash needs in order to follow them."""
+
+    api_version: str
+    api_kind: str
+    plural: str = ""  # If it is left out, the server's discovery is asked.
+    selector: str = ""  # A label selector.
+    verbs: tuple[str, ...] = ("list", "watch")
+    # nsdash goes on without an optional kind and says what it cannot check. Without any other, it is stale.
+    optional: bool = True
+    crd: bool = False  # It may not be installed, which means that it has no objects.
+    in_fission_namespace: bool = False  # Only there is it watched.
+    alias: str = ""  # Tells apart two declarations of one kind of the API, such as pods and builders' pods.
+
+    @property
+    def name(self) -> str:
+        """What its projections are stored under, and what `snapshot.get` calls it."""
+        return self.alias or self.api_kind
+
+    @property
+    def group(self) -> str:
+        return group_of(self.api_version)
+
+    @property
+    def resource(self) -> str:
+        """As RBAC names it where there is no server to ask, such as `deployments.apps`."""
+        return f"{self.plural or guess_plural(self.api_kind)}.{self.group}".rstrip(".")
+
+
+class KubeObject(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """The projection of one object. `project` fills in the fields that every kind has."""
+
+    kind: ClassVar[Kind]
+
+    namespace: str = ""  # That it is filed under, which is "" for most cluster-scoped objects.
+    name: str = ""
+    uid: str = ""
+    created: int = 0
+    deleting: int = 0  # Since when.
+    finalizers: list[str] = []  # Only while it is being deleted.
+    invalid: list[str] = []  # The paths of fields that had the wrong type.
+    # Other namespaces that it refers to, which `read` sets. They are in its tenant's snapshot, and concern it.
+    foreign: list[str] = []
+    ours: bool = False  # It has nsdash's label.
+    revision: str = ""  # Of one of ours: changes whenever anything but its status does.
+
+    @classmethod
+    def read(cls, raw: Reader) -> Self | None:
+        """Keep what the judges need of one object, or return None if it is of no interest."""
+        return cls()
+
+    @property
+    def title(self) -> str:
+        """As findings and kubectl name it, such as `Function/hello`."""
+        return f"{self.kind.api_kind}/{self.name}"
+
+    def whole_fields(self) -> Manifest:
+        """The top-level fields that are kept exactly as they are. A manifest of only these is compared unread."""
+        return {}
+
+
+T = TypeVar("T", bound=KubeObject)
+
+
+def project(kind: type[T], raw: Manifest) -> T | None:
+    """The projection of an object as the server sent it. None for one that is of no interest."""
+    reader, metadata = Reader(raw), raw["metadata"]
+    seen = kind.read(reader)
+    if seen is None:
+        return None
+    seen.namespace = seen.namespace or metadata.get("namespace", "")
+    seen.name = storable(metadata["name"], LONGEST_NAME)
+    seen.uid = metadata.get("uid", "")
+    seen.created = reader.time("metadata.creationTimestamp")
+    if is_ours(raw):
+        seen.ours = True
+        seen.revision = seen.revision or revision_of(raw)
+    if metadata.get("deletionTimestamp"):
+        seen.deleting = reader.time("metadata.deletionTimestamp")
+        seen.finalizers = reader.sequence("metadata.finalizers")
+    seen.invalid = sorted(set(reader.invalid))
+    return seen
+
+
+def is_ours(raw: Manifest) -> bool:
+    return (raw["metadata"].get("labels") or {}).get(MANAGED_BY) == OWNER
+
+
+def revision_of(raw: Manifest) -> str:
+    # The items of a list have no `apiVersion` or `kind`, and those of a watch have.
+    content = {name: value for name, value in raw.items() if name not in ("apiVersion", "kind", "metadata", "status")}
+    metadata = raw["metadata"]
+    return digest([content, metadata.get("labels"), metadata.get("annotations")], 8)
+
+
+def encode(seen: KubeObject) -> str:
+    """Equal projections give equal text, so the leader tells a real change by comparing strings."""
+    fields: dict[str, Any] = msgspec.to_builtins(seen)
+    fields.update(kind=seen.kind.name, namespace=seen.namespace, name=seen.name, uid=seen.uid, created=seen.created)
+    if seen.deleting:
+        fields["finalizers"] = seen.finalizers
+    return orjson.dumps(fields, option=orjson.OPT_SORT_KEYS).decode()
+
+
+def decode(kind: type[T], stored: str) -> T:
+    seen: T = _decoder(kind).decode(stored)
+    return seen
+
+
+def foreign_in(stored: str) -> list[str]:
+    """The `foreign` of a stored projection of any kind. Few have one, so most are never parsed."""
+    if '"foreign":' not in stored:
+        return []
+    return decode(KubeObject, stored).foreign
+
+
+@cache
+def _decoder(kind: type[KubeObject]) -> msgspec.json.Decoder:
+    return msgspec.json.Decoder(kind)

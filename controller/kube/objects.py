@@ -1,0 +1,130 @@
+"""Kubernetes's own kinds, as far as nsdash follows them for every tenant: namespaces, accounts and RBAC."""
+
+from typing import Any, Self
+
+import msgspec
+
+from controller.kube.kinds import MANAGED_BY, OWNER, Kind, KubeObject, is_ours
+from controller.kube.paths import Manifest
+from controller.kube.reader import Reader
+
+RBAC = "rbac.authorization.k8s.io/v1"
+READ = ("get", "list", "watch")
+
+
+class Condition(msgspec.Struct):
+    type: str
+    status: str
+    reason: str
+    message: str
+
+
+def conditions_of(raw: Reader) -> list[Condition]:
+    return [
+        Condition(each.text("type"), each.text("status"), each.text("reason"), each.text("message"))
+        for each in raw.each("status.conditions")
+    ]
+
+
+class KubeNamespace(KubeObject):
+    """The cluster's object. nsdash's own record of it is the model `Namespace`."""
+
+    # No selector: with one, a removed label would look just like a deletion.
+    kind = Kind("v1", "Namespace", "namespaces", verbs=READ, optional=False)
+
+    labels: dict[str, str]
+    blockers: list[str]  # What Kubernetes says keeps it from being deleted.
+
+    @classmethod
+    def read(cls, raw: Reader) -> Self:
+        return cls(
+            namespace=raw.text("metadata.name"),  # Filed under itself, beside its objects.
+            labels=raw.mapping("metadata.labels"),
+            blockers=[condition.message for condition in conditions_of(raw) if condition.status == "True"],
+        )
+
+
+class ServiceAccount(KubeObject):
+    kind = Kind("v1", "ServiceAccount", "serviceaccounts", verbs=READ, optional=False)
+
+    @classmethod
+    def read(cls, raw: Reader) -> Self | None:
+        wanted = raw.text("metadata.name").startswith("fission-") or is_ours(raw.raw)
+        return cls() if wanted else None
+
+
+class Subject(msgspec.Struct, omit_defaults=True, rename="camel"):
+    kind: str = ""
+    name: str = ""
+    namespace: str = ""
+    api_group: str = ""
+
+
+class RoleRef(msgspec.Struct, omit_defaults=True, rename="camel"):
+    kind: str = ""
+    name: str = ""
+    api_group: str = ""
+
+
+class Binding(KubeObject, rename="camel"):
+    role_ref: RoleRef
+    subjects: list[Subject]
+
+    @classmethod
+    def read(cls, raw: Reader) -> Self | None:
+        subjects = msgspec.convert(raw.sequence("subjects"), list[Subject])
+        for_fission = any(subject.name.startswith("fission-") for subject in subjects)
+        if not (for_fission or raw.text("metadata.name").startswith("nsdash-") or is_ours(raw.raw)):
+            return None
+        return cls(role_ref=msgspec.convert(raw.mapping("roleRef"), RoleRef), subjects=subjects)
+
+    def whole_fields(self) -> Manifest:
+        return {"roleRef": msgspec.to_builtins(self.role_ref), "subjects": msgspec.to_builtins(self.subjects)}
+
+
+class RoleBinding(Binding):
+    kind = Kind(RBAC, "RoleBinding", "rolebindings", verbs=READ, optional=False)
+
+
+class ClusterRoleBinding(Binding):
+    kind = Kind(RBAC, "ClusterRoleBinding", "clusterrolebindings", optional=False)
+
+
+class ClusterRole(KubeObject):
+    kind = Kind(RBAC, "ClusterRole", "clusterroles", verbs=READ, optional=False)
+
+    rules: list[dict[str, Any]]  # Only ever compared. What they allow is asked of the server.
+
+    @classmethod
+    def read(cls, raw: Reader) -> Self | None:
+        name = raw.text("metadata.name")
+        wanted = name.startswith("nsdash-") or "fission" in name or is_ours(raw.raw)
+        return cls(rules=raw.sequence("rules")) if wanted else None
+
+    def whole_fields(self) -> Manifest:
+        return {"rules": self.rules}
+
+
+class Owned(KubeObject):
+    """One of nsdash's objects, of any kind that a component writes. Only that it exists, and its revision, are kept."""
+
+    @staticmethod
+    def of(api_version: str, api_kind: str) -> "type[Owned]":
+        """The declaration of one such kind. It is watched by nsdash's label."""
+        alias = Owned.alias(api_version, api_kind)
+        kind = Kind(api_version, api_kind, selector=f"{MANAGED_BY}={OWNER}", alias=alias)
+        return type(f"Owned{api_kind}", (Owned,), {"kind": kind})
+
+    @staticmethod
+    def alias(api_version: str, api_kind: str) -> str:
+        """It has a slash, which the name of no declared kind has."""
+        return f"{api_version}/{api_kind}"
+
+    @staticmethod
+    def is_alias(name: str) -> bool:
+        return "/" in name
+
+    @classmethod
+    def read(cls, raw: Reader) -> Self:
+        # Not even a hash of a Secret is kept, since a short password can be guessed from one.
+        return cls(revision=raw.text("metadata.resourceVersion") if cls.kind.api_kind == "Secret" else "")

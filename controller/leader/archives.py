@@ -1,0 +1,129 @@
+"""Compares the archives that Packages refer to with those that storagesvc holds. It deletes none."""
+
+import asyncio
+import threading
+import time
+from collections import defaultdict
+from concurrent.futures import Future
+from datetime import datetime, timedelta
+
+from controller.database.db import chunks, save_all
+from controller.fission.archives import archive_id, possible_ids
+from controller.fission.objects import Package
+from controller.leader import storagesvc
+from controller.leader.handler import EventHandler
+from controller.models import Archive, Cluster, Priority
+from controller.models.cache import ArchiveState
+
+FIRST_HOUR = timedelta(hours=1)
+
+
+class _References:
+    """Packages, each as namespace/name, by the ids of their archives."""
+
+    def __init__(self) -> None:
+        self.certain: defaultdict[str, set[str]] = defaultdict(set)
+        self.all_understood = True
+        self._possible: defaultdict[str, set[str]] = defaultdict(set)
+
+    def add(self, package: Package) -> None:
+        name = f"{package.namespace}/{package.name}"
+        if package.invalid:
+            self.all_understood = False
+        for url in package.urls:
+            if certain := archive_id(url):
+                self.certain[certain].add(name)
+            else:
+                for each in possible_ids(url):
+                    self._possible[each].add(name)
+
+    def to(self, archive: str) -> list[str]:
+        return sorted(self.certain.get(archive, set()) | self._possible.get(archive, set()))
+
+
+class Archives:
+    def __init__(self, handler: EventHandler, loop: asyncio.AbstractEventLoop, wake: threading.Event) -> None:
+        self._handler, self._config, self._loop, self._wake = handler, handler.config, loop, wake
+        self._listing: Future[set[str]] | None = None
+        self._expected: set[str] = set()
+        self._packages_version = -1
+        self._not_before = self._not_after = 0.0
+
+    def step(self, now: datetime, *, packages_complete: bool) -> None:
+        started, url = time.monotonic(), self._config.storagesvc_url
+        if self._listing:
+            if not self._listing.done():
+                return
+            listing, self._listing = self._listing, None
+            try:
+                self.compare(listing.result(), now, packages_complete=packages_complete)
+            except storagesvc.StorageError as error:
+                self.compare(None, now, problem=str(error))
+        elif started < self._not_before:
+            return
+        elif self._packages_version != self._handler.packages_version or (url and started > self._not_after):
+            self._packages_version = self._handler.packages_version
+            self._not_after = started + self._config.reconcile_interval
+            if not url:
+                self.compare(None, now)
+            else:
+                self.expect_present_references()
+                self._listing = asyncio.run_coroutine_threadsafe(
+                    storagesvc.stored_ids(url, self._config.storagesvc_key), self._loop
+                )
+                self._listing.add_done_callback(lambda _: self._wake.set())
+        # On a large fleet this reads many Packages, so it gets a twentieth of the time at most.
+        self._not_before = max(self._not_before, started + 20 * (time.monotonic() - started))
+
+    def expect_present_references(self) -> None:
+        """Call before asking for a listing: only a reference from before it can be missing from it."""
+        self._expected = set(self._references().certain)
+
+    def compare(
+        self, stored: set[str] | None, now: datetime, *, packages_complete: bool = False, problem: str = ""
+    ) -> None:
+        """`stored` is storagesvc's list, or None if it was not asked or gave none."""
+        references = self._references()
+        rows = {row.id: row for row in Archive.objects.all()}
+        ids = set(references.certain)
+        if stored is not None:
+            ids |= stored
+        elif problem:  # While storagesvc does not answer, what it held is kept, and with it each first hour.
+            ids |= rows.keys()
+        may_find_orphans = packages_complete and references.all_understood
+        changed, affected = [], []
+        for each in ids:
+            old = rows.get(each)
+            new = Archive(id=each, first_seen=old.first_seen if old else now, packages=references.to(each))
+            new.state = self._state(new, stored, now, may_find_orphans=may_find_orphans)
+            if not old or (old.state, old.packages) != (new.state, new.packages):
+                changed.append(new)
+                affected += [
+                    name for row in (old, new) if row and row.state == ArchiveState.MISSING for name in row.packages
+                ]
+        with self._handler.transaction():
+            save_all(changed, key=("id",))
+            for chunk in chunks(rows.keys() - ids):
+                Archive.objects.filter(id__in=chunk).delete()
+            if problem != Cluster.load().archives_problem:
+                affected += [name for names in references.certain.values() for name in names]
+            Cluster.objects.update(archives_checked_at=None if stored is None else now, archives_problem=problem)
+            self._handler.make_due({name.partition("/")[0] for name in affected}, now, Priority.URGENT)
+
+    def _state(self, archive: Archive, stored: set[str] | None, now: datetime, *, may_find_orphans: bool) -> str:
+        if stored is None:
+            return ArchiveState.UNCHECKED
+        if archive.id not in stored:
+            return ArchiveState.MISSING if archive.id in self._expected else ArchiveState.UNCHECKED
+        if archive.packages:
+            return ArchiveState.REFERENCED
+        if not may_find_orphans:
+            return ArchiveState.UNCHECKED
+        return ArchiveState.ORPHAN if now - archive.first_seen > FIRST_HOUR else ArchiveState.NEW
+
+    def _references(self) -> _References:
+        references, cache = _References(), self._handler.cache
+        for namespace in cache.namespaces(Package):
+            for package in cache.all(Package, namespace):
+                references.add(package)
+        return references

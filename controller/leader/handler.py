@@ -1,0 +1,249 @@
+"""Turns events from the cluster into stored projections, records, routes and due work.
+
+Until the first lists are all in, events are only stored, since a missing list would look like a deletion.
+`rebuild` then works everything out from the cache. From there on each batch of events updates only what
+it concerns, through the very same functions, so start-up and a late label share one path.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from contextlib import AbstractContextManager
+from datetime import datetime
+
+from django.db.models import Exists, Q
+
+from controller.config import Config
+from controller.database import signals
+from controller.database.db import chunks
+from controller.fission.install import Served
+from controller.fission.objects import FissionTenant, Function, HTTPTrigger, Package
+from controller.fission.routes.reading import Routed
+from controller.kube.kinds import Availability, foreign_in
+from controller.kube.objects import ClusterRole, KubeNamespace, Owned, RoleBinding, ServiceAccount
+from controller.kube.reflector import Event, ListEvent
+from controller.leader.cache import Cache, Delta
+from controller.leader.fork_hint import ForkHint
+from controller.leader.installation import Installation
+from controller.leader.kinds import Kinds
+from controller.leader.namespaces import NamespaceController
+from controller.leader.notices import Notices
+from controller.leader.route_table import RouteTable
+from controller.lifecycle import records
+from controller.models import Cluster, Namespace, Phase, Priority
+from controller.models.states import MANAGED
+
+Transaction = Callable[[], AbstractContextManager[None]]
+
+MANY = 100
+_ROUTING = {each.kind.name for each in (KubeNamespace, HTTPTrigger, Function, FissionTenant)}
+_WRITTEN = {each.kind.name for each in (ServiceAccount, RoleBinding, ClusterRole, FissionTenant)}
+
+
+class EventHandler:
+    """Its memory mirrors the database, so after a failed write it must be thrown away."""
+
+    def __init__(self, config: Config, transaction: Transaction, hint: ForkHint | None = None) -> None:
+        self.config, self.transaction = config, transaction
+        self.cache, self.kinds = Cache(), Kinds()
+        self.namespaces = NamespaceController(config, self.cache)
+        self.installation = Installation(config, self.cache, self.kinds, hint)
+        self.routes = RouteTable(self.cache, self._routed)
+        self.synced = False
+        self.packages_version = 0  # Goes up whenever a Package may have changed.
+        self._notices = Notices(config, self.cache, self.namespaces, self._stray_routes)
+        self._referred_by: defaultdict[str, set[str]] = defaultdict(set)
+        for namespace, data in self.cache.everything():
+            self._note_references(namespace, data)
+
+    def apply(self, events: list[Event], now: datetime) -> None:
+        lists = {event.kind: event.availability for event in events if isinstance(event, ListEvent)}
+        deltas = self.cache.absorb(events)
+        if KubeNamespace.kind.name in lists:
+            self._check_identity()
+        if Package.kind.name in lists or any(delta.kind == Package.kind.name for delta in deltas):
+            self.packages_version += 1
+        for delta in deltas:
+            self._note_references(delta.namespace, delta.data or "")
+
+        # No round may take a kind for empty. So it is marked before its rows go, and after they have come.
+        states = self.kinds.differing(lists)
+        self._store_kinds({name: state for name, state in states.items() if state != Availability.WATCHED})
+        homes = {delta.namespace for delta in deltas if not Owned.is_alias(delta.kind)}
+        reinstalled = self.synced and bool(homes & {"", self.config.fission_namespace}) and self._detect(now)
+        self._store(deltas, lists, now)
+        self._store_kinds({name: state for name, state in states.items() if state == Availability.WATCHED})
+
+        if not self.synced:
+            return
+        if reinstalled or any(not Owned.is_alias(name) for name in states):
+            self._refresh_all(now)
+        # While a watch was down, one of our objects may have come and gone unseen.
+        relisted = any(name in _WRITTEN or Owned.is_alias(name) for name in lists)
+        if states or relisted or "" in homes or any(map(self._has_no_one_tenant, deltas)):
+            self._sweep(now)
+
+    def forget_all_but(self, watched: Collection[str], now: datetime) -> None:
+        """Drop the kinds of a component that was taken out. Nothing would keep their rows true."""
+        if unwatched := (self.cache.kinds() | self.kinds.names()) - set(watched):
+            with self.transaction():
+                self.kinds.store({}, forget=unwatched)
+            self._store(self.cache.absorb([ListEvent(name, {}) for name in unwatched]), unwatched, now)
+
+    def rebuild(self, now: datetime) -> None:
+        """Once the first lists are in: work everything out again. Call it until `synced`."""
+        self._detect(now)
+        if self.installation.undecided:
+            return
+        names = self._every_name()
+        for chunk in chunks(names):
+            with self.transaction():
+                self.namespaces.sync(chunk, now)
+        for chunk in chunks(names):
+            with self.transaction():
+                self.namespaces.reopen([name for name in chunk if self.namespaces.our_objects(name)], now)
+        self._refresh_all(now)
+        self._sweep(now)
+        self.synced = True
+
+    def detect_again(self, now: datetime) -> None:
+        """For when something that the install's detection had asked for has come in."""
+        if self._detect(now):
+            self._refresh_all(now)
+
+    def refresh(self, names: Collection[str], now: datetime) -> None:
+        """Update what follows from these namespaces being served and managed, or not."""
+        self._hold_served(names, now)
+        self.routes.update(names)
+        self._store_routes(now)
+        self._notices.sync(names)
+
+    def catch_up_on_routes(self, now: datetime) -> None:
+        self.routes.catch_up()
+        with self.transaction():
+            self._store_routes(now)
+
+    def make_due(self, names: Iterable[str], now: datetime, priority: Priority, *only: Q) -> None:
+        for chunk in chunks(name for name in names if name in self.namespaces.managed):
+            records.request_all(Namespace.objects.filter(*only, name__in=chunk, phase__in=MANAGED), now, priority)
+
+    def _store(self, deltas: list[Delta], listed: Collection[str], now: datetime) -> None:
+        """An object and the work that it causes share a transaction, so a crash loses neither."""
+        priority = _priority_for({delta.namespace for delta in deltas})
+        for chunk in chunks(deltas):
+            with self.transaction():
+                self.cache.store(chunk)
+                self._make_affected_due(chunk, now, priority)
+                if self.synced:
+                    self._derive(chunk, listed, now)
+
+    def _store_kinds(self, states: dict[str, Availability]) -> None:
+        if states:
+            with self.transaction():
+                self.kinds.store(states)
+
+    def _derive(self, deltas: list[Delta], listed: Collection[str], now: datetime) -> None:
+        self.namespaces.sync([delta.name for delta in deltas if delta.kind == KubeNamespace.kind.name], now)
+        # A component may leave objects behind on purpose, so finding them in a list reopens nothing.
+        appeared = [delta for delta in deltas if delta.ours_added and delta.namespace]
+        late = {delta.namespace for delta in appeared if not (Owned.is_alias(delta.kind) and delta.kind in listed)}
+        self.namespaces.reopen(late, now)
+        routing = {delta.namespace for delta in deltas if delta.kind in _ROUTING}
+        self.refresh(routing, now)
+        self._notices.sync({delta.namespace for delta in deltas} - routing - {""})
+
+    def _make_affected_due(self, deltas: list[Delta], now: datetime, priority: Priority) -> None:
+        """The round that created an object has already judged it, so its echo needs no other.
+
+        Where nsdash may not write, such an object is no echo: a person has put it back.
+        """
+        changed = self._tenants_in({delta.namespace for delta in deltas if not delta.is_echo})
+        self.make_due(changed, now, priority)
+        if echoed := self._tenants_in({delta.namespace for delta in deltas}) - changed:
+            all_blocked = Exists(Cluster.objects.filter(Q(paused=True) | Q(observe=True)))
+            self.make_due(echoed, now, priority, Q(paused=True) | Q(phase=Phase.LEAVING) | Q(all_blocked))
+
+    def _has_no_one_tenant(self, delta: Delta) -> bool:
+        """A component's object outside every tenant was edited or deleted, and any of them may want it."""
+        return Owned.is_alias(delta.kind) and not delta.is_echo and delta.namespace not in self.namespaces.recorded
+
+    def _tenants_in(self, homes: set[str]) -> set[str]:
+        """Those that a change in these namespaces concerns."""
+        tenants = set(homes)
+        if homes & self.installation.current.homes(self.config, "default"):
+            tenants.add("default")
+        for home in list(tenants):
+            tenants |= self._referred_by.get(home, set())
+        return tenants
+
+    def _note_references(self, namespace: str, data: str) -> None:
+        for other in foreign_in(data):
+            self._referred_by[other].add(namespace)
+
+    def _detect(self, now: datetime) -> bool:
+        """Look at Fission's install again. True if it changed."""
+        changed = self.installation.look()
+        if changed:
+            with self.transaction():
+                self.installation.store(*changed, now)
+        return changed is not None
+
+    def _refresh_all(self, now: datetime) -> None:
+        for names in chunks(self.cache.namespaces(HTTPTrigger), MANY):
+            with self.transaction():  # It renews the lease.
+                self.routes.update(names)
+        if not self.synced:
+            self.routes.compare_with_stored()
+        stored = True
+        while stored:
+            with self.transaction():
+                stored = self._store_routes(now)
+        for names in chunks(self._every_name()):
+            with self.transaction():
+                self._hold_served(names, now)
+                self._notices.sync(names)
+
+    def _every_name(self) -> list[str]:
+        names = {*self.cache.namespaces(), *self.namespaces.recorded, *self._notices.stored, *self.config.listed}
+        return sorted(names)
+
+    def _routed(self, name: str) -> Routed:
+        if not self.cache.has(HTTPTrigger, name):
+            return Routed.NONE
+        install = self.installation.current
+        served = install.serves(self.cache.namespace(name), self.cache.all(FissionTenant, name))
+        if served == Served.YES or (served == Served.UNKNOWN and name in self.namespaces.managed):
+            return Routed.ALL
+        return Routed.THOSE_SEEN if install.has_tenants else Routed.NONE
+
+    def _stray_routes(self, name: str) -> int:
+        """How many routes the router has for this namespace although Fission does not serve it."""
+        return self.routes.live_in(name) if self._routed(name) == Routed.THOSE_SEEN else 0
+
+    def _store_routes(self, now: datetime) -> bool:
+        """False if there was nothing to store."""
+        names = self.routes.store_some()
+        self.make_due(names, now, _priority_for(names))
+        if unmanaged := names - self.namespaces.managed:
+            self._notices.sync(unmanaged)
+            signals.tell_browsers()
+        return bool(names)
+
+    def _hold_served(self, names: Iterable[str], now: datetime) -> None:
+        reasons = {name: self.installation.still_served(name) for name in self.namespaces.leaving.intersection(names)}
+        self.namespaces.hold_while_served(reasons, now)
+
+    def _sweep(self, now: datetime) -> None:
+        with self.transaction():
+            records.request_all(Namespace.objects.exclude(phase=Phase.REMOVED), now, Priority.SWEEP)
+
+    def _check_identity(self) -> None:
+        system = self.cache.namespace("kube-system")
+        if system is None:
+            raise LookupError("The list of namespaces lacks kube-system, so it cannot be complete")
+        with self.transaction():
+            Cluster.load().check_identity(system.uid)
+            Cluster.objects.update(uid=system.uid)
+
+
+def _priority_for(namespaces: Collection[str]) -> Priority:
+    return Priority.URGENT if len(namespaces) <= MANY else Priority.FLEET

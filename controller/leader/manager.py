@@ -1,0 +1,159 @@
+"""Everything that runs during one term of leadership, stepped by one thread, as controller-runtime's manager is.
+
+That thread never waits for the network. The informers and the few questions that it has run on the event
+loop, and set `wake` when they have something. Each of its transactions first renews the lease for its own
+term, so a leader that was frozen and has been replaced cannot write.
+"""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from django.utils import timezone
+
+from controller.components import catalog
+from controller.config import Config
+from controller.contract.component import Component
+from controller.database import signals
+from controller.fission.objects import Package
+from controller.kube.kinds import Availability
+from controller.leader import kinds
+from controller.leader.archives import Archives
+from controller.leader.fork_hint import ForkHint
+from controller.leader.handler import EventHandler
+from controller.leader.informers import Informers
+from controller.leader.lease import Term
+from controller.leader.reconciler import STALLED_AFTER, Reconciler
+from controller.models import Cluster
+from controller.models.cluster import WATCHER_SILENCE
+
+if TYPE_CHECKING:
+    from controller.kube.client import KubeClient
+
+log = logging.getLogger(__name__)
+
+TICK = 0.5
+HEARTBEAT = 2.0
+NOT_DISPATCHED = "Due work is not being dispatched. Check the workers."
+SERVER_SLOW = "The API server is slow or is throttling nsdash, so due work is waiting."
+
+
+class Every:
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._next = seconds, 0.0
+
+    def due(self) -> bool:
+        if time.monotonic() < self._next:
+            return False
+        self._next = time.monotonic() + self._seconds
+        return True
+
+
+class Manager:
+    def __init__(
+        self,
+        config: Config,
+        components: Mapping[str, Component],
+        term: Term,
+        client: "KubeClient",
+        loop: asyncio.AbstractEventLoop,
+        wake: threading.Event,
+    ) -> None:
+        self.term = term
+        with term.fenced():
+            Cluster.load()
+            Cluster.objects.update(synced=False, problem="", observe=config.observe)
+            kinds.forget_unwritten(components)
+        self._client, self._wake = client, wake
+        self._hint = ForkHint(client, config, loop, wake)
+        self._handler = EventHandler(config, term.fenced, self._hint)
+        self._archives = Archives(self._handler, loop, wake)
+        self._reconciler = Reconciler(self._handler)
+        self._tick, self._heartbeat = Every(TICK * 0.9), Every(HEARTBEAT)
+        self._housekeeping = Every(config.reconcile_interval)
+        self._more_to_prune = False
+        self._routes_rest_until = 0.0
+        self._reported_problem, self._reported_synced = "", False
+
+        watched = [*catalog.kinds_read(components.values()), *kinds.written()]
+        self._handler.forget_all_but([each.kind.name for each in watched], timezone.now())
+        self._informers = Informers(client, config.fission_namespace, loop, wake)
+        self._informers.start(watched)  # Last, so that a failure above leaves no watch running.
+
+    def close(self) -> None:
+        self._informers.stop()
+
+    def step(self) -> None:
+        # Read before draining, so that the events behind these answers have been applied when they are used.
+        informers = self._informers
+        have_synced, problem, contact = informers.have_synced, informers.problem, informers.contact
+        self._follow_the_cluster(have_synced)
+        now = timezone.now()
+        if self._handler.synced:
+            self._follow_the_clock(
+                now, fresh=not problem and now.timestamp() - contact < WATCHER_SILENCE.total_seconds()
+            )
+        if self._housekeeping.due() or self._more_to_prune:
+            self._more_to_prune = self._reconciler.prune_history(now)
+        problem = problem or self._why_work_waits(now)
+        news = (problem, self._handler.synced) != (self._reported_problem, self._reported_synced)
+        if self._heartbeat.due() or news:
+            self._reconciler.expire(now)
+            informers.start(kinds.written())
+            self._report(problem, contact, now, news=news)
+
+    def _follow_the_cluster(self, have_synced: bool) -> None:
+        handler = self._handler
+        if events := self._informers.drain():
+            handler.apply(events, timezone.now())
+            del events  # The first lists are large, and `rebuild` needs its own memory.
+        if self._hint.arrived() and handler.synced:
+            handler.detect_again(timezone.now())
+        if have_synced and not handler.synced:
+            handler.rebuild(timezone.now())
+
+    def _follow_the_clock(self, now: datetime, *, fresh: bool) -> None:
+        if self._tick.due():
+            # Doubt never deletes: a label may have returned unseen, or the mode may be about to change.
+            if fresh and not self._hint.is_awaited:
+                self._reconciler.start_removals(now)
+            self._reconciler.wake_due(now)
+        sees_packages = self._handler.kinds.state(Package) == Availability.WATCHED
+        self._archives.step(now, packages_complete=fresh and sees_packages)
+        if self._handler.routes.has_backlog:
+            self._catch_up_on_routes(now)
+
+    def _catch_up_on_routes(self, now: datetime) -> None:
+        """For at most half of the time: this thread shares the interpreter with the event loop."""
+        if time.monotonic() >= self._routes_rest_until:
+            started = time.thread_time()
+            self._handler.catch_up_on_routes(now)
+            self._routes_rest_until = time.monotonic() + time.thread_time() - started
+        self._wake.set()
+
+    def _why_work_waits(self, now: datetime) -> str:
+        if self._client.throttled_for > STALLED_AFTER.total_seconds():
+            return SERVER_SLOW
+        if self._reconciler.is_stalled(now):
+            return SERVER_SLOW if self._client.congested else NOT_DISPATCHED
+        return ""
+
+    def _report(self, problem: str, contact: float, now: datetime, *, news: bool) -> None:
+        synced = self._handler.synced
+        fields: dict[str, object] = {"problem": problem, "synced": synced, "reconciler_ran_at": now}
+        if contact:
+            fields |= {"watcher_contact_at": datetime.fromtimestamp(contact, UTC), "server": self._client.server}
+        with self.term.fenced():
+            Cluster.objects.update(**fields)
+            if news:
+                signals.tell_browsers()
+                signals.wake_workers()
+        if problem and not self._reported_problem:
+            log.warning("Stale: %s", problem)
+        elif self._reported_problem and not problem:
+            log.info("In contact with the cluster again")
+        self._reported_problem, self._reported_synced = problem, synced

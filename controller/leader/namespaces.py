@@ -1,0 +1,151 @@
+"""Keeps one record for each namespace that is or was managed, in line with the cluster."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from controller.config import Config, Strategy
+from controller.database.db import save_all
+from controller.findings import HoldReason
+from controller.fission.judges.termination import judge_termination
+from controller.fission.objects import FissionTenant
+from controller.kube.objects import KubeNamespace, RoleBinding, ServiceAccount
+from controller.leader.cache import Cache
+from controller.lifecycle import holds, phases, queue, records
+from controller.models import ComponentStatus, Finding, Health, Namespace, Phase
+from controller.models.history import Entry
+from controller.models.states import MANAGED
+
+
+@dataclass
+class _Updates:
+    """What one `sync` has to store."""
+
+    records: list[Namespace] = field(default_factory=list)
+    history: list[Entry] = field(default_factory=list)
+    start_afresh: list[str] = field(default_factory=list)  # UIDs whose statuses no longer apply.
+    findings: list[Finding] = field(default_factory=list)
+
+
+class NamespaceController:
+    """Only the leader moves a record into or out of these phases, so its sets of names stay exact."""
+
+    def __init__(self, config: Config, cache: Cache) -> None:
+        self._config, self._cache = config, cache
+        self.recorded: set[str] = set()
+        self.managed: set[str] = set()
+        self.leaving: set[str] = set()
+        for name, phase in Namespace.objects.filter(gone=False).values_list("name", "phase"):
+            self._note(name, phase)
+
+    def sync(self, names: Collection[str], now: datetime) -> None:
+        """The one path for start-up, onboarding, re-adding, leaving and deletion."""
+        known = [name for name in names if name in self.recorded]
+        current = {record.name: record for record in Namespace.objects.filter(name__in=known, gone=False)}
+        states = _states([record.uid for record in current.values() if record.phase == Phase.LEAVING])
+        updates = _Updates()
+        for name in names:
+            seen, record = self._cache.namespace(name), current.get(name)
+            if record:
+                self._follow(record, seen, states[record.uid], now, updates)
+            if seen and (not record or record.gone):  # The name may have been reused.
+                self._onboard(seen, now, updates)
+        records.reset_statuses(updates.start_afresh)
+        save_all(updates.findings)
+        self.save(updates.records, updates.history, now)
+        if any(entry.phase == Phase.LEAVING for entry in updates.history):
+            self._hold_mass_removal(now)
+
+    def reopen(self, homes: Collection[str], now: datetime) -> None:
+        """Remove again in these namespaces, where a late worker has left one of our objects behind."""
+        for home in homes:
+            tenants = self._config.tenants_of(home)
+            if tenants & self.managed:
+                continue
+            by_age = Namespace.objects.filter(name__in=tenants).order_by("first_seen")
+            for record in {record.name: record for record in by_age}.values():
+                if record.gone and record.name == home and not self._cache.names(FissionTenant, home, ours=True):
+                    continue  # The objects are in a new namespace that only shares its name.
+                self._remove_again(record, now)
+
+    def hold_while_served(self, reasons: Mapping[str, str], now: datetime) -> None:
+        """Start or end the StillServed hold of leaving namespaces. An empty reason ends it."""
+        changed, history = [], []
+        for record in Namespace.objects.filter(name__in=reasons, phase=Phase.LEAVING):
+            if entries := holds.while_served(record, reasons[record.name], now):
+                changed.append(record)
+                history += entries
+        self.save(changed, history, now)
+
+    def our_objects(self, namespace: str) -> list[str]:
+        """Those of the built-in components' kinds."""
+        return [
+            f"{kind.kind.name}/{name}"
+            for kind in (ServiceAccount, RoleBinding, FissionTenant)
+            for name in self._cache.names(kind, namespace, ours=True)
+        ]
+
+    def save(self, changed: list[Namespace], history: list[Entry], now: datetime) -> None:
+        for record in changed:
+            self._note(record.name, None if record.gone else record.phase)
+        records.save(changed, history, now)
+
+    def _follow(
+        self, record: Namespace, seen: KubeNamespace | None, states: list[str], now: datetime, updates: _Updates
+    ) -> None:
+        phase_before, wanted_by_before = record.phase, record.wanted_by
+        updates.history += phases.observe(record, seen, states, self._config, now)
+        moved, terminating = record.phase != phase_before, record.phase == Phase.TERMINATING
+        if moved or terminating or record.gone or record.wanted_by != wanted_by_before:
+            updates.records.append(record)
+        if terminating or (moved and phase_before not in MANAGED):
+            updates.start_afresh.append(record.uid)
+        if terminating:  # No component runs now, so this is its only finding.
+            blocked = judge_termination(seen) if seen and not record.gone else None
+            record.health = Health.WARNING if blocked else Health.UNKNOWN
+            updates.findings += records.finding_rows(record.uid, "lifecycle", [blocked] if blocked else [])
+
+    def _onboard(self, seen: KubeNamespace, now: datetime, updates: _Updates) -> None:
+        wanted_by = self._config.wanted_by(seen.name, seen.labels)
+        if wanted_by and not seen.deleting:
+            record, entry = phases.onboard(seen, wanted_by, now)
+            updates.records.append(record)
+            updates.history.append(entry)
+
+    def _remove_again(self, record: Namespace, now: datetime) -> None:
+        if record.phase == Phase.REMOVED and record.removed_by == Strategy.DISPATCH_REMOVE:
+            entry = phases.start_removal(record, now, "An object of ours appeared after removal.")
+            records.save([record], [entry], now)
+        elif record.phase == Phase.REMOVING or (record.phase == Phase.TERMINATING and record.gone):
+            queue.request(record, now)
+            records.reset_statuses([record.uid])
+            records.save([record], [], now)
+
+    def _hold_mass_removal(self, now: datetime) -> None:
+        limit = self._config.removal_hold
+        if not limit or not self._config.removal_grace or len(self.leaving) <= limit:
+            return
+        leaving = Namespace.objects.filter(phase=Phase.LEAVING, released=False)
+        if leaving.count() > limit:
+            hold = holds.Hold(HoldReason.MASS_REMOVAL, f"More than {limit} namespaces were leaving at once.")
+            held = list(leaving.filter(hold__in=("", HoldReason.STILL_SERVED)))
+            self.save(held, [entry for record in held for entry in holds.needs_a_person(record, hold, now)], now)
+
+    def _note(self, name: str, phase: str | None) -> None:
+        """With no phase, the name has no record any more."""
+        for names in (self.recorded, self.managed, self.leaving):
+            names.discard(name)
+        if phase is not None:
+            self.recorded.add(name)
+        if phase in MANAGED:
+            self.managed.add(name)
+        if phase == Phase.LEAVING:
+            self.leaving.add(name)
+
+
+def _states(uids: list[str]) -> defaultdict[str, list[str]]:
+    states = defaultdict(list)
+    for uid, state in ComponentStatus.objects.filter(namespace__in=uids).values_list("namespace", "state"):
+        states[uid].append(state)
+    return states

@@ -1,0 +1,87 @@
+"""Reports on namespaces that nsdash does not manage, but that an operator should know about."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
+
+from controller.basics.text import counted, some
+from controller.config import Config
+from controller.database import signals
+from controller.database.db import save_all
+from controller.findings import Fix, NoticeReason
+from controller.fission.objects import Environment, Function, HTTPTrigger, Package
+from controller.kube.objects import KubeNamespace
+from controller.leader.cache import Cache
+from controller.leader.namespaces import NamespaceController
+from controller.models import Notice
+
+
+class Text(NamedTuple):
+    reason: str
+    message: str
+    fix: Fix
+
+
+class Notices:
+    def __init__(
+        self, config: Config, cache: Cache, namespaces: NamespaceController, stray_routes: Callable[[str], int]
+    ) -> None:
+        self._config, self._cache, self._namespaces, self._stray_routes = config, cache, namespaces, stray_routes
+        self.stored: defaultdict[str, set[Text]] = defaultdict(set)
+        for row in Notice.objects.all():
+            self.stored[row.namespace].add(Text(row.reason, row.message, Fix.from_stored(row.fix, row.command)))
+
+    def sync(self, names: Collection[str]) -> None:
+        judged = {name: set(self._judge(name)) for name in names}
+        changed = {name: texts for name, texts in judged.items() if texts != self.stored.get(name, set())}
+        if not changed:
+            return
+        Notice.objects.filter(namespace__in=changed).delete()
+        rows = []
+        for name, texts in changed.items():
+            for reason, message, fix in texts:
+                rows.append(Notice(namespace=name, reason=reason, message=message, fix=str(fix), command=fix.command))
+            self.stored[name] = texts
+            if not texts:
+                del self.stored[name]
+        save_all(rows)
+        signals.tell_browsers()
+
+    def _judge(self, name: str) -> Iterator[Text]:
+        if name in self._namespaces.managed:
+            return
+        seen = self._cache.namespace(name)
+        if seen is None and name in self._config.listed:
+            fix = Fix(command=f"kubectl create namespace {name}")
+            yield Text(NoticeReason.NAMESPACE_NOT_FOUND, "It is listed in the settings, but does not exist.", fix)
+        if seen and not seen.deleting:
+            yield from self._label(seen)
+            yield from self._leftovers(name)
+
+    def _label(self, seen: KubeNamespace) -> Iterator[Text]:
+        selector = self._config.selector
+        if self._config.is_protected(seen.name):
+            if selector.matches(seen.labels):
+                message = "It has the label, but system namespaces are never onboarded by label."
+                yield Text(NoticeReason.PROTECTED_NAMESPACE, message, Fix("Remove the label."))
+            return
+        counts = {
+            kind: len(self._cache.names(kind, seen.name)) for kind in (Function, HTTPTrigger, Environment, Package)
+        }
+        if held := [counted(count, kind.kind.name) for kind, count in counts.items() if count]:
+            fix = Fix(command=selector.label_command(seen.name))
+            yield Text(NoticeReason.NOT_LABELLED, f"It has {', '.join(held)}, but no label.", fix)
+
+    def _leftovers(self, name: str) -> Iterator[Text]:
+        if routes := self._stray_routes(name):
+            message = (
+                f"Fission does not serve it, but its router has {counted(routes, 'route')} for it. Those requests "
+                "reach pods that are left, or fail, and no tenant can have them. A route outlives its trigger by "
+                "up to a minute."
+            )
+            fix = Fix("Label it, or", f"kubectl delete httptriggers --all -n {name}")
+            yield Text(NoticeReason.STILL_ROUTED, message, fix)
+        has_a_record = bool(self._config.tenants_of(name) & self._namespaces.recorded)
+        if not has_a_record and (ours := self._namespaces.our_objects(name)):
+            fix = Fix("Label it, or", f"kubectl delete -n {name} {' '.join(ours)}")
+            yield Text(NoticeReason.STRAY_OBJECTS, f"It has objects of nsdash, but no record: {some(ours)}.", fix)

@@ -1,0 +1,71 @@
+"""The work that time causes: retries, expired claims and pauses, grace periods and old history."""
+
+from datetime import datetime, timedelta
+
+from controller.database import signals
+from controller.dispatch import claims
+from controller.leader.handler import EventHandler
+from controller.lifecycle import actions, phases, records
+from controller.models import Cluster, Event, Namespace, Phase
+from controller.models.history import CONTROLLER
+
+STALLED_AFTER = timedelta(seconds=20)
+BATCH = 500
+
+
+class Reconciler:
+    def __init__(self, handler: EventHandler) -> None:
+        self._handler, self._config = handler, handler.config
+        self._head: object = None  # The work at the front of the queue. If that does not change, nothing moves.
+        self._head_since: datetime | None = None
+
+    def wake_due(self, now: datetime) -> None:
+        """Send a message for due work, in case it is a retry or its message was lost."""
+        head = claims.due(now).values_list("uid", "due_at").first()
+        if head != self._head:
+            self._head, self._head_since = head, now if head else None
+        if head:
+            signals.wake_workers()
+
+    def is_stalled(self, now: datetime) -> bool:
+        return self._head_since is not None and now - self._head_since > STALLED_AFTER
+
+    def start_removals(self, now: datetime) -> None:
+        """Call this only while the watcher is fresh: a label may have returned unseen."""
+        if not self._handler.namespaces.leaving or self._config.observe:
+            return
+        ripe = Namespace.objects.filter(remove_at__lte=now, phase=Phase.LEAVING, hold="", paused=False)
+        if not ripe.exists() or Cluster.load().paused:
+            return
+        with self._handler.transaction():
+            if Cluster.load().paused:  # Asked again under the lock.
+                return
+            batch = list(ripe[:BATCH])
+            entries = []
+            for record in batch:
+                why = "It was released." if record.released else "The grace period is over."
+                entries.append(phases.start_removal(record, now, why))
+            records.reset_statuses(record.uid for record in batch)
+            self._handler.namespaces.save(batch, entries, now)
+            self._handler.refresh([record.name for record in batch], now)
+
+    def expire(self, now: datetime) -> None:
+        with self._handler.transaction():
+            claims.give_back(Namespace.objects.filter(claim_until__lt=now), now)
+            if (ended := Namespace.objects.filter(paused=True, paused_until__lte=now)).exists():
+                actions.resume(ended, CONTROLLER, "The pause expired.")
+            if Cluster.objects.filter(paused_until__lte=now).exists():
+                actions.resume_all(CONTROLLER, "The pause expired.")
+
+    def prune_history(self, now: datetime) -> bool:
+        """Delete one batch of what has expired. True if there may be more."""
+        if not self._config.history_retention:
+            return False
+        cutoff = now - timedelta(seconds=self._config.history_retention)
+        old = Event.objects.filter(at__lt=cutoff).values_list("pk", flat=True)
+        expired = Namespace.objects.filter(phase=Phase.REMOVED, gone=True, phase_since__lt=cutoff)
+        with self._handler.transaction():
+            events, namespaces = list(old[: 10 * BATCH]), list(expired.values_list("pk", flat=True)[:BATCH])
+            Event.objects.filter(pk__in=events).delete()
+            Namespace.objects.filter(pk__in=namespaces).delete()
+        return len(events) == 10 * BATCH or len(namespaces) == BATCH

@@ -1,0 +1,96 @@
+"""Loads the snapshots of a batch of namespaces with a few queries."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from django.db.models import Count, F, Q, Window
+from django.db.models.functions import RowNumber
+
+from controller.config import Config
+from controller.contract.snapshot import Snapshot
+from controller.database.db import chunks
+from controller.fission.install import Install
+from controller.fission.objects import HTTPTrigger
+from controller.fission.routes.limits import MOST_ROUTES
+from controller.fission.routes.rows import RouteRow, Routes
+from controller.fission.view import Objects
+from controller.kube.kinds import foreign_in
+from controller.lifecycle.records import managed_among
+from controller.models import Archive, Cluster, ClusterObject, Namespace, Route
+from controller.models.cache import ROUTE_FIELDS, ArchiveState
+
+
+def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Config, now: datetime) -> list[Snapshot]:
+    install, names = Install.from_stored(cluster.install), {record.name for record in records}
+
+    def homes(tenants: Collection[str]) -> set[str]:
+        return {home for name in tenants for home in install.homes(config, name)}
+
+    objects = Objects()
+    referred = _load_objects(objects, {"", *homes(names)})
+    _load_objects(objects, {home for home in homes(referred) if not objects.covers(home)})
+    routes = _load_routes([name for name in names if objects.stored(HTTPTrigger.kind.name, name)])
+    kinds, missing_archives = cluster.availability, _missing_archives(cluster)
+    return [
+        Snapshot(
+            record.name,
+            record.uid,
+            config,
+            now.timestamp(),
+            objects,
+            install=install,
+            kinds=kinds,
+            routes=routes[record.name],
+            missing_archives=missing_archives,
+            archives_problem=cluster.archives_problem,
+            gone=record.gone,
+            peers=_peers(record.name, config),
+        )
+        for record in records
+    ]
+
+
+def _load_objects(objects: Objects, namespaces: Collection[str]) -> set[str]:
+    """Returns the other namespaces that these objects refer to."""
+    referred = set()
+    for namespace in namespaces:
+        objects.cover(namespace)
+    for chunk in chunks(namespaces):
+        rows = ClusterObject.objects.filter(namespace__in=chunk).values_list("namespace", "kind", "name", "data")
+        for namespace, kind, name, data in rows:
+            objects.add(namespace, kind, name, data)
+            referred.update(foreign_in(data))
+    return referred
+
+
+def _load_routes(names: list[str]) -> defaultdict[str, Routes]:
+    """Counts, and a bounded number of rows, since a tenant may have any number of triggers."""
+    routes: defaultdict[str, Routes] = defaultdict(Routes)
+    if not names:
+        return routes
+    rows = Route.objects.filter(namespace__in=names)
+    place = Window(RowNumber(), partition_by=F("namespace"), order_by="trigger")
+    troubled = rows.exclude(problem="").annotate(place=place).filter(place__lte=MOST_ROUTES)
+    with_problems = defaultdict(list)
+    for values in troubled.order_by("trigger").values_list(*ROUTE_FIELDS):
+        row = RouteRow(*values)
+        with_problems[row.namespace].append(row)
+    counts = rows.values_list("namespace").annotate(
+        Count("pk"), in_table=Count("pk", filter=Q(live=True)), unchecked=Count("pk", filter=Q(checked=False))
+    )
+    for name, stored, live, unchecked in counts:
+        routes[name] = Routes(stored, live, unchecked, with_problems[name])
+    return routes
+
+
+def _missing_archives(cluster: Cluster) -> frozenset[str]:
+    if not cluster.archives_checked_at:
+        return frozenset()
+    return frozenset(Archive.objects.filter(state=ArchiveState.MISSING).values_list("id", flat=True))
+
+
+def _peers(name: str, config: Config) -> tuple[str, ...]:
+    """Where `default` is remapped, it and the namespaces that it is mapped to may need the same objects."""
+    sharing = (config.homes(name) | config.tenants_of(name)) - {name}
+    return managed_among(sharing) if sharing else ()

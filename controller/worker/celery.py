@@ -1,0 +1,25 @@
+"""Joins a runtime to a Celery app: the one task, and the bootstep that starts and stops the rest."""
+
+from celery import Celery, bootsteps
+
+from controller.database.signals import DISPATCH_TASK
+from controller.worker.runtime import Runtime
+
+
+def attach(app: Celery, runtime: Runtime) -> None:
+    """Call it once, before the worker is made."""
+
+    @app.task(name=DISPATCH_TASK, ignore_result=True, shared=False)
+    def dispatch() -> None:
+        runtime.dispatch()
+
+    class ControllerStep(bootsteps.StartStopStep):
+        """A worker bootstep, not a consumer one, so it outlives a broker restart."""
+
+        def start(self, worker: object) -> None:
+            runtime.start()
+
+        def stop(self, worker: object) -> None:
+            runtime.stop()
+
+    app.steps["worker"].add(ControllerStep)

@@ -1,0 +1,95 @@
+"""The leader's thread. Every worker has one: it bids for the lease, and steps the manager while it holds it."""
+
+import logging
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from uuid import uuid4
+
+from django.db import Error
+from django.utils import timezone
+
+from controller.basics.errors import StartupError
+from controller.basics.text import one_line
+from controller.database import db, faults
+from controller.leader import lease
+from controller.leader.manager import TICK, Manager
+
+log = logging.getLogger(__name__)
+
+BURST_GAP = 0.05
+
+
+class LeaderElector:
+    """After any error it resigns and starts over, since the manager's memory may no longer match the database."""
+
+    def __init__(
+        self, new_manager: Callable[[lease.Term, threading.Event], Manager], on_step: Callable[[], None]
+    ) -> None:
+        self.fatal: StartupError | None = None
+        self.stepped_at = self.failed_at = time.monotonic()
+        self._new_manager, self._on_step = new_manager, on_step
+        self._name = f"{socket.gethostname()}/{os.getpid()}/{uuid4().hex[:8]}"
+        self._manager: Manager | None = None
+        self._stopping, self._wake = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, name="leader", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._wake.set()
+        if self._thread.is_alive():
+            self._thread.join(5)
+
+    def _run(self) -> None:
+        failing = False
+        while not self._stopping.is_set():
+            started = time.monotonic()
+            try:
+                self._step()
+                failing = False
+            except StartupError as error:
+                self.fatal = error
+                break
+            except Exception as error:
+                if not failing:
+                    expected = isinstance(error, Error | lease.LeaseLost)
+                    log.warning("Starting over: %s", one_line(error) or "another worker leads", exc_info=not expected)
+                failing = True
+                self._resign()
+                self.failed_at = time.monotonic()
+                self._stopping.wait(1)
+            self.stepped_at = time.monotonic()
+            self._rest(self.stepped_at - started)
+        self._resign()
+
+    def _step(self) -> None:
+        # On a full disk the lease may still fit, and each new term would list the cluster only to fail again.
+        may_lead = self._manager is None and not faults.memory.current()
+        if may_lead and (term := lease.acquire(self._name, timezone.now())):
+            log.info("This worker now runs the watcher and the reconciler")
+            self._manager = self._new_manager(term, self._wake)
+        if self._manager:
+            self._manager.step()
+        self._on_step()
+
+    def _rest(self, took: float) -> None:
+        """The first event after a quiet spell is handled at once. In a burst they are gathered."""
+        in_a_burst = self._wake.is_set()
+        if in_a_burst:
+            self._stopping.wait(max(0, BURST_GAP - took))
+        self._wake.wait(TICK)
+        self._wake.clear()
+
+    def _resign(self) -> None:
+        manager, self._manager = self._manager, None
+        if manager:
+            manager.close()
+            with suppress(Error):
+                manager.term.release()
+        db.recover()

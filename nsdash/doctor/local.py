@@ -1,0 +1,57 @@
+"""The checks that need no cluster."""
+
+from django.conf import settings
+from django.db import Error
+from redis import Redis, RedisError
+
+from controller.basics.errors import StartupError
+from controller.basics.text import counted, one_line
+from controller.components import Component, catalog
+from controller.config import Config
+from controller.database import faults
+from controller.findings import Fix
+from controller.models import Cluster
+from nsdash import datadir
+from nsdash.doctor.check import Check
+from nsdash.serve import boot
+
+
+def database() -> tuple[Check, Cluster | None]:
+    """Also the cluster's row, if the database is in order and has one."""
+    if fault := faults.examine(thorough=boot.has_database()):
+        return Check("database", "error", fault.cause, Fix(fault.fix)), None
+    if not boot.has_database():
+        return Check("database", "ok", f"None in {datadir.locate()} yet. `nsdash up` will make one."), None
+    try:
+        missing = boot.unapplied_migrations()
+        stored = None if missing else Cluster.objects.first()
+    except (StartupError, Error) as error:
+        fix = Fix("Check that the server runs, and DATABASE_URL or NSDASH_DATA_DIR.")
+        return Check("database", "error", one_line(error), fix), None
+    if not missing:
+        return Check("database", "ok", f"{'PostgreSQL' if settings.PRODUCTION else 'SQLite'}, migrated."), stored
+    if settings.PRODUCTION:
+        fix = Fix(command="nsdash migrate")
+        return Check("database", "error", f"It lacks {counted(missing, 'migration')}.", fix), None
+    return Check("database", "ok", "SQLite. `nsdash up` will migrate it."), None
+
+
+def broker() -> Check:
+    if not settings.PRODUCTION:
+        return Check("broker", "ok", "In the process.")
+    address = settings.CHANNEL_LAYERS["default"]["CONFIG"]["hosts"][0]["address"]
+    try:
+        Redis.from_url(address, socket_connect_timeout=3, socket_timeout=3).ping()
+    except RedisError as error:
+        return Check("broker", "error", one_line(error), Fix("Check that Redis or Valkey runs, and REDIS_URL."))
+    return Check("broker", "ok", "It answers.")
+
+
+def components(config: Config) -> tuple[Check, list[Component]]:
+    """Also the components to check further: only the built-in ones, if the others cannot be loaded."""
+    try:
+        loaded = list(catalog.load(config.components).values())
+    except StartupError as error:
+        fix = Fix("Correct NSDASH_COMPONENTS, or put its module on PYTHONPATH.")
+        return Check("components", "error", str(error), fix), list(catalog.load(()).values())
+    return Check("components", "ok", f"{len(loaded)} registered."), loaded
