@@ -1,17 +1,63 @@
 """The reference pages list what the code really has."""
 
+import ast
 import re
 
+import pytest
+
+from controller.findings import FailureReason, HoldReason, NoticeReason, Reason, WaitReason
+from controller.models.history import Happened
 from tests.support.needs import ROOT
 
-SOURCE = "\n".join(path.read_text() for folder in ("controller", "nsdash") for path in (ROOT / folder).rglob("*.py"))
+SOURCES = {path: path.read_text() for folder in ("controller", "nsdash") for path in (ROOT / folder).rglob("*.py")}
+SECTIONS = {
+    "Findings": Reason,
+    "Failures": FailureReason,
+    "Waits": WaitReason,
+    "Holds": HoldReason,
+    "Notices": NoticeReason,
+    "History": Happened,
+}
+# The place of the reason among the arguments of each thing that takes one.
+REASON_AT = {"Finding": 1, "Failure": 0, "Waiting": 0, "Outcome": 1, "Hold": 0, "Text": 0, "Entry": 2}
 
 
-def test_every_reason_is_on_the_reasons_page():
-    places = (
-        r"(?:Finding\(\s*[^,]+,|Failure\(|Waiting\(|reason ?="
-        r'|problem(?:, detail)? =|_not_ready\(\w+,|yield \(?)\s*"([A-Z][a-z]+[A-Z]\w+)"'
-    )
-    reasons = set(re.findall(places, SOURCE)) - {"ResyncRequested"}  # That one is a line of history.
-    assert len(reasons) > 25
-    assert reasons - set(re.findall(r"`(\w+)`", (ROOT / "docs/reasons.md").read_text())) == set()
+def first_column(page, heading):
+    section = (ROOT / "docs" / page).read_text().partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
+    return re.findall(r"^\| (.*?) \|", section, re.MULTILINE)
+
+
+@pytest.mark.parametrize("heading", SECTIONS)
+def test_each_section_of_the_reasons_page_lists_exactly_its_part_of_the_catalogue(heading):
+    listed = [name for cell in first_column("reasons.md", heading) for name in re.findall(r"`(\w+)`", cell)]
+    assert sorted(listed) == sorted(SECTIONS[heading])
+
+
+def test_no_reason_is_spelled_out_beside_the_catalogue():
+    spelled = []
+    for path, source in SOURCES.items():
+        for call in ast.walk(ast.parse(source)):
+            name = ast.unparse(call.func).rpartition(".")[2] if isinstance(call, ast.Call) else ""
+            if name in REASON_AT:
+                given = [*call.args[REASON_AT[name] :][:1], *(k.value for k in call.keywords if k.arg == "reason")]
+                spelled += [
+                    f"{path.name}:{call.lineno}" for each in given if isinstance(each, ast.Constant | ast.JoinedStr)
+                ]
+    assert spelled == []
+
+
+@pytest.mark.parametrize("catalogue", [each for each in SECTIONS.values() if each is not Happened])
+def test_the_catalogue_has_nothing_that_the_code_never_gives(catalogue):
+    source = "\n".join(SOURCES.values())
+    assert [each for each in catalogue if not re.search(rf"\b{catalogue.__name__}\.{each.name}\b", source)] == []
+
+
+def test_the_architecture_page_lists_every_rule_that_a_test_cites():
+    tests = "\n".join(path.read_text() for path in (ROOT / "tests").rglob("*.py"))
+    cited = {int(number) for number in re.findall(r"def test_rule_(\d+)", tests)}
+    assert cited == {int(cell) for cell in first_column("architecture.md", "Rules") if cell.isdecimal()}
+
+
+def test_the_example_in_the_components_page_is_the_one_that_is_run():
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/components.md").read_text(), re.DOTALL)
+    assert example in (ROOT / "docs/examples/timers.py").read_text()

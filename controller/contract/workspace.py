@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 K = TypeVar("K", bound=KubeObject)
 
-FIELD_MANAGER = "nsdash"
+FIELD_MANAGER = "nsdash"  # The server takes it from the User-Agent.
 _SETTLING = 0.5
 
 
@@ -124,7 +124,7 @@ class Workspace:
 
     async def _send(self, method: str, path: str, body: Manifest) -> Manifest:
         assert self.writable
-        return await self.client.request(method, f"{path}?fieldManager={FIELD_MANAGER}", body)
+        return await self.client.request(method, path, body)
 
     def _saw(self, manifest: Manifest, raw: Manifest) -> Manifest:
         address = Address.of(manifest)

@@ -13,7 +13,7 @@ SERVICES = ("executor", "router", "buildermgr", "storagesvc")
 
 def install_crds(sandbox: Sandbox, definitions: list[Manifest] | None = None) -> None:
     """Without definitions, schemaless ones that accept anything."""
-    definitions = definitions or [_crd(kind) for kind in KINDS]
+    definitions = definitions or [schemaless_crd(kind) for kind in KINDS]
     for definition in definitions:
         sandbox.create({field: value for field, value in definition.items() if field != "status"})
     deadline = time.monotonic() + 30
@@ -122,7 +122,7 @@ def _object(kind: str, namespace: str, name: str, spec: dict[str, Any]) -> Manif
     return manifest("fission.io/v1", kind, name, namespace) | {"spec": spec}
 
 
-def _crd(kind: str) -> Manifest:
+def schemaless_crd(kind: str) -> Manifest:
     plural = f"{kind.lower()}s"
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     spec = {

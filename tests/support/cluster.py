@@ -17,6 +17,7 @@ VERSIONS = {
     **dict.fromkeys(("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"), RBAC),
     **dict.fromkeys(("Environment", "Function", "Package", "HTTPTrigger", "FissionTenant"), "fission.io/v1"),
     "Deployment": "apps/v1",
+    "NetworkPolicy": "networking.k8s.io/v1",
     "CustomResourceDefinition": "apiextensions.k8s.io/v1",
 }
 PROVISIONED = {

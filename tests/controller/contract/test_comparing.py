@@ -1,0 +1,60 @@
+import pytest
+
+from controller.contract import comparing
+from controller.contract.inventory import FREE_REPAIRS, LONGEST_WAIT, PEACE_AFTER, Item
+
+
+def manifest(kind, **fields):
+    return {"apiVersion": "v1", "kind": kind, "metadata": {"name": "x"}} | fields
+
+
+def drift(wanted, **actual):
+    return comparing.differing(comparing.wanted_form(wanted), comparing.form_of(actual, wanted))
+
+
+def test_only_fields_that_we_set_count_as_drift():
+    wanted = manifest("Widget", spec={"size": 1}, metadata={"name": "x", "labels": {"tier": "small"}})
+    labels = {"labels": {"tier": "small", "theirs": "yes"}}
+    assert drift(wanted, spec={"size": 1, "added": 2}, status={}, metadata=labels) == []
+    assert drift(wanted, spec={"size": 2}, metadata={}) == ["metadata.labels.tier", "spec.size"]
+
+
+@pytest.mark.parametrize("kind", comparing.GUARD_RAILS)
+def test_in_a_guard_rail_an_addition_is_drift_and_the_patch_removes_it(kind):
+    wanted = manifest(kind, spec={"selector": {}})
+    actual = {"spec": {"selector": {"match": "x"}, "open": [{}]}, "other": 1, "metadata": {"resourceVersion": "7"}}
+    assert drift(wanted, **actual) == ["spec.open", "spec.selector.match"]
+    patch = comparing.patch_for(actual, wanted)
+    assert patch == {"spec": {"open": None, "selector": {"match": None}}, "metadata": {"resourceVersion": "7"}}
+    assert wanted["spec"] == {"selector": {}}
+
+
+@pytest.mark.parametrize(
+    ("wanted", "actual", "same"),
+    [
+        ("2048Mi", "2Gi", True),
+        ("0.5", "500m", True),
+        (50, "50", True),
+        ("2048Mi", "2G", False),
+        ([{"kind": "Group"}], [{"kind": "Group", "apiGroup": "rbac"}], True),
+        ([{"kind": "Group"}], [{"kind": "Group"}, {"kind": "User"}], False),
+        (False, None, True),
+        (0, 1, False),
+        ("blue", "red", False),
+    ],
+)
+def test_without_the_servers_answer_its_usual_rewriting_is_allowed_for(wanted, actual, same):
+    widget = manifest("Widget", value=wanted)
+    assert (comparing.surely_differing(comparing.form_of({"value": actual}, widget), widget) == []) == same
+
+
+def test_repairs_wait_longer_and_longer_but_only_when_they_come_in_a_row():
+    item, waits = Item("v1", "ConfigMap", "a", "x"), []
+    for hour in range(20):
+        item.count_repair(hour * 2 * PEACE_AFTER + 1e6, 0)
+    assert item.next_repair_at == 0
+    for _ in range(20):
+        now = max(item.next_repair_at, item.repaired_at + 0.1)
+        item.count_repair(now, 0)
+        waits.append(round(max(0, item.next_repair_at - now)))
+    assert waits[: FREE_REPAIRS + 2] == [0, 0, 0, 1, 2, 4, 8] and waits[-1] == LONGEST_WAIT

@@ -1,0 +1,54 @@
+import pytest
+
+from controller.fission.judges.tenancy import judge_tenancy
+from controller.fission.judges.termination import judge_termination
+from controller.fission.objects import FissionTenant
+from controller.kube.objects import Condition, KubeNamespace
+from tests.support.objects import CREATED, make, view
+
+
+def judged(mode, *tenants, found=True, **fields):
+    seen = view(*tenants, install={"mode": mode, "listed": [], "found": found}, **fields)
+    return seen.served, *(f"{each.severity} {each.reason}" for each in judge_tenancy(seen, tenants).findings)
+
+
+@pytest.mark.parametrize(
+    ("mode", "labels", "verdict"),
+    [
+        ("static", {"fission.io/managed": "true"}, ("no", "error NotServed")),
+        ("label", {"fission.io/managed": "true"}, ("yes",)),
+        ("label", {}, ("no", "error NotServed")),
+        ("dynamic", {}, ("no", "error NotServed")),
+        ("cluster", {}, ("no", "warning TenantNotReady")),
+        ("cluster", {"fission.io/enabled": "false"}, ("no", "error NotServed")),
+    ],
+)
+def test_an_unlisted_namespace_with_no_tenant(mode, labels, verdict):
+    assert judged(mode, labels=labels) == verdict
+
+
+@pytest.mark.parametrize(
+    ("ready", "age", "verdict"),
+    [
+        ("True", 0, ("yes",)),
+        ("False", 0, ("no", "error NotServed")),
+        ("Unknown", 119, ("no", "warning TenantNotReady")),
+        ("Unknown", 120, ("no", "error NotServed")),
+    ],
+)
+def test_a_tenant_is_served_once_fission_marks_it_ready(ready, age, verdict):
+    tenant = make(FissionTenant, "a", conditions=[Condition("Ready", ready, "Why", "Because.")])
+    assert judged("dynamic", tenant, now=CREATED + age) == verdict
+
+
+def test_with_no_fission_nothing_is_known():
+    assert judged("", found=False) == ("unknown", "warning FissionNotInstalled")
+
+
+def test_a_deletion_is_blocked_only_when_something_says_so_and_fissions_finalizer_gets_a_command():
+    assert judge_termination(make(KubeNamespace, "a", deleting=1)) is None
+    other, fissions = (
+        judge_termination(make(KubeNamespace, "a", deleting=1, blockers=[f"Finalizers remain: {name}"]))
+        for name in ("example.com/x", "fission.io/function-cleanup")
+    )
+    assert (other.fix.command, fissions.fix.command.split()[:3]) == ("", ["kubectl", "get", "functions"])
