@@ -19,7 +19,7 @@ SECTIONS = {
     "History": Happened,
 }
 # The place of the reason among the arguments of each thing that takes one.
-REASON_AT = {"Finding": 1, "Failure": 0, "Waiting": 0, "Outcome": 1, "Hold": 0, "Text": 0, "Entry": 2}
+REASON_AT = {"Finding": 1, "Failure": 0, "Waiting": 0, "Outcome": 1, "Hold": 0, "Said": 0, "Entry": 2}
 
 
 def first_column(page, heading):
@@ -54,7 +54,9 @@ def test_the_catalogue_has_nothing_that_the_code_never_gives(catalogue):
 
 def test_the_architecture_page_lists_every_rule_that_a_test_cites():
     tests = "\n".join(path.read_text() for path in (ROOT / "tests").rglob("*.py"))
-    cited = {int(number) for number in re.findall(r"def test_rule_(\d+)", tests)}
+    cited = {
+        int(number) for name in re.findall(r"def test_rule_(\d+(?:_and_\d+)?)", tests) for number in name.split("_and_")
+    }
     assert cited == {int(cell) for cell in first_column("architecture.md", "Rules") if cell.isdecimal()}
 
 

@@ -16,7 +16,7 @@ from controller.leader.namespaces import NamespaceController
 from controller.models import Notice
 
 
-class Text(NamedTuple):
+class Said(NamedTuple):
     reason: str
     message: str
     fix: Fix
@@ -27,9 +27,9 @@ class Notices:
         self, config: Config, cache: Cache, namespaces: NamespaceController, stray_routes: Callable[[str], int]
     ) -> None:
         self._config, self._cache, self._namespaces, self._stray_routes = config, cache, namespaces, stray_routes
-        self.stored: defaultdict[str, set[Text]] = defaultdict(set)
+        self.stored: defaultdict[str, set[Said]] = defaultdict(set)
         for row in Notice.objects.all():
-            self.stored[row.namespace].add(Text(row.reason, row.message, Fix.from_stored(row.fix, row.command)))
+            self.stored[row.namespace].add(Said(row.reason, row.message, Fix.from_stored(row.fix, row.command)))
 
     def sync(self, names: Collection[str]) -> None:
         judged = {name: set(self._judge(name)) for name in names}
@@ -47,32 +47,32 @@ class Notices:
         save_all(rows)
         signals.tell_browsers()
 
-    def _judge(self, name: str) -> Iterator[Text]:
+    def _judge(self, name: str) -> Iterator[Said]:
         if name in self._namespaces.managed:
             return
         seen = self._cache.namespace(name)
         if seen is None and name in self._config.listed:
             fix = Fix(command=f"kubectl create namespace {name}")
-            yield Text(NoticeReason.NAMESPACE_NOT_FOUND, "It is listed in the settings, but does not exist.", fix)
+            yield Said(NoticeReason.NAMESPACE_NOT_FOUND, "It is listed in the settings, but does not exist.", fix)
         if seen and not seen.deleting:
             yield from self._label(seen)
             yield from self._leftovers(name)
 
-    def _label(self, seen: KubeNamespace) -> Iterator[Text]:
+    def _label(self, seen: KubeNamespace) -> Iterator[Said]:
         selector = self._config.selector
         if self._config.is_protected(seen.name):
             if selector.matches(seen.labels):
                 message = "It has the label, but system namespaces are never onboarded by label."
-                yield Text(NoticeReason.PROTECTED_NAMESPACE, message, Fix("Remove the label."))
+                yield Said(NoticeReason.PROTECTED_NAMESPACE, message, Fix("Remove the label."))
             return
         counts = {
             kind: len(self._cache.names(kind, seen.name)) for kind in (Function, HTTPTrigger, Environment, Package)
         }
         if held := [counted(count, kind.kind.name) for kind, count in counts.items() if count]:
             fix = Fix(command=selector.label_command(seen.name))
-            yield Text(NoticeReason.NOT_LABELLED, f"It has {', '.join(held)}, but no label.", fix)
+            yield Said(NoticeReason.NOT_LABELLED, f"It has {', '.join(held)}, but no label.", fix)
 
-    def _leftovers(self, name: str) -> Iterator[Text]:
+    def _leftovers(self, name: str) -> Iterator[Said]:
         if routes := self._stray_routes(name):
             message = (
                 f"Fission does not serve it, but its router has {counted(routes, 'route')} for it. Those requests "
@@ -80,8 +80,8 @@ class Notices:
                 "up to a minute."
             )
             fix = Fix("Label it, or", f"kubectl delete httptriggers --all -n {name}")
-            yield Text(NoticeReason.STILL_ROUTED, message, fix)
+            yield Said(NoticeReason.STILL_ROUTED, message, fix)
         has_a_record = bool(self._config.tenants_of(name) & self._namespaces.recorded)
         if not has_a_record and (ours := self._namespaces.our_objects(name)):
             fix = Fix("Label it, or", f"kubectl delete -n {name} {' '.join(ours)}")
-            yield Text(NoticeReason.STRAY_OBJECTS, f"It has objects of nsdash, but no record: {some(ours)}.", fix)
+            yield Said(NoticeReason.STRAY_OBJECTS, f"It has objects of nsdash, but no record: {some(ours)}.", fix)
