@@ -13,7 +13,7 @@ from uuid import uuid4
 import requests
 import yaml
 
-from controller.fission import storage
+from controller.leader import storagesvc
 from controller.sandbox import fission, programs
 from tests.conformance.lab.images import Images
 from tests.conformance.lab.kubelet import Kubelet
@@ -130,7 +130,7 @@ class Site(Cluster):
         self.delete("Namespace", name)
 
     def stored_archives(self):
-        return asyncio.run(storage.stored_ids(STORAGESVC, self.master_key()))
+        return asyncio.run(storagesvc.stored_ids(STORAGESVC, self.master_key()))
 
     def _run(self, command, **variables):
         variables |= {"HOME": str(self.folder), "USER": "lab", "KUBECONFIG": str(self.kubeconfig)}
