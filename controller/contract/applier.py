@@ -71,8 +71,8 @@ class Applier:
 
     async def _apply_one(self, manifest: Manifest, sighting: Sighting) -> None:
         item = self._inventory.item(Address.of(manifest))
-        # Creating it straight away saves a read, and a conflict shows if the watch was wrong.
-        would_find_out = self._workspace.writable and not item.foreign
+        # Creating a new one straight away saves a read, and a conflict shows if the watch was wrong.
+        would_find_out = self._workspace.writable and not item.foreign and not item.existed
         skip_read = sighting == Sighting.MISSING and (would_find_out or self._component.judged_by_review)
         for tries_left in reversed(range(_RACES)):
             live = None

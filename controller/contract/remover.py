@@ -17,7 +17,7 @@ from controller.contract.writes import Action, Address, Write
 from controller.findings import Fix, WaitReason
 from controller.kube.errors import ApiError
 from controller.kube.kinds import Availability, is_ours
-from controller.kube.objects import KubeNamespace, Owned
+from controller.kube.objects import KubeNamespace
 from controller.kube.paths import Manifest
 
 CHECK_LASTS = 10  # A delete that has waited longer is given up, since the label may be back by then.
@@ -63,9 +63,9 @@ def _unlisted(snapshot: Snapshot, inventory: Inventory, wanted: set[Address]) ->
 
 def _misses_a_kind(component: Component, snapshot: Snapshot) -> bool:
     """A kind that cannot be read looks empty, and may be why an object is not listed."""
-    if component.reads:
-        return bool(snapshot.unreadable(*component.reads))
-    return any(state == Availability.UNREADABLE and not Owned.is_alias(name) for name, state in snapshot.kinds.items())
+    asked: set[str] = set()
+    component.objects(replace(snapshot, objects=snapshot.objects.noting(asked)))
+    return any(snapshot.kinds.get(name) == Availability.UNREADABLE for name in asked)
 
 
 class Remover:

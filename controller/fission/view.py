@@ -26,6 +26,7 @@ class Objects:
     def __init__(self, seen: Iterable[KubeObject] = ()) -> None:
         self._stored: dict[str, dict[str, dict[str, str]]] = {}
         self._decoded: dict[tuple[str, str], dict[str, Any]] = {}
+        self._asked: set[str] | None = None
         for each in seen:
             self.add(each.namespace, each.kind.name, each.name, encode(each))
 
@@ -52,7 +53,15 @@ class Objects:
         return orjson.loads(data) if data else None
 
     def stored(self, kind: str, namespace: str) -> Mapping[str, str]:
+        if self._asked is not None:
+            self._asked.add(kind)
         return self._stored.get(namespace, {}).get(kind, {})
+
+    def noting(self, asked: set[str]) -> "Objects":
+        """The same objects. The name of each kind that is looked at is added to `asked`."""
+        twin = Objects()
+        twin._stored, twin._asked = self._stored, asked
+        return twin
 
     def size(self, namespace: str) -> int:
         return sum(len(named) for named in self._stored.get(namespace, {}).values())

@@ -79,6 +79,7 @@ def test_an_opened_guard_rail_is_closed_and_other_additions_are_left(app, cluste
 
 def test_what_the_server_respells_is_no_drift_even_after_a_restart(app, cluster):
     tenant(app, cluster, "steady", rails="on")
+    app.wait_ticks()
     before = writes_in(cluster, "steady")
     resync(app, "steady")
     app.restart()
@@ -188,6 +189,7 @@ def test_someone_elses_object_is_left_and_reported_only_if_it_falls_short(app, c
     cluster.label("theirs")
     taken = [each["object"] for each in app.wait("theirs")["findings"] if each["reason"] == "NameTaken"]
     assert taken == ["NetworkPolicy/deny"]
+    app.wait_ticks()
     before = writes_in(cluster, "theirs")
     resync(app, "theirs")
     assert (writes_in(cluster, "theirs"), cluster.get("NetworkPolicy", "deny", "theirs")) == (before, policy)
