@@ -14,7 +14,7 @@ from controller.components.executor import Container, NewDeploy, PoolManager
 from controller.components.router import Router
 from controller.components.storagesvc import Storage
 from controller.components.tenancy import Tenancy
-from controller.contract.component import Component
+from controller.contract.component import Component, kinds_read_by
 from controller.fission.objects import FissionTenant, Function
 from controller.fission.workloads import FissionService
 from controller.kube.kinds import Kind, KubeObject
@@ -72,22 +72,17 @@ def register(components: dict[str, Component], kind: object) -> None:
 
 def kinds_read(components: Iterable[Component]) -> list[type[KubeObject]]:
     """Each gets one watch."""
-    return list(dict.fromkeys([*ALWAYS_READ, *(kind for component in components for kind in component.reads)]))
+    return list(dict.fromkeys([*ALWAYS_READ, *(kind for component in components for kind in kinds_read_by(component))]))
 
 
 def _check_kinds(component: Component, others: Iterable[Component]) -> None:
-    if not (isinstance(component.writes, tuple | list) and all(isinstance(each, Kind) for each in component.writes)):
-        raise TypeError("`writes` must be a tuple of Kind")
-    if not (isinstance(component.reads, tuple | list) and all(map(_is_declared, component.reads))):
-        raise TypeError("`reads` must be a tuple of subclasses of KubeObject that have a `kind`")
+    for each in kinds_read_by(component):
+        if not isinstance(getattr(each, "kind", None), Kind):
+            raise TypeError(f"{each.__name__} needs a `kind`")
     names = [each.kind.name for each in kinds_read([*others, component])]
     for name in names:
         if names.count(name) > 1 or "/" in name:
             raise ValueError(f"the name {name} is taken by another kind; give its Kind an `alias` of letters")
-
-
-def _is_declared(kind: object) -> bool:
-    return isinstance(kind, type) and issubclass(kind, KubeObject) and isinstance(getattr(kind, "kind", None), Kind)
 
 
 def _check_order(components: dict[str, Component], names: Iterable[str], waiting: tuple[str, ...]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from controller.components import roles
 from controller.components.catalog import kinds_read
 from controller.components.roles import rule
-from controller.contract.component import Component
+from controller.contract.component import Component, kinds_written_by
 from controller.contract.proof import role_name
 from controller.kube.paths import Manifest
 
@@ -62,7 +62,9 @@ def controller_rules(components: Iterable[Component]) -> list[Manifest]:
     components = list(components)
     rights = [Right(verb, each.kind.resource) for each in kinds_read(components) for verb in each.kind.verbs]
     for component in components:
-        rights += [Right(verb, kind.resource) for kind in component.writes for verb in (*TO_WRITE, *TO_WATCH)]
+        rights += [
+            Right(verb, kind.resource) for kind in kinds_written_by(component) for verb in (*TO_WRITE, *TO_WATCH)
+        ]
     return [*as_rules(rights), *_WRITING]
 
 

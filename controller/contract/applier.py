@@ -8,14 +8,14 @@ object is patched anyway and the server's answer decides: a patch that changed n
 
 import shlex
 
-from controller.basics.text import counted, span
+from controller.basics.text import counted, span, storable
 from controller.contract import comparing
 from controller.contract.component import Component
 from controller.contract.failures import ROLES_COMMAND, Failure
 from controller.contract.inventory import PEACE_AFTER, Inventory, Item
 from controller.contract.sighting import Sighting, declared_kind, sight, wanted_hash
 from controller.contract.workspace import FIELD_MANAGER, Workspace, together
-from controller.contract.writes import Action, Address, Write
+from controller.contract.writes import Action, Address, Write, invalid_manifest
 from controller.findings import FailureReason, Finding, Fix, Reason, soonest
 from controller.kube.errors import ApiError
 from controller.kube.kinds import is_ours, revision_of
@@ -41,7 +41,7 @@ class Applier:
 
     async def apply(self, manifests: list[Manifest]) -> None:
         self._inventory.is_kept = not self._component.judged_by_review
-        sighted = [(manifest, self._sight(manifest)) for manifest in manifests]
+        sighted = [(manifest, self._sight(manifest)) for manifest in _distinct(manifests)]
         to_do = [(manifest, sighting) for manifest, sighting in sighted if sighting != Sighting.IN_ORDER]
         if not self._workspace.writable:
             # Before the first await, so that the round's other components see it.
@@ -59,9 +59,12 @@ class Applier:
         if not declared_kind(address) and Owned.alias(address.api_version, address.kind) not in self._snapshot.kinds:
             self.unwatched_kinds.add((address.api_version, address.kind))
         item = self._inventory.get(address)
-        if item and item.repairs and item.resync != self._resync:
+        resynced = item is not None and item.resync != self._resync
+        if item and resynced:
             item.end_fight()
         sighting = sight(self._snapshot, manifest, item, self._workspace.fresher.get(address))
+        if resynced and sighting == Sighting.IN_ORDER and not declared_kind(address):
+            return Sighting.CHANGED
         if sighting == Sighting.FOREIGN and self._component.judged_by_review:
             self._inventory.drop(address)
             return Sighting.IN_ORDER
@@ -71,6 +74,7 @@ class Applier:
 
     async def _apply_one(self, manifest: Manifest, sighting: Sighting) -> None:
         item = self._inventory.item(Address.of(manifest))
+        item.resync = self._resync
         # Creating a new one straight away saves a read, and a conflict shows if the watch was wrong.
         would_find_out = self._workspace.writable and not item.foreign and not item.existed
         skip_read = sighting == Sighting.MISSING and (would_find_out or self._component.judged_by_review)
@@ -84,7 +88,7 @@ class Applier:
             except ApiError as error:
                 raced = error.status == 409 or (error.status == 404 and live is not None)
                 if not (raced and tries_left):
-                    raise _explained(error, item.address) from None
+                    raise _explained(error, manifest) from None
                 skip_read = False
 
     async def _converge(self, manifest: Manifest, item: Item, live: Manifest | None) -> None:
@@ -120,6 +124,8 @@ class Applier:
         immutable = any(path.startswith("roleRef.") for path in paths) and manifest["kind"].endswith("RoleBinding")
         action = Action.REPLACE if immutable else Action.UPDATE
         repair = certain or not item.wanted
+        if comparing.is_secret(manifest):  # It has no hash, so only its version tells who changed.
+            repair = item.revision != live["metadata"]["resourceVersion"]
         if not self._may_send(
             Write(action, item.address, comparing.describe(paths, form, manifest), repair), item, live
         ):
@@ -152,7 +158,7 @@ class Applier:
             self.writes.append(write)
             return False
         wait = item.next_repair_at - self._snapshot.now
-        if write.repair and wait > 0:
+        if wait > 0 and (write.repair or item.is_restless):
             self._report_fight(item, live)
             self._recheck(wait)
             return False
@@ -163,20 +169,23 @@ class Applier:
     ) -> None:
         self.writes.append(write)
         if write.repair:
-            item.count_repair(self._snapshot.now, self._resync)
-        else:
-            item.end_fight()
+            item.count_repair(self._snapshot.now)
+        elif write.action != Action.CREATE:
+            item.count_update(self._snapshot.now)
         self._adopt(item, manifest, answer, live)
 
     def _adopt(self, item: Item, manifest: Manifest, actual: Manifest, before: Manifest | None = None) -> None:
         """Take the object, as the server has it, for what this manifest means."""
         item.wanted = wanted_hash(manifest)
-        if item.wanted:
+        if comparing.is_secret(manifest):
+            item.revision = actual["metadata"]["resourceVersion"]
+        else:
             item.form, item.revision = comparing.hashed(comparing.form_of(actual, manifest)), revision_of(actual)
         self._in_order(item, before)
 
     def _in_order(self, item: Item, before: Manifest | None = None) -> None:
         item.existed, item.foreign, item.pending, item.detail = True, False, "", ""
+        item.resync = self._resync
         until_peace = item.repaired_at + PEACE_AFTER - self._snapshot.now
         if until_peace <= 0:
             item.end_fight()
@@ -189,7 +198,7 @@ class Applier:
 
     def _report_fight(self, item: Item, live: Manifest | None) -> None:
         if live and (manager := _last_writer(live)):
-            item.rival = manager
+            item.rival = storable(manager, 128)
         culprit = f"The field manager {item.rival}" if item.rival else "Something"
         wait = span(item.next_repair_at - item.repaired_at)
         message = (
@@ -200,10 +209,22 @@ class Applier:
             "Stop the other controller from managing it, and resync. This shows who wrote each field",
             f"{_kubectl('get', item.address)} -o yaml --show-managed-fields",
         )
+        if item.is_restless:
+            message = f"The component wants it to be different each time, so nsdash waits {wait} between writes."
+            fix = Fix("Make the component's `objects` give the same manifest for the same tenant, and resync.")
         self.findings.append(Finding("warning", Reason.REPAIR_CONTESTED, item.address.title, message, fix))
 
     def _recheck(self, seconds: float) -> None:
         self.recheck_in = soonest([self.recheck_in, seconds + _JUST_AFTER])
+
+
+def _distinct(manifests: list[Manifest]) -> list[Manifest]:
+    found: dict[Address, Manifest] = {}
+    for manifest in manifests:
+        address = Address.of(manifest)
+        if found.setdefault(address, manifest) != manifest:
+            raise invalid_manifest(f"It lists {address.title} twice, and differently.", address.title)
+    return list(found.values())
 
 
 def _last_writer(live: Manifest) -> str:
@@ -218,7 +239,10 @@ def _kubectl(verb: str, address: Address) -> str:
     return f"kubectl {verb}{where} {shlex.quote(f'{kind}/{address.name}')}"
 
 
-def _explained(error: ApiError, address: Address) -> Exception:
+def _explained(error: ApiError, manifest: Manifest) -> Exception:
+    address = Address.of(manifest)
+    if comparing.is_secret(manifest) and error.status in (400, 422, 500):  # These can quote the object.
+        return ApiError(error.status, error.reason, f"The API server refused {address.title} as it is written.")
     if error.status == 404 and f'namespaces "{address.namespace}"' in str(error):
         return Failure(
             FailureReason.NAMESPACE_NOT_FOUND,

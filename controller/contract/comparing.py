@@ -18,12 +18,18 @@ from decimal import Decimal
 from typing import Any
 
 from controller.basics.digests import digest
+from controller.basics.text import storable
 from controller.kube.kinds import MANAGED_BY
 from controller.kube.paths import Manifest
 
 Form = dict[str, Any]  # By dotted path.
 
-GUARD_RAILS = ("NetworkPolicy", "ResourceQuota", "LimitRange")
+# Each with the fields that the server fills in. Only `surely_differing` needs those.
+GUARD_RAILS = {
+    "NetworkPolicy": ("policyTypes", "protocol"),
+    "ResourceQuota": (),
+    "LimitRange": ("default", "defaultRequest"),
+}
 LONGEST_VALUE, MOST_PATHS = 300, 10
 
 _QUANTITY = re.compile(r"([0-9]{0,30}\.?[0-9]{1,30})(m|k|[MGTPE]|[KMGTPE]i|)")
@@ -69,7 +75,7 @@ def wanted_form(manifest: Manifest) -> Form:
 
 def hashed(form: Form) -> dict[str, str]:
     """What is stored of a form. It tells which paths differ, in a bounded size for each."""
-    return {path: digest(value, 8) for path, value in form.items()}
+    return {storable(path): digest(value, 8) for path, value in form.items()}
 
 
 def differing(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
@@ -79,8 +85,13 @@ def differing(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
 def surely_differing(actual: Form, manifest: Manifest) -> list[str]:
     """For where nsdash may not write, and so has no answer of the server's: it allows for the usual rewriting."""
     wanted = wanted_form(manifest)
-    paths = [path for path in differing(wanted, actual) if not _may_become(wanted.get(path), actual.get(path))]
-    return [path for path in paths if path in wanted or path != "spec.policyTypes"]  # The server derives that one.
+    defaults = GUARD_RAILS.get(manifest["kind"])
+    return [
+        path
+        for path in differing(wanted, actual)
+        if not _may_become(wanted.get(path), actual.get(path), defaults)
+        and (path in wanted or path.rpartition(".")[2] not in (defaults or ()))
+    ]
 
 
 def describe(paths: Iterable[str], actual: Form, manifest: Manifest) -> str:
@@ -92,7 +103,7 @@ def describe(paths: Iterable[str], actual: Form, manifest: Manifest) -> str:
         parts.append(f"{path} differed" if is_secret(manifest) else f"{path} was {value}")
     if len(parts) > MOST_PATHS:
         parts[MOST_PATHS:] = [f"and {len(parts) - MOST_PATHS} more"]
-    return "; ".join(parts)
+    return storable("; ".join(parts))
 
 
 def patch_for(actual: Manifest, manifest: Manifest) -> Manifest:
@@ -126,11 +137,16 @@ def _with_removals(wanted: Any, actual: Any) -> Any:
     return removals | {key: _with_removals(value, actual.get(key)) for key, value in wanted.items()}
 
 
-def _may_become(wanted: Any, actual: Any) -> bool:
+def _may_become(wanted: Any, actual: Any, defaults: tuple[str, ...] | None) -> bool:
+    """`defaults` are the only keys that may have been added. With None, any may."""
     if isinstance(wanted, dict) and isinstance(actual, dict):
-        return all(_may_become(value, actual.get(key)) for key, value in wanted.items())
+        if defaults is not None and actual.keys() - wanted.keys() - set(defaults):
+            return False
+        return all(_may_become(value, actual.get(key), defaults) for key, value in wanted.items())
     if isinstance(wanted, list) and isinstance(actual, list):
-        return len(wanted) == len(actual) and all(map(_may_become, wanted, actual))
+        return len(wanted) == len(actual) and all(
+            _may_become(*pair, defaults) for pair in zip(wanted, actual, strict=True)
+        )
     if actual is None:
         return not wanted  # The server omits most empty values.
     return bool(wanted == actual) or (_amount(wanted) is not None and _amount(wanted) == _amount(actual))

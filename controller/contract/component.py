@@ -41,3 +41,20 @@ class Component(ABC):
     def leftovers(self, snapshot: Snapshot) -> list[Manifest]:
         """The objects to delete on removal. ClusterRoles are shared by all tenants, and stay."""
         return [manifest for manifest in self.objects(snapshot) if manifest["kind"] != "ClusterRole"]
+
+
+# A component written for the first release may use these three names for something else of its own.
+
+
+def prunes(component: Component) -> bool:
+    return component.prune is True
+
+
+def kinds_read_by(component: Component) -> list[type[KubeObject]]:
+    given = component.reads if isinstance(component.reads, tuple | list) else ()
+    return [each for each in given if isinstance(each, type) and issubclass(each, KubeObject)]
+
+
+def kinds_written_by(component: Component) -> list[Kind]:
+    given = component.writes if isinstance(component.writes, tuple | list) else ()
+    return [each for each in given if isinstance(each, Kind)]

@@ -6,7 +6,7 @@ from typing import Any
 
 from controller.contract import remover
 from controller.contract.applier import Applier
-from controller.contract.component import Component
+from controller.contract.component import Component, prunes
 from controller.contract.inventory import Inventory
 from controller.contract.proof import Prover
 from controller.contract.workspace import Workspace
@@ -51,14 +51,14 @@ class Context:
             remover.prunable(self._component, self.snapshot, self.inventory, wanted, self._others)
         )
         for item in self.inventory:
-            may_be_pruned = self._component.prune and item.namespace == self.snapshot.name
+            may_be_pruned = prunes(self._component) and item.namespace == self.snapshot.name
             if item.address not in wanted and not may_be_pruned:
                 self.inventory.drop(item.address)
 
     async def remove(self) -> None:
         """Delete those of the component's `leftovers` that are ours and that nobody else needs."""
         shared = remover.needed_by_peers(self._component, self.snapshot)
-        leftovers = remover.leftovers(self._component, self.snapshot, self.inventory)
+        leftovers = remover.leftovers(self._component, self.snapshot, self.inventory, self._others)
         await self._remover.remove([address for address in leftovers if address not in shared])
 
     async def prove(self, accesses: Sequence[Access], *, fix: Fix | str) -> None:

@@ -3,7 +3,8 @@
 It lets nsdash tell, with no request, that an object is as it was left; prune what is no longer wanted;
 and notice a fight. A fight is a repair that is undone again and again, usually by another controller that
 also believes the object is its own. Repairing at once each time would load the API server for ever, so
-after a few repairs each further one waits twice as long as the last.
+after a few repairs each further one waits twice as long as the last. A component whose manifest is never the
+same twice fights with itself, since each write starts the next round, and is slowed in the same way.
 """
 
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ import msgspec
 from controller.contract.writes import Action, Address, Write
 
 FREE_REPAIRS = 5
+FREE_UPDATES = 15  # More, since people do change their minds.
 FIRST_WAIT, LONGEST_WAIT = 1, 300
 PEACE_AFTER = 60  # Seconds that a repair must last for the count to start again.
 
@@ -37,7 +39,9 @@ class Item(msgspec.Struct, omit_defaults=True):
     repairs: int = 0  # In a row.
     repaired_at: float = 0
     rival: str = ""  # The field manager that undid the last one, if that is known.
-    resync: int = 0  # The resync during which they were counted. Asking for another starts the count again.
+    updates: int = 0  # In a row, because the manifest had changed.
+    updated_at: float = 0
+    resync: int = 0  # The last that it was looked at for. Another starts the counts again, and has it read live.
 
     @property
     def address(self) -> Address:
@@ -53,20 +57,33 @@ class Item(msgspec.Struct, omit_defaults=True):
         return self.repairs >= FREE_REPAIRS
 
     @property
+    def is_restless(self) -> bool:
+        return self.updates > FREE_UPDATES
+
+    @property
     def next_repair_at(self) -> float:
         if not self.is_contested:
             return 0
         doublings = min(self.repairs - FREE_REPAIRS, 30)
         return self.repaired_at + float(min(FIRST_WAIT * 2**doublings, LONGEST_WAIT))
 
-    def count_repair(self, now: float, resync: int) -> None:
+    def count_repair(self, now: float) -> None:
         if not self.is_contested and now - self.repaired_at > PEACE_AFTER:
             self.repairs = 0
         self.repairs += 1
-        self.repaired_at, self.resync = now, resync
+        self.repaired_at = now
+
+    def count_update(self, now: float) -> None:
+        in_a_row = self.is_restless or now - self.updated_at <= PEACE_AFTER
+        self.updates = self.updates + 1 if in_a_row else 1
+        self.updated_at = now
+        if self.is_restless:
+            self.count_repair(now)
 
     def end_fight(self) -> None:
-        self.repairs, self.repaired_at, self.rival, self.resync = 0, 0, "", 0
+        if self.is_restless:
+            self.updates = 0
+        self.repairs, self.repaired_at, self.rival = 0, 0, ""
 
 
 class Inventory:

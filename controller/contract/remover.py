@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from controller.contract.component import Component
+from controller.contract.component import Component, kinds_read_by, prunes
 from controller.contract.failures import Waiting
 from controller.contract.inventory import Inventory
 from controller.contract.snapshot import Snapshot
@@ -24,14 +24,16 @@ CHECK_LASTS = 10  # A delete that has waited longer is given up, since the label
 NO_LONGER_WANTED = "it is no longer wanted"
 
 
-def leftovers(component: Component, snapshot: Snapshot, inventory: Inventory) -> list[Address]:
+def leftovers(
+    component: Component, snapshot: Snapshot, inventory: Inventory, others: Iterable[Component]
+) -> list[Address]:
     """All that removal would delete, if no other tenant needed any of it."""
     listed = [Address.of(manifest) for manifest in component.leftovers(snapshot)]
-    if not component.prune:
+    if not prunes(component):
         return listed
     # What it still wants and does not list as a leftover is meant to stay.
     wanted = {Address.of(manifest) for manifest in component.objects(snapshot)}
-    return list(dict.fromkeys([*listed, *_unlisted(snapshot, inventory, wanted)]))
+    return list(dict.fromkeys([*listed, *prunable(component, snapshot, inventory, wanted, others)]))
 
 
 def needed_by_peers(component: Component, snapshot: Snapshot) -> set[Address]:
@@ -43,7 +45,7 @@ def prunable(
     component: Component, snapshot: Snapshot, inventory: Inventory, wanted: set[Address], others: Iterable[Component]
 ) -> list[Address]:
     """What a component that prunes no longer wants, less anything in doubt."""
-    unlisted = _unlisted(snapshot, inventory, wanted) if component.prune else []
+    unlisted = _unlisted(snapshot, inventory, wanted) if prunes(component) else []
     if not unlisted or _misses_a_kind(component, snapshot):
         return []
     kept = needed_by_peers(component, snapshot)
@@ -65,7 +67,9 @@ def _misses_a_kind(component: Component, snapshot: Snapshot) -> bool:
     """A kind that cannot be read looks empty, and may be why an object is not listed."""
     asked: set[str] = set()
     component.objects(replace(snapshot, objects=snapshot.objects.noting(asked)))
-    return any(snapshot.kinds.get(name) == Availability.UNREADABLE for name in asked)
+    # During a rolling deploy, the leader may not have heard of a kind that this component declares.
+    unheard_of = {kind.kind.name for kind in kinds_read_by(component)} - snapshot.kinds.keys()
+    return any(name in unheard_of or snapshot.kinds.get(name) == Availability.UNREADABLE for name in asked)
 
 
 class Remover:

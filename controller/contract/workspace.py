@@ -13,7 +13,7 @@ from controller.contract.comparing import patch_for
 from controller.contract.failures import Failure, Waiting
 from controller.contract.sighting import declared_kind, filed_under
 from controller.contract.snapshot import Snapshot
-from controller.contract.writes import Address
+from controller.contract.writes import Address, invalid_manifest
 from controller.findings import FailureReason, Fix, WaitReason
 from controller.kube.errors import ApiError
 from controller.kube.kinds import MANAGED_BY, OWNER, KubeObject, is_ours, project
@@ -153,6 +153,5 @@ class Workspace:
             return None
         if resource.namespaced is not None and resource.namespaced != bool(address.namespace):
             need = "needs" if resource.namespaced else "is cluster-scoped, so it must not have"
-            message, fix = f"{address.title} {need} metadata.namespace.", Fix("Correct the component's `objects`.")
-            raise Failure(FailureReason.INVALID_MANIFEST, message, fix=fix, object=address.title)
+            raise invalid_manifest(f"{address.title} {need} metadata.namespace.", address.title)
         return resource_path(address.api_version, resource.plural, address.namespace)

@@ -3,9 +3,20 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from controller.basics.text import storable
 from controller.contract.failures import Failure
 from controller.findings import FailureReason, Fix
+from controller.kube.kinds import LONGEST_NAME
 from controller.kube.paths import Manifest, group_of
+
+
+def invalid_manifest(message: str, title: str = "") -> Failure:
+    fix = Fix("Correct the component's `objects`.")
+    return Failure(FailureReason.INVALID_MANIFEST, message, fix=fix, object=title)
+
+
+def _is_plain(part: object) -> bool:
+    return isinstance(part, str) and part.isprintable() and len(part) <= LONGEST_NAME
 
 
 @dataclass(frozen=True, order=True)
@@ -24,16 +35,15 @@ class Address:
 
     @classmethod
     def of(cls, manifest: Manifest) -> "Address":
+        """Each part is stored, so one that could not be is refused here, where it fails only its component."""
         try:
             metadata = manifest["metadata"]
-            parts = (manifest["apiVersion"], manifest["kind"], metadata.get("namespace") or "", metadata["name"])
+            parts = [manifest["apiVersion"], manifest["kind"], metadata.get("namespace") or "", metadata["name"]]
         except (KeyError, TypeError, AttributeError):
-            parts = (None, None, None, None)
-        api_version, kind, _, name = parts
-        if not (all(isinstance(part, str) for part in parts) and api_version and kind and name):
-            message = "One of its objects is not a dict with apiVersion, kind and metadata.name as text."
-            raise Failure(FailureReason.INVALID_MANIFEST, message, fix=Fix("Correct the component's `objects`."))
-        return cls.at(*parts)
+            parts = [None]
+        if not all(map(_is_plain, parts)) or not (parts[0] and parts[1] and parts[3]):
+            raise invalid_manifest("One of its objects is not a dict with apiVersion, kind and metadata.name as text.")
+        return cls.at(*map(storable, parts))
 
     @property
     def title(self) -> str:

@@ -95,7 +95,11 @@ class TenantView:
 
     def unreadable(self, *kinds: type[KubeObject]) -> list[str]:
         """Those of these kinds that nsdash may not watch. They look empty, so their absence proves nothing."""
-        return [each.kind.api_kind for each in kinds if self.kinds.get(each.kind.name) == Availability.UNREADABLE]
+        # A leader that says nothing of any kind is of the first release, which is stale without one.
+        usual = Availability.UNREADABLE if self.kinds else Availability.WATCHED
+        return [
+            each.kind.api_kind for each in kinds if self.kinds.get(each.kind.name, usual) == Availability.UNREADABLE
+        ]
 
     @cached_property
     def served(self) -> Served:

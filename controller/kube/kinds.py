@@ -9,6 +9,7 @@ them as dicts. So a field that has been released keeps its name and has no defau
 it is always written. A new field needs a default, since older rows lack it.
 """
 
+import logging
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
@@ -21,6 +22,8 @@ from controller.basics.digests import digest
 from controller.basics.text import storable
 from controller.kube.paths import Manifest, group_of, guess_plural
 from controller.kube.reader import Reader
+
+log = logging.getLogger(__name__)
 
 MANAGED_BY = "app.kubernetes.io/managed-by"
 OWNER = "nsdash"
@@ -103,7 +106,11 @@ T = TypeVar("T", bound=KubeObject)
 def project(kind: type[T], raw: Manifest) -> T | None:
     """The projection of an object as the server sent it. None for one that is of no interest."""
     reader, metadata = Reader(raw), raw["metadata"]
-    seen = kind.read(reader)
+    try:
+        seen = kind.read(reader)
+    except Exception:  # A `read` of a user's own met a value that it did not expect. That must stop no watch.
+        seen = _unread(kind, metadata)
+        reader.invalid.append("spec")
     if seen is None:
         return None
     seen.namespace = seen.namespace or metadata.get("namespace", "")
@@ -118,6 +125,15 @@ def project(kind: type[T], raw: Manifest) -> T | None:
         seen.finalizers = reader.sequence("metadata.finalizers")
     seen.invalid = sorted(set(reader.invalid))
     return seen
+
+
+def _unread(kind: type[T], metadata: Manifest) -> T | None:
+    """The object with nothing but its metadata, so that a judge can still report it."""
+    try:
+        return kind.read(Reader({"metadata": metadata}))
+    except Exception as error:
+        log.warning("Leaving out %s %r, which cannot be read: %r", kind.kind.name, metadata["name"], error)
+        return None
 
 
 def is_ours(raw: Manifest) -> bool:

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 WATCH_SECONDS = (15, 20)
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.1, 5.0
 UNAVAILABLE_POLL = 1.5
+OWNED_PATIENCE = 5
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ class Reflector:
         self._query = {"labelSelector": self.kind.selector} if self.kind.selector else {}
         self._availability = Availability.WATCHED
         self._version = ""
+        self._failing_since = 0.0
 
     async def run(self) -> None:
         backoff = FIRST_BACKOFF
@@ -99,7 +101,8 @@ class Reflector:
 
     async def _path(self) -> str:
         plural = self.kind.plural
-        if not plural:
+        # All of a group's absent kinds share one request for discovery, where each would need its own list.
+        if not plural or self._availability == Availability.ABSENT:
             resource = await self._client.discovery.resource(self.kind.api_version, self.kind.api_kind)
             if resource is None:
                 raise ApiError(404, "NotFound", f"The server has no {self.kind.api_kind} in {self.kind.api_version}")
@@ -109,6 +112,7 @@ class Reflector:
     def _failed(self, error: ApiError) -> float:
         """Note a failure, and return the least time to wait."""
         self.forbidden = error.status == 403
+        self._failing_since = self._failing_since or time.monotonic()
         # 410: the version was compacted away. 504: it is from a future that a restored etcd lacks.
         # A server that was down may come back restored, or as another cluster, and say neither.
         if error.status in (410, 504) or isinstance(error, ServerDown):
@@ -128,8 +132,9 @@ class Reflector:
             return Availability.ABSENT
         if error.status in (403, 404, 405) and self.kind.optional:
             return Availability.UNREADABLE
-        # Such as a broken conversion webhook. Components then read each object for themselves.
-        if error.status == 500 and issubclass(self.declared, Owned):
+        # Such as a broken conversion webhook or aggregated API. Components then read each object for themselves.
+        lasting = self._failing_since and time.monotonic() - self._failing_since > OWNED_PATIENCE
+        if lasting and error.status not in (0, 410, 429) and issubclass(self.declared, Owned):
             return Availability.UNREADABLE
         return None
 
@@ -160,6 +165,7 @@ class Reflector:
                 if event is not None:
                     self._handle(event["type"], event["object"])
                 self._in_contact()
+                self._failing_since = 0
 
     def _handle(self, what: str, raw: Manifest) -> None:
         if what == "ERROR":

@@ -19,7 +19,9 @@ def written() -> list[type[Owned]]:
 def forget_unwritten(components: Collection[str]) -> None:
     """For the start of a term. A kind that is written again later is simply learnt again."""
     for row in WrittenKind.objects.all():
-        holders = ComponentStatus.objects.filter(component=row.component, inventory__icontains=f'"{row.kind}"')
+        holders = ComponentStatus.objects.filter(component=row.component)
+        for word in (row.api_version, row.kind):
+            holders = holders.filter(inventory__icontains=f'"{word}"')
         if row.component not in components or not holders.exists():
             row.delete()
 

@@ -65,7 +65,7 @@ def _writes(
     try:
         if record.phase in WANTED:
             return list(_attaching(component, snapshot, inventory, others))
-        return list(_detaching(component, snapshot, inventory))
+        return list(_detaching(component, snapshot, inventory, others))
     except Exception as error:
         subject = Address.at("", "Component", record.name, component.name)
         detail = storable(f"it cannot list its objects: {type(error).__name__}: {one_line(error)}", 500)
@@ -98,9 +98,11 @@ def _needed(address: Address, sighting: Sighting, item: Item | None) -> Write | 
     return Write(Action.UPDATE, address, "if it differs")
 
 
-def _detaching(component: Component, snapshot: Snapshot, inventory: Inventory) -> Iterator[Write]:
+def _detaching(
+    component: Component, snapshot: Snapshot, inventory: Inventory, others: Collection[Component]
+) -> Iterator[Write]:
     shared = remover.needed_by_peers(component, snapshot)
-    for address in remover.leftovers(component, snapshot, inventory):
+    for address in remover.leftovers(component, snapshot, inventory, others):
         filed_under = snapshot.name if address.kind == FissionTenant.kind.api_kind else address.namespace
         found = existing(snapshot, address, filed_under)
         went_with_the_namespace = snapshot.gone and address.namespace == snapshot.name

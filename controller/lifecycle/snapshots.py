@@ -15,7 +15,7 @@ from controller.fission.objects import HTTPTrigger
 from controller.fission.routes.limits import MOST_ROUTES
 from controller.fission.routes.rows import RouteRow, Routes
 from controller.fission.view import Objects
-from controller.kube.kinds import foreign_in
+from controller.kube.kinds import Availability, foreign_in
 from controller.lifecycle.records import managed_among
 from controller.models import Archive, Cluster, ClusterObject, Namespace, Route
 from controller.models.cache import ROUTE_FIELDS, ArchiveState
@@ -31,7 +31,7 @@ def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Confi
     referred = _load_objects(objects, {"", *homes(names)})
     _load_objects(objects, {home for home in homes(referred) if not objects.covers(home)})
     routes = _load_routes([name for name in names if objects.stored(HTTPTrigger.kind.name, name)])
-    kinds, missing_archives = cluster.availability, _missing_archives(cluster)
+    kinds, missing_archives = _availability(cluster), _missing_archives(cluster)
     return [
         Snapshot(
             record.name,
@@ -82,6 +82,14 @@ def _load_routes(names: list[str]) -> defaultdict[str, Routes]:
     for name, stored, live, unchecked in counts:
         routes[name] = Routes(stored, live, unchecked, with_problems[name])
     return routes
+
+
+def _availability(before: Cluster) -> dict[str, Availability]:
+    """Asked again after the objects were read, since the leader may have dropped a kind's rows in between."""
+    kinds = before.availability
+    if after := Cluster.objects.only("kinds").first():
+        kinds |= {name: state for name, state in after.availability.items() if state == Availability.UNREADABLE}
+    return kinds
 
 
 def _missing_archives(cluster: Cluster) -> frozenset[str]:

@@ -13,6 +13,7 @@ from controller.basics.text import one_line, some
 from controller.components import Component, Snapshot, catalog, rights
 from controller.components.rights import Right
 from controller.config import Config
+from controller.contract.component import kinds_written_by
 from controller.contract.workspace import labelled
 from controller.contract.writes import Address
 from controller.findings import Fix
@@ -64,7 +65,7 @@ async def _tenants(client: KubeClient, config: Config, install: Install) -> list
 async def _of_component(client: KubeClient, config: Config, component: Component, snapshots: list[Snapshot]) -> Check:
     name = f"component {component.name}"
     samples, error = _samples(component, snapshots)
-    needed = [Right(verb, kind.resource) for kind in component.writes for verb in rights.TO_WRITE]
+    needed = [Right(verb, kind.resource) for kind in kinds_written_by(component) for verb in rights.TO_WRITE]
     for address, manifest in samples.items():
         resource = await client.discovery.resource(address.api_version, address.kind)
         if resource is None:
@@ -83,6 +84,9 @@ async def _of_component(client: KubeClient, config: Config, component: Component
         return Check(name, "warning", message, fix)
     if error:
         return Check(name, "warning", f"Its rights are not all checked: {error}", Fix("Correct its `objects`."))
+    if not needed and type(component).objects is not Component.objects:
+        message = "Its rights are not checked: it lists no object for a namespace that is otherwise empty."
+        return Check(name, "warning", message, Fix("Name the kinds that it writes in its `writes`."))
     return Check(name, "ok", "nsdash may write and watch its objects." if needed else "It lists no objects.")
 
 

@@ -4,6 +4,7 @@ from django.conf import settings
 
 from controller.basics.text import some
 from controller.components import catalog
+from controller.contract.component import kinds_read_by
 from controller.findings import Fix
 from controller.kube.kinds import Availability
 from controller.kube.objects import Owned
@@ -21,7 +22,7 @@ def kinds(lens: Lens) -> list[Row]:
         return []
     readers: dict[str, dict[str, None]] = {}  # By the kind of the API, which may be declared twice.
     for component in catalog.load(settings.CONTROLLER.components).values():
-        for declared in component.reads:
+        for declared in kinds_read_by(component):
             if declared.kind.name in unreadable:
                 readers.setdefault(declared.kind.api_kind, {})[component.name] = None
     rows = [

@@ -52,7 +52,7 @@ def verdict(moment):
     """nsdash's explanation of the moment's request, and its records by name. It needs an empty database."""
     config, now = Config(), datetime.fromtimestamp(moment.at, UTC)
     handler = EventHandler(config, writing)
-    handler.apply([_listed(kind, listed) for kind, listed in moment.objects.items()], now)
+    handler.apply([_listed(kind, moment.objects.get(kind, ())) for kind in KINDS], now)
     handler.rebuild(now)
     archives = Archives(handler, None, threading.Event())
     archives.expect_present_references()

@@ -7,7 +7,7 @@ from controller.config import Config
 from controller.dispatch.jobs import Job
 from controller.fission.install import Install
 from controller.fission.view import Objects
-from controller.kube.kinds import encode, project
+from controller.kube.kinds import Availability, encode, project
 from controller.kube.objects import KubeNamespace
 from controller.kube.reflector import ObjectEvent
 from controller.lifecycle.queue import Round
@@ -35,6 +35,12 @@ def from_manifest(manifest):
 
 def event(seen):
     return ObjectEvent(seen.kind.name, seen.namespace, seen.name, encode(seen))
+
+
+def without(*unreadable):
+    """The state of each watch, when nsdash may read all but these."""
+    states = dict.fromkeys(KINDS, Availability.WATCHED)
+    return states | {kind.kind.name: Availability.UNREADABLE for kind in unreadable}
 
 
 def view(*seen, name="a", now=CREATED, labels=None, config=None, install=None, **fields):

@@ -17,6 +17,7 @@ from controller.leader.handler import EventHandler
 from controller.leader.reconciler import Reconciler
 from controller.models import Cluster, Namespace, State
 from tests.support.components import Blocking, Moody
+from tests.support.objects import without
 
 LABELLED = {"fission.io/managed": "true"}
 
@@ -42,6 +43,7 @@ class Simulation:
         Cluster.load()
         claims.take_over(self.now)
         self.handler = EventHandler(self.config, writing, hint)
+        self.handler.kinds.store(without())
         self.reconciler = Reconciler(self.handler)
         listing = {(name, name): encode(convert(seen, KubeNamespace)) for name, seen in self.cluster.items()}
         self.handler.apply([ListEvent("Namespace", listing)], self.now)

@@ -51,10 +51,17 @@ def test_without_the_servers_answer_its_usual_rewriting_is_allowed_for(wanted, a
 def test_repairs_wait_longer_and_longer_but_only_when_they_come_in_a_row():
     item, waits = Item("v1", "ConfigMap", "a", "x"), []
     for hour in range(20):
-        item.count_repair(hour * 2 * PEACE_AFTER + 1e6, 0)
+        item.count_repair(hour * 2 * PEACE_AFTER + 1e6)
     assert item.next_repair_at == 0
     for _ in range(20):
         now = max(item.next_repair_at, item.repaired_at + 0.1)
-        item.count_repair(now, 0)
+        item.count_repair(now)
         waits.append(round(max(0, item.next_repair_at - now)))
     assert waits[: FREE_REPAIRS + 2] == [0, 0, 0, 1, 2, 4, 8] and waits[-1] == LONGEST_WAIT
+
+
+@pytest.mark.parametrize(("added", "same"), [({"protocol": "TCP"}, True), ({"namespaceSelector": {}}, False)])
+def test_inside_a_guard_rails_lists_only_the_servers_own_defaults_are_allowed_for(added, same):
+    policy = manifest("NetworkPolicy", spec={"ingress": [{"podSelector": {}}]})
+    actual = {"spec": {"ingress": [{"podSelector": {}} | added], "policyTypes": ["Ingress"]}}
+    assert (comparing.surely_differing(comparing.form_of(actual, policy), policy) == []) == same

@@ -28,8 +28,7 @@ class Half(Component):
         (dict, "not a subclass"),
         (type("Odd", (Moody,), {"name": "A b"}), "needs a `name`"),
         (Moody, "taken"),
-        (type("Odd", (Moody,), {"name": "odd", "reads": ("Pod",)}), "subclasses of KubeObject"),
-        (type("Odd", (Moody,), {"name": "odd", "writes": ("Pod",)}), "tuple of Kind"),
+        (type("Odd", (Moody,), {"name": "odd", "reads": (KubeObject,)}), "needs a `kind`"),
         (type("Odd", (Moody,), {"name": "odd", "reads": (SecondFunction,)}), "Function is taken by another kind"),
     ],
 )

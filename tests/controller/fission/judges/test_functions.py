@@ -3,10 +3,9 @@ import pytest
 from controller.fission.judges.functions import judge_executor
 from controller.fission.objects import Environment, Executor, FissionTenant, Function, Package, Reference
 from controller.fission.workloads import Deployment, Pod, Service
-from controller.kube.kinds import Availability
 from controller.kube.objects import Condition, ServiceAccount
 from controller.sandbox import fission
-from tests.support.objects import CREATED, from_manifest, make, view
+from tests.support.objects import CREATED, from_manifest, make, view, without
 
 LATER = CREATED + 1000
 ENVIRONMENT, PACKAGE = make(Environment, "env", poolsize=1), make(Package, "pkg", status="succeeded")
@@ -88,12 +87,12 @@ def test_a_missing_workload_is_not_the_fault_of_a_tenant_that_fission_does_not_s
 def test_rule_18_a_kind_that_cannot_be_read_gives_neither_green_nor_blame(unreadable):
     needed = (ENVIRONMENT, PACKAGE, make(Deployment, "d", **OWN, wanted=1, available=1), make(Service, "s", **OWN))
     seen = [each for each in needed if not isinstance(each, unreadable)]
-    kinds = {unreadable.kind.name: Availability.UNREADABLE}
+    kinds = without(unreadable)
     assert judged(function("newdeploy"), *seen, executor=Executor.NEWDEPLOY, kinds=kinds) == ("unknown",)
 
 
 def test_a_pool_is_no_orphan_just_because_environments_cannot_be_read():
-    assert judged(make(Deployment, "d", **POOL), kinds={"Environment": Availability.UNREADABLE}) == ()
+    assert judged(make(Deployment, "d", **POOL), kinds=without(Environment)) == ()
 
 
 @pytest.mark.parametrize(
