@@ -32,14 +32,14 @@ class Entry:
     order: tuple[int, int, str, str] = field(init=False)
 
     def __post_init__(self) -> None:
-        # Exact with a host, prefix with a host, exact without, prefix without; longer prefixes first.
+        # Exact with a host, prefix with a host, exact without, prefix without; longer prefixes first, in bytes.
         trigger, pattern = self.trigger, self.pattern
         group = 0 if trigger.host else 2
         if pattern.prefix:
             group += 1
-        rank = group * 2 * LONGEST_PATH  # Far enough apart that no length reaches the group before.
+        rank = group * 8 * LONGEST_PATH  # Far enough apart that no length reaches the group before.
         if pattern.prefix:
-            rank -= len(pattern.text)
+            rank -= len(pattern.text.encode())
         self.order = (rank, trigger.created, trigger.namespace, trigger.name)
 
     def __lt__(self, other: "Entry") -> bool:

@@ -19,6 +19,9 @@ Key = tuple[str | None, ...]
 _ONE_SEGMENT = re.compile(
     r"(?:[\w+*?|(){},:-]|\\[dw.]|\[\^/\]|\[(?:a-z|A-Z|a-f|A-F|[01]-9|\\[dw]|\w(?!-[^\]]))++-?\])++"
 )
+# Escapes and character classes, inside which a parenthesis is no parenthesis. Also in linear time.
+_INERT = re.compile(r"\\[^Q]|\[\^?+\]?+(?:\[:\^?\w++:\]|\\[^Q]|[^][\\])*+\]")
+_ESCAPE = re.compile(r"\\Q.*?(?:\\E|\Z)|\\.", re.DOTALL)
 
 
 class InvalidTemplate(ValueError):
@@ -45,6 +48,7 @@ class Pattern:
     open: bool
     plain: bool  # The key says everything that there is to say.
     expression: str  # Empty if there is no template.
+    loose: bool = False  # A variable may reach outside its group, as {v:a)|(b} does. The expression is then anchored.
     # Its compiled form, once made. A shared cache would thrash when one route meets more patterns than it holds.
     _compiled: list[Any] = field(default_factory=list, compare=False, repr=False)
 
@@ -63,6 +67,8 @@ class Pattern:
             return path.startswith(self.text) if self.prefix else path == self.text
         if self.plain:
             return self._covers(tuple(path.split("/")), False)
+        if self.loose:
+            return self._program().search(path) is not None
         tail = self.text[self.text.rindex("}") + 1 :]
         if not (tail in path if self.prefix else path.endswith(tail)):  # Far cheaper than compiling.
             return False
@@ -85,7 +91,7 @@ class Pattern:
 
     def _program(self) -> Any:
         if not self._compiled:
-            self._compiled.append(_verified(self.text, self.expression))
+            self._compiled.append(_verified(self.expression))
         return self._compiled[0]
 
     def _surely_matches(self, path: str) -> bool:
@@ -122,7 +128,7 @@ def patterns_of(path: str, prefix: bool) -> list[Pattern]:
 
 def _parse(text: str, prefix: bool) -> Pattern:
     segments: list[str | None] = [""]
-    expression, plain, spanning_at = "", True, None
+    expression, plain, spanning_at, loose = "", True, None, False
     for literal, variable in _parts(text):
         first, *others = literal.split("/")
         if first:
@@ -134,8 +140,11 @@ def _parse(text: str, prefix: bool) -> Pattern:
             plain = plain and segments[-1] == "" and variable == "[^/]+"
             segments[-1] = ANY
             expression += f"(?:{variable})"
+            loose = loose or not _stays_in_its_group(variable)
             if spanning_at is None and not _ONE_SEGMENT.fullmatch(variable):
                 spanning_at = len(segments) - 1
+    if loose:  # Even its literal text may be optional, so any path could match.
+        return Pattern(text, prefix, ("",), True, False, f"^{expression}{'' if prefix else '$'}", loose=True)
     if "{" not in text:
         expression = ""
     if spanning_at is not None:
@@ -145,23 +154,34 @@ def _parse(text: str, prefix: bool) -> Pattern:
     return Pattern(text, prefix, tuple(segments), prefix or spanning_at is not None, plain, expression)
 
 
+def _stays_in_its_group(variable: str) -> bool:
+    """False when in doubt."""
+    depth = 0
+    for character in _INERT.sub("", variable):
+        depth += (character == "(") - (character == ")")
+        if depth < 0 or character in "[\\":
+            return False
+    return depth == 0
+
+
 def _parts(text: str) -> Iterator[tuple[str, str | None]]:
-    """Each stretch of literal text, with the expression of the variable after it."""
+    """Each stretch of literal text, with the expression of the variable after it.
+
+    As in Fission 1.27, a brace that closes nothing is literal text, and an expression may be empty.
+    """
     depth = start = opened = 0
     for index, character in enumerate(text):
         if character == "{":
             if depth == 0:
                 opened = index
             depth += 1
-        elif character == "}":
+        elif character == "}" and depth:
             depth -= 1
-            if depth < 0:
-                break
             if depth == 0:
                 name, colon, variable = text[opened + 1 : index].partition(":")
-                if not name or (colon and not variable):
-                    raise InvalidTemplate(f"a variable has no {'expression' if name else 'name'}")
-                yield text[start:opened], variable or "[^/]+"
+                if not name:
+                    raise InvalidTemplate("a variable has no name")
+                yield text[start:opened], variable if colon else "[^/]+"
                 start = index + 1
     if depth:
         raise InvalidTemplate("its braces are unbalanced")
@@ -169,13 +189,12 @@ def _parts(text: str) -> Iterator[tuple[str, str | None]]:
 
 
 @lru_cache(maxsize=512)
-def _verified(text: str, expression: str) -> Any:
+def _verified(expression: str) -> Any:
+    if r"\C" in _ESCAPE.findall(expression):  # RE2 has it, but not Go.
+        raise InvalidTemplate(r"Go refuses \C in an expression")
     compiled = _compile(expression)
     if compiled.programsize > LARGEST_PROGRAM:
         raise TooCostly
-    # Each variable alone too, so that it cannot close our group and open another.
-    for variable in {variable for _, variable in _parts(text) if variable}:
-        _compile(variable)
     return compiled
 
 

@@ -11,7 +11,7 @@ from controller.fission.routes import index as index_module
 from controller.fission.routes.entries import Trigger, buckets_for
 from controller.fission.routes.index import CONFLICT, COVERED, OVERLAPPED, RouteIndex
 from controller.fission.routes.lookup import matching
-from controller.fission.routes.patterns import InvalidTemplate, patterns_of
+from controller.fission.routes.patterns import LONGEST_PATH, InvalidTemplate, patterns_of
 from controller.models import Route
 
 seeded = settings(max_examples=200, derandomize=True, deadline=None, database=None)
@@ -154,7 +154,7 @@ def test_adding_a_trigger_does_not_compare_it_with_every_route(monkeypatch, shap
 
 
 @pytest.mark.parametrize(
-    "path", ["", "a", "/{", "/}", "/{}", "/{:x}", "/{a:}", "/{a:(}", r"/{a:(x)\1}", "/{a:x)|(y}", "/" * 3000]
+    "path", ["", "a", "/{", "/}{", "/{}", "/{:x}", "/{a:(}", "/{a:)}", r"/{a:(x)\1}", r"/{a:\C}", "/" * 3000]
 )
 def test_invalid_templates(path):
     with pytest.raises(InvalidTemplate):
@@ -165,3 +165,41 @@ def test_invalid_templates(path):
 def test_an_expression_that_can_match_a_slash_is_still_found(expression):
     [entry] = Trigger("n", "t", 0, "", f"/p/{{v:{expression}}}", False, ("GET",)).entries()
     assert entry.pattern.matches("/p//") and entry.bucket in set(buckets_for("/p//"))
+
+
+@pytest.mark.parametrize(
+    ("template", "taken", "left"),
+    [
+        ("/a}", "/a}", "/a"),
+        ("/{v}}", "/a}", "/a"),
+        ("/}{v}", "/}a", "/a"),
+        ("/a{v:}", "/a", "/ab"),
+        (r"/{v:\\C}", r"/\C", "/a"),
+        (r"/{v:\Q\C\E}", r"/\C", "/a"),
+        ("/p/{v:a)(b}", "/p/ab", "/p/abc"),
+        ("/p/{v:a)|(b}", "/p/a/more", "/q/a"),
+        ("/p/{v:a)|(b}", "/anything/b", "/b/anything"),
+        ("/p/{v:a)(?i)(b}/c", "/p/aB/C", "/p/Ab/c"),
+        ("/p/{v:(a}/{w:b)?}", "/p/a/", "/p/a"),
+        ("/p/{v:[}/{w:]}", "/p/:", "/p/a"),
+    ],
+)
+def test_odd_templates_that_the_router_accepts(template, taken, left):
+    [entry] = Trigger("n", "t", 0, "", template, False, ("GET",)).entries()
+    assert entry.pattern.matches(taken) and entry.bucket in set(buckets_for(taken))
+    assert not entry.pattern.matches(left)
+
+
+@pytest.mark.parametrize("expression", ["(a|b)+", "[)(]", r"\)", "[])]", "[^])]", "[[:alpha:])]", r"[\])]"])
+def test_an_expression_that_stays_in_its_group_is_filed_under_its_first_segment(expression):
+    assert patterns_of(f"/p/{{v:{expression}}}", False)[0].key[:2] == ("", "p")
+
+
+def test_the_length_of_a_prefix_is_in_bytes():
+    older, newer = (Trigger("n", "t", age, "", path, True, ("GET",)) for age, path in enumerate(("/{v}/", "/éé/")))
+    assert newer.entries()[0] < older.entries()[0]
+
+
+def test_no_prefix_is_long_enough_to_pass_an_exact_route():
+    [exact] = Trigger("n", "t", 1, "", "/a", False, ("GET",)).entries()
+    assert exact < Trigger("n", "t", 0, "", "/" + "\U0001f600" * (LONGEST_PATH - 1), True, ("GET",)).entries()[-1]
