@@ -12,6 +12,13 @@ VALUES = {
     "FUNCTION_NAMESPACE": "{{ .Values.fission.functionNamespace }}",
     "BUILDER_NAMESPACE": "{{ .Values.fission.builderNamespace }}",
 }
+SECRETS_RULE = """\
+{{- if .Values.checkSecrets }}
+- apiGroups: ['']
+  resources: [secrets]
+  verbs: [list, watch]
+{{- end }}
+"""
 
 
 def render() -> str:
@@ -26,10 +33,13 @@ def render() -> str:
     roles = manifests.tenant_roles()
     objects = manifests.everything(config, "RELEASE_NAMESPACE", "CONTROLLER_ACCOUNT")
     for each in objects:
+        if each["kind"] == "ClusterRole" and each not in roles:
+            each["rules"] = [*each["rules"], "CHECK_SECRETS"]
         if each in roles:  # Tenants' bindings point at these, so they outlive an uninstall.
             each["metadata"]["annotations"] = {"helm.sh/resource-policy": "keep"}
             del each["metadata"]["labels"]  # Helm sets managed-by itself.
     text = manifests.as_yaml(objects)
+    text = text.replace("- CHECK_SECRETS\n", SECRETS_RULE)
     for name in ("RELEASE_NAMESPACE", "CONTROLLER_ACCOUNT"):
         text = text.replace(name, f'"{name}"')
     for name, value in VALUES.items():

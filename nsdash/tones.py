@@ -4,11 +4,11 @@ GLYPHS = {"good": "✓", "warn": "!", "bad": "✕", "busy": "…", "off": "\u201
 _TONES = {
     word: tone
     for tone, words in {
-        "good": "active ok ready yes serving succeeded none referenced create",
+        "good": "active ok ready yes serving succeeded none referenced create up",
         "warn": "warning leaving terminating held paused orphan update replace",
-        "bad": "failed error no broken missing delete",
-        "busy": "pending removing starting running new",
-        "off": "removed idle keep",
+        "bad": "failed error no broken missing delete down",
+        "busy": "pending removing starting running new restarting",
+        "off": "removed idle keep finished",
     }.items()
     for word in words.split()
 }

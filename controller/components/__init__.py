@@ -4,7 +4,7 @@ from controller.contract.component import Component
 from controller.contract.context import Context
 from controller.contract.failures import Failure, Waiting
 from controller.contract.snapshot import Snapshot
-from controller.findings import Finding, Fix, Result
+from controller.findings import Finding, Fix, Result, Unchecked
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.reader import Reader
 from controller.kube.reviews import Access
@@ -21,5 +21,6 @@ __all__ = [
     "Reader",
     "Result",
     "Snapshot",
+    "Unchecked",
     "Waiting",
 ]

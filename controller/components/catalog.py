@@ -14,9 +14,11 @@ from controller.components.executor import Container, NewDeploy, PoolManager
 from controller.components.router import Router
 from controller.components.storagesvc import Storage
 from controller.components.tenancy import Tenancy
+from controller.components.triggers import Triggers
+from controller.config import Config
 from controller.contract.component import Component, kinds_read_by
 from controller.fission.objects import FissionTenant, Function
-from controller.fission.workloads import FissionService
+from controller.fission.workloads import FissionPod, FissionService
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.objects import ClusterRole, ClusterRoleBinding, KubeNamespace, RoleBinding, ServiceAccount
 
@@ -30,6 +32,7 @@ BUILT_IN: tuple[type[Component], ...] = (
     Packages,
     Router,
     Storage,
+    Triggers,
 )
 # What the lifecycle itself reads: to onboard, to prove access, to detect Fission, and to hold a removal.
 ALWAYS_READ: tuple[type[KubeObject], ...] = (
@@ -39,6 +42,7 @@ ALWAYS_READ: tuple[type[KubeObject], ...] = (
     ClusterRole,
     ClusterRoleBinding,
     FissionService,
+    FissionPod,
     FissionTenant,
     Function,
 )
@@ -70,9 +74,10 @@ def register(components: dict[str, Component], kind: object) -> None:
     components[component.name] = component
 
 
-def kinds_read(components: Iterable[Component]) -> list[type[KubeObject]]:
-    """Each gets one watch."""
-    return list(dict.fromkeys([*ALWAYS_READ, *(kind for component in components for kind in kinds_read_by(component))]))
+def kinds_read(components: Iterable[Component], config: Config | None = None) -> list[type[KubeObject]]:
+    """Each gets one watch. Given the settings, those that they leave off are left out."""
+    kinds = dict.fromkeys([*ALWAYS_READ, *(kind for component in components for kind in kinds_read_by(component))])
+    return [each for each in kinds if not (config and each.kind.only_with) or getattr(config, each.kind.only_with)]
 
 
 def _check_kinds(component: Component, others: Iterable[Component]) -> None:

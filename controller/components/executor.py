@@ -3,14 +3,15 @@
 from controller.components.judge import Judge
 from controller.findings import Result
 from controller.fission.judges.functions import judge_executor
+from controller.fission.needs import ConfigMapName, SecretName
 from controller.fission.objects import Environment, Executor, Function, Package
 from controller.fission.view import TenantView
-from controller.fission.workloads import Deployment, Pod, Service
+from controller.fission.workloads import Builder, BuilderPod, Deployment, Pod, Service
 
 
 class ExecutorPart(Judge):
     account = "fission-executor"
-    reads = (Function, Environment, Package, Deployment, Service, Pod)
+    reads = (Function, Environment, Package, Deployment, Service, Pod, Builder, BuilderPod, ConfigMapName, SecretName)
     executor: Executor
 
     def home(self, view: TenantView) -> str:

@@ -2,7 +2,9 @@
 
 import asyncio
 from abc import abstractmethod
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from controller.config import Mode
 from controller.contract.component import Component
@@ -21,8 +23,8 @@ _LARGE_TENANTS = ThreadPoolExecutor(64, "judge")  # Many, so that one tenant's j
 class Judge(Component):
     """Proves its own Fission account's access where the namespace is served, and then only judges."""
 
-    account: str
-    needs: tuple[str, ...]  # Each a verb and a resource.
+    account: str = ""
+    needs: tuple[str, ...] = ()  # Each a verb and a resource.
 
     @abstractmethod
     def judge(self, view: TenantView) -> Result:
@@ -37,9 +39,9 @@ class Judge(Component):
 
     async def attach(self, context: Context) -> Result:
         view = context.snapshot
-        if self.is_used_in(view):
+        if self.is_used_in(view) and (accesses := self.accesses(view)):
             self._check_account(view)
-            await context.prove(self._accesses(view), fix=_how_to_grant(view))
+            await context.prover.prove(accesses, partial(_how_to_grant, view))
         # Judging takes time in step with the tenant's size, and the event loop is everyone's.
         if view.objects.size(view.name) > MANY_OBJECTS:
             with clock_stopped():
@@ -59,7 +61,7 @@ class Judge(Component):
                 object=f"ServiceAccount/{self.account}",
             )
 
-    def _accesses(self, view: TenantView) -> list[Access]:
+    def accesses(self, view: TenantView) -> list[Access]:
         accesses = []
         for need in self.needs:
             verb, resource = need.split()
@@ -68,9 +70,13 @@ class Judge(Component):
         return accesses
 
 
-def _how_to_grant(view: TenantView) -> Fix:
+def _how_to_grant(view: TenantView, denied: Sequence[Access]) -> Fix:
     if view.install.mode == Mode.LABEL:
         return Fix(command=ROLES_COMMAND)
-    if view.install.mode == Mode.STATIC:
+    if view.install.mode == Mode.STATIC or view.name in view.install.listed:
         return Fix("Restore Fission's Roles and RoleBindings in this namespace with `helm upgrade`.")
-    return Fix("Restart Fission's tenantcontroller, which creates the missing bindings only then.")
+    # The tenant controller grants only workloads, and only in dynamic mode.
+    if view.install.mode == Mode.CLUSTER or any(".fission.io" in access.resource for access in denied):
+        return Fix("Restore Fission's ClusterRoles and ClusterRoleBindings with `helm upgrade`.")
+    restart = f"kubectl rollout restart -n {view.config.fission_namespace} deployment/tenantcontroller"
+    return Fix("Restart Fission's tenantcontroller, which creates the missing bindings only then", restart)

@@ -17,7 +17,7 @@ def tenant_roles() -> list[Manifest]:
 
 
 def controller_access(config: Config, namespace: str, account: str) -> list[Manifest]:
-    name, rules = "nsdash-controller", controller_rules(catalog.load(config.components).values())
+    name, rules = "nsdash-controller", controller_rules(catalog.load(config.components).values(), config)
     return [
         {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": account, "namespace": namespace}},
         {"apiVersion": RBAC, "kind": "ClusterRole", "metadata": {"name": name}, "rules": rules},

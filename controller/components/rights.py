@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from controller.components import roles
 from controller.components.catalog import kinds_read
 from controller.components.roles import rule
+from controller.config import Config
 from controller.contract.component import Component, kinds_written_by
 from controller.contract.proof import role_name
 from controller.kube.paths import Manifest
 
 RBAC_GROUP = "rbac.authorization.k8s.io"
 OUR_ROLES = [role_name(account) for account in roles.RULES]
+_TRIGGER_ROLES = [role_name(account) for account in roles.TRIGGER_ACCOUNTS]
 READING = ("get", "list", "watch")
 TO_WRITE = ("get", "create", "patch", "delete")  # What `ensure` and `remove` send.
 TO_WATCH = ("list", "watch")
@@ -41,10 +43,10 @@ class Right:
         return f"{self.verb} {self.resource}"
 
 
-def needed(components: Iterable[Component]) -> list[Right]:
+def needed(components: Iterable[Component], config: Config) -> list[Right]:
     """To read every declared kind, and for the built-in components to write."""
     optional: dict[tuple[str, str], bool] = {}
-    for declared in kinds_read(components):
+    for declared in kinds_read(components, config):
         for verb in declared.kind.verbs:
             key = (verb, declared.kind.resource)
             optional[key] = optional.get(key, True) and declared.kind.optional
@@ -53,14 +55,16 @@ def needed(components: Iterable[Component]) -> list[Right]:
         for resource in each["resources"]:
             qualified = f"{resource}.{each['apiGroups'][0]}".rstrip(".")
             rights += [
-                Right(verb, qualified, name) for verb in each["verbs"] for name in each.get("resourceNames", [""])
+                Right(verb, qualified, name, optional=name in _TRIGGER_ROLES)
+                for verb in each["verbs"]
+                for name in each.get("resourceNames", [""])
             ]
     return rights
 
 
-def controller_rules(components: Iterable[Component]) -> list[Manifest]:
+def controller_rules(components: Iterable[Component], config: Config) -> list[Manifest]:
     components = list(components)
-    rights = [Right(verb, each.kind.resource) for each in kinds_read(components) for verb in each.kind.verbs]
+    rights = [Right(verb, each.kind.resource) for each in kinds_read(components, config) for verb in each.kind.verbs]
     for component in components:
         rights += [
             Right(verb, kind.resource) for kind in kinds_written_by(component) for verb in (*TO_WRITE, *TO_WATCH)

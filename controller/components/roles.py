@@ -55,7 +55,36 @@ SERVICE_ACCOUNTS = {
     ],
     "fission-storagesvc": [rule("fission.io", "packages", "get list")],
 }
-RULES = POD_ACCOUNTS | SERVICE_ACCOUNTS
+_RUNNING = [
+    rule("", "pods services replicationcontrollers", f"{READ} create delete patch"),
+    rule("", "events", f"{READ} create patch"),
+    rule("apps", "deployments deployments/scale replicasets", WRITE),
+]
+TRIGGER_ACCOUNTS = {
+    "fission-timer": [rule("fission.io", f"{_OBJECTS} timetriggers", WRITE)],
+    "fission-kubewatcher": [
+        rule("fission.io", f"{_OBJECTS} kuberneteswatchtriggers", WRITE),
+        rule("", "configmaps pods secrets services replicationcontrollers events", READ),
+        rule("batch", "jobs", READ),
+    ],
+    "fission-kafka": [
+        rule("fission.io", f"{_OBJECTS} messagequeuetriggers", WRITE),
+        rule("", "configmaps secrets", READ),
+        *_RUNNING,
+    ],
+    "fission-keda": [
+        rule("fission.io", f"{_OBJECTS} messagequeuetriggers", WRITE),
+        rule("", "configmaps secrets", "get"),
+        rule("keda.sh", "scaledjobs scaledobjects triggerauthentications", WRITE),
+        *_RUNNING,
+    ],
+    "fission-canaryconfig": [
+        rule("fission.io", "canaryconfigs httptriggers", f"{READ} update"),
+        rule("", "pods", READ),
+        rule("", "services", "list"),
+    ],
+}
+RULES = POD_ACCOUNTS | SERVICE_ACCOUNTS | TRIGGER_ACCOUNTS
 
 
 def cluster_role(account: str) -> Manifest:

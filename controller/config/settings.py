@@ -31,6 +31,7 @@ class Config:
     fission_mode: Mode = Mode.UNKNOWN
     storagesvc_url: str = ""
     storagesvc_key: str = field(default="", repr=False)
+    check_secrets: bool = False
     observe: bool = False
     api_concurrency: int = 32
     history_retention: float = 90 * 86400
@@ -58,6 +59,7 @@ class Config:
             fission_mode=Mode(env.get("NSDASH_FISSION_MODE", mode, "auto")),
             storagesvc_url=env.get("NSDASH_STORAGESVC_URL", parse.http_url, ""),
             storagesvc_key=env.secret("NSDASH_STORAGESVC_KEY"),
+            check_secrets=env.get("NSDASH_CHECK_SECRETS", parse.switch, False),
             observe=env.get("NSDASH_OBSERVE", parse.switch, False),
             api_concurrency=env.get("NSDASH_API_CONCURRENCY", parse.whole_number(1), cls.api_concurrency),
             history_retention=env.get("NSDASH_HISTORY_RETENTION", parse.duration, cls.history_retention),

@@ -6,7 +6,7 @@ accepted for now, but not kept, and the review is made again once that moment ha
 """
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,6 +20,8 @@ from controller.kube.objects import Binding, ClusterRole, ClusterRoleBinding, Ro
 from controller.kube.reviews import Access, is_allowed
 
 FIRST_PAUSE, PROPAGATION = 0.01, 2.0
+
+Remedy = Fix | str | Callable[[Sequence[Access]], Fix]  # A function is given those that were denied.
 
 
 def role_name(account: str) -> str:
@@ -54,7 +56,7 @@ class Prover:
         self.unproven = ""  # Why no review could be made, which is not a failure.
         self._workspace, self._proved, self._resync = workspace, proved, resync
 
-    async def prove(self, accesses: Sequence[Access], fix: Fix | str) -> None:
+    async def prove(self, accesses: Sequence[Access], fix: Remedy) -> None:
         if self._awaits_a_write(accesses):
             self.unproven = "its access is not granted yet"
             return
@@ -106,7 +108,7 @@ class Prover:
             yield from sorted(self._workspace.all(RoleBinding, namespace).values(), key=lambda each: each.name)
         yield from sorted(self._workspace.all(ClusterRoleBinding, "").values(), key=lambda each: each.name)
 
-    async def _review(self, accesses: Sequence[Access], fix: Fix | str) -> None:
+    async def _review(self, accesses: Sequence[Access], fix: Remedy) -> None:
         denied, pause, waited = list(accesses), FIRST_PAUSE, 0.0
         while True:
             answers = await together(is_allowed(self._workspace.client, access) for access in denied)
@@ -119,7 +121,7 @@ class Prover:
             waited += pause
             pause *= 2
 
-    def _failure(self, denied: list[Access], fix: Fix | str) -> Failure:
+    def _failure(self, denied: list[Access], fix: Remedy) -> Failure:
         what = some(map(str, denied), 4)
         for access in denied:
             name = role_name(access.account)
@@ -132,7 +134,10 @@ class Prover:
                 # Every tenant is bound to the role, and nsdash may well be unable to make it again.
                 advice = "Restore it with `helm upgrade` if nsdash's chart installed it, or else"
                 return _name_taken(role, what, Fix(advice, ROLES_COMMAND))
-        return Failure(FailureReason.ACCESS_DENIED, f"{what}.", fix=fix, object=f"ServiceAccount/{denied[0].account}")
+        remedy = fix(denied) if callable(fix) else fix
+        return Failure(
+            FailureReason.ACCESS_DENIED, f"{what}.", fix=remedy, object=f"ServiceAccount/{denied[0].account}"
+        )
 
 
 def _name_taken(found: RoleBinding | ClusterRole, what: str, fix: Fix) -> Failure:

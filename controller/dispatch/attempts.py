@@ -19,7 +19,7 @@ from controller.contract.workspace import Workspace
 from controller.contract.writes import Action, Write
 from controller.dispatch.jobs import Job, Outcome, Purpose
 from controller.dispatch.threads import Threads
-from controller.findings import FailureReason, Finding, Fix, Reason, Result, WaitReason, soonest
+from controller.findings import FailureReason, Finding, Fix, Reason, Result, Unchecked, WaitReason, soonest
 from controller.kube.deadline import Deadline
 from controller.kube.errors import ApiError, ServerDown
 from controller.models import State
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 QUIET_WAITS = 3
 LONGEST_ATTEMPT = 300  # Waits for the API server included.
-MOST_FINDINGS = 500
+MOST_FINDINGS, MOST_UNCHECKED = 500, 20
 SOONEST_RECHECK, LATEST_RECHECK = 0.1, 86400
 
 
@@ -81,6 +81,7 @@ def _succeeded(result: Result, context: Context, job: Job, before: str) -> Outco
         details=storable_json(result.details) if result.details else None,
         proof=context.prover.proof,
         recheck_in=recheck_in,
+        unchecked=[_as_row(each) for each in list(result.unchecked)[:MOST_UNCHECKED]] or None,
     )
     held_back = [] if context.writable else context.applier.writes
     if held_back or context.prover.unproven:
@@ -177,6 +178,12 @@ def _as_finding(failure: Failure, job: Job) -> Finding:
         failure.fix or Fix("nsdash keeps retrying. If this lasts, see the worker's log."),
     )
     return _checked(finding)
+
+
+def _as_row(unchecked: Unchecked) -> dict[str, str]:
+    fix = Fix.of(unchecked.fix)
+    fields = {"what": unchecked.what, "message": unchecked.message, "advice": fix.advice, "command": fix.command}
+    return {name: storable(text) for name, text in fields.items()}
 
 
 def _checked(finding: Finding) -> Finding:

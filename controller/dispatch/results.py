@@ -17,6 +17,8 @@ from controller.contract.inventory import Inventory
 from controller.database.db import save_all, writing
 from controller.dispatch import entries
 from controller.dispatch.jobs import Answer, Job, Outcome, Purpose
+from controller.fission.control_plane import as_bits
+from controller.fission.judges import dependencies
 from controller.lifecycle import phases, queue, records
 from controller.models import ComponentStatus, Finding, Health, Namespace, Phase, State, WrittenKind
 from controller.models.history import Entry
@@ -80,6 +82,7 @@ class _Batch:
         if current and job.purpose == Purpose.ATTACH:
             if not answer.late:
                 record.served = job.snapshot.served
+                record.depends_on = as_bits(dependencies.of_tenant(job.snapshot))
             self._settle_attached(record, outcomes)
         elif current and job.may_remove:
             self._settle_detached(record, outcomes)
@@ -153,7 +156,7 @@ class _Batch:
         counters.add("component_results", status.component, outcome.state)
         self._history += entries.of_component(status, outcome, self._now)
         status.state, status.reason, status.message = outcome.state, outcome.reason, outcome.message
-        status.details, status.proof = outcome.details, outcome.proof
+        status.details, status.unchecked, status.proof = outcome.details, outcome.unchecked, outcome.proof
         self._set_findings(status, outcome)
 
     def _set_findings(self, status: ComponentStatus, outcome: Outcome) -> None:

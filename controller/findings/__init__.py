@@ -1,6 +1,6 @@
 """The words that nsdash reports in: findings, their fixes, and the catalogue of reasons."""
 
-from controller.findings.finding import Finding, Fix, Result, Severity, soonest
+from controller.findings.finding import Finding, Fix, Result, Severity, Unchecked, soonest
 from controller.findings.reasons import FailureReason, HoldReason, NoticeReason, Reason, WaitReason
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Reason",
     "Result",
     "Severity",
+    "Unchecked",
     "WaitReason",
     "soonest",
 ]

@@ -49,6 +49,15 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Unchecked:
+    """Something that bears on the tenant, and that nsdash could not look at. It does not change its health."""
+
+    what: str
+    message: str
+    fix: Fix | str = ""
+
+
+@dataclass(frozen=True)
 class Result:
     """What a judge, or a component that is attached, has to say of one namespace."""
 
@@ -56,6 +65,7 @@ class Result:
     message: str = ""
     details: dict[str, Any] | None = None
     recheck_in: float | None = None  # Seconds, for a verdict that time alone can change.
+    unchecked: Sequence[Unchecked] = ()
 
 
 def soonest(waits: Iterable[float | None]) -> float | None:

@@ -9,6 +9,7 @@ from enum import StrEnum
 class Reason(StrEnum):
     """Of a finding, which is about the tenant."""
 
+    FISSION_UNAVAILABLE = "FissionUnavailable"
     NOT_SERVED = "NotServed"
     FISSION_NOT_INSTALLED = "FissionNotInstalled"
     TENANT_NOT_READY = "TenantNotReady"
@@ -16,6 +17,11 @@ class Reason(StrEnum):
 
     ENVIRONMENT_NOT_FOUND = "EnvironmentNotFound"
     PACKAGE_NOT_FOUND = "PackageNotFound"
+    INVALID_REFERENCE = "InvalidReference"
+    CONFIG_MAP_NOT_FOUND = "ConfigMapNotFound"
+    SECRET_NOT_FOUND = "SecretNotFound"
+    FUNCTION_NOT_READY = "FunctionNotReady"
+    ROLLOUT_STUCK = "RolloutStuck"
     POOL_UNAVAILABLE = "PoolUnavailable"
     WORKLOAD_UNAVAILABLE = "WorkloadUnavailable"
     STALE_TOKEN = "StaleToken"
@@ -23,6 +29,7 @@ class Reason(StrEnum):
 
     BUILDER_UNAVAILABLE = "BuilderUnavailable"
     PACKAGE_BUILD_FAILED = "PackageBuildFailed"
+    NO_BUILDER = "NoBuilder"
     BUILD_STUCK = "BuildStuck"
 
     FUNCTION_NOT_FOUND = "FunctionNotFound"
@@ -30,7 +37,17 @@ class Reason(StrEnum):
     ROUTE_SHADOWED = "RouteShadowed"
     INVALID_ROUTE_TEMPLATE = "InvalidRouteTemplate"
     NO_METHODS = "NoMethods"
+    VERSION_NOT_FOUND = "VersionNotFound"
+    ROUTE_NOT_ADMITTED = "RouteNotAdmitted"
+    CRASHES_ROUTER = "CrashesRouter"
+    INGRESS_NOT_FOUND = "IngressNotFound"
+    INGRESS_PATH_IS_TEMPLATE = "IngressPathIsTemplate"
     TOO_MANY_ROUTES = "TooManyRoutes"
+
+    INVALID_CRON = "InvalidCron"
+    TRIGGER_NOT_READY = "TriggerNotReady"
+    CONNECTOR_UNAVAILABLE = "ConnectorUnavailable"
+    CANARY_FAILED = "CanaryFailed"
 
     ARCHIVE_MISSING = "ArchiveMissing"
     ARCHIVE_AT_RISK = "ArchiveAtRisk"
@@ -85,4 +102,5 @@ class NoticeReason(StrEnum):
     STILL_ROUTED = "StillRouted"
     PROTECTED_NAMESPACE = "ProtectedNamespace"
     STRAY_OBJECTS = "StrayObjects"
+    TERMINATION_BLOCKED = "TerminationBlocked"
     NAMESPACE_NOT_FOUND = "NamespaceNotFound"

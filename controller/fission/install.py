@@ -11,10 +11,12 @@ from typing import Any
 
 from controller.basics.text import counted
 from controller.config import FORK_SELECTOR, Config, Mode
+from controller.fission.names import CORE
 from controller.fission.objects import FissionTenant
-from controller.fission.workloads import SERVICES, FissionService
+from controller.fission.workloads import FissionService
 from controller.kube.objects import KubeNamespace
 
+OLDEST_TESTED, NEWEST_TESTED = (1, 22), (1, 27)
 OPT_OUT = "fission.io/enabled"
 _NEVER_SERVED = ("kube-system", "kube-public", "kube-node-lease")
 
@@ -57,6 +59,17 @@ class Install:
         if not self.version:
             return True
         return [int(part) for part in self.version.split(".")[:2]] >= [major, minor]
+
+    @property
+    def untested(self) -> str:
+        """A sentence, if its version is not one that nsdash is known to judge rightly. Otherwise ""."""
+        (major, oldest), (_, newest) = OLDEST_TESTED, NEWEST_TESTED
+        known = f"nsdash is tested with Fission {major}.{oldest} to {major}.{newest}"
+        if self.found and not self.version:
+            return f"Fission's version cannot be told from its Deployments, and {known}."
+        if self.found and (not self.is_at_least(*OLDEST_TESTED) or self.is_at_least(major, newest + 1)):
+            return f"This is Fission {self.version}, and {known}."
+        return ""
 
     @property
     def orders_routes(self) -> bool:
@@ -132,8 +145,8 @@ def detect(
     config: Config, deployments: Sequence[FissionService], accounts: Collection[str], is_fork: Callable[[], bool]
 ) -> Install:
     """From the Deployments in Fission's own namespace. Every mode ships the FissionTenant CRD, so that is ignored."""
-    services = {deployment.service: deployment for deployment in deployments}
-    lead = next((services[name] for name in SERVICES if name in services), None)
+    services = {deployment.service: deployment for deployment in deployments if deployment.service in CORE}
+    lead = next((services[name] for name in CORE if name in services), None)
     if lead is None:
         return Install(mode=config.fission_mode)
     # storagesvc handles no function, so its list counts only if it is all that there is.
@@ -148,7 +161,7 @@ def detect(
         pruner_knows=_known_to_pruner(services.get("storagesvc")),
         function_namespace=lead.env.get("FISSION_FUNCTION_NAMESPACE", ""),
         builder_namespace=lead.env.get("FISSION_BUILDER_NAMESPACE", ""),
-        missing_accounts=[f"fission-{name}" for name in SERVICES if f"fission-{name}" not in accounts],
+        missing_accounts=[f"fission-{name}" for name in CORE if f"fission-{name}" not in accounts],
     )
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import msgspec
 
 from controller.basics.text import storable
+from controller.fission.conditions import Said, refusal_of
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.objects import READ, Condition, conditions_of
 from controller.kube.paths import Manifest
@@ -16,6 +17,7 @@ FISSION = "fission.io/v1"
 
 LOG_LINES, LOG_CHARACTERS = 12, 1500
 LEAST_STARTUP = 120
+MOST_NEEDS = 100
 MOST_METHODS = 16  # HTTP has nine, but the CRD of 1.22 takes any words.
 
 
@@ -41,6 +43,15 @@ class Reference(NamedTuple):
     @classmethod
     def read(cls, raw: Reader, path: str) -> Self:
         return cls(raw.text(f"{path}.namespace") or raw.text("metadata.namespace"), raw.text(f"{path}.name"))
+
+
+def _without_namespace(raw: Reader, *paths: str) -> list[str]:
+    """Only Fission's command line fills a reference's namespace in. Its services look an empty one up as it is."""
+    return [path for path in paths if raw.text(f"{path}.name") and not raw.text(f"{path}.namespace")]
+
+
+def _named(raw: Reader, path: str) -> list[Reference]:
+    return [Reference(each.text("namespace"), each.text("name")) for each in raw.each(path)[:MOST_NEEDS]]
 
 
 def _foreign(raw: Reader, *references: Reference) -> list[str]:
@@ -77,6 +88,10 @@ class Function(KubeObject, rename="camel"):
     min_scale: int
     startup: int  # Seconds that its own pods may take.
     ports: list[int]  # How many each of its containers has.
+    without_namespace: list[str] = []
+    config_maps: list[Reference] = []
+    secrets: list[Reference] = []
+    refusal: Said | None = None
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -91,6 +106,10 @@ class Function(KubeObject, rename="camel"):
             startup=max(LEAST_STARTUP, raw.number(f"{strategy}.SpecializationTimeout")),
             ports=[len(container.sequence("ports")) for container in raw.each("spec.podspec.containers")],
             foreign=_foreign(raw, environment, package),
+            without_namespace=_without_namespace(raw, "spec.environment", "spec.package.packageref"),
+            config_maps=_named(raw, "spec.configmaps"),
+            secrets=_named(raw, "spec.secrets"),
+            refusal=refusal_of(raw, "PackageReady", "Ready"),
         )
 
 
@@ -103,6 +122,9 @@ class Package(KubeObject):
     updated: int
     urls: list[str]
     oci: bool = False
+    image: str = ""
+    source_url: str = ""  # The one of `urls` that only a build needs.
+    unmarked: bool = False  # It has no status of its own, so `status` is what Fission would set.
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -116,6 +138,9 @@ class Package(KubeObject):
             updated=raw.time("status.lastUpdateTimestamp"),
             urls=[url for url in urls if url],
             oci=bool(raw.text("spec.deployment.oci.image")),
+            image=raw.text("spec.deployment.oci.image"),
+            source_url=urls[0] if urls[0] != urls[1] else "",
+            unmarked=not raw.text("status.buildstatus"),
             foreign=_foreign(raw, environment),
         )
 
@@ -156,6 +181,10 @@ class HTTPTrigger(KubeObject):
     reference: str  # How it names them: by `name`, or by `function-weights`.
     # The router has seen it. Whether it admitted it does not matter: a conflict's loser is routed too.
     seen: bool = False
+    refusal: Said | None = None  # Why the router gave it no route.
+    ingress: tuple[str, str] | None = None  # The host and path of the Ingress that it asks for.
+    alias: str = ""
+    version: str = ""
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -172,14 +201,38 @@ class HTTPTrigger(KubeObject):
             functions=sorted(storable(name) for name in functions if name),
             reference=reference,
             seen=any(each.text("type") == "RouteAdmitted" for each in raw.each("status.conditions")),
+            refusal=_route_refusal(raw),
+            ingress=_ingress(raw, prefix or raw.text("spec.relativeurl")),
+            alias=raw.text("spec.functionref.alias"),
+            version=raw.text("spec.functionref.version"),
         )
+
+
+def _route_refusal(raw: Reader) -> Said | None:
+    """The loser of a conflict is still routed, and nsdash sees a missing function sooner than the router says so."""
+    said = refusal_of(raw, "RouteAdmitted")
+    return said if said and said.reason not in ("RouteConflict", "FunctionNotFound") else None
+
+
+def _ingress(raw: Reader, path: str) -> tuple[str, str] | None:
+    provider = raw.text("spec.routeConfig.provider")
+    if provider != "ingress" and (provider or not raw.value("spec.createingress", bool)):
+        return None
+    host = raw.text("spec.host")
+    given = (raw.text("spec.ingressconfig.host"), raw.text("spec.ingressconfig.path"))
+    if all(given):  # One without the other is ignored.
+        host, path = given
+    if provider:
+        host = storable(next(iter(raw.sequence("spec.routeConfig.hostnames")), host))
+        path = raw.text("spec.routeConfig.path") or path
+    return "" if host == "*" else host, path
 
 
 def _methods(raw: Reader) -> list[str]:
     given = (raw.text("spec.method"), *raw.sequence("spec.methods"))
     distinct = dict.fromkeys(storable(method, 32).upper() for method in given if method)
     methods = set(islice(distinct, MOST_METHODS))
-    if methods and raw.mapping("spec").get("corsConfig") is not None:
+    if raw.mapping("spec").get("corsConfig") is not None:
         methods.add("OPTIONS")
     return sorted(methods)
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import orjson
 
 from controller.config import Config
+from controller.fission.control_plane import ControlPlane
 from controller.fission.install import Install, Served
 from controller.fission.objects import FissionTenant, Reference
 from controller.fission.routes.rows import Routes
@@ -26,8 +27,10 @@ class Objects:
     def __init__(self, seen: Iterable[KubeObject] = ()) -> None:
         self._stored: dict[str, dict[str, dict[str, str]]] = {}
         self._decoded: dict[tuple[str, str], dict[str, Any]] = {}
+        self._covered: set[str] = set()
         self._asked: set[str] | None = None
         for each in seen:
+            self.cover(each.namespace)
             self.add(each.namespace, each.kind.name, each.name, encode(each))
 
     def add(self, namespace: str, kind: str, name: str, data: str) -> None:
@@ -35,10 +38,10 @@ class Objects:
 
     def cover(self, namespace: str) -> None:
         """Say that all of this namespace's objects are here, even if it has none."""
-        self._stored.setdefault(namespace, {})
+        self._covered.add(namespace)
 
     def covers(self, namespace: str) -> bool:
-        return namespace in self._stored
+        return namespace in self._covered
 
     def typed(self, kind: type[T], namespace: str) -> Mapping[str, T]:
         """In the order of their names."""
@@ -60,7 +63,7 @@ class Objects:
     def noting(self, asked: set[str]) -> "Objects":
         """The same objects. The name of each kind that is looked at is added to `asked`."""
         twin = Objects()
-        twin._stored, twin._asked = self._stored, asked
+        twin._stored, twin._covered, twin._asked = self._stored, self._covered, asked
         return twin
 
     def size(self, namespace: str) -> int:
@@ -79,6 +82,7 @@ class TenantView:
     routes: Routes = field(default_factory=Routes)
     missing_archives: frozenset[str] = frozenset()
     archives_problem: str = ""
+    control_plane: ControlPlane = field(default_factory=ControlPlane)
 
     def get(self, kind: type[T], name: str, namespace: str | None = None) -> T | None:
         """In the tenant's own namespace, unless another is given."""
@@ -100,6 +104,10 @@ class TenantView:
         return [
             each.kind.api_kind for each in kinds if self.kinds.get(each.kind.name, usual) == Availability.UNREADABLE
         ]
+
+    def watches(self, kind: type[KubeObject]) -> bool:
+        """For a kind that the leader may not even have been asked to watch."""
+        return self.kinds.get(kind.kind.name) == Availability.WATCHED
 
     @cached_property
     def served(self) -> Served:

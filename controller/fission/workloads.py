@@ -3,11 +3,12 @@
 import re
 from typing import Self, TypedDict
 
+from controller.fission.names import ServiceName
 from controller.fission.objects import Executor
+from controller.fission.pods import diagnose
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.reader import Reader
 
-SERVICES = ("executor", "router", "buildermgr", "storagesvc")
 KEY_SCHEME = "fission.io/auth-key-scheme"
 
 _OF_FUNCTIONS, _OF_BUILDERS = "executorType", "owner=buildermgr"
@@ -32,11 +33,20 @@ class FissionService(KubeObject):
     service: str
     version: str
     env: dict[str, str]
+    wanted: int = 1
+    available: int = 0
+    has_status: bool = False
+    unavailable_since: int = 0
+    failure: str = ""
+    authenticates: bool = False
+    bucket: str = ""
 
     @classmethod
     def read(cls, raw: Reader) -> Self | None:
         service = raw.label("svc") or raw.text("metadata.name")
-        if service not in SERVICES:
+        if service == "webhook":
+            service = ServiceName.WEBHOOK
+        if service not in tuple(ServiceName):
             return None
         containers = raw.each("spec.template.spec.containers")
         variables = {variable.text("name"): variable for each in containers for variable in each.each("env")}
@@ -44,7 +54,34 @@ class FissionService(KubeObject):
         env = {name: variables[name].value("value", str) or "" for name in _SETTINGS if name in variables}
         tags = [container.text("image").rpartition(":")[2] for container in containers]
         version = re.search(r"\d+\.\d+\.\d+", " ".join([raw.label("chart"), *tags]))
-        return cls(service=service, version=version[0] if version else "", env=env)
+        state, bucket = rollout(raw), variables.get("STORAGE_S3_BUCKET_NAME")
+        return cls(
+            service=service,
+            version=version[0] if version else "",
+            env=env,
+            wanted=state["wanted"],
+            available=state["available"],
+            has_status=bool(raw.number("status.replicas") or raw.each("status.conditions")),
+            unavailable_since=_unavailable_since(raw),
+            failure=state["failure"],
+            authenticates=service == ServiceName.ROUTER and "AUTH_USERNAME" in variables,
+            bucket=bucket.text("value") if bucket else "",
+        )
+
+
+class FissionPod(KubeObject):
+    """A pod of one of those."""
+
+    kind = Kind("v1", "Pod", "pods", selector="svc", alias="FissionPod", in_fission_namespace=True)
+
+    service: str
+    cause: str
+    trouble: str
+
+    @classmethod
+    def read(cls, raw: Reader) -> Self:
+        diagnosis = diagnose(raw)
+        return cls(service=raw.label("svc"), cause=diagnosis.cause, trouble=diagnosis.trouble)
 
 
 class _Owners(TypedDict):
@@ -81,37 +118,55 @@ class _Rollout(TypedDict):
     failure: str  # Why Kubernetes says that it cannot progress.
 
 
-def _rollout(raw: Reader) -> _Rollout:
+def rollout(raw: Reader) -> _Rollout:
     conditions = {condition.text("type"): condition for condition in raw.each("status.conditions")}
 
     def having(kind: str, status: str) -> Reader | None:
         condition = conditions.get(kind)
         return condition if condition and condition.text("status") == status else None
 
-    since, failure = 0, ""
-    if down := having("Available", "False"):
-        since = down.time("lastTransitionTime")
+    failure = ""
     if stalled := having("ReplicaFailure", "True") or having("Progressing", "False"):
         failure = stalled.text("message") or stalled.text("reason") or "it is not progressing"
     return _Rollout(
         wanted=raw.number("spec.replicas"),
         available=raw.number("status.availableReplicas") or raw.number("status.readyReplicas"),
-        since=since or raw.time("metadata.creationTimestamp"),
+        since=_unavailable_since(raw) or raw.time("metadata.creationTimestamp"),
         failure=failure,
     )
 
 
+def _unavailable_since(raw: Reader) -> int:
+    for condition in raw.each("status.conditions"):
+        if condition.text("type") == "Available" and condition.text("status") == "False":
+            return condition.time("lastTransitionTime")
+    return 0
+
+
+def _pool_image(raw: Reader, pod_spec: str) -> str:
+    """From 1.26 each OCI package can have a pool of its own, whose pods mount its image."""
+    if not raw.label("ociImageHash"):
+        return ""
+    images = [volume.text("image.reference") for volume in raw.each(f"{pod_spec}.volumes")]
+    return next(filter(None, images), "unknown")
+
+
 class _Running(TypedDict):
     ready: bool
-    stuck: str  # The reason of a container that waiting will not help.
+    stuck: str  # The first release's word for `trouble`, which its processes and components read.
     account: str
+    cause: str  # Why it is not ready.
+    trouble: str
 
 
 def _running(raw: Reader) -> _Running:
     containers = raw.each("status.containerStatuses")
     running = bool(raw.text("status.podIP")) and not raw.text("metadata.deletionTimestamp")
     waiting = [container.text("state.waiting.reason") for container in containers]
+    diagnosis = diagnose(raw)
     return _Running(
+        cause=diagnosis.cause,
+        trouble=diagnosis.trouble,
         ready=running and all(container.value("ready", bool) for container in containers),
         stuck=next((reason for reason in waiting if reason in _HOPELESS), ""),
         account=raw.text("spec.serviceAccountName"),
@@ -128,11 +183,13 @@ class Deployment(Workload):
     since: int
     failure: str
     unkeyed: bool = False
+    image: str = ""
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
         owners = cls.owners(raw)
-        return cls(**owners, **_rollout(raw), unkeyed=owners["executor"] == Executor.POOLMGR and _unkeyed(raw))
+        unkeyed = owners["executor"] == Executor.POOLMGR and _unkeyed(raw)
+        return cls(**owners, **rollout(raw), unkeyed=unkeyed, image=_pool_image(raw, "spec.template.spec"))
 
 
 def _unkeyed(raw: Reader) -> bool:
@@ -161,13 +218,17 @@ class Pod(Workload):
     ready: bool
     stuck: str
     account: str = ""
+    cause: str = ""
+    trouble: str = ""
+    image: str = ""
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
         address, ip = raw.text("metadata.annotations.svcHost"), raw.text("status.podIP")
         if ip and not address:
             address = f"{ip}:8888"
-        return cls(**cls.owners(raw), **_running(raw), specialised=raw.label("managed") == "false", address=address)
+        specialised, image = raw.label("managed") == "false", _pool_image(raw, "spec")
+        return cls(**cls.owners(raw), **_running(raw), specialised=specialised, address=address, image=image)
 
 
 class BuilderWorkload(KubeObject, rename="camel"):
@@ -187,7 +248,7 @@ class Builder(BuilderWorkload):
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
-        return cls(environment=raw.label("envName"), resource_version=raw.label("envResourceVersion"), **_rollout(raw))
+        return cls(environment=raw.label("envName"), resource_version=raw.label("envResourceVersion"), **rollout(raw))
 
 
 class BuilderPod(BuilderWorkload):
@@ -196,6 +257,8 @@ class BuilderPod(BuilderWorkload):
     ready: bool
     stuck: str
     account: str
+    cause: str = ""
+    trouble: str = ""
 
     @classmethod
     def read(cls, raw: Reader) -> Self:

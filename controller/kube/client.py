@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import aiohttp
@@ -27,6 +27,14 @@ WATCH_SLACK = 5
 THROTTLE_RETRIES = 3
 LONGEST_RETRY_AFTER = 60
 _BROKEN_LINK = (aiohttp.ClientError, OSError, ValueError)  # ValueError: a reply cut in half.
+_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
+
+
+class _Request(NamedTuple):
+    method: str
+    path: str
+    body: Json | None
+    accept: str
 
 
 class KubeClient:
@@ -80,12 +88,12 @@ class KubeClient:
         lapsed = now > self._quiet_until + LONGEST_RETRY_AFTER
         return 0 if self._throttled_since is None or lapsed else now - self._throttled_since
 
-    async def request(self, method: str, path: str, body: Json | None = None) -> Json:
+    async def request(self, method: str, path: str, body: Json | None = None, *, accept: str = "") -> Json:
         self._requests += 1
         try:
             with clock_stopped():
                 async with self._slots:
-                    return await self._outlast_throttling(method, path, body)
+                    return await self._outlast_throttling(_Request(method, path, body, accept))
         finally:
             self._requests -= 1
 
@@ -97,10 +105,11 @@ class KubeClient:
                 return None
             raise
 
-    async def pages(self, path: str, query: Mapping[str, str]) -> AsyncIterator[Json]:
+    async def pages(self, path: str, query: Mapping[str, str], *, names_only: bool = False) -> AsyncIterator[Json]:
+        accept = _METADATA.format("List") if names_only else ""
         page_query = {**query, "limit": str(PAGE_SIZE)}
         while True:
-            page = await self.request("GET", f"{path}?{urlencode(page_query)}")
+            page = await self.request("GET", f"{path}?{urlencode(page_query)}", accept=accept)
             if "items" not in page or "metadata" not in page:
                 raise ApiError(0, WaitReason.API_UNREACHABLE, f"The answer to a list of {path} is not a list")
             yield page
@@ -108,15 +117,18 @@ class KubeClient:
                 return
             page_query["continue"] = token
 
-    async def watch(self, path: str, query: Mapping[str, str], seconds: int) -> AsyncGenerator[Json | None, None]:
+    async def watch(
+        self, path: str, query: Mapping[str, str], seconds: int, *, names_only: bool = False
+    ) -> AsyncGenerator[Json | None, None]:
         """One watch request. Yields None once it is open, and then each event.
 
         A quiet watch sends nothing, so only a server that fails to end it on time proves a dead link.
         """
         query = {**query, "watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": str(seconds)}
+        request = _Request("GET", f"{path}?{urlencode(query)}", None, _METADATA.format("") if names_only else "")
         timeout = aiohttp.ClientTimeout(total=seconds + WATCH_SLACK, sock_connect=5)
         try:
-            async with await self._send("GET", f"{path}?{urlencode(query)}", None, timeout) as response:
+            async with await self._send(request, timeout) as response:
                 yield None
                 unfinished = b""
                 async for chunk in response.content.iter_any():
@@ -126,28 +138,30 @@ class KubeClient:
         except _BROKEN_LINK as error:
             raise self._unreachable(error) from None
 
-    async def _outlast_throttling(self, method: str, path: str, body: Json | None) -> Json:
+    async def _outlast_throttling(self, request: _Request) -> Json:
         for _ in range(THROTTLE_RETRIES):
             try:
-                return await self._exchange(method, path, body)
+                return await self._exchange(request)
             except ApiError as error:
                 if error.status != 429:
                     raise
-        return await self._exchange(method, path, body)
+        return await self._exchange(request)
 
-    async def _exchange(self, method: str, path: str, body: Json | None) -> Json:
+    async def _exchange(self, request: _Request) -> Json:
         try:
-            async with await self._send(method, path, body, REQUEST_TIMEOUT) as response:
+            async with await self._send(request, REQUEST_TIMEOUT) as response:
                 answer: Json = orjson.loads(await response.read())
                 self._throttled_since = None
                 return answer
         except _BROKEN_LINK as error:
-            counters.add("api_requests", method, "0")
+            counters.add("api_requests", request.method, "0")
             raise self._unreachable(error) from None
 
-    async def _send(
-        self, method: str, path: str, body: Json | None, timeout: aiohttp.ClientTimeout
-    ) -> aiohttp.ClientResponse:
+    async def _send(self, request: _Request, timeout: aiohttp.ClientTimeout) -> aiohttp.ClientResponse:
+        method, path, body, accept = request
+        headers = {"Accept": accept} if accept else {}
+        if method == "PATCH":
+            headers["Content-Type"] = "application/merge-patch+json"
         while (wait := self._quiet_until - time.monotonic()) > 0:  # noqa: ASYNC110 (the time can move)
             await asyncio.sleep(wait)
         used = await self.connect()
@@ -157,7 +171,7 @@ class KubeClient:
             method,
             URL(used.server + path, encoded=True),
             data=None if body is None else orjson.dumps(body),
-            headers={"Content-Type": "application/merge-patch+json"} if method == "PATCH" else None,
+            headers=headers or None,
             timeout=timeout,
             server_hostname=used.server_name,
             allow_redirects=False,
@@ -168,7 +182,7 @@ class KubeClient:
         async with response:
             error = _refusal(response, await response.read())
         if error.status == 401 and await self._renew(used):
-            return await self._send(method, path, body, timeout)
+            return await self._send(request, timeout)
         if error.status == 429:
             if not self.throttled_for:
                 self._throttled_since = time.monotonic()

@@ -51,6 +51,8 @@ class Kind:
     optional: bool = True
     crd: bool = False  # It may not be installed, which means that it has no objects.
     in_fission_namespace: bool = False  # Only there is it watched.
+    names_only: bool = False  # The server is asked for metadata alone, and not even a hash of that is kept.
+    only_with: str = ""  # A switch of `Config`. While it is off, the kind is neither watched nor granted.
     alias: str = ""  # Tells apart two declarations of one kind of the API, such as pods and builders' pods.
 
     @property
@@ -117,7 +119,7 @@ def project(kind: type[T], raw: Manifest) -> T | None:
     seen.name = storable(metadata["name"], LONGEST_NAME)
     seen.uid = metadata.get("uid", "")
     seen.created = reader.time("metadata.creationTimestamp")
-    if is_ours(raw):
+    if is_ours(raw) and not kind.kind.names_only:
         seen.ours = True
         seen.revision = seen.revision or revision_of(raw)
     if metadata.get("deletionTimestamp"):

@@ -34,10 +34,13 @@ class KubeNamespace(KubeObject):
 
     labels: dict[str, str]
     blockers: list[str]  # What Kubernetes says keeps it from being deleted.
+    spec_finalizers: list[str] = []  # While it is being deleted, those besides Kubernetes's own.
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
+        finalizers = raw.sequence("spec.finalizers") if raw.text("metadata.deletionTimestamp") else []
         return cls(
+            spec_finalizers=[name for name in finalizers if name != "kubernetes"],
             namespace=raw.text("metadata.name"),  # Filed under itself, beside its objects.
             labels=raw.mapping("metadata.labels"),
             blockers=[condition.message for condition in conditions_of(raw) if condition.status == "True"],

@@ -93,7 +93,7 @@ class Reflector:
         path = await self._path()
         if self._availability == Availability.UNREADABLE:
             # With the right to list and not to watch, the kind would otherwise come and go on every try.
-            async with aclosing(self._client.watch(path, self._query, 1)) as events:
+            async with aclosing(self._client.watch(path, self._query, 1, names_only=self.kind.names_only)) as events:
                 await anext(events)
         if not self._version:
             await self._list(path)
@@ -148,8 +148,8 @@ class Reflector:
 
     async def _list(self, path: str) -> None:
         objects, version = {}, ""
-        async for page in self._client.pages(path, self._query):
-            for raw in page["items"]:
+        async for page in self._client.pages(path, self._query, names_only=self.kind.names_only):
+            for raw in page["items"] or ():
                 event = self._event(raw)
                 if event.data is not None:
                     objects[event.namespace, event.name] = event.data
@@ -160,7 +160,8 @@ class Reflector:
 
     async def _watch(self, path: str) -> None:
         query = {**self._query, "resourceVersion": self._version}
-        async with aclosing(self._client.watch(path, query, random.randint(*WATCH_SECONDS))) as events:
+        watch = self._client.watch(path, query, random.randint(*WATCH_SECONDS), names_only=self.kind.names_only)
+        async with aclosing(watch) as events:
             async for event in events:
                 if event is not None:
                     self._handle(event["type"], event["object"])

@@ -11,7 +11,7 @@ _API = "/apis/authorization.k8s.io/v1"
 
 @dataclass(frozen=True)
 class Access:
-    """One thing that a ServiceAccount must be able to do. `resource` is as in `packages.fission.io`."""
+    """One thing that a ServiceAccount must be able to do. `resource` is as in `packages.fission.io/status`."""
 
     account_namespace: str
     account: str
@@ -47,5 +47,6 @@ async def may_i(client: "KubeClient", verb: str, resource: str, name: str = "", 
 
 
 def _attributes(verb: str, resource: str) -> dict[str, str]:
+    resource, _, subresource = resource.partition("/")
     plural, _, group = resource.partition(".")
-    return {"verb": verb, "group": group, "resource": plural}
+    return {"verb": verb, "group": group, "resource": plural} | ({"subresource": subresource} if subresource else {})

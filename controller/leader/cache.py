@@ -67,6 +67,10 @@ class Cache:
         """Those that have an object of this kind."""
         return list(self._kinds[kind.kind.name])
 
+    def namespaces_with(self, kind: type[KubeObject], names: set[str]) -> list[str]:
+        """Those that have an object of this kind with one of these names."""
+        return [namespace for namespace, named in self._kinds[kind.kind.name].items() if not names.isdisjoint(named)]
+
     def kinds(self) -> set[str]:
         return {kind for kind, namespaces in self._kinds.items() if namespaces}
 

@@ -16,6 +16,7 @@ from controller.config import Config
 from controller.database import signals
 from controller.database.db import chunks
 from controller.fission.install import Served
+from controller.fission.needs import FunctionAlias, FunctionVersion, RouterIngress
 from controller.fission.objects import FissionTenant, Function, HTTPTrigger, Package
 from controller.fission.routes.reading import Routed
 from controller.kube.kinds import Availability, foreign_in
@@ -28,6 +29,7 @@ from controller.leader.kinds import Kinds
 from controller.leader.namespaces import NamespaceController
 from controller.leader.notices import Notices
 from controller.leader.route_table import RouteTable
+from controller.leader.services import FissionServices
 from controller.lifecycle import records
 from controller.models import Cluster, Namespace, Phase, Priority
 from controller.models.states import MANAGED
@@ -35,7 +37,9 @@ from controller.models.states import MANAGED
 Transaction = Callable[[], AbstractContextManager[None]]
 
 MANY = 100
-_ROUTING = {each.kind.name for each in (KubeNamespace, HTTPTrigger, Function, FissionTenant)}
+_ROUTING = {
+    each.kind.name for each in (KubeNamespace, HTTPTrigger, Function, FunctionAlias, FunctionVersion, FissionTenant)
+}
 _WRITTEN = {each.kind.name for each in (ServiceAccount, RoleBinding, ClusterRole, FissionTenant)}
 
 
@@ -47,7 +51,8 @@ class EventHandler:
         self.cache, self.kinds = Cache(), Kinds()
         self.namespaces = NamespaceController(config, self.cache)
         self.installation = Installation(config, self.cache, self.kinds, hint)
-        self.routes = RouteTable(self.cache, self._routed)
+        self.routes = RouteTable(self.cache, self.kinds, self.installation, self._routed)
+        self.services = FissionServices(config, self.cache, self.kinds)
         self.synced = False
         self.packages_version = 0  # Goes up whenever a Package may have changed.
         self._notices = Notices(config, self.cache, self.namespaces, self._stray_routes)
@@ -70,6 +75,8 @@ class EventHandler:
         self._store_kinds({name: state for name, state in states.items() if state != Availability.WATCHED})
         homes = {delta.namespace for delta in deltas if not Owned.is_alias(delta.kind)}
         reinstalled = self.synced and bool(homes & {"", self.config.fission_namespace}) and self._detect(now)
+        if self.synced and self.config.fission_namespace in homes:
+            self.look_at_services(now)
         self._store(deltas, lists, now)
         self._store_kinds({name: state for name, state in states.items() if state == Availability.WATCHED})
 
@@ -94,6 +101,7 @@ class EventHandler:
         self._detect(now)
         if self.installation.undecided:
             return
+        self.look_at_services(now)
         names = self._every_name()
         for chunk in chunks(names):
             with self.transaction():
@@ -109,6 +117,14 @@ class EventHandler:
         """For when something that the install's detection had asked for has come in."""
         if self._detect(now):
             self._refresh_all(now)
+
+    def look_at_services(self, now: datetime) -> None:
+        """Call it also as time passes, while one of them is restarting."""
+        if found := self.services.look(now):
+            with self.transaction():
+                concerns_tenants = self.services.store(found, now)
+            if concerns_tenants:
+                self._sweep(now)
 
     def refresh(self, names: Collection[str], now: datetime) -> None:
         """Update what follows from these namespaces being served and managed, or not."""
@@ -157,6 +173,8 @@ class EventHandler:
         Where nsdash may not write, such an object is no echo: a person has put it back.
         """
         changed = self._tenants_in({delta.namespace for delta in deltas if not delta.is_echo})
+        if ingresses := {delta.name for delta in deltas if delta.kind == RouterIngress.kind.name}:
+            changed.update(self.cache.namespaces_with(HTTPTrigger, ingresses))
         self.make_due(changed, now, priority)
         if echoed := self._tenants_in({delta.namespace for delta in deltas}) - changed:
             all_blocked = Exists(Cluster.objects.filter(Q(paused=True) | Q(observe=True)))

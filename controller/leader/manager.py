@@ -79,7 +79,7 @@ class Manager:
         self._routes_rest_until = 0.0
         self._reported_problem, self._reported_synced = "", False
 
-        watched = [*catalog.kinds_read(components.values()), *kinds.written()]
+        watched = [*catalog.kinds_read(components.values(), config), *kinds.written()]
         self._handler.forget_all_but([each.kind.name for each in watched], timezone.now())
         self._informers = Informers(client, config.fission_namespace, loop, wake)
         self._informers.start(watched)  # Last, so that a failure above leaves no watch running.
@@ -122,6 +122,8 @@ class Manager:
             if fresh and not self._hint.is_awaited:
                 self._reconciler.start_removals(now)
             self._reconciler.wake_due(now)
+            if fresh and self._handler.services.current.is_restarting:
+                self._handler.look_at_services(now)
         sees_packages = self._handler.kinds.state(Package) == Availability.WATCHED
         self._archives.step(now, packages_complete=fresh and sees_packages)
         if self._handler.routes.has_backlog:

@@ -36,6 +36,7 @@ class NamespaceController:
         self.recorded: set[str] = set()
         self.managed: set[str] = set()
         self.leaving: set[str] = set()
+        self.terminating: set[str] = set()
         for name, phase in Namespace.objects.filter(gone=False).values_list("name", "phase"):
             self._note(name, phase)
 
@@ -134,7 +135,7 @@ class NamespaceController:
 
     def _note(self, name: str, phase: str | None) -> None:
         """With no phase, the name has no record any more."""
-        for names in (self.recorded, self.managed, self.leaving):
+        for names in (self.recorded, self.managed, self.leaving, self.terminating):
             names.discard(name)
         if phase is not None:
             self.recorded.add(name)
@@ -142,6 +143,8 @@ class NamespaceController:
             self.managed.add(name)
         if phase == Phase.LEAVING:
             self.leaving.add(name)
+        if phase == Phase.TERMINATING:
+            self.terminating.add(name)
 
 
 def _states(uids: list[str]) -> defaultdict[str, list[str]]:

@@ -9,6 +9,7 @@ from controller.config import Config
 from controller.database import signals
 from controller.database.db import save_all
 from controller.findings import Fix, NoticeReason
+from controller.fission.judges.termination import judge_termination
 from controller.fission.objects import Environment, Function, HTTPTrigger, Package
 from controller.kube.objects import KubeNamespace
 from controller.leader.cache import Cache
@@ -57,6 +58,10 @@ class Notices:
         if seen and not seen.deleting:
             yield from self._label(seen)
             yield from self._leftovers(name)
+        # Its record stays `removed`, and so has no findings of its own.
+        offboarded = name in self._namespaces.recorded and name not in self._namespaces.terminating
+        if seen and offboarded and (blocked := judge_termination(seen)):
+            yield Said(NoticeReason.TERMINATION_BLOCKED, blocked.message, Fix.of(blocked.fix))
 
     def _label(self, seen: KubeNamespace) -> Iterator[Said]:
         selector = self._config.selector

@@ -13,15 +13,21 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice
 from time import thread_time
+from typing import TypeVar
 
 from controller.database.db import save_all
 from controller.findings import Reason
+from controller.fission.needs import FunctionAlias, FunctionVersion
 from controller.fission.objects import Function, HTTPTrigger
 from controller.fission.routes.entries import Entry
 from controller.fission.routes.index import CONFLICT, OVERLAPPED, RouteIndex
 from controller.fission.routes.reading import Reading, Routed, read
 from controller.fission.routes.rows import RouteRow
+from controller.fission.routes.targets import Targets
+from controller.kube.kinds import Availability, KubeObject
 from controller.leader.cache import Cache
+from controller.leader.installation import Installation
+from controller.leader.kinds import Kinds
 from controller.models import Route
 from controller.models.cache import ROUTE_FIELDS
 
@@ -30,11 +36,12 @@ ALL_FIRST_TURNS = 0.3
 ROWS_AT_ONCE = 500
 
 Name = tuple[str, str]
+T = TypeVar("T", bound=KubeObject)
 
 
 class RouteTable:
-    def __init__(self, cache: Cache, routed: Callable[[str], Routed]) -> None:
-        self._cache, self._routed = cache, routed
+    def __init__(self, cache: Cache, kinds: Kinds, installation: Installation, routed: Callable[[str], Routed]) -> None:
+        self._cache, self._kinds, self._installation, self._routed = cache, kinds, installation, routed
         self._index = RouteIndex()
         self._readings: dict[str, dict[str, Reading]] = {}
         self._entries: dict[Name, list[Entry]] = {}  # Of the triggers that are in the index.
@@ -131,13 +138,13 @@ class RouteTable:
 
     def _read(self, namespace: str) -> Iterator[bool]:
         """Yields after each trigger."""
-        triggers, functions = self._cache.all(HTTPTrigger, namespace), set(self._cache.names(Function, namespace))
+        triggers, targets = self._cache.all(HTTPTrigger, namespace), self._targets(namespace)
         routed, readings = self._routed(namespace), self._readings.setdefault(namespace, {})
         for name in readings.keys() - {each.name for each in triggers}:
             del readings[name]
             self._index_again((namespace, name), None)
             yield True
-        for reading in read(triggers, functions, routed, readings):
+        for reading in read(triggers, targets, self._installation.current, routed, readings):
             name = reading.trigger.name
             if readings.get(name) != reading:
                 readings[name] = reading
@@ -145,6 +152,12 @@ class RouteTable:
             yield True
         if not readings:
             del self._readings[namespace]
+
+    def _targets(self, namespace: str) -> Targets:
+        def seen(kind: type[T]) -> list[T] | None:
+            return None if self._kinds.state(kind) == Availability.UNREADABLE else self._cache.all(kind, namespace)
+
+        return Targets(set(self._cache.names(Function, namespace)), seen(FunctionVersion), seen(FunctionAlias))
 
     def _index_again(self, name: Name, reading: Reading | None) -> None:
         self._unstored[name] = None

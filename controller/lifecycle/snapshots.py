@@ -10,7 +10,9 @@ from django.db.models.functions import RowNumber
 from controller.config import Config
 from controller.contract.snapshot import Snapshot
 from controller.database.db import chunks
+from controller.fission.control_plane import ControlPlane
 from controller.fission.install import Install
+from controller.fission.needs import RouterIngress
 from controller.fission.objects import HTTPTrigger
 from controller.fission.routes.limits import MOST_ROUTES
 from controller.fission.routes.rows import RouteRow, Routes
@@ -30,6 +32,8 @@ def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Confi
     objects = Objects()
     referred = _load_objects(objects, {"", *homes(names)})
     _load_objects(objects, {home for home in homes(referred) if not objects.covers(home)})
+    _load_ingresses(objects, names, config)
+    control_plane = ControlPlane.from_stored(cluster.control_plane)
     routes = _load_routes([name for name in names if objects.stored(HTTPTrigger.kind.name, name)])
     kinds, missing_archives = _availability(cluster), _missing_archives(cluster)
     return [
@@ -44,6 +48,7 @@ def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Confi
             routes=routes[record.name],
             missing_archives=missing_archives,
             archives_problem=cluster.archives_problem,
+            control_plane=control_plane,
             gone=record.gone,
             peers=_peers(record.name, config),
         )
@@ -62,6 +67,15 @@ def _load_objects(objects: Objects, namespaces: Collection[str]) -> set[str]:
             objects.add(namespace, kind, name, data)
             referred.update(foreign_in(data))
     return referred
+
+
+def _load_ingresses(objects: Objects, names: Collection[str], config: Config) -> None:
+    """They are all in Fission's namespace, so only those are loaded that have the name of a trigger here."""
+    triggers = [each for name in names for each in objects.stored(HTTPTrigger.kind.name, name).items()]
+    for chunk in chunks({name for name, data in triggers if '"ingress":' in data}):
+        rows = ClusterObject.objects.filter(namespace=config.fission_namespace, kind=RouterIngress.kind.name)
+        for row in rows.filter(name__in=chunk):
+            objects.add(row.namespace, row.kind, row.name, row.data)
 
 
 def _load_routes(names: list[str]) -> defaultdict[str, Routes]:

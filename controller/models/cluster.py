@@ -20,6 +20,7 @@ class Cluster(Pausable):
     install = models.JSONField(default=dict)
     whole_install = models.JSONField(null=True, help_text="Fission when last seen with no part missing.")
     kinds = models.JSONField(null=True, help_text="Whether each kind is watched, absent or unreadable.")
+    control_plane = models.JSONField(null=True, help_text="The health of each of Fission's own services.")
     observe = models.BooleanField(default=False)
     synced = models.BooleanField(default=False, help_text="The leader has listed the cluster.")
     problem = models.TextField(blank=True)

@@ -51,6 +51,8 @@ class Happened(StrEnum):
     COMPONENT_RECOVERED = "ComponentRecovered"
     HEALTH_CHANGED = "HealthChanged"
     FISSION_DETECTED = "FissionDetected"
+    FISSION_UNAVAILABLE = "FissionUnavailable"
+    FISSION_RECOVERED = "FissionRecovered"
 
     RESYNC_REQUESTED = "ResyncRequested"
     RELEASED = "Released"

@@ -30,6 +30,7 @@ class Namespace(Pausable):
     phase_since = models.DateTimeField()
     health = models.CharField(max_length=8, choices=Health, default=Health.UNKNOWN)
     served = models.CharField(max_length=8, default="unknown")
+    depends_on = models.BigIntegerField(default=0, db_default=0, help_text="Fission's services, each as a bit.")
 
     # Its place in the queue. controller/lifecycle/queue.py has the rules.
     generation = models.BigIntegerField(default=1)
@@ -77,6 +78,7 @@ class ComponentStatus(models.Model):
     due_at = models.DateTimeField(null=True, blank=True, help_text="The next retry or recheck.")
     severity = models.CharField(max_length=8, blank=True, default="", help_text="Of its worst finding.")
     details = models.JSONField(null=True, blank=True)
+    unchecked = models.JSONField(null=True, blank=True)
     findings_digest = models.CharField(max_length=32, blank=True, default="")
     proof = models.TextField(blank=True, default="", help_text="What access was proved for.")
     inventory = models.JSONField(null=True, blank=True, help_text="What it has written to the cluster.")

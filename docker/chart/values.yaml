@@ -26,6 +26,10 @@ fission:
   functionNamespace: ""
   builderNamespace: ""
 
+# Check that the Secrets which functions name exist. nsdash keeps only names, but RBAC cannot grant less than
+# the right to read every Secret.
+checkSecrets: false
+
 # Any other variable from docs/settings.md, such as NSDASH_REMOVAL_GRACE: 5m
 settings: {}
 

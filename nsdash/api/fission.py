@@ -2,12 +2,14 @@
 
 from django.http import HttpRequest
 from ninja import Query, Router, Schema
+from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
+from controller.fission.explain.objects import UnknownKind
 from nsdash.api.auth import lens_of
 from nsdash.api.schemas import Fault, Page, Paging, Time, WithFix, answers
 from nsdash.reading import archives, routes
-from nsdash.reading.explain import explain
+from nsdash.reading.explain import explain, explain_named
 from nsdash.reading.lens import Row
 
 router = Router(tags=["Fission"])
@@ -32,9 +34,11 @@ class Route(BaseModel):
 
 
 class Request(Schema):
-    path: str
+    path: str | None = None
     method: str = "GET"
     host: str = ""
+    object: str = Field("", description="In place of a path: a function or trigger, such as timetrigger/nightly.")
+    namespace: str = Field("", description="Of the object.")
 
 
 class Check(WithFix):
@@ -45,7 +49,7 @@ class Check(WithFix):
 
 
 class NearMiss(WithFix):
-    kind: str = Field(description="method, slash, host, label or trigger.")
+    kind: str = Field(description="method, slash, host, label, served or trigger.")
     namespace: str
     trigger: str
     message: str
@@ -85,8 +89,18 @@ def list_routes(request: HttpRequest, filters: Query[RouteFilters]) -> Row:
 
 @router.get("/explain", response=answers(Explanation))
 def explain_request(request: HttpRequest, asked: Query[Request]) -> Row:
-    """Why a request to Fission's router would fail."""
-    return explain(lens_of(request), asked.method, asked.host, asked.path)
+    """Why a request to Fission's router, or a function or trigger, would fail."""
+    if asked.path is not None and not asked.object:
+        return explain(lens_of(request), asked.method, asked.host, asked.path)
+    if asked.path is not None or not (asked.object and asked.namespace):
+        raise HttpError(422, "Give either path, or object and namespace.")
+    try:
+        explanation = explain_named(lens_of(request), asked.namespace, asked.object)
+    except UnknownKind as error:
+        raise HttpError(422, str(error)) from None
+    if explanation is None:
+        raise HttpError(404, "nsdash knows no such namespace.")
+    return explanation
 
 
 @router.get("/archives", response=answers(Archives))

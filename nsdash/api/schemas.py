@@ -115,6 +115,15 @@ class Function(BaseModel):
     message: str
 
 
+class Trigger(BaseModel):
+    kind: str = Field(description="TimeTrigger, KubernetesWatchTrigger, MessageQueueTrigger or CanaryConfig.")
+    name: str
+    function: str
+    source: str = Field(description="Its schedule, topic, kind of object or HTTPTrigger.")
+    state: str = Field(description="ready, starting, broken, finished or unknown.")
+    message: str
+
+
 class Build(BaseModel):
     name: str
     environment: str
@@ -133,6 +142,7 @@ class NamespaceDetail(NamespaceRow):
     findings: list[Finding]
     unchecked: list[Unchecked]
     functions: list[Function]
+    triggers: list[Trigger]
     builds: list[Build]
     termination: Termination | None
     stale: bool
@@ -176,10 +186,18 @@ class Notice(WithFix):
     message: str
 
 
+class Service(BaseModel):
+    name: str
+    state: str = Field(description="up, restarting, down or unknown.")
+    problem: Fault | None
+
+
 class Fission(BaseModel):
     found: bool
     mode: str
     version: str
+    tested: bool = Field(description="nsdash has been run against releases on both sides of this one, or itself.")
+    services: list[Service]
 
 
 class Summary(BaseModel):

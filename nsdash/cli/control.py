@@ -1,4 +1,4 @@
-"""Client commands that ask for something, or wait for it."""
+"""Client commands that ask for something."""
 
 import sys
 import time
@@ -8,13 +8,11 @@ import typer
 
 from controller.basics.text import counted, some
 from nsdash.cli import output
-from nsdash.cli.connection import FAILED, UNREACHABLE, CommandError, every, request
+from nsdash.cli.connection import FAILED, CommandError, every, request
 from nsdash.cli.options import complete_name, namespace_name, seconds
 from nsdash.cli.output import Format, Output, line
-from nsdash.cli.reports import waits_for
 
 POLL = 0.25
-OUTAGE = 30  # Long enough for another worker to take over.
 
 Names = Annotated[
     list[str] | None, typer.Argument(parser=namespace_name, autocompletion=complete_name, metavar="NAME...")
@@ -83,73 +81,6 @@ def release(
     _report(answer, form, "Released")
     if passed_over := sorted(set(names or ()) - set(answer["generations"])):
         output.warn(f"Not leaving, or released already: {some(passed_over)}.")
-
-
-def wait(
-    name: Annotated[str, typer.Argument(parser=namespace_name, autocompletion=complete_name, metavar="NAME")],
-    timeout: Timeout = 60,
-    form: Output = Format.TABLE,
-) -> None:
-    """Wait until a namespace is active, up to date and not unserved. It need not exist yet.
-
-    Exits 0 when it is, 1 on time-out, 2 on wrong usage, and 3 if nsdash is unreachable or stale.
-    """
-    fresh_at = time.monotonic()
-    deadline = fresh_at + timeout
-    with output.progress(f"Waiting for {name}", None):
-        while True:
-            try:
-                record = _fresh_record(name)
-                fresh_at = time.monotonic()
-                if not _blockers(name, record) or fresh_at >= deadline:
-                    break
-            except CommandError as error:
-                if (
-                    error.exit_code != UNREACHABLE
-                    or error.status == 401
-                    or time.monotonic() >= min(deadline, fresh_at + OUTAGE)
-                ):
-                    raise
-            time.sleep(POLL)
-    blockers = _blockers(name, record)
-    if form == Format.JSON:
-        output.dump((record or {"name": name}) | {"ready": not blockers, "blockers": blockers})
-    else:
-        line("\n".join([f"Timed out after {timeout:g} s.", *blockers]) if blockers else f"{name} is active.")
-    if blockers:
-        raise typer.Exit(FAILED)
-    if record and record["health"] == "error":
-        output.warn(f"It has errors, which `nsdash status {name}` explains: {some(record['reasons'])}.")
-
-
-def _fresh_record(name: str) -> dict[str, Any] | None:
-    try:
-        record: dict[str, Any] | None = request("GET", f"/namespaces/{name}")
-    except CommandError as error:
-        if error.status != 404:
-            raise
-        record = None
-    if (record is None or record["stale"]) and (controller := request("GET", "/summary")["controller"])["stale"]:
-        raise CommandError(f"nsdash is stale: {controller['reason']}", UNREACHABLE)
-    return record
-
-
-def _blockers(name: str, record: dict[str, Any] | None) -> list[str]:
-    if record is None:
-        return [f"nsdash has no record of {name}. Does it exist, and have the label?"]
-    current = record["observed_generation"] >= record["generation"] and not record["stale"]
-    if record["phase"] == "active" and current and record["served"] != "no":
-        return []
-    return [
-        f"{name} is {record['phase']}{'' if current else ', and has changes still to be checked'}.",
-        *waits_for(record),
-        *(
-            f"{c['name']} is {c['state']}: {c['reason']} {c['message']}".rstrip(": ")
-            for c in record["components"]
-            if c["state"] != "ready" or c["running"]
-        ),
-        *(f"{f['reason']}: {f['message']}\nFix: {f['fix']}" for f in record["findings"] if f["component"] == "tenancy"),
-    ]
 
 
 def _selection(names: list[str] | None, everything: bool) -> dict[str, Any]:

@@ -7,10 +7,9 @@ import typer
 
 from controller.basics.text import span
 from nsdash.cli import output
-from nsdash.cli.connection import FAILED, every, request
+from nsdash.cli.connection import every, request
 from nsdash.cli.options import complete_name, namespace_name
 from nsdash.cli.output import Format, Output, line, state, table
-from nsdash.typed_url import split_url
 
 
 def status(
@@ -46,35 +45,10 @@ def status(
     )
     if pause := summary["controller"]["pause"]:
         line(state("paused", "All paused"), f"by {pause['by']}. {pause['reason']}")
+    output.findings(each["problem"] for each in summary["fission"].get("services", ()) if each["problem"])
     output.unchecked(summary)
     for notice in summary["notices"]:
         output.problem(state("warning", notice["reason"]), notice["namespace"], notice["message"], notice["fix"])
-
-
-def explain(
-    url: Annotated[str, typer.Argument(help="A whole URL, or only a path.")],
-    method: Annotated[str, typer.Option("--method", "-X")] = "GET",
-    form: Output = Format.TABLE,
-) -> None:
-    """Say why a request to Fission's router would fail. Exits 1 if it would."""
-    try:
-        host, path = split_url(url)
-    except ValueError as error:
-        raise typer.BadParameter(str(error)) from None
-    answer = request("GET", "/explain", method=method, host=host, path=path)
-    if answer["stale"]:
-        reason = request("GET", "/summary")["controller"]["reason"]
-        output.warn(f"Stale: this is the last state that nsdash saw. {reason}".rstrip())
-    if form == Format.JSON:
-        output.dump(answer)
-    else:
-        table(("Link", "Detail"), ((_check(check), check["message"]) for check in answer["checks"]))
-        for check in [check for check in answer["checks"] if not check["ok"]][:1]:
-            line(f"\nThe first broken link is {check['name']}.\nFix: {check['fix']}")
-        for miss in answer["near_misses"][0 if answer["route"] else 1 :]:
-            output.problem(state("warning", "Near miss"), "", miss["message"], miss["fix"])
-    if answer["broken"]:
-        raise typer.Exit(FAILED)
 
 
 def plan(form: Output = Format.TABLE) -> None:
@@ -134,6 +108,10 @@ def _show_one(record: dict[str, Any]) -> None:
             (f["name"], f["executor"], state(f["state"]), f["address"] or f["message"]) for f in record["functions"]
         )
         table(("Function", "Executor", "State", "Address"), cells)
+    if triggers := record.get("triggers"):  # An older server has no such field.
+        line()
+        cells = ((f"{t['kind']}/{t['name']}", t["function"], state(t["state"]), t["message"]) for t in triggers)
+        table(("Trigger", "Function", "State", "Detail"), cells)
     if record["findings"]:
         line()
         output.findings(record["findings"])
@@ -146,10 +124,6 @@ def waits_for(record: dict[str, Any]) -> list[str]:
     if hold:
         return [*texts, f"Held, {hold['reason']}: {hold['message']}"]
     return [*texts, f"Removal starts at {record['remove_at']}."] if record["remove_at"] else texts
-
-
-def _check(check: dict[str, Any]) -> Any:
-    return state("error" if not check["ok"] else "ok" if check["verified"] else "unknown", check["name"])
 
 
 def _notes(row: dict[str, Any]) -> str:

@@ -1,26 +1,32 @@
 """The checks of the cluster: that it answers and is the right one, nsdash's rights, and Fission."""
 
+import time
 from collections.abc import AsyncIterator
+from typing import TypeVar
 
 from controller.basics.errors import StartupError
 from controller.basics.text import some
-from controller.components import Component, catalog, roles
+from controller.components import Component, roles
 from controller.config import Config, Mode
 from controller.contract.failures import ROLES_COMMAND
 from controller.findings import Fix
+from controller.fission import control_plane
+from controller.fission.control_plane import ServiceState
 from controller.fission.install import Install, detect
 from controller.fission.judges.archives import STOP_PRUNING
-from controller.fission.objects import FISSION, FissionTenant
-from controller.fission.workloads import FissionService
+from controller.fission.objects import FISSION, Environment, FissionTenant, Function, HTTPTrigger, Package
+from controller.fission.workloads import FissionPod, FissionService
 from controller.kube.client import KubeClient
 from controller.kube.errors import ApiError
-from controller.kube.kinds import project
+from controller.kube.kinds import KubeObject, project
 from controller.kube.paths import path_of, resource_path
 from controller.kube.reviews import may_i
 from controller.leader.fork_hint import executor_watches_namespaces
 from controller.models import Cluster
 from nsdash.doctor import rights
 from nsdash.doctor.check import APPLY, Check
+
+K = TypeVar("K", bound=KubeObject)
 
 
 async def examine(config: Config, components: list[Component], stored: Cluster | None) -> AsyncIterator[Check]:
@@ -33,8 +39,11 @@ async def examine(config: Config, components: list[Component], stored: Cluster |
             if stored:
                 stored.check_identity(system["metadata"]["uid"])
             yield await _roles(client, config)
-            install = await _detect(client, config)
+            services = await _in_fission(client, config, FissionService)
+            install = await _detect(client, config, services)
             yield _fission(config, install)
+            for check in await _services(client, config, services):
+                yield check
             if install.prunes_tenants:
                 message = "Fission's pruner deletes the archives of every tenant that its Helm values do not list."
                 yield Check("pruner", "warning", message, Fix(STOP_PRUNING))
@@ -50,7 +59,7 @@ async def examine(config: Config, components: list[Component], stored: Cluster |
 
 async def _roles(client: KubeClient, config: Config) -> Check:
     accounts = roles.RULES if config.fission_mode == Mode.LABEL else roles.POD_ACCOUNTS
-    needed = [roles.cluster_role(account) for account in accounts]
+    needed = [roles.cluster_role(account) for account in accounts if account not in roles.TRIGGER_ACCOUNTS]
     missing = [role["metadata"]["name"] for role in needed if not await client.find(path_of(role))]
     if not missing:
         return Check("roles", "ok", "The tenants' ClusterRoles exist.")
@@ -60,10 +69,13 @@ async def _roles(client: KubeClient, config: Config) -> Check:
     return Check("roles", "warning" if config.observe else "error", message, fix)
 
 
-async def _detect(client: KubeClient, config: Config) -> Install:
-    kind = FissionService.kind
+async def _in_fission(client: KubeClient, config: Config, declared: type[K]) -> list[K]:
+    kind = declared.kind
     listed = await client.request("GET", resource_path(kind.api_version, kind.plural, config.fission_namespace))
-    services = [seen for raw in listed["items"] if (seen := project(FissionService, raw))]
+    return [seen for raw in listed["items"] if (seen := project(declared, raw))]
+
+
+async def _detect(client: KubeClient, config: Config, services: list[FissionService]) -> Install:
     fork = bool(services) and await executor_watches_namespaces(client, config)
     return detect(config, services, (), lambda: fork)
 
@@ -76,13 +88,33 @@ def _fission(config: Config, install: Install) -> Check:
     if (functions, builders) != (config.function_namespace, config.builder_namespace):
         fix = Fix(f"Set FISSION_FUNCTION_NAMESPACE={functions} and FISSION_BUILDER_NAMESPACE={builders}")
         return Check("fission", "warning", "Fission and nsdash remap the namespace `default` differently.", fix)
+    if install.untested:
+        return Check("fission", "warning", install.untested, Fix("Confirm its verdicts with real requests."))
     return Check("fission", "ok", f"Fission {install.version}, in {install.mode} mode.")
 
 
+async def _services(client: KubeClient, config: Config, services: list[FissionService]) -> list[Check]:
+    try:
+        pods = await _in_fission(client, config, FissionPod)
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        pods = None
+    plane = control_plane.at_a_glance(services, pods, time.time())
+    if outages := [plane.outage(name) for name in plane.down]:
+        return [Check("services", "error", each.message, Fix.of(each.fix)) for each in outages]
+    if not plane.services:
+        return []
+    if unsure := [f"{name} is {each.state}" for name, each in plane.services.items() if each.state != ServiceState.UP]:
+        fix = Fix(command=f"kubectl get deployments -n {plane.namespace}")
+        return [Check("services", "warning", f"The state of Fission's services: {some(unsure)}.", fix)]
+    return [Check("services", "ok", f"Fission's {len(plane.services)} services are up.")]
+
+
 async def _crds(client: KubeClient, install: Install) -> Check:
-    kinds = [each.kind for each in catalog.kinds_read(catalog.load(()).values()) if each.kind.api_version == FISSION]
-    if not install.has_tenants:
-        kinds.remove(FissionTenant.kind)
+    kinds = [Function.kind, Environment.kind, Package.kind, HTTPTrigger.kind]
+    if install.has_tenants:
+        kinds.append(FissionTenant.kind)
     absent = [kind.api_kind for kind in kinds if not await client.discovery.resource(FISSION, kind.api_kind)]
     if not absent:
         return Check("crds", "ok", "Fission's CRDs are installed.")

@@ -16,7 +16,7 @@ from nsdash.reading.lens import Row
 
 TIMELINE, MOST_ROUTES = 20, 200
 _WORST_FIRST = Case(
-    *(When(health=health, then=rank) for rank, health in enumerate(("error", "warning", "unknown", "ok")))
+    *(When(shown_health=health, then=rank) for rank, health in enumerate(("error", "warning", "unknown", "ok")))
 )
 SORTS = {"name": None, "phase": "phase", "health": _WORST_FIRST, "since": "phase_since"}
 
@@ -38,7 +38,7 @@ def listing(request: HttpRequest, principal: Principal) -> HttpResponse:
     records, filters = filtered(request, lens)
     sort = choice(request, "sort", [*SORTS, *(f"-{name}" for name in SORTS)]) or "name"
     if key := SORTS[sort.lstrip("-")]:
-        records = records.order_by(key, "name")
+        records = lens.with_health(records).order_by(key, "name")
     paged = paginate(request, records.reverse() if sort.startswith("-") else records)
     rows = namespaces.rows(lens, list(paged))
     context = {

@@ -7,8 +7,9 @@ from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
 from nsdash.pages.rendering import choice, page, paginate
 from nsdash.reading import Lens, routes
-from nsdash.reading.explain import explain
-from nsdash.typed_url import split_url
+from nsdash.reading.explain import explain, explain_named
+from nsdash.reading.lens import Row
+from nsdash.typed_url import read_request
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 
@@ -28,9 +29,27 @@ def table(request: HttpRequest, principal: Principal) -> HttpResponse:
         "methods": METHODS,
         "asked": {"url": url, "method": method, "q": q, "problems": problems},
     }
-    if url:
-        try:
-            context["explanation"] = explain(lens, method, *split_url(url))
-        except ValueError as error:
-            context["bad_url"] = str(error)
+    try:
+        context |= _explained(lens, url, method, request.GET.get("object", ""), request.GET.get("namespace", ""))
+    except ValueError as error:
+        context["bad_url"] = str(error).rstrip(".")
     return page(request, lens, "routes/page.html", context)
+
+
+def _explained(lens: Lens, url: str, method: str, title: str, namespace: str) -> Row:
+    if url:
+        typed = read_request(url)
+        found = explain(lens, typed.method or method, typed.host, typed.path)
+    elif not title:
+        return {}
+    elif named := explain_named(lens, namespace, title):
+        found = named
+    else:
+        raise ValueError("nsdash knows no such namespace")
+    said = " ".join(check["message"] for check in found["checks"])
+    return {
+        "explanation": found,
+        "subject": "" if url else f"{title} in {namespace}",
+        "unverified": [check["name"] for check in found["checks"] if not check["verified"]],
+        "near_misses": [miss for miss in found["near_misses"] if miss["message"] not in said],
+    }

@@ -6,11 +6,20 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from controller.findings import Fix, Reason
-from controller.fission.explain import Attachment, Check, Explanation, NearMiss, Standing, explain_request
+from controller.fission.explain import (
+    Attachment,
+    Check,
+    Explanation,
+    NearMiss,
+    Standing,
+    explain_object,
+    explain_request,
+)
 from controller.fission.install import Install
 from controller.fission.routes.entries import buckets_for
 from controller.fission.routes.rows import RouteRow
 from controller.fission.view import TenantView
+from controller.kube.objects import KubeNamespace
 from controller.lifecycle.snapshots import load_snapshots
 from controller.models import ComponentStatus, Finding, Namespace, Phase, Route, State
 from controller.models.states import MANAGED
@@ -22,6 +31,14 @@ MOST_OWN_ROUTES = 200
 
 def explain(lens: Lens, method: str, host: str, path: str) -> Row:
     return _row(lens, explain_request(StoredFacts(lens), method, host, path))
+
+
+def explain_named(lens: Lens, namespace: str, title: str) -> Row | None:
+    """None if there is no such namespace, or the principal may not see it. Raises `UnknownKind`."""
+    facts = StoredFacts(lens)
+    if not facts.sees(namespace) or not facts.view(namespace).get(KubeNamespace, namespace):
+        return None
+    return _row(lens, explain_object(facts, namespace, title))
 
 
 def candidates(path: str) -> QuerySet[Route]:
@@ -55,7 +72,11 @@ class StoredFacts:
         for finding in record.findings.filter(first=True).order_by("id"):
             firsts.setdefault(finding.component, finding)
         attachments = [_attachment(status, firsts.get(status.component)) for status in record.statuses.all()]
-        return Standing(record.phase == Phase.LEAVING, attachments)
+        return Standing(record.phase == Phase.LEAVING, attachments, pending=record.phase == Phase.PENDING)
+
+    def route_of(self, namespace: str, trigger: str) -> RouteRow | None:
+        route = Route.objects.filter(namespace=namespace, trigger=trigger).first()
+        return route.as_row() if route else None
 
     def routes(self, path: str, hosts: Collection[str]) -> Iterable[RouteRow]:
         return map(Route.as_row, candidates(path).filter(host__in=hosts))
@@ -80,15 +101,17 @@ def _attachment(status: ComponentStatus, finding: Finding | None) -> Attachment:
 def _row(lens: Lens, explanation: Explanation) -> Row:
     return {
         "route": routes.row(lens, explanation.route) if explanation.route else None,
-        "checks": [_check(check) for check in explanation.checks],
+        "checks": [_check(lens, check) for check in explanation.checks],
         "broken": explanation.broken,
         "near_misses": [_miss(miss) for miss in explanation.near_misses],
         "stale": bool(lens.stale),
     }
 
 
-def _check(check: Check) -> Row:
-    return fields(check, ("name", "ok", "message", "verified")) | fix_fields(check.fix)
+def _check(lens: Lens, check: Check) -> Row:
+    fix = check.fix if check.ok or str(check.fix) else Fix("See all that nsdash has found", "nsdash status")
+    verified = check.verified and not lens.stale
+    return fields(check, ("name", "ok", "message")) | {"verified": verified} | fix_fields(fix)
 
 
 def _miss(miss: NearMiss) -> Row:

@@ -3,6 +3,8 @@
 from django.db.models import Count, QuerySet
 
 from controller.findings import Fix
+from controller.fission.control_plane import ServiceState
+from controller.fission.names import ServiceName
 from controller.models import Finding, Health, Namespace, Notice, Phase
 from nsdash.reading import unchecked
 from nsdash.reading.lens import Lens, Row, fields, fix_fields, pause_of
@@ -13,10 +15,11 @@ MOST_NOTICES, MOST_CAUSES, EXAMPLES = 50, 20, 3
 def counts(lens: Lens) -> tuple[dict[str, int], dict[str, int]]:
     """Namespaces by phase, and those that are not removed by health."""
     phases, healths = dict.fromkeys(Phase.values, 0), dict.fromkeys(Health.values, 0)
-    for phase, health, count in lens.namespaces.values_list("phase", "health").annotate(count=Count("*")).order_by():
+    groups = lens.with_health(lens.namespaces).values_list("phase", "shown_health").annotate(count=Count("*"))
+    for phase, health, count in groups.order_by():
         phases[phase] += count
         if phase != Phase.REMOVED:
-            healths[lens.health(health)] += count
+            healths[health] += count
     return phases, healths
 
 
@@ -32,6 +35,20 @@ def controller(lens: Lens) -> Row:
         "observe": cluster.observe,
         "pause": pause,
     }
+
+
+def services(lens: Lens) -> list[Row]:
+    """Fission's own."""
+    plane = lens.control_plane
+    return [
+        {
+            "name": name,
+            "state": ServiceState.UNKNOWN if lens.stale else state,
+            "problem": lens.finding(plane.outage(name)) if plane.is_down(name) else None,
+        }
+        for name in ServiceName
+        if (state := plane.state(name))
+    ]
 
 
 def held(lens: Lens) -> QuerySet[Namespace]:
@@ -53,9 +70,13 @@ def summary(lens: Lens) -> Row:
         "health": healths,
         "held": held(lens).count() if phases[Phase.LEAVING] else 0,
         "controller": controller(lens),
-        "fission": fields(lens.install, ("found", "mode", "version")),
+        "fission": fields(lens.install, ("found", "mode", "version"))
+        | {
+            "tested": lens.install.found and not lens.install.untested,
+            "services": services(lens),
+        },
         "notices": [notice(each) for each in notices(lens)[:MOST_NOTICES]],
-        "unchecked": unchecked.kinds(lens),
+        "unchecked": unchecked.everywhere(lens),
     }
 
 
@@ -63,7 +84,7 @@ def causes(lens: Lens) -> list[Row]:
     """Findings grouped by reason, errors first, each with one example and a few of its namespaces."""
     firsts = lens.principal.visible(Finding.objects.filter(first=True))
     counts = firsts.values_list("reason", "severity").annotate(count=Count("namespace", distinct=True)).order_by()
-    found = []
+    found = _outages(lens)
     for reason, severity, count in sorted(counts, key=lambda row: (row[1], -row[2], row[0]))[:MOST_CAUSES]:
         examples = list(
             firsts.filter(reason=reason, severity=severity).select_related("namespace").order_by("namespace")[:EXAMPLES]
@@ -72,4 +93,15 @@ def causes(lens: Lens) -> list[Row]:
             names = sorted({example.namespace.name for example in examples})
             example = min(examples, key=lambda each: each.namespace.name)
             found.append(lens.finding(example) | {"count": count, "names": names, "more": count - len(names)})
+    return found
+
+
+def _outages(lens: Lens) -> list[Row]:
+    """One cause for each service that is down, even if no tenant depends on it."""
+    found = []
+    for service in lens.control_plane.down:
+        hit = lens.namespaces.filter(lens.depending_on([service]))
+        count, names = hit.count(), list(hit.order_by("name").values_list("name", flat=True)[:EXAMPLES])
+        tenants = {"count": count, "names": names, "more": count - len(names)}
+        found.append(lens.finding(lens.control_plane.outage(service)) | tenants | {"service": service})
     return found

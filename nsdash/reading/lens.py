@@ -2,13 +2,17 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
 from controller import findings
+from controller.fission.control_plane import ControlPlane, as_bits
 from controller.fission.install import Install
+from controller.fission.names import ServiceName
 from controller.models import Cluster, Event, Finding, Health, Namespace
 from controller.models.records import Pausable
+from controller.models.states import MANAGED
 from nsdash.access.principal import Principal
 from nsdash.reading import staleness
 
@@ -34,6 +38,10 @@ class Lens:
     def install(self) -> Install:
         return Install.from_stored(self.cluster.install)
 
+    @cached_property
+    def control_plane(self) -> ControlPlane:
+        return ControlPlane.from_stored(self.cluster.control_plane)
+
     @property
     def namespaces(self) -> QuerySet[Namespace]:
         return self.principal.visible(Namespace.objects.all())
@@ -51,8 +59,29 @@ class Lens:
         fix = finding.whole_fix if isinstance(finding, Finding) else findings.Fix.of(finding.fix)
         return fields(finding, ("severity", "reason", "object")) | {"message": message} | fix_fields(fix)
 
-    def health(self, stored: str) -> str:
-        return Health.UNKNOWN if self.stale else stored
+    # An outage of Fission is stored once, and not with each tenant. So it enters their health here.
+
+    def outages_of(self, record: Namespace) -> list[ServiceName]:
+        if record.phase not in MANAGED:
+            return []
+        return [name for name in self.control_plane.down if record.depends_on & as_bits([name])]
+
+    def depending_on(self, services: Iterable[ServiceName]) -> Q:
+        return Q(GreaterThan(F("depends_on").bitand(as_bits(services)), 0), phase__in=MANAGED)
+
+    def health(self, record: Namespace) -> str:
+        if self.stale:
+            return Health.UNKNOWN
+        return Health.ERROR if self.outages_of(record) else record.health
+
+    def with_health(self, records: QuerySet[Namespace]) -> QuerySet[Any]:
+        """`health` in SQL, as `shown_health`."""
+        if self.stale:
+            return records.annotate(shown_health=Value(Health.UNKNOWN.value))
+        if down := self.control_plane.down:
+            hit = When(self.depending_on(down), then=Value(Health.ERROR.value))
+            return records.annotate(shown_health=Case(hit, default=F("health")))
+        return records.annotate(shown_health=F("health"))
 
 
 def pause_of(holder: Pausable) -> Row | None:

@@ -1,39 +1,44 @@
 """Namespaces: many as rows, or one in full."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 
 from django.db.models import QuerySet
 
+from controller.findings import Reason
 from controller.fission.judges import termination
+from controller.fission.judges.verdicts import FunctionState
+from controller.fission.names import ServiceName
 from controller.kube.kinds import decode
 from controller.kube.objects import KubeNamespace
 from controller.lifecycle import holds
-from controller.models import ClusterObject, ComponentStatus, Finding, Health, Namespace, Phase
+from controller.models import ClusterObject, ComponentStatus, Finding, Namespace, Phase
 from controller.models.states import MANAGED
 from nsdash.reading import unchecked
 from nsdash.reading.lens import Lens, Row, fields, pause_of
 
+FISSION = "fission"  # Stands as the component of a finding about Fission itself.
 _ROW = ("name", "uid", "phase", "phase_since", "served", "generation", "observed_generation")
 
 
 def select(lens: Lens, *, phase: str = "", health: str = "", q: str = "", reason: str = "") -> QuerySet[Namespace]:
     records = lens.namespaces.filter(phase=phase) if phase else lens.namespaces.exclude(phase=Phase.REMOVED)
-    if health and not lens.stale:
-        records = records.filter(health=health)
-    elif health not in ("", Health.UNKNOWN):
-        records = records.none()
+    if health:
+        records = lens.with_health(records).filter(shown_health=health)
     if q := q.strip().lower():
         records = records.filter(name__contains=q)
-    if reason:
+    if reason == Reason.FISSION_UNAVAILABLE:
+        records = records.filter(lens.depending_on(lens.control_plane.down))
+    elif reason:
         records = records.filter(uid__in=Finding.objects.filter(reason=reason, first=True).values("namespace"))
     return records.order_by("name", "first_seen")
 
 
 def rows(lens: Lens, records: Sequence[Namespace]) -> list[Row]:
-    reasons = defaultdict(list)
+    reasons: dict[str, list[str]] = {
+        record.uid: [Reason.FISSION_UNAVAILABLE] if lens.outages_of(record) else [] for record in records
+    }
     causes = Finding.objects.filter(namespace__in=[record.uid for record in records]).exclude(first=False)
     for _, reason, uid in sorted(causes.values_list("severity", "reason", "namespace")):
         reasons[uid].append(reason)
@@ -42,20 +47,26 @@ def rows(lens: Lens, records: Sequence[Namespace]) -> list[Row]:
 
 def detail(lens: Lens, record: Namespace) -> Row:
     statuses = sorted(record.statuses.all(), key=lambda status: status.component)
-    findings = [
+    outages = lens.outages_of(record)
+    findings = [lens.finding(lens.control_plane.outage(name)) | {"component": FISSION} for name in outages]
+    findings += [
         lens.finding(f) | {"component": f.component} for f in record.findings.order_by("severity", "component", "id")
     ]
+    deleting = _being_deleted(record)
+    if deleting and record.phase == Phase.REMOVED and (blocked := termination.judge_termination(deleting)):
+        findings.append(lens.finding(blocked) | {"component": ""})  # A removed record stores none.
     return _row(lens, record) | {
         "reasons": list(dict.fromkeys(finding["reason"] for finding in findings)),
         "components": [_component(status) for status in statuses],
         "findings": findings,
-        "unchecked": unchecked.kinds(lens) if record.phase in MANAGED else [],
-        "functions": _listed(statuses, "executor.", "functions"),
+        "unchecked": unchecked.of_tenant(lens, statuses) if record.phase in MANAGED else [],
+        "functions": [_during(outages, each) for each in _listed(statuses, "executor.", "functions")],
+        "triggers": _listed(statuses, "triggers", "triggers"),
         "builds": [
             build | {"updated": datetime.fromtimestamp(build["updated"], UTC)}
             for build in _listed(statuses, "buildermgr.", "builds")
         ],
-        "termination": _termination(lens, record),
+        "termination": _termination(lens, deleting) if deleting else None,
         "stale": bool(lens.stale),
     }
 
@@ -65,9 +76,16 @@ def _listed(statuses: list[ComponentStatus], family: str, what: str) -> list[Row
     return sorted(found, key=lambda row: row["name"])
 
 
+def _during(outages: list[ServiceName], function: Row) -> Row:
+    """A function that has no pod yet cannot get one without the executor."""
+    if ServiceName.EXECUTOR in outages and function["state"] in (FunctionState.IDLE, FunctionState.STARTING):
+        return function | {"state": FunctionState.BROKEN, "message": "Fission's executor is down."}
+    return function
+
+
 def _row(lens: Lens, record: Namespace) -> Row:
     return fields(record, _ROW) | {
-        "health": lens.health(record.health),
+        "health": lens.health(record),
         "pause": pause_of(record),
         "remove_at": record.remove_at,
         "hold": {"reason": record.hold, "message": record.hold_message} if record.hold else None,
@@ -83,13 +101,16 @@ def _component(status: ComponentStatus) -> Row:
     }
 
 
-def _termination(lens: Lens, record: Namespace) -> Row | None:
-    if record.phase != Phase.TERMINATING or record.gone:
+def _being_deleted(record: Namespace) -> KubeNamespace | None:
+    """Also if it was offboarded first."""
+    if record.phase not in (Phase.TERMINATING, Phase.REMOVED) or record.gone:
         return None
     stored = ClusterObject.objects.filter(namespace=record.name, kind=KubeNamespace.kind.name).first()
     seen = decode(KubeNamespace, stored.data) if stored else None
-    if not seen or not seen.deleting:
-        return None
+    return seen if seen and seen.deleting and seen.uid == record.uid else None
+
+
+def _termination(lens: Lens, seen: KubeNamespace) -> Row:
     since = datetime.fromtimestamp(seen.deleting, UTC)
     return {
         "since": since,

@@ -1,4 +1,6 @@
-"""What nsdash cannot check because it cannot watch a kind. That is the same for every tenant."""
+"""What nsdash has not checked, in the whole cluster or in one tenant."""
+
+from collections.abc import Iterable
 
 from django.conf import settings
 
@@ -6,8 +8,10 @@ from controller.basics.text import some
 from controller.components import catalog
 from controller.contract.component import kinds_read_by
 from controller.findings import Fix
+from controller.fission.control_plane import ServiceState
 from controller.kube.kinds import Availability
 from controller.kube.objects import Owned
+from controller.models import ComponentStatus
 from nsdash.reading.lens import Lens, Row, fix_fields
 
 _FIX = Fix(
@@ -16,7 +20,32 @@ _FIX = Fix(
 )
 
 
-def kinds(lens: Lens) -> list[Row]:
+def everywhere(lens: Lens) -> list[Row]:
+    return [*_fission(lens), *_kinds(lens)]
+
+
+def of_tenant(lens: Lens, statuses: Iterable[ComponentStatus]) -> list[Row]:
+    rows = {row["what"]: row for row in everywhere(lens)}
+    for status in statuses:
+        for each in status.unchecked or ():
+            rows.setdefault(each["what"], _row(each["what"], each["message"], Fix(each["advice"], each["command"])))
+    return list(rows.values())
+
+
+def _fission(lens: Lens) -> list[Row]:
+    rows = []
+    if untested := lens.install.untested:
+        fix = Fix("Confirm a verdict with a real request before you rely on it.")
+        rows.append(_row("Fission's version", untested, fix))
+    if silent := [name for name, each in lens.control_plane.services.items() if each.state == ServiceState.UNKNOWN]:
+        message = f"Kubernetes has written no status on the Deployment of {some(sorted(silent))}."
+        fix = Fix(command=f"kubectl get deployments -n {lens.control_plane.namespace}")
+        rows.append(_row("Fission's services", message, fix))
+    return rows
+
+
+def _kinds(lens: Lens) -> list[Row]:
+    """Those that nsdash cannot watch."""
     unreadable = {name for name, state in lens.cluster.availability.items() if state == Availability.UNREADABLE}
     if not unreadable:
         return []

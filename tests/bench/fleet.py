@@ -185,7 +185,7 @@ def restart(cluster, product):
     async def bare_lists():
         async def read(kind):
             path = resource_path(kind.api_version, kind.plural, "fission" if kind.in_fission_namespace else "")
-            if kind.name != "FissionTenant":  # Its CRD is not installed.
+            if not kind.only_with and await client.discovery.resource(kind.api_version, kind.api_kind):
                 async for _ in client.pages(path, {"labelSelector": kind.selector}):
                     pass
 

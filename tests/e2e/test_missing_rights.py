@@ -6,12 +6,13 @@ import re
 import pytest
 
 from controller.components import catalog, rights
+from controller.config import Config
 from controller.sandbox import fission
 from tests.support.product import Nsdash
 from tests.support.waiting import until
 
 OWN = "tests.support.own_components"
-RULES = rights.controller_rules(catalog.load(()).values())
+RULES = rights.controller_rules(catalog.load(()).values(), Config())
 
 
 def without(*resources):

@@ -12,7 +12,6 @@ from prometheus_client.parser import text_string_to_metric_families
 from controller.basics import counters
 from controller.lifecycle import actions
 from controller.models import Cluster, Counter, history, totals
-from nsdash.typed_url import split_url
 from tests.support.needs import ROOT
 
 
@@ -92,19 +91,6 @@ def test_metrics_add_up_across_processes_and_back_the_example_alerts(as_token):
     assert "mine" not in text
     rules = yaml.safe_load((ROOT / "docs/examples/alerts.yaml").read_text())["groups"][0]["rules"]
     assert {re.search(r"nsdash_\w+", rule["expr"])[0] for rule in rules} <= {sample.name for sample in samples}
-
-
-@pytest.mark.parametrize(
-    ("typed", "parts"),
-    [
-        ("/a?x=1", ("", "/a")),
-        (" HTTPS://u@h:81/a%20b#c ", ("h:81", "/a b")),
-        ("example.com/a/", ("example.com", "/a/")),
-        ("http://h", ("h", "/")),
-    ],
-)
-def test_urls_as_people_paste_them(typed, parts):
-    assert split_url(typed) == parts
 
 
 def test_a_resync_that_loses_the_race_with_removal_is_not_accepted(as_token, monkeypatch):

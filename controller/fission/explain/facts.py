@@ -27,6 +27,7 @@ class Standing:
 
     leaving: bool
     attachments: Sequence[Attachment]
+    pending: bool = False
 
 
 class Facts(Protocol):
@@ -41,11 +42,24 @@ class Facts(Protocol):
 
     def standing(self, namespace: str) -> Standing | None: ...
 
+    def route_of(self, namespace: str, trigger: str) -> RouteRow | None: ...
+
     def routes(self, path: str, hosts: Collection[str]) -> Iterable[RouteRow]:
         """Every tenant's that could match the path, with those within their tenants' limits first."""
 
     def own_routes(self, path: str, hosts: Collection[str], *, other_hosts: bool = False) -> Iterable[RouteRow]:
         """A few of those that the person may see."""
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    host: str
+    path: str
+    hosts: frozenset[str]  # Those that a trigger may have, and match it.
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.host}{self.path}"
 
 
 @dataclass(frozen=True)

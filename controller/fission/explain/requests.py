@@ -1,61 +1,50 @@
-"""Finds the trigger that a request reaches, or those that it just misses."""
+"""Finds the trigger that a request reaches."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
+import re
+from dataclasses import replace
+from urllib.parse import unquote
 
+from controller.basics.text import storable
 from controller.findings import Fix
-from controller.fission.explain.chain import chain_of
-from controller.fission.explain.facts import Check, Explanation, Facts, NearMiss
-from controller.fission.install import Served
-from controller.fission.judges.routes import finding_of
+from controller.fission.explain import fission_link, own_urls, route_links
+from controller.fission.explain.facts import Check, Explanation, Facts, NearMiss, Request
+from controller.fission.explain.near_misses import MOST_MISSES, near_misses
 from controller.fission.judges.wording import may_not_read
 from controller.fission.objects import HTTPTrigger
 from controller.fission.routes.lookup import matching
 from controller.fission.routes.rows import RouteRow
 
-MOST_MISSES = 10
-
-
-@dataclass(frozen=True)
-class _Request:
-    method: str
-    host: str
-    path: str
-    hosts: frozenset[str]  # Those that a trigger may have, and match it.
-
-    def __str__(self) -> str:
-        return f"{self.method} {self.host}{self.path}"
+_BAD_ESCAPE = re.compile(r"%(?![0-9A-Fa-f]{2})")
 
 
 def explain_request(facts: Facts, method: str, host: str, path: str) -> Explanation:
-    hosts = {host, ""}
-    if not facts.install.orders_routes:  # Then the router ignores the port.
-        hosts.add(host.rpartition(":")[0])
+    """`path` is as it is sent. The router matches it once its escapes are decoded."""
     path = "/" + path.partition("?")[0].removeprefix("/")
-    request = _Request(method.strip().upper() or "GET", host, path, frozenset(hosts))
+    if _BAD_ESCAPE.search(path):
+        message = "The path has a % with no two hex digits after it, so the router answers 400."
+        return Explanation(None, [Check("route", False, message, Fix("Write %25 for a percent sign."))])
+    hosts = {host, ""}
+    if not facts.install.is_at_least(1, 27):  # Then the router ignores the port.
+        hosts.add(host.rpartition(":")[0])
+    request = Request(method.strip().upper() or "GET", host, storable(unquote(path), len(path)), frozenset(hosts))
 
-    matches = matching(facts.routes(path, hosts), path)
+    matches = matching(facts.routes(request.path, hosts), request.path)
     fitting = [route for route in matches.routes if request.method in route.methods]
     live = [route for route in fitting if route.live]
-    route, misses = None, []
-    if live:
-        route = live[0]
-    else:
-        route = _meant(facts, fitting)
-        others = [each for each in matches.routes if each is not route]
-        misses = list(islice(_near_misses(facts, request, others), MOST_MISSES))
+    route = live[0] if live else _meant(facts, fitting)
+    misses = near_misses(facts, request, matches.routes, route)
 
-    if route is None:
-        checks = [_no_route(facts, request, misses)]
-    elif facts.sees(route.namespace):
-        checks = chain_of(facts, route, rivals=len(live) > 1)
+    if route and facts.sees(route.namespace):
+        checks = route_links.chain_of(facts, route, route_links.of_winner(facts, route, live[1:], host), host)
+    elif route:
+        taken = Check(
+            "route", False, "A trigger in another namespace takes this request.", Fix("Use another path or host.")
+        )
+        route, checks = None, [*fission_link.for_router(facts.view("")), taken]
     else:
-        message = "A trigger in another namespace takes this request."
-        route, checks = None, [Check("route", False, message, Fix("Use another path or host."))]
+        checks = own_urls.links_for(facts, request) or _no_route(facts, request, misses)
     if matches.untried:
-        doubt = "Some triggers are too many or too costly to try, and one of those may take this request."
-        checks[0] = replace(checks[0], message=f"{checks[0].message} {doubt}", verified=False)
+        checks = [_doubted(check) if check.name == "route" else check for check in checks]
     return Explanation(route, checks, misses)
 
 
@@ -65,50 +54,18 @@ def _meant(facts: Facts, fitting: list[RouteRow]) -> RouteRow | None:
     return next((route for route in visible[:MOST_MISSES] if facts.standing(route.namespace)), None)
 
 
-def _no_route(facts: Facts, request: _Request, misses: list[NearMiss]) -> Check:
-    if unreadable := facts.view("").unreadable(HTTPTrigger):
+def _no_route(facts: Facts, request: Request, misses: list[NearMiss]) -> list[Check]:
+    view = facts.view("")
+    if unreadable := view.unreadable(HTTPTrigger):
         message = f"{may_not_read(unreadable)}, so it cannot tell where {request} goes."
-        return Check("route", False, message, Fix("See what nsdash lacks", "nsdash doctor"), verified=False)
-    if misses:
-        return Check("route", False, f"No route matches {request}. {misses[0].message}", misses[0].fix)
-    return Check("route", False, f"No route matches {request}.", Fix("Create an HTTPTrigger for it."))
+        link = Check("route", False, message, Fix("See what nsdash lacks", "nsdash doctor"), verified=False)
+    elif misses:
+        link = Check("route", False, f"No route matches {request}. {misses[0].message}", misses[0].fix)
+    else:
+        link = Check("route", False, f"No route matches {request}.", Fix("Create an HTTPTrigger for it."))
+    return [*fission_link.for_router(view), link]
 
 
-def _near_misses(facts: Facts, request: _Request, on_path: list[RouteRow]) -> Iterator[NearMiss]:
-    visible = [route for route in on_path if facts.sees(route.namespace)]
-    for route in visible[:MOST_MISSES]:
-        if miss := _why_not(facts, request, route):
-            yield miss
-
-    path = request.path
-    other = path.removesuffix("/") if path.endswith("/") else f"{path}/"
-    for route in matching(facts.own_routes(other, request.hosts), other).routes:
-        if route not in on_path:
-            yield _miss(route, "slash", f"matches {other}: the trailing slash differs.", Fix(f"Request {other}."))
-
-    for route in matching(facts.own_routes(path, request.hosts, other_hosts=True), path).routes:
-        fix = Fix(f"Send the header Host: {route.host}")
-        yield _miss(route, "host", f"has this path, but only for the host {route.host}.", fix)
-
-
-def _why_not(facts: Facts, request: _Request, route: RouteRow) -> NearMiss | None:
-    """For a trigger that has the request's host and path."""
-    if route.methods and request.method not in route.methods:
-        methods = ", ".join(route.methods)
-        fix = Fix(f"Send {methods}, or add {request.method} to it.")
-        return _miss(route, "method", f"has this path, but only for the method {methods}.", fix)
-    if facts.standing(route.namespace) is None:
-        view = facts.view(route.namespace)
-        if not route.problem or view.served != Served.YES:
-            fix = Fix(command=view.config.selector.label_command(route.namespace))
-            return _miss(route, "label", "would match, but its namespace has no label.", fix)
-    if route.problem:
-        finding = finding_of(route, facts.install)
-        hidden = finding.other and not facts.sees(finding.other)
-        message = finding.redacted if hidden else finding.message
-        return _miss(route, "trigger", f"has this path. {message}", Fix.of(finding.fix))
-    return None
-
-
-def _miss(route: RouteRow, kind: str, message: str, fix: Fix) -> NearMiss:
-    return NearMiss(kind, route.namespace, route.trigger, f"{route.title} {message}", fix)
+def _doubted(check: Check) -> Check:
+    doubt = "Some triggers are too many or too costly to try, and one of those may take this request."
+    return replace(check, message=f"{check.message} {doubt}", verified=False)

@@ -1,4 +1,5 @@
 """The judges. Each is a pure function from a `TenantView` to findings, in the order that a request meets them:
 
-`tenancy`, then `routes`, then `functions` with `pools` and `deployments`, then `builds` and `archives`.
+`tenancy`; `ingresses`, `routes` and `triggers`; `functions` with `needs`, `pools` and `deployments`; then `builds`
+and `archives`. Fission's own services are judged once for everyone, in `control_plane`.
 """

@@ -5,7 +5,7 @@ from controller.config import Mode
 from controller.findings import Finding, Fix, Reason, Result
 from controller.fission.archives import archive_id
 from controller.fission.judges.wording import may_not_read
-from controller.fission.objects import Package
+from controller.fission.objects import BuildStatus, Package
 from controller.fission.view import TenantView
 
 STOP_PRUNING = "Set Fission's Helm value storagesvc.archivePruner.enabled=false, and run `helm upgrade`."
@@ -22,8 +22,13 @@ def judge_archives(view: TenantView) -> Result:
             findings.append(lost)
         elif ids and _unknown_to_pruner(view):
             findings.append(_at_risk(view, package))
+        elif _is_hidden_from_pruner(view, package):
+            findings.append(_at_risk_in_s3(package))
     if count and view.archives_problem:
-        fix = Fix("Check NSDASH_STORAGESVC_URL and NSDASH_STORAGESVC_KEY.")
+        fix = Fix(
+            "Check NSDASH_STORAGESVC_URL and NSDASH_STORAGESVC_KEY. With Fission's networkPolicy.enabled, "
+            "add a NetworkPolicy that lets nsdash reach storagesvc."
+        )
         findings.append(Finding("warning", Reason.ARCHIVES_UNCHECKED, view.title, view.archives_problem, fix))
     return Result(findings, f"{counted(count, 'archive')} referred to." if count else "No stored archives.")
 
@@ -36,6 +41,9 @@ def lost_archive(view: TenantView, package: Package) -> Finding | None:
     if _unknown_to_pruner(view):
         advice = f"Keep Fission's pruner from deleting it again. {STOP_PRUNING} {advice}"
     message = f"storagesvc does not hold {missing[0]}."
+    if package.status == BuildStatus.SUCCEEDED and missing == [archive_id(package.source_url)]:
+        message += " That is only its source, so it works, but cannot be built again."
+        return Finding("warning", Reason.ARCHIVE_MISSING, package.title, message, Fix(advice))
     return Finding("error", Reason.ARCHIVE_MISSING, package.title, message, Fix(advice))
 
 
@@ -46,6 +54,20 @@ def _ids(package: Package) -> list[str]:
 def _unknown_to_pruner(view: TenantView) -> bool:
     known = view.install.pruner_knows
     return known is not None and view.name not in known
+
+
+def _is_hidden_from_pruner(view: TenantView, package: Package) -> bool:
+    """The pruner knows an archive only by `?id=`, and Fission's command line records an upload by its S3 address."""
+    bucket = view.control_plane.bucket
+    prunes = view.install.pruner_knows is not None
+    return bool(bucket) and prunes and any(url.startswith(f"https://{bucket}.s3.") for url in package.urls)
+
+
+def _at_risk_in_s3(package: Package) -> Finding:
+    message = (
+        "Its archive has an S3 address, which Fission's pruner does not recognise, so it will delete it as unused."
+    )
+    return Finding("error", Reason.ARCHIVE_AT_RISK, package.title, message, Fix(STOP_PRUNING))
 
 
 def _at_risk(view: TenantView, package: Package) -> Finding:

@@ -1,19 +1,23 @@
 """Builders, and the builds that they run."""
 
+from dataclasses import replace
 from typing import TypeVar
 
 from controller.basics.text import counted, span
 from controller.findings import Finding, Fix, Reason, Result, soonest
+from controller.fission.control_plane import ServiceState
 from controller.fission.install import Served
 from controller.fission.judges import tokens
 from controller.fission.judges.readiness import JUST_AFTER, Readiness, Stage, readiness
-from controller.fission.judges.wording import environment_not_found, invalid, kubectl, may_not_read
+from controller.fission.judges.wording import environment_not_found, invalid, kubectl, logs_of, may_not_read
+from controller.fission.names import ServiceName
 from controller.fission.objects import BuildStatus, Environment, Package
 from controller.fission.view import TenantView
 from controller.fission.workloads import Builder, BuilderPod, BuilderWorkload
 
 BUILDER_STARTUP = 300
 STUCK_AFTER = 15 * 60
+MARKED_WITHIN = 15
 
 B = TypeVar("B", bound=BuilderWorkload)
 
@@ -29,8 +33,7 @@ def judge_builders(view: TenantView) -> Result:
             state = builder_of(view, environment)
             states.append(state)
             if state.stage == Stage.BROKEN:
-                message = f"Its builder cannot build: {state.cause}."
-                findings.append(Finding("error", Reason.BUILDER_UNAVAILABLE, environment.title, message, state.fix))
+                findings.append(_builder_unavailable(environment, state))
     ready = sum(state.stage == Stage.READY for state in states)
     stale = tokens.of_builders(view)
     return Result(
@@ -44,7 +47,7 @@ def builder_of(view: TenantView, environment: Environment) -> Readiness:
     if unreadable := view.unreadable(Builder):
         return Readiness(Stage.UNKNOWN, may_not_read(unreadable))
     builders, pods = _made_for(view, Builder, environment), _made_for(view, BuilderPod, environment)
-    return readiness(view, environment, builders, pods, startup=BUILDER_STARTUP, made_by="buildermgr")
+    return readiness(view, environment, builders, pods, startup=BUILDER_STARTUP, made_by=ServiceName.BUILDERMGR)
 
 
 def judge_packages(view: TenantView) -> Result:
@@ -64,29 +67,62 @@ def judge_packages(view: TenantView) -> Result:
         for each in packages
     ]
     until_stuck = [each.since + STUCK_AFTER - view.now for each in packages if each.is_building]
+    until_stuck += [_marked_by(view, each) - view.now for each in packages if each.unmarked]
     recheck_in = soonest(wait + JUST_AFTER for wait in until_stuck if wait > 0)
     return Result(findings, f"{counted(len(packages), 'package')}.", {"builds": rows}, recheck_in)
 
 
 def judge_package(view: TenantView, package: Package) -> Finding | None:
-    rebuild = Fix(command=f"fission package rebuild --name {package.name} --namespace {package.namespace}")
     if package.invalid:
         return invalid(package)
     if package.status == BuildStatus.FAILED:
         message = f"The build failed. Its log ends:\n{package.log}" if package.log else "The build failed, with no log."
-        return Finding("error", Reason.PACKAGE_BUILD_FAILED, package.title, message, rebuild)
-    if not package.is_building:
-        return None
+        command = f"fission package rebuild --name {package.name} --namespace {package.namespace}"
+        fix = Fix("Correct what the log names. If that is not in the Package itself, then build it again", command)
+        return Finding("error", Reason.PACKAGE_BUILD_FAILED, package.title, message, fix)
+    if obstacle := what_stops(view, package):
+        return obstacle if obstacle.object == package.title else None  # The judge of builders reports its own.
+    waits_for_fission = view.served == Served.NO or view.control_plane.is_down(ServiceName.BUILDERMGR)
+    if package.is_building and not waits_for_fission and view.now - package.since >= STUCK_AFTER:
+        # `fission package rebuild` refuses a build that has not failed.
+        message = f"The build has been {package.status} for more than {span(STUCK_AFTER)}."
+        fix = replace(logs_of(view, ServiceName.BUILDERMGR), advice="See what buildermgr waits for")
+        return Finding("warning", Reason.BUILD_STUCK, package.title, message, fix)
+    return None
+
+
+def what_stops(view: TenantView, package: Package) -> Finding | None:
+    """The root cause, if a Package that has not failed will never be ready all the same."""
+    if package.is_building:
+        return _what_stops_its_build(view, package)
+    marks = view.served == Served.YES and view.control_plane.state(ServiceName.BUILDERMGR) == ServiceState.UP
+    if package.unmarked and marks and view.now >= _marked_by(view, package):
+        message = "Fission has given it no build status, and its fetcher refuses a Package that has none."
+        fix = replace(logs_of(view, ServiceName.BUILDERMGR), advice="See why buildermgr cannot write it")
+        return Finding("error", Reason.BUILD_STUCK, package.title, message, fix)
+    return None
+
+
+def _what_stops_its_build(view: TenantView, package: Package) -> Finding | None:
     environment = view.follow(Environment, package.environment)
-    if environment is None and not view.unreadable(Environment):
-        return environment_not_found(package)
-    if view.served == Served.NO or view.now - package.since < STUCK_AFTER:
-        return None
-    message = f"The build has been {package.status} for more than {span(STUCK_AFTER)}."
-    if environment and not environment.builder:
-        fix = Fix("Set spec.builder.image and version 2 or 3", kubectl("edit", environment))
-        return Finding("warning", Reason.BUILD_STUCK, package.title, f"{message} Its Environment has no builder.", fix)
-    return Finding("warning", Reason.BUILD_STUCK, package.title, message, rebuild)
+    if environment is None:
+        return None if view.unreadable(Environment) else environment_not_found(package)
+    if not environment.builder:
+        message = f"It waits for a build, but Environment {environment.name} has no builder."
+        fix = Fix("Set spec.builder.image, with spec.version 2 or 3", kubectl("edit", environment))
+        return Finding("error", Reason.NO_BUILDER, package.title, message, fix)
+    if environment.namespace == view.name and (state := builder_of(view, environment)).stage == Stage.BROKEN:
+        return _builder_unavailable(environment, state)
+    return None
+
+
+def _builder_unavailable(environment: Environment, state: Readiness) -> Finding:
+    message = f"The builder of Environment {environment.name} cannot build: {state.cause}."
+    return Finding("error", Reason.BUILDER_UNAVAILABLE, environment.title, message, state.fix)
+
+
+def _marked_by(view: TenantView, package: Package) -> float:
+    return max(package.created + MARKED_WITHIN, view.control_plane.settled_at(ServiceName.BUILDERMGR))
 
 
 def _made_for(view: TenantView, kind: type[B], environment: Environment) -> list[B]:

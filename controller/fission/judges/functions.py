@@ -2,9 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
-from controller.findings import Finding, Fix, Reason, Result, soonest
+from controller.findings import Finding, Fix, Reason, Result, Severity, soonest
+from controller.fission.conditions import Said
+from controller.fission.judges.builds import what_stops
 from controller.fission.judges.deployments import judge_deployed
+from controller.fission.judges.needs import missing_needs, unchecked_needs
 from controller.fission.judges.pools import judge_pooled
 from controller.fission.judges.verdicts import FunctionState, Link, Verdict, Workloads, broken
 from controller.fission.judges.wording import (
@@ -14,6 +18,7 @@ from controller.fission.judges.wording import (
     may_not_read,
     package_not_found,
 )
+from controller.fission.names import ServiceName
 from controller.fission.objects import BuildStatus, Environment, Executor, Function, Package
 from controller.fission.view import TenantView
 from controller.fission.workloads import Deployment, Pod, Service, Workload
@@ -46,12 +51,52 @@ def judge_executor(view: TenantView, executor: Executor) -> Result:
         f"{summary or 'No functions'}.",
         {"functions": rows} if rows else None,
         soonest([*(each.recheck_in for each in verdicts.values()), *(each.recheck_in for each in stale)]),
+        list(dict.fromkeys(doubt for each in verdicts.values() for doubt in each.unchecked)),
     )
 
 
 def judge_function(view: TenantView, function: Function, workloads: Workloads) -> Verdict:
-    if misfit := _misfit(function):
+    if misfit := _misfit(function) or _bad_reference(view, function):
         return broken(Link.FUNCTION, misfit)
+    verdict = _from_its_parts(view, function, workloads)
+    # A pod that is already running has all that it needs, so these are then only warnings.
+    serving = verdict.state == FunctionState.SERVING
+    lacks = [*missing_needs(view, function, "warning" if serving else "error")]
+    if lacks and not serving:
+        # Its pods fail for that very reason, which is not reported twice.
+        earlier = verdict.findings if verdict.link != Link.WORKLOAD else ()
+        return broken(Link.FUNCTION, *lacks, *earlier)
+    if function.refusal and verdict.state != FunctionState.BROKEN and verdict.link == Link.WORKLOAD:
+        refused = _refused(function, function.refusal)
+        if refused.severity == "error":
+            return broken(Link.FUNCTION, refused)
+        lacks.append(refused)
+    return replace(verdict, findings=(*verdict.findings, *lacks), unchecked=tuple(unchecked_needs(view, function)))
+
+
+def _refused(function: Function, said: Said) -> Finding:
+    """Fission leaves the mark of a failed build on a function whose Package has since been replaced, and runs it."""
+    severity: Severity = "warning" if said.reason == Reason.PACKAGE_BUILD_FAILED else "error"
+    fix = Fix("See Fission's conditions", kubectl("describe", function))
+    return Finding(severity, Reason.FUNCTION_NOT_READY, function.title, f"Fission has marked it {said}.", fix)
+
+
+def _bad_reference(view: TenantView, function: Function) -> Finding | None:
+    if function.executor == Executor.CONTAINER:
+        return None
+    if function.without_namespace:
+        fields = " and ".join(f"{path}.namespace" for path in function.without_namespace)
+        message = f"It has no {fields}. Fission does not assume the function's own, so the function never starts."
+        advice = f"Set {fields} to {function.namespace}"
+    elif function.foreign and view.install.version and view.install.is_at_least(1, 24):
+        message = f"It refers to the namespace {function.foreign[0]}, which Fission refuses from 1.24."
+        advice = "Create its Environment and Package in its own namespace, and refer to those"
+    else:
+        return None
+    return Finding("error", Reason.INVALID_REFERENCE, function.title, message, Fix(advice, kubectl("edit", function)))
+
+
+def _from_its_parts(view: TenantView, function: Function, workloads: Workloads) -> Verdict:
     if function.executor == Executor.CONTAINER:
         return judge_deployed(view, function, workloads)
 
@@ -70,7 +115,7 @@ def judge_function(view: TenantView, function: Function, workloads: Workloads) -
     if verdict := _unbuilt(view, function, package):
         return verdict
     if function.executor == Executor.POOLMGR:
-        return judge_pooled(view, function, environment, workloads)
+        return judge_pooled(view, function, environment, package, workloads)
     return judge_deployed(view, function, workloads)
 
 
@@ -91,6 +136,10 @@ def _misfit(function: Function) -> Finding | None:
 
 def _unbuilt(view: TenantView, function: Function, package: Package) -> Verdict | None:
     """The judge of builds reports the build itself. Here it only decides the function's state."""
+    if package.namespace == view.name and (obstacle := what_stops(view, package)):
+        return Verdict(FunctionState.BROKEN, f"{package.title} cannot be used. {obstacle.message}", Link.PACKAGE)
+    if package.unmarked and view.control_plane.is_down(ServiceName.BUILDERMGR):
+        return Verdict(FunctionState.STARTING, f"{package.title} waits for buildermgr to mark it.", Link.PACKAGE)
     if package.is_building:
         return Verdict(FunctionState.STARTING, f"The build of {package.title} is {package.status}.", Link.PACKAGE)
     if package.status != BuildStatus.FAILED:

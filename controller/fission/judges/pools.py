@@ -4,17 +4,28 @@ import json
 from dataclasses import replace
 
 from controller.findings import Fix, Reason
-from controller.fission.judges.readiness import READY, Readiness, Stage, readiness
-from controller.fission.judges.verdicts import FunctionState, Link, Verdict, Workloads, broken, not_ready
+from controller.fission.judges.readiness import READY, Readiness, Stage, readiness, what_is_stuck
+from controller.fission.judges.verdicts import (
+    FunctionState,
+    Link,
+    Verdict,
+    Workloads,
+    broken,
+    not_ready,
+    with_stuck_rollout,
+)
 from controller.fission.judges.wording import kubectl, may_not_read
-from controller.fission.objects import Environment, Executor, FissionTenant, Function
+from controller.fission.names import ServiceName
+from controller.fission.objects import Environment, Executor, FissionTenant, Function, Package
 from controller.fission.view import TenantView
 from controller.fission.workloads import KEY_SCHEME, Deployment, Pod
 
 POOL_STARTUP = 300  # As long as the executor waits for a warm pod.
 
 
-def judge_pooled(view: TenantView, function: Function, environment: Environment, workloads: Workloads) -> Verdict:
+def judge_pooled(
+    view: TenantView, function: Function, environment: Environment, package: Package, workloads: Workloads
+) -> Verdict:
     own_pool = environment.namespace == view.name  # Another tenant's workloads are not this one's to see.
     pods = workloads.of(Pod, environment, Executor.POOLMGR)
     for pod in (*workloads.of(Pod, function, Executor.POOLMGR), *pods):
@@ -24,26 +35,43 @@ def judge_pooled(view: TenantView, function: Function, environment: Environment,
             return Verdict(FunctionState.SERVING, "On a pod of its Environment's namespace.")
     if own_pool and (stale := workloads.stale_tokens.get(environment.uid)):
         return broken(Link.WORKLOAD, *stale.findings)
-    pool = _pool(view, environment, [pod for pod in pods if not pod.specialised], workloads)
+
+    deployments = workloads.of(Deployment, environment, Executor.POOLMGR)
+    image = next((each.image for each in deployments if _is_image_of(package, each.image)), "")
+    deployments = [each for each in deployments if each.image == image]
+    warm = [pod for pod in pods if not pod.specialised and pod.image == image]
+    if package.oci and not image and environment.poolsize <= 0:
+        return Verdict(FunctionState.UNKNOWN, "Its image gets a pool of its own at its first request.")
+    pool = _pool(view, environment, deployments, warm, has_size=bool(image) or environment.poolsize > 0)
+    subject = package if image else environment
     if pool.stage == Stage.READY:
-        return Verdict(FunctionState.IDLE, "A warm pod is ready for its next request.")
+        idle = Verdict(FunctionState.IDLE, "A warm pod is ready for its next request.")
+        return with_stuck_rollout(
+            idle, subject, what_is_stuck(deployments[0], warm) if own_pool and deployments else None
+        )
     if not own_pool and pool.stage != Stage.UNKNOWN:
         pool = replace(pool, cause="no pod of its Environment is ready", fix=Fix("Ask the Environment's owner."))
-    return not_ready(pool, Reason.POOL_UNAVAILABLE, environment, "Its pool cannot serve")
+    return not_ready(pool, Reason.POOL_UNAVAILABLE, subject, "Its pool cannot serve")
 
 
-def _pool(view: TenantView, environment: Environment, warm: list[Pod], workloads: Workloads) -> Readiness:
-    deployments = workloads.of(Deployment, environment, Executor.POOLMGR)
+def _is_image_of(package: Package, reference: str) -> bool:
+    """Fission adds the digest, if the Package has one."""
+    return bool(package.image) and package.image in (reference, reference.partition("@")[0])
+
+
+def _pool(
+    view: TenantView, environment: Environment, deployments: list[Deployment], warm: list[Pod], *, has_size: bool
+) -> Readiness:
     if locked_out := _locked_out(view, deployments):
         return locked_out
-    if environment.poolsize <= 0:
+    if not has_size:
         fix = Fix("Set spec.poolsize to 1 or more", kubectl("edit", environment))
         return Readiness(Stage.BROKEN, "its poolsize is 0", fix=fix)
     if any(pod.ready for pod in warm):
         return READY
     if unreadable := view.unreadable(Deployment):
         return Readiness(Stage.UNKNOWN, may_not_read(unreadable))
-    return readiness(view, environment, deployments, warm, startup=POOL_STARTUP, made_by="executor")
+    return readiness(view, environment, deployments, warm, startup=POOL_STARTUP, made_by=ServiceName.EXECUTOR)
 
 
 def _locked_out(view: TenantView, deployments: list[Deployment]) -> Readiness | None:

@@ -1,12 +1,15 @@
 """Whether the Deployments that Fission should be running for something have a ready pod."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from controller.findings import Fix
 from controller.fission.install import Served
 from controller.fission.judges.wording import kubectl, logs_of
+from controller.fission.names import ServiceName
+from controller.fission.pods import advice_for
+from controller.fission.triggers import Connector
 from controller.fission.view import TenantView
 from controller.fission.workloads import Builder, BuilderPod, Deployment, Pod
 from controller.kube.kinds import KubeObject
@@ -36,11 +39,11 @@ READY = Readiness(Stage.READY)
 def readiness(
     view: TenantView,
     subject: KubeObject,
-    deployments: Sequence[Deployment | Builder],
+    deployments: Sequence[Deployment | Builder | Connector],
     pods: Sequence[Pod | BuilderPod],
     *,
     startup: float,
-    made_by: str,
+    made_by: ServiceName,
 ) -> Readiness:
     """`startup` is how many seconds a pod may take, and `made_by` is the service of Fission that runs them."""
     if not deployments:
@@ -48,22 +51,43 @@ def readiness(
     if any(each.available for each in deployments):
         return READY
     newest = max(deployments, key=lambda each: each.since)
-    stuck = next((f"pod {pod.name} is in {pod.stuck}" for pod in pods if pod.stuck), "")
-    cause = stuck or newest.failure.rstrip(".")
+    lack = f"{newest.title} has no ready pod"
+    if known := what_is_stuck(newest, pods):
+        return replace(known, cause=f"{lack}: {known.cause}")
     left = newest.since + startup - view.now
-    if left > 0 and not cause:
+    if left > 0:
         return Readiness(Stage.STARTING, f"{newest.title} is starting", left + JUST_AFTER)
-    return Readiness(
-        Stage.BROKEN,
-        f"{newest.title} has no ready pod: {cause or 'its start-up time has passed'}",
-        fix=Fix(command=kubectl("describe", newest)),
-    )
+    if slow := next((pod for pod in pods if pod.cause and not pod.deleting), None):
+        return Readiness(Stage.BROKEN, f"{lack}: pod {slow.name} {slow.cause}", fix=_describe(slow))
+    fix = Fix(command=kubectl("describe", newest))
+    return Readiness(Stage.BROKEN, f"{lack}: its start-up time has passed", fix=fix)
 
 
-def _without_a_deployment(view: TenantView, subject: KubeObject, made_by: str) -> Readiness:
-    if view.served != Served.YES:  # Then nothing would create one, and the tenant is not to blame.
+def what_is_stuck(deployment: Deployment | Builder | Connector, pods: Sequence[Pod | BuilderPod]) -> Readiness | None:
+    """What Kubernetes already says that waiting will not cure, whether or not other pods are ready."""
+    living = [pod for pod in pods if not pod.deleting]
+    for pod in living:
+        if pod.trouble or pod.stuck:
+            return Readiness(Stage.BROKEN, f"pod {pod.name} {pod.cause or f'is in {pod.stuck}'}", fix=_describe(pod))
+    if not deployment.failure:
+        return None
+    if slow := next((pod for pod in living if pod.cause), None):  # That says more than "timed out progressing".
+        return Readiness(Stage.BROKEN, f"pod {slow.name} {slow.cause}", fix=_describe(slow))
+    return Readiness(Stage.BROKEN, deployment.failure.rstrip("."), fix=Fix(command=kubectl("describe", deployment)))
+
+
+def _describe(pod: Pod | BuilderPod) -> Fix:
+    return Fix(advice_for(pod.trouble), kubectl("describe", pod))
+
+
+def _without_a_deployment(view: TenantView, subject: KubeObject, made_by: ServiceName) -> Readiness:
+    # In these two cases nothing would create one, and the tenant is not to blame.
+    if view.served != Served.YES:
         return Readiness(Stage.UNKNOWN, "Fission is not known to serve this namespace")
-    left = subject.created + FIRST_MOMENT - view.now
+    if view.control_plane.is_down(made_by):
+        return Readiness(Stage.UNKNOWN, f"it has no Deployment, and Fission's {made_by} is down")
+    # A service that has just come back needs a moment too.
+    left = max(subject.created + FIRST_MOMENT, view.control_plane.settled_at(made_by)) - view.now
     if left > 0:
         return Readiness(Stage.STARTING, "Fission has yet to create its Deployment", left + JUST_AFTER)
     return Readiness(Stage.BROKEN, "it has no Deployment", fix=logs_of(view, made_by))

@@ -1,8 +1,10 @@
 """Puts into words what the cluster-wide route table says of one tenant's triggers."""
 
 from controller.basics.text import counted
-from controller.findings import Finding, Fix, Reason, Result, Severity
+from controller.findings import Finding, Fix, Reason, Result, Severity, soonest
 from controller.fission.install import Install
+from controller.fission.judges.ingresses import judge_ingress
+from controller.fission.judges.readiness import FIRST_MOMENT, JUST_AFTER
 from controller.fission.judges.wording import may_not_read
 from controller.fission.objects import HTTPTrigger
 from controller.fission.routes.limits import IN_WORDS, MOST_ROUTES
@@ -23,7 +25,10 @@ def judge_routes(view: TenantView) -> Result:
     message = f"{routes.live:,} of {counted(triggers, 'trigger')} in the route table."
     if triggers > routes.stored:
         message += f" {triggers - routes.stored:,} are still being read."
-    return Result(findings, message)
+    with_ingress = [each for each in view.all(HTTPTrigger) if each.ingress]
+    findings += [finding for each in with_ingress if (finding := judge_ingress(view, each))]
+    waits = [each.created + FIRST_MOMENT - view.now for each in with_ingress]
+    return Result(findings, message, recheck_in=soonest(wait + JUST_AFTER for wait in waits if wait > 0))
 
 
 def finding_of(route: RouteRow, install: Install) -> Finding:
@@ -53,6 +58,13 @@ def _why_unrouted(route: RouteRow) -> tuple[str, str]:
             return message if route.detail else "It names no Function.", "Create the Function, or correct the reference"
         case Reason.INVALID_ROUTE_TEMPLATE:
             return f"Its path {route.path[:200]} is not valid: {route.detail}.", "Correct the path"
+        case Reason.VERSION_NOT_FOUND:
+            return f"{route.detail}, so it has no route.", "Create it, or correct the reference"
+        case Reason.ROUTE_NOT_ADMITTED:
+            return f"Fission's router gave it no route, and marked it {route.detail}.", "Correct what Fission names"
+        case Reason.CRASHES_ROUTER:
+            message = f"Its path {route.path[:200]} has a capturing group, which crashes this router for every tenant."
+            return message, "Write (?:…) for (…), or upgrade Fission to 1.27"
         case Reason.NO_METHODS:
             return "It lists no method, so it matches no request.", "Set spec.methods, such as [GET]"
         case Reason.INVALID_OBJECT:

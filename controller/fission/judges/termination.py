@@ -8,7 +8,11 @@ from controller.kube.objects import KubeNamespace
 
 
 def blockers(namespace: KubeNamespace) -> list[str]:
-    return [*namespace.blockers, *(f"The namespace has the finalizer {name}" for name in namespace.finalizers)]
+    return [
+        *namespace.blockers,
+        *(f"The namespace has the finalizer {name}" for name in namespace.finalizers),
+        *(f"The namespace has {name} in spec.finalizers" for name in namespace.spec_finalizers),
+    ]
 
 
 def judge_termination(namespace: KubeNamespace) -> Finding | None:
@@ -22,11 +26,15 @@ def judge_termination(namespace: KubeNamespace) -> Finding | None:
 
 def _fix(name: str, causes: list[str]) -> Fix:
     advice = "Get the controller that owns each finalizer running."
+    listing = (
+        "kubectl api-resources --verbs=list --namespaced -o name | "
+        f"xargs -n1 kubectl get --show-kind --ignore-not-found -n {name}"
+    )
     if not any("fission.io/function-cleanup" in cause for cause in causes):
-        return Fix(advice)
+        return Fix(f"{advice} This lists the objects that are left", listing)
     patch = """'{"metadata":{"finalizers":null}}'"""
     return Fix(
         f"{advice} Fission's executor may have lost its rights here, since they are deleted with the namespace. "
-        "If this lasts, free the Functions yourself",
+        f"`{listing}` lists what is left. If this lasts, free the Functions yourself",
         f"kubectl get functions -n {name} -o name | xargs -n1 kubectl patch -n {name} --type merge -p {patch}",
     )

@@ -1,12 +1,12 @@
 """What is said of one function, and the workloads that it is judged by."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import TypeVar
 
-from controller.findings import Finding, Reason, Result
+from controller.findings import Finding, Reason, Result, Unchecked
 from controller.fission.judges import tokens
 from controller.fission.judges.readiness import Readiness, Stage
 from controller.fission.view import TenantView
@@ -41,10 +41,20 @@ class Verdict:
     address: str = ""
     findings: tuple[Finding, ...] = ()
     recheck_in: float | None = None
+    unchecked: tuple[Unchecked, ...] = ()
 
 
 def broken(link: Link, *findings: Finding) -> Verdict:
     return Verdict(FunctionState.BROKEN, findings[0].message, link, findings=findings)
+
+
+def with_stuck_rollout(verdict: Verdict, subject: KubeObject, stuck: Readiness | None) -> Verdict:
+    """It answers, but from old pods, or from fewer than it should."""
+    if stuck is None:
+        return verdict
+    message = f"Its newest pods do not come up, so older ones may go on serving old code: {stuck.cause}."
+    finding = Finding("warning", Reason.ROLLOUT_STUCK, subject.title, message, stuck.fix)
+    return replace(verdict, findings=(*verdict.findings, finding))
 
 
 def not_ready(state: Readiness, reason: Reason, subject: KubeObject, effect: str) -> Verdict:

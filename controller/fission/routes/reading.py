@@ -1,15 +1,18 @@
 """Reads a namespace's triggers as routes, and decides which of them are within its limits."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from controller.basics.text import some, storable
 from controller.findings import Reason
+from controller.fission.install import Install
 from controller.fission.objects import HTTPTrigger
+from controller.fission.routes import dialects
 from controller.fission.routes.entries import Trigger
 from controller.fission.routes.limits import MOST_EXPRESSIONS, MOST_ROUTES, MOST_SEGMENTS
 from controller.fission.routes.patterns import InvalidTemplate, TooCostly
+from controller.fission.routes.targets import Targets
 
 
 class Routed(Enum):
@@ -46,7 +49,7 @@ class Reading:
 
 
 def read(
-    triggers: Iterable[HTTPTrigger], functions: Collection[str], routed: Routed, before: Mapping[str, Reading]
+    triggers: Iterable[HTTPTrigger], targets: Targets, install: Install, routed: Routed, before: Mapping[str, Reading]
 ) -> Iterator[Reading]:
     """One trigger at a time, oldest first, so that a tenant's new triggers cannot push out its old ones."""
     expressions = 0
@@ -61,7 +64,7 @@ def read(
         allowed = position < MOST_ROUTES and not (shape.has_expression and expressions > MOST_EXPRESSIONS)
         if allowed and shape.has_expression and not shape.compiled:
             shape = _compiled(trigger, shape)
-        problem, detail = _problem(seen, shape, functions)
+        problem, detail = _problem(seen, shape, targets, install)
         in_table = routed == Routed.ALL or (routed == Routed.THOSE_SEEN and seen.seen)
         checked = allowed and not shape.too_costly
         yield Reading(trigger, shape, seen.functions, problem, detail, in_table and not problem, checked)
@@ -87,7 +90,7 @@ def _compiled(trigger: Trigger, shape: Shape) -> Shape:
     return replace(shape, compiled=True)
 
 
-def _problem(seen: HTTPTrigger, shape: Shape, functions: Collection[str]) -> tuple[str, str]:
+def _problem(seen: HTTPTrigger, shape: Shape, targets: Targets, install: Install) -> tuple[str, str]:
     """A reason and its detail, if the router would give it no route."""
     if seen.invalid:
         return Reason.INVALID_OBJECT, f"{some(seen.invalid)} has the wrong type"
@@ -95,9 +98,18 @@ def _problem(seen: HTTPTrigger, shape: Shape, functions: Collection[str]) -> tup
         return Reason.INVALID_OBJECT, "functionref.type is neither name nor function-weights"
     if shape.fault:
         return Reason.INVALID_ROUTE_TEMPLATE, shape.fault
-    missing = [name for name in seen.functions if name not in functions]
+    dialect = dialects.problem_in(seen.path, install)
+    if dialect and dialect[0] != Reason.CRASHES_ROUTER:
+        return dialect
+    if seen.refusal:
+        return Reason.ROUTE_NOT_ADMITTED, str(seen.refusal)
+    missing = [name for name in seen.functions if name not in targets.functions]
     if missing or not seen.functions:
         return Reason.FUNCTION_NOT_FOUND, some(missing)
+    if dialect:  # The router compiles a path only once its function is there.
+        return dialect
+    if lack := targets.missing_version(seen):
+        return Reason.VERSION_NOT_FOUND, lack
     if not seen.methods:
         return Reason.NO_METHODS, ""
     return "", ""

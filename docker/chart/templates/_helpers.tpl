@@ -14,6 +14,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- if .Values.ingress.enabled }}{{ $_ := set $all "NSDASH_TRUSTED_PROXIES" .Values.ingress.trustedProxies }}{{ end }}
 {{- range $name, $value := .Values.settings }}{{ $_ := set $all $name $value }}{{ end }}
 {{- $_ := set $all "NSDASH_ALLOWED_HOSTS" (join "," $hosts) }}
+{{- if .Values.checkSecrets }}{{ $_ := set $all "NSDASH_CHECK_SECRETS" true }}{{ end }}
 {{- $_ := set $all "NSDASH_FISSION_NAMESPACE" .Values.fission.namespace }}
 {{- $_ := set $all "FISSION_FUNCTION_NAMESPACE" .Values.fission.functionNamespace }}
 {{- $_ := set $all "FISSION_BUILDER_NAMESPACE" .Values.fission.builderNamespace -}}

@@ -119,6 +119,95 @@ rules:
   resources: [packages]
   verbs: [get, list]
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nsdash-timer
+  annotations: {helm.sh/resource-policy: keep}
+rules:
+- apiGroups: [fission.io]
+  resources: [environments, functions, packages, timetriggers]
+  verbs: [get, list, watch, create, update, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nsdash-kubewatcher
+  annotations: {helm.sh/resource-policy: keep}
+rules:
+- apiGroups: [fission.io]
+  resources: [environments, functions, packages, kuberneteswatchtriggers]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: ['']
+  resources: [configmaps, pods, secrets, services, replicationcontrollers, events]
+  verbs: [get, list, watch]
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nsdash-kafka
+  annotations: {helm.sh/resource-policy: keep}
+rules:
+- apiGroups: [fission.io]
+  resources: [environments, functions, packages, messagequeuetriggers]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: ['']
+  resources: [configmaps, secrets]
+  verbs: [get, list, watch]
+- apiGroups: ['']
+  resources: [pods, services, replicationcontrollers]
+  verbs: [get, list, watch, create, delete, patch]
+- apiGroups: ['']
+  resources: [events]
+  verbs: [get, list, watch, create, patch]
+- apiGroups: [apps]
+  resources: [deployments, deployments/scale, replicasets]
+  verbs: [get, list, watch, create, update, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nsdash-keda
+  annotations: {helm.sh/resource-policy: keep}
+rules:
+- apiGroups: [fission.io]
+  resources: [environments, functions, packages, messagequeuetriggers]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: ['']
+  resources: [configmaps, secrets]
+  verbs: [get]
+- apiGroups: [keda.sh]
+  resources: [scaledjobs, scaledobjects, triggerauthentications]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: ['']
+  resources: [pods, services, replicationcontrollers]
+  verbs: [get, list, watch, create, delete, patch]
+- apiGroups: ['']
+  resources: [events]
+  verbs: [get, list, watch, create, patch]
+- apiGroups: [apps]
+  resources: [deployments, deployments/scale, replicasets]
+  verbs: [get, list, watch, create, update, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nsdash-canaryconfig
+  annotations: {helm.sh/resource-policy: keep}
+rules:
+- apiGroups: [fission.io]
+  resources: [canaryconfigs, httptriggers]
+  verbs: [get, list, watch, update]
+- apiGroups: ['']
+  resources: [pods]
+  verbs: [get, list, watch]
+- apiGroups: ['']
+  resources: [services]
+  verbs: [list]
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: nsdash-bindings}
@@ -131,7 +220,7 @@ spec:
       operations: [CREATE, UPDATE]
       resources: [rolebindings]
   matchConditions:
-  - {name: our-roles, expression: 'object.roleRef.kind == ''ClusterRole'' && object.roleRef.name in [''nsdash-fetcher'', ''nsdash-builder'', ''nsdash-executor'', ''nsdash-buildermgr'', ''nsdash-router'', ''nsdash-storagesvc'']'}
+  - {name: our-roles, expression: 'object.roleRef.kind == ''ClusterRole'' && object.roleRef.name in [''nsdash-fetcher'', ''nsdash-builder'', ''nsdash-executor'', ''nsdash-buildermgr'', ''nsdash-router'', ''nsdash-storagesvc'', ''nsdash-timer'', ''nsdash-kubewatcher'', ''nsdash-kafka'', ''nsdash-keda'', ''nsdash-canaryconfig'']'}
   variables:
   - {name: account, expression: 'object.roleRef.name.replace(''nsdash-'', ''fission-'')'}
   - {name: homes, expression: '!(variables.account in [''fission-fetcher'', ''fission-builder'']) ? [''{{ .Values.fission.namespace }}''] : request.namespace == ''default'' ? [''default'', (object.roleRef.name == ''nsdash-fetcher'' ? ''{{ .Values.fission.functionNamespace }}'' : ''{{ .Values.fission.builderNamespace }}'')] : [request.namespace]'}
@@ -157,7 +246,7 @@ rules:
   resources: [namespaces, serviceaccounts]
   verbs: [get, list, watch]
 - apiGroups: ['']
-  resources: [pods, services]
+  resources: [configmaps, pods, services]
   verbs: [list, watch]
 - apiGroups: [apps]
   resources: [deployments]
@@ -166,7 +255,13 @@ rules:
   resources: [fissiontenants]
   verbs: [get, list, watch]
 - apiGroups: [fission.io]
-  resources: [environments, functions, httptriggers, packages]
+  resources: [canaryconfigs, environments, functionaliases, functions, functionversions, httptriggers, kuberneteswatchtriggers, messagequeuetriggers, packages, timetriggers]
+  verbs: [list, watch]
+- apiGroups: [keda.sh]
+  resources: [scaledobjects]
+  verbs: [list, watch]
+- apiGroups: [networking.k8s.io]
+  resources: [ingresses]
   verbs: [list, watch]
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterroles, rolebindings]
@@ -190,14 +285,19 @@ rules:
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [rolebindings]
   verbs: [patch, delete]
-  resourceNames: [nsdash-fetcher, nsdash-builder, nsdash-executor, nsdash-buildermgr, nsdash-router, nsdash-storagesvc]
+  resourceNames: [nsdash-fetcher, nsdash-builder, nsdash-executor, nsdash-buildermgr, nsdash-router, nsdash-storagesvc, nsdash-timer, nsdash-kubewatcher, nsdash-kafka, nsdash-keda, nsdash-canaryconfig]
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterroles]
   verbs: [bind]
-  resourceNames: [nsdash-fetcher, nsdash-builder, nsdash-executor, nsdash-buildermgr, nsdash-router, nsdash-storagesvc]
+  resourceNames: [nsdash-fetcher, nsdash-builder, nsdash-executor, nsdash-buildermgr, nsdash-router, nsdash-storagesvc, nsdash-timer, nsdash-kubewatcher, nsdash-kafka, nsdash-keda, nsdash-canaryconfig]
 - apiGroups: [authorization.k8s.io]
   resources: [localsubjectaccessreviews, subjectaccessreviews]
   verbs: [create]
+{{- if .Values.checkSecrets }}
+- apiGroups: ['']
+  resources: [secrets]
+  verbs: [list, watch]
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -132,7 +132,7 @@ def test_only_so_many_expressions_are_ever_compiled(world, monkeypatch):
     monkeypatch.setattr(reading, "MOST_EXPRESSIONS", 3)
     put_triggers(world, "a", [*(f"/e{n}/{{v:z{n}+}}" for n in range(50)), *(f"/p{n}/{{v}}" for n in range(50))])
     catch_up(world)
-    assert len(compiled) == 2 * 3  # Each whole, and its variable alone.
+    assert len(compiled) == 3
     assert [checked for _, checked in problems("a")] == [True] * 3 + [False] * 47 + [True] * 50
 
 

@@ -44,7 +44,8 @@ def test_a_stale_token_is_reported_already_by_the_round_that_creates_the_account
 )
 def test_a_build(status, environment, age, found):
     package = make(Package, "p", status=status, environment=Reference("a", environment))
-    assert reasons(judge_packages(view(ENVIRONMENT, package, now=CREATED + age))) == found
+    builder = make(Builder, "b", environment="env", resource_version="2", available=1)
+    assert reasons(judge_packages(view(ENVIRONMENT, builder, package, now=CREATED + age))) == found
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,9 @@ def test_a_function_with_its_own_deployment(min_scale, rollout, has_service, ver
 
 def test_missing_references_are_both_named_and_a_build_comes_before_the_pool():
     assert judged(function()) == ("broken", "EnvironmentNotFound Function/f", "PackageNotFound Function/f")
-    assert judged(function(), ENVIRONMENT, make(Package, "pkg", status="running")) == ("starting",)
+    building = make(Package, "pkg", status="running", environment=Reference("a", "env"))
+    assert judged(function(), make(Environment, "env", builder=True, created=LATER), building) == ("starting",)
+    assert judged(function(), ENVIRONMENT, building) == ("broken",)  # That one has no builder.
     assert judged(function(), ENVIRONMENT, make(Package, "pkg", status="failed")) == ("broken",)
 
 

@@ -51,4 +51,5 @@ def test_a_deletion_is_blocked_only_when_something_says_so_and_fissions_finalize
         judge_termination(make(KubeNamespace, "a", deleting=1, blockers=[f"Finalizers remain: {name}"]))
         for name in ("example.com/x", "fission.io/function-cleanup")
     )
-    assert (other.fix.command, fissions.fix.command.split()[:3]) == ("", ["kubectl", "get", "functions"])
+    assert other.fix.command.startswith("kubectl api-resources") and other.fix.command.endswith("-n a")
+    assert fissions.fix.command.startswith("kubectl get functions")

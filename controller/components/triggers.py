@@ -1,0 +1,82 @@
+"""Time, watch and message-queue triggers and canaries, and in `label` mode the bindings of their services."""
+
+from dataclasses import replace
+
+from controller.components import roles
+from controller.components.judge import Judge
+from controller.config import Mode
+from controller.contract.context import Context
+from controller.contract.failures import Failure
+from controller.contract.sighting import existing
+from controller.contract.snapshot import Snapshot
+from controller.contract.writes import Address
+from controller.findings import FailureReason, Fix, Result, Unchecked
+from controller.fission.judges.triggers import EVENT_TRIGGERS, all_triggers, judge_triggers, service_of
+from controller.fission.names import ServiceName
+from controller.fission.objects import Function, HTTPTrigger
+from controller.fission.triggers import CanaryConfig, Connector, ScaledObject
+from controller.fission.view import TenantView
+from controller.kube.errors import ApiError
+from controller.kube.paths import Manifest
+from controller.kube.reviews import Access
+
+ACCOUNTS = {
+    ServiceName.TIMER: "fission-timer",
+    ServiceName.KUBEWATCHER: "fission-kubewatcher",
+    ServiceName.KAFKA: "fission-kafka",
+    ServiceName.KEDA: "fission-keda",
+    ServiceName.CANARY: "fission-canaryconfig",
+}
+_UNBOUND = Unchecked(
+    "RoleBinding",
+    "nsdash may not yet bind Fission's trigger services here, so they may be unable to see this namespace.",
+    Fix("Apply the RBAC of this release, with `helm upgrade` or", "nsdash manifests | kubectl apply -f -"),
+)
+
+
+class Triggers(Judge):
+    name = "triggers"
+    reads = (*EVENT_TRIGGERS, CanaryConfig, Connector, ScaledObject, Function, HTTPTrigger)
+    judged_by_review = True
+
+    def objects(self, snapshot: Snapshot) -> list[Manifest]:
+        """Only for the services that are installed."""
+        if snapshot.install.mode != Mode.LABEL:
+            return []
+        accounts = [account for service, account in ACCOUNTS.items() if snapshot.control_plane.state(service)]
+        return [*map(roles.cluster_role, accounts), *(_binding(snapshot, account) for account in accounts)]
+
+    def leftovers(self, snapshot: Snapshot) -> list[Manifest]:
+        """Also those of a service that has since been taken out."""
+        wanted, bindings = self.objects(snapshot), [_binding(snapshot, account) for account in ACCOUNTS.values()]
+        return [each for each in bindings if each in wanted or existing(snapshot, Address.of(each), snapshot.name)]
+
+    async def attach(self, context: Context) -> Result:
+        try:
+            await context.ensure()
+        except (Failure, ApiError) as error:
+            # After an upgrade these rights may not be applied yet. That must fail no tenant that worked before.
+            if error.reason not in (FailureReason.CLUSTER_ROLE_MISSING, "Forbidden"):
+                raise
+            result = self.judge(context.snapshot)
+            return replace(result, unchecked=[*result.unchecked, _UNBOUND])
+        return await super().attach(context)
+
+    async def detach(self, context: Context) -> None:
+        await context.remove()
+
+    def accesses(self, view: TenantView) -> list[Access]:
+        """Only of those services that this tenant has a trigger for."""
+        used = {(service_of(trigger), trigger.kind.resource) for trigger in all_triggers(view)}
+        return [
+            Access(view.config.fission_namespace, ACCOUNTS[service], "watch", resource, view.name)
+            for service, resource in sorted(used)
+            if view.control_plane.state(service)
+        ]
+
+    def judge(self, view: TenantView) -> Result:
+        return judge_triggers(view)
+
+
+def _binding(snapshot: Snapshot, account: str) -> Manifest:
+    return roles.binding(account, snapshot.config.fission_namespace, snapshot.name)

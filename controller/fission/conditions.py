@@ -1,0 +1,37 @@
+"""What Fission itself wrote about an object, which it does from 1.24. That outranks nsdash's inference."""
+
+import msgspec
+
+from controller.basics.text import one_line
+from controller.kube.reader import Reader
+
+LONGEST_MESSAGE = 500
+
+
+class Said(msgspec.Struct, frozen=True):
+    holds: bool
+    reason: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.reason}: {self.message.rstrip('.')}" if self.message else self.reason
+
+
+def said_of(raw: Reader, *types: str) -> Said | None:
+    """The first of these conditions that is False or, failing that, True. One about an older spec does not count."""
+    found = []
+    for condition in raw.each("status.conditions"):
+        if condition.text("type") not in types or condition.text("status") not in ("True", "False"):
+            continue
+        observed = condition.number("observedGeneration")
+        if observed and observed < raw.number("metadata.generation"):
+            continue
+        holds = condition.text("status") == "True"
+        words = Said(False, condition.text("reason"), one_line(condition.text("message"))[:LONGEST_MESSAGE])
+        found.append((holds, types.index(condition.text("type")), Said(True, "", "") if holds else words))
+    return min(found, key=lambda each: each[:2])[2] if found else None
+
+
+def refusal_of(raw: Reader, *types: str) -> Said | None:
+    said = said_of(raw, *types)
+    return said if said and not said.holds else None

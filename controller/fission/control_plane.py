@@ -1,0 +1,176 @@
+"""The health of Fission's own services.
+
+It is worked out once, by the leader, and stored once. A tenant only stores which services it depends on. So
+an outage changes the health of thousands of tenants at once, with no round and no history row for any.
+
+A service with no ready pod may only be restarting. It is down at once if it is scaled to zero or a pod of it
+is stuck. While a pod is coming or going it gets `RESTART_TAKES`. With no such sign it gets only a moment.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+
+from controller.basics.text import span
+from controller.findings import Finding, Fix, Reason
+from controller.fission.names import CORE, ServiceName
+from controller.fission.pods import advice_for
+from controller.fission.workloads import FissionPod, FissionService
+
+RESTART_TAKES, A_MOMENT = 30, 1
+CATCHING_UP = 15
+
+EFFECTS = {
+    ServiceName.ROUTER: "no request or trigger reaches any function",
+    ServiceName.EXECUTOR: "no function can start a pod",
+    ServiceName.BUILDERMGR: "no package is built",
+    ServiceName.STORAGESVC: "no stored archive can be loaded or uploaded",
+    ServiceName.TIMER: "no time trigger fires",
+    ServiceName.KUBEWATCHER: "no watch trigger fires",
+    ServiceName.WEBHOOK: "Fission's objects cannot be created or changed",
+    ServiceName.TENANT_CONTROLLER: "no new tenant is served",
+    ServiceName.CANARY: "no canary moves on",
+    ServiceName.KAFKA: "no Kafka trigger consumes its topic",
+    ServiceName.KEDA: "no new or changed KEDA trigger gets a connector",
+}
+
+
+class ServiceState(StrEnum):
+    UP = "up"
+    RESTARTING = "restarting"
+    DOWN = "down"
+    UNKNOWN = "unknown"  # Kubernetes has written no status on its Deployment.
+
+
+class ServiceHealth(msgspec.Struct, frozen=True, omit_defaults=True):
+    state: str
+    deployment: str
+    cause: str = ""  # Continues "Deployment NAME …".
+    advice: str = ""
+    command: str = ""
+    since: float = 0  # When it was last known to have a ready pod.
+    recovered_at: float = 0
+
+
+class ControlPlane(msgspec.Struct, frozen=True):
+    services: dict[str, ServiceHealth] = {}  # Those that are installed, and any of the core that is missing.
+    namespace: str = ""
+    authenticates: bool = False  # The router asks for a token.
+    bucket: str = ""  # storagesvc's, if it uses S3.
+
+    @classmethod
+    def from_stored(cls, stored: Any) -> "ControlPlane":
+        return msgspec.convert(stored or {}, cls)
+
+    def state(self, name: ServiceName) -> str | None:
+        """None if it is not installed."""
+        return self.services[name].state if name in self.services else None
+
+    def lacks(self, name: ServiceName) -> bool:
+        """Fission is installed without it."""
+        return bool(self.services) and name not in self.services
+
+    def is_down(self, name: ServiceName) -> bool:
+        return self.state(name) == ServiceState.DOWN
+
+    def settled_at(self, name: ServiceName) -> float:
+        """When a service that was away should have caught up with its work."""
+        health = self.services.get(name)
+        if health and health.state == ServiceState.RESTARTING:
+            return health.since + RESTART_TAKES + CATCHING_UP
+        return health.recovered_at + CATCHING_UP if health and health.recovered_at else 0
+
+    @property
+    def down(self) -> list[ServiceName]:
+        return [name for name in ServiceName if self.is_down(name)]
+
+    @property
+    def is_restarting(self) -> bool:
+        return any(each.state == ServiceState.RESTARTING for each in self.services.values())
+
+    def outage(self, name: ServiceName) -> Finding:
+        health = self.services[name]
+        message = f"Deployment {self.namespace}/{health.deployment} {health.cause}. Meanwhile, {EFFECTS[name]}."
+        fix = Fix(health.advice, health.command)
+        return Finding("error", Reason.FISSION_UNAVAILABLE, f"Deployment/{health.deployment}", message, fix)
+
+
+def as_bits(names: Iterable[ServiceName]) -> int:
+    return sum({1 << list(ServiceName).index(name) for name in names})
+
+
+def examine(
+    deployments: Sequence[FissionService], pods: Sequence[FissionPod] | None, before: ControlPlane, now: float
+) -> ControlPlane:
+    """`pods` is None if they cannot be read."""
+    if not any(each.service in CORE for each in deployments):
+        return ControlPlane()  # Fission is not installed, which is no outage.
+    services: dict[str, ServiceHealth] = {}
+    # If a service has two Deployments, one that is up is enough.
+    for deployment in sorted(deployments, key=lambda each: each.available):
+        own = None if pods is None else [pod for pod in pods if pod.service == deployment.service]
+        services[deployment.service] = _health(deployment, own, before.services.get(deployment.service), now)
+    for name in CORE:
+        if name not in services:
+            services[name] = _missing(name, before.services.get(name), now)
+    return ControlPlane(
+        services,
+        deployments[0].namespace,
+        authenticates=any(each.authenticates for each in deployments),
+        bucket=next((each.bucket for each in deployments if each.bucket), ""),
+    )
+
+
+def at_a_glance(deployments: Sequence[FissionService], pods: Sequence[FissionPod] | None, now: float) -> ControlPlane:
+    """For a caller that looks only once. What the Deployments do not date is taken to have lasted."""
+    long_ago = now - RESTART_TAKES
+    since: dict[str, float] = dict.fromkeys(CORE, long_ago)
+    since |= {each.service: each.unavailable_since or long_ago for each in deployments}
+    before = {name: ServiceHealth(ServiceState.RESTARTING, name, since=moment) for name, moment in since.items()}
+    return examine(deployments, pods, ControlPlane(before), now)
+
+
+def _missing(name: str, before: ServiceHealth | None, now: float) -> ServiceHealth:
+    """Helm creates and deletes the Deployments one after another."""
+    since = before.since if before and before.since else now
+    state = ServiceState.DOWN if now - since >= RESTART_TAKES else ServiceState.RESTARTING
+    return ServiceHealth(state, name, "does not exist", "Restore it with `helm upgrade`.", since=since)
+
+
+def _health(
+    deployment: FissionService, pods: Collection[FissionPod] | None, before: ServiceHealth | None, now: float
+) -> ServiceHealth:
+    name, where = deployment.name, f"-n {deployment.namespace}"
+    since = before.since if before and before.since else deployment.unavailable_since or now
+    if deployment.wanted == 0:
+        command = f"kubectl scale {where} deployment/{name} --replicas 1"
+        return ServiceHealth(ServiceState.DOWN, name, "is scaled to 0", "Start it again", command, since)
+    if deployment.available:
+        was_away = before is not None and bool(before.since)
+        recovered_at = now if was_away else (before.recovered_at if before else 0)
+        return ServiceHealth(ServiceState.UP, name, recovered_at=recovered_at)
+
+    living = [pod for pod in pods or () if not pod.deleting]
+    pod = next((each for each in living if each.trouble), next((each for each in living if each.cause), None))
+    if pod:
+        cause, advice = f"has no ready pod: pod {pod.name} {pod.cause}", advice_for(pod.trouble)
+        command = f"kubectl describe {where} pod/{pod.name}"
+    else:
+        cause = f"has no ready pod: {deployment.failure.rstrip('.')}" if deployment.failure else "has no ready pod"
+        advice = "See why in its events"
+        command = f"kubectl describe {where} deployment/{name}"
+
+    hopeless = bool(deployment.failure or (pod and pod.trouble))
+    if not deployment.has_status and not hopeless:
+        return ServiceHealth(ServiceState.UNKNOWN, name)
+    in_motion = pods is None or any(each.deleting or now - each.created < RESTART_TAKES for each in pods)
+    # An outage does not end because its pod is trying once more.
+    if before and before.state == ServiceState.DOWN:
+        return ServiceHealth(ServiceState.DOWN, name, cause, advice, command, since)
+    if not hopeless and now - since < (RESTART_TAKES if in_motion else A_MOMENT):
+        return ServiceHealth(
+            ServiceState.RESTARTING, name, f"is restarting, which may take {span(RESTART_TAKES)}", since=since
+        )
+    return ServiceHealth(ServiceState.DOWN, name, cause, advice, command, since)

@@ -1,0 +1,74 @@
+"""The links between a function and the pod that answers for it."""
+
+from collections.abc import Iterator, Sequence
+
+from controller.findings import Fix
+from controller.fission.explain.facts import Check
+from controller.fission.judges.archives import lost_archive
+from controller.fission.judges.builds import judge_package, what_stops
+from controller.fission.judges.functions import judge_function
+from controller.fission.judges.verdicts import FunctionState, Link, Verdict, Workloads, broken
+from controller.fission.judges.wording import may_not_read
+from controller.fission.objects import Executor, Function, Package
+from controller.fission.view import TenantView
+
+
+def function_links(view: TenantView, names: Sequence[str]) -> Iterator[Check]:
+    """With weights, a request may reach any of the functions, so each link is its worst."""
+    workloads = Workloads(view)
+    checks = [check for name in names for check in _function(view, name, workloads)]
+    for link in Link:
+        if found := [check for check in checks if check.name == link]:
+            yield min(found, key=lambda check: (check.ok, check.verified))
+
+
+def _function(view: TenantView, name: str, workloads: Workloads) -> Iterator[Check]:
+    function = view.get(Function, name)
+    if function is None:
+        yield _missing(view, name)
+        return
+    verdict = _with_its_package(view, function, judge_function(view, function, workloads))
+    for link in Link:
+        if link == verdict.link:
+            break
+        yield _in_order(function, link, verdict)
+    message = f"Function {name} is {verdict.state}. {verdict.message}"
+    fix = Fix.of(verdict.findings[0].fix) if verdict.findings else Fix()
+    if (verdict.link, verdict.state) == (Link.PACKAGE, FunctionState.STARTING):
+        watch = f"kubectl get -n {function.package.namespace} package/{function.package.name} --watch"
+        yield Check(verdict.link, False, message, Fix("Wait for the build", watch))
+    elif verdict.state == FunctionState.BROKEN:
+        yield Check(verdict.link, False, message, fix)
+    else:
+        warnings = [finding.message for finding in verdict.findings]
+        settled = verdict.state in (FunctionState.SERVING, FunctionState.IDLE)
+        yield Check(verdict.link, True, " ".join([message, *warnings]), fix, verified=settled and not warnings)
+
+
+def _missing(view: TenantView, name: str) -> Check:
+    if unreadable := view.unreadable(Function):
+        return Check(Link.FUNCTION, True, f"{may_not_read(unreadable)}.", verified=False)
+    fix = Fix("Create it, or name one of these", f"kubectl get functions -n {view.name}")
+    return Check(Link.FUNCTION, False, f"Function {name} does not exist in {view.name}.", fix)
+
+
+def _with_its_package(view: TenantView, function: Function, verdict: Verdict) -> Verdict:
+    """What the judges of builders, builds and archives say of its Package comes before its workload."""
+    package = view.follow(Package, function.package)
+    if verdict.link not in (Link.PACKAGE, Link.WORKLOAD) or not package or package.namespace != view.name:
+        return verdict
+    finding = what_stops(view, package) or judge_package(view, package) or lost_archive(view, package)
+    return broken(Link.PACKAGE, finding) if finding else verdict
+
+
+def _in_order(function: Function, link: Link, verdict: Verdict) -> Check:
+    if link == Link.FUNCTION and verdict.unchecked:
+        doubt = verdict.unchecked[0]
+        return Check(link, True, f"Function {function.name} exists. {doubt.message}", Fix.of(doubt.fix), verified=False)
+    if link == Link.FUNCTION:
+        return Check(link, True, f"Function {function.name} is in order.")
+    if function.executor == Executor.CONTAINER:
+        return Check(link, True, "A container function needs none.")
+    if link == Link.ENVIRONMENT:
+        return Check(link, True, f"Environment {function.environment.name} is in order.")
+    return Check(link, True, f"Package {function.package.name} is in order.")

@@ -1,0 +1,95 @@
+"""Explains a function or a trigger by its name, as in `timetrigger/nightly`."""
+
+from controller.findings import Fix
+from controller.fission.explain import route_links
+from controller.fission.explain.chain import chain
+from controller.fission.explain.facts import Check, Explanation, Facts
+from controller.fission.judges import dependencies
+from controller.fission.judges.routes import finding_of
+from controller.fission.judges.triggers import TriggerState, judge_trigger, service_of
+from controller.fission.judges.wording import logs_of, may_not_read
+from controller.fission.objects import Function, HTTPTrigger
+from controller.fission.routes.rows import RouteRow
+from controller.fission.triggers import (
+    CanaryConfig,
+    EventTrigger,
+    KubernetesWatchTrigger,
+    MessageQueueTrigger,
+    TimeTrigger,
+)
+from controller.fission.view import TenantView
+from controller.kube.kinds import KubeObject
+
+KINDS = (Function, HTTPTrigger, TimeTrigger, KubernetesWatchTrigger, MessageQueueTrigger, CanaryConfig)
+# As Fission's own command line calls them.
+_SHORT: dict[str, type[KubeObject]] = {
+    "fn": Function,
+    "route": HTTPTrigger,
+    "timer": TimeTrigger,
+    "watch": KubernetesWatchTrigger,
+    "mqtrigger": MessageQueueTrigger,
+    "canary": CanaryConfig,
+}
+
+
+class UnknownKind(ValueError):
+    pass
+
+
+def explain_object(facts: Facts, namespace: str, title: str) -> Explanation:
+    kind, name = _parsed(title)
+    view = facts.view(namespace)
+    found = view.get(kind, name)
+    if isinstance(found, EventTrigger | CanaryConfig):
+        return Explanation(None, _of_trigger(facts, view, found))
+    if isinstance(found, HTTPTrigger) and (route := facts.route_of(namespace, name)):
+        return Explanation(route, route_links.chain_of(facts, route, _of_route(facts, route)))
+    if isinstance(found, Function):
+        return Explanation(None, chain(facts, namespace, (), [name]))
+    return Explanation(None, [_absent(view, kind, name)])
+
+
+def _parsed(title: str) -> tuple[type[KubeObject], str]:
+    """The kind may be written as `kubectl` takes or prints it."""
+    word, _, name = title.strip().partition("/")
+    word = word.lower().removesuffix(".fission.io")
+    kind = next((each for each in KINDS if word in (each.kind.api_kind.lower(), each.kind.plural)), _SHORT.get(word))
+    if kind is None or not name:
+        raise UnknownKind(f"Give KIND/NAME. The kinds are {', '.join(each.kind.api_kind.lower() for each in KINDS)}.")
+    return kind, name
+
+
+def _absent(view: TenantView, kind: type[KubeObject], name: str) -> Check:
+    link = "function" if kind is Function else "trigger"
+    if unreadable := view.unreadable(kind):
+        fix = Fix("See what nsdash lacks", "nsdash doctor")
+        return Check(link, False, f"{may_not_read(unreadable)}.", fix, verified=False)
+    fix = Fix("These exist", f"kubectl get {kind.kind.resource} -n {view.name}")
+    return Check(link, False, f"{kind.kind.api_kind} {name} does not exist in {view.name}.", fix)
+
+
+def _of_route(facts: Facts, route: RouteRow) -> Check:
+    if fault := route_links.own_fault(facts.view(route.namespace), route):
+        return fault
+    if not route.winner_trigger:
+        message = f"{route.title} is for {', '.join(route.methods)} {route.host}{route.path}."
+        return Check("route", True, message, verified=route.checked)
+    finding = finding_of(route, facts.install)
+    message = finding.redacted if finding.other and not facts.sees(finding.other) else finding.message
+    loses_all = finding.severity == "error"
+    return Check("route", not loses_all, message, Fix.of(finding.fix), verified=loses_all)
+
+
+def _of_trigger(facts: Facts, view: TenantView, trigger: EventTrigger | CanaryConfig) -> list[Check]:
+    verdict = judge_trigger(view, trigger)
+    names = [trigger.new_function] if isinstance(trigger, CanaryConfig) else [trigger.function]
+    message = f"{trigger.title} is {verdict.state}. {verdict.message}"
+    if verdict.finding:
+        link = Check("trigger", False, message, Fix.of(verdict.finding.fix))
+    elif verdict.state in (TriggerState.READY, TriggerState.FINISHED):
+        link = Check("trigger", True, message)
+    else:
+        fix = logs_of(view, service_of(trigger))
+        link = Check("trigger", verdict.state != TriggerState.BROKEN, message, fix, verified=False)
+    through = dependencies.of_trigger(view, trigger)
+    return chain(facts, view.name, [link], names, through=through, component="triggers")

@@ -1,0 +1,49 @@
+"""The URLs that the router has with no trigger: its own pages, and one for each function."""
+
+from controller.findings import Fix
+from controller.fission.explain import fission_link
+from controller.fission.explain.chain import chain
+from controller.fission.explain.facts import Check, Facts, Request
+from controller.fission.explain.route_links import authentication
+from controller.fission.objects import Function
+
+PREFIX = "/fission-function/"
+INTERNAL_SERVICE, INTERNAL_PORT = "router-internal", "8889"
+
+
+def links_for(facts: Facts, request: Request) -> list[Check] | None:
+    if request.path.startswith(PREFIX):
+        return _of_a_function(facts, request)
+    pages = ["/", "/router-healthz", "/_version", *(["/readyz"] if facts.install.is_at_least(1, 27) else [])]
+    if request.method == "GET" and request.path in pages and facts.install.found:
+        itself = Check("route", True, f"No trigger has {request.path}, and the router answers it itself.")
+        return [*fission_link.for_router(facts.view("")), itself]
+    return None
+
+
+def _of_a_function(facts: Facts, request: Request) -> list[Check] | None:
+    """The URL of a function in `default` leaves the namespace out. Either form may go on with a sub-path."""
+    first, _, rest = request.path.removeprefix(PREFIX).partition("/")
+    readings = [(first, rest.partition("/")[0]), ("default", first)]
+    visible = [(namespace, name) for namespace, name in readings if namespace and name and facts.sees(namespace)]
+    if not visible:
+        return None
+    existing = [(namespace, name) for namespace, name in visible if facts.view(namespace).get(Function, name)]
+    namespace, name = (existing or visible)[0]
+    entry = [*authentication(facts.view(namespace)), _route(facts, request, namespace, name)]
+    return chain(facts, namespace, entry, [name])
+
+
+def _route(facts: Facts, request: Request, namespace: str, name: str) -> Check:
+    message = f"This is the router's own URL for Function {namespace}/{name}."
+    if namespace == "default" and not f"{request.path}/".startswith(f"{PREFIX}{name}/"):
+        return Check(
+            "route", False, "The URL of a function in default has no namespace.", Fix(f"Request {PREFIX}{name}.")
+        )
+    if not facts.install.is_at_least(1, 23):
+        return Check("route", True, message)
+    message += f" From Fission 1.23 only the Service {INTERNAL_SERVICE} has it, and the public port answers 404."
+    fix = Fix("Give the function an HTTPTrigger, and request that.")
+    if request.host and not (request.host.startswith(INTERNAL_SERVICE) or request.host.endswith(f":{INTERNAL_PORT}")):
+        return Check("route", False, message, fix)
+    return Check("route", True, f"{message} It may also ask for a signature.", fix, verified=False)

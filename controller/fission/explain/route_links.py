@@ -1,0 +1,101 @@
+"""The links in front of an HTTPTrigger's function: its Ingress, the router's authentication, and its route."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from controller.findings import Fix, Reason
+from controller.fission.explain.chain import chain
+from controller.fission.explain.facts import Check, Facts
+from controller.fission.judges.ingresses import is_due, judge_ingress
+from controller.fission.judges.routes import finding_of
+from controller.fission.judges.verdicts import Link
+from controller.fission.objects import HTTPTrigger
+from controller.fission.routes.rows import RouteRow
+from controller.fission.view import TenantView
+
+
+def chain_of(facts: Facts, route: RouteRow, link: Check, host: str = "") -> list[Check]:
+    """`link` is what is said of its route. `host` is the one that was asked for, if any."""
+    view = facts.view(route.namespace)
+    entry = [*_ingress(view, route, host), *authentication(view), link]
+    if route.problem == Reason.FUNCTION_NOT_FOUND:
+        missing = Check.failed(Link.FUNCTION, finding_of(route, view.install))
+        return [*chain(facts, route.namespace, entry, ()), missing]
+    return chain(facts, route.namespace, entry, route.functions, routed=route.live)
+
+
+def own_fault(view: TenantView, route: RouteRow) -> Check | None:
+    """If the router refuses the trigger. A missing function has a link of its own."""
+    if route.problem and not route.winner_trigger and route.problem != Reason.FUNCTION_NOT_FOUND:
+        return Check.failed("route", finding_of(route, view.install))
+    return None
+
+
+def of_winner(facts: Facts, route: RouteRow, rivals: Sequence[RouteRow], host: str) -> Check:
+    """`rivals` are the other live routes that match the request."""
+    if fault := own_fault(facts.view(route.namespace), route):
+        return fault
+    named = [each for each in rivals[:10] if facts.sees(each.namespace)]
+    if (owner := _owner_of_host(facts, [route, *named], host)) and owner is not route:
+        message = (
+            f"{route.title} takes this request, although {host} is the Ingress host of {owner.title}. "
+            "The router ignores that host, and only spec.host separates two triggers."
+        )
+        patch = f"""'{{"spec":{{"host":"{_bare(host)}"}}}}'"""
+        command = f"kubectl patch -n {owner.namespace} httptrigger/{owner.trigger} --type merge -p {patch}"
+        return Check("route", False, message, Fix("Set its spec.host", command))
+    if rivals and not facts.install.orders_routes:
+        other = named[0].title if named else "another"
+        message = f"{route.title} matches. So does {other}, and before Fission 1.26 the winner is undefined."
+        return Check("route", True, message, Fix("Give each trigger a path of its own."), verified=False)
+    if loser := next((each for each in named if each.winner_trigger), None):
+        return Check("route", True, f"{route.title} matches, and wins over {loser.title}.")
+    return Check("route", True, f"{route.title} matches.")
+
+
+def authentication(view: TenantView) -> list[Check]:
+    if not view.control_plane.authenticates:
+        return []
+    message = "The router answers 401 to a request with no valid token, and nsdash does not check tokens."
+    fix = Fix("Send `Authorization: Bearer` with a token from `fission token create`.")
+    return [Check("authentication", True, message, fix, verified=False)]
+
+
+def _owner_of_host(facts: Facts, routes: Sequence[RouteRow], host: str) -> RouteRow | None:
+    """The first that is meant for this host. The host then goes into a command, so it must be a plain name."""
+    bare = _bare(host)
+    if not bare or not bare.replace(".", "").replace("-", "").isalnum():
+        return None
+    for route in routes:
+        trigger = facts.view(route.namespace).get(HTTPTrigger, route.trigger)
+        if route.host or (trigger and trigger.ingress and trigger.ingress[0] == bare):
+            return route
+    return None
+
+
+def _ingress(view: TenantView, route: RouteRow, host: str) -> Iterator[Check]:
+    """It breaks the chain only if the URL shows that the request comes that way."""
+    trigger = view.get(HTTPTrigger, route.trigger)
+    if trigger is None or trigger.ingress is None or trigger.refusal:
+        return
+    own_host, path = trigger.ingress
+    comes_by_it = bool(host) and _covers(own_host, _bare(host))
+    if finding := judge_ingress(view, trigger):
+        check = Check.failed("ingress", finding)
+        yield check if comes_by_it and own_host else replace(check, ok=True, verified=False)
+    elif host and not comes_by_it:
+        message = f"Its Ingress is for {own_host}. A request for {host} must reach the router some other way."
+        yield Check("ingress", True, message, Fix(f"Request it at {own_host}."), verified=False)
+    elif is_due(view, trigger):
+        yield Check("ingress", True, f"The router has made its Ingress, for {own_host}{path}.")
+    else:
+        yield Check("ingress", True, "nsdash has not seen its Ingress.", verified=False)
+
+
+def _covers(pattern: str, host: str) -> bool:
+    """As an Ingress rule does: no host means any, and * stands for one label."""
+    return pattern in ("", host, f"*.{host.partition('.')[2]}")
+
+
+def _bare(host: str) -> str:
+    return host.partition(":")[0].lower()

@@ -1,0 +1,49 @@
+"""The links of the namespace: that nsdash manages it, that Fission serves it, and that Fission has access."""
+
+from collections.abc import Set
+
+from controller.findings import Fix
+from controller.fission.explain.facts import Check, Standing
+from controller.fission.install import Served
+from controller.fission.judges.tenancy import why_not_served
+from controller.fission.judges.termination import judge_termination
+from controller.fission.objects import FissionTenant
+from controller.fission.view import TenantView
+from controller.kube.objects import KubeNamespace
+
+
+def label(view: TenantView, standing: Standing | None) -> Check:
+    namespace = view.get(KubeNamespace, view.name)
+    if namespace and namespace.deleting:
+        blocked = judge_termination(namespace)
+        fix = Fix.of(blocked.fix) if blocked else Fix("Wait until it is gone, and create it again.")
+        return Check("label", False, f"{view.name} is terminating: Kubernetes is deleting it.", fix)
+    if standing and not standing.leaving:
+        return Check("label", True, f"nsdash manages {view.name}.")
+    fix = Fix(command=view.config.selector.label_command(view.name))
+    if view.served == Served.YES:
+        return Check("label", True, f"{view.name} has no label, but Fission serves it anyway.", fix)
+    return Check("label", False, f"{view.name} does not have the label {view.config.selector}.", fix)
+
+
+def served(view: TenantView) -> Check:
+    finding = why_not_served(view, view.all(FissionTenant))
+    if view.served == Served.YES or finding is None:
+        return Check("served", True, f"Fission serves it, in {view.install.mode} mode.")
+    if view.served == Served.NO:
+        return Check.failed("served", finding)
+    return Check("served", True, finding.message, Fix.of(finding.fix), verified=False)
+
+
+def access(standing: Standing | None, components: Set[str]) -> Check:
+    if standing is None:
+        return Check("access", True, "Access is reviewed only in managed namespaces.", verified=False)
+    on_the_way = {"accounts", "tenancy", "router", *components}
+    answers = [each for each in standing.attachments if each.component in on_the_way]
+    if troubled := [each for each in answers if not each.in_order]:
+        worst = min(troubled, key=lambda each: (not each.broken, each.component))
+        message = f"{worst.component}: {worst.message or 'It has not answered yet.'}"
+        return Check("access", not worst.broken, message, worst.fix, verified=worst.broken)
+    if standing.pending or not answers:
+        return Check("access", True, "nsdash has yet to review its permissions.", verified=False)
+    return Check("access", True, "The accounts exist, and their permissions are proved.")

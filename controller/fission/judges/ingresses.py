@@ -1,0 +1,50 @@
+"""The Ingress that the router makes for a trigger. Only the object is judged, and no ingress controller.
+
+These are warnings, since the trigger still answers at the router and nsdash cannot tell how callers come.
+"""
+
+from controller.findings import Finding, Fix, Reason
+from controller.fission.install import Served
+from controller.fission.judges.readiness import FIRST_MOMENT
+from controller.fission.judges.wording import kubectl, logs_of
+from controller.fission.names import ServiceName
+from controller.fission.needs import RouterIngress, Rule
+from controller.fission.objects import HTTPTrigger
+from controller.fission.view import TenantView
+
+
+def judge_ingress(view: TenantView, trigger: HTTPTrigger) -> Finding | None:
+    if trigger.ingress is None or trigger.refusal:
+        return None
+    host, path = trigger.ingress
+    if "{" in path:
+        stem = path.partition("{")[0]
+        message = (
+            f"Its Ingress has the path {path[:200]}. An ingress controller does not know the router's templates, "
+            "so real paths never reach the router."
+        )
+        fix = Fix(f"Set spec.ingressconfig.host, and its path to {stem[:200]}", kubectl("edit", trigger))
+        return Finding("warning", Reason.INGRESS_PATH_IS_TEMPLATE, trigger.title, message, fix)
+    if not is_due(view, trigger):
+        return None
+    ingress = view.get(RouterIngress, trigger.name, view.config.fission_namespace)
+    if ingress is None:
+        message = f"The router has made no Ingress for {host}{path[:200]}, so requests from outside do not arrive."
+        return Finding("warning", Reason.INGRESS_NOT_FOUND, trigger.title, message, logs_of(view, ServiceName.ROUTER))
+    if Rule(host, path) not in ingress.rules:
+        message = f"The Ingress of its name does not have {host}{path[:200]}, so requests from outside do not arrive."
+        if ingress.tenant not in ("", view.name):
+            message += " A trigger of the same name in another namespace has taken it."
+        fix = Fix("Create the trigger again under a name that no other namespace uses.")
+        return Finding("warning", Reason.INGRESS_NOT_FOUND, trigger.title, message, fix)
+    return None
+
+
+def is_due(view: TenantView, trigger: HTTPTrigger) -> bool:
+    """The router should have made its Ingress by now, and nsdash would see it."""
+    return (
+        view.watches(RouterIngress)
+        and view.served == Served.YES
+        and not view.control_plane.is_down(ServiceName.ROUTER)
+        and view.now >= trigger.created + FIRST_MOMENT
+    )

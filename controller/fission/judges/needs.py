@@ -1,0 +1,50 @@
+"""The ConfigMaps and Secrets that a function names. The fetcher refuses to start it while one is missing."""
+
+from collections.abc import Iterator
+
+from controller.findings import Finding, Fix, Reason, Severity, Unchecked
+from controller.fission.judges.wording import kubectl
+from controller.fission.needs import ROOT_CA, ConfigMapName, SecretName
+from controller.fission.objects import Function, Reference
+from controller.fission.view import TenantView
+
+SECRETS_UNCHECKED = Unchecked(
+    "Secret",
+    "nsdash does not check that the Secrets which functions name exist.",
+    Fix("To have it check, set NSDASH_CHECK_SECRETS=true, or `checkSecrets` in the chart, and apply its RBAC."),
+)
+CONFIG_MAPS_UNCHECKED = Unchecked(
+    "ConfigMap",
+    "nsdash cannot check that the ConfigMaps which functions name exist.",
+    Fix("See what nsdash lacks", "nsdash doctor"),
+)
+
+
+def missing_needs(view: TenantView, function: Function, severity: Severity) -> Iterator[Finding]:
+    if view.watches(ConfigMapName):
+        for each in function.config_maps:
+            if each.name != ROOT_CA and not _exists(view, ConfigMapName, each, function):
+                yield _missing(severity, Reason.CONFIG_MAP_NOT_FOUND, "ConfigMap", each, function)
+    if view.watches(SecretName):
+        for each in function.secrets:
+            if not _exists(view, SecretName, each, function):
+                yield _missing(severity, Reason.SECRET_NOT_FOUND, "Secret", each, function)
+
+
+def unchecked_needs(view: TenantView, function: Function) -> Iterator[Unchecked]:
+    if function.config_maps and not view.watches(ConfigMapName):
+        yield CONFIG_MAPS_UNCHECKED
+    if function.secrets and not view.watches(SecretName):
+        yield SECRETS_UNCHECKED
+
+
+def _exists(view: TenantView, kind: type[ConfigMapName | SecretName], wanted: Reference, function: Function) -> bool:
+    """The fetcher may read only its own namespace, and a tenant must not learn what another has."""
+    return wanted.namespace == function.namespace and view.get(kind, wanted.name) is not None
+
+
+def _missing(severity: Severity, reason: Reason, kind: str, wanted: Reference, function: Function) -> Finding:
+    lack = "does not exist" if wanted.namespace == function.namespace else "is not given as in the function's namespace"
+    effect = "It answers for now, but no new pod can start." if severity == "warning" else "No pod can start."
+    fix = Fix(f"Create the {kind} here, or correct the reference", kubectl("edit", function))
+    return Finding(severity, reason, function.title, f"Its {kind} {wanted.name} {lack}. {effect}", fix)

@@ -1,0 +1,46 @@
+"""Follows the health of Fission's own services, and records each outage once."""
+
+from datetime import datetime
+
+import msgspec
+
+from controller.config import Config
+from controller.database import signals
+from controller.fission.control_plane import ControlPlane, examine
+from controller.fission.workloads import FissionPod, FissionService
+from controller.kube.kinds import Availability
+from controller.leader.cache import Cache
+from controller.leader.kinds import Kinds
+from controller.models import Cluster, history
+from controller.models.history import Entry, Happened
+
+
+class FissionServices:
+    def __init__(self, config: Config, cache: Cache, kinds: Kinds) -> None:
+        self._home, self._cache, self._kinds = config.fission_namespace, cache, kinds
+        self.current = ControlPlane.from_stored(Cluster.load().control_plane)
+
+    def look(self, now: datetime) -> ControlPlane | None:
+        """For `store`, if anything has changed."""
+        sees_pods = self._kinds.state(FissionPod) == Availability.WATCHED
+        pods = self._cache.all(FissionPod, self._home) if sees_pods else None
+        found = examine(self._cache.all(FissionService, self._home), pods, self.current, now.timestamp())
+        return None if found == self.current else found
+
+    def store(self, new: ControlPlane, now: datetime) -> bool:
+        """True if the judges should look again, since they hold back what an outage explains."""
+        old, self.current = self.current, new
+        Cluster.objects.update(control_plane=msgspec.to_builtins(new))
+        entries = [
+            Entry(None, now, Happened.FISSION_UNAVAILABLE, new.outage(name).message, {"service": name})
+            for name in new.down
+            if not old.is_down(name)
+        ]
+        entries += [
+            Entry(None, now, Happened.FISSION_RECOVERED, f"Fission's {name} is no longer down.", {"service": name})
+            for name in old.down
+            if not new.is_down(name)
+        ]
+        history.record(entries)
+        signals.tell_browsers()
+        return bool(entries) or old.services.keys() != new.services.keys() or old.bucket != new.bucket

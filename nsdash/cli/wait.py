@@ -1,0 +1,120 @@
+"""The command `wait`."""
+
+import time
+from typing import Annotated, Any
+
+import typer
+
+from controller.basics.text import some
+from nsdash.cli import output
+from nsdash.cli.connection import FAILED, UNREACHABLE, CommandError, request
+from nsdash.cli.control import POLL, Timeout
+from nsdash.cli.options import complete_name, namespace_name
+from nsdash.cli.output import Format, Output, line
+from nsdash.cli.reports import waits_for
+
+OUTAGE = 30  # Long enough for another worker to take over.
+GOALS = ("active", "served", "healthy")
+
+
+def wait(
+    name: Annotated[str, typer.Argument(parser=namespace_name, autocompletion=complete_name, metavar="NAME")],
+    timeout: Timeout = 60,
+    wanted: Annotated[
+        list[str] | None,
+        typer.Option("--for", metavar="served,healthy", help="Also wait until Fission serves it, or all in it works."),
+    ] = None,
+    form: Output = Format.TABLE,
+) -> None:
+    """Wait until a namespace is active, up to date and not unserved. It need not exist yet.
+
+    Exits 0 when it is, 1 on time-out, 2 on wrong usage, and 3 if nsdash is unreachable or stale.
+    """
+    goals = _goals(wanted or [])
+    fresh_at = time.monotonic()
+    deadline = fresh_at + timeout
+    with output.progress(f"Waiting for {name}", None):
+        while True:
+            try:
+                record = _fresh_record(name)
+                fresh_at = time.monotonic()
+                if not _blockers(name, record, goals) or fresh_at >= deadline:
+                    break
+            except CommandError as error:
+                if (
+                    error.exit_code != UNREACHABLE
+                    or error.status == 401
+                    or time.monotonic() >= min(deadline, fresh_at + OUTAGE)
+                ):
+                    raise
+            time.sleep(POLL)
+    blockers = _blockers(name, record, goals)
+    if form == Format.JSON:
+        output.dump((record or {"name": name}) | {"ready": not blockers, "blockers": blockers})
+    else:
+        done = f"{name} is {' and '.join(goals)}."
+        line("\n".join([f"Timed out after {timeout:g} s.", *blockers]) if blockers else done)
+    if blockers:
+        raise typer.Exit(FAILED)
+    if record and record["health"] == "error":
+        output.warn(f"It has errors, which `nsdash status {name}` explains: {some(record['reasons'])}.")
+    if record and "healthy" in goals and record.get("unchecked"):
+        output.warn(f"Not checked: {some([each['what'] for each in record['unchecked']])}.")
+
+
+def _fresh_record(name: str) -> dict[str, Any] | None:
+    try:
+        record: dict[str, Any] | None = request("GET", f"/namespaces/{name}")
+    except CommandError as error:
+        if error.status != 404:
+            raise
+        record = None
+    if (record is None or record["stale"]) and (controller := request("GET", "/summary")["controller"])["stale"]:
+        raise CommandError(f"nsdash is stale: {controller['reason']}", UNREACHABLE)
+    return record
+
+
+def _blockers(name: str, record: dict[str, Any] | None, goals: list[str]) -> list[str]:
+    if record is None:
+        return [f"nsdash has no record of {name}. Does it exist, and have the label?"]
+    current = record["observed_generation"] >= record["generation"] and not record["stale"]
+    if record["phase"] == "active" and current and record["served"] != "no":
+        return _unmet(name, record, goals)
+    return [
+        f"{name} is {record['phase']}{'' if current else ', and has changes still to be checked'}.",
+        *waits_for(record),
+        *(
+            f"{c['name']} is {c['state']}: {c['reason']} {c['message']}".rstrip(": ")
+            for c in record["components"]
+            if c["state"] != "ready" or c["running"]
+        ),
+        *(_in_words(each) for each in record["findings"] if each["component"] in ("fission", "tenancy")),
+    ]
+
+
+def _unmet(name: str, record: dict[str, Any], goals: list[str]) -> list[str]:
+    unmet = []
+    if "served" in goals and record["served"] != "yes":
+        unmet.append(f"Whether Fission serves {name} is {record['served']}.")
+        unmet += [_in_words(each) for each in record["findings"] if each["component"] == "tenancy"]
+    if "healthy" in goals and record["health"] != "ok":
+        unmet.append(f"The health of {name} is {record['health']}.")
+        unmet += map(_in_words, record["findings"])
+    elif "healthy" in goals:
+        # Health stays ok while something starts, which may yet fail.
+        unsettled = [each for each in record["functions"] if each["state"] not in ("serving", "idle")]
+        unmet += [f"Function {each['name']} is {each['state']}. {each['message']}" for each in unsettled]
+        starting = [each for each in record.get("triggers", ()) if each["state"] == "starting"]
+        unmet += [f"{each['kind']} {each['name']} is starting. {each['message']}" for each in starting]
+    return list(dict.fromkeys(unmet))
+
+
+def _in_words(finding: dict[str, Any]) -> str:
+    return f"{finding['reason']}: {finding['message']}\nFix: {finding['fix']}"
+
+
+def _goals(given: list[str]) -> list[str]:
+    goals = [word.strip().lower() for each in given for word in each.split(",")]
+    if unknown := [goal for goal in goals if goal not in GOALS]:
+        raise typer.BadParameter(f"{unknown[0]!r} is not one of {', '.join(GOALS)}", param_hint="--for")
+    return list(dict.fromkeys(["active", *goals]))
