@@ -30,7 +30,7 @@ def test_nsdash_chooses_the_trigger_that_the_router_chose(db, number):
 def test_another_answer_would_be_noticed(db):
     table = TABLES[0]
     hit = next(each for each in table.requests if isinstance(each.answer, str))
-    miss = next(each for each in table.requests if each.answer == 404)
+    miss = next(each for each in table.requests if isinstance(each.answer, int))
     other = next(each.title for each in table.triggers if each.title != hit.answer)
     wrong = [replace(hit, answer=other), replace(hit, answer=404), replace(miss, answer=other)]
     assert len(list(routing.disagreements(routing.load(INSTALL, table), [hit, miss, *wrong]))) == len(wrong)
