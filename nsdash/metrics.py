@@ -14,6 +14,7 @@ from prometheus_client.registry import Collector
 
 from controller.basics.counters import ONBOARDING_BUCKETS
 from controller.components import catalog
+from controller.fission.names import ServiceName
 from controller.models import ComponentStatus, Counter, State
 from nsdash.access.guard import principal_of
 from nsdash.reading import Lens, fleet
@@ -57,6 +58,8 @@ class _Collector(Collector):
         )
         states = self._zeros | {(component, state): count for component, state, count in statuses}
         yield _gauge("components", "Component statuses by state.", ("component", "state"), states)
+        down = {(name,): lens.control_plane.is_down(name) for name in ServiceName}
+        yield _gauge("fission_service_down", "1 while one of Fission's own services is down.", ("service",), down)
         due = lens.namespaces.filter(due_at__lte=lens.now).aggregate(count=Count("*"), oldest=Min("due_at"))
         for name, meaning, value in (
             ("held_removals", "Removals that are held.", fleet.held(lens).count()),

@@ -101,6 +101,10 @@ def as_bits(names: Iterable[ServiceName]) -> int:
     return sum({1 << list(ServiceName).index(name) for name in names})
 
 
+def from_bits(bits: int) -> list[ServiceName]:
+    return [name for place, name in enumerate(ServiceName) if bits >> place & 1]
+
+
 def examine(
     deployments: Sequence[FissionService], pods: Sequence[FissionPod] | None, before: ControlPlane, now: float
 ) -> ControlPlane:

@@ -1,5 +1,6 @@
 """Why a pod is not ready, in the words that Kubernetes wrote on it."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -8,6 +9,7 @@ from controller.kube.reader import Reader
 
 LONGEST_DETAIL = 300
 _PULLING = ("ImagePullBackOff", "ErrImagePull", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError")
+_QUOTED_IMAGE = re.compile(r'image "([^"]+)"')
 _CONFIGURING = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
 
 
@@ -50,7 +52,9 @@ def _of_container(status: Reader, role: str) -> Diagnosis:
     name = f"{role} {status.text('name')}"
     waiting, said = status.text("state.waiting.reason"), _detail(status.text("state.waiting.message"))
     if waiting in _PULLING:
-        return Diagnosis(f"is in {waiting}: its {name} cannot pull {status.text('image')}{said}", Trouble.IMAGE)
+        named = _QUOTED_IMAGE.search(said)  # It may be that of a volume, and not the container's own.
+        image = named[1] if named else status.text("image")
+        return Diagnosis(f"is in {waiting}: its {name} cannot pull {image}{said}", Trouble.IMAGE)
     if waiting in _CONFIGURING:
         return Diagnosis(f"is in {waiting}: its {name} cannot start{said}", Trouble.CONFIGURATION)
 

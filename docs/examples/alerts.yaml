@@ -12,6 +12,11 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "nsdash has lost the cluster or its workers. Run `nsdash doctor`."}
+      - alert: FissionServiceDown
+        expr: max by (service) (nsdash_fission_service_down) == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "Fission's {{ $labels.service }} is down. Run `nsdash doctor`."}
       - alert: NsdashNamespacesFailed
         expr: max(nsdash_namespaces{phase="failed"}) > 0
         for: 10m

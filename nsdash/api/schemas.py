@@ -196,8 +196,6 @@ class Fission(BaseModel):
     found: bool
     mode: str
     version: str
-    tested: bool = Field(description="nsdash has been run against releases on both sides of this one, or itself.")
-    services: list[Service]
 
 
 class Summary(BaseModel):
@@ -206,6 +204,7 @@ class Summary(BaseModel):
     held: int
     controller: Controller
     fission: Fission
+    fission_services: list[Service]
     notices: list[Notice] = Field(description="About namespaces that are not managed; the first 50.")
     unchecked: list[Unchecked]
 

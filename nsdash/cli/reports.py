@@ -45,7 +45,7 @@ def status(
     )
     if pause := summary["controller"]["pause"]:
         line(state("paused", "All paused"), f"by {pause['by']}. {pause['reason']}")
-    output.findings(each["problem"] for each in summary["fission"].get("services", ()) if each["problem"])
+    output.findings(each["problem"] for each in summary.get("fission_services", ()) if each["problem"])
     output.unchecked(summary)
     for notice in summary["notices"]:
         output.problem(state("warning", notice["reason"]), notice["namespace"], notice["message"], notice["fix"])

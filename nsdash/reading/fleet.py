@@ -70,11 +70,8 @@ def summary(lens: Lens) -> Row:
         "health": healths,
         "held": held(lens).count() if phases[Phase.LEAVING] else 0,
         "controller": controller(lens),
-        "fission": fields(lens.install, ("found", "mode", "version"))
-        | {
-            "tested": lens.install.found and not lens.install.untested,
-            "services": services(lens),
-        },
+        "fission": fields(lens.install, ("found", "mode", "version")),
+        "fission_services": services(lens),
         "notices": [notice(each) for each in notices(lens)[:MOST_NOTICES]],
         "unchecked": unchecked.everywhere(lens),
     }

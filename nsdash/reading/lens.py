@@ -7,7 +7,7 @@ from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
 from controller import findings
-from controller.fission.control_plane import ControlPlane, as_bits
+from controller.fission.control_plane import ControlPlane, as_bits, from_bits
 from controller.fission.install import Install
 from controller.fission.names import ServiceName
 from controller.models import Cluster, Event, Finding, Health, Namespace
@@ -64,7 +64,7 @@ class Lens:
     def outages_of(self, record: Namespace) -> list[ServiceName]:
         if record.phase not in MANAGED:
             return []
-        return [name for name in self.control_plane.down if record.depends_on & as_bits([name])]
+        return [name for name in from_bits(record.depends_on) if self.control_plane.is_down(name)]
 
     def depending_on(self, services: Iterable[ServiceName]) -> Q:
         return Q(GreaterThan(F("depends_on").bitand(as_bits(services)), 0), phase__in=MANAGED)

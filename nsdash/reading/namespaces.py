@@ -59,7 +59,7 @@ def detail(lens: Lens, record: Namespace) -> Row:
         "reasons": list(dict.fromkeys(finding["reason"] for finding in findings)),
         "components": [_component(status) for status in statuses],
         "findings": findings,
-        "unchecked": unchecked.of_tenant(lens, statuses) if record.phase in MANAGED else [],
+        "unchecked": unchecked.of_tenant(lens, record, statuses) if record.phase in MANAGED else [],
         "functions": [_during(outages, each) for each in _listed(statuses, "executor.", "functions")],
         "triggers": _listed(statuses, "triggers", "triggers"),
         "builds": [

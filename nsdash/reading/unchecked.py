@@ -8,10 +8,11 @@ from controller.basics.text import some
 from controller.components import catalog
 from controller.contract.component import kinds_read_by
 from controller.findings import Fix
-from controller.fission.control_plane import ServiceState
+from controller.fission.control_plane import ServiceState, from_bits
+from controller.fission.names import ServiceName
 from controller.kube.kinds import Availability
 from controller.kube.objects import Owned
-from controller.models import ComponentStatus
+from controller.models import ComponentStatus, Namespace
 from nsdash.reading.lens import Lens, Row, fix_fields
 
 _FIX = Fix(
@@ -21,24 +22,24 @@ _FIX = Fix(
 
 
 def everywhere(lens: Lens) -> list[Row]:
-    return [*_fission(lens), *_kinds(lens)]
+    return [*_fission(lens, ServiceName), *_kinds(lens)]
 
 
-def of_tenant(lens: Lens, statuses: Iterable[ComponentStatus]) -> list[Row]:
-    rows = {row["what"]: row for row in everywhere(lens)}
+def of_tenant(lens: Lens, record: Namespace, statuses: Iterable[ComponentStatus]) -> list[Row]:
+    rows = {row["what"]: row for row in (*_fission(lens, from_bits(record.depends_on)), *_kinds(lens))}
     for status in statuses:
         for each in status.unchecked or ():
             rows.setdefault(each["what"], _row(each["what"], each["message"], Fix(each["advice"], each["command"])))
     return list(rows.values())
 
 
-def _fission(lens: Lens) -> list[Row]:
+def _fission(lens: Lens, services: Iterable[ServiceName]) -> list[Row]:
     rows = []
     if untested := lens.install.untested:
         fix = Fix("Confirm a verdict with a real request before you rely on it.")
         rows.append(_row("Fission's version", untested, fix))
-    if silent := [name for name, each in lens.control_plane.services.items() if each.state == ServiceState.UNKNOWN]:
-        message = f"Kubernetes has written no status on the Deployment of {some(sorted(silent))}."
+    if silent := [name for name in services if lens.control_plane.state(name) == ServiceState.UNKNOWN]:
+        message = f"Kubernetes has written no status on the Deployment of {some(silent)}."
         fix = Fix(command=f"kubectl get deployments -n {lens.control_plane.namespace}")
         rows.append(_row("Fission's services", message, fix))
     return rows

@@ -34,6 +34,7 @@ def run(host: str, port: int) -> None:
                 del os.environ[name]
             os.environ["NSDASH_DATA_DIR"] = str(folder)
             os.environ.setdefault("NSDASH_REMOVAL_GRACE", "10")
+            os.environ.setdefault("NSDASH_FISSION_MODE", "label")
             config = boot.configure(kubeconfig=str(sandbox.kubeconfig))
             from nsdash.serve import embedded
 

@@ -16,6 +16,10 @@ RBAC = "rbac.authorization.k8s.io/v1"
 VERSIONS = {
     **dict.fromkeys(("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"), RBAC),
     **dict.fromkeys(("Environment", "Function", "Package", "HTTPTrigger", "FissionTenant"), "fission.io/v1"),
+    **dict.fromkeys(("TimeTrigger", "KubernetesWatchTrigger", "MessageQueueTrigger", "CanaryConfig"), "fission.io/v1"),
+    **dict.fromkeys(("FunctionAlias", "FunctionVersion"), "fission.io/v1"),
+    "ScaledObject": "keda.sh/v1alpha1",
+    "Ingress": "networking.k8s.io/v1",
     "Deployment": "apps/v1",
     "NetworkPolicy": "networking.k8s.io/v1",
     "CustomResourceDefinition": "apiextensions.k8s.io/v1",

@@ -20,6 +20,7 @@ KINDS = {each.kind.name: each for each in catalog.kinds_read(catalog.load(()).va
 def make(kind, name, namespace="a", **fields):
     """What is not given is as in an object with nothing but a name."""
     blank = {"metadata": {"name": "fission-blank", "labels": {"svc": "executor"}}, "subjects": [{"name": "fission-"}]}
+    blank["metadata"]["ownerReferences"] = [{"kind": "MessageQueueTrigger"}]  # Or a connector is not kept.
     seen = project(kind, blank)
     for field, value in ({"name": name, "namespace": namespace, "uid": name, "created": CREATED} | fields).items():
         setattr(seen, field, value)

@@ -9,7 +9,7 @@ from controller.fission.explain.facts import Check, Facts
 from controller.fission.explain.function_links import function_links
 from controller.fission.install import Served
 from controller.fission.judges.functions import judge_function
-from controller.fission.judges.verdicts import FunctionState, Workloads
+from controller.fission.judges.verdicts import FunctionState, Link, Workloads
 from controller.fission.names import ServiceName
 from controller.fission.objects import Executor, Function
 from controller.fission.view import TenantView
@@ -35,12 +35,17 @@ def chain(
     if routed and view.served == Served.NO and _answer_unserved(view, functions):
         note = "The router has this route all the same, and the function can answer without Fission's help."
         tenancy = [each if each.ok else replace(each, ok=True, message=f"{each.message} {note}") for each in tenancy]
+    fission, functions_own = fission_link.for_functions(view, functions, through), list(function_links(view, names))
+    if fission:  # A warm pod is of no use while Fission cannot hand it a request.
+        functions_own = [
+            replace(each, verified=False) if each.ok and each.name == Link.WORKLOAD else each for each in functions_own
+        ]
     return [
-        *fission_link.for_functions(view, functions, through),
+        *fission,
         *entry,
         *tenancy,
         tenant_links.access(standing, {component, *(f"executor.{each.executor}" for each in functions)}),
-        *function_links(view, names),
+        *functions_own,
     ]
 
 

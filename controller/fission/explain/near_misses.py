@@ -28,7 +28,7 @@ def _as_likely(on_path: list[RouteRow], taken: RouteRow | None) -> list[RouteRow
     if taken is None or not taken.live:
         return [each for each in on_path if each is not taken]
     place = on_path.index(taken)
-    behind = on_path[place + 1 :]
+    behind = [each for each in on_path[place + 1 :] if not (each.prefix and each.partial)]
     hidden = [each for each in behind if each.winner_trigger or (each.path == taken.path and not each.live)]
     return [*on_path[:place], *hidden]
 

@@ -5,10 +5,11 @@ from collections.abc import Set
 from controller.findings import Fix
 from controller.fission.explain.facts import Check, Standing
 from controller.fission.install import Served
-from controller.fission.judges.tenancy import why_not_served
+from controller.fission.judges.tenancy import is_only_guessed, why_not_served
 from controller.fission.judges.termination import judge_termination
 from controller.fission.objects import FissionTenant
 from controller.fission.view import TenantView
+from controller.fission.workloads import Deployment
 from controller.kube.objects import KubeNamespace
 
 
@@ -28,6 +29,9 @@ def label(view: TenantView, standing: Standing | None) -> Check:
 
 def served(view: TenantView) -> Check:
     finding = why_not_served(view, view.all(FissionTenant))
+    if is_only_guessed(view) and not view.count(Deployment, view.function_home):  # One would show that it is served.
+        message = "Fission serves it if it is the fork, which nsdash has only guessed."
+        return Check("served", True, message, Fix("Set NSDASH_FISSION_MODE."), verified=False)
     if view.served == Served.YES or finding is None:
         return Check("served", True, f"Fission serves it, in {view.install.mode} mode.")
     if view.served == Served.NO:

@@ -39,7 +39,9 @@ def judge_executor(view: TenantView, executor: Executor) -> Result:
     stale = list(workloads.stale_tokens.values()) if executor == Executor.POOLMGR else []
     findings = [finding for each in verdicts.values() for finding in each.findings]
     findings += _orphans(view, executor)
-    findings += [finding for each in stale for finding in each.findings]
+    if stale and not any(finding.reason == Reason.STALE_TOKEN for finding in findings):
+        # No function needs such a pod yet.
+        findings += [replace(finding, severity="warning") for finding in stale[0].findings]
     rows = [
         {"name": name, "executor": executor, "state": each.state, "address": each.address, "message": each.message}
         for name, each in verdicts.items()

@@ -6,7 +6,7 @@ import msgspec
 
 from controller.basics.text import span
 from controller.config import FORK_SELECTOR, Mode
-from controller.findings import Finding, Fix, Reason, Result
+from controller.findings import Finding, Fix, Reason, Result, Unchecked
 from controller.fission.install import OPT_OUT, Served
 from controller.fission.judges.readiness import JUST_AFTER
 from controller.fission.judges.wording import logs_of
@@ -21,6 +21,12 @@ _SUMMARIES = {
     Served.NO: "Prepared, but not served",
     Served.UNKNOWN: "Prepared, but not known to be served",
 }
+_GUESSED = Unchecked(
+    "Fission's mode",
+    "nsdash takes this Fission for the fork that follows the label, since its executor may watch namespaces. "
+    "Stock Fission ignores the label.",
+    Fix("Set NSDASH_FISSION_MODE to `label` for the fork, or to `static`."),
+)
 
 
 def judge_tenancy(view: TenantView, tenants: Sequence[FissionTenant]) -> Result:
@@ -32,7 +38,14 @@ def judge_tenancy(view: TenantView, tenants: Sequence[FissionTenant]) -> Result:
         details = {"tenant": tenants[0].name, "conditions": msgspec.to_builtins(tenants[0].conditions)}
         if view.served == Served.NO and (left := _patience(view, tenants)) > 0:
             recheck_in = left + JUST_AFTER
-    return Result(findings, f"{_SUMMARIES[view.served]}{mode}.", details, recheck_in)
+    unchecked = [_GUESSED] if is_only_guessed(view) else []
+    return Result(findings, f"{_SUMMARIES[view.served]}{mode}.", details, recheck_in, unchecked)
+
+
+def is_only_guessed(view: TenantView) -> bool:
+    """It counts as served only because Fission looks like the fork. Stock Fission may have the same rights."""
+    guessed = view.install.mode == Mode.LABEL and view.config.fission_mode != Mode.LABEL
+    return guessed and view.served == Served.YES and view.name not in view.install.listed
 
 
 def why_not_served(view: TenantView, tenants: Sequence[FissionTenant]) -> Finding | None:

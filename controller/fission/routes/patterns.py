@@ -129,7 +129,7 @@ def patterns_of(path: str, prefix: bool) -> list[Pattern]:
 def _parse(text: str, prefix: bool) -> Pattern:
     segments: list[str | None] = [""]
     expression, plain, spanning_at, loose = "", True, None, False
-    for literal, variable in _parts(text):
+    for literal, variable in parts_of(text):
         first, *others = literal.split("/")
         if first:
             plain = plain and segments[-1] is not ANY
@@ -164,7 +164,7 @@ def _stays_in_its_group(variable: str) -> bool:
     return depth == 0
 
 
-def _parts(text: str) -> Iterator[tuple[str, str | None]]:
+def parts_of(text: str) -> Iterator[tuple[str, str | None]]:
     """Each stretch of literal text, with the expression of the variable after it.
 
     As in Fission 1.27, a brace that closes nothing is literal text, and an expression may be empty.

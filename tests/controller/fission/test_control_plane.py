@@ -1,0 +1,94 @@
+import random
+
+import pytest
+
+from controller.fission.control_plane import RESTART_TAKES, ControlPlane, as_bits, at_a_glance, examine, from_bits
+from controller.fission.install import Install
+from controller.fission.judges import dependencies
+from controller.fission.names import CORE, ServiceName
+from controller.fission.objects import Function, Package
+from controller.fission.triggers import Connector, MessageQueueTrigger, TimeTrigger
+from controller.fission.workloads import FissionPod, FissionService
+from tests.support.objects import CREATED, make, view
+
+NOW = CREATED + 500
+
+
+def services(**executor):
+    return [
+        make(FissionService, name, "fission", service=name, **{"wanted": 1, "available": 1, "has_status": True} | own)
+        for name in CORE
+        for own in [executor if name == "executor" else {}]
+    ]
+
+
+def pod(**fields):
+    return make(FissionPod, "executor-1", "fission", service="executor", **fields)
+
+
+UP = examine(services(), [], ControlPlane(), NOW - 100)
+
+
+@pytest.mark.parametrize(
+    ("executor", "pods", "state", "words"),
+    [
+        ({}, [pod(trouble="image", cause="cannot pull")], "up", ""),  # A rollout, while the old pod still serves.
+        ({"wanted": 0, "available": 0}, [], "down", "scaled to 0"),
+        ({"available": 0}, [pod(trouble="memory", cause="was OOMKilled")], "down", "pod executor-1 was OOMKilled"),
+        ({"available": 0, "failure": "quota exceeded"}, [], "down", "quota exceeded"),
+        ({"available": 0}, [pod(created=NOW, cause="is starting")], "restarting", "restarting"),
+        ({"available": 0, "has_status": False}, [], "unknown", ""),
+    ],
+)
+def test_the_state_of_a_service(executor, pods, state, words):
+    health = examine(services(**executor), pods, UP, NOW).services["executor"]
+    assert health.state == state and words in health.cause
+
+
+def test_a_restart_that_never_ends_becomes_an_outage_which_a_new_attempt_does_not_end():
+    plane, states = UP, []
+    for after, available in ((0, 0), (RESTART_TAKES - 1, 0), (RESTART_TAKES, 0), (RESTART_TAKES + 1, 0), (99, 1)):
+        plane = examine(services(available=available), [pod(created=NOW + after)], plane, NOW + after)
+        states.append(plane.state(ServiceName.EXECUTOR))
+    assert states == ["restarting", "restarting", "down", "down", "up"]
+
+
+def test_a_missing_core_service_is_an_outage_unless_all_of_fission_is_missing():
+    assert at_a_glance(services()[1:], [], NOW).down == ["executor"]
+    assert examine(services()[1:], [], UP, NOW).down == []  # Helm may be about to create it.
+    assert at_a_glance([], [], NOW).services == {}
+
+
+@pytest.mark.parametrize(
+    ("seen", "needed"),
+    [
+        ([], ""),
+        ([make(Function, "f")], "router executor"),
+        ([make(Package, "p", status="pending")], "buildermgr storagesvc"),
+        (
+            [make(Package, "p", status="none", unmarked=False, urls=["http://storagesvc.fission/v1/archive?id=x"])],
+            "storagesvc",
+        ),
+        ([make(Package, "p", status="none", unmarked=False, urls=["https://example.com/code.zip"])], ""),
+        ([make(TimeTrigger, "t")], "timer"),
+        ([make(MessageQueueTrigger, "q", keda=True)], "mqtrigger-keda"),
+        ([make(MessageQueueTrigger, "q", keda=True), make(Connector, "q")], ""),
+    ],
+)
+def test_a_tenant_depends_only_on_the_services_that_it_uses(seen, needed):
+    assert dependencies.of_tenant(view(*seen)) == set(needed.split())
+
+
+def test_the_stored_bits_keep_their_meaning():
+    assert [as_bits([name]) for name in ("router", "executor", "timer", "mqtrigger-keda")] == [1, 2, 16, 1024]
+    chance = random.Random(1)
+    for _ in range(50):
+        chosen = [name for name in ServiceName if chance.random() < 0.5]
+        assert from_bits(as_bits(chosen)) == chosen
+
+
+@pytest.mark.parametrize(
+    ("version", "tested"), [("1.21.9", False), ("1.22.0", True), ("1.27.3", True), ("1.28.0", False), ("", False)]
+)
+def test_a_version_outside_the_tested_ones_is_said(version, tested):
+    assert (not Install(found=True, version=version).untested) == tested
