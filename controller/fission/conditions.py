@@ -8,7 +8,7 @@ from controller.kube.reader import Reader
 LONGEST_MESSAGE = 500
 
 
-class Said(msgspec.Struct, frozen=True):
+class Mark(msgspec.Struct, frozen=True):
     holds: bool
     reason: str
     message: str
@@ -17,7 +17,7 @@ class Said(msgspec.Struct, frozen=True):
         return f"{self.reason}: {self.message.rstrip('.')}" if self.message else self.reason
 
 
-def said_of(raw: Reader, *types: str) -> Said | None:
+def mark_of(raw: Reader, *types: str) -> Mark | None:
     """The first of these conditions that is False or, failing that, True. One about an older spec does not count."""
     found = []
     for condition in raw.each("status.conditions"):
@@ -27,11 +27,11 @@ def said_of(raw: Reader, *types: str) -> Said | None:
         if observed and observed < raw.number("metadata.generation"):
             continue
         holds = condition.text("status") == "True"
-        words = Said(False, condition.text("reason"), one_line(condition.text("message"))[:LONGEST_MESSAGE])
-        found.append((holds, types.index(condition.text("type")), Said(True, "", "") if holds else words))
+        words = Mark(False, condition.text("reason"), one_line(condition.text("message"))[:LONGEST_MESSAGE])
+        found.append((holds, types.index(condition.text("type")), Mark(True, "", "") if holds else words))
     return min(found, key=lambda each: each[:2])[2] if found else None
 
 
-def refusal_of(raw: Reader, *types: str) -> Said | None:
-    said = said_of(raw, *types)
-    return said if said and not said.holds else None
+def refusal_of(raw: Reader, *types: str) -> Mark | None:
+    mark = mark_of(raw, *types)
+    return mark if mark and not mark.holds else None

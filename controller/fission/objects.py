@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import msgspec
 
 from controller.basics.text import storable
-from controller.fission.conditions import Said, refusal_of
+from controller.fission.conditions import Mark, refusal_of
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.objects import READ, Condition, conditions_of
 from controller.kube.paths import Manifest
@@ -91,7 +91,7 @@ class Function(KubeObject, rename="camel"):
     without_namespace: list[str] = []
     config_maps: list[Reference] = []
     secrets: list[Reference] = []
-    refusal: Said | None = None
+    refusal: Mark | None = None
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -181,7 +181,7 @@ class HTTPTrigger(KubeObject):
     reference: str  # How it names them: by `name`, or by `function-weights`.
     # The router has seen it. Whether it admitted it does not matter: a conflict's loser is routed too.
     seen: bool = False
-    refusal: Said | None = None  # Why the router gave it no route.
+    refusal: Mark | None = None  # Why the router gave it no route.
     ingress: tuple[str, str] | None = None  # The host and path of the Ingress that it asks for.
     alias: str = ""
     version: str = ""
@@ -208,7 +208,7 @@ class HTTPTrigger(KubeObject):
         )
 
 
-def _route_refusal(raw: Reader) -> Said | None:
+def _route_refusal(raw: Reader) -> Mark | None:
     """The loser of a conflict is still routed, and nsdash sees a missing function sooner than the router says so."""
     said = refusal_of(raw, "RouteAdmitted")
     return said if said and said.reason not in ("RouteConflict", "FunctionNotFound") else None

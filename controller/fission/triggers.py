@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from controller.fission.conditions import Said, refusal_of, said_of
+from controller.fission.conditions import Mark, mark_of, refusal_of
 from controller.fission.objects import FISSION
 from controller.fission.workloads import rollout
 from controller.kube.kinds import Kind, KubeObject
@@ -12,7 +12,7 @@ from controller.kube.reader import Reader
 class EventTrigger(KubeObject):
     function: str
     source: str  # Its schedule, topic or kind of object.
-    said: Said | None
+    mark: Mark | None
 
 
 class TimeTrigger(EventTrigger):
@@ -20,8 +20,8 @@ class TimeTrigger(EventTrigger):
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
-        said = said_of(raw, "Scheduled", "Ready")
-        return cls(function=raw.text("spec.functionref.name"), source=raw.text("spec.cron"), said=said)
+        mark = mark_of(raw, "Scheduled", "Ready")
+        return cls(function=raw.text("spec.functionref.name"), source=raw.text("spec.cron"), mark=mark)
 
 
 class KubernetesWatchTrigger(EventTrigger):
@@ -34,7 +34,7 @@ class KubernetesWatchTrigger(EventTrigger):
         return cls(
             function=raw.text("spec.functionref.name"),
             source=raw.text("spec.type"),
-            said=said_of(raw, "Subscribed", "Ready"),
+            mark=mark_of(raw, "Subscribed", "Ready"),
             watched_namespace=raw.text("spec.namespace"),
         )
 
@@ -49,7 +49,7 @@ class MessageQueueTrigger(EventTrigger):
         return cls(
             function=raw.text("spec.functionref.name"),
             source=f"{raw.text('spec.messageQueueType')} {raw.text('spec.topic')}".strip(),
-            said=said_of(raw, "BindingReady", "Ready"),
+            mark=mark_of(raw, "BindingReady", "Ready"),
             keda=raw.text("spec.mqtkind") != "fission",
         )
 
@@ -78,7 +78,7 @@ class ScaledObject(KubeObject):
 
     kind = Kind("keda.sh/v1alpha1", "ScaledObject", "scaledobjects", crd=True)
 
-    refusal: Said | None
+    refusal: Mark | None
 
     @classmethod
     def read(cls, raw: Reader) -> Self | None:

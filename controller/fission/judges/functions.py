@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from controller.findings import Finding, Fix, Reason, Result, Severity, soonest
-from controller.fission.conditions import Said
+from controller.fission.conditions import Mark
 from controller.fission.judges.builds import what_stops
 from controller.fission.judges.deployments import judge_deployed
 from controller.fission.judges.needs import missing_needs, unchecked_needs
@@ -76,11 +76,11 @@ def judge_function(view: TenantView, function: Function, workloads: Workloads) -
     return replace(verdict, findings=(*verdict.findings, *lacks), unchecked=tuple(unchecked_needs(view, function)))
 
 
-def _refused(function: Function, said: Said) -> Finding:
+def _refused(function: Function, mark: Mark) -> Finding:
     """Fission leaves the mark of a failed build on a function whose Package has since been replaced, and runs it."""
-    severity: Severity = "warning" if said.reason == Reason.PACKAGE_BUILD_FAILED else "error"
+    severity: Severity = "warning" if mark.reason == Reason.PACKAGE_BUILD_FAILED else "error"
     fix = Fix("See Fission's conditions", kubectl("describe", function))
-    return Finding(severity, Reason.FUNCTION_NOT_READY, function.title, f"Fission has marked it {said}.", fix)
+    return Finding(severity, Reason.FUNCTION_NOT_READY, function.title, f"Fission has marked it {mark}.", fix)
 
 
 def _bad_reference(view: TenantView, function: Function) -> Finding | None:

@@ -97,7 +97,7 @@ def judge_trigger(view: TenantView, trigger: EventTrigger | CanaryConfig) -> Tri
         return verdict
     if isinstance(trigger, MessageQueueTrigger) and trigger.keda:
         return _connector(view, trigger)
-    if trigger.said:
+    if trigger.mark:
         return TriggerVerdict(TriggerState.READY, "Fission has marked it Ready.")
     if not view.install.is_at_least(1, 24):
         return TriggerVerdict(TriggerState.UNKNOWN, "It looks right, but Fission confirms no trigger before 1.24.")
@@ -122,19 +122,19 @@ def _error(reason: Reason, trigger: KubeObject, message: str, advice: str) -> Fi
 
 
 def _refused(view: TenantView, trigger: EventTrigger) -> Finding | None:
-    said = trigger.said
-    if said and not said.holds:
-        message = f"Fission has marked it {said}."
-        if said.reason == Reason.INVALID_CRON:
+    mark = trigger.mark
+    if mark and not mark.holds:
+        message = f"Fission has marked it {mark}."
+        if mark.reason == Reason.INVALID_CRON:
             return _error(Reason.INVALID_CRON, trigger, message, "Correct spec.cron")
-        if "forbidden" in said.message:
+        if "forbidden" in mark.message:
             advice = (
                 f"Give Fission's {service_of(trigger)} that right here. "
                 f"Listing {view.name} in the Helm value additionalFissionNamespaces does so."
             )
             return Finding("error", Reason.TRIGGER_NOT_READY, trigger.title, message, Fix(advice))
         return _error(Reason.TRIGGER_NOT_READY, trigger, message, "Correct what Fission names")
-    if isinstance(trigger, KubernetesWatchTrigger) and not said and trigger.source.lower() not in _WATCHABLE:
+    if isinstance(trigger, KubernetesWatchTrigger) and not mark and trigger.source.lower() not in _WATCHABLE:
         return invalid(trigger, f"spec.type is not one of {', '.join(_WATCHABLE)}")
     return None
 

@@ -1,6 +1,6 @@
 import pytest
 
-from controller.fission.conditions import Said
+from controller.fission.conditions import Mark
 from controller.fission.control_plane import ControlPlane, ServiceHealth
 from controller.fission.judges.triggers import judge_triggers
 from controller.fission.objects import Function, HTTPTrigger
@@ -8,7 +8,7 @@ from controller.fission.triggers import CanaryConfig, KubernetesWatchTrigger, Me
 from controller.kube.kinds import project
 from tests.support.objects import CREATED, make, view
 
-READY = Said(True, "", "")
+READY = Mark(True, "", "")
 FUNCTIONS = [make(Function, "old"), make(Function, "new")]
 WEIGHTED = make(HTTPTrigger, "web", functions=["new", "old"])
 
@@ -27,9 +27,9 @@ def canary(**fields):
 @pytest.mark.parametrize(
     ("trigger", "verdict"),
     [
-        (make(TimeTrigger, "t", function="new", said=READY), ("ready",)),
-        (make(TimeTrigger, "t", function="gone", said=READY), ("broken", "FunctionNotFound")),
-        (make(TimeTrigger, "t", function="new", said=Said(False, "InvalidCron", "")), ("broken", "InvalidCron")),
+        (make(TimeTrigger, "t", function="new", mark=READY), ("ready",)),
+        (make(TimeTrigger, "t", function="gone", mark=READY), ("broken", "FunctionNotFound")),
+        (make(TimeTrigger, "t", function="new", mark=Mark(False, "InvalidCron", "")), ("broken", "InvalidCron")),
         (make(TimeTrigger, "t", function="new"), ("unknown", "Trigger")),
         (make(KubernetesWatchTrigger, "w", function="new", source="ingress"), ("broken", "InvalidObject")),
         (canary(), ("ready",)),
@@ -46,13 +46,13 @@ def test_a_trigger(trigger, verdict):
 
 def test_a_service_that_is_not_installed_is_the_triggers_fault_and_one_that_is_down_is_not():
     plane = ControlPlane({"timer": ServiceHealth("down", "timer")})
-    kafka = make(MessageQueueTrigger, "q", function="new", keda=False, said=READY)
+    kafka = make(MessageQueueTrigger, "q", function="new", keda=False, mark=READY)
     assert judged(kafka, control_plane=plane) == ("broken", "TriggerNotReady")
-    assert judged(make(TimeTrigger, "t", function="new", said=READY), control_plane=plane) == ("broken",)
+    assert judged(make(TimeTrigger, "t", function="new", mark=READY), control_plane=plane) == ("broken",)
 
 
 @pytest.mark.parametrize(("observed", "refused"), [(2, True), (1, False)])
 def test_a_condition_about_an_older_spec_does_not_count(observed, refused):
     condition = {"type": "Ready", "status": "False", "reason": "InvalidCron", "observedGeneration": observed}
     seen = project(TimeTrigger, {"metadata": {"name": "t", "generation": 2}, "status": {"conditions": [condition]}})
-    assert (seen.said is not None) == refused
+    assert (seen.mark is not None) == refused
