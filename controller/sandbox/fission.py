@@ -89,6 +89,13 @@ def trigger(namespace: str, name: str, path: str, function: str, **spec: Any) ->
     return _object("HTTPTrigger", namespace, name, usual | spec)
 
 
+def time_trigger(namespace: str, name: str, cron: str, function: str) -> Manifest:
+    spec = {"cron": cron, "functionref": {"type": "name", "name": function}}
+    return _object("TimeTrigger", namespace, name, spec) | {
+        "status": {"conditions": [{"type": "Ready", "status": "True"}]}
+    }
+
+
 def deployment(namespace: str, name: str, labels: dict[str, str], wanted: int = 1, ready: int = 1) -> Manifest:
     template = {"metadata": {"labels": {"app": name}}, "spec": {"containers": [{"name": "main", "image": "sample"}]}}
     return manifest("apps/v1", "Deployment", name, namespace, labels) | {

@@ -12,11 +12,14 @@ Build exited with status 1"""
 
 
 def install(sandbox: Sandbox) -> None:
-    fission.install_crds(sandbox)
+    fission.install_crds(sandbox, [fission.schemaless_crd(kind) for kind in (*fission.KINDS, "TimeTrigger")])
     for manifest in fission.control_plane():
         sandbox.create(manifest)
+    sandbox.create(fission.manifest("v1", "ServiceAccount", "fission-timer", "fission"))
+    sandbox.create(fission.deployment("fission", "timer", {"svc": "timer"}))
 
     _tenant(sandbox, "sample-healthy", {"catalog": "/catalog", "checkout": "/checkout", "profile": "/users/{id}"})
+    sandbox.create(fission.time_trigger("sample-healthy", "nightly", "0 3 * * *", "catalog"))
     _tenant(sandbox, "sample-failed-build", {"report": "/reports/daily"}, build="failed")
     _tenant(sandbox, "sample-route-conflict", {"checkout": "/checkout", "me": "/users/me"})
     _tenant(sandbox, "sample-missing-function", {"search": "/search"})

@@ -75,7 +75,7 @@ def scale(site, service, replicas):
 def test_rule_21_an_outage_is_one_problem_and_changes_only_those_who_depend_on_it(app, site):
     for name in ("timed", "untimed"):
         tenant(app, site, name)
-    site.make("TimeTrigger", "nightly", "timed", spec=to_hello(cron="@daily"), status=READY)
+    site.create(fission.time_trigger("timed", "nightly", "@daily", "hello"))
     until(lambda: [each["state"] for each in app.get("/namespaces/timed")["triggers"]] == ["ready"])
     assert site.allowed("fission:fission-timer", "watch", "timetriggers", "timed", "fission.io")
     assert app.run("wait", "timed", "--for", "served,healthy").returncode == 0

@@ -25,6 +25,7 @@ def _of_a_function(facts: Facts, request: Request) -> list[Check] | None:
     """The URL of a function in `default` leaves the namespace out. Either form may go on with a sub-path."""
     first, _, rest = request.path.removeprefix(PREFIX).partition("/")
     readings = [(first, rest.partition("/")[0]), ("default", first)]
+    readings = [(namespace, name.partition(":")[0]) for namespace, name in readings]  # Without an alias or version.
     visible = [(namespace, name) for namespace, name in readings if namespace and name and facts.sees(namespace)]
     if not visible:
         return None
@@ -36,7 +37,7 @@ def _of_a_function(facts: Facts, request: Request) -> list[Check] | None:
 
 def _route(facts: Facts, request: Request, namespace: str, name: str) -> Check:
     message = f"This is the router's own URL for Function {namespace}/{name}."
-    if namespace == "default" and not f"{request.path}/".startswith(f"{PREFIX}{name}/"):
+    if namespace == "default" and not f"{request.path}/".startswith((f"{PREFIX}{name}/", f"{PREFIX}{name}:")):
         return Check(
             "route", False, "The URL of a function in default has no namespace.", Fix(f"Request {PREFIX}{name}.")
         )

@@ -3,6 +3,8 @@
 These are warnings, since the trigger still answers at the router and nsdash cannot tell how callers come.
 """
 
+from dataclasses import replace
+
 from controller.findings import Finding, Fix, Reason
 from controller.fission.install import Served
 from controller.fission.judges.readiness import FIRST_MOMENT
@@ -30,7 +32,9 @@ def judge_ingress(view: TenantView, trigger: HTTPTrigger) -> Finding | None:
     ingress = view.get(RouterIngress, trigger.name, view.config.fission_namespace)
     if ingress is None:
         message = f"The router has made no Ingress for {host}{path[:200]}, so requests from outside do not arrive."
-        return Finding("warning", Reason.INGRESS_NOT_FOUND, trigger.title, message, logs_of(view, ServiceName.ROUTER))
+        advice = "A trigger of the same name in any namespace deletes it, so give this one its own name. Otherwise, see"
+        fix = replace(logs_of(view, ServiceName.ROUTER), advice=advice)
+        return Finding("warning", Reason.INGRESS_NOT_FOUND, trigger.title, message, fix)
     if Rule(host, path) not in ingress.rules:
         message = f"The Ingress of its name does not have {host}{path[:200]}, so requests from outside do not arrive."
         if ingress.tenant not in ("", view.name):
