@@ -21,7 +21,7 @@ class BuilderManager(Judge):
 
 class Environments(BuilderManager):
     name = "buildermgr.environments"
-    reads = (Environment, Builder, BuilderPod)
+    reads = (Environment, Builder, BuilderPod, Package)
     needs = ("watch environments.fission.io", "create deployments.apps")
 
     def judge(self, view: TenantView) -> Result:

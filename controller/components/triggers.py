@@ -7,14 +7,21 @@ from controller.components.judge import Judge
 from controller.config import Mode
 from controller.contract.context import Context
 from controller.contract.failures import Failure
+from controller.contract.proof import Denied
 from controller.contract.sighting import existing
 from controller.contract.snapshot import Snapshot
 from controller.contract.writes import Address
-from controller.findings import FailureReason, Fix, Result, Unchecked
-from controller.fission.judges.triggers import EVENT_TRIGGERS, all_triggers, judge_triggers, service_of
+from controller.findings import FailureReason, Fix, Result, Unchecked, soonest
+from controller.fission.judges.triggers import (
+    EVENT_TRIGGERS,
+    all_triggers,
+    judge_triggers,
+    service_of,
+    watched_resource,
+)
 from controller.fission.names import ServiceName
 from controller.fission.objects import Function, HTTPTrigger
-from controller.fission.triggers import CanaryConfig, Connector, ScaledObject
+from controller.fission.triggers import CanaryConfig, Connector, KubernetesWatchTrigger, ScaledObject
 from controller.fission.view import TenantView
 from controller.kube.errors import ApiError
 from controller.kube.paths import Manifest
@@ -60,7 +67,15 @@ class Triggers(Judge):
                 raise
             result = self.judge(context.snapshot)
             return replace(result, unchecked=[*result.unchecked, _UNBOUND])
-        return await super().attach(context)
+        try:
+            return await super().attach(context)
+        except Denied as denied:
+            if not set(denied.accesses) <= set(_watches(context.snapshot)):
+                raise
+            # What a tenant's trigger wants to watch is not nsdash's job to grant, so this is only a finding.
+            result = judge_triggers(context.snapshot, {access.resource for access in denied.accesses})
+            again = context.snapshot.config.reconcile_interval  # nsdash does not watch the Roles that would grant it.
+            return replace(result, recheck_in=soonest([result.recheck_in, again]))
 
     async def detach(self, context: Context) -> None:
         await context.remove()
@@ -68,14 +83,26 @@ class Triggers(Judge):
     def accesses(self, view: TenantView) -> list[Access]:
         """Only of those services that this tenant has a trigger for."""
         used = {(service_of(trigger), trigger.kind.resource) for trigger in all_triggers(view)}
-        return [
+        own = [
             Access(view.config.fission_namespace, ACCOUNTS[service], "watch", resource, view.name)
             for service, resource in sorted(used)
             if view.control_plane.state(service)
         ]
+        return [*own, *_watches(view)]
 
     def judge(self, view: TenantView) -> Result:
         return judge_triggers(view)
+
+
+def _watches(view: TenantView) -> list[Access]:
+    """What the kubewatcher needs for those triggers that it has not marked. It is slow to say that it is refused."""
+    if not view.control_plane.state(ServiceName.KUBEWATCHER):
+        return []
+    resources = {watched_resource(each) for each in view.all(KubernetesWatchTrigger) if not each.mark}
+    account = ACCOUNTS[ServiceName.KUBEWATCHER]
+    return [
+        Access(view.config.fission_namespace, account, "watch", each, view.name) for each in sorted(resources) if each
+    ]
 
 
 def _binding(snapshot: Snapshot, account: str) -> Manifest:

@@ -29,6 +29,12 @@ def role_name(account: str) -> str:
     return account.replace("fission-", "nsdash-", 1)
 
 
+class Denied(Failure):
+    def __init__(self, accesses: Sequence[Access], message: str, fix: Fix | str) -> None:
+        super().__init__(FailureReason.ACCESS_DENIED, message, fix=fix, object=f"ServiceAccount/{accesses[0].account}")
+        self.accesses = accesses
+
+
 @dataclass(frozen=True)
 class Proof:
     """What access was proved for. It is stored as text with the component's status."""
@@ -135,9 +141,7 @@ class Prover:
                 advice = "Restore it with `helm upgrade` if nsdash's chart installed it, or else"
                 return _name_taken(role, what, Fix(advice, ROLES_COMMAND))
         remedy = fix(denied) if callable(fix) else fix
-        return Failure(
-            FailureReason.ACCESS_DENIED, f"{what}.", fix=remedy, object=f"ServiceAccount/{denied[0].account}"
-        )
+        return Denied(denied, f"{what}.", remedy)
 
 
 def _name_taken(found: RoleBinding | ClusterRole, what: str, fix: Fix) -> Failure:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from django.conf import settings
 from django.db.models import QuerySet
 
+from controller import findings
 from controller.findings import Fix, Reason
 from controller.fission.explain import (
     Attachment,
@@ -73,6 +74,11 @@ class StoredFacts:
             firsts.setdefault(finding.component, finding)
         attachments = [_attachment(status, firsts.get(status.component)) for status in record.statuses.all()]
         return Standing(record.phase == Phase.LEAVING, attachments, pending=record.phase == Phase.PENDING)
+
+    def error_on(self, namespace: str, title: str) -> findings.Finding | None:
+        managed = Finding.objects.filter(namespace__name=namespace, namespace__phase__in=MANAGED)
+        found = managed.filter(object=title, severity="error", other="").order_by("id").first()
+        return findings.Finding("error", found.reason, title, found.message, found.whole_fix) if found else None
 
     def route_of(self, namespace: str, trigger: str) -> RouteRow | None:
         route = Route.objects.filter(namespace=namespace, trigger=trigger).first()

@@ -42,6 +42,9 @@ class Facts(Protocol):
 
     def standing(self, namespace: str) -> Standing | None: ...
 
+    def error_on(self, namespace: str, title: str) -> Finding | None:
+        """As the controller last stored it. It can review access, which an explanation cannot."""
+
     def route_of(self, namespace: str, trigger: str) -> RouteRow | None: ...
 
     def routes(self, path: str, hosts: Collection[str]) -> Iterable[RouteRow]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from controller.findings import Fix
+from controller.findings import Fix, Reason
 from controller.fission.explain.facts import Check
 from controller.fission.judges.archives import lost_archive
 from controller.fission.judges.builds import judge_package, what_stops
@@ -58,7 +58,9 @@ def _with_its_package(view: TenantView, function: Function, verdict: Verdict) ->
     if verdict.link not in (Link.PACKAGE, Link.WORKLOAD) or not package or package.namespace != view.name:
         return verdict
     finding = what_stops(view, package) or judge_package(view, package) or lost_archive(view, package)
-    return broken(Link.PACKAGE, finding) if finding else verdict
+    if finding is None or (finding.reason, finding.severity) == (Reason.ARCHIVE_MISSING, "warning"):
+        return verdict  # That warning is of a lost source, which a built Package does not need.
+    return broken(Link.PACKAGE, finding)
 
 
 def _in_order(function: Function, link: Link, verdict: Verdict) -> Check:

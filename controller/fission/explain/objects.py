@@ -88,6 +88,8 @@ def _of_trigger(facts: Facts, view: TenantView, trigger: EventTrigger | CanaryCo
         link = Check("trigger", False, message, Fix.of(verdict.finding.fix))
     elif verdict.state in (TriggerState.READY, TriggerState.FINISHED):
         link = Check("trigger", True, message)
+    elif verdict.state != TriggerState.BROKEN and (stored := facts.error_on(view.name, trigger.title)):
+        link = Check.failed("trigger", stored)
     else:
         fix = logs_of(view, service_of(trigger))
         link = Check("trigger", verdict.state != TriggerState.BROKEN, message, fix, verified=False)

@@ -1,5 +1,6 @@
 """Builders, and the builds that they run."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -33,7 +34,8 @@ def judge_builders(view: TenantView) -> Result:
             state = builder_of(view, environment)
             states.append(state)
             if state.stage == Stage.BROKEN:
-                findings.append(_builder_unavailable(environment, state))
+                waiting = [each for each in view.all(Package) if each.environment.name == environment.name]
+                findings.append(_and_build_again(view, _builder_unavailable(environment, state), waiting))
     ready = sum(state.stage == Stage.READY for state in states)
     stale = tokens.of_builders(view)
     return Result(
@@ -94,7 +96,8 @@ def judge_package(view: TenantView, package: Package) -> Finding | None:
 def what_stops(view: TenantView, package: Package) -> Finding | None:
     """The root cause, if a Package that has not failed will never be ready all the same."""
     if package.is_building:
-        return _what_stops_its_build(view, package)
+        obstacle = _what_stops_its_build(view, package)
+        return _and_build_again(view, obstacle, [package]) if obstacle else None
     marks = view.served == Served.YES and view.control_plane.state(ServiceName.BUILDERMGR) == ServiceState.UP
     if package.unmarked and marks and view.now >= _marked_by(view, package):
         message = "Fission has given it no build status, and its fetcher refuses a Package that has none."
@@ -114,6 +117,18 @@ def _what_stops_its_build(view: TenantView, package: Package) -> Finding | None:
     if environment.namespace == view.name and (state := builder_of(view, environment)).stage == Stage.BROKEN:
         return _builder_unavailable(environment, state)
     return None
+
+
+def _and_build_again(view: TenantView, finding: Finding, packages: Sequence[Package]) -> Finding:
+    """A build that is `running` goes on waiting for the builder of the Environment as it was when it began."""
+    running = next((each for each in packages if each.status == BuildStatus.RUNNING), None)
+    if running is None or finding.reason == Reason.ENVIRONMENT_NOT_FOUND:
+        return finding
+    subresource = " --subresource status" if view.install.is_at_least(1, 25) else ""
+    patch = f"""{kubectl("patch", running)}{subresource} --type merge -p '{{"status":{{"buildstatus":"pending"}}}}'"""
+    fix = Fix.of(finding.fix)
+    advice = f"Once the builder is mended, start each running build again, as with `{patch}`. {fix.advice or 'First'}"
+    return replace(finding, fix=replace(fix, advice=advice))
 
 
 def _builder_unavailable(environment: Environment, state: Readiness) -> Finding:

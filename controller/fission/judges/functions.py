@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from controller.findings import Finding, Fix, Reason, Result, Severity, soonest
+from controller.config import Mode
+from controller.findings import Finding, Fix, Reason, Result, Severity, Unchecked, soonest
 from controller.fission.conditions import Mark
 from controller.fission.judges.builds import what_stops
 from controller.fission.judges.deployments import judge_deployed
@@ -68,12 +69,20 @@ def judge_function(view: TenantView, function: Function, workloads: Workloads) -
         # Its pods fail for that very reason, which is not reported twice.
         earlier = verdict.findings if verdict.link != Link.WORKLOAD else ()
         return broken(Link.FUNCTION, *lacks, *earlier)
+    unchecked = list(unchecked_needs(view, function))
+    may_yet_start = not serving and verdict.state != FunctionState.BROKEN and verdict.link == Link.WORKLOAD
+    if may_yet_start and (out_of_reach := _out_of_reach(function)):
+        if view.install.mode != Mode.LABEL:
+            return broken(Link.FUNCTION, out_of_reach)
+        unchecked.append(
+            Unchecked("Package", f"{function.title} may never start. {out_of_reach.message}", out_of_reach.fix)
+        )
     if function.refusal and verdict.state != FunctionState.BROKEN and verdict.link == Link.WORKLOAD:
         refused = _refused(function, function.refusal)
         if refused.severity == "error":
             return broken(Link.FUNCTION, refused)
         lacks.append(refused)
-    return replace(verdict, findings=(*verdict.findings, *lacks), unchecked=tuple(unchecked_needs(view, function)))
+    return replace(verdict, findings=(*verdict.findings, *lacks), unchecked=tuple(unchecked))
 
 
 def _refused(function: Function, mark: Mark) -> Finding:
@@ -96,6 +105,16 @@ def _bad_reference(view: TenantView, function: Function) -> Finding | None:
     else:
         return None
     return Finding("error", Reason.INVALID_REFERENCE, function.title, message, Fix(advice, kubectl("edit", function)))
+
+
+def _out_of_reach(function: Function) -> Finding | None:
+    """Before 1.24, Fission accepts references into other namespaces, but its chart gives no rights across them."""
+    runs_in = function.environment.namespace if function.executor == Executor.POOLMGR else function.namespace
+    if function.executor == Executor.CONTAINER or function.package.namespace == runs_in:
+        return None
+    message = f"Its pods run in {runs_in}, where the fetcher may not read a Package of {function.package.namespace}."
+    fix = Fix("Create its Environment and Package in its own namespace, and refer to those", kubectl("edit", function))
+    return Finding("error", Reason.INVALID_REFERENCE, function.title, message, fix)
 
 
 def _from_its_parts(view: TenantView, function: Function, workloads: Workloads) -> Verdict:

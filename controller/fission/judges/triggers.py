@@ -1,6 +1,7 @@
 """Time, watch and message-queue triggers, and canaries: whether each would invoke its function."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -25,7 +26,12 @@ from controller.kube.kinds import Availability, KubeObject
 
 EVENT_TRIGGERS: tuple[type[EventTrigger], ...] = (TimeTrigger, KubernetesWatchTrigger, MessageQueueTrigger)
 CONNECTOR_STARTUP = 300
-_WATCHABLE = ("pod", "service", "replicationcontroller", "job")
+_WATCHABLE = {
+    "pod": "pods",
+    "service": "services",
+    "replicationcontroller": "replicationcontrollers",
+    "job": "jobs.batch",
+}
 _GO_DURATION = re.compile(r"\+?(?:[0-9.]+(?:ns|us|µs|ms|s|m|h))+")
 _HELM_VALUES = {
     ServiceName.KAFKA: "kafka.enabled",
@@ -64,8 +70,14 @@ def all_triggers(view: TenantView) -> list[EventTrigger | CanaryConfig]:
     return [*(each for kind in EVENT_TRIGGERS for each in view.all(kind)), *view.all(CanaryConfig)]
 
 
-def judge_triggers(view: TenantView) -> Result:
-    judged = [(trigger, judge_trigger(view, trigger)) for trigger in all_triggers(view)]
+def watched_resource(trigger: KubernetesWatchTrigger) -> str:
+    """It is "" unless the trigger watches a known kind in its own namespace."""
+    return _WATCHABLE.get(trigger.source.lower(), "") if trigger.watched_namespace == trigger.namespace else ""
+
+
+def judge_triggers(view: TenantView, denied: Collection[str] = ()) -> Result:
+    """`denied` is the resources that a review says the kubewatcher may not watch here."""
+    judged = [(trigger, judge_trigger(view, trigger, denied)) for trigger in all_triggers(view)]
     if not judged:
         return Result(message="No time, watch or message-queue triggers, and no canaries.")
     doubted = [trigger.title for trigger, verdict in judged if verdict.state == TriggerState.UNKNOWN]
@@ -86,13 +98,18 @@ def judge_triggers(view: TenantView) -> Result:
     )
 
 
-def judge_trigger(view: TenantView, trigger: EventTrigger | CanaryConfig) -> TriggerVerdict:
+def judge_trigger(
+    view: TenantView, trigger: EventTrigger | CanaryConfig, denied: Collection[str] = ()
+) -> TriggerVerdict:
     if trigger.invalid:
         return _broken(invalid(trigger))
     if isinstance(trigger, CanaryConfig):
         return _canary(view, trigger)
     if finding := _refused(view, trigger) or _without_function(view, trigger, trigger.function):
         return _broken(finding)
+    if isinstance(trigger, KubernetesWatchTrigger) and not trigger.mark and watched_resource(trigger) in denied:
+        message = f"Fission's kubewatcher may not watch {watched_resource(trigger)} here, so it never fires."
+        return _broken(_lacks_a_right(view, trigger, message))
     if verdict := _without_service(view, trigger):
         return verdict
     if isinstance(trigger, MessageQueueTrigger) and trigger.keda:
@@ -128,15 +145,19 @@ def _refused(view: TenantView, trigger: EventTrigger) -> Finding | None:
         if mark.reason == Reason.INVALID_CRON:
             return _error(Reason.INVALID_CRON, trigger, message, "Correct spec.cron")
         if "forbidden" in mark.message:
-            advice = (
-                f"Give Fission's {service_of(trigger)} that right here. "
-                f"Listing {view.name} in the Helm value additionalFissionNamespaces does so."
-            )
-            return Finding("error", Reason.TRIGGER_NOT_READY, trigger.title, message, Fix(advice))
+            return _lacks_a_right(view, trigger, message)
         return _error(Reason.TRIGGER_NOT_READY, trigger, message, "Correct what Fission names")
     if isinstance(trigger, KubernetesWatchTrigger) and not mark and trigger.source.lower() not in _WATCHABLE:
         return invalid(trigger, f"spec.type is not one of {', '.join(_WATCHABLE)}")
     return None
+
+
+def _lacks_a_right(view: TenantView, trigger: EventTrigger, message: str) -> Finding:
+    advice = (
+        f"Give Fission's {service_of(trigger)} that right here. "
+        f"Listing {view.name} in the Helm value additionalFissionNamespaces, and running `helm upgrade`, does so."
+    )
+    return Finding("error", Reason.TRIGGER_NOT_READY, trigger.title, message, Fix(advice))
 
 
 def _without_function(view: TenantView, trigger: KubeObject, name: str) -> Finding | None:

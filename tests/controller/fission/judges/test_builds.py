@@ -72,3 +72,10 @@ def test_the_right_to_read_its_account_is_proved_only_where_a_package_is_an_imag
     plain, image = (set(needed_access(view(make(Package, "p", oci=oci)))) for oci in (False, True))
     assert len(plain) == 8
     assert [str(access) for access in image - plain] == ["fission-fetcher may not get serviceaccounts in a"]
+
+
+@pytest.mark.parametrize(("status", "again"), [("pending", False), ("running", True)])
+def test_a_build_with_no_builder_is_an_error_at_once_and_a_running_one_must_be_started_again(status, again):
+    package = make(Package, "p", status=status, environment=Reference("a", "env"))
+    [finding] = judge_packages(view(make(Environment, "env"), package)).findings
+    assert (finding.severity, finding.reason, "buildstatus" in finding.fix.advice) == ("error", "NoBuilder", again)

@@ -119,3 +119,13 @@ def test_another_tenants_pool_is_not_described():
     seen = view(function(environment=Reference("b", "env")), PACKAGE, *theirs, now=LATER)
     [finding] = judge_executor(seen, Executor.POOLMGR).findings
     assert finding.reason == "PoolUnavailable" and "secret-name" not in str(finding)
+
+
+@pytest.mark.parametrize(
+    ("executor", "package_in", "refused"), [("poolmgr", "a", True), ("poolmgr", "b", False), ("newdeploy", "b", True)]
+)
+def test_on_1_22_a_pod_can_read_only_the_packages_of_the_namespace_that_it_runs_in(executor, package_in, refused):
+    theirs = (make(Environment, "env", "b", poolsize=1), make(Package, "pkg", "b", status="succeeded"))
+    ours = function(executor, environment=Reference("b", "env"), package=Reference(package_in, "pkg"))
+    found = judged(ours, PACKAGE, *theirs, executor=Executor(executor), now=CREATED, install={"version": "1.22.0"})
+    assert ("InvalidReference Function/f" in found) == refused

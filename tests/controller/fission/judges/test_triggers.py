@@ -56,3 +56,12 @@ def test_a_condition_about_an_older_spec_does_not_count(observed, refused):
     condition = {"type": "Ready", "status": "False", "reason": "InvalidCron", "observedGeneration": observed}
     seen = project(TimeTrigger, {"metadata": {"name": "t", "generation": 2}, "status": {"conditions": [condition]}})
     assert (seen.mark is not None) == refused
+
+
+def test_a_denied_review_breaks_only_a_watch_that_fission_has_not_marked():
+    def watch(name, **fields):
+        return make(KubernetesWatchTrigger, name, function="new", watched_namespace="a", **fields)
+
+    seen = (watch("refused", source="Job"), watch("running", source="job", mark=READY), watch("other", source="pod"))
+    result = judge_triggers(view(*FUNCTIONS, *seen), {"jobs.batch"})
+    assert [each.object for each in result.findings] == ["KubernetesWatchTrigger/refused"]
