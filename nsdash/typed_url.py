@@ -38,6 +38,7 @@ def _unwrapped(text: str) -> str:
 
 
 def _split(url: str) -> tuple[str, str]:
+    url = re.sub(r"^(https?://)?\$\{?\w+\}?", "", url)  # Such as $FISSION_ROUTER/hello
     if not url.lower().startswith(("http://", "https://")):
         first = re.split("[/?#]", url)[0]
         names_a_host = "." in first or ":" in first or first == "localhost"
@@ -52,8 +53,7 @@ def _from_curl(words: list[str]) -> Typed:
     urls = [given["--url"]] if "--url" in given else [word for word in loose if "://" in word] or loose
     if not urls:
         raise ValueError("the curl line has no URL")
-    url = re.sub(r"^(https?://)?\$\{?\w+\}?", "", urls[0])  # Such as $FISSION_ROUTER/hello
-    host, path = _split(url if "://" in url or url.startswith("/") else f"http://{url}")
+    host, path = _split(urls[0] if "://" in urls[0] else f"http://{urls[0]}")
     for option, value in options:
         if option in ("-H", "--header") and value.lower().startswith("host:"):
             host = value.partition(":")[2].strip()

@@ -42,7 +42,7 @@ _UNBOUND = Unchecked(
 
 
 class Triggers(Judge):
-    name = "triggers"
+    name = "fission.triggers"
     reads = (*EVENT_TRIGGERS, CanaryConfig, Connector, ScaledObject, Function, HTTPTrigger)
     judged_by_review = True
 

@@ -5,6 +5,7 @@ an outage changes the health of thousands of tenants at once, with no round and 
 
 A service with no ready pod may only be restarting. It is down at once if it is scaled to zero or a pod of it
 is stuck. While a pod is coming or going it gets `RESTART_TAKES`. With no such sign it gets only a moment.
+A service with no readiness probe looks ready between its crashes, so after one it must stay so for `STEADY`.
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -16,11 +17,13 @@ import msgspec
 from controller.basics.text import span
 from controller.findings import Finding, Fix, Reason
 from controller.fission.names import CORE, ServiceName
-from controller.fission.pods import advice_for
+from controller.fission.pods import Trouble, advice_for
 from controller.fission.workloads import FissionPod, FissionService
 
 RESTART_TAKES, A_MOMENT = 30, 1
-CATCHING_UP = 15
+CATCHING_UP, STEADY = 15, 10
+_PROBED = (ServiceName.ROUTER, ServiceName.EXECUTOR, ServiceName.STORAGESVC, ServiceName.WEBHOOK)
+_ALWAYS_INSTALLED = (ServiceName.TIMER, ServiceName.KUBEWATCHER)  # Missed only once they have been seen.
 
 EFFECTS = {
     ServiceName.ROUTER: "no request or trigger reaches any function",
@@ -52,6 +55,10 @@ class ServiceHealth(msgspec.Struct, frozen=True, omit_defaults=True):
     command: str = ""
     since: float = 0  # When it was last known to have a ready pod.
     recovered_at: float = 0
+    kind: str = "Deployment"
+    in_motion: bool = False  # A pod has come or gone since then.
+    crashed: bool = False
+    ready_since: float = 0  # While it is down all the same.
 
 
 class ControlPlane(msgspec.Struct, frozen=True):
@@ -87,14 +94,14 @@ class ControlPlane(msgspec.Struct, frozen=True):
         return [name for name in ServiceName if self.is_down(name)]
 
     @property
-    def is_restarting(self) -> bool:
-        return any(each.state == ServiceState.RESTARTING for each in self.services.values())
+    def changes_with_time(self) -> bool:
+        return any(each.state == ServiceState.RESTARTING or each.ready_since for each in self.services.values())
 
     def outage(self, name: ServiceName) -> Finding:
         health = self.services[name]
-        message = f"Deployment {self.namespace}/{health.deployment} {health.cause}. Meanwhile, {EFFECTS[name]}."
+        message = f"{health.kind} {self.namespace}/{health.deployment} {health.cause}. Meanwhile, {EFFECTS[name]}."
         fix = Fix(health.advice, health.command)
-        return Finding("error", Reason.FISSION_UNAVAILABLE, f"Deployment/{health.deployment}", message, fix)
+        return Finding("error", Reason.FISSION_UNAVAILABLE, f"{health.kind}/{health.deployment}", message, fix)
 
 
 def as_bits(names: Iterable[ServiceName]) -> int:
@@ -116,7 +123,11 @@ def examine(
     for deployment in sorted(deployments, key=lambda each: each.available):
         own = None if pods is None else [pod for pod in pods if pod.service == deployment.service]
         services[deployment.service] = _health(deployment, own, before.services.get(deployment.service), now)
-    for name in CORE:
+    if ServiceName.ROUTER not in services and (
+        router := _daemon_set(pods, before.services.get(ServiceName.ROUTER), now)
+    ):
+        services[ServiceName.ROUTER] = router
+    for name in (*CORE, *(each for each in _ALWAYS_INSTALLED if each in before.services)):
         if name not in services:
             services[name] = _missing(name, before.services.get(name), now)
     return ControlPlane(
@@ -136,6 +147,21 @@ def at_a_glance(deployments: Sequence[FissionService], pods: Sequence[FissionPod
     return examine(deployments, pods, ControlPlane(before), now)
 
 
+def _daemon_set(pods: Sequence[FissionPod] | None, before: ServiceHealth | None, now: float) -> ServiceHealth | None:
+    """Fission's chart can run the router as a DaemonSet, which is judged by its pods alone."""
+    name = ServiceName.ROUTER
+    if pods is None:
+        return ServiceHealth(ServiceState.UNKNOWN, name)
+    own = [pod for pod in pods if pod.service == name]
+    if not own:
+        return None
+    available = sum(pod.ready and not pod.deleting for pod in own)
+    stand_in = FissionService(
+        name=name, namespace=own[0].namespace, service=name, version="", env={}, available=available, has_status=True
+    )
+    return _health(stand_in, own, before, now, "DaemonSet")
+
+
 def _missing(name: str, before: ServiceHealth | None, now: float) -> ServiceHealth:
     """Helm creates and deletes the Deployments one after another."""
     since = before.since if before and before.since else now
@@ -144,13 +170,21 @@ def _missing(name: str, before: ServiceHealth | None, now: float) -> ServiceHeal
 
 
 def _health(
-    deployment: FissionService, pods: Collection[FissionPod] | None, before: ServiceHealth | None, now: float
+    deployment: FissionService,
+    pods: Collection[FissionPod] | None,
+    before: ServiceHealth | None,
+    now: float,
+    kind: str = "Deployment",
 ) -> ServiceHealth:
     name, where = deployment.name, f"-n {deployment.namespace}"
     since = before.since if before and before.since else deployment.unavailable_since or now
     if deployment.wanted == 0:
         command = f"kubectl scale {where} deployment/{name} --replicas 1"
         return ServiceHealth(ServiceState.DOWN, name, "is scaled to 0", "Start it again", command, since)
+    if deployment.available and before and before.crashed and deployment.service not in _PROBED:
+        ready_since = before.ready_since or now
+        if now - ready_since < STEADY:
+            return msgspec.structs.replace(before, ready_since=ready_since)
     if deployment.available:
         was_away = before is not None and bool(before.since)
         recovered_at = now if was_away else (before.recovered_at if before else 0)
@@ -164,17 +198,20 @@ def _health(
     else:
         cause = f"has no ready pod: {deployment.failure.rstrip('.')}" if deployment.failure else "has no ready pod"
         advice = "See why in its events"
-        command = f"kubectl describe {where} deployment/{name}"
+        command = f"kubectl describe {where} {kind.lower()}/{name}"
 
     hopeless = bool(deployment.failure or (pod and pod.trouble))
     if not deployment.has_status and not hopeless:
         return ServiceHealth(ServiceState.UNKNOWN, name)
-    in_motion = pods is None or any(each.deleting or now - each.created < RESTART_TAKES for each in pods)
+    crashed = bool(pod and pod.trouble in (Trouble.CRASH, Trouble.MEMORY)) or bool(before and before.crashed)
+    down = ServiceHealth(ServiceState.DOWN, name, cause, advice, command, since, kind=kind, crashed=crashed)
     # An outage does not end because its pod is trying once more.
-    if before and before.state == ServiceState.DOWN:
-        return ServiceHealth(ServiceState.DOWN, name, cause, advice, command, since)
-    if not hopeless and now - since < (RESTART_TAKES if in_motion else A_MOMENT):
-        return ServiceHealth(
-            ServiceState.RESTARTING, name, f"is restarting, which may take {span(RESTART_TAKES)}", since=since
-        )
-    return ServiceHealth(ServiceState.DOWN, name, cause, advice, command, since)
+    if hopeless or (before and before.state == ServiceState.DOWN):
+        return down
+    # With the strategy Recreate there is no pod at all for a while.
+    moving = pods is None or any(each.deleting or now - each.created < RESTART_TAKES for each in pods)
+    in_motion = moving or bool(before and before.in_motion)
+    if now - since < (RESTART_TAKES if in_motion else A_MOMENT):
+        cause = f"is restarting, which may take {span(RESTART_TAKES)}"
+        return ServiceHealth(ServiceState.RESTARTING, name, cause, since=since, in_motion=in_motion)
+    return down

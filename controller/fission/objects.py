@@ -125,6 +125,7 @@ class Package(KubeObject):
     image: str = ""
     source_url: str = ""  # The one of `urls` that only a build needs.
     unmarked: bool = False  # It has no status of its own, so `status` is what Fission would set.
+    without_namespace: list[str] = []
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -142,6 +143,7 @@ class Package(KubeObject):
             source_url=urls[0] if urls[0] != urls[1] else "",
             unmarked=not raw.text("status.buildstatus"),
             foreign=_foreign(raw, environment),
+            without_namespace=_without_namespace(raw, "spec.environment"),
         )
 
     @property

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from controller.fission.conditions import Mark, mark_of, refusal_of
+from controller.fission.conditions import Mark, mark_of
 from controller.fission.objects import FISSION
 from controller.fission.workloads import rollout
 from controller.kube.kinds import Kind, KubeObject
@@ -78,11 +78,11 @@ class ScaledObject(KubeObject):
 
     kind = Kind("keda.sh/v1alpha1", "ScaledObject", "scaledobjects", crd=True)
 
-    refusal: Mark | None
+    mark: Mark | None
 
     @classmethod
     def read(cls, raw: Reader) -> Self | None:
-        return cls(refusal=refusal_of(raw, "Ready")) if _is_for_a_trigger(raw) else None
+        return cls(mark=mark_of(raw, "Ready")) if _is_for_a_trigger(raw) else None
 
 
 class CanaryConfig(KubeObject):

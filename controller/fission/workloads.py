@@ -77,11 +77,13 @@ class FissionPod(KubeObject):
     service: str
     cause: str
     trouble: str
+    ready: bool = False
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
         diagnosis = diagnose(raw)
-        return cls(service=raw.label("svc"), cause=diagnosis.cause, trouble=diagnosis.trouble)
+        ready = bool(raw.each("status.containerStatuses")) and not diagnosis.cause
+        return cls(service=raw.label("svc"), cause=diagnosis.cause, trouble=diagnosis.trouble, ready=ready)
 
 
 class _Owners(TypedDict):

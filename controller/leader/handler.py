@@ -119,7 +119,7 @@ class EventHandler:
             self._refresh_all(now)
 
     def look_at_services(self, now: datetime) -> None:
-        """Call it also as time passes, while one of them is restarting."""
+        """Call it also as time passes, while that alone can change their state."""
         if found := self.services.look(now):
             with self.transaction():
                 concerns_tenants = self.services.store(found, now)

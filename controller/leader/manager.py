@@ -122,7 +122,7 @@ class Manager:
             if fresh and not self._hint.is_awaited:
                 self._reconciler.start_removals(now)
             self._reconciler.wake_due(now)
-            if fresh and self._handler.services.current.is_restarting:
+            if fresh and self._handler.services.current.changes_with_time:
                 self._handler.look_at_services(now)
         sees_packages = self._handler.kinds.state(Package) == Availability.WATCHED
         self._archives.step(now, packages_complete=fresh and sees_packages)

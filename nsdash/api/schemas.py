@@ -144,6 +144,7 @@ class NamespaceDetail(NamespaceRow):
     functions: list[Function]
     triggers: list[Trigger]
     builds: list[Build]
+    waits_for_fission: list[str] = Field(description="Fission's services that it needs, and that are restarting.")
     termination: Termination | None
     stale: bool
 

@@ -106,6 +106,7 @@ def _unmet(name: str, record: dict[str, Any], goals: list[str]) -> list[str]:
         unmet += [f"Function {each['name']} is {each['state']}. {each['message']}" for each in unsettled]
         starting = [each for each in record.get("triggers", ()) if each["state"] == "starting"]
         unmet += [f"{each['kind']} {each['name']} is starting. {each['message']}" for each in starting]
+        unmet += [f"Fission's {service} is restarting." for service in record.get("waits_for_fission", ())]
     return list(dict.fromkeys(unmet))
 
 

@@ -20,7 +20,7 @@ from controller.fission.install import Install
 from controller.fission.routes.entries import buckets_for
 from controller.fission.routes.rows import RouteRow
 from controller.fission.view import TenantView
-from controller.kube.objects import KubeNamespace
+from controller.kube.objects import KubeNamespace, RoleBinding
 from controller.lifecycle.snapshots import load_snapshots
 from controller.models import ComponentStatus, Finding, Namespace, Phase, Route, State
 from controller.models.states import MANAGED
@@ -95,11 +95,14 @@ class StoredFacts:
 
 def _attachment(status: ComponentStatus, finding: Finding | None) -> Attachment:
     drifted = bool(status.reason) and finding is not None and finding.reason == Reason.DRIFT
+    unbound = next(
+        (each["message"] for each in status.unchecked or () if each["what"] == RoleBinding.kind.api_kind), ""
+    )
     return Attachment(
         status.component,
-        in_order=status.state == State.READY and not status.reason,
+        in_order=status.state == State.READY and not status.reason and not unbound,
         broken=status.state == State.FAILED or drifted,
-        message=status.message,
+        message=unbound or status.message,
         fix=finding.whole_fix if finding else Fix(),
     )
 

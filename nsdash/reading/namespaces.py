@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from django.db.models import QuerySet
 
 from controller.findings import Reason
+from controller.fission.control_plane import ServiceState, from_bits
 from controller.fission.judges import termination
 from controller.fission.judges.verdicts import FunctionState
 from controller.fission.names import ServiceName
@@ -61,10 +62,13 @@ def detail(lens: Lens, record: Namespace) -> Row:
         "findings": findings,
         "unchecked": unchecked.of_tenant(lens, record, statuses) if record.phase in MANAGED else [],
         "functions": [_during(outages, each) for each in _listed(statuses, "executor.", "functions")],
-        "triggers": _listed(statuses, "triggers", "triggers"),
+        "triggers": _listed(statuses, "fission.triggers", "triggers"),
         "builds": [
             build | {"updated": datetime.fromtimestamp(build["updated"], UTC)}
             for build in _listed(statuses, "buildermgr.", "builds")
+        ],
+        "waits_for_fission": [
+            name for name in from_bits(record.depends_on) if lens.control_plane.state(name) == ServiceState.RESTARTING
         ],
         "termination": _termination(lens, deleting) if deleting else None,
         "stale": bool(lens.stale),

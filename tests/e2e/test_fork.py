@@ -174,7 +174,7 @@ def test_conflicts_cross_namespaces_and_the_loser_recovers_by_itself(app, site):
 @pytest.mark.also_real
 def test_odd_triggers_get_findings_and_stop_nothing(app, site):
     site.namespace("odd")
-    working_function(site, "odd", path="/odd/{slow:(a+)+$}")
+    working_function(site, "odd", path="/odd/{slow:(?:a+)+$}")
     weights = {"type": "function-weights", "name": "", "functionweights": {"hello": 1, "absent": 1}}
     for name, path, spec in [
         ("braces", "/odd/{id", {}),

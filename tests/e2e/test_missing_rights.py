@@ -37,7 +37,7 @@ def kubeconfig(cluster, tmp_path_factory):
 @pytest.fixture
 def app(cluster, kubeconfig, tmp_path):
     grant(cluster, RULES)
-    with Nsdash(tmp_path, kubeconfig) as product:
+    with Nsdash(tmp_path, kubeconfig, NSDASH_FISSION_MODE="label") as product:
         yield product
 
 
@@ -127,9 +127,8 @@ def test_doctor_prints_the_rules_that_a_component_lacks_and_they_are_enough(app,
 
 
 def test_the_manifests_grant_what_a_component_declares(app):
-    printed = app.run("manifests", NSDASH_COMPONENTS="quota.Quota, timers.Timers").stdout
+    printed = app.run("manifests", NSDASH_COMPONENTS="quota.Quota").stdout
     assert "resources: [resourcequotas]\n  verbs: [create, delete, get, list, patch, watch]" in printed
-    assert "timetriggers" in printed
 
 
 def test_the_docs_example_judges_one_more_kind_with_the_rights_that_follow_from_it(app, cluster):
@@ -138,6 +137,6 @@ def test_the_docs_example_judges_one_more_kind_with_the_rights_that_follow_from_
     cluster.namespace("hasty")
     app.start().wait("hasty", health="ok")
     fission.install_crds(cluster, [fission.schemaless_crd("TimeTrigger")])
-    cluster.create(fission.manifest("fission.io/v1", "TimeTrigger", "tick", "hasty") | {"spec": {"cron": "@every 1s"}})
-    [finding] = app.wait("hasty", health="warning")["findings"]
+    cluster.create(fission.time_trigger("hasty", "tick", "@every 1s", "f"))
+    [finding] = until(lambda: [f for f in app.get("/namespaces/hasty")["findings"] if f["component"] == "timers"])
     assert (finding["object"], finding["advice"]) == ("TimeTrigger/tick", "Run it less often")

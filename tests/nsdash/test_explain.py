@@ -59,3 +59,26 @@ def test_rule_21_an_outage_counts_only_the_tenants_that_the_viewer_may_see(as_us
     assert client.get("/api/v1/summary").json()["health"]["error"] == 1
     assert 'nsdash_fission_service_down{service="executor"} 1.0' in client.get("/metrics").text
     assert client.get("/namespaces/?sort=health&health=error").text.count('href="/namespaces/mine/"') >= 1
+
+
+def test_no_text_of_the_url_gets_into_a_command(as_user):
+    for path in ("/fission-function/x;echo hi/f", "/fission-function/mine/x;echo hi"):
+        found = checks(as_user("viewer"), path=path).values()
+        assert not all(check["ok"] for check in found) and not any("echo" in check["command"] for check in found)
+
+
+def test_a_catch_all_neither_owns_its_ingress_host_nor_takes_internal_urls(as_user, fleet):
+    ingress = {"createingress": True, "ingressconfig": {"host": "h.example", "path": "/front"}}
+    fleet.add(fission.trigger("mine", "all", "", "f", prefix="/", **ingress), fission.trigger("mine", "x", "/x", "f"))
+    client = as_user("viewer")
+    assert checks(client, path="/x", host="h.example")["route"]["ok"]
+    assert "rewrites" in checks(client, path="/other", host="h.example")["ingress"]["message"]
+    assert not checks(client, path="/fission-function/mine/gone", host="router-internal.fission:8889")["function"]["ok"]
+
+
+def test_two_methods_on_one_path_are_no_near_miss(as_user, fleet):
+    fleet.add(
+        fission.trigger("mine", "a", "/items", "f"), fission.trigger("mine", "b", "/items", "f", methods=["POST"])
+    )
+    answer = as_user("viewer").get("/api/v1/explain", {"path": "/items", "method": "POST"}).json()
+    assert (answer["route"]["trigger"], answer["near_misses"]) == ("b", [])

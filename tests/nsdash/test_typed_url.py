@@ -13,6 +13,7 @@ from nsdash.typed_url import read_request
         ("http://h", ("", "h", "/")),
         ("reports/daily", ("", "", "/reports/daily")),
         ("checkout?next=a.b", ("", "", "/checkout")),
+        ("$FISSION_ROUTER/a", ("", "", "/a")),
         ("//a", ("", "", "//a")),
         ("'https://h/a'", ("", "h", "/a")),
         ('"https://h/a?b=1&c=2"', ("", "h", "/a")),

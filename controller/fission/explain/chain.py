@@ -1,6 +1,6 @@
 """The links that every way of invoking a function shares, in order."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from controller.config import Mode
@@ -11,7 +11,7 @@ from controller.fission.install import Served
 from controller.fission.judges.functions import judge_function
 from controller.fission.judges.verdicts import FunctionState, Link, Workloads
 from controller.fission.names import ServiceName
-from controller.fission.objects import Executor, Function
+from controller.fission.objects import Executor, Function, Package
 from controller.fission.view import TenantView
 
 
@@ -44,9 +44,17 @@ def chain(
         *fission,
         *entry,
         *tenancy,
-        tenant_links.access(standing, {component, *(f"executor.{each.executor}" for each in functions)}),
+        tenant_links.access(standing, {component, *_components(view, functions)}),
         *functions_own,
     ]
+
+
+def _components(view: TenantView, functions: list[Function]) -> Iterator[str]:
+    """Those of ours that review the access which these functions need."""
+    for function in functions:
+        yield f"executor.{function.executor}"
+        if (package := view.follow(Package, function.package)) and (package.is_building or package.unmarked):
+            yield from ("buildermgr.packages", "buildermgr.environments")
 
 
 def _answer_unserved(view: TenantView, functions: list[Function]) -> bool:

@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from controller.findings import Fix, Reason
 from controller.fission.explain.facts import Check
-from controller.fission.judges.archives import lost_archive
+from controller.fission.judges.archives import is_unchecked, lost_archive
 from controller.fission.judges.builds import judge_package, what_stops
 from controller.fission.judges.functions import judge_function
 from controller.fission.judges.verdicts import FunctionState, Link, Verdict, Workloads, broken
 from controller.fission.judges.wording import may_not_read
 from controller.fission.objects import Executor, Function, Package
 from controller.fission.view import TenantView
+
+_OF_ITSELF = (Reason.CONFIG_MAP_NOT_FOUND, Reason.SECRET_NOT_FOUND, Reason.FUNCTION_NOT_READY)
 
 
 def function_links(view: TenantView, names: Sequence[str]) -> Iterator[Check]:
@@ -31,7 +33,7 @@ def _function(view: TenantView, name: str, workloads: Workloads) -> Iterator[Che
     for link in Link:
         if link == verdict.link:
             break
-        yield _in_order(function, link, verdict)
+        yield _in_order(view, function, link, verdict)
     message = f"Function {name} is {verdict.state}. {verdict.message}"
     fix = Fix.of(verdict.findings[0].fix) if verdict.findings else Fix()
     if (verdict.link, verdict.state) == (Link.PACKAGE, FunctionState.STARTING):
@@ -40,7 +42,7 @@ def _function(view: TenantView, name: str, workloads: Workloads) -> Iterator[Che
     elif verdict.state == FunctionState.BROKEN:
         yield Check(verdict.link, False, message, fix)
     else:
-        warnings = [finding.message for finding in verdict.findings]
+        warnings = [finding.message for finding in verdict.findings if finding.reason not in _OF_ITSELF]
         settled = verdict.state in (FunctionState.SERVING, FunctionState.IDLE)
         yield Check(verdict.link, True, " ".join([message, *warnings]), fix, verified=settled and not warnings)
 
@@ -63,7 +65,9 @@ def _with_its_package(view: TenantView, function: Function, verdict: Verdict) ->
     return broken(Link.PACKAGE, finding)
 
 
-def _in_order(function: Function, link: Link, verdict: Verdict) -> Check:
+def _in_order(view: TenantView, function: Function, link: Link, verdict: Verdict) -> Check:
+    if link == Link.FUNCTION and (lack := next((each for each in verdict.findings if each.reason in _OF_ITSELF), None)):
+        return Check(link, True, lack.message, Fix.of(lack.fix), verified=False)
     if link == Link.FUNCTION and verdict.unchecked:
         doubt = verdict.unchecked[0]
         return Check(link, True, f"Function {function.name} exists. {doubt.message}", Fix.of(doubt.fix), verified=False)
@@ -73,4 +77,8 @@ def _in_order(function: Function, link: Link, verdict: Verdict) -> Check:
         return Check(link, True, "A container function needs none.")
     if link == Link.ENVIRONMENT:
         return Check(link, True, f"Environment {function.environment.name} is in order.")
+    if (package := view.follow(Package, function.package)) and is_unchecked(view, package):
+        return Check(
+            link, True, f"{package.title} is built, but its archive was not looked up in storagesvc.", verified=False
+        )
     return Check(link, True, f"Package {function.package.name} is in order.")

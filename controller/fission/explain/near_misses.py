@@ -30,7 +30,9 @@ def _as_likely(on_path: list[RouteRow], taken: RouteRow | None) -> list[RouteRow
     place = on_path.index(taken)
     behind = [each for each in on_path[place + 1 :] if not (each.prefix and each.partial)]
     hidden = [each for each in behind if each.winner_trigger or (each.path == taken.path and not each.live)]
-    return [*on_path[:place], *hidden]
+    # GET and POST on one path are often two triggers, and neither is a mistake.
+    ahead = [each for each in on_path[:place] if not (each.live and each.path == taken.path)]
+    return [*ahead, *hidden]
 
 
 def _on_another_path_or_host(facts: Facts, request: Request, on_path: list[RouteRow]) -> Iterator[NearMiss]:

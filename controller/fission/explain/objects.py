@@ -49,6 +49,13 @@ def explain_object(facts: Facts, namespace: str, title: str) -> Explanation:
     return Explanation(None, [_absent(view, kind, name)])
 
 
+def names_an_object(text: str) -> bool:
+    try:
+        return "/" not in _parsed(text)[1]
+    except UnknownKind:
+        return False
+
+
 def _parsed(title: str) -> tuple[type[KubeObject], str]:
     """The kind may be written as `kubectl` takes or prints it."""
     word, _, name = title.strip().partition("/")
@@ -94,4 +101,4 @@ def _of_trigger(facts: Facts, view: TenantView, trigger: EventTrigger | CanaryCo
         fix = logs_of(view, service_of(trigger))
         link = Check("trigger", verdict.state != TriggerState.BROKEN, message, fix, verified=False)
     through = dependencies.of_trigger(view, trigger)
-    return chain(facts, view.name, [link], names, through=through, component="triggers")
+    return chain(facts, view.name, [link], names, through=through, component="fission.triggers")

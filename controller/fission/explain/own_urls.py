@@ -6,9 +6,16 @@ from controller.fission.explain.chain import chain
 from controller.fission.explain.facts import Check, Facts, Request
 from controller.fission.explain.route_links import authentication
 from controller.fission.objects import Function
+from controller.kube.objects import KubeNamespace
 
 PREFIX = "/fission-function/"
 INTERNAL_SERVICE, INTERNAL_PORT = "router-internal", "8889"
+
+
+def is_internal(facts: Facts, request: Request) -> bool:
+    """It goes to the router's second listener, which has no triggers."""
+    named = request.host.startswith(INTERNAL_SERVICE) or request.host.endswith(f":{INTERNAL_PORT}")
+    return named and request.path.startswith(PREFIX) and facts.install.is_at_least(1, 23)
 
 
 def links_for(facts: Facts, request: Request) -> list[Check] | None:
@@ -26,10 +33,13 @@ def _of_a_function(facts: Facts, request: Request) -> list[Check] | None:
     first, _, rest = request.path.removeprefix(PREFIX).partition("/")
     readings = [(first, rest.partition("/")[0]), ("default", first)]
     readings = [(namespace, name.partition(":")[0]) for namespace, name in readings]  # Without an alias or version.
-    visible = [(namespace, name) for namespace, name in readings if namespace and name and facts.sees(namespace)]
+    visible = [(namespace, name) for namespace, name in readings if name and facts.sees(namespace)]
+    visible = [each for each in visible if facts.view(each[0]).get(KubeNamespace, each[0])]
     if not visible:
         return None
     existing = [(namespace, name) for namespace, name in visible if facts.view(namespace).get(Function, name)]
+    if not existing and visible[0][0] != first and rest:
+        return None  # More likely a namespace that does not exist, than a function of that name in default.
     namespace, name = (existing or visible)[0]
     entry = [*authentication(facts.view(namespace)), _route(facts, request, namespace, name)]
     return chain(facts, namespace, entry, [name])
@@ -45,6 +55,6 @@ def _route(facts: Facts, request: Request, namespace: str, name: str) -> Check:
         return Check("route", True, message)
     message += f" From Fission 1.23 only the Service {INTERNAL_SERVICE} has it, and the public port answers 404."
     fix = Fix("Give the function an HTTPTrigger, and request that.")
-    if request.host and not (request.host.startswith(INTERNAL_SERVICE) or request.host.endswith(f":{INTERNAL_PORT}")):
+    if request.host and not is_internal(facts, request):
         return Check("route", False, message, fix)
     return Check("route", True, f"{message} It may also ask for a signature.", fix, verified=False)

@@ -9,6 +9,7 @@ from controller.findings import Fix
 from controller.fission.explain import fission_link, own_urls, route_links
 from controller.fission.explain.facts import Check, Explanation, Facts, NearMiss, Request
 from controller.fission.explain.near_misses import MOST_MISSES, near_misses
+from controller.fission.explain.objects import names_an_object
 from controller.fission.judges.wording import may_not_read
 from controller.fission.objects import HTTPTrigger
 from controller.fission.routes.lookup import matching
@@ -28,6 +29,9 @@ def explain_request(facts: Facts, method: str, host: str, path: str) -> Explanat
         hosts.add(host.rpartition(":")[0])
     request = Request(method.strip().upper() or "GET", host, storable(unquote(path), len(path)), frozenset(hosts))
 
+    if own_urls.is_internal(facts, request):
+        return Explanation(None, own_urls.links_for(facts, request) or _no_route(facts, request, []))
+
     matches = matching(facts.routes(request.path, hosts), request.path)
     fitting = [route for route in matches.routes if request.method in route.methods]
     live = [route for route in fitting if route.live]
@@ -35,7 +39,7 @@ def explain_request(facts: Facts, method: str, host: str, path: str) -> Explanat
     misses = near_misses(facts, request, matches.routes, route)
 
     if route and facts.sees(route.namespace):
-        checks = route_links.chain_of(facts, route, route_links.of_winner(facts, route, live[1:], host), host)
+        checks = route_links.chain_of(facts, route, route_links.of_winner(facts, route, live[1:], host), request)
     elif route:
         taken = Check(
             "route", False, "A trigger in another namespace takes this request.", Fix("Use another path or host.")
@@ -62,7 +66,12 @@ def _no_route(facts: Facts, request: Request, misses: list[NearMiss]) -> list[Ch
     elif misses:
         link = Check("route", False, f"No route matches {request}. {misses[0].message}", misses[0].fix)
     else:
-        link = Check("route", False, f"No route matches {request}.", Fix("Create an HTTPTrigger for it."))
+        hint = (
+            " To explain an object of that name, give its namespace with -n."
+            if names_an_object(request.path[1:])
+            else ""
+        )
+        link = Check("route", False, f"No route matches {request}.", Fix(f"Create an HTTPTrigger for it.{hint}"))
     return [*fission_link.for_router(view), link]
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from controller.findings import Fix, Reason
 from controller.fission.explain.chain import chain
-from controller.fission.explain.facts import Check, Facts
+from controller.fission.explain.facts import Check, Facts, Request
 from controller.fission.judges.ingresses import is_due, judge_ingress
 from controller.fission.judges.routes import finding_of
 from controller.fission.judges.verdicts import Link
@@ -14,10 +14,10 @@ from controller.fission.routes.rows import RouteRow
 from controller.fission.view import TenantView
 
 
-def chain_of(facts: Facts, route: RouteRow, link: Check, host: str = "") -> list[Check]:
-    """`link` is what is said of its route. `host` is the one that was asked for, if any."""
+def chain_of(facts: Facts, route: RouteRow, link: Check, request: Request | None = None) -> list[Check]:
+    """`link` is what is said of its route."""
     view = facts.view(route.namespace)
-    entry = [*_ingress(view, route, host), *authentication(view), link]
+    entry = [*_ingress(view, route, request), *authentication(view), link]
     if route.problem == Reason.FUNCTION_NOT_FOUND:
         missing = Check.failed(Link.FUNCTION, finding_of(route, view.install))
         return [*chain(facts, route.namespace, entry, ()), missing]
@@ -36,7 +36,8 @@ def of_winner(facts: Facts, route: RouteRow, rivals: Sequence[RouteRow], host: s
     if fault := own_fault(facts.view(route.namespace), route):
         return fault
     named = [each for each in rivals[:10] if facts.sees(each.namespace)]
-    if (owner := _owner_of_host(facts, [route, *named], host)) and owner is not route:
+    losers = [each for each in named if each.winner_trigger and (each.path == route.path or not each.partial)]
+    if (owner := _owner_of_host(facts, [route, *losers], host)) and owner is not route:
         message = (
             f"{route.title} takes this request, although {host} is the Ingress host of {owner.title}. "
             "The router ignores that host, and only spec.host separates two triggers."
@@ -73,12 +74,13 @@ def _owner_of_host(facts: Facts, routes: Sequence[RouteRow], host: str) -> Route
     return None
 
 
-def _ingress(view: TenantView, route: RouteRow, host: str) -> Iterator[Check]:
+def _ingress(view: TenantView, route: RouteRow, request: Request | None) -> Iterator[Check]:
     """It breaks the chain only if the URL shows that the request comes that way."""
     trigger = view.get(HTTPTrigger, route.trigger)
     if trigger is None or trigger.ingress is None or trigger.refusal:
         return
     own_host, path = trigger.ingress
+    host = request.host if request else ""
     comes_by_it = bool(host) and _covers(own_host, _bare(host))
     if finding := judge_ingress(view, trigger):
         check = Check.failed("ingress", finding)
@@ -86,6 +88,9 @@ def _ingress(view: TenantView, route: RouteRow, host: str) -> Iterator[Check]:
     elif host and not comes_by_it:
         message = f"Its Ingress is for {own_host}. A request for {host} must reach the router some other way."
         yield Check("ingress", True, message, Fix(f"Request it at {own_host}."), verified=False)
+    elif request and not request.path.startswith(path):
+        message = f"Its Ingress is for {path}, so this request arrives only if the ingress controller rewrites it."
+        yield Check("ingress", True, message, Fix("Give spec.ingressconfig.path the trigger's path."), verified=False)
     elif is_due(view, trigger):
         yield Check("ingress", True, f"The router has made its Ingress, for {own_host}{path}.")
     else:

@@ -2,13 +2,18 @@
 
 from controller.basics.text import counted
 from controller.config import Mode
-from controller.findings import Finding, Fix, Reason, Result
+from controller.findings import Finding, Fix, Reason, Result, Unchecked
 from controller.fission.archives import archive_id
 from controller.fission.judges.wording import may_not_read
 from controller.fission.objects import BuildStatus, Package
 from controller.fission.view import TenantView
 
 STOP_PRUNING = "Set Fission's Helm value storagesvc.archivePruner.enabled=false, and run `helm upgrade`."
+NOT_LOOKED_UP = Unchecked(
+    "Archive",
+    "nsdash does not check that storagesvc still holds the archives of these Packages.",
+    Fix("To have it check, set NSDASH_STORAGESVC_URL."),
+)
 
 
 def judge_archives(view: TenantView) -> Result:
@@ -30,7 +35,13 @@ def judge_archives(view: TenantView) -> Result:
             "add a NetworkPolicy that lets nsdash reach storagesvc."
         )
         findings.append(Finding("warning", Reason.ARCHIVES_UNCHECKED, view.title, view.archives_problem, fix))
-    return Result(findings, f"{counted(count, 'archive')} referred to." if count else "No stored archives.")
+    message = f"{counted(count, 'archive')} referred to." if count else "No stored archives."
+    return Result(findings, message, unchecked=[NOT_LOOKED_UP] if count and not view.config.storagesvc_url else [])
+
+
+def is_unchecked(view: TenantView, package: Package) -> bool:
+    """It has a stored archive, which nsdash has not seen in storagesvc's list."""
+    return bool(_ids(package)) and bool(view.archives_problem or not view.config.storagesvc_url)
 
 
 def lost_archive(view: TenantView, package: Package) -> Finding | None:

@@ -107,6 +107,10 @@ def what_stops(view: TenantView, package: Package) -> Finding | None:
 
 
 def _what_stops_its_build(view: TenantView, package: Package) -> Finding | None:
+    if package.without_namespace:
+        message = "It has no spec.environment.namespace. Fission does not assume its own, so it is never built."
+        fix = Fix(f"Set that to {package.namespace}", kubectl("edit", package))
+        return Finding("error", Reason.INVALID_REFERENCE, package.title, message, fix)
     environment = view.follow(Environment, package.environment)
     if environment is None:
         return None if view.unreadable(Environment) else environment_not_found(package)
@@ -122,7 +126,7 @@ def _what_stops_its_build(view: TenantView, package: Package) -> Finding | None:
 def _and_build_again(view: TenantView, finding: Finding, packages: Sequence[Package]) -> Finding:
     """A build that is `running` goes on waiting for the builder of the Environment as it was when it began."""
     running = next((each for each in packages if each.status == BuildStatus.RUNNING), None)
-    if running is None or finding.reason == Reason.ENVIRONMENT_NOT_FOUND:
+    if running is None or finding.reason not in (Reason.NO_BUILDER, Reason.BUILDER_UNAVAILABLE):
         return finding
     subresource = " --subresource status" if view.install.is_at_least(1, 25) else ""
     patch = f"""{kubectl("patch", running)}{subresource} --type merge -p '{{"status":{{"buildstatus":"pending"}}}}'"""

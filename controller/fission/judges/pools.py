@@ -1,9 +1,10 @@
 """A poolmgr function runs on a pod that is taken from its Environment's pool at the first request."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 
-from controller.findings import Fix, Reason
+from controller.findings import Finding, Fix, Reason
 from controller.fission.judges.readiness import READY, Readiness, Stage, readiness, what_is_stuck
 from controller.fission.judges.verdicts import (
     FunctionState,
@@ -17,6 +18,7 @@ from controller.fission.judges.verdicts import (
 from controller.fission.judges.wording import kubectl, may_not_read
 from controller.fission.names import ServiceName
 from controller.fission.objects import Environment, Executor, FissionTenant, Function, Package
+from controller.fission.pods import advice_for
 from controller.fission.view import TenantView
 from controller.fission.workloads import KEY_SCHEME, Deployment, Pod
 
@@ -45,13 +47,22 @@ def judge_pooled(
     pool = _pool(view, environment, deployments, warm, has_size=bool(image) or environment.poolsize > 0)
     subject = package if image else environment
     if pool.stage == Stage.READY:
-        idle = Verdict(FunctionState.IDLE, "A warm pod is ready for its next request.")
+        lost = tuple(_lost_pod(function, pods)) if own_pool else ()
+        idle = Verdict(FunctionState.IDLE, "A warm pod is ready for its next request.", findings=lost)
         return with_stuck_rollout(
             idle, subject, what_is_stuck(deployments[0], warm) if own_pool and deployments else None
         )
     if not own_pool and pool.stage != Stage.UNKNOWN:
         pool = replace(pool, cause="no pod of its Environment is ready", fix=Fix("Ask the Environment's owner."))
     return not_ready(pool, Reason.POOL_UNAVAILABLE, subject, "Its pool cannot serve")
+
+
+def _lost_pod(function: Function, pods: list[Pod]) -> Iterator[Finding]:
+    """The next request gets a new pod, which may well end the same way."""
+    pod = next((each for each in pods if each.function == function.uid and each.trouble and not each.deleting), None)
+    if pod:
+        fix = Fix(advice_for(pod.trouble), kubectl("describe", pod))
+        yield Finding("warning", Reason.WORKLOAD_UNAVAILABLE, function.title, f"Its pod {pod.name} {pod.cause}.", fix)
 
 
 def _is_image_of(package: Package, reference: str) -> bool:

@@ -72,7 +72,7 @@ def all_triggers(view: TenantView) -> list[EventTrigger | CanaryConfig]:
 
 def watched_resource(trigger: KubernetesWatchTrigger) -> str:
     """It is "" unless the trigger watches a known kind in its own namespace."""
-    return _WATCHABLE.get(trigger.source.lower(), "") if trigger.watched_namespace == trigger.namespace else ""
+    return _WATCHABLE.get(trigger.source.lower(), "") if trigger.watched_namespace in ("", trigger.namespace) else ""
 
 
 def judge_triggers(view: TenantView, denied: Collection[str] = ()) -> Result:
@@ -165,7 +165,11 @@ def _without_function(view: TenantView, trigger: KubeObject, name: str) -> Findi
     if view.get(Function, name):
         return None
     message = f"Its Function {name} does not exist here." if name else "It names no Function."
-    return _error(Reason.FUNCTION_NOT_FOUND, trigger, message, "Create the Function, or correct the reference")
+    advice = "Create the Function, or correct the reference"
+    if isinstance(trigger, KubernetesWatchTrigger) and not view.install.is_at_least(1, 24):
+        anew = f"{kubectl('get', trigger)} -o yaml | kubectl replace --force -f -"
+        advice = f"This Fission ignores an edit of a watch trigger until it is made anew, with `{anew}`. {advice}"
+    return _error(Reason.FUNCTION_NOT_FOUND, trigger, message, advice)
 
 
 def _without_service(view: TenantView, trigger: EventTrigger | CanaryConfig) -> TriggerVerdict | None:
@@ -205,9 +209,9 @@ def _connector(view: TenantView, trigger: MessageQueueTrigger) -> TriggerVerdict
                 f"{message} KEDA's CRDs are not installed.", Fix("Install KEDA, and create the trigger again.")
             )
         return _after_a_moment(view, trigger, unavailable(message, fix))
-    if scaler and scaler.refusal:
+    if scaler and scaler.mark and not scaler.mark.holds:
         fix = Fix("Check the broker's address and credentials", kubectl("describe", scaler))
-        return unavailable(f"KEDA has marked its ScaledObject {scaler.refusal}.", fix)
+        return unavailable(f"KEDA has marked its ScaledObject {scaler.mark}.", fix)
     if connector.wanted:
         state = readiness(view, trigger, [connector], [], startup=CONNECTOR_STARTUP, made_by=ServiceName.KEDA)
         if state.stage == Stage.BROKEN:
@@ -215,6 +219,10 @@ def _connector(view: TenantView, trigger: MessageQueueTrigger) -> TriggerVerdict
         if state.stage == Stage.STARTING:
             return TriggerVerdict(TriggerState.STARTING, f"{state.cause}.", recheck_in=state.recheck_in)
         return TriggerVerdict(TriggerState.READY, "Its connector is running.")
+    if scaler and not scaler.mark:
+        return TriggerVerdict(
+            TriggerState.UNKNOWN, "Its connector is scaled to zero, and KEDA has not marked its ScaledObject."
+        )
     if scaler:
         return TriggerVerdict(TriggerState.READY, "KEDA starts its connector when there are messages.")
     if unreadable := view.unreadable(ScaledObject):

@@ -92,3 +92,36 @@ def test_the_stored_bits_keep_their_meaning():
 )
 def test_a_version_outside_the_tested_ones_is_said(version, tested):
     assert (not Install(found=True, version=version).untested) == tested
+
+
+def test_a_router_that_is_a_daemon_set_is_judged_by_its_pods():
+    others = [each for each in services() if each.service != "router"]
+
+    def router(pods):
+        return at_a_glance(others, pods, NOW)
+
+    crashing = make(FissionPod, "router-x", "fission", service="router", trouble="crash", cause="crashes")
+    assert router([crashing, make(FissionPod, "router-y", "fission", service="router", ready=True)]).down == []
+    assert router([crashing]).outage(ServiceName.ROUTER).object == "DaemonSet/router"
+    assert router(None).state(ServiceName.ROUTER) == "unknown"
+
+
+def test_the_gap_between_two_pods_of_a_restart_is_no_outage():
+    plane = UP
+    for after, pods in ((0, [pod(deleting=NOW)]), (5, []), (6, [pod(created=NOW + 6)])):
+        plane = examine(services(available=0), pods, plane, NOW + after)
+        assert plane.down == []
+
+
+def test_a_service_with_no_probe_is_not_up_between_its_crashes_and_is_missed_once_it_has_gone():
+    def look(plane, after, *timer, pods=()):
+        timers = [make(FissionService, "timer", "fission", service="timer", wanted=1, available=each) for each in timer]
+        return examine([*services(), *timers], pods, plane, NOW + after)
+
+    crashing = [make(FissionPod, "timer-x", "fission", service="timer", trouble="crash", cause="crashes")]
+    plane, states = UP, []
+    for after, available in ((0, 0), (10, 1), (11, 0), (40, 1), (49, 1), (50, 1)):
+        plane = look(plane, after, available, pods=[] if available else crashing)
+        states.append(plane.state(ServiceName.TIMER))
+    assert states == ["down"] * 5 + ["up"]
+    assert look(look(plane, 60), 60 + RESTART_TAKES).down == ["timer"]

@@ -129,3 +129,9 @@ def test_on_1_22_a_pod_can_read_only_the_packages_of_the_namespace_that_it_runs_
     ours = function(executor, environment=Reference("b", "env"), package=Reference(package_in, "pkg"))
     found = judged(ours, PACKAGE, *theirs, executor=Executor(executor), now=CREATED, install={"version": "1.22.0"})
     assert ("InvalidReference Function/f" in found) == refused
+
+
+def test_a_pooled_functions_own_pod_that_was_killed_is_named_although_the_pool_is_warm():
+    killed = make(Pod, "p", **POOL, function="f", specialised=True, trouble="memory", cause="was OOMKilled")
+    seen = (function(), ENVIRONMENT, PACKAGE, make(Deployment, "d", **POOL, available=1), killed)
+    assert judged(*seen) == ("idle", "WorkloadUnavailable Function/f")

@@ -1,5 +1,6 @@
 import pytest
 
+from controller.config import Config, Mode
 from controller.fission.judges.tenancy import judge_tenancy
 from controller.fission.judges.termination import judge_termination
 from controller.fission.objects import FissionTenant
@@ -53,3 +54,11 @@ def test_a_deletion_is_blocked_only_when_something_says_so_and_fissions_finalize
     )
     assert other.fix.command.startswith("kubectl api-resources") and other.fix.command.endswith("-n a")
     assert fissions.fix.command.startswith("kubectl get functions")
+
+
+def test_a_fork_that_is_only_guessed_is_unchecked():
+    def unchecked(config):
+        seen = view(labels={"fission.io/managed": "true"}, config=config, install={"mode": "label", "listed": []})
+        return [each.what for each in judge_tenancy(seen, []).unchecked]
+
+    assert (unchecked(Config()), unchecked(Config(fission_mode=Mode.LABEL))) == (["Fission's mode"], [])
