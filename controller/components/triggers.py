@@ -12,13 +12,8 @@ from controller.contract.sighting import existing
 from controller.contract.snapshot import Snapshot
 from controller.contract.writes import Address
 from controller.findings import FailureReason, Fix, Result, Unchecked, soonest
-from controller.fission.judges.triggers import (
-    EVENT_TRIGGERS,
-    all_triggers,
-    judge_triggers,
-    service_of,
-    watched_resource,
-)
+from controller.fission.judges.trigger_verdicts import service_of
+from controller.fission.judges.triggers import EVENT_TRIGGERS, all_triggers, judge_triggers, watched_resource
 from controller.fission.names import ServiceName
 from controller.fission.objects import Function, HTTPTrigger
 from controller.fission.triggers import CanaryConfig, Connector, KubernetesWatchTrigger, ScaledObject

@@ -2,28 +2,18 @@
 
 It is worked out once, by the leader, and stored once. A tenant only stores which services it depends on. So
 an outage changes the health of thousands of tenants at once, with no round and no history row for any.
-
-A service with no ready pod may only be restarting. It is down at once if it is scaled to zero or a pod of it
-is stuck. While a pod is coming or going it gets `RESTART_TAKES`. With no such sign it gets only a moment.
-A service with no readiness probe looks ready between its crashes, so after one it must stay so for `STEADY`.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any
 
 import msgspec
 
-from controller.basics.text import span
 from controller.findings import Finding, Fix, Reason
-from controller.fission.names import CORE, ServiceName
-from controller.fission.pods import Trouble, advice_for
-from controller.fission.workloads import FissionPod, FissionService
+from controller.fission.names import ServiceName
 
-RESTART_TAKES, A_MOMENT = 30, 1
-CATCHING_UP, STEADY = 15, 10
-_PROBED = (ServiceName.ROUTER, ServiceName.EXECUTOR, ServiceName.STORAGESVC, ServiceName.WEBHOOK)
-_ALWAYS_INSTALLED = (ServiceName.TIMER, ServiceName.KUBEWATCHER)  # Missed only once they have been seen.
+RESTART_TAKES, CATCHING_UP = 30, 15
 
 EFFECTS = {
     ServiceName.ROUTER: "no request or trigger reaches any function",
@@ -110,108 +100,3 @@ def as_bits(names: Iterable[ServiceName]) -> int:
 
 def from_bits(bits: int) -> list[ServiceName]:
     return [name for place, name in enumerate(ServiceName) if bits >> place & 1]
-
-
-def examine(
-    deployments: Sequence[FissionService], pods: Sequence[FissionPod] | None, before: ControlPlane, now: float
-) -> ControlPlane:
-    """`pods` is None if they cannot be read."""
-    if not any(each.service in CORE for each in deployments):
-        return ControlPlane()  # Fission is not installed, which is no outage.
-    services: dict[str, ServiceHealth] = {}
-    # If a service has two Deployments, one that is up is enough.
-    for deployment in sorted(deployments, key=lambda each: each.available):
-        own = None if pods is None else [pod for pod in pods if pod.service == deployment.service]
-        services[deployment.service] = _health(deployment, own, before.services.get(deployment.service), now)
-    if ServiceName.ROUTER not in services and (
-        router := _daemon_set(pods, before.services.get(ServiceName.ROUTER), now)
-    ):
-        services[ServiceName.ROUTER] = router
-    for name in (*CORE, *(each for each in _ALWAYS_INSTALLED if each in before.services)):
-        if name not in services:
-            services[name] = _missing(name, before.services.get(name), now)
-    return ControlPlane(
-        services,
-        deployments[0].namespace,
-        authenticates=any(each.authenticates for each in deployments),
-        bucket=next((each.bucket for each in deployments if each.bucket), ""),
-    )
-
-
-def at_a_glance(deployments: Sequence[FissionService], pods: Sequence[FissionPod] | None, now: float) -> ControlPlane:
-    """For a caller that looks only once. What the Deployments do not date is taken to have lasted."""
-    long_ago = now - RESTART_TAKES
-    since: dict[str, float] = dict.fromkeys(CORE, long_ago)
-    since |= {each.service: each.unavailable_since or long_ago for each in deployments}
-    before = {name: ServiceHealth(ServiceState.RESTARTING, name, since=moment) for name, moment in since.items()}
-    return examine(deployments, pods, ControlPlane(before), now)
-
-
-def _daemon_set(pods: Sequence[FissionPod] | None, before: ServiceHealth | None, now: float) -> ServiceHealth | None:
-    """Fission's chart can run the router as a DaemonSet, which is judged by its pods alone."""
-    name = ServiceName.ROUTER
-    if pods is None:
-        return ServiceHealth(ServiceState.UNKNOWN, name)
-    own = [pod for pod in pods if pod.service == name]
-    if not own:
-        return None
-    available = sum(pod.ready and not pod.deleting for pod in own)
-    stand_in = FissionService(
-        name=name, namespace=own[0].namespace, service=name, version="", env={}, available=available, has_status=True
-    )
-    return _health(stand_in, own, before, now, "DaemonSet")
-
-
-def _missing(name: str, before: ServiceHealth | None, now: float) -> ServiceHealth:
-    """Helm creates and deletes the Deployments one after another."""
-    since = before.since if before and before.since else now
-    state = ServiceState.DOWN if now - since >= RESTART_TAKES else ServiceState.RESTARTING
-    return ServiceHealth(state, name, "does not exist", "Restore it with `helm upgrade`.", since=since)
-
-
-def _health(
-    deployment: FissionService,
-    pods: Collection[FissionPod] | None,
-    before: ServiceHealth | None,
-    now: float,
-    kind: str = "Deployment",
-) -> ServiceHealth:
-    name, where = deployment.name, f"-n {deployment.namespace}"
-    since = before.since if before and before.since else deployment.unavailable_since or now
-    if deployment.wanted == 0:
-        command = f"kubectl scale {where} deployment/{name} --replicas 1"
-        return ServiceHealth(ServiceState.DOWN, name, "is scaled to 0", "Start it again", command, since)
-    if deployment.available and before and before.crashed and deployment.service not in _PROBED:
-        ready_since = before.ready_since or now
-        if now - ready_since < STEADY:
-            return msgspec.structs.replace(before, ready_since=ready_since)
-    if deployment.available:
-        was_away = before is not None and bool(before.since)
-        recovered_at = now if was_away else (before.recovered_at if before else 0)
-        return ServiceHealth(ServiceState.UP, name, recovered_at=recovered_at)
-
-    living = [pod for pod in pods or () if not pod.deleting]
-    pod = next((each for each in living if each.trouble), next((each for each in living if each.cause), None))
-    if pod:
-        cause, advice = f"has no ready pod: pod {pod.name} {pod.cause}", advice_for(pod.trouble)
-        command = f"kubectl describe {where} pod/{pod.name}"
-    else:
-        cause = f"has no ready pod: {deployment.failure.rstrip('.')}" if deployment.failure else "has no ready pod"
-        advice = "See why in its events"
-        command = f"kubectl describe {where} {kind.lower()}/{name}"
-
-    hopeless = bool(deployment.failure or (pod and pod.trouble))
-    if not deployment.has_status and not hopeless:
-        return ServiceHealth(ServiceState.UNKNOWN, name)
-    crashed = bool(pod and pod.trouble in (Trouble.CRASH, Trouble.MEMORY)) or bool(before and before.crashed)
-    down = ServiceHealth(ServiceState.DOWN, name, cause, advice, command, since, kind=kind, crashed=crashed)
-    # An outage does not end because its pod is trying once more.
-    if hopeless or (before and before.state == ServiceState.DOWN):
-        return down
-    # With the strategy Recreate there is no pod at all for a while.
-    moving = pods is None or any(each.deleting or now - each.created < RESTART_TAKES for each in pods)
-    in_motion = moving or bool(before and before.in_motion)
-    if now - since < (RESTART_TAKES if in_motion else A_MOMENT):
-        cause = f"is restarting, which may take {span(RESTART_TAKES)}"
-        return ServiceHealth(ServiceState.RESTARTING, name, cause, since=since, in_motion=in_motion)
-    return down

@@ -6,7 +6,8 @@ import msgspec
 
 from controller.config import Config
 from controller.database import signals
-from controller.fission.control_plane import ControlPlane, examine
+from controller.fission.control_plane import ControlPlane
+from controller.fission.judges.services import examine
 from controller.fission.workloads import FissionPod, FissionService
 from controller.kube.kinds import Availability
 from controller.leader.cache import Cache

@@ -10,10 +10,10 @@ from controller.components import Component, roles
 from controller.config import Config, Mode
 from controller.contract.failures import ROLES_COMMAND
 from controller.findings import Fix
-from controller.fission import control_plane
 from controller.fission.control_plane import ServiceState
 from controller.fission.install import Install, detect
 from controller.fission.judges.archives import STOP_PRUNING
+from controller.fission.judges.services import at_a_glance
 from controller.fission.objects import FISSION, Environment, FissionTenant, Function, HTTPTrigger, Package
 from controller.fission.workloads import FissionPod, FissionService
 from controller.kube.client import KubeClient
@@ -100,7 +100,7 @@ async def _services(client: KubeClient, config: Config, services: list[FissionSe
         if error.status != 403:
             raise
         pods = None
-    plane = control_plane.at_a_glance(services, pods, time.time())
+    plane = at_a_glance(services, pods, time.time())
     if outages := [plane.outage(name) for name in plane.down]:
         return [Check("services", "error", each.message, Fix.of(each.fix)) for each in outages]
     if not plane.services:

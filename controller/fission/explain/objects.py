@@ -6,7 +6,8 @@ from controller.fission.explain.chain import chain
 from controller.fission.explain.facts import Check, Explanation, Facts
 from controller.fission.judges import dependencies
 from controller.fission.judges.routes import finding_of
-from controller.fission.judges.triggers import TriggerState, judge_trigger, service_of
+from controller.fission.judges.trigger_verdicts import TriggerState, service_of
+from controller.fission.judges.triggers import judge_trigger
 from controller.fission.judges.wording import logs_of, may_not_read
 from controller.fission.objects import Function, HTTPTrigger
 from controller.fission.routes.rows import RouteRow

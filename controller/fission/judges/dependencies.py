@@ -2,7 +2,8 @@
 
 from controller.fission.archives import archive_id
 from controller.fission.install import Served
-from controller.fission.judges.triggers import all_triggers, service_of
+from controller.fission.judges.trigger_verdicts import service_of
+from controller.fission.judges.triggers import all_triggers
 from controller.fission.names import ServiceName
 from controller.fission.objects import Function, Package
 from controller.fission.triggers import CanaryConfig, Connector, EventTrigger, MessageQueueTrigger

@@ -2,9 +2,10 @@ import random
 
 import pytest
 
-from controller.fission.control_plane import RESTART_TAKES, ControlPlane, as_bits, at_a_glance, examine, from_bits
+from controller.fission.control_plane import RESTART_TAKES, ControlPlane, as_bits, from_bits
 from controller.fission.install import Install
 from controller.fission.judges import dependencies
+from controller.fission.judges.services import at_a_glance, examine
 from controller.fission.names import CORE, ServiceName
 from controller.fission.objects import Function, Package
 from controller.fission.triggers import Connector, MessageQueueTrigger, TimeTrigger

@@ -1,0 +1,57 @@
+"""Whether a canary can move traffic from one function to another."""
+
+import re
+
+from controller.findings import Finding, Fix, Reason
+from controller.fission.judges.trigger_verdicts import (
+    TriggerState,
+    TriggerVerdict,
+    error_to_edit,
+    failing,
+    without_function,
+    without_service,
+)
+from controller.fission.judges.wording import kubectl
+from controller.fission.objects import HTTPTrigger
+from controller.fission.triggers import (
+    CanaryConfig,
+)
+from controller.fission.view import TenantView
+
+_GO_DURATION = re.compile(r"\+?(?:[0-9.]+(?:ns|us|µs|ms|s|m|h))+")
+
+
+def judge_canary(view: TenantView, canary: CanaryConfig) -> TriggerVerdict:
+    if canary.status in ("failed", "aborted"):
+        ended = "failed" if canary.status == "failed" else "was aborted"
+        message = f"The canary {ended}, and traffic has not moved to {canary.new_function}."
+        fix = Fix("Correct that function and start another canary, or remove this one", kubectl("delete", canary))
+        return TriggerVerdict(
+            TriggerState.FINISHED, message, Finding("warning", Reason.CANARY_FAILED, canary.title, message, fix)
+        )
+    if canary.is_over:
+        return TriggerVerdict(TriggerState.FINISHED, f"All traffic has moved to {canary.new_function}.")
+    for name in (canary.old_function, canary.new_function):
+        if finding := without_function(view, canary, name):
+            return failing(finding)
+    if why := _why_stalled(view, canary):
+        return failing(error_to_edit(Reason.TRIGGER_NOT_READY, canary, f"It cannot move on: {why}.", "Correct that"))
+    moving = TriggerVerdict(
+        TriggerState.READY, f"It is moving traffic from {canary.old_function} to {canary.new_function}."
+    )
+    return without_service(view, canary) or moving
+
+
+def _why_stalled(view: TenantView, canary: CanaryConfig) -> str:
+    if canary.increment <= 0:
+        return "spec.weightincrement is not above 0"
+    if not _GO_DURATION.fullmatch(canary.interval) or not re.search("[1-9]", canary.interval):
+        return "spec.duration is not a duration above 0, such as 30s"
+    if view.unreadable(HTTPTrigger):
+        return ""
+    trigger = view.get(HTTPTrigger, canary.trigger)
+    if trigger is None:
+        return f"its HTTPTrigger {canary.trigger} does not exist"
+    if not {canary.old_function, canary.new_function} <= set(trigger.functions):
+        return f"its HTTPTrigger {canary.trigger} does not have weights for both functions"
+    return ""

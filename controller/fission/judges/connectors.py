@@ -1,0 +1,53 @@
+"""A KEDA trigger consumes its topic through a connector Deployment, which a ScaledObject starts."""
+
+from controller.findings import Finding, Fix, Reason
+from controller.fission.judges.readiness import Stage, readiness
+from controller.fission.judges.trigger_verdicts import TriggerState, TriggerVerdict, after_a_moment, failing
+from controller.fission.judges.wording import kubectl, logs_of, may_not_read
+from controller.fission.names import ServiceName
+from controller.fission.triggers import (
+    Connector,
+    MessageQueueTrigger,
+    ScaledObject,
+)
+from controller.fission.view import TenantView
+from controller.kube.kinds import Availability
+
+CONNECTOR_STARTUP = 300
+
+
+def judge_connector(view: TenantView, trigger: MessageQueueTrigger) -> TriggerVerdict:
+    def unavailable(message: str, fix: Fix) -> TriggerVerdict:
+        return failing(Finding("error", Reason.CONNECTOR_UNAVAILABLE, trigger.title, message, fix))
+
+    if unreadable := view.unreadable(Connector):
+        return TriggerVerdict(TriggerState.UNKNOWN, f"{may_not_read(unreadable)}.")
+    connector, scaler = view.get(Connector, trigger.name), view.get(ScaledObject, trigger.name)
+    if connector is None:
+        message, fix = "It has no connector Deployment, so nothing consumes its topic.", logs_of(view, ServiceName.KEDA)
+        if view.kinds.get(ScaledObject.kind.name) == Availability.ABSENT:
+            return unavailable(
+                f"{message} KEDA's CRDs are not installed.", Fix("Install KEDA, and create the trigger again.")
+            )
+        return after_a_moment(view, trigger, unavailable(message, fix))
+    if scaler and scaler.mark and not scaler.mark.holds:
+        fix = Fix("Check the broker's address and credentials", kubectl("describe", scaler))
+        return unavailable(f"KEDA has marked its ScaledObject {scaler.mark}.", fix)
+    if connector.wanted:
+        state = readiness(view, trigger, [connector], [], startup=CONNECTOR_STARTUP, made_by=ServiceName.KEDA)
+        if state.stage == Stage.BROKEN:
+            return unavailable(f"Its connector cannot consume: {state.cause}.", state.fix)
+        if state.stage == Stage.STARTING:
+            return TriggerVerdict(TriggerState.STARTING, f"{state.cause}.", recheck_in=state.recheck_in)
+        return TriggerVerdict(TriggerState.READY, "Its connector is running.")
+    if scaler and not scaler.mark:
+        return TriggerVerdict(
+            TriggerState.UNKNOWN, "Its connector is scaled to zero, and KEDA has not marked its ScaledObject."
+        )
+    if scaler:
+        return TriggerVerdict(TriggerState.READY, "KEDA starts its connector when there are messages.")
+    if unreadable := view.unreadable(ScaledObject):
+        return TriggerVerdict(TriggerState.UNKNOWN, f"Its connector is scaled to zero, and {may_not_read(unreadable)}.")
+    return unavailable(
+        "Its connector is scaled to zero, and has no ScaledObject to start it.", logs_of(view, ServiceName.KEDA)
+    )

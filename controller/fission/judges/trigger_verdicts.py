@@ -1,0 +1,96 @@
+"""What is said of one trigger or canary, and the faults that any of them can have."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from controller.findings import Finding, Fix, Reason
+from controller.fission.install import Served
+from controller.fission.judges.readiness import FIRST_MOMENT, JUST_AFTER
+from controller.fission.judges.wording import kubectl
+from controller.fission.names import ServiceName
+from controller.fission.objects import Function
+from controller.fission.triggers import (
+    CanaryConfig,
+    Connector,
+    EventTrigger,
+    KubernetesWatchTrigger,
+    MessageQueueTrigger,
+    TimeTrigger,
+)
+from controller.fission.view import TenantView
+from controller.kube.kinds import KubeObject
+
+_HELM_VALUES = {
+    ServiceName.KAFKA: "kafka.enabled",
+    ServiceName.KEDA: "mqt_keda.enabled",
+    ServiceName.CANARY: "canaryDeployment.enabled",
+}
+
+
+class TriggerState(StrEnum):
+    READY = "ready"
+    STARTING = "starting"
+    BROKEN = "broken"
+    FINISHED = "finished"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class TriggerVerdict:
+    """Of the trigger itself. Its function has a verdict of its own."""
+
+    state: TriggerState
+    message: str
+    finding: Finding | None = None
+    recheck_in: float | None = None
+
+
+def service_of(trigger: EventTrigger | CanaryConfig) -> ServiceName:
+    if isinstance(trigger, MessageQueueTrigger):
+        return ServiceName.KEDA if trigger.keda else ServiceName.KAFKA
+    if isinstance(trigger, CanaryConfig):
+        return ServiceName.CANARY
+    return ServiceName.TIMER if isinstance(trigger, TimeTrigger) else ServiceName.KUBEWATCHER
+
+
+def failing(finding: Finding) -> TriggerVerdict:
+    return TriggerVerdict(TriggerState.BROKEN, finding.message, finding)
+
+
+def error_to_edit(reason: Reason, trigger: KubeObject, message: str, advice: str) -> Finding:
+    return Finding("error", reason, trigger.title, message, Fix(advice, kubectl("edit", trigger)))
+
+
+def without_function(view: TenantView, trigger: KubeObject, name: str) -> Finding | None:
+    """Fission marks such a trigger Ready all the same."""
+    if view.get(Function, name):
+        return None
+    message = f"Its Function {name} does not exist here." if name else "It names no Function."
+    advice = "Create the Function, or correct the reference"
+    if isinstance(trigger, KubernetesWatchTrigger) and not view.install.is_at_least(1, 24):
+        anew = f"{kubectl('get', trigger)} -o yaml | kubectl replace --force -f -"
+        advice = f"This Fission ignores an edit of a watch trigger until it is made anew, with `{anew}`. {advice}"
+    return error_to_edit(Reason.FUNCTION_NOT_FOUND, trigger, message, advice)
+
+
+def without_service(view: TenantView, trigger: EventTrigger | CanaryConfig) -> TriggerVerdict | None:
+    """An outage is one finding of Fission's, and an unserved namespace one of the tenant's. Neither is repeated."""
+    service = service_of(trigger)
+    if view.served != Served.YES:
+        return TriggerVerdict(TriggerState.UNKNOWN, "Fission is not known to serve this namespace.")
+    if view.control_plane.lacks(service):
+        how = f"Set its Helm value {_HELM_VALUES[service]}=true, and run" if service in _HELM_VALUES else "Run"
+        message = f"Fission is installed without its service {service}, so nothing acts on it."
+        return failing(
+            Finding("error", Reason.TRIGGER_NOT_READY, trigger.title, message, Fix(f"{how} `helm upgrade`."))
+        )
+    if view.control_plane.is_down(service) and not view.get(Connector, trigger.name):
+        return TriggerVerdict(TriggerState.BROKEN, f"Fission's {service} is down.")
+    return None
+
+
+def after_a_moment(view: TenantView, trigger: KubeObject, verdict: TriggerVerdict) -> TriggerVerdict:
+    left = trigger.created + FIRST_MOMENT - view.now
+    if left > 0:
+        return TriggerVerdict(TriggerState.STARTING, "Fission has yet to take it up.", recheck_in=left + JUST_AFTER)
+    return verdict
