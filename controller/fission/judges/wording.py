@@ -12,7 +12,9 @@ def kubectl(verb: str, subject: KubeObject) -> str:
 
 
 def logs_of(view: TenantView, service: str) -> Fix:
-    """Of one of Fission's own services."""
+    """Of one of Fission's own services. One that is down may have no log, and must be mended first."""
+    if down := next((each for each in view.control_plane.down if each == service), None):
+        return Fix.of(view.control_plane.outage(down).fix)
     return Fix(command=f"kubectl logs -n {view.config.fission_namespace} deployment/{service}")
 
 
