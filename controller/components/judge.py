@@ -17,6 +17,7 @@ from controller.kube.deadline import clock_stopped
 from controller.kube.reviews import Access
 
 MANY_OBJECTS = 300
+_WITH_HELM = "with `helm upgrade`. For one that was edited, Helm 4 also needs --force-conflicts."
 _LARGE_TENANTS = ThreadPoolExecutor(64, "judge")  # Many, so that one tenant's judges cannot take them all.
 
 
@@ -74,9 +75,9 @@ def _how_to_grant(view: TenantView, denied: Sequence[Access]) -> Fix:
     if view.install.mode == Mode.LABEL:
         return Fix(command=ROLES_COMMAND)
     if view.install.mode == Mode.STATIC or view.name in view.install.listed:
-        return Fix("Restore Fission's Roles and RoleBindings in this namespace with `helm upgrade`.")
+        return Fix(f"Restore Fission's Roles and RoleBindings in this namespace {_WITH_HELM}")
     # The tenant controller grants only workloads, and only in dynamic mode.
     if view.install.mode == Mode.CLUSTER or any(".fission.io" in access.resource for access in denied):
-        return Fix("Restore Fission's ClusterRoles and ClusterRoleBindings with `helm upgrade`.")
+        return Fix(f"Restore Fission's ClusterRoles and ClusterRoleBindings {_WITH_HELM}")
     restart = f"kubectl rollout restart -n {view.config.fission_namespace} deployment/tenantcontroller"
     return Fix("Restart Fission's tenantcontroller, which creates the missing bindings only then", restart)

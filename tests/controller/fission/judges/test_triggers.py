@@ -3,6 +3,7 @@ import pytest
 from controller.fission.conditions import Mark
 from controller.fission.control_plane import ControlPlane, ServiceHealth
 from controller.fission.judges.triggers import judge_triggers
+from controller.fission.judges.wording import logs_of
 from controller.fission.objects import Function, HTTPTrigger
 from controller.fission.triggers import CanaryConfig, KubernetesWatchTrigger, MessageQueueTrigger, TimeTrigger
 from controller.kube.kinds import project
@@ -65,3 +66,9 @@ def test_a_denied_review_breaks_only_a_watch_that_fission_has_not_marked():
     seen = (watch("refused", source="Job"), watch("running", source="job", mark=READY), watch("other", source="pod"))
     result = judge_triggers(view(*FUNCTIONS, *seen), {"jobs.batch"})
     assert [each.object for each in result.findings] == ["KubernetesWatchTrigger/refused"]
+
+
+def test_the_log_of_a_service_that_is_down_is_not_offered():
+    plane = ControlPlane({"timer": ServiceHealth("down", "timer", command="kubectl scale")})
+    assert logs_of(view(control_plane=plane), "timer").command == "kubectl scale"
+    assert logs_of(view(control_plane=plane), "router").command.startswith("kubectl logs")
