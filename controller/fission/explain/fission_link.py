@@ -32,10 +32,9 @@ def for_functions(view: TenantView, functions: Sequence[Function], through: Iter
             needed |= dependencies.of_package(package)
     if (link := _link(view, needed)) or not functions:
         return link
-    doubt = "This function's pods are running, so it answers if the router already knows their address."
+    doubt = "This function's pods are running, but it answers only while the router remembers their address."
     return [
-        replace(each, ok=True, message=f"{each.message} {doubt}", verified=False)
-        for each in _link(view, {ServiceName.EXECUTOR})
+        replace(each, message=f"{each.message} {doubt}", verified=False) for each in _link(view, {ServiceName.EXECUTOR})
     ]
 
 
