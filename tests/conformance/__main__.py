@@ -17,6 +17,7 @@ def main():
     parser = argparse.ArgumentParser(prog="make conformance PROGRAMS=… CHECKOUT=…", usage="%(prog)s")
     parser.add_argument("--programs", default="")
     parser.add_argument("--checkout", default="")
+    parser.add_argument("--scenarios", default="*")
     given, others = parser.parse_known_args()
     release = Release(Path(given.programs).expanduser().resolve(), Path(given.checkout).expanduser().resolve())
     if not given.programs or any(not os.access(release.programs / name, os.X_OK) for name in PROGRAMS):
@@ -35,10 +36,11 @@ def main():
     except StartupError as error:
         parser.error(f"a program could not be fetched: {error}")
     os.environ |= {"LAB_PROGRAMS": str(release.programs), "LAB_CHECKOUT": str(release.checkout)}
+    os.environ["LAB_SCENARIOS"] = given.scenarios
     isolate = ["unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
     if os.geteuid() != 0:
         isolate.append("--map-root-user")
-    pytest = [sys.executable, "-m", "pytest", str(Path(__file__).with_name("live")), "-v", "--timeout=900", *others]
+    pytest = [sys.executable, "-m", "pytest", str(Path(__file__).with_name("live")), "-v", "--timeout=1800", *others]
     os.execvp("unshare", [*isolate, *pytest])
 
 

@@ -1,5 +1,7 @@
 """Cuts a cluster's objects down to the fields that nsdash reads."""
 
+import threading
+import time
 from urllib.parse import urlencode
 
 from msgspec.structs import replace
@@ -14,6 +16,9 @@ from tests.support.objects import KINDS
 UNRECORDED = ("RoleBinding", "ClusterRole", "ClusterRoleBinding")
 # What `project` itself reads of every object.
 METADATA = ("name", "namespace", "uid", "creationTimestamp", "deletionTimestamp")
+# Variables that matter to nsdash, though they are not among the settings that it keeps.
+TELLING = ("AUTH_USERNAME", "STORAGE_S3_BUCKET_NAME")
+PERIOD = 1
 
 
 def list_path(kind):
@@ -21,23 +26,37 @@ def list_path(kind):
     return f"{path}?{urlencode({'labelSelector': kind.selector})}"
 
 
-def read_objects(cluster, namespaces):
-    """What nsdash's watches show of these namespaces, and of how Fission is installed. By kind."""
-    found = {}
-    for kind, declared in KINDS.items():
-        if kind in UNRECORDED:
-            continue
+class Survey:
+    """What nsdash's watches show. Scenarios share each reading, or the lab would do little else than list."""
+
+    def __init__(self, cluster):
+        self._cluster, self._lock = cluster, threading.Lock()
+        self._taken, self._objects = 0.0, {}
+
+    def of(self, namespaces):
+        """When it was read, which is after this call, and by kind each object with its projection."""
+        asked = time.monotonic()
+        with self._lock:
+            if self._taken < asked:
+                time.sleep(max(0, self._taken + PERIOD - time.monotonic()))
+                self._taken = time.monotonic()
+                self._objects = {kind: self._list(KINDS[kind]) for kind in KINDS if kind not in UNRECORDED}
+            taken, objects = self._taken, self._objects
+        found = {}
+        for kind, listed in objects.items():
+            wanted = {*namespaces, "fission", *(["kube-system"] if kind == "Namespace" else [])}
+            if kept := [(raw, seen) for raw, seen in listed if seen and seen.namespace in wanted]:
+                found[kind] = kept
+        return taken, found
+
+    def _list(self, declared):
         try:
-            listed = cluster.request("GET", list_path(declared.kind))["items"]
+            listed = self._cluster.request("GET", list_path(declared.kind))["items"]
         except ApiError as error:
             if error.status != 404:
                 raise
-            continue
-        projected = [(raw, project(declared, raw)) for raw in listed]
-        wanted = {*namespaces, "fission", *(["kube-system"] if kind == "Namespace" else [])}
-        if kept := [raw for raw, seen in projected if seen and seen.namespace in wanted]:
-            found[kind] = kept
-    return found
+            return []
+        return [(raw, project(declared, raw)) for raw in listed]
 
 
 def cut(kind, raw):
@@ -52,7 +71,8 @@ def cut(kind, raw):
     kept, seen = reader.kept(), project(declared, raw)
     if kind == "FissionService":  # It passed over most variables, having read only their names.
         for container in kept["spec"]["template"]["spec"]["containers"]:
-            container["env"] = [variable for variable in container["env"] if variable["name"] in seen.env]
+            if "env" in container:
+                container["env"] = [each for each in container["env"] if each["name"] in (*seen.env, *TELLING)]
     # The revision of one of nsdash's objects covers all of it, and no judge reads that.
     assert replace(project(declared, kept), revision=seen.revision) == seen, kept
     return kept

@@ -1,111 +1,149 @@
 """Plays a scenario in the lab, and notes the cluster, Fission's answer and nsdash's verdict at each moment."""
 
-import shlex
+import json
 import time
+from contextlib import suppress
 from urllib.parse import unquote
 
 from controller.components import accounts, catalog
 from controller.components.judge import Judge
-from controller.kube.kinds import project
-from tests.conformance.agreement import disagreements
-from tests.conformance.cutting import cut, read_objects
+from controller.leader.storagesvc import StorageError
+from tests.conformance.actions import Actions
+from tests.conformance.agreement import Verdict, changes_something, commands_shown, disagreements, untried
+from tests.conformance.cutting import cut
 from tests.conformance.recording import Moment
 from tests.conformance.replay import right
-from tests.support.objects import KINDS
 from tests.support.waiting import until
 
-QUIET, PATIENCE = 3, 40
+# All in seconds.
+QUIET = 2
+TIMEOUT, TIMEOUT_IF_BROKEN = 30, 6
+TIME_TO_CURE = 150  # The executor waits 120 for a Deployment before it looks at its Function again.
+WATCHERS = {"timetriggers": "fission-timer", "kuberneteswatchtriggers": "fission-kubewatcher"}
+STUCK = ("CrashLoopBackOff", "ImagePullBackOff", "CreateContainerConfigError", "Unschedulable")
 
 
 class Recorder:
-    def __init__(self, site, app, scenario):
-        self._site, self._app, self._scenario = site, app, scenario
+    def __init__(self, site, app, survey, scenario):
+        self._site, self._app, self._survey, self.scenario = site, app, survey, scenario
+        self._actions = Actions(site, app, scenario.name, self._settle)
+        self._shown = []  # The commands that nsdash has shown since the last fix.
         self.moments, self.disagreements = [], []
 
     def play(self):
-        site, scenario = self._site, self._scenario
-        site.patch("Namespace", scenario.name, metadata={"labels": scenario.labels})
+        for name in self.scenario.tenants:
+            self._site.patch("Namespace", name, metadata={"labels": self.scenario.labels})
         self._settle()
-        for manifest in scenario.objects:
-            site.create(manifest)
-        self._record("its objects")
-        for step in scenario.steps:
-            for command in step.splitlines():
-                self._run(*shlex.split(command))
-            self._record("; ".join(step.splitlines()))
-        return self
+        for number, step in enumerate(self.scenario.steps):
+            moment, verdict = self._take(step)
+            self.moments.append(moment)
+            self._shown += commands_shown(step, moment, verdict)
+            found = disagreements(step, moment, verdict)
+            self.disagreements += [f"{self.scenario.name}/{number}: {each}" for each in found]
+        self.disagreements += [f"{self.scenario.name}: {each}" for each in untried(self._shown, ())]
 
-    def _run(self, program, *arguments):
-        if program == "nsdash":
-            done = self._app.run(*arguments)
-            assert done.returncode == 0, done.stdout + done.stderr
-        elif (program, *arguments) == ("await", "router-resync"):
-            self._site.wait_for_router_resync()
-        elif (program, *arguments) == ("await", "pruner"):
-            until(lambda: not self._archives(self._read()), 180, "the pruner", every=1)
-        elif program == "follow-advice":
-            self._run(*shlex.split(self._app.get(f"/namespaces/{self._scenario.name}")["findings"][0]["fix"]))
-        elif (program, *arguments) == ("await", "quiet"):
-            self._settle()
-        else:
-            {"kubectl": self._site.kubectl, "fission": self._site.fission}[program](*arguments)
+    def clear(self):
+        for name in self.scenario.namespaces:
+            self._actions.clear(name)
 
-    def _record(self, after):
-        scenario = self._scenario
-        objects = self._settle()
-        explanation = self._app.get("/explain", **scenario.request)
-        found = {name: self._app.request("GET", f"/namespaces/{name}") for name in scenario.namespaces}
+    def _take(self, step):
+        self._actions.run(step.before)
+        for manifest in step.objects:
+            self._site.create(manifest)
+        self._actions.run(step.run)
+        ran = self._follow_advice(step.fix) if step.fix else []
+        if step.fix:
+            with suppress(AssertionError):  # The moment then shows that it was no cure.
+                until(lambda: self._actions.request(step.request, TIMEOUT_IF_BROKEN)[0] == 200, TIME_TO_CURE, every=1)
+        return self._observe(step, ran)
+
+    def _follow_advice(self, cure):
+        """The scenario may act by itself only if no command does, so that it cannot hide one that is no cure."""
+        commands, self._shown = list(dict.fromkeys(self._shown)), []
+        self._actions.run(cure.first)
+        for command in sorted(commands, key=changes_something):
+            self._actions.run(command, cure.edit)
+        if not any(map(changes_something, commands)):
+            self._actions.run(cure.run)
+            for name, patch in ({} if cure.run else cure.edit).items():
+                self._site.kubectl("patch", "-n", self.scenario.name, name, "--type=merge", "-p", json.dumps(patch))
+        self._actions.run(cure.then)
+        return commands
+
+    def _observe(self, step, ran):
+        """nsdash is asked first, since the request itself can start or mend things."""
+        objects = self._settle(step.patience)
+        verdict = self._verdict(step)
         before = {"at": round(time.time()), "denied": self._denied(), "archives": self._archives(objects)}
-        status, body = self._site.call(**scenario.request)
+        status, body = self._actions.request(step.request, TIMEOUT_IF_BROKEN if step.at_fault else TIMEOUT)
         moment = Moment(
-            after=after,
-            namespace=scenario.name,
-            request=scenario.request,
+            after=str(step),
+            namespace=step.tenant,
+            request=step.request,
             status=status,
-            body=body if status == 200 else "",
-            objects={kind: [cut(kind, raw) for raw in listed] for kind, listed in objects.items()},
+            body=body[:100] if status == 200 else "",
+            ran=ran,
+            objects={kind: [cut(kind, raw) for raw, _ in listed] for kind, listed in objects.items()},
             **before,
         )
-        records = {name: response.json() for name, response in found.items() if response.ok}
-        self.moments.append(moment)
-        self.disagreements += [
-            f"{scenario.name}, after {after}: {each}" for each in disagreements(moment, explanation, records)
-        ]
+        return moment, verdict
 
-    def _settle(self):
+    def _verdict(self, step):
+        def records():
+            found = {name: self._app.request("GET", f"/namespaces/{name}") for name in self.scenario.namespaces}
+            return {name: response.json() for name, response in found.items() if response.ok}
+
+        with suppress(AssertionError):  # If it never catches up, what it says is judged as it is.
+            until(lambda: all(each["observed_generation"] == each["generation"] for each in records().values()), 5)
+        query = step.request
+        if "trigger" in query:
+            query = {"object": query["trigger"], "namespace": step.tenant}
+        return Verdict(self._app.get("/explain", **query), records(), self._app.get("/notices", limit=1000)["items"])
+
+    def _settle(self, patience=40):
         """The objects, once they have stopped changing. Something unfinished is given longer to finish."""
         last, since = None, time.monotonic()
 
         def still():
             nonlocal last, since
-            objects = self._read()
-            seen = [project(KINDS[kind], raw) for kind, listed in objects.items() for raw in listed]
+            taken, objects = self._survey.of(self.scenario.namespaces)
+            # Other scenarios' Ingresses are in Fission's namespace too.
+            seen = [each for kind, listed in objects.items() for _, each in listed if "Ingress" not in kind]
             if seen != last:
                 last, since = seen, time.monotonic()
-            building = ("running", "pending") if "BuilderPod" in objects else ()
-            unfinished = any(
-                not getattr(each, "ready", True) or getattr(each, "status", "") in building for each in seen
-            )
-            return time.monotonic() - since > (PATIENCE if unfinished else QUIET) and objects
+            return taken - since > (patience if _unfinished(objects) else QUIET) and objects
 
-        return until(still, 240, f"{self._scenario.name} to settle", every=1)
-
-    def _read(self):
-        return read_objects(self._site, self._scenario.namespaces)
+        return until(still, 180, f"{self.scenario.name} to settle")
 
     def _archives(self, objects):
         referred = unquote(str(objects.get("Package")))
-        return sorted(each for each in self._site.stored_archives() if each in referred)
+        with suppress(StorageError):
+            return sorted(each for each in self._site.stored_archives() if each in referred)
 
     def _denied(self):
-        name = self._scenario.name
+        name = self.scenario.name
         rights = {(f"{name}:{account}", *need) for account, needs in accounts.PERMISSIONS.items() for need in needs}
         rights.add((f"{name}:fission-fetcher", *accounts.FOR_OCI_PACKAGES))
         for judge in catalog.load(()).values():
             if isinstance(judge, Judge):
                 rights |= {(f"fission:{judge.account}", *need.split()) for need in judge.needs}
-        return [
-            right(user, verb, resource, name)
-            for user, verb, resource in sorted(rights)
-            if not self._site.allowed(user, verb, resource.partition(".")[0], name, resource.partition(".")[2])
-        ]
+        rights.add(("fission:fission-buildermgr", "update", "packages.fission.io/status"))
+        rights.add(("fission:fission-kubewatcher", "watch", "replicationcontrollers"))
+        rights |= {(f"fission:{account}", "watch", f"{plural}.fission.io") for plural, account in WATCHERS.items()}
+        return [right(*each, name) for each in sorted(rights) if not self._allowed(*each)]
+
+    def _allowed(self, user, verb, resource):
+        resource, slash, subresource = resource.partition("/")
+        plural, _, group = resource.partition(".")
+        return self._site.allowed(user, verb, plural + slash + subresource, self.scenario.name, group)
+
+
+def _unfinished(objects):
+    """By the cluster's own word, not nsdash's: a pod that is starting, or a build that has a builder."""
+    raws = [raw for listed in objects.values() for raw, _ in listed]
+    pods = [raw["status"] for raw in raws if "containers" in raw.get("spec", {})]
+    if any(reason in str(pods) for reason in STUCK):
+        return False
+    ready = [any((c["type"], c["status"]) == ("Ready", "True") for c in pod.get("conditions", ())) for pod in pods]
+    building = any(raw.get("status", {}).get("buildstatus") in ("pending", "running") for raw in raws)
+    return not all(ready) or (building and "BuilderPod" in objects)

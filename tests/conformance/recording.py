@@ -14,11 +14,12 @@ class Moment:
     after: str
     namespace: str
     request: dict
-    status: int  # 0 if no answer came in time.
+    status: int  # 0 if no answer came in time. For a time or watch trigger, 200 if its function ran.
     body: str  # Only of a 200. Each scenario's functions answer with the name of their namespace.
     at: float
     denied: list  # Which of the rights that nsdash reviews the API server refused.
-    archives: list  # Those that storagesvc held for these namespaces' Packages.
+    archives: list | None  # Those that storagesvc held for these namespaces' Packages, if it answered.
+    ran: list  # The commands that nsdash had shown, and that were run just before this.
     objects: dict  # By the name of nsdash's watch.
 
 

@@ -20,8 +20,9 @@ from controller.leader.handler import EventHandler
 from controller.models import Cluster
 from nsdash.access.models import Role
 from nsdash.access.principal import Principal
-from nsdash.reading import Lens, namespaces
-from nsdash.reading.explain import explain
+from nsdash.reading import Lens, fleet, namespaces
+from nsdash.reading.explain import explain, explain_named
+from tests.conformance.agreement import Verdict
 from tests.support.objects import KINDS
 
 
@@ -44,19 +45,23 @@ class RecordedServer:
             return body | {"metadata": body["metadata"] | {"uid": str(uuid4())}}
         asked = body["spec"]["resourceAttributes"]
         resource = f"{asked['resource']}.{asked['group']}".rstrip(".")
+        resource = f"{resource}/{asked.get('subresource', '')}".rstrip("/")
         name = right(body["spec"]["user"], asked["verb"], resource, asked["namespace"])
         return {"status": {"allowed": name not in self._denied}}
 
 
 def verdict(moment):
     """nsdash's explanation of the moment's request, and its records by name. It needs an empty database."""
-    config, now = Config(), datetime.fromtimestamp(moment.at, UTC)
+    config, now = Config(check_secrets=True), datetime.fromtimestamp(moment.at, UTC)
     handler = EventHandler(config, writing)
     handler.apply([_listed(kind, moment.objects.get(kind, ())) for kind in KINDS], now)
     handler.rebuild(now)
     archives = Archives(handler, None, threading.Event())
     archives.expect_present_references()
-    archives.compare(set(moment.archives), now, packages_complete=True)
+    if moment.archives is None:
+        archives.compare(None, now, problem="Cannot reach storagesvc.")
+    else:
+        archives.compare(set(moment.archives), now, packages_complete=True)
     Cluster.objects.update(synced=True, watcher_contact_at=now, reconciler_ran_at=now)
 
     components = catalog.load(())
@@ -66,8 +71,12 @@ def verdict(moment):
     lens = Lens(Principal("replay", Role.VIEWER))
     lens.now = now
     request = moment.request
-    explanation = explain(lens, request.get("method", "GET"), request.get("host", ""), request["path"])
-    return explanation, {record.name: namespaces.detail(lens, record) for record in lens.namespaces}
+    if "trigger" in request:
+        explanation = explain_named(lens, moment.namespace, request["trigger"])
+    else:
+        explanation = explain(lens, request.get("method", "GET"), request.get("host", ""), request["path"])
+    records = {record.name: namespaces.detail(lens, record) for record in lens.namespaces}
+    return Verdict(explanation, records, [fleet.notice(each) for each in fleet.notices(lens)])
 
 
 def _listed(kind, listed):

@@ -1,4 +1,7 @@
-"""A scenario says what to put in the cluster and what to request. It says nothing of the outcome."""
+"""A scenario says what to put in the cluster, what to request, and what is to blame if that fails.
+
+It never says what Fission answers. docs/conformance.md describes the fields.
+"""
 
 from base64 import b64encode
 from dataclasses import dataclass, field
@@ -6,23 +9,65 @@ from pathlib import Path
 
 import yaml
 
+from tests.conformance.lab.editor import patched, title
+
 FOLDER = Path(__file__).with_name("scenarios")
 MODES = ("static", "dynamic", "cluster")
+RELEASES = ("1.22", "1.27")
+LABELLED = {"fission.io/managed": "true"}
+THE_REQUEST = "request"  # As `at_fault`: nothing in the cluster is wrong.
+
+
+@dataclass(frozen=True)
+class Cure:
+    """What a person does by following the advice."""
+
+    first: str = ""  # What the advice says to do before its command.
+    edit: dict = field(default_factory=dict)  # A merge patch for each Kind/name.
+    run: str = ""  # Only if no command that nsdash shows changes anything.
+    then: str = ""  # What the advice says to do after its command.
+
+
+@dataclass(frozen=True)
+class Step:
+    """Some changes, in the order of these fields, and then the request."""
+
+    tenant: str
+    request: dict
+    before: str = ""
+    objects: tuple = ()
+    run: str = ""
+    fix: Cure | None = None
+    patience: float = 40  # Seconds for which something that is starting may stand still.
+    at_fault: str = ""
+    cause: str = ""
+    warns: str = ""
+    spared: str = ""
+
+    def __str__(self):
+        made = [f"create {', '.join(map(title, self.objects))}"] if self.objects else []
+        lines = [*self.before.splitlines(), *made, *self.run.splitlines(), *(["the fix"] if self.fix else [])]
+        return "; ".join(lines) or "nothing"
 
 
 @dataclass(frozen=True)
 class Scenario:
     name: str  # Also that of its namespace. In the file, `$NAME` stands for it, and `$TEXT` for it in base64.
-    request: dict
-    objects: list
-    labels: dict = field(default_factory=lambda: {"fission.io/managed": "true"})
-    modes: tuple = MODES
-    listed: tuple = ("static",)  # The modes in which Fission's Helm values list the namespace.
-    steps: tuple = ()  # The request is sent after the objects are in, and again after each step.
+    steps: tuple
+    tenants: tuple  # Its own namespace, and its neighbour's if it has one.
+    labels: dict = field(default_factory=LABELLED.copy)
+    releases: dict = field(default_factory=lambda: {"1.27": ["dynamic"], "1.22": ["static"]})
+    listed: tuple = ("static",)  # The modes in which Fission's Helm values list the tenants.
+    alone: bool = False  # It disturbs Fission itself.
 
     @property
     def namespaces(self):
-        return sorted({self.name, *(each["metadata"]["namespace"] for each in self.objects)})
+        return sorted({*self.tenants, *(each["metadata"]["namespace"] for s in self.steps for each in s.objects)})
+
+    def runs_on(self, version, mode):
+        """A release that the lab has not met plays the scenarios of the one before it."""
+        release = max((each for each in RELEASES if each <= version), default=RELEASES[0])
+        return mode in self.releases.get(release, ())
 
 
 def load_all():
@@ -30,10 +75,32 @@ def load_all():
 
 
 def _load(path):
-    fields = _read(path, path.stem)
-    included = [each for part in fields.pop("include", ()) for each in _read(FOLDER / "parts" / part, path.stem)]
-    objects = [_complete(each, path.stem) for each in (*included, *fields.pop("objects", ()))]
-    return Scenario(name=path.stem, objects=objects, **fields)
+    """The file's top level is also its first step."""
+    name, fields = path.stem, _read(path, path.stem)
+    own = {key: fields.pop(key) for key in ("labels", "releases", "listed", "alone") if key in fields}
+    later = [{"run": each} if isinstance(each, str) else each for each in fields.pop("steps", ())]
+    tenants, theirs = [name], []
+    if "neighbour" in fields:
+        tenants.append(f"{name}-other")
+        theirs = _objects(tenants[1], fields.pop("neighbour"))
+    shared = {"tenant": name, "request": fields.get("request", {"path": f"/{name}"})}
+    steps = [_step(name, shared | fields, theirs), *(_step(name, shared | each) for each in later)]
+    return Scenario(name, tuple(steps), tuple(tenants), **own)
+
+
+def _step(name, fields, first=()):
+    objects = (*first, *_objects(name, fields))
+    fix = Cure(**fields.pop("fix")) if "fix" in fields else None
+    return Step(objects=objects, fix=fix, **fields)
+
+
+def _objects(namespace, fields):
+    """Takes `include`, `change` and `objects` out of the fields."""
+    included = [each for part in fields.pop("include", ()) for each in _read(FOLDER / "parts" / part, namespace)]
+    changes = fields.pop("change", {})
+    assert changes.keys() <= set(map(title, included)), changes
+    changed = [patched(each, changes.get(title(each), {})) for each in included]
+    return [_complete(each, namespace) for each in (*changed, *fields.pop("objects", ()))]
 
 
 def _read(path, name):

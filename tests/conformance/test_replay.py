@@ -9,43 +9,74 @@ from controller.components import roles
 from controller.components.accounts import needed_access
 from controller.fission.objects import Package
 from tests.conformance import recording, scenario
-from tests.conformance.agreement import disagreements
+from tests.conformance.agreement import commands_shown, disagreements, untried
 from tests.conformance.cutting import cut
 from tests.conformance.replay import verdict
 from tests.support.objects import make, view
 
 INSTALLS = ("1.22.0-static", "1.27.0-static", "1.27.0-dynamic", "1.27.0-cluster")
-MOMENTS = {
-    f"{path.parent.name}/{path.stem}/{number}": moment
-    for path in sorted(recording.FOLDER.glob("*/*.jsonl"))
-    for number, moment in enumerate(recording.read(path))
-}
+SCENARIOS = {each.name: each for each in scenario.load_all()}
+RECORDINGS = {f"{path.parent.name}/{path.stem}": recording.read(path) for path in recording.FOLDER.glob("*/*.jsonl")}
+MOMENTS = {f"{name}/{number}": each for name in sorted(RECORDINGS) for number, each in enumerate(RECORDINGS[name])}
+
+
+def step_of(name):
+    _, played, number = name.split("/")
+    return SCENARIOS[played].steps[int(number)]
 
 
 @pytest.mark.parametrize("name", MOMENTS)
-def test_the_verdict_agrees_with_what_fission_answered(db, name):
-    assert list(disagreements(MOMENTS[name], *verdict(MOMENTS[name]))) == []
+def test_the_verdict_agrees_with_fission_and_its_commands_were_run_there(db, name):
+    played, _, number = name.rpartition("/")
+    step, moment, said = step_of(name), MOMENTS[name], verdict(MOMENTS[name])
+    assert disagreements(step, moment, said) == []
+    assert untried(commands_shown(step, moment, said), RECORDINGS[played][int(number) + 1 :]) == []
 
 
 @pytest.mark.parametrize(
     ("name", "status"),
-    [("1.27.0-dynamic/poolmgr/0", 404), ("1.27.0-dynamic/poolmgr/0", 500), ("1.22.0-static/unlisted/0", 200)],
+    [
+        ("1.27.0-dynamic/poolmgr/0", 404),
+        ("1.27.0-dynamic/poolmgr/0", 500),
+        ("1.27.0-dynamic/timer/0", 0),
+        ("1.27.0-dynamic/pool-image/0", 200),
+        ("1.22.0-static/unlisted/0", 200),
+    ],
 )
 def test_another_answer_would_be_noticed(db, name, status):
-    assert list(disagreements(replace(MOMENTS[name], status=status), *verdict(MOMENTS[name])))
+    assert disagreements(step_of(name), replace(MOMENTS[name], status=status), verdict(MOMENTS[name]))
 
 
-def test_every_step_of_every_scenario_is_recorded_on_every_install():
+@pytest.mark.parametrize("blame", [{"at_fault": "Package/hello"}, {"at_fault": ""}, {"cause": "lab/other"}])
+def test_blaming_something_else_would_be_noticed(db, blame):
+    name = "1.27.0-dynamic/pool-image/0"
+    assert disagreements(replace(step_of(name), **blame), MOMENTS[name], verdict(MOMENTS[name]))
+
+
+def test_a_command_that_was_never_run_would_be_noticed(db):
+    broken, cured = RECORDINGS["1.27.0-dynamic/function-missing"]
+    shown = commands_shown(SCENARIOS["function-missing"].steps[0], broken, verdict(broken))
+    assert untried(shown, [replace(cured, ran=["kubectl get pods"])])
+
+
+def test_every_step_of_every_scenario_is_recorded_on_its_installs():
     wanted = {
-        f"{install}/{each.name}/{number}": (each.request, "; ".join(step.splitlines()))
+        f"{install}/{each.name}/{number}": (step.request, str(step))
         for install in INSTALLS
-        for each in scenario.load_all()
-        if install.partition("-")[2] in each.modes
-        for number, step in enumerate(["its objects", *each.steps])
+        for each in SCENARIOS.values()
+        if each.runs_on(*install.split("-"))
+        for number, step in enumerate(each.steps)
     }
     assert {name: (moment.request, moment.after) for name, moment in MOMENTS.items()} == wanted, (
         "Run `make conformance`"
     )
+
+
+def test_no_content_of_a_secret_or_a_configmap_is_recorded():
+    kept = [
+        raw for m in MOMENTS.values() for kind in ("SecretName", "ConfigMapName") for raw in m.objects.get(kind, ())
+    ]
+    assert kept and all(raw.keys() == {"metadata"} and "annotations" not in raw["metadata"] for raw in kept)
 
 
 def test_recordings_hold_only_what_nsdash_reads():

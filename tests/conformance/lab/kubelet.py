@@ -2,14 +2,20 @@
 
 import threading
 import traceback
-from datetime import UTC, datetime
 
 from controller.kube.errors import ApiError
-from tests.conformance.lab.pod import Pod
+from tests.conformance.lab import logs
+from tests.conformance.lab.pod import Pod, timestamp
 from tests.conformance.lab.services import Services
 
 NODE = "lab"
-PERIOD = 0.1
+PERIOD = 0.3
+UNSCHEDULABLE = {
+    "type": "PodScheduled",
+    "status": "False",
+    "reason": "Unschedulable",
+    "message": "0/1 nodes are available: 1 node(s) didn't match Pod's node affinity/selector.",
+}
 
 
 class Kubelet:
@@ -21,7 +27,8 @@ class Kubelet:
         self._thread = threading.Thread(target=self._run, name="kubelet", daemon=True)
 
     def start(self):
-        self._cluster.make("Node", NODE)
+        self._cluster.make("Node", NODE, status=logs.NODE_STATUS)
+        self._logs = logs.serve(self._cluster)
         self._services = Services(self._cluster)
         self._thread.start()
 
@@ -29,6 +36,8 @@ class Kubelet:
         self._stopping.set()
         self._thread.join()
         self._services.close()
+        self._logs.shutdown()
+        self._logs.server_close()
         for pod in self.pods.values():
             pod.stop()
 
@@ -58,6 +67,10 @@ class Kubelet:
         path = self._cluster.path("Pod", metadata["name"], metadata["namespace"])
         if "deletionTimestamp" in metadata:
             self._cluster.request("DELETE", path, {"gracePeriodSeconds": 0})
+        elif raw["spec"].get("nodeSelector"):  # The one node has no labels.
+            if not raw["status"].get("conditions"):
+                conditions = [UNSCHEDULABLE | {"lastTransitionTime": timestamp()}]
+                self._cluster.request("PATCH", f"{path}/status", {"status": {"conditions": conditions}})
         elif not raw["spec"].get("nodeName"):
             binding = {"metadata": {"name": metadata["name"]}, "target": {"name": NODE}}
             self._cluster.request("POST", f"{path}/binding", binding)
@@ -67,14 +80,17 @@ class Kubelet:
             pod = self.pods[metadata["uid"]]
             status = pod.step()
             if status != pod.reported:
-                self._cluster.request("PUT", f"{path}/status", raw | {"status": _with_conditions(status)})
+                self._cluster.request("PUT", f"{path}/status", raw | {"status": _with_conditions(status, raw)})
                 pod.reported = status
 
 
-def _with_conditions(status):
+def _with_conditions(status, raw):
+    initialized = all(container["ready"] for container in status["initContainerStatuses"])
     ready = all(container["ready"] for container in status["containerStatuses"])
-    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    facts = {"PodScheduled": True, "Initialized": initialized, "ContainersReady": ready, "Ready": ready}
+    since = {(each["type"], each["status"]): each["lastTransitionTime"] for each in raw["status"].get("conditions", ())}
     conditions = [
-        {"type": kind, "status": str(ready), "lastTransitionTime": now} for kind in ("ContainersReady", "Ready")
+        {"type": kind, "status": str(fact), "lastTransitionTime": since.get((kind, str(fact))) or timestamp()}
+        for kind, fact in facts.items()
     ]
     return status | {"conditions": conditions}

@@ -5,15 +5,23 @@ import http.client
 import os
 import time
 from contextlib import closing
+from datetime import UTC, datetime
 
 from controller.kube.errors import ApiError
 from controller.sandbox.processes import Process
+from tests.conformance.lab.images import CODE, KILLED
 from tests.conformance.lab.network import PodNetwork
 
 ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 API = "10.96.0.1"
 ENVIRONMENT = {"PATH": "/usr/bin:/bin", "HOME": "/tmp", "USER": "lab", "KUBECONFIG": f"{ACCOUNT}/kubeconfig"}
-BACKOFF = 2
+BACKOFF, LONGEST_BACKOFF = 2, 60
+# A container counts as running only after this long, so that one which dies at once is never seen ready.
+FIRST_BREATH = 1
+
+
+def timestamp():
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 class CannotStart(Exception):
@@ -26,21 +34,34 @@ class Pod:
         self.folder = cluster.folder / "pods" / f"{self.metadata['namespace']}.{self.metadata['name']}"
         self.folder.mkdir(parents=True, exist_ok=True)
         self.network = PodNetwork()
+        self.inits = [Container(self, spec, init=True) for spec in self.spec.get("initContainers", ())]
         self.containers = [Container(self, spec) for spec in self.spec["containers"]]
         self.reported = None
 
     def step(self):
         """Start what should run, and return the pod's status."""
-        statuses = [container.step() for container in self.containers]
+        for container in self.inits:
+            container.step()
+            if not container.finished:
+                break
+        else:
+            for container in self.containers:
+                container.step()
         if all(container.finished for container in self.containers):
             phase = "Succeeded"
         else:
             phase = "Running" if all(container.starts for container in self.containers) else "Pending"
         address = self.network.address
-        return {"phase": phase, "podIP": address, "podIPs": [{"ip": address}], "containerStatuses": statuses}
+        return {
+            "phase": phase,
+            "podIP": address,
+            "podIPs": [{"ip": address}],
+            "initContainerStatuses": [container.status() for container in self.inits],
+            "containerStatuses": [container.status() for container in self.containers],
+        }
 
     def stop(self):
-        for container in self.containers:
+        for container in (*self.inits, *self.containers):
             container.stop()
         self.network.close()
 
@@ -74,6 +95,10 @@ class Pod:
             return self._data("Secret", volume["secret"]["secretName"])
         if "configMap" in volume:
             return self._data("ConfigMap", volume["configMap"]["name"])
+        if "image" in volume:
+            if not (reference := volume["image"]["reference"]).partition(":")[0].endswith(CODE):
+                raise _cannot_pull(reference)
+            return {"function": "from an image"}
         if "downwardAPI" in volume:
             return {item["path"]: self._field(item["fieldRef"]) for item in volume["downwardAPI"]["items"]}
         return self._account() if "projected" in volume else {}
@@ -108,31 +133,49 @@ class Pod:
 
 
 class Container:
-    def __init__(self, pod, spec):
-        self._pod, self._spec = pod, spec
-        self._process, self._state, self._not_before = None, {}, 0.0
+    def __init__(self, pod, spec, init=False):
+        self._pod, self._spec, self._init = pod, spec, init
+        self._process, self._not_before = None, 0.0
+        self._state = _waiting("PodInitializing" if pod.spec.get("initContainers") else "ContainerCreating", "")
+        self._last_state = {}
         self.starts, self.finished, self._ready = 0, False, False
 
     def step(self):
         if self._process and (code := self._process.child.poll()) is not None:
-            self.stop()
-            self.finished = code == 0 and self._pod.spec["restartPolicy"] != "Always"
-            self._state = {"terminated": {"exitCode": 0}} if self.finished else _waiting("CrashLoopBackOff", "")
-            self._not_before = time.monotonic() + BACKOFF
+            self._exited(code)
         if not self._process and not self.finished and time.monotonic() > self._not_before:
             try:
                 self._start()
             except CannotStart as error:
                 self._state, self._not_before = _waiting(*error.args), time.monotonic() + BACKOFF
-        self._ready = bool(self._process) and (self._ready or self._probe())
+        elif self._process and time.monotonic() > self._started + FIRST_BREATH:
+            self._state = {"running": {"startedAt": self._started_at}}
+            self._ready = not self._init and (self._ready or self._probe())
+
+    def status(self):
         return {
             "name": self._spec["name"],
             "image": self._spec["image"],
             "imageID": "",
-            "ready": self._ready,
+            "ready": self.finished if self._init else self._ready,
             "restartCount": max(0, self.starts - 1),
             "state": self._state,
+            "lastState": self._last_state,
         }
+
+    def _exited(self, code):
+        self.stop()
+        reason = {0: "Completed", KILLED: "OOMKilled"}.get(code, "Error")
+        times = {"startedAt": self._started_at, "finishedAt": timestamp()}
+        ended = {"terminated": {"exitCode": code, "reason": reason, **times}}
+        self.finished = code == 0 and (self._init or self._pod.spec["restartPolicy"] != "Always")
+        if self.finished:
+            self._state = ended
+            return
+        wait = min(BACKOFF * 4 ** (self.starts - 1), LONGEST_BACKOFF)
+        message = f"back-off {wait}s restarting failed container={self._spec['name']}"
+        self._state, self._last_state = _waiting("CrashLoopBackOff", message), ended
+        self._not_before = time.monotonic() + wait
 
     def stop(self):
         if self._process:
@@ -143,7 +186,7 @@ class Container:
         pod, spec = self._pod, self._spec
         image = pod.images.find(spec["image"])
         if image is None:
-            raise CannotStart("ImagePullBackOff", f'Back-off pulling image "{spec["image"]}"')
+            raise _cannot_pull(spec["image"])
         variables = ENVIRONMENT | {"HOSTNAME": pod.metadata["name"]}
         variables |= {each["name"]: value for each in spec.get("env", ()) if (value := pod.value(each)) is not None}
         command = [*pod.network.enter, *image.sandbox, "--clearenv"]
@@ -155,7 +198,7 @@ class Container:
         self._process = Process(command, pod.folder / f"{spec['name']}.log", env={"PATH": os.environ["PATH"]})
         self._process.start()
         self.starts += 1
-        self._state = {"running": {}}
+        self._started, self._started_at = time.monotonic(), timestamp()
 
     def _probe(self):
         asked = self._spec.get("readinessProbe", {}).get("httpGet")
@@ -167,6 +210,10 @@ class Container:
                 return link.getresponse().status < 400
         except (OSError, http.client.HTTPException):
             return False
+
+
+def _cannot_pull(image):
+    return CannotStart("ImagePullBackOff", f'Back-off pulling image "{image}"')
 
 
 def _waiting(reason, message):

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
@@ -15,6 +16,7 @@ import yaml
 
 from controller.leader import storagesvc
 from controller.sandbox import fission, programs
+from tests.conformance.lab import editor
 from tests.conformance.lab.images import Images
 from tests.conformance.lab.kubelet import Kubelet
 from tests.support.chart import PACKAGING
@@ -59,6 +61,9 @@ class Site(Cluster):
         self.kubelet = Kubelet(self, Images(release.programs))
         # As in any real cluster, a Pod is refused while its account does not exist.
         self.apiserver.command.remove("--disable-admission-plugins=ServiceAccount")
+        self.apiserver.command.append("--feature-gates=ImageVolume=true")
+        # With this etcd, a watch from "now" of a kind that seldom changes times out in the server's cache.
+        self.apiserver.command.append("--watch-cache-sizes=replicationcontrollers#0")
         self.controllers.command.append("--controllers=deployment,replicaset,job,endpointslice,serviceaccount")
 
     def __enter__(self):
@@ -72,13 +77,15 @@ class Site(Cluster):
 
     def install(self, values):
         """Install or upgrade Fission with these Helm values, and wait until all of it runs."""
+        self.values = values
         if not self.get("CustomResourceDefinition", "functions.fission.io"):
             self.kubectl("create", "--validate=false", "-k", self.release.checkout / "crds" / "v1")
         helm = [programs.fetch(PACKAGING) / "bin" / "helm", "--kubeconfig", self.kubeconfig]
         settings = [f"--set-json={name}={json.dumps(value)}" for name, value in (VALUES | values).items()]
         release = ["fission", self.release.chart, "--namespace", "fission", "--create-namespace"]
         upgrading = self.get("Deployment", "webhook", "fission")
-        self._run([*helm, "upgrade", "--install", *release, *settings])
+        # Helm 4 would refuse to undo what a scenario changed by hand.
+        self._run([*helm, "upgrade", "--install", "--force-conflicts", *release, *settings])
         if upgrading:  # The chart has made it a new certificate, and the lab never refreshes a volume.
             self.kubectl("delete", "pods", "--namespace", "fission", "--selector", "svc=webhook-service")
         until(self.fission_is_ready, 120, "Fission to start", every=0.3)
@@ -109,17 +116,31 @@ class Site(Cluster):
         """Fission's own command line. The lab has no port forwarding, so it is told where storagesvc is."""
         return self._run([self.release.programs / "fission", *arguments], FISSION_STORAGESVC_URL=STORAGESVC)
 
-    def shell(self, line):
-        """A line as an operator would paste it, with the lab's kubeconfig."""
-        return self._run(["/bin/sh", "-c", line], PATH=f"{programs.find('kubectl').parent}:{os.defpath}")
+    def shell(self, line, edits=None):
+        """A line as an operator would paste it. `edits` is what they would type into `kubectl edit`."""
+        return self._run(
+            ["/bin/sh", "-c", line],
+            PATH=f"{programs.find('kubectl').parent}:{self.release.programs}:{os.defpath}",
+            FISSION_NAMESPACE="fission",  # Where the command line finds the key that uploads are signed with.
+            FISSION_STORAGESVC_URL=STORAGESVC,
+            KUBE_EDITOR=f"{sys.executable} -I {editor.__file__}",
+            LAB_EDITS=json.dumps(edits or {}),
+        )
 
     def call(self, path, method="GET", host="", timeout=40):
         """The router's status and body. Status 0 means that no answer came in time."""
         try:
-            response = session().request(method, ROUTER + path, headers={"Host": host or None}, timeout=timeout)
+            response = session().request(
+                method, ROUTER + path, headers={"Host": host or None}, timeout=timeout, allow_redirects=False
+            )
         except (requests.Timeout, requests.ConnectionError):
             return 0, ""
         return response.status_code, response.text
+
+    def invocations(self, namespace, cause):
+        """How often the namespace's functions have run for this time trigger, or for this watched object."""
+        logs = (self.folder / "pods").glob(f"{namespace}.*/*.log")
+        return sum(log.read_text(errors="replace").count(f"invoked for {cause}\n") for log in logs)
 
     def wait_for_router_resync(self):
         """Until the router has walked all the cluster's triggers, as it does each minute with FissionTenants."""

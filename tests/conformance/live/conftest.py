@@ -35,8 +35,9 @@ def lab(tmp_path_factory):
                 site.namespace(name, labelled=False)
             site.install(values | ({"tenancy.mode": mode} if RELEASE.has_tenancy else {}))
             archives = {"NSDASH_STORAGESVC_URL": STORAGESVC, "NSDASH_STORAGESVC_KEY": site.master_key()}
-            account = install_chart_account(site)
-            with Nsdash(folder / "nsdash", account, NSDASH_RECONCILE_INTERVAL=2, **archives) as app:
+            account = install_chart_account(site, "checkSecrets=true")
+            settings = {"NSDASH_RECONCILE_INTERVAL": 2, "NSDASH_CHECK_SECRETS": "true"}
+            with Nsdash(folder / "nsdash", account, **settings, **archives) as app:
                 yield site, app.start()
 
     return start

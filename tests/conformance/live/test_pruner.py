@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from controller.fission import storage
+from controller.leader import storagesvc
 from tests.conformance.lab.site import STORAGESVC
 from tests.conformance.live.functions import build_outcome, create_environment, create_function, first_answer
 from tests.support.waiting import until
@@ -39,8 +39,8 @@ def test_the_pruner_deletes_a_run_time_tenants_archive_and_nsdash_says_so_first(
         text = built_function(site, app, "listed")
         built_function(site, app, "added")
         until(lambda: archive_states(app) == {"listed": "referenced", "added": "referenced"})
-        with pytest.raises(storage.StorageError, match="401"):
-            asyncio.run(storage.stored_ids(STORAGESVC, "not the key"))
+        with pytest.raises(storagesvc.StorageError, match="401"):
+            asyncio.run(storagesvc.stored_ids(STORAGESVC, "not the key"))
         app.wait("added", health="error", reasons=["ArchiveAtRisk"])
         app.wait("listed", health="ok")
 

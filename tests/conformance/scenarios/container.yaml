@@ -1,5 +1,5 @@
 # A container function. No one manifest of it suits both releases, so Fission's command line writes it.
-include: [trigger.yaml]
-request: {path: /$NAME}
-steps:
-- fission function run-container --namespace $NAME --name hello --image lab/server --port 8888
+releases: {"1.27": [static, dynamic, cluster], "1.22": [static]}
+run: |-
+  fission function run-container --namespace $NAME --name hello --port 8888 --image lab/server
+  fission httptrigger create --namespace $NAME --name hello --function hello --url /$NAME

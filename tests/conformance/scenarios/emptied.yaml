@@ -1,7 +1,7 @@
 # Offboarded as the hold advises: its function goes first.
-modes: [dynamic]
+releases: {"1.27": [dynamic]}
 include: [environment.yaml, package.yaml, poolmgr.yaml, trigger.yaml]
-request: {path: /$NAME}
 steps:
 - kubectl label namespace $NAME fission.io/managed-
-- kubectl delete functions --all --namespace $NAME
+- run: kubectl delete functions,httptriggers --all --namespace $NAME
+  at_fault: request

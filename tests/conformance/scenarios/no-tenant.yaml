@@ -1,10 +1,10 @@
-# Nobody labelled it, so no FissionTenant covers it. Then it gets the label.
-modes: [dynamic]
+# Nobody labelled it, so no FissionTenant covers it.
+releases: {"1.27": [dynamic]}
 labels: {}
 include: [environment.yaml, package.yaml, poolmgr.yaml]
-request: {path: /$NAME}
-steps:
-- |-
+run: |-
   fission httptrigger create --namespace $NAME --name hello --function hello --url /$NAME
   await router-resync
-- kubectl label namespace $NAME fission.io/managed=true
+at_fault: Namespace/$NAME
+steps:
+- fix: {}

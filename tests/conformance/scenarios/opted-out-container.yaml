@@ -1,9 +1,7 @@
 # A container function in a namespace that is opted out of cluster mode.
-modes: [cluster]
+releases: {"1.27": [cluster]}
 labels: {fission.io/managed: "true", fission.io/enabled: "false"}
-request: {path: /$NAME}
-steps:
-- |-
-  fission function run-container --namespace $NAME --name hello --image lab/server --port 8888
+run: |-
+  fission function run-container --namespace $NAME --name hello --port 8888 --image lab/server
   fission httptrigger create --namespace $NAME --name hello --function hello --url /$NAME
   await router-resync

@@ -1,14 +1,9 @@
-# Opted out of cluster mode. Then someone makes a FissionTenant for it by hand.
-modes: [cluster]
+# Opted out of cluster mode, with a time trigger. An HTTP request would also leave the pool of opted-out-pool.
+releases: {"1.27": [cluster]}
 labels: {fission.io/managed: "true", fission.io/enabled: "false"}
-include: [environment.yaml, package.yaml, poolmgr.yaml]
-request: {path: /$NAME}
+include: [environment.yaml, package.yaml, newdeploy.yaml, timetrigger.yaml]
+request: {trigger: timetrigger/hello}
+at_fault: Namespace/$NAME
 steps:
-- |-
-  fission httptrigger create --namespace $NAME --name hello --function hello --url /$NAME
-  await router-resync
-- |-
-  fission tenant enable --namespace $NAME
-  await quiet
-  kubectl delete pods --all --namespace $NAME
-- follow-advice
+- fix:
+    run: kubectl label namespace $NAME fission.io/enabled-

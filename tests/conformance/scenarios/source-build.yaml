@@ -1,4 +1,4 @@
 # A function that is built from source. Fission's Helm values list its namespace.
-include: [source.yaml, poolmgr.yaml, trigger.yaml]
+releases: {"1.27": [static, dynamic, cluster], "1.22": [static]}
 listed: [static, dynamic, cluster]
-request: {path: /$NAME}
+include: [source.yaml, poolmgr.yaml, trigger.yaml]

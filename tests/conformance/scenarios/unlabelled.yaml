@@ -1,5 +1,4 @@
 # Nobody labelled it.
-modes: [static, cluster]
+releases: {"1.27": [static, cluster], "1.22": [static]}
 labels: {}
 include: [environment.yaml, package.yaml, poolmgr.yaml, trigger.yaml]
-request: {path: /$NAME}

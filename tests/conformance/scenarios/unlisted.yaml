@@ -1,5 +1,9 @@
 # It has the label, and is not in static Fission's Helm values.
-modes: [static]
+releases: {"1.27": [static], "1.22": [static]}
+alone: true
 listed: []
 include: [environment.yaml, package.yaml, poolmgr.yaml, trigger.yaml]
-request: {path: /$NAME}
+at_fault: Namespace/$NAME
+steps:
+- fix:
+    run: upgrade $NAME

@@ -8,6 +8,8 @@ from controller.sandbox import programs
 
 BUBBLEWRAP = programs.Bundle("lab-1", ("bubblewrap",))
 RUNTIME, SERVER, BUILDER = "lab/runtime", "lab/server", "lab/builder"
+CODE = "lab/code"  # The one image that can be a volume.
+KILLED = 137  # The lab has no memory limits, so the kubelet reports this exit code as an OOM kill.
 _HERE = Path(__file__).parent
 
 
@@ -29,6 +31,11 @@ class Images:
             BUILDER: _image(system | builder),
             RUNTIME: _image(ours, python, "-I", "/runtime.py"),
             SERVER: _image(ours, python, "-I", "/runtime.py", "from a container"),
+            "lab/done": _image(system, "/bin/true"),
+            "lab/slow": _image(system, "/bin/sleep", "15"),
+            "lab/silent": _image(system, "/bin/sleep", "infinity"),
+            "lab/crash": _image(system, "/bin/false"),
+            "lab/hungry": _image(system, "/bin/sh", "-c", f"exit {KILLED}"),
         }
 
     def find(self, reference):

@@ -1,0 +1,4 @@
+# What the router answers by itself.
+request: {path: /}
+steps:
+- request: {path: /router-healthz}

@@ -1,0 +1,2 @@
+- {apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {colour: never-recorded}}
+- {apiVersion: v1, kind: Secret, metadata: {name: password}, stringData: {word: never-recorded}}

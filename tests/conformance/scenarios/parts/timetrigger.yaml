@@ -1,0 +1,3 @@
+- kind: TimeTrigger
+  metadata: {name: hello}
+  spec: {cron: "@every 2s", method: POST, functionref: {type: name, name: hello}}

@@ -1,0 +1,3 @@
+- kind: KubernetesWatchTrigger
+  metadata: {name: hello}
+  spec: {namespace: $NAME, type: ReplicationController, functionref: {type: name, name: hello}}

@@ -1,0 +1,10 @@
+# A pooled function misspells the name of its Secret.
+include: [settings.yaml, environment.yaml, package.yaml, poolmgr.yaml, trigger.yaml]
+change:
+  Function/hello: {spec: {secrets: [{name: pasword, namespace: $NAME}]}}
+at_fault: Function/hello
+cause: pasword
+steps:
+- fix:
+    edit:
+      Function/hello: {spec: {secrets: [{name: password, namespace: $NAME}]}}
