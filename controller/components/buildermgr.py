@@ -36,6 +36,9 @@ class Packages(BuilderManager):
     def judge(self, view: TenantView) -> Result:
         return judge_packages(view)
 
+    def occasion(self, view: TenantView) -> list[str]:
+        return [each.uid for each in view.all(Package) if each.is_building or each.unmarked]
+
     def accesses(self, view: TenantView) -> list[Access]:
         """From 1.25 a Package's status is a subresource. The fork is older."""
         accesses = super().accesses(view)

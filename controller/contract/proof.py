@@ -60,9 +60,12 @@ class Prover:
         self.proof = ""  # To store.
         self.recheck_in: float | None = None
         self.unproven = ""  # Why no review could be made, which is not a failure.
+        self._occasion: list[str] = []
         self._workspace, self._proved, self._resync = workspace, proved, resync
 
-    async def prove(self, accesses: Sequence[Access], fix: Remedy) -> None:
+    async def prove(self, accesses: Sequence[Access], fix: Remedy, occasion: Sequence[str] = ()) -> None:
+        """A new `occasion` gets a new review, even if no binding has changed."""
+        self._occasion = list(occasion)
         if self._awaits_a_write(accesses):
             self.unproven = "its access is not granted yet"
             return
@@ -95,7 +98,7 @@ class Prover:
     def _present(self, accesses: Sequence[Access]) -> Proof:
         """What a review that passed now would prove."""
         accounts = {(access.account_namespace, access.account) for access in accesses}
-        facts: list[Any] = [self._resync, accesses]
+        facts: list[Any] = [self._resync, accesses, *self._occasion]
         for namespace, name in sorted(accounts):
             account = self._workspace.all(ServiceAccount, namespace).get(name)
             facts.append(account.uid if account else None)
