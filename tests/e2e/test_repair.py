@@ -51,7 +51,8 @@ def test_a_changed_role_reference_is_replaced_and_other_fields_survive(app, site
     assert any('roleRef.name was "view"' in event["message"] for event in app.history("role-ref"))
 
     edited = site.patch("ServiceAccount", "fission-fetcher", "role-ref", imagePullSecrets=[{"name": "registry"}])
-    app.wait("role-ref", observed_generation=app.post("/namespaces/role-ref/resync")["generation"])
+    asked = app.post("/namespaces/role-ref/resync")["generation"]
+    assert app.wait("role-ref")["observed_generation"] >= asked  # The edit may raise it once more.
     assert site.get("ServiceAccount", "fission-fetcher", "role-ref") == edited
 
 

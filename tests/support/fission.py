@@ -1,6 +1,7 @@
 """Puts Fission's installs and objects into a test cluster, and waits for what nsdash says of them."""
 
 import json
+import re
 
 import yaml
 
@@ -31,9 +32,10 @@ def listed_rights(install):
 
 
 def install_application(cluster, documents, namespace):
-    """Into one namespace, wherever the application says that it goes."""
+    """Into one namespace, wherever the application says that it goes. Empty ones are filled in, as `fission` does."""
     for document in documents:
-        text = yaml.safe_dump(document).replace("namespace: default", f"namespace: {namespace}")
+        text = yaml.safe_dump(document)
+        text = re.sub("namespace: (default|'')", f"namespace: {namespace}", text)
         moved = yaml.safe_load(text)
         moved["metadata"]["namespace"] = namespace
         cluster.create(moved)
