@@ -29,6 +29,12 @@ def some(items: Iterable[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + rest
 
 
+def listed(items: Iterable[str]) -> str:
+    """Such as "a, b and c"."""
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def span(seconds: float) -> str:
     """A duration in its largest whole unit."""
     for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):

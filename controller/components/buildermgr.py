@@ -37,7 +37,7 @@ class Packages(BuilderManager):
         return judge_packages(view)
 
     def occasion(self, view: TenantView) -> list[str]:
-        return [each.uid for each in view.all(Package) if each.is_building or each.unmarked]
+        return [each.uid for each in view.all(Package) if each.needs_buildermgr]
 
     def accesses(self, view: TenantView) -> list[Access]:
         """From 1.25 a Package's status is a subresource. The fork is older."""

@@ -151,6 +151,11 @@ class Package(KubeObject):
         return self.status in (BuildStatus.PENDING, BuildStatus.RUNNING)
 
     @property
+    def needs_buildermgr(self) -> bool:
+        """To be built, or to be given its first status."""
+        return self.is_building or self.unmarked
+
+    @property
     def since(self) -> int:
         """When it got its status."""
         return self.updated or self.created

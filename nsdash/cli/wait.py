@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from controller.basics.text import some
+from controller.basics.text import listed, some
 from nsdash.cli import output
 from nsdash.cli.connection import FAILED, UNREACHABLE, CommandError, request
 from nsdash.cli.control import POLL, Timeout
@@ -52,7 +52,7 @@ def wait(
     if form == Format.JSON:
         output.dump((record or {"name": name}) | {"ready": not blockers, "blockers": blockers})
     else:
-        done = f"{name} is {' and '.join(goals)}."
+        done = f"{name} is {listed(goals)}."
         line("\n".join([f"Timed out after {timeout:g} s.", *blockers]) if blockers else done)
     if blockers:
         raise typer.Exit(FAILED)

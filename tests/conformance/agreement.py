@@ -45,7 +45,7 @@ def changes_something(command):
 
 def commands_shown(step, moment, verdict):
     """Those that nsdash offers for the fault. The scenario has to run each, and see it cured."""
-    # A notice is not about the request: its command may be the one that removes the route.
+    # A notice's command may be the one that removes the route, so it has a step of its own: see `unheeded`.
     findings = verdict.findings(moment.namespace) if verdict.record(moment.namespace) else []
     if works(moment):
         shown = [each for each in findings if each["object"] == step.warns]
@@ -63,6 +63,13 @@ def disagreements(step, moment, verdict):
 def untried(shown, later):
     """Of the commands shown at one moment, those that the next fix among the later moments did not run."""
     ran = next((moment.ran for moment in later if moment.ran), ())
+    return [f"the scenario never runs `{command}`" for command in shown if command not in ran]
+
+
+def unheeded(notices, moments):
+    """Of the commands that these notices show, those that the scenario ran at none of its moments."""
+    ran = {command for moment in moments for command in (*moment.ran, *moment.heeded)}
+    shown = [each["command"] for each in notices if each["command"]]
     return [f"the scenario never runs `{command}`" for command in shown if command not in ran]
 
 

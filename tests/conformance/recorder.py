@@ -9,7 +9,7 @@ from controller.components import accounts, catalog
 from controller.components.judge import Judge
 from controller.leader.storagesvc import StorageError
 from tests.conformance.actions import Actions
-from tests.conformance.agreement import Verdict, changes_something, commands_shown, disagreements, untried
+from tests.conformance.agreement import Verdict, changes_something, commands_shown, disagreements, unheeded, untried
 from tests.conformance.cutting import cut
 from tests.conformance.recording import Moment
 from tests.conformance.replay import right
@@ -34,19 +34,23 @@ class Recorder:
         for name in self.scenario.tenants:
             self._site.patch("Namespace", name, metadata={"labels": self.scenario.labels})
         self._settle()
+        noticed = []
         for number, step in enumerate(self.scenario.steps):
             moment, verdict = self._take(step)
             self.moments.append(moment)
+            noticed += verdict.notices
             self._shown += commands_shown(step, moment, verdict)
             found = disagreements(step, moment, verdict)
             self.disagreements += [f"{self.scenario.name}/{number}: {each}" for each in found]
-        self.disagreements += [f"{self.scenario.name}: {each}" for each in untried(self._shown, ())]
+        left = [*untried(self._shown, ()), *unheeded(noticed, self.moments)]
+        self.disagreements += [f"{self.scenario.name}: {each}" for each in left]
 
     def clear(self):
         for name in self.scenario.namespaces:
             self._actions.clear(name)
 
     def _take(self, step):
+        heeded = self._heed(step.heed) if step.heed else []
         self._actions.run(step.before)
         for manifest in step.objects:
             self._site.create(manifest)
@@ -55,7 +59,20 @@ class Recorder:
         if step.fix:
             with suppress(AssertionError):  # The moment then shows that it was no cure.
                 until(lambda: self._actions.request(step.request, TIMEOUT_IF_BROKEN)[0] == 200, TIME_TO_CURE, every=1)
-        return self._observe(step, ran)
+        return self._observe(step, ran, heeded)
+
+    def _heed(self, reason):
+        """A notice's command cures it if the notice then ends."""
+        commands = [each["command"] for each in self._notices() if each["reason"] == reason]
+        assert commands, f"nsdash shows no {reason}"
+        for command in commands:
+            self._actions.run(command)
+        until(lambda: all(each["reason"] != reason for each in self._notices()), TIME_TO_CURE, f"{reason} to end")
+        return commands
+
+    def _notices(self):
+        everyones = self._app.get("/notices", limit=1000)["items"]
+        return [each for each in everyones if each["namespace"] in self.scenario.namespaces]
 
     def _follow_advice(self, cure):
         """The scenario may act by itself only if no command does, so that it cannot hide one that is no cure."""
@@ -70,7 +87,7 @@ class Recorder:
         self._actions.run(cure.then)
         return commands
 
-    def _observe(self, step, ran):
+    def _observe(self, step, ran, heeded):
         """nsdash is asked first, since the request itself can start or mend things."""
         objects = self._settle(step.patience)
         verdict = self._verdict(step)
@@ -83,6 +100,7 @@ class Recorder:
             status=status,
             body=body[:100] if status == 200 else "",
             ran=ran,
+            heeded=heeded,
             objects={kind: [cut(kind, raw) for raw, _ in listed] for kind, listed in objects.items()},
             **before,
         )
@@ -98,7 +116,7 @@ class Recorder:
         query = step.request
         if "trigger" in query:
             query = {"object": query["trigger"], "namespace": step.tenant}
-        return Verdict(self._app.get("/explain", **query), records(), self._app.get("/notices", limit=1000)["items"])
+        return Verdict(self._app.get("/explain", **query), records(), self._notices())
 
     def _settle(self, patience=40):
         """The objects, once they have stopped changing. Something unfinished is given longer to finish."""

@@ -1,7 +1,7 @@
 """The files in recordings/: one for each scenario and install, with a moment for each request."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 FOLDER = Path(__file__).with_name("recordings")
@@ -21,6 +21,7 @@ class Moment:
     archives: list | None  # Those that storagesvc held for these namespaces' Packages, if it answered.
     ran: list  # The commands that nsdash had shown, and that were run just before this.
     objects: dict  # By the name of nsdash's watch.
+    heeded: list = field(default_factory=list)  # The notices' commands that were run just before this.
 
 
 def write(path, moments):

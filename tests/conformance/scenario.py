@@ -34,6 +34,7 @@ class Step:
 
     tenant: str
     request: dict
+    heed: str = ""  # The reason of the notices whose commands are run.
     before: str = ""
     objects: tuple = ()
     run: str = ""
@@ -46,7 +47,8 @@ class Step:
 
     def __str__(self):
         made = [f"create {', '.join(map(title, self.objects))}"] if self.objects else []
-        lines = [*self.before.splitlines(), *made, *self.run.splitlines(), *(["the fix"] if self.fix else [])]
+        heeded = [f"heed {self.heed}"] if self.heed else []
+        lines = [*heeded, *self.before.splitlines(), *made, *self.run.splitlines(), *(["the fix"] if self.fix else [])]
         return "; ".join(lines) or "nothing"
 
 

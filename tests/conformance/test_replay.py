@@ -9,7 +9,7 @@ from controller.components import roles
 from controller.components.accounts import needed_access
 from controller.fission.objects import Package
 from tests.conformance import recording, scenario
-from tests.conformance.agreement import commands_shown, disagreements, untried
+from tests.conformance.agreement import commands_shown, disagreements, unheeded, untried
 from tests.conformance.cutting import cut
 from tests.conformance.replay import verdict
 from tests.support.objects import make, view
@@ -31,6 +31,9 @@ def test_the_verdict_agrees_with_fission_and_its_commands_were_run_there(db, nam
     step, moment, said = step_of(name), MOMENTS[name], verdict(MOMENTS[name])
     assert disagreements(step, moment, said) == []
     assert untried(commands_shown(step, moment, said), RECORDINGS[played][int(number) + 1 :]) == []
+    # The replay starts with no records, so to it a tenant whose removal is held is a stranger with stray objects.
+    if not any(each["reason"] == "StrayObjects" for each in said.notices):
+        assert unheeded(said.notices, RECORDINGS[played]) == []
 
 
 @pytest.mark.parametrize(
@@ -57,6 +60,11 @@ def test_a_command_that_was_never_run_would_be_noticed(db):
     broken, cured = RECORDINGS["1.27.0-dynamic/function-missing"]
     shown = commands_shown(SCENARIOS["function-missing"].steps[0], broken, verdict(broken))
     assert untried(shown, [replace(cured, ran=["kubectl get pods"])])
+
+
+def test_a_notice_whose_command_was_never_run_would_be_noticed(db):
+    unlabelled, labelled = RECORDINGS["1.22.0-static/unlabelled"]
+    assert unheeded(verdict(unlabelled).notices, [replace(labelled, heeded=[])])
 
 
 def test_every_step_of_every_scenario_is_recorded_on_its_installs():

@@ -53,7 +53,7 @@ def _components(view: TenantView, functions: list[Function]) -> Iterator[str]:
     """Those of ours that review the access which these functions need."""
     for function in functions:
         yield f"executor.{function.executor}"
-        if (package := view.follow(Package, function.package)) and (package.is_building or package.unmarked):
+        if (package := view.follow(Package, function.package)) and package.needs_buildermgr:
             yield from ("buildermgr.packages", "buildermgr.environments")
 
 

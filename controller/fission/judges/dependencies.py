@@ -34,7 +34,7 @@ def of_trigger(view: TenantView, trigger: EventTrigger | CanaryConfig) -> set[Se
 
 def of_package(package: Package) -> set[ServiceName]:
     needed = set()
-    if package.is_building or package.unmarked:
+    if package.needs_buildermgr:
         needed.add(ServiceName.BUILDERMGR)
     if package.is_building or any(archive_id(url) for url in package.urls if url != package.source_url):
         needed.add(ServiceName.STORAGESVC)

@@ -23,6 +23,8 @@ from controller.fission.view import TenantView
 from controller.fission.workloads import KEY_SCHEME, Deployment, Pod
 
 POOL_STARTUP = 300  # As long as the executor waits for a warm pod.
+# Has the executor sign its calls to a pool's pods with their tenant's key.
+KEY_PATCH = json.dumps({"spec": {"template": {"metadata": {"annotations": {KEY_SCHEME: "namespace"}}}}})
 
 
 def judge_pooled(
@@ -91,6 +93,5 @@ def _locked_out(view: TenantView, deployments: list[Deployment]) -> Readiness | 
     has_key = any(tenant.status_of("AuthKeyProvisioned") == "True" for tenant in view.all(FissionTenant))
     if not (unkeyed and has_key and view.install.has_tenants):
         return None
-    patch = json.dumps({"spec": {"template": {"metadata": {"annotations": {KEY_SCHEME: "namespace"}}}}})
     cause = "it was made before the namespace became a tenant, so its new pods refuse the executor's signature"
-    return Readiness(Stage.BROKEN, cause, fix=Fix(command=f"{kubectl('patch', unkeyed)} -p '{patch}'"))
+    return Readiness(Stage.BROKEN, cause, fix=Fix(command=f"{kubectl('patch', unkeyed)} -p '{KEY_PATCH}'"))

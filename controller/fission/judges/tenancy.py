@@ -8,6 +8,7 @@ from controller.basics.text import span
 from controller.config import FORK_SELECTOR, Mode
 from controller.findings import Finding, Fix, Reason, Result, Unchecked
 from controller.fission.install import OPT_OUT, Served
+from controller.fission.judges.pools import KEY_PATCH
 from controller.fission.judges.readiness import JUST_AFTER
 from controller.fission.judges.wording import logs_of
 from controller.fission.objects import FissionTenant
@@ -87,11 +88,23 @@ def _left_out(view: TenantView) -> tuple[str, Fix]:
             fix = Fix(command=FORK_SELECTOR.label_command(name))
             return f"Fission serves only namespaces labelled {FORK_SELECTOR}.", fix
         case Mode.CLUSTER:
-            return f"It is opted out with {OPT_OUT}=false.", Fix(command=f"kubectl label namespace {name} {OPT_OUT}-")
+            return f"It is opted out with {OPT_OUT}=false.", _opt_in(name)
         case Mode.DYNAMIC:
             fix = Fix("nsdash creates one while the namespace is labelled and not paused.")
             return "No FissionTenant covers it.", fix
     return "Fission runs in a mode that only a later release of nsdash knows.", logs_of(view, _CONTROLLER)
+
+
+def _opt_in(name: str) -> Fix:
+    """Any request starts a pool, even now. Such a pool refuses every function once the namespace has a key."""
+    steps = (
+        f"kubectl label namespace {name} {OPT_OUT}-",
+        f"kubectl wait fissiontenant/{name} --for=create",
+        f"kubectl wait fissiontenant/{name} --for=condition=Ready",
+        f"kubectl get deployments -n {name} -l executorType=poolmgr -o name "
+        f"| xargs -r kubectl patch -n {name} -p '{KEY_PATCH}'",
+    )
+    return Fix("Remove that label, and then mend any pool that a request has started meanwhile", " && ".join(steps))
 
 
 def _remapped(view: TenantView) -> Finding | None:

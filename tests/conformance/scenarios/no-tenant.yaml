@@ -7,4 +7,10 @@ run: |-
   await router-resync
 at_fault: Namespace/$NAME
 steps:
+# Each of the two ways out is tried, so the fault is made again after the first.
+- heed: StillRouted
+  run: |-
+    fission httptrigger create --namespace $NAME --name hello --function hello --url /$NAME
+    await router-resync
+  at_fault: Namespace/$NAME
 - fix: {}

@@ -1,9 +1,10 @@
-# Opted out of cluster mode, with a time trigger. An HTTP request would also leave the pool of opted-out-pool.
+# Opted out of cluster mode. The request that fails starts a pool, which the fix has to mend too.
 releases: {"1.27": [cluster]}
 labels: {fission.io/managed: "true", fission.io/enabled: "false"}
-include: [environment.yaml, package.yaml, newdeploy.yaml, timetrigger.yaml]
-request: {trigger: timetrigger/hello}
+include: [environment.yaml, package.yaml, poolmgr.yaml]
+run: |-
+  fission httptrigger create --namespace $NAME --name hello --function hello --url /$NAME
+  await router-resync
 at_fault: Namespace/$NAME
 steps:
-- fix:
-    run: kubectl label namespace $NAME fission.io/enabled-
+- fix: {}

@@ -4,10 +4,8 @@ include: [environment.yaml, package.yaml, newdeploy.yaml, trigger.yaml]
 steps:
 - kubectl label namespace $NAME fission.io/managed-
 - nsdash release $NAME
-- run: |-
-    kubectl delete httptriggers --all --namespace $NAME
-    await router-resync
+- heed: StillRouted
+  run: await router-resync
   at_fault: request
-- |-
-  kubectl label namespace $NAME fission.io/managed=true
-  fission httptrigger create --namespace $NAME --name hello --function hello --url /$NAME
+- heed: NotLabelled
+  run: fission httptrigger create --namespace $NAME --name hello --function hello --url /$NAME

@@ -23,6 +23,15 @@ run: |-
   await router-resync
 at_fault: HTTPTrigger/hello
 steps:
+# Each of the two ways out is tried, so the fault is made again after the first.
+- heed: StillRouted
+  run: |-
+    kubectl delete httptrigger hello --namespace $NAME
+    fission httptrigger create --namespace $NAME-older --name hello --function hello --url /$NAME --method GET --method PUT
+    await quiet
+    fission httptrigger create --namespace $NAME --name hello --function hello --url /$NAME
+    await router-resync
+  at_fault: HTTPTrigger/hello
 - fix:
     edit:
       HTTPTrigger/hello: {spec: {relativeurl: /$NAME/own}}
