@@ -24,11 +24,6 @@ def onboard(site, app, name):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def run_fix(site, fix):
-    """The kubectl command that a finding or a notice ends with."""
-    site.shell(fix[fix.index("kubectl ") :])
-
-
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_function_in_a_newly_labelled_namespace_answers_and_fission_does_not_restart(running, kind):
     site, app = running
@@ -83,7 +78,7 @@ def test_a_held_tenant_answers_a_released_one_leaves_nothing_of_ours_and_it_can_
     assert site.call("/cycle/newdeploy") == working["newdeploy"]
     [notice] = [n for n in app.get("/notices")["items"] if (n["namespace"], n["reason"]) == ("cycle", "StillRouted")]
     triggers = json.loads(site.kubectl("get", "httptriggers", "--namespace", "cycle", "--output", "json"))["items"]
-    run_fix(site, notice["fix"])
+    site.shell(notice["command"])
     until(lambda: site.call("/cycle/newdeploy")[0] == 404, 90, every=1)
     assert site.call("/cycle/poolmgr")[0] == 404
 
@@ -127,7 +122,7 @@ def test_pods_that_outlived_their_account_are_named_and_the_fix_works(running):
 
     until(a_build_fails, 90, every=3)
     for finding in findings:
-        run_fix(site, finding["fix"])
+        site.shell(finding["command"])
     until(lambda: "StaleToken" not in app.wait("repaired")["reasons"])
     until(lambda: app.component("repaired", "buildermgr.environments")["message"] == "1 of 1 builder ready.")
     text = create_function(site, "repaired", "source", "after")
@@ -147,6 +142,6 @@ def test_a_deleted_namespace_that_fission_cannot_finalize_is_named_and_the_fix_w
     site.delete("Namespace", "deleted")
     wait_findings(app, "deleted", ("TerminationBlocked", "Namespace/deleted"))
     until(lambda: "xargs" in app.get("/namespaces/deleted")["findings"][0]["fix"])
-    run_fix(site, app.get("/namespaces/deleted")["findings"][0]["fix"])
+    site.shell(app.get("/namespaces/deleted")["findings"][0]["command"])
     app.wait("deleted", "removed", timeout=90)
     assert site.get("FissionTenant", "deleted") is None
