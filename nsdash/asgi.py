@@ -9,6 +9,7 @@ from typing import Any
 
 from channels.routing import ProtocolTypeRouter, URLRouter
 from channels.sessions import CookieMiddleware
+from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import re_path
 
@@ -24,4 +25,9 @@ async def _refuse(scope: object, receive: object, send: Callable[[dict[str, str]
 
 
 _sockets: list[Any] = [re_path(r"^ws/updates/?$", Updates.as_asgi()), re_path("", _refuse)]  # type: ignore[arg-type]
-application = ProtocolTypeRouter({"http": Gateway(_django), "websocket": CookieMiddleware(URLRouter(_sockets))})
+_by_protocol = ProtocolTypeRouter({"http": Gateway(_django), "websocket": CookieMiddleware(URLRouter(_sockets))})
+
+
+async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
+    """Everything answers both under the public path and at the root, so a proxy may strip that path or not."""
+    await _by_protocol(scope | {"path": settings.PUBLIC_URL.without_path(scope.get("path", ""))}, receive, send)

@@ -16,6 +16,7 @@ from controller.basics.counters import ONBOARDING_BUCKETS
 from controller.components import catalog
 from controller.fission.names import ServiceName
 from controller.models import ComponentStatus, Counter, State
+from nsdash import __version__
 from nsdash.access.guard import principal_of
 from nsdash.reading import Lens, fleet
 from nsdash.web.http import unauthorized
@@ -43,6 +44,8 @@ class _Collector(Collector):
 
     def _state(self) -> Iterator[Metric]:
         lens, cluster = self._lens, self._lens.cluster
+        about = {(lens.cluster_name, __version__): 1}
+        yield _gauge("info", "Always 1. Its labels say which nsdash this is.", ("cluster", "version"), about)
         phases, healths = fleet.counts(lens)
         yield _gauge("namespaces", "Namespaces by phase.", ("phase",), {(k,): v for k, v in phases.items()})
         yield _gauge(

@@ -1,18 +1,24 @@
 """Django's settings, all from the environment. docs/settings.md describes each variable."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 from controller.config import Config
 from controller.config import environment as parse
 from nsdash import backends, datadir
+from nsdash.access.sso.config import SsoConfig
+from nsdash.public_url import PublicUrl
 
 _env = parse.Environment(os.environ)
 _package = Path(__file__).parent
 _assets = _package if (_package / "templates").is_dir() else _package.parent  # A wheel, or a checkout.
 
 CONTROLLER = Config.read(_env)
+CLUSTER_NAME = _env.get("NSDASH_CLUSTER_NAME", str, "")
+PUBLIC_URL = _env.get("NSDASH_PUBLIC_URL", PublicUrl.parse, PublicUrl())
+SSO = SsoConfig.read(_env)
 
 _services = backends.read_services(_env)
 PRODUCTION = _services is not None
@@ -32,14 +38,23 @@ else:
 DEBUG = False
 LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 ALLOWED_HOSTS = [*LOOPBACK_HOSTS, *_env.get("NSDASH_ALLOWED_HOSTS", backends.host_names, backends.host_names(""))]
+if PUBLIC_URL.origin:
+    ALLOWED_HOSTS.append(PUBLIC_URL.host)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL.origin]  # A proxy may send its own name for nsdash as the Host.
+FORCE_SCRIPT_NAME = PUBLIC_URL.path or None
+SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{PUBLIC_URL.path}/"
+CSRF_FAILURE_VIEW = "nsdash.access.signin.csrf_failure"
 RATE_LIMIT = _env.get("NSDASH_RATE_LIMIT", parse.whole_number(0), 100)
 TRUSTED_PROXIES = list(parse.words(_env.get("NSDASH_TRUSTED_PROXIES", str, "127.0.0.1, ::1")))
 
-_https = _env.get("NSDASH_HTTPS", parse.switch, PRODUCTION)
+_https = _env.get("NSDASH_HTTPS", parse.switch, PRODUCTION and PUBLIC_URL.scheme != "http")
 SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _https
 SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _https
 SECURE_HSTS_SECONDS = 30 * 86400 if _https else 0
-SECURE_REDIRECT_EXEMPT = ["^metrics$"]  # Prometheus scrapes the pod, not the ingress.
+SECURE_SSL_HOST = PUBLIC_URL.netloc if PUBLIC_URL.scheme == "https" else None
+SECURE_REDIRECT_EXEMPT = [
+    f"^{re.escape(f'{PUBLIC_URL.path}/metrics'[1:])}$"
+]  # Prometheus scrapes the pod, not the ingress.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
 
 INSTALLED_APPS = [
@@ -56,6 +71,7 @@ INSTALLED_APPS = [
     "ninja",
 ]
 MIDDLEWARE = [
+    "nsdash.web.errors.as_pages",
     "nsdash.web.database.NameTheFault",
     "nsdash.web.probes.answer_probes",
     "nsdash.web.limits.refuse_oversized",
@@ -93,12 +109,12 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-STATIC_URL = "/static/"
+STATIC_URL = f"{PUBLIC_URL.path}/static/"
 STATICFILES_DIRS = [_assets / "static"]
 WHITENOISE_USE_FINDERS = True  # So there is no collectstatic step.
 
 LOGIN_URL = "login"
-LOGIN_REDIRECT_URL = "/"
+LOGIN_REDIRECT_URL = "overview"
 LOGOUT_REDIRECT_URL = "login"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}

@@ -4,14 +4,20 @@ GLYPHS = {"good": "✓", "warn": "!", "bad": "✕", "busy": "…", "off": "\u201
 _TONES = {
     word: tone
     for tone, words in {
-        "good": "active ok ready yes serving succeeded none referenced create up",
-        "warn": "warning leaving terminating held paused orphan update replace",
-        "bad": "failed error no broken missing delete down",
-        "busy": "pending removing starting running new restarting",
-        "off": "removed idle keep finished",
+        "good": "active ok ready yes serving succeeded none referenced create up live",
+        "warn": "warning leaving terminating held paused orphan update replace blocked",
+        "bad": "failed error no broken missing delete down revoked",
+        "busy": "pending removing starting running new restarting waiting",
+        "off": "removed idle keep finished expired",
     }.items()
     for word in words.split()
 }
+_WORST_FIRST = {"bad": 0, "warn": 1, "busy": 2, "unsure": 3}
+
+
+def rank_of(word: str) -> int:
+    """For sorting with the worst first. All that is in order ranks alike."""
+    return _WORST_FIRST.get(tone_of(word), len(_WORST_FIRST))
 
 
 def tone_of(word: str) -> str:

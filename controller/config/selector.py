@@ -57,6 +57,12 @@ class Selector:
         return ",".join(map(str, self.terms))
 
 
+def label_key(text: str) -> str:
+    if not re.fullmatch(_KEY, text):
+        raise ValueError("expected the key of a label, such as team or example.com/team")
+    return text
+
+
 def _term(text: str) -> Term:
     if match := _EXISTS.fullmatch(text):
         return Term(match[2], (), bool(match[1]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from controller.config import environment as parse
 from controller.config.choices import Mode, Strategy
 from controller.config.environment import Environment
-from controller.config.selector import Selector
+from controller.config.selector import Selector, label_key
 
 LISTED = "(listed)"
 FORK_SELECTOR = Selector.parse("fission.io/managed=true")
@@ -32,6 +32,7 @@ class Config:
     storagesvc_url: str = ""
     storagesvc_key: str = field(default="", repr=False)
     check_secrets: bool = False
+    owner_label: str = ""
     observe: bool = False
     api_concurrency: int = 32
     history_retention: float = 90 * 86400
@@ -60,6 +61,7 @@ class Config:
             storagesvc_url=env.get("NSDASH_STORAGESVC_URL", parse.http_url, ""),
             storagesvc_key=env.secret("NSDASH_STORAGESVC_KEY"),
             check_secrets=env.get("NSDASH_CHECK_SECRETS", parse.switch, False),
+            owner_label=env.get("NSDASH_OWNER_LABEL", label_key, ""),
             observe=env.get("NSDASH_OBSERVE", parse.switch, False),
             api_concurrency=env.get("NSDASH_API_CONCURRENCY", parse.whole_number(1), cls.api_concurrency),
             history_retention=env.get("NSDASH_HISTORY_RETENTION", parse.duration, cls.history_retention),
@@ -78,6 +80,9 @@ class Config:
         if self.selector.matches(labels) and not self.is_protected(name):
             return str(self.selector)
         return LISTED if name in self.listed else ""
+
+    def owner_of(self, labels: Mapping[str, str]) -> str:
+        return labels.get(self.owner_label, "")[:63]
 
     # Fission remaps only the literal name `default`, and each home is derived from the base name.
     def function_home(self, name: str) -> str:

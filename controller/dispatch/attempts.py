@@ -82,6 +82,7 @@ def _succeeded(result: Result, context: Context, job: Job, before: str) -> Outco
         proof=context.prover.proof,
         recheck_in=recheck_in,
         unchecked=[_as_row(each) for each in list(result.unchecked)[:MOST_UNCHECKED]] or None,
+        broken=min(max(int(result.broken), 0), 2**31 - 1),
     )
     held_back = [] if context.writable else context.applier.writes
     if held_back or context.prover.unproven:

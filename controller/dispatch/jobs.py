@@ -97,6 +97,7 @@ class Outcome:
     retry: bool = False
     recheck_in: float | None = None
     unchecked: list[dict[str, str]] | None = None
+    broken: int = 0
     learnt_nothing: bool = False  # It was not the component's answer: what that last said stands.
 
     # What it did to the cluster, however the attempt ended.

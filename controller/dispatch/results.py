@@ -157,6 +157,7 @@ class _Batch:
         self._history += entries.of_component(status, outcome, self._now)
         status.state, status.reason, status.message = outcome.state, outcome.reason, outcome.message
         status.details, status.unchecked, status.proof = outcome.details, outcome.unchecked, outcome.proof
+        status.broken = outcome.broken
         self._set_findings(status, outcome)
 
     def _set_findings(self, status: ComponentStatus, outcome: Outcome) -> None:

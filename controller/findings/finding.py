@@ -66,6 +66,7 @@ class Result:
     details: dict[str, Any] | None = None
     recheck_in: float | None = None  # Seconds, for a verdict that time alone can change.
     unchecked: Sequence[Unchecked] = ()
+    broken: int = 0  # How many of the things that it judges do not work, whichever component has the finding.
 
 
 def soonest(waits: Iterable[float | None]) -> float | None:

@@ -67,6 +67,11 @@ class KubeClient:
         assert self._credentials
         return self._credentials
 
+    @property
+    def context(self) -> str:
+        """Empty in a pod."""
+        return self._context
+
     async def close(self) -> None:
         for each in (*self._retired, self._credentials):
             if each:

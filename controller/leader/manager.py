@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 from django.utils import timezone
 
+from controller.basics.text import storable
 from controller.components import catalog
 from controller.config import Config
 from controller.contract.component import Component
@@ -148,7 +149,8 @@ class Manager:
         synced = self._handler.synced
         fields: dict[str, object] = {"problem": problem, "synced": synced, "reconciler_ran_at": now}
         if contact:
-            fields |= {"watcher_contact_at": datetime.fromtimestamp(contact, UTC), "server": self._client.server}
+            fields["watcher_contact_at"] = datetime.fromtimestamp(contact, UTC)
+            fields |= {"server": self._client.server, "context": storable(self._client.context)}
         with self.term.fenced():
             Cluster.objects.update(**fields)
             if news:

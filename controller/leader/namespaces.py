@@ -95,10 +95,12 @@ class NamespaceController:
     def _follow(
         self, record: Namespace, seen: KubeNamespace | None, states: list[str], now: datetime, updates: _Updates
     ) -> None:
-        phase_before, wanted_by_before = record.phase, record.wanted_by
+        phase_before, labelled_before = record.phase, (record.wanted_by, record.owner)
         updates.history += phases.observe(record, seen, states, self._config, now)
+        if seen and not record.gone:
+            updates.history += phases.follow_owner(record, self._config.owner_of(seen.labels), now)
         moved, terminating = record.phase != phase_before, record.phase == Phase.TERMINATING
-        if moved or terminating or record.gone or record.wanted_by != wanted_by_before:
+        if moved or terminating or record.gone or (record.wanted_by, record.owner) != labelled_before:
             updates.records.append(record)
         if terminating or (moved and phase_before not in MANAGED):
             updates.start_afresh.append(record.uid)
@@ -110,7 +112,7 @@ class NamespaceController:
     def _onboard(self, seen: KubeNamespace, now: datetime, updates: _Updates) -> None:
         wanted_by = self._config.wanted_by(seen.name, seen.labels)
         if wanted_by and not seen.deleting:
-            record, entry = phases.onboard(seen, wanted_by, now)
+            record, entry = phases.onboard(seen, wanted_by, self._config.owner_of(seen.labels), now)
             updates.records.append(record)
             updates.history.append(entry)
 

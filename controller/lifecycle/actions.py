@@ -1,11 +1,11 @@
 """What people ask for. Each action is stored with its actor, and the controller does the rest."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
 from controller.basics.text import storable
@@ -13,17 +13,31 @@ from controller.database import signals
 from controller.database.db import chunks, writing
 from controller.lifecycle.holds import NO_HOLD
 from controller.lifecycle.records import request_all
-from controller.models import Cluster, Namespace, Phase, Priority, history
+from controller.models import Cluster, Event, Namespace, Phase, Priority, history
 from controller.models.history import Entry, Happened
+from controller.models.records import Pausable
 
 FEW = 10
 NOT_PAUSED: dict[str, Any] = {"paused": False, "paused_by": "", "pause_reason": "", "paused_until": None}
+IS_REMOVED = "already removed"
 
 Update = Callable[[QuerySet[Namespace], datetime, Priority], None]
 
 
 @dataclass(frozen=True)
+class Done:
+    """What became of each namespace that an action was asked for. All are by name."""
+
+    at: datetime  # Every line of history that it wrote has this time, which is how they are found again.
+    generations: dict[str, int] = field(default_factory=dict)  # Those it acted on, and what each must reach.
+    skipped: dict[str, str] = field(default_factory=dict)  # The others, and why.
+    replaced: dict[str, str] = field(default_factory=dict)  # Whose pause a new one took the place of.
+
+
+@dataclass(frozen=True)
 class Pause:
+    """It may replace someone else's only by lasting longer, so that nobody's pause ends sooner than they asked."""
+
     by: str
     reason: str
     until: datetime | None
@@ -32,55 +46,85 @@ class Pause:
     def fields(self) -> dict[str, Any]:
         return {"paused": True, "paused_by": self.by, "pause_reason": self._reason, "paused_until": self.until}
 
-    def entry(self, scope: str = "") -> Entry:
-        until = f" Until {self.until.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC." if self.until else ""
-        message = f"{scope}Reason: {self._reason.rstrip('.') or 'none given'}.{until}"
+    def why_not(self, holder: Pausable) -> str:
+        if not holder.paused or holder.paused_by == self.by:
+            return ""
+        lasts_longer = holder.paused_until is not None and (self.until is None or self.until > holder.paused_until)
+        return "" if lasts_longer else f"already paused by {holder.paused_by} for at least as long"
+
+    def entry(self, holder: Pausable, scope: str = "") -> Entry:
+        message = f"{scope}Reason: {self._reason.rstrip('.') or 'none given'}."
+        if self.until:
+            message += f" Until {self.until.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC."
+        if holder.paused:
+            message += f" It replaces the pause by {holder.paused_by}."
         return _entry(self.by, Happened.PAUSED, message, reason=self._reason, until=self.until)
 
     @property
     def _reason(self) -> str:
-        return storable(self.reason, 500)
+        return storable(self.reason.strip(), 500)
 
 
-def resync(records: QuerySet[Namespace], actor: str) -> dict[str, int]:
-    """Returns the generation that each name must reach."""
-
+def resync(records: QuerySet[Namespace], actor: str) -> Done:
     def update(batch: QuerySet[Namespace], now: datetime, priority: Priority) -> None:
         request_all(batch, now, priority, resync_generation=F("generation") + 1)
 
     entry = _entry(actor, Happened.RESYNC_REQUESTED, "Every component looks again and proves its access.")
-    return _act(records.exclude(phase=Phase.REMOVED), update, entry)
+    return _act(records, lambda _: "", update, lambda _: entry)
 
 
-def release(records: QuerySet[Namespace], actor: str) -> dict[str, int]:
-    """End the holds and the grace period of those that are leaving."""
+def release(records: QuerySet[Namespace], actor: str, confirmed_at: datetime | None = None) -> Done:
+    """End the holds and the grace period of those that are leaving.
+
+    A person confirmed it knowing why each was held. So with `confirmed_at`, one is spared if it has since
+    begun to leave afresh, or got another hold.
+    """
+    if confirmed_at:
+        news = Event.objects.filter(reason__in=(Happened.LEAVING, Happened.HELD), at__gt=confirmed_at)
+        records = records.annotate(has_news=Exists(news.filter(namespace=OuterRef("pk"))))
+
+    def why_not(record: Namespace) -> str:
+        if record.phase in (Phase.REMOVING, Phase.TERMINATING):
+            return f"already {record.phase}"
+        if record.phase != Phase.LEAVING:
+            return "not leaving"
+        if record.released:
+            return "already released"
+        return "changed since you were asked" if getattr(record, "has_news", False) else ""
 
     def update(batch: QuerySet[Namespace], now: datetime, _: Priority) -> None:
         batch.update(released=True, remove_at=now, **NO_HOLD)
 
-    leaving = records.filter(phase=Phase.LEAVING, released=False)
-    return _act(leaving, update, _entry(actor, Happened.RELEASED, "Removal may go ahead now."))
+    entry = _entry(actor, Happened.RELEASED, "Removal may go ahead now.")
+    return _act(records, why_not, update, lambda _: entry)
 
 
-def pause(records: QuerySet[Namespace], asked: Pause) -> dict[str, int]:
+def pause(records: QuerySet[Namespace], asked: Pause) -> Done:
+    replaced: dict[str, str] = {}
+
     def update(batch: QuerySet[Namespace], now: datetime, priority: Priority) -> None:
+        replaced.update(batch.filter(paused=True).values_list("name", "paused_by"))
         request_all(batch, now, priority, **asked.fields)
 
-    return _act(records.exclude(phase=Phase.REMOVED), update, asked.entry())
+    return replace(_act(records, asked.why_not, update, asked.entry), replaced=replaced)
 
 
-def resume(records: QuerySet[Namespace], actor: str, why: str = "The pause was ended.") -> dict[str, int]:
+def resume(records: QuerySet[Namespace], actor: str, why: str = "The pause was ended.") -> Done:
     def update(batch: QuerySet[Namespace], now: datetime, priority: Priority) -> None:
         request_all(batch, now, priority, **NOT_PAUSED)
 
-    return _act(records.filter(paused=True), update, _entry(actor, Happened.RESUMED, why))
+    entry = _entry(actor, Happened.RESUMED, why)
+    return _act(records, lambda record: "" if record.paused else "no pause of its own", update, lambda _: entry)
 
 
-def pause_all(asked: Pause) -> None:
-    """Unlike pausing each namespace, this also covers those that come later."""
+def pause_all(asked: Pause) -> Cluster:
+    """Unlike pausing each namespace, this also covers those that come later. Returns how it stood before."""
     with writing():
-        Cluster.objects.filter(pk=Cluster.load().pk).update(**asked.fields)
-        history.record([asked.entry("All of nsdash. ")])
+        before = Cluster.load()
+        if not asked.why_not(before):
+            Cluster.objects.filter(pk=before.pk).update(**asked.fields)
+            history.record([asked.entry(before, "All of nsdash. ")])
+    return before
 
 
 def resume_all(actor: str, why: str = "The pause was ended.") -> bool:
@@ -97,19 +141,33 @@ def _entry(actor: str, happened: Happened, message: str, /, **data: Any) -> Entr
     return Entry(None, timezone.now(), happened, message, data, actor)
 
 
-def _act(records: QuerySet[Namespace], update: Update, entry: Entry) -> dict[str, int]:
-    """Update records a few hundred at a time, so that dispatch can write in between. Each gets the entry."""
+def _act(
+    records: QuerySet[Namespace],
+    why_not: Callable[[Namespace], str],
+    update: Update,
+    entry_for: Callable[[Namespace], Entry],
+) -> Done:
+    """Update records a few hundred at a time, so that dispatch can write in between."""
     uids = list(records.order_by().values_list("uid", flat=True))
     priority = Priority.URGENT if len(uids) <= FEW else Priority.FLEET
-    generations: dict[str, int] = {}
+    needed = records.only("name", "phase", "released", "paused", "paused_by", "paused_until")
+    done = Done(timezone.now())
     for chunk in chunks(uids):
         with writing():
-            now = timezone.now()
-            # The filter is applied again under the lock, since a record may have moved on.
-            hints = [signals.Hint(*row) for row in records.filter(uid__in=chunk).values_list("uid", "name", "phase")]
-            batch = Namespace.objects.filter(uid__in=[hint.uid for hint in hints])
-            update(batch, now, priority)
-            history.record(replace(entry, uid=hint.uid, at=now) for hint in hints)
-            signals.tell_browsers(hints)
-            generations.update(batch.order_by("first_seen").values_list("name", "generation"))
-    return generations
+            chosen = []
+            # They are filtered and judged under the lock, since a record may have moved on.
+            for record in needed.filter(uid__in=chunk):
+                if why := IS_REMOVED if record.phase == Phase.REMOVED else why_not(record):
+                    done.skipped[record.name] = why
+                else:
+                    chosen.append(record)
+            if not chosen:
+                continue
+            batch = Namespace.objects.filter(uid__in=[record.uid for record in chosen])
+            update(batch, timezone.now(), priority)
+            history.record(replace(entry_for(record), uid=record.uid, at=done.at) for record in chosen)
+            signals.tell_browsers(signals.Hint(record.uid, record.name, record.phase) for record in chosen)
+            done.generations.update(batch.order_by("first_seen").values_list("name", "generation"))
+    for name in done.generations:  # An older record of the same name may have been among them.
+        done.skipped.pop(name, None)
+    return done

@@ -4,11 +4,15 @@ A namespace has at most two holds. One that needs a person (`MassRemoval` or `Se
 a release or a relabel. `StillServed` also ends by itself. A release overrides both, so both are shown.
 """
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
-from controller.findings import HoldReason
+from django.db.models import Q
+
+from controller.config import Config
+from controller.findings import Fix, HoldReason
 from controller.models import Namespace
 from controller.models.history import Entry, Happened
 
@@ -32,6 +36,19 @@ def of(record: Namespace) -> list[Hold]:
     # An older release wrote it, and knew only the words.
     first, _, served = record.hold_message.partition(_ALSO)
     return [Hold(record.hold, first), *([Hold(HoldReason.STILL_SERVED, served)] if served else [])]
+
+
+def having(reason: str) -> Q:
+    """Records with this hold, whether it is their first or their second."""
+    return Q(hold=reason) | Q(hold_message__contains=_ALSO) if reason == HoldReason.STILL_SERVED else Q(hold=reason)
+
+
+def way_out(reason: str, names: Sequence[str], config: Config) -> Fix:
+    """How to keep namespaces that are held for this reason. The other way out is always a release."""
+    label = config.selector.label_command(" ".join(names))
+    if reason == HoldReason.SETTING_CHANGED:
+        return Fix("To cancel the removal, change the setting back and restart nsdash, or add the label", label)
+    return Fix("To cancel the removal, put the label back", label)
 
 
 def needs_a_person(record: Namespace, hold: Hold, now: datetime) -> list[Entry]:

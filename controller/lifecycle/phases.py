@@ -36,9 +36,18 @@ def attached_phase(states: Collection[str], *, was_active: bool) -> Phase:
     return Phase.ACTIVE if all_ready or was_active else Phase.PENDING
 
 
-def onboard(seen: KubeNamespace, wanted_by: str, now: datetime) -> tuple[Namespace, Entry]:
-    record = Namespace(uid=seen.uid, name=seen.name, first_seen=now, wanted_by=wanted_by, generation=0)
+def onboard(seen: KubeNamespace, wanted_by: str, owner: str, now: datetime) -> tuple[Namespace, Entry]:
+    record = Namespace(uid=seen.uid, name=seen.name, first_seen=now, wanted_by=wanted_by, owner=owner, generation=0)
     return record, _start_onboarding(record, now)
+
+
+def follow_owner(record: Namespace, owner: str, now: datetime) -> list[Entry]:
+    """The owner's team may see the namespace, so a change is in the history."""
+    before, record.owner = record.owner, owner
+    if owner == before:
+        return []
+    message = f"Its owner is {owner or 'nobody'}, and was {before or 'nobody'}."
+    return [Entry(record.uid, now, Happened.OWNER_CHANGED, message, {"from": before, "to": owner})]
 
 
 def observe(

@@ -54,7 +54,7 @@ def reset_statuses(uids: Iterable[str]) -> None:
     if uids := list(uids):
         statuses = ComponentStatus.objects.filter(namespace__in=uids)
         blank = dict.fromkeys(("reason", "message", "severity", "findings_digest", "proof"), "")
-        statuses.update(state=State.PENDING, attempts=0, details=None, unchecked=None, **blank)
+        statuses.update(state=State.PENDING, attempts=0, broken=0, details=None, unchecked=None, **blank)
         statuses.filter(claim="").update(due_at=None, behind=None)
         Finding.objects.filter(namespace__in=uids).delete()
 

@@ -17,6 +17,7 @@ class Cluster(Pausable):
 
     uid = models.CharField(max_length=64, blank=True, help_text="Of the namespace kube-system.")
     server = models.TextField(blank=True)
+    context = models.TextField(blank=True, default="", db_default="", help_text="Of the leader's kubeconfig.")
     install = models.JSONField(default=dict)
     whole_install = models.JSONField(null=True, help_text="Fission when last seen with no part missing.")
     kinds = models.JSONField(null=True, help_text="Whether each kind is watched, absent or unreadable.")

@@ -42,6 +42,7 @@ class Happened(StrEnum):
     REMOVAL_CANCELLED = "RemovalCancelled"
     HELD = "Held"
     HOLD_ENDED = "HoldEnded"
+    OWNER_CHANGED = "OwnerChanged"
 
     CREATED = "Created"
     UPDATED = "Updated"
@@ -59,6 +60,9 @@ class Happened(StrEnum):
     PAUSED = "Paused"
     RESUMED = "Resumed"
     SIGNED_IN = "SignedIn"
+    SIGNED_OUT = "SignedOut"
+    PASSWORD_CHANGED = "PasswordChanged"
+    ACCESS_RECOVERED = "AccessRecovered"
     ACCOUNT_CREATED = "AccountCreated"
     ACCOUNT_CHANGED = "AccountChanged"
     ACCOUNT_DELETED = "AccountDeleted"

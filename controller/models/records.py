@@ -24,6 +24,7 @@ class Namespace(Pausable):
     name = models.CharField(max_length=63)
     first_seen = models.DateTimeField()
     wanted_by = models.TextField(help_text="The selector or list under which it was last managed.")
+    owner = models.CharField(max_length=63, blank=True, default="", db_default="", help_text="Its team's label.")
     gone = models.BooleanField(default=False, help_text="The cluster no longer has this UID.")
 
     phase = models.CharField(max_length=12, choices=Phase, default=Phase.PENDING)
@@ -57,6 +58,7 @@ class Namespace(Pausable):
             models.Index(fields=["name", "first_seen", "phase", "health"], name="namespace_by_name"),
             models.Index(fields=["phase", "health"], name="namespace_by_phase"),
             models.Index(fields=["phase_since"], name="namespace_by_change"),
+            models.Index(fields=["owner"], name="namespace_by_owner"),
             # Claims and the reconciler, which would otherwise scan an idle fleet.
             models.Index(fields=["priority", "due_at"], name="namespace_due", condition=Q(due_at__isnull=False)),
             models.Index(fields=["claim_until"], name="namespace_claimed", condition=Q(claim_until__isnull=False)),
@@ -65,7 +67,7 @@ class Namespace(Pausable):
         ]
 
     def __str__(self) -> str:
-        return self.name
+        return f"{self.name} (deleted, {self.uid[:8]})" if self.gone else self.name
 
 
 class ComponentStatus(models.Model):
@@ -77,6 +79,7 @@ class ComponentStatus(models.Model):
     attempts = models.IntegerField(default=0, help_text="Failures in a row.")
     due_at = models.DateTimeField(null=True, blank=True, help_text="The next retry or recheck.")
     severity = models.CharField(max_length=8, blank=True, default="", help_text="Of its worst finding.")
+    broken = models.IntegerField(default=0, db_default=0, help_text="How many of the things it judges are broken.")
     details = models.JSONField(null=True, blank=True)
     unchecked = models.JSONField(null=True, blank=True)
     findings_digest = models.CharField(max_length=32, blank=True, default="")

@@ -6,7 +6,7 @@ image:
   pullSecrets: []
 
 # A Secret whose keys become variables. Production needs DATABASE_URL, REDIS_URL and NSDASH_SECRET_KEY.
-# NSDASH_ADMIN_PASSWORD and NSDASH_STORAGESVC_KEY are optional in both configurations.
+# NSDASH_ADMIN_PASSWORD, NSDASH_STORAGESVC_KEY and NSDASH_OIDC_CLIENT_SECRET are optional in both configurations.
 existingSecret: ""
 
 # Off: one pod with SQLite on a volume. On: web and worker pods, on your PostgreSQL and Redis or Valkey.
@@ -30,7 +30,8 @@ fission:
 # the right to read every Secret.
 checkSecrets: false
 
-# Any other variable from docs/settings.md, such as NSDASH_REMOVAL_GRACE: 5m
+# Any other variable from docs/settings.md, such as NSDASH_CLUSTER_NAME: eu-prod
+# The Ingress takes its path from NSDASH_PUBLIC_URL.
 settings: {}
 
 resources:

@@ -6,6 +6,7 @@ class AccessConfig(AppConfig):
 
     def ready(self) -> None:
         import nsdash.celery  # noqa: F401 (actions wake the workers through it)
-        from nsdash.access import revision
+        from nsdash.access import revision, sessions
 
         revision.connect()
+        sessions.connect()

@@ -3,6 +3,7 @@ import secrets
 
 from django.conf import settings
 from django.db import models
+from django.utils import timezone
 
 from controller.models import Namespace
 
@@ -17,14 +18,14 @@ class Grant(models.Model):
     role = models.CharField(max_length=16, choices=Role, default=Role.VIEWER)
     limited = models.BooleanField(default=False, help_text="Sees only the namespaces chosen here, even if none is.")
     # Records, not names: a new namespace that reuses a name is somebody else's.
-    namespaces = models.ManyToManyField(Namespace, blank=True, related_name="+")
+    namespaces = models.ManyToManyField(Namespace, blank=True, related_name="+", limit_choices_to={"gone": False})
 
     class Meta:
         abstract = True
 
 
 class Profile(Grant):
-    """An account's role and scope. Without one it is a viewer, or an administrator if it is a superuser."""
+    """An account's role and scope. Without one it may do nothing, unless it is a superuser."""
 
     user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="profile")
 
@@ -34,6 +35,28 @@ class Profile(Grant):
 
     def __str__(self) -> str:
         return self.role
+
+
+class Identity(models.Model):
+    """Who an account is at the provider of single sign-on. Its groups decide its access, in place of a profile."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="identity")
+    issuer = models.TextField()
+    subject = models.CharField(max_length=255)
+    groups = models.JSONField(default=list, help_text="As of its last sign-in.")
+
+    class Meta:
+        verbose_name_plural = "identities"
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="one_identity")]
+
+    def __str__(self) -> str:
+        return self.subject
+
+
+class TokenState(models.TextChoices):
+    LIVE = "live"
+    EXPIRED = "expired"
+    REVOKED = "revoked"
 
 
 class Token(Grant):
@@ -46,6 +69,12 @@ class Token(Grant):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def state(self) -> TokenState:
+        if self.revoked:
+            return TokenState.REVOKED
+        return TokenState.EXPIRED if self.expires_at and self.expires_at <= timezone.now() else TokenState.LIVE
 
     @staticmethod
     def hash(secret: str) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TypeVar
 
+from django.conf import settings
 from django.contrib.auth.models import AnonymousUser, User
 from django.db import Error
 from django.db.models import Model, QuerySet
@@ -11,11 +12,12 @@ from django.utils import timezone
 
 from controller.database import faults
 from controller.models import Namespace
-from nsdash.access.models import Grant, Profile, Role, Token
+from nsdash.access.models import Grant, Identity, Profile, Role, Token, TokenState
 
 M = TypeVar("M", bound=Model)
 
 LAST_USE_PRECISION = timedelta(minutes=1)
+SSO_PREFIX = "sso:"  # No local account can have a colon in its name.
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Principal:
     limited: bool = False
     uids: frozenset[str] = frozenset()
     names: frozenset[str] = frozenset()  # Of those UIDs that still exist.
+    teams: frozenset[str] = frozenset()  # The owners whose namespaces those are, if it signed in through a provider.
 
     def has(self, role: Role) -> bool:
         return Role.values.index(self.role) >= Role.values.index(role)
@@ -50,12 +53,20 @@ class Principal:
 
 
 def of_user(user: User | AnonymousUser) -> Principal | None:
+    """None unless something grants the account a role."""
     if not isinstance(user, User):
         return None
+    if is_from_provider(user):
+        identity = Identity.objects.filter(user=user).first()
+        return _by_groups(user.username, identity) if identity else None
     if user.is_superuser:
         return Principal(user.username, Role.ADMINISTRATOR)
     profile = Profile.objects.filter(user=user).first()
-    return _granted(user.username, profile) if profile else Principal(user.username, Role.VIEWER)
+    return _granted(user.username, profile) if profile else None
+
+
+def is_from_provider(user: User) -> bool:
+    return user.username.startswith(SSO_PREFIX)
 
 
 def of_authorization(header: str) -> Principal | None:
@@ -64,7 +75,7 @@ def of_authorization(header: str) -> Principal | None:
         return None
     now = timezone.now()
     token = next(iter(Token.objects.filter(digest=Token.hash(secret.strip()))), None)
-    if not token or token.revoked or (token.expires_at and token.expires_at <= now):
+    if not token or token.state != TokenState.LIVE:
         return None
     if not token.last_used_at or now - token.last_used_at > LAST_USE_PRECISION:
         _record_use(token, now)
@@ -84,8 +95,29 @@ def _record_use(token: Token, now: datetime) -> None:
 def _granted(name: str, grant: Grant) -> Principal:
     if not grant.limited:
         return Principal(name, grant.role)
-    rows = list(grant.namespaces.values_list("uid", "name", "gone"))
     # An administrator could widen its own scope, so a limited one is only an operator.
-    role = Role.OPERATOR if grant.role == Role.ADMINISTRATOR else grant.role
+    return _limited(name, Role.OPERATOR if grant.role == Role.ADMINISTRATOR else grant.role, grant.namespaces.all())
+
+
+def _by_groups(name: str, identity: Identity) -> Principal | None:
+    """Worked out for each request, so that a changed setting or owner label applies to open sessions too."""
+    sso, groups = settings.SSO, frozenset(identity.groups)
+    if sso is None or identity.issuer != sso.issuer:
+        return None
+    for role, granting in (
+        (Role.ADMINISTRATOR, sso.admin_groups),
+        (Role.OPERATOR, sso.operator_groups),
+        (Role.VIEWER, sso.viewer_groups),
+    ):
+        if groups & granting:
+            return Principal(name, role)
+    teams = groups - {""}
+    if not teams or not settings.CONTROLLER.owner_label:
+        return None
+    return _limited(name, Role.VIEWER, Namespace.objects.filter(owner__in=teams), teams)
+
+
+def _limited(name: str, role: str, records: QuerySet[Namespace], teams: frozenset[str] = frozenset()) -> Principal:
+    rows = list(records.values_list("uid", "name", "gone"))
     uids, names = frozenset(row[0] for row in rows), frozenset(row[1] for row in rows if not row[2])
-    return Principal(name, role, True, uids, names)
+    return Principal(name, role, True, uids, names, teams)

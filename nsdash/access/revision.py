@@ -2,9 +2,10 @@ from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
 from django.db.models import F
 from django.db.models.signals import m2m_changed, post_delete, post_save
+from django.utils import timezone
 
 from controller.database import signals
-from nsdash.access.models import Profile, Revision, Token
+from nsdash.access.models import Identity, Profile, Revision, Token
 
 
 def current() -> int:
@@ -19,10 +20,16 @@ def advance(update_fields: frozenset[str] | None = None, **_: object) -> None:
     signals.tell_browsers()
 
 
+def _session_ended(instance: Session, **_: object) -> None:
+    if instance.expire_date > timezone.now():
+        advance()
+
+
 def connect() -> None:
-    for model in (User, Profile, Token):
+    for model in (User, Profile, Identity, Token):
         post_save.connect(advance, model)
-    for deleted in (User, Profile, Token, Session):
+    for deleted in (User, Profile, Identity, Token):
         post_delete.connect(advance, deleted)
+    post_delete.connect(_session_ended, Session)
     for scope in (Profile.namespaces, Token.namespaces):
         m2m_changed.connect(advance, scope.through)

@@ -1,61 +1,104 @@
-"""Sign-in, throttled in the database so that the limit holds across processes."""
+"""Signing in with a password, and changing it."""
 
-from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth import logout, update_session_auth_hash
+from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm
+from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView
-from django.db.models import QuerySet
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
-from django.utils import timezone
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.debug import sensitive_post_parameters
 
-from controller.basics.text import storable
-from controller.models import history
-from nsdash.access.models import SignInAttempt
+from controller.models.history import Happened
+from nsdash.access import audit, principal, sessions, throttle
+from nsdash.access.guard import principal_of, signed_in
+from nsdash.web.http import is_own_origin, refusal, safe_address
 
-WINDOW = timedelta(minutes=5)
-PER_ACCOUNT_AND_ADDRESS, PER_ADDRESS_OR_ACCOUNT = 5, 50
+
+def sign_in_page(request: HttpRequest, problem: str = "", status: int = 200, going_to: str = "") -> HttpResponse:
+    context = {
+        "problem": problem,
+        "username": request.POST.get("username", ""),
+        "next": safe_address(request, going_to or request.POST.get("next") or request.GET.get("next", "")),
+        # At the public address, since the provider returns there and the flow's cookie must too.
+        "sso": settings.PUBLIC_URL.origin + reverse("sso") if settings.SSO else "",
+    }
+    return render(request, "login.html", context, status=status)
+
+
+class SignInForm(AuthenticationForm):
+    error_messages = {"invalid_login": "That name and password do not match an account."}
+
+    def confirm_login_allowed(self, user: Any) -> None:
+        # A password would outlast the groups that the provider gave.
+        if principal.is_from_provider(user):
+            raise ValidationError("This account signs in only through single sign-on.")
+        if principal.of_user(user) is None:
+            raise ValidationError("This account has no role. Ask an administrator for one.")
 
 
 class SignIn(LoginView):
-    template_name = "login.html"
+    form_class = SignInForm
+
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        who, wanted = principal_of(request), request.GET.get("next", "")
+        if who and not who.may_operate_all and wanted.startswith(reverse("admin:index")):
+            return sign_in_page(request, "The admin needs an operator or administrator who sees all namespaces.")
+        return sign_in_page(request)
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        form = self.get_form()
+        form, address = self.get_form(), sessions.address_of(request)
         # As the form reads it, so that another spelling of a name shares its count.
-        username = storable(str(form.fields["username"].to_python(request.POST.get("username"))).casefold(), 150)
-        address = storable(request.META.get("REMOTE_ADDR", ""), 64)
-        if not _may_try(username, address):
-            context = self.get_context_data(form=self.get_form_class()(request), throttled=True)
-            return self.render_to_response(context, status=429, headers={"Retry-After": WINDOW.seconds})
+        username = str(form.fields["username"].to_python(request.POST.get("username")))
+        if not throttle.may_try(username, address):
+            response = sign_in_page(request, throttle.REFUSAL, 429)
+            response["Retry-After"] = throttle.WINDOW.seconds
+            return response
         if not form.is_valid():
-            return self.form_invalid(form)
-        SignInAttempt.objects.filter(username=username, address=address).delete()
-        actor, data = form.get_user().get_username(), {"address": address}
-        history.record(
-            [history.Entry(None, timezone.now(), history.Happened.SIGNED_IN, f"From {address}.", data, actor)]
-        )
+            return sign_in_page(request, str(next(iter(form.non_field_errors()), "Give a name and a password.")))
+        throttle.forget(username, address)
+        audit.note(Happened.SIGNED_IN, form.get_user().get_username(), f"From {address}.", address=address)
         return self.form_valid(form)
 
 
-def _may_try(username: str, address: str) -> bool:
-    """An attempt is stored first and counted after, so parallel guesses see each other with no lock.
+@sensitive_post_parameters()
+@signed_in
+def change_password(request: HttpRequest, who: principal.Principal) -> HttpResponse:
+    """The account's other sessions end with it."""
+    user = request.user
+    if not isinstance(user, User) or principal.is_from_provider(user):
+        return refusal(403, "You did not sign in with a password, so nsdash has none to change.")
+    form = PasswordChangeForm(user, request.POST if request.method == "POST" else None)
+    address = sessions.address_of(request)
+    if form.is_bound and not throttle.may_try(user.username, address):
+        return refusal(429, throttle.REFUSAL, Retry_After=str(throttle.WINDOW.seconds))
+    if form.is_bound and "old_password" not in form.errors:
+        throttle.forget(user.username, address)
+    if not form.is_valid():
+        return render(request, "password.html", {"form": form, "principal": who})
+    form.save()
+    update_session_auth_hash(request, user)
+    audit.note(Happened.PASSWORD_CHANGED, who.name, f"Account {who.name}.", name=who.name)
+    messages.success(request, "Your password is changed, and your other sessions have ended.")
+    return redirect("overview")
 
-    Anyone can reach this, and so it must not take the lock that the controller's writes wait for.
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """Signing in renews the CSRF token, which outdates the forms of every other tab.
+
+    The pages' script sends the current token, so this is mostly met without it. Signing out must work even
+    then, and is safe: a browser names the page that sent a form, and another site cannot forge that.
     """
-    now = timezone.now()
-    recent = SignInAttempt.objects.filter(at__gte=now - WINDOW)
-    if _is_over_the_limit(recent, username, address, adding=1):  # A flood of guesses then writes nothing.
-        return False
-    SignInAttempt.objects.filter(at__lt=now - WINDOW).delete()
-    attempt = SignInAttempt.objects.create(username=username, address=address, at=now)
-    if _is_over_the_limit(recent, username, address):
-        attempt.delete()
-        return False
-    return True
-
-
-def _is_over_the_limit(attempts: QuerySet[SignInAttempt], username: str, address: str, adding: int = 0) -> bool:
-    from_here, for_the_account = attempts.filter(address=address), attempts.filter(username=username)
-    if from_here.filter(username=username).count() + adding > PER_ACCOUNT_AND_ADDRESS:
-        return True
-    return max(from_here.count(), for_the_account.count()) + adding > PER_ADDRESS_OR_ACCOUNT
+    view = request.resolver_match.url_name if request.resolver_match else ""
+    if is_own_origin(request.headers.get("Origin", ""), request.get_host()):
+        if view == "logout":
+            logout(request)
+            return redirect("login")
+        if view == "login":
+            return sign_in_page(request, "That form was out of date, or cookies are blocked. Sign in again.", 403)
+    return refusal(403, f"The form was out of date, so nothing was done. Reload its page and try again. ({reason})")

@@ -1,126 +1,180 @@
-"""Accounts, scopes and tokens. Only administrators manage them, and each change is in the history."""
+"""Accounts, local or from single sign-on, and their roles."""
 
+from collections.abc import Callable
 from typing import Any
 
-from django import forms
 from django.contrib import admin, messages
+from django.contrib.auth import forms as auth_forms
 from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.models import Group, User
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.template.response import TemplateResponse
-from django.utils import timezone
+from django.shortcuts import redirect
 
-from controller.basics.text import counted
-from controller.models import history
-from nsdash.access import principal
-from nsdash.access.guard import principal_of
-from nsdash.access.models import Profile, Role, Token
+from controller.database.db import writing
+from controller.models.history import Happened
+from nsdash.access import accounts, audit, principal
+from nsdash.access.models import Profile, Role
+from nsdash.admin.grants import ForAdministrators, GrantAdmin, GrantForm
 
-
-class ForAdministrators:
-    def _is_administrator(self, request: HttpRequest, *_: object, **__: object) -> bool:
-        who = principal_of(request)
-        return bool(who and who.has(Role.ADMINISTRATOR))
-
-    has_module_permission = has_view_permission = has_add_permission = _is_administrator
-    has_change_permission = has_delete_permission = _is_administrator
+NO_ROLE = "none"
+LAST_ADMINISTRATOR = (
+    "That would leave no administrator who can sign in with a password, so nothing was changed. Make another first."
+)
 
 
-class Recorded(ForAdministrators):
-    """Writes to nsdash's history where the admin would write to its own log."""
-
-    noun: str
-
-    def log_addition(self, request: HttpRequest, obj: Model, message: object) -> Any:
-        self.note(request, "Created", obj)
-
-    def log_change(self, request: HttpRequest, obj: Model, message: Any) -> Any:
-        changed = [
-            field for part in message if isinstance(part, dict) for field in part.get("changed", {}).get("fields", ())
-        ]
-        self.note(request, "Changed", obj, f" Changed: {', '.join(changed).lower()}." if changed else "")
-
-    def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:
-        for obj in queryset:
-            self.note(request, "Deleted", obj)
-
-    def note(self, request: HttpRequest, verb: str, obj: Model, more: str = "") -> None:
-        grant = obj if isinstance(obj, Token) else Profile.objects.filter(user_id=obj.pk).first()
-        role = f", with the role {grant.role}{' in chosen namespaces' if grant.limited else ''}" if grant else ""
-        data = {"name": str(obj), "role": grant.role if grant else None}
-        happened, message = history.Happened(f"{self.noun}{verb}"), f"{self.noun} {obj}{role}.{more}"
-        history.record([history.Entry(None, timezone.now(), happened, message, data, request.user.get_username())])
-
-
-class GrantForm(forms.ModelForm):
-    def clean(self) -> dict[str, Any]:
-        data = super().clean() or {}
-        data["limited"] = data.get("limited") or bool(data.get("namespaces"))  # Choosing some means limiting.
-        self.instance.limited = data["limited"]
-        if data["limited"] and data.get("role") == Role.ADMINISTRATOR:
-            raise forms.ValidationError("An administrator cannot be limited to some namespaces.")
-        return data
+class ProfileForm(GrantForm):
+    def has_changed(self) -> bool:
+        """Django would not save a new profile that was left at its defaults."""
+        return not self.instance.pk or super().has_changed()
 
 
 class ProfileInline(ForAdministrators, admin.StackedInline):
-    model, form = Profile, GrantForm
+    model, form = Profile, ProfileForm
     autocomplete_fields = ("namespaces",)
     can_delete = False
+
+
+class NewAccountForm(auth_forms.AdminUserCreationForm):
+    def clean_username(self) -> str:
+        accounts.check_name(self.cleaned_data["username"])
+        return super().clean_username()
+
+
+class AccountForm(auth_forms.UserChangeForm):
+    def clean_username(self) -> str:
+        name: str = self.cleaned_data["username"]
+        if name != self.instance.username:
+            accounts.check_name(name)
+        return name
+
+
+class PasswordForm(auth_forms.AdminPasswordChangeForm):
+    def clean(self) -> Any:
+        data = super().clean() or {}
+        if not data.get("set_usable_password") and list(accounts.local_administrators()[:2]) == [self.user]:
+            raise ValidationError({"usable_password": LAST_ADMINISTRATOR})
+        return data
+
+
+class RoleFilter(admin.SimpleListFilter):
+    """By the role that an account really has, which may come from its groups or from being a superuser."""
+
+    title = parameter_name = "role"
+
+    def lookups(self, request: HttpRequest, model_admin: object) -> list[tuple[str, str]]:
+        return [(role, role.capitalize()) for role in (*Role.values, NO_ROLE)]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[User]) -> QuerySet[User]:
+        if not self.value():
+            return queryset
+        return queryset.filter(pk__in=[user.pk for user in queryset if _role_of(user) == self.value()])
 
 
 admin.site.unregister((User, Group))  # Roles take the place of groups and permissions.
 
 
 @admin.register(User)
-class AccountAdmin(Recorded, UserAdmin):
+class AccountAdmin(GrantAdmin, UserAdmin):
     noun = "Account"
-    inlines = (ProfileInline,)
-    list_display = ("username", "role", "is_active", "last_login")
-    list_filter = ("is_active", "profile__role", "profile__limited")
-    fieldsets = ((None, {"fields": ("username", "password", "email", "is_active")}),)
+    form, add_form, change_password_form = AccountForm, NewAccountForm, PasswordForm
+    list_display = ("username", "role", "sees", "is_active", "last_login")
+    list_filter = ("is_active", RoleFilter)
+    search_fields = ("username", "email")
     filter_horizontal = ()
 
     def role(self, user: User) -> str:
+        return _role_of(user)
+
+    def sees(self, user: User) -> str:
         who = principal.of_user(user)
-        return f"{who.role}{', limited' if who.limited else ''}" if who else ""
+        return audit.in_words(None if who and not who.limited else sorted(who.names if who else ()))
+
+    @admin.display(description="Groups at its last sign-in")
+    def provider_groups(self, user: User) -> str:
+        return ", ".join(user.identity.groups) if hasattr(user, "identity") else ""
+
+    def grant_of(self, obj: User) -> Profile | None:
+        return None if principal.is_from_provider(obj) else Profile.objects.filter(user=obj).first()
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> tuple[QuerySet, bool]:
+        found, _ = super().get_search_results(request, queryset, search_term)
+        if term := search_term.strip().lower():
+            shown = [user.pk for user in queryset if term in f"{self.role(user)} {self.sees(user)}"]
+            found |= queryset.filter(pk__in=shown)
+        return found, False
+
+    # The provider decides the role of its accounts. Here they can only be disabled or deleted.
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        if obj is None:
+            return self.add_fieldsets
+        if principal.is_from_provider(obj):
+            return ((None, {"fields": ("username", "provider_groups", "role", "sees", "is_active")}),)
+        return ((None, {"fields": ("username", "password", "email", "is_active")}),)
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return ("username", "provider_groups", "role", "sees") if obj and principal.is_from_provider(obj) else ()
+
+    def get_inlines(self, request: HttpRequest, obj: Any = None) -> Any:
+        return () if obj and principal.is_from_provider(obj) else (ProfileInline,)
+
+    def get_formset_kwargs(self, request: HttpRequest, obj: Any, inline: Any, prefix: str) -> dict[str, Any]:
+        arguments = super().get_formset_kwargs(request, obj, inline, prefix)
+        if obj and obj.is_superuser:  # `createsuperuser` makes no profile.
+            arguments["initial"] = [{"role": Role.ADMINISTRATOR, "limited": False}]
+        return arguments
+
+    def user_change_password(self, request: HttpRequest, id: str, form_url: str = "") -> HttpResponse:
+        user = self.get_object(request, id)
+        if user and principal.is_from_provider(user):
+            raise PermissionDenied("This account signs in through single sign-on, and cannot have a password.")
+        return super().user_change_password(request, id, form_url)
+
+    def log_change(self, request: HttpRequest, obj: Model, message: Any) -> Any:
+        if request.resolver_match and request.resolver_match.url_name == "auth_user_password_change":
+            audit.note(Happened.PASSWORD_CHANGED, request.user.get_username(), f"Account {obj}.", name=str(obj))
+        else:
+            super().log_change(request, obj, message)
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
         user = form.instance
-        if profile := Profile.objects.filter(user=user).first():
+        if profile := self.grant_of(user):
             user.is_superuser = user.is_staff = profile.role == Role.ADMINISTRATOR
             user.save(update_fields=("is_superuser", "is_staff"))
 
+    # An account can be demoted, disabled or deleted through these three.
 
-@admin.register(Token)
-class TokenAdmin(Recorded, admin.ModelAdmin):
-    noun, form = "Token", GrantForm
-    fields = ("name", "role", "expires_at", "limited", "namespaces")
-    autocomplete_fields = ("namespaces",)
-    list_display = ("name", "role", "limited", "created_at", "expires_at", "last_used_at", "revoked")
-    list_filter = ("role", "revoked", "limited")
-    search_fields = ("name",)
-    actions = ("revoke",)
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return _keeping_an_administrator(super().changeform_view, request, *args, **kwargs)
 
-    def save_model(self, request: HttpRequest, obj: Token, form: Any, change: bool) -> None:
-        if not change:
-            vars(request)["new_secret"] = obj.new_secret()
-        obj.save()
+    def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return _keeping_an_administrator(super().delete_view, request, *args, **kwargs)
 
-    def response_add(self, request: HttpRequest, obj: Token, post_url_continue: str | None = None) -> HttpResponse:
-        """A page, not a flash message, which would leave the secret in a cookie."""
-        context = self.admin_site.each_context(request) | {
-            "title": f"Token {obj}",
-            "secret": vars(request)["new_secret"],
-        }
-        return TemplateResponse(request, "admin/new_token.html", context)
+    def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return _keeping_an_administrator(super().changelist_view, request, *args, **kwargs)
 
-    @admin.action(description="Revoke selected tokens", permissions=["change"])
-    def revoke(self, request: HttpRequest, tokens: QuerySet[Token]) -> None:
-        live = list(tokens.filter(revoked=False))
-        for token in live:
-            token.revoked = True
-            token.save(update_fields=("revoked",))
-            self.note(request, "Revoked", token)
-        self.message_user(request, f"Revoked {counted(len(live), 'token')}.", messages.SUCCESS)
+
+def _role_of(user: User) -> str:
+    who = principal.of_user(user)
+    return who.role if who else NO_ROLE
+
+
+def _keeping_an_administrator(
+    view: Callable[..., HttpResponse], request: HttpRequest, *args: Any, **kwargs: Any
+) -> HttpResponse:
+    """Undoes a change that left none. Under the write lock, two cannot demote each other at once."""
+    if request.method != "POST":
+        return view(request, *args, **kwargs)
+    with writing():
+        had_one = accounts.local_administrators().exists()
+        response = view(request, *args, **kwargs)
+        if not had_one or accounts.local_administrators().exists():
+            return response
+        transaction.set_rollback(True)
+    list(messages.get_messages(request))  # Reading them drops the report of success.
+    messages.error(request, LAST_ADMINISTRATOR)
+    return redirect(request.get_full_path())

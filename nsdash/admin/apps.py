@@ -8,5 +8,5 @@ class AdminConfig(SimpleAdminConfig):
 
     def ready(self) -> None:
         super().ready()
-        for module in ("tenants", "accounts"):
+        for module in ("tenants", "accounts", "tokens"):
             import_module(f"nsdash.admin.{module}")

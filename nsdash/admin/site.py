@@ -3,12 +3,24 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils.decorators import method_decorator
 
 
 class Site(admin.AdminSite):
     site_header = site_title = "nsdash admin"
     index_title = "Records, accounts and tokens"
+
+    def each_context(self, request: HttpRequest) -> dict[str, Any]:
+        from controller.models import Cluster
+        from nsdash.reading.lens import cluster_name
+
+        ours = {"cluster_name": cluster_name(Cluster.load()), "site_url": reverse("overview")}
+        return super().each_context(request) | ours
+
+    def password_change(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
+        return redirect("password")  # Ours is throttled, and is in the history.
 
     def has_permission(self, request: HttpRequest) -> bool:
         """Its lists are not scoped, so it is for people who may see everything."""

@@ -1,13 +1,38 @@
 """Namespaces, statuses and history. The controller owns them, so they are read-only here."""
 
+from typing import Any
+
 from django.contrib import admin
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest
-from django.urls import reverse
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
 
-from controller.basics.text import counted
-from controller.lifecycle import actions
-from controller.models import ComponentStatus, Event, Finding, Namespace
+from controller.models import ComponentStatus, Event, Finding, Health, Namespace
+from nsdash import acting
+from nsdash.api.auth import lens_of
+from nsdash.pages.actions import flash
+from nsdash.pages.templatetags.console import badge, page_of
+from nsdash.reading import components, confirmations
+
+
+class ShownFilter(admin.SimpleListFilter):
+    """By a word that the dashboard works out, and that no column stores."""
+
+    words: tuple[str, ...]
+
+    def lookups(self, request: HttpRequest, model_admin: object) -> list[tuple[str, str]]:
+        return [(word, word) for word in self.words]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
+        return queryset if self.value() is None else queryset.filter(**{str(self.parameter_name): self.value()})
+
+
+class HealthFilter(ShownFilter):
+    title, parameter_name, words = "health", "shown_health", tuple(Health.values)
+
+
+class VerdictFilter(ShownFilter):
+    title, parameter_name, words = "state", "verdict", components.VERDICTS
 
 
 class ReadOnly(admin.ModelAdmin):
@@ -33,39 +58,68 @@ class ReadOnly(admin.ModelAdmin):
 
 @admin.register(Namespace)
 class NamespaceAdmin(ReadOnly):
-    list_display = ("name", "phase", "health", "served", "hold", "paused", "phase_since")
-    list_filter = ("phase", "health", "served", "hold", "paused")
-    search_fields = ("name", "=uid")
+    list_display = ("title", "phase", "shown_health", "served", "owner", "hold", "paused", "phase_since")
+    list_filter = ("phase", HealthFilter, "served", "hold", "paused")
+    search_fields = ("name", "uid", "phase", "shown_health", "served", "owner", "hold")
     ordering = ("name", "-first_seen")
+    exclude = ("health",)
+    readonly_fields = ("shown_health",)
     actions = ("resync", "release")
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Namespace]:
+        return lens_of(request).with_health(super().get_queryset(request))
+
+    def get_search_fields(self, request: HttpRequest) -> Any:
+        is_the_picker = request.resolver_match and request.resolver_match.url_name == "autocomplete"
+        return ("name",) if is_the_picker else self.search_fields
+
+    @admin.display(description="Name", ordering="name")
+    def title(self, record: Namespace) -> str:
+        return str(record)
+
+    @admin.display(description="Health", ordering="shown_health")
+    def shown_health(self, record: Any) -> str:
+        return badge(record.shown_health)
+
     def view_on_site(self, record: Namespace) -> str:
-        return reverse("namespace", args=[record.name])
+        return page_of(record)
 
     @admin.action(description="Resync selected namespaces")
     def resync(self, request: HttpRequest, records: QuerySet[Namespace]) -> None:
-        done = actions.resync(records, request.user.get_username())
-        self.message_user(request, f"Resync requested for {counted(len(done), 'namespace')}.")
+        flash(request, acting.resync(lens_of(request), records))
 
-    @admin.action(description="Release selected removals now")
-    def release(self, request: HttpRequest, records: QuerySet[Namespace]) -> None:
-        done = actions.release(records, request.user.get_username())
-        self.message_user(request, f"Released {counted(len(done), 'namespace')}.")
+    @admin.action(description="Release selected removals…")
+    def release(self, request: HttpRequest, records: QuerySet[Namespace]) -> HttpResponse:
+        context = self.admin_site.each_context(request) | {
+            "title": "Release",
+            "confirmation": confirmations.of(lens_of(request), "release", records),
+            "next": request.get_full_path(),
+        }
+        return TemplateResponse(request, "admin/confirm.html", context)
 
 
 @admin.register(ComponentStatus)
 class StatusAdmin(ReadOnly):
-    list_display = ("namespace", "component", "state", "reason", "attempts", "due_at")
-    list_filter = ("state", "component")
-    search_fields = ("namespace__name", "reason")
+    list_display = ("namespace", "component", "verdict", "reason", "message", "attempts", "due_at")
+    list_filter = (VerdictFilter, "component")
+    search_fields = ("namespace__name", "component", "verdict", "reason", "message")
     ordering = ("namespace__name", "component")
+    exclude = ("state",)
+    readonly_fields = ("verdict",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ComponentStatus]:
+        return components.with_verdict(lens_of(request), super().get_queryset(request))
+
+    @admin.display(description="State", ordering="verdict")
+    def verdict(self, status: Any) -> str:
+        return badge(status.verdict)
 
 
 @admin.register(Finding)
 class FindingAdmin(ReadOnly):
     list_display = ("namespace", "severity", "reason", "object", "message")
     list_filter = ("severity", "reason", "component")
-    search_fields = ("namespace__name", "object")
+    search_fields = ("namespace__name", "severity", "reason", "object", "message")
 
 
 @admin.register(Event)
@@ -73,4 +127,4 @@ class EventAdmin(ReadOnly):
     list_display = ("at", "namespace", "actor", "reason", "message")
     list_filter = ("reason", "at")
     list_select_related = ("namespace",)
-    search_fields = ("namespace__name", "actor", "message")
+    search_fields = ("namespace__name", "namespace__uid", "actor", "reason", "message")

@@ -1,7 +1,10 @@
 """Tokens and sessions for the API. The role is checked before the request is parsed."""
 
+from typing import Annotated
+
 from django.conf import settings
 from django.http import HttpRequest
+from ninja import Path
 from ninja.errors import HttpError
 from ninja.security import APIKeyCookie, HttpBearer
 from ninja.utils import check_csrf
@@ -11,6 +14,8 @@ from nsdash.access.guard import has_token, principal_of
 from nsdash.access.models import Role
 from nsdash.access.principal import Principal
 from nsdash.reading import Lens
+
+NameInPath = Annotated[str, Path(description="Of the namespace.")]
 
 
 def _with_role(request: HttpRequest, role: Role) -> Principal | None:
@@ -33,8 +38,12 @@ class Session(APIKeyCookie):
     param_name = settings.SESSION_COOKIE_NAME
 
     def __init__(self, role: Role) -> None:
-        super().__init__(csrf=False)  # Ninja would answer an anonymous POST with 403, not 401.
+        super().__init__(csrf=True)  # So the documentation's page sends the token.
         self._role = role
+
+    def __call__(self, request: HttpRequest) -> Principal | None:
+        """Ninja would check the token first, and answer an anonymous POST with 403 and not 401."""
+        return self.authenticate(request, None)
 
     def authenticate(self, request: HttpRequest, key: str | None) -> Principal | None:
         principal = None if has_token(request) else _with_role(request, self._role)

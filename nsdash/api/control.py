@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
-from ninja import Body, Router, Status
+from ninja import Body, Path, Router, Status
 from ninja.errors import HttpError
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 from pydantic_core import PydanticCustomError
@@ -15,29 +15,38 @@ from controller.basics.text import some
 from controller.config.environment import NAMESPACE_NAME
 from controller.lifecycle import actions
 from controller.models import Namespace, Phase
-from nsdash.api.auth import OPERATOR, lens_of, record_of
-from nsdash.api.schemas import Accepted, AcceptedMany, answers
-from nsdash.reading import Lens
+from nsdash import acting
+from nsdash.api.auth import OPERATOR, VIEWER, NameInPath, lens_of, record_of
+from nsdash.api.schemas.actions import Accepted, AcceptedMany, Outcome
+from nsdash.api.schemas.common import answers
+from nsdash.reading import Lens, receipts
+from nsdash.reading.lens import Row
 
 router = Router(tags=["Control"], auth=OPERATOR)
 ONE, MANY = answers(Accepted, 202), answers(AcceptedMany, 202)
 
 Name = Annotated[str, StringConstraints(pattern=f"^{NAMESPACE_NAME.pattern}$")]
+ReceiptInPath = Annotated[str, Path(description="As a resync or a release gave it.")]
 
 SELECTORS = ("names", "namespaces", "phase", "all")
 SAY_ALL = 'To act on every namespace, send {"all": true}. Nothing was done.'
+_TERMS: dict[str, Any] = {"reason": "Maintenance", "expires_in": 900}
 
 
 class Selection(BaseModel):
     """Namespaces by name or by phase. With neither, all of them. A null never means all."""
 
-    model_config = ConfigDict(extra="forbid")  # A misspelt field must not come to mean "all".
+    # A misspelt field must not come to mean "all".
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"phase": "failed"}]})
 
     names: list[Name] | None = Field(
-        default=None, max_length=10_000, validation_alias=AliasChoices("names", "namespaces")
+        default=None,
+        max_length=10_000,
+        validation_alias=AliasChoices("names", "namespaces"),
+        description="These namespaces. If one is unknown, nothing is done.",
     )
-    phase: Phase | None = None
-    all: bool | None = None
+    phase: Phase | None = Field(default=None, description="Those in this phase.")
+    all: bool | None = Field(default=None, description="True for every namespace, in place of `names` or `phase`.")
 
     @model_validator(mode="before")
     @classmethod
@@ -60,7 +69,7 @@ class Selection(BaseModel):
             raise HttpError(422, "Give either `all` as true, or `names` or `phase`.")
         records = lens.namespaces.filter(phase=self.phase) if self.phase else lens.namespaces
         if self.names is None:
-            return records
+            return records if self.phase else records.exclude(phase=Phase.REMOVED)
         known = lens.namespaces.filter(name__in=self.names).values_list("name", flat=True)
         if unknown := set(self.names) - set(known):
             raise HttpError(404, f"nsdash has no record of {some(sorted(unknown))}. Nothing was done.")
@@ -68,9 +77,9 @@ class Selection(BaseModel):
 
 
 class PauseTerms(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [_TERMS]})
 
-    reason: str = Field(default="", max_length=500)
+    reason: str = Field(default="", max_length=500, description="All who may see the namespace can read it.")
     expires_in: float | None = Field(
         default=None, gt=0, le=3650 * 86400, description="Seconds until it resumes by itself."
     )
@@ -82,7 +91,7 @@ class PauseTerms(BaseModel):
 
 
 class PauseSelection(Selection, PauseTerms):
-    pass
+    model_config = ConfigDict(json_schema_extra={"examples": [{"phase": "failed", **_TERMS}]})
 
 
 S = TypeVar("S", bound=Selection)
@@ -98,44 +107,52 @@ def _given(request: HttpRequest, selection: S | None, kind: type[S]) -> S:
     return selection
 
 
-def _one(request: HttpRequest, name: str) -> tuple[QuerySet[Namespace], str]:
-    lens = lens_of(request)
+def _one(lens: Lens, name: str) -> QuerySet[Namespace]:
     record = record_of(lens, name)
     if record.phase == Phase.REMOVED:
         raise HttpError(409, f"{name} is removed. Label it to onboard it again.")
-    return Namespace.objects.filter(uid=record.uid), lens.principal.name
+    return Namespace.objects.filter(uid=record.uid)
 
 
-def _accepted(records: QuerySet[Namespace], generations: dict[str, int], *, must_act: bool = False) -> Status:
-    if must_act and not generations:
+def _said(report: acting.Report) -> Row:
+    return {"message": report.message, "receipt": report.receipt and str(report.receipt)}
+
+
+def _accepted(records: QuerySet[Namespace], report: acting.Report, *, must_exist: bool = False) -> Status:
+    if must_exist and actions.IS_REMOVED in report.skipped.values():
         raise HttpError(409, "It was removed meanwhile. Label it to onboard it again.")
-    return Status(202, {"generation": next(iter(generations.values()), None) or records.get().generation})
+    generation = next(iter(report.generations.values()), None) or records.get().generation
+    return Status(202, _said(report) | {"generation": generation})
 
 
-def _accepted_many(generations: dict[str, int]) -> Status:
-    return Status(202, {"count": len(generations), "generations": generations})
+def _accepted_many(report: acting.Report) -> Status:
+    counts = {"count": len(report.generations), "generations": report.generations, "skipped": report.skipped}
+    return Status(202, _said(report) | counts)
 
 
 @router.post("/namespaces/{name}/resync", response=ONE)
-def resync(request: HttpRequest, name: str) -> Status:
-    """Done when the namespace's `observed_generation` reaches the one returned."""
-    records, actor = _one(request, name)
-    return _accepted(records, actions.resync(records, actor), must_act=True)
+def resync(request: HttpRequest, name: NameInPath) -> Status:
+    """Have every component look again and prove its access. Its receipt says whether that worked."""
+    lens = lens_of(request)
+    records = _one(lens, name)
+    return _accepted(records, acting.resync(lens, records), must_exist=True)
 
 
 @router.post("/resync", response=MANY)
 def resync_many(request: HttpRequest, selection: Body[Selection | None] = None) -> Status:
+    """With no selection, every namespace is resynced."""
     lens, selection = lens_of(request), _given(request, selection, Selection)
-    return _accepted_many(actions.resync(selection.records(lens), lens.principal.name))
+    return _accepted_many(acting.resync(lens, selection.records(lens)))
 
 
 @router.post("/namespaces/{name}/release", response=ONE)
-def release(request: HttpRequest, name: str) -> Status:
+def release(request: HttpRequest, name: NameInPath) -> Status:
     """Remove a leaving namespace now, whatever its hold or grace period."""
-    records, actor = _one(request, name)
+    lens = lens_of(request)
+    records = _one(lens, name)
     if (phase := records.get().phase) not in (Phase.LEAVING, Phase.REMOVING):
         raise HttpError(409, f"{name} is {phase}, not leaving. Remove its label first.")
-    return _accepted(records, actions.release(records, actor))
+    return _accepted(records, acting.release(lens, records))
 
 
 @router.post("/release", response=MANY)
@@ -143,16 +160,15 @@ def release_many(request: HttpRequest, selection: Body[Selection | None] = None)
     """Unless they are named, only held namespaces are released; others keep their grace period."""
     lens, selection = lens_of(request), _given(request, selection, Selection)
     records = selection.records(lens)
-    return _accepted_many(
-        actions.release(records if selection.names else records.exclude(hold=""), lens.principal.name)
-    )
+    return _accepted_many(acting.release(lens, records if selection.names else records.exclude(hold="")))
 
 
 @router.post("/namespaces/{name}/pause", response=ONE)
-def pause(request: HttpRequest, name: str, terms: Body[PauseTerms | None] = None) -> Status:
-    """Block cluster writes and removal. Judging goes on."""
-    records, actor = _one(request, name)
-    return _accepted(records, actions.pause(records, (terms or PauseTerms()).asked(actor)), must_act=True)
+def pause(request: HttpRequest, name: NameInPath, terms: Body[PauseTerms | None] = None) -> Status:
+    """Block cluster writes and removal. Judging goes on. Someone else's pause is replaced only by a longer one."""
+    lens = lens_of(request)
+    records, asked = _one(lens, name), (terms or PauseTerms()).asked(lens.principal.name)
+    return _accepted(records, acting.pause(lens, records, asked), must_exist=True)
 
 
 @router.post("/pause", response=MANY)
@@ -160,28 +176,33 @@ def pause_many(request: HttpRequest, selection: Body[PauseSelection | None] = No
     """With no selection, all of nsdash is paused, later namespaces too. A limited caller pauses its own."""
     lens, selection = lens_of(request), _given(request, selection, PauseSelection)
     records, asked = selection.records(lens), selection.asked(lens.principal.name)
-    if not selection.everything or lens.principal.limited:
-        return _accepted_many(actions.pause(records, asked))
-    actions.pause_all(asked)
-    return _accepted_many(_generations(records))
+    if selection.everything and not lens.principal.limited:
+        return _accepted_many(acting.pause_all(lens, asked))
+    return _accepted_many(acting.pause(lens, records, asked))
 
 
 @router.post("/namespaces/{name}/resume", response=ONE)
-def resume(request: HttpRequest, name: str) -> Status:
-    records, actor = _one(request, name)
-    return _accepted(records, actions.resume(records, actor))
+def resume(request: HttpRequest, name: NameInPath) -> Status:
+    """End its own pause. A pause of all of nsdash stays."""
+    lens = lens_of(request)
+    records = _one(lens, name)
+    return _accepted(records, acting.resume(lens, records))
 
 
 @router.post("/resume", response=MANY)
 def resume_many(request: HttpRequest, selection: Body[Selection | None] = None) -> Status:
     """With no selection, every pause ends."""
     lens, selection = lens_of(request), _given(request, selection, Selection)
-    records, actor = selection.records(lens), lens.principal.name
-    resumed = actions.resume(records, actor)
-    if selection.everything and not lens.principal.limited and actions.resume_all(actor):
-        resumed = _generations(records)
-    return _accepted_many(resumed)
+    records = selection.records(lens)
+    if selection.everything and not lens.principal.limited:
+        return _accepted_many(acting.resume_all(lens, own_pauses_too=True))
+    return _accepted_many(acting.resume(lens, records))
 
 
-def _generations(records: QuerySet[Namespace]) -> dict[str, int]:
-    return dict(records.exclude(phase=Phase.REMOVED).values_list("name", "generation"))
+@router.get("/receipts/{receipt}", response=answers(Outcome), auth=VIEWER)
+def get_outcome(request: HttpRequest, receipt: ReceiptInPath) -> Row:
+    """What has come of a resync or a release, as things stand now."""
+    parsed = receipts.Receipt.parse(receipt)
+    if outcome := parsed and receipts.summary(lens_of(request), parsed):
+        return outcome
+    raise HttpError(404, "nsdash has no record of that action.")

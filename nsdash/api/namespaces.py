@@ -5,56 +5,76 @@ from typing import Literal
 from django.db.models import F
 from django.http import HttpRequest
 from ninja import Query, Router
+from ninja.errors import HttpError
 from pydantic import Field
 
+from controller.findings import HoldReason
 from controller.models import Health, Phase
-from nsdash.api import schemas
-from nsdash.api.auth import lens_of, record_of
-from nsdash.api.schemas import Page, Paging, answers
-from nsdash.reading import activity, fleet, namespaces, plan
+from nsdash.api.auth import NameInPath, lens_of, record_of
+from nsdash.api.schemas import namespaces as schemas
+from nsdash.api.schemas.common import Page, Paging, answers
+from nsdash.api.schemas.fleet import Notice, Summary
+from nsdash.reading import activity, fleet, namespaces, plan, receipts, search
 from nsdash.reading.lens import Row
+from nsdash.reading.search import Filters as SearchFilters
 
 router = Router(tags=["Namespaces"])
 
 
 class Filters(Paging):
     phase: Phase | Literal[""] = Field("", description="Removed namespaces are listed only when asked for.")
-    health: Health | Literal[""] = ""
+    health: Health | Literal[""] = Field("", description="While nsdash is stale, all are unknown.")
     q: str = Field("", description="Part of the name.")
+    search: str = Field("", description="Part of the name, the owner, a finding's or a hold's reason, or a pause.")
     reason: str = Field("", description="The reason of one of its findings.")
+    severity: Literal["", "error", "warning"] = Field("", description="Of that finding, or of any with no `reason`.")
+    paused: bool | None = Field(None, description="Whether it has a pause of its own.")
+    hold: HoldReason | Literal["", "any"] = Field("", description="The reason of one of its holds, or any.")
+    owner: str = Field("", description="The value of its owner label.")
     behind: bool = Field(False, description="Only those whose observed_generation lags.")
+    receipt: str = Field("", pattern=f"^({receipts.FORM})?$", description="Only those that this action acted on.")
+    outcome: Literal["", "succeeded", "failed", "blocked", "waiting"] = Field("", description="Under that receipt.")
+
+    def asked(self) -> SearchFilters:
+        same = self.model_dump(include={"phase", "health", "reason", "severity", "paused", "hold", "owner", "outcome"})
+        if self.outcome and not self.receipt:
+            raise HttpError(422, "`outcome` needs a `receipt`.")
+        return SearchFilters(name=self.q, text=self.search, receipt=receipts.Receipt.parse(self.receipt), **same)
 
 
 class EventFilters(Paging):
-    namespace: str = ""
-    actor: str = ""
-    reason: str = ""
+    namespace: str = Field("", description="Its exact name, which several namespaces may have had.")
+    uid: str = Field("", description="Of one namespace.")
+    actor: str = Field("", description="The exact name of an account, or token:NAME.")
+    reason: str = Field("", description="Exact, such as Repaired.")
     q: str = Field("", description="Part of the message or the reason.")
 
 
-@router.get("/summary", response=answers(schemas.Summary))
+@router.get("/summary", response=answers(Summary))
 def summary(request: HttpRequest) -> Row:
+    """Counts, Fission's state, and whether nsdash is stale."""
     return fleet.summary(lens_of(request))
 
 
 @router.get("/namespaces", response=answers(Page[schemas.NamespaceRow]))
 def list_namespaces(request: HttpRequest, filters: Query[Filters]) -> Row:
+    """By name."""
     lens = lens_of(request)
-    selected = namespaces.select(lens, phase=filters.phase, health=filters.health, q=filters.q, reason=filters.reason)
+    selected = search.select(lens, filters.asked())
     if filters.behind:
         selected = selected.filter(observed_generation__lt=F("generation"))
     return filters.page(selected, lambda records: namespaces.rows(lens, records))
 
 
 @router.get("/namespaces/{name}", response=answers(schemas.NamespaceDetail))
-def get_namespace(request: HttpRequest, name: str) -> Row:
+def get_namespace(request: HttpRequest, name: NameInPath) -> Row:
     """The newest record of that name."""
     lens = lens_of(request)
     return namespaces.detail(lens, record_of(lens, name))
 
 
 @router.get("/namespaces/{name}/events", response=answers(Page[schemas.Event]))
-def namespace_events(request: HttpRequest, name: str, paging: Query[Paging]) -> Row:
+def namespace_events(request: HttpRequest, name: NameInPath, paging: Query[Paging]) -> Row:
     """Its history, newest first."""
     lens = lens_of(request)
     return paging.page(lens.events.filter(namespace=record_of(lens, name)).values(*schemas.Event.model_fields))
@@ -64,11 +84,11 @@ def namespace_events(request: HttpRequest, name: str, paging: Query[Paging]) -> 
 def list_events(request: HttpRequest, filters: Query[EventFilters]) -> Row:
     """The history of the whole cluster, newest first."""
     events = activity.select(lens_of(request), **filters.model_dump(exclude={"limit", "offset"}))
-    rows = events.values(*schemas.Event.model_fields, "namespace__name")
-    return filters.page(rows, lambda found: [row | {"namespace": row["namespace__name"]} for row in found])
+    rows = events.values(*schemas.Event.model_fields, name=F("namespace__name"), uid=F("namespace"))
+    return filters.page(rows, lambda found: [row | {"namespace": row["name"]} for row in found])
 
 
-@router.get("/notices", response=answers(Page[schemas.Notice]))
+@router.get("/notices", response=answers(Page[Notice]))
 def list_notices(request: HttpRequest, paging: Query[Paging]) -> Row:
     """About namespaces that are not managed, such as those with functions but no label."""
     return paging.page(fleet.notices(lens_of(request)), lambda rows: [fleet.notice(row) for row in rows])

@@ -8,7 +8,7 @@ import typer
 
 from controller.basics.errors import StartupError
 from nsdash import __version__
-from nsdash.cli import control, explain, output, reports, servers, setup, wait
+from nsdash.cli import access, control, explain, output, reports, servers, setup, wait
 from nsdash.cli.connection import CommandError
 from nsdash.logs import printable
 
@@ -23,12 +23,12 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Run": (servers.demo, servers.up, servers.web, servers.worker),
     "Look": (reports.status, explain.explain, reports.plan, reports.archives, wait.wait),
     "Act": (control.resync, control.pause, control.resume, control.release),
-    "Set up": (setup.doctor, setup.migrate, setup.backup, setup.manifests),
+    "Set up": (setup.doctor, setup.migrate, setup.backup, setup.manifests, access.recover_access),
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(_command)
-app.add_typer(setup.token, name="token", rich_help_panel="Set up")
+app.add_typer(access.token, name="token", rich_help_panel="Set up")
 
 
 def _show_version(wanted: bool) -> None:

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from controller.basics.text import counted, some
+from controller.basics.text import counted
 from nsdash.cli import output
-from nsdash.cli.connection import FAILED, CommandError, every, request
+from nsdash.cli.connection import FAILED, CommandError, request
 from nsdash.cli.options import complete_name, namespace_name, seconds
 from nsdash.cli.output import Format, Output, line
 
@@ -30,15 +30,14 @@ def resync(
     timeout: Timeout = 600,
     form: Output = Format.TABLE,
 ) -> None:
-    """Have every component look again and prove its access."""
+    """Have every component look again and prove its access. When it is followed, exits 1 if any failed."""
     if [bool(names), failed, everything].count(True) != 1:
         raise typer.BadParameter("give names, or --failed, or --all")
     answer = request("POST", "/resync", {"phase": "failed"} if failed else _selection(names, everything))
     if sys.stdout.isatty() if wait is None else wait:
-        _follow(answer["generations"], timeout)
-        _report(answer, form, "Resynced")
+        _follow(answer, form, timeout)
     else:
-        _report(answer, form, "Resync requested for")
+        _report(answer, form)
 
 
 def pause(
@@ -53,11 +52,7 @@ def pause(
     form: Output = Format.TABLE,
 ) -> None:
     """Stop cluster writes and removal. Judging goes on, so drift stays visible."""
-    _report(
-        request("POST", "/pause", _selection(names, everything) | {"reason": reason, "expires_in": duration}),
-        form,
-        "Paused",
-    )
+    _report(request("POST", "/pause", _selection(names, everything) | {"reason": reason, "expires_in": duration}), form)
 
 
 def resume(
@@ -66,21 +61,24 @@ def resume(
     form: Output = Format.TABLE,
 ) -> None:
     """End a pause."""
-    _report(request("POST", "/resume", _selection(names, everything)), form, "Resumed")
+    _report(request("POST", "/resume", _selection(names, everything)), form)
     if request("GET", "/summary")["controller"]["pause"]:
-        output.warn("All of nsdash is still paused. `nsdash resume --all` ends that.")
+        output.warn("`nsdash resume --all` ends the pause of all of nsdash.")
 
 
 def release(
     names: Names = None,
     everything: Annotated[bool, typer.Option("--all", help="Every held removal.")] = False,
+    wait: Annotated[bool, typer.Option("--wait", help="Follow it until they are removed.")] = False,
+    timeout: Timeout = 600,
     form: Output = Format.TABLE,
 ) -> None:
     """Let leaving namespaces be removed now, whatever holds them."""
     answer = request("POST", "/release", _selection(names, everything))
-    _report(answer, form, "Released")
-    if passed_over := sorted(set(names or ()) - set(answer["generations"])):
-        output.warn(f"Not leaving, or released already: {some(passed_over)}.")
+    if wait:
+        _follow(answer, form, timeout)
+    else:
+        _report(answer, form)
 
 
 def _selection(names: list[str] | None, everything: bool) -> dict[str, Any]:
@@ -89,19 +87,34 @@ def _selection(names: list[str] | None, everything: bool) -> dict[str, Any]:
     return {"all": True} if everything else {"names": names}
 
 
-def _report(answer: dict[str, Any], form: Format, done: str) -> None:
-    output.dump(answer) if form == Format.JSON else line(f"{done} {counted(answer['count'], 'namespace')}.")
+def _report(answer: dict[str, Any], form: Format) -> None:
+    if form == Format.JSON:
+        output.dump(answer)
+    else:  # An older server gives no message.
+        line(answer.get("message") or f"Accepted for {counted(answer['count'], 'namespace')}.")
 
 
-def _follow(generations: dict[str, int], timeout: float) -> None:
+def _follow(answer: dict[str, Any], form: Format, timeout: float) -> None:
+    """Report the outcome, and exit 1 unless each one succeeded or is blocked on purpose."""
+    if not answer["count"]:
+        _report(answer, form)
+        return
+    if "receipt" not in answer:
+        raise CommandError("It was accepted, but this server is too old to say how it ends.", FAILED)
     deadline = time.monotonic() + timeout
-    with output.progress("Resyncing", len(generations)) as advance:
-        while True:
-            behind = every("/namespaces", behind=True)
-            left = [row["name"] for row in behind if row["observed_generation"] < generations.get(row["name"], 0)]
-            advance(len(generations) - len(left))
-            if not left:
-                return
-            if time.monotonic() > deadline:
-                raise CommandError(f"Timed out. Still to be resynced: {some(left)}.", FAILED)
-            time.sleep(POLL + len(left) / 2000)
+    with output.progress("Waiting for the outcome", answer["count"]) as advance:
+        while (outcome := request("GET", f"/receipts/{answer['receipt']}"))["waiting"] and time.monotonic() < deadline:
+            advance(outcome["total"] - outcome["waiting"])
+            time.sleep(POLL + outcome["total"] / 4000)
+    if form == Format.JSON:
+        output.dump(answer | {"outcome": outcome})
+    else:
+        line(outcome["message"])
+        for each in outcome["problems"]:
+            output.problem(output.state(each["outcome"]), each["name"], each["message"], "")
+        for name, why in answer["skipped"].items():
+            output.warn(f"Left alone ({why}): {name}.")
+    if outcome["waiting"]:
+        raise CommandError(f"Timed out, with {counted(outcome['waiting'], 'namespace')} still waiting.", FAILED)
+    if outcome["failed"]:
+        raise typer.Exit(FAILED)

@@ -26,6 +26,25 @@ def refuse_a_new_one(command: str) -> None:
         )
 
 
+def open_existing(command: str) -> None:
+    """Set Django up on a database that exists. A new one would have nothing to list, revoke or recover."""
+    from nsdash.serve import boot
+
+    refuse_a_new_one(command)
+    if _is_missing():
+        demo = datadir.locate() / datadir.DEMO_FOLDER
+        hint = (
+            f"={demo} for the demo's"
+            if (demo / datadir.LOCAL_FILE).exists()
+            else " or DATABASE_URL as the server has it"
+        )
+        raise StartupError(f"There is no database in {datadir.locate()}. Set NSDASH_DATA_DIR{hint}.")
+    boot.setup()
+    boot.require_migrated()
+    if url := server_url():
+        require_the_servers(url, command)
+
+
 def announce_a_new_one() -> None:
     """A token may be made before the first `nsdash up`, but a wrong NSDASH_DATA_DIR looks just the same."""
     if not _is_missing():
@@ -44,9 +63,9 @@ def warn_if_elsewhere(command: str) -> None:
         output.warn(f"`nsdash {command}` works on the database in {datadir.locate()}, not through NSDASH_URL.")
 
 
-def require_the_servers(url: str) -> None:
+def require_the_servers(url: str, command: str) -> None:
     """Only a server that uses this database accepts a token that was just stored in it."""
-    from nsdash.access.provision import trial_token
+    from nsdash.access.tokens import trial_token
     from nsdash.serve import boot
 
     if not boot.unapplied_migrations():
@@ -56,18 +75,17 @@ def require_the_servers(url: str) -> None:
             return
         except connection.CommandError as error:
             if error.status != HTTPStatus.UNAUTHORIZED:
-                _cannot_tell(error)
+                _cannot_tell(error, command)
                 return
     raise StartupError(
-        f"The server at {url} (NSDASH_URL) does not use the database that is set up here, and would reject the "
-        f"token. {_way_out('token create')}"
+        f"The server at {url} (NSDASH_URL) does not use the database that is set up here. {_way_out(command)}"
     )
 
 
-def _cannot_tell(error: connection.CommandError) -> None:
+def _cannot_tell(error: connection.CommandError, command: str) -> None:
     doubt = f"Cannot tell whether the server at NSDASH_URL uses this database. {str(error).rstrip('.')}."
     if not _is_postgresql():
-        raise StartupError(f"{doubt} {_way_out('token create')}")
+        raise StartupError(f"{doubt} {_way_out(command)}")
     output.warn(doubt)  # DATABASE_URL is never a default, and tokens are often made before the server starts.
 
 

@@ -100,18 +100,16 @@ def _show_one(record: dict[str, Any]) -> None:
         line()
         table(
             ("Component", "State", "Detail"),
-            ((c["name"], state(c["state"]), c["message"]) for c in record["components"]),
+            ((c["name"], state(c.get("verdict", c["state"])), c["message"]) for c in record["components"]),
         )
     if record["functions"]:
         line()
-        cells = (
-            (f["name"], f["executor"], state(f["state"]), f["address"] or f["message"]) for f in record["functions"]
-        )
-        table(("Function", "Executor", "State", "Address"), cells)
+        cells = ((f["name"], f["executor"], state(f["state"]), f["address"], f["message"]) for f in record["functions"])
+        table(("Function", "Executor", "State", "Address", "Detail"), cells)
     if triggers := record.get("triggers"):  # An older server has no such field.
         line()
-        cells = ((f"{t['kind']}/{t['name']}", t["function"], state(t["state"]), t["message"]) for t in triggers)
-        table(("Trigger", "Function", "State", "Detail"), cells)
+        rows = ((f"{t['kind']}/{t['name']}", t["function"], state(t["state"]), t["message"]) for t in triggers)
+        table(("Trigger", "Function", "State", "Detail"), rows)
     if record["findings"]:
         line()
         output.findings(record["findings"])

@@ -1,6 +1,5 @@
 """Commands that prepare the database and the cluster."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -8,15 +7,8 @@ import typer
 
 from controller.basics.text import counted
 from nsdash.cli import database, output
-from nsdash.cli.options import Kubeconfig, KubeContext, Observe, namespace_name, seconds
+from nsdash.cli.options import Kubeconfig, KubeContext, Observe, namespace_name
 from nsdash.cli.output import Format, Output
-
-token = typer.Typer(help="Manage API tokens. The admin lists and revokes them.", no_args_is_help=True)
-
-
-class TokenRole(StrEnum):
-    VIEWER = "viewer"
-    OPERATOR = "operator"
 
 
 def doctor(
@@ -93,33 +85,3 @@ def manifests(
     home = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
     objects = tenant_roles() if roles_only else [home, *everything(settings.CONTROLLER, namespace, account)]
     print(as_yaml(objects), end="")
-
-
-@token.command()
-def create(
-    name: Annotated[str, typer.Argument(help="Shown in the history as the actor.")],
-    role: Annotated[TokenRole, typer.Option(case_sensitive=False)] = TokenRole.VIEWER,
-    namespace: Annotated[list[str] | None, typer.Option(help="Limit it to this namespace. May be repeated.")] = None,
-    expires: Annotated[
-        float | None, typer.Option(parser=seconds, metavar="DURATION", help="Such as 12h or 90d.")
-    ] = None,
-) -> None:
-    """Print a new token. Only its hash is stored, so it cannot be shown again."""
-    from django.conf import settings
-
-    from nsdash.serve import boot
-
-    if expires == 0:
-        raise typer.BadParameter("--expires must be above zero")
-    database.refuse_a_new_one("token create")
-    database.announce_a_new_one()
-    boot.setup()
-    if settings.PRODUCTION:
-        boot.require_migrated()
-    if url := database.server_url():
-        database.require_the_servers(url)
-    elif not settings.PRODUCTION:
-        boot.migrate()
-    from nsdash.access.provision import create_token
-
-    print(create_token(name, role, namespace or (), expires))

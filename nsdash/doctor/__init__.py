@@ -14,4 +14,4 @@ def examine(config: Config) -> list[Check]:
     async def collect() -> list[Check]:
         return [check async for check in cluster.examine(config, components, stored)]
 
-    return [*asyncio.run(collect()), database, local.broker(), registered]
+    return [*asyncio.run(collect()), database, local.broker(), registered, *local.single_sign_on()]

@@ -12,6 +12,7 @@ from controller.database import faults
 from controller.findings import Fix
 from controller.models import Cluster
 from nsdash import datadir
+from nsdash.access.sso import provider
 from nsdash.doctor.check import Check
 from nsdash.serve import boot
 
@@ -45,6 +46,19 @@ def broker() -> Check:
     except RedisError as error:
         return Check("broker", "error", one_line(error), Fix("Check that Redis or Valkey runs, and REDIS_URL."))
     return Check("broker", "ok", "It answers.")
+
+
+def single_sign_on() -> list[Check]:
+    if (sso := settings.SSO) is None:
+        return []
+    try:
+        provider.check(sso)
+    except provider.SignInFailed as failure:
+        return [Check("single sign-on", "error", str(failure), Fix("Check the provider, and NSDASH_OIDC_ISSUER."))]
+    if not (sso.admin_groups or sso.operator_groups or sso.viewer_groups or settings.CONTROLLER.owner_label):
+        fix = Fix("Set NSDASH_OWNER_LABEL, or the groups of a role, such as NSDASH_OIDC_VIEWER_GROUPS.")
+        return [Check("single sign-on", "warning", "No group has access, so every sign-in is refused.", fix)]
+    return [Check("single sign-on", "ok", f"{sso.issuer} answers. Only a sign-in tries the client's secret.")]
 
 
 def components(config: Config) -> tuple[Check, list[Component]]:

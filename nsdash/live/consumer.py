@@ -3,9 +3,9 @@
 import asyncio
 import json
 import logging
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, ClassVar
-from urllib.parse import urlsplit
+from typing import Any, ClassVar, TypeVar
 
 from channels.consumer import get_handler_name
 from channels.db import database_sync_to_async
@@ -17,20 +17,23 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from controller.database import signals
-from controller.models import Cluster
+from controller.models import Cluster, Namespace
 from nsdash.access import principal, revision
 from nsdash.access.principal import Principal
 from nsdash.reading import staleness
+from nsdash.web.http import is_own_origin
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 HEARTBEAT = 5
 WITHDRAWN, TRY_AGAIN = 4401, 1013
 
 
 class Updates(AsyncWebsocketConsumer):
-    # Every socket of the process gets the same message, and they share one query for it.
-    _revision_for: ClassVar[tuple[int, asyncio.Future[int]] | None] = None
+    # Every socket of the process gets the same message, and they share the queries for it.
+    _shared: ClassVar[dict[Callable[..., Any], tuple[object, asyncio.Future[Any]]]] = {}
 
     def __init__(self) -> None:
         super().__init__()
@@ -62,7 +65,7 @@ class Updates(AsyncWebsocketConsumer):
         self._headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in self.scope["headers"]}
         # Browsers always name their origin, and send cookies whatever it is.
         origin = self._headers.get("origin")
-        if origin is not None and urlsplit(origin).netloc != self._headers.get("host"):
+        if origin is not None and not is_own_origin(origin, self._headers.get("host", "")):
             await self.close()
             return
         stale = await self._authenticate()
@@ -107,19 +110,31 @@ class Updates(AsyncWebsocketConsumer):
     async def _send_changes(self) -> None:
         self._ready.clear()
         pending, more, self._pending, self._more = self._pending, self._more, {}, False
-        if not Updates._revision_for or Updates._revision_for[0] != self._message_id:
-            Updates._revision_for = (
-                self._message_id,
-                asyncio.ensure_future(database_sync_to_async(revision.current)()),
-            )
-        if await asyncio.shield(Updates._revision_for[1]) != self._revision:
+        before = self._principal
+        if await self._ask(revision.current) != self._revision or await self._owners_changed(frozenset(pending)):
             await self._authenticate()
         if who := self._principal:
+            more |= who != before  # Its page may show what it can no longer see.
             seen = [
                 {"name": name, "phase": phase} for uid, name, phase in pending.values() if uid and who.sees(uid=uid)
             ]
             if seen or more or "" in pending:
                 await self.send(json.dumps({"type": "changed", "namespaces": seen, "all": more or "" in pending}))
+
+    async def _owners_changed(self, uids: frozenset[str]) -> bool:
+        """Whether its teams have gained or lost one of these namespaces."""
+        who = self._principal
+        if not who or not who.teams:
+            return False
+        owners = await self._ask(_owners_of, uids)
+        return any((owner in who.teams) != (uid in who.uids) for uid, owner in owners)
+
+    async def _ask(self, query: Callable[..., T], *arguments: object) -> T:
+        asked = (self._message_id, arguments)
+        if query not in self._shared or self._shared[query][0] != asked:
+            self._shared[query] = (asked, asyncio.ensure_future(database_sync_to_async(query)(*arguments)))
+        answer: T = await asyncio.shield(self._shared[query][1])
+        return answer
 
     @database_sync_to_async
     def _authenticate(self) -> bool:
@@ -132,3 +147,7 @@ class Updates(AsyncWebsocketConsumer):
             request.session = SessionStore(self.scope["cookies"].get(settings.SESSION_COOKIE_NAME))
             self._principal = principal.of_user(get_user(request))
         return bool(staleness.reason(Cluster.load(), timezone.now()))
+
+
+def _owners_of(uids: frozenset[str]) -> list[tuple[str, str]]:
+    return list(Namespace.objects.filter(uid__in=uids).values_list("uid", "owner"))

@@ -13,12 +13,12 @@ from controller.basics.text import span
 from controller.models import Event
 from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
-from nsdash.api.schemas import rfc3339
+from nsdash.api.schemas.common import rfc3339
 from nsdash.logs import printable
 from nsdash.pages.rendering import page, paginate
 from nsdash.reading import Lens, activity
 
-FILTERS = ("namespace", "actor", "reason", "q")
+FILTERS = ("namespace", "uid", "actor", "reason", "q")
 EXPORT_BATCH = 2000
 
 
@@ -57,8 +57,8 @@ def _filters(request: HttpRequest) -> dict[str, str]:
 
 
 def _csv(events: QuerySet[Event]) -> Iterator[str]:
-    yield "\ufeffat,namespace,actor,reason,message\r\n"  # Without the mark, Excel misreads UTF-8.
-    rows = remaining = events.values_list("id", "at", "namespace__name", "actor", "reason", "message")
+    yield "\ufeffat,namespace,actor,reason,message,uid\r\n"  # Without the mark, Excel misreads UTF-8.
+    rows = remaining = events.values_list("id", "at", "namespace__name", "actor", "reason", "message", "namespace")
     # One query for each batch, so that a slow download keeps no cursor open.
     while batch := list(remaining[:EXPORT_BATCH]):
         out = io.StringIO()

@@ -1,94 +1,88 @@
-"""The matrix of namespaces by components, and the page of one namespace."""
+"""The matrix of namespaces by components."""
 
 from collections import defaultdict
 
-from django.db.models import Case, QuerySet, When
+from django.conf import settings
+from django.db.models import Case, When
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from controller.models import ComponentStatus, Health, Namespace, Phase, Route, State
-from controller.models.states import MANAGED
+from controller.findings import HoldReason
+from controller.models import ComponentStatus, Health, Phase
 from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
 from nsdash.pages.rendering import choice, page, paginate
-from nsdash.reading import Lens, namespaces, plan, routes
+from nsdash.reading import Lens, components, fleet, namespaces, receipts, search
 from nsdash.reading.lens import Row
 
-TIMELINE, MOST_ROUTES = 20, 200
 _WORST_FIRST = Case(
     *(When(shown_health=health, then=rank) for rank, health in enumerate(("error", "warning", "unknown", "ok")))
 )
 SORTS = {"name": None, "phase": "phase", "health": _WORST_FIRST, "since": "phase_since"}
+HOLDS = [(search.ANY_HOLD, "Any hold"), *((reason.value, reason.value) for reason in HoldReason)]
 
 
-def filtered(request: HttpRequest, lens: Lens) -> tuple[QuerySet[Namespace], dict[str, str]]:
-    filters = {
-        "phase": choice(request, "phase", Phase.values),
-        "health": choice(request, "health", Health.values),
-        "q": request.GET.get("q", ""),
-        "reason": request.GET.get("reason", ""),
-    }
-    return namespaces.select(lens, **filters), filters
+def filters_of(request: HttpRequest) -> search.Filters:
+    """One that cannot be read is left out."""
+    return search.Filters(
+        phase=choice(request, "phase", Phase.values),
+        health=choice(request, "health", Health.values),
+        text=request.GET.get("q", ""),
+        reason=request.GET.get("reason", ""),
+        severity=choice(request, "severity", ("error", "warning")),
+        paused=True if choice(request, "paused", ("true",)) else None,
+        hold=choice(request, "hold", dict(HOLDS)),
+        owner=request.GET.get("owner", ""),
+        receipt=receipts.Receipt.parse(request.GET.get("receipt", "")),
+        outcome=choice(request, "outcome", receipts.OUTCOMES),
+    )
 
 
 @require_safe
 @signed_in
 def listing(request: HttpRequest, principal: Principal) -> HttpResponse:
-    lens = Lens(principal)
-    records, filters = filtered(request, lens)
+    lens, filters = Lens(principal), filters_of(request)
+    records = search.select(lens, filters)
     sort = choice(request, "sort", [*SORTS, *(f"-{name}" for name in SORTS)]) or "name"
     if key := SORTS[sort.lstrip("-")]:
         records = lens.with_health(records).order_by(key, "name")
     paged = paginate(request, records.reverse() if sort.startswith("-") else records)
-    rows = namespaces.rows(lens, list(paged))
+    shown = list(paged)
+    rows = namespaces.rows(lens, shown)
+    if filters.receipt:
+        causes = receipts.why(lens, filters.receipt, shown)
+        for row, record in zip(rows, shown, strict=True):
+            row |= {"outcome": record.outcome, "cause": causes.get(record.uid, "")}
     context = {
         "paged": paged,
         "rows": rows,
         "columns": _add_cells(lens, rows),
         "filters": filters,
-        "filtering": any(filters.values()),
+        "filtering": filters != search.Filters(),
+        "outcome": receipts.summary(lens, filters.receipt) if filters.receipt else None,
+        "any_leaving": any(row["phase"] == Phase.LEAVING for row in rows),
+        "has_owners": bool(settings.CONTROLLER.owner_label),
         "sort": sort,
-        "phases": Phase.values,
-        "healths": Health.values,
+        "phases": _pairs(Phase.values),
+        "healths": _pairs(Health.values),
+        "causes": _pairs(sorted({*search.reasons(lens), filters.reason} - {""})),
+        "hold_choices": HOLDS,
+        "holds": fleet.holds_by_reason(records) if any(row["hold"] for row in rows) else [],
     }
     return page(request, lens, "namespaces/list.html", context)
 
 
-@require_safe
-@signed_in
-def detail(request: HttpRequest, principal: Principal, name: str) -> HttpResponse:
-    lens = Lens(principal)
-    record = lens.newest(name)
-    if record is None:
-        return page(request, lens, "namespaces/missing.html", {"name": name}, status=404)
-    shown = namespaces.detail(lens, record)
-    for component in shown["components"]:
-        component["verdict"] = _verdict(lens, component["state"], component["severity"])
-    triggers = Route.objects.filter(namespace=name).order_by("trigger")[:MOST_ROUTES] if record.phase in MANAGED else ()
-    changes = plan.rows(lens, lens.namespaces.filter(uid=record.uid)) if record.phase == Phase.LEAVING else []
-    context = {
-        "ns": shown,
-        "events": lens.events.filter(namespace=record)[:TIMELINE],
-        "routes": [routes.row(lens, route.as_row()) for route in triggers],
-        "going": [change for change in changes if change["action"] == "delete"],
-        "staying": [change for change in changes if change["action"] == "keep"],
-    }
-    return page(request, lens, "namespaces/detail.html", context)
+def _pairs(words: list[str]) -> list[tuple[str, str]]:
+    return [(word, word) for word in words]
 
 
 def _add_cells(lens: Lens, rows: list[Row]) -> list[str]:
     """Give each row one cell for each component, and return the components' names."""
     cells: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    statuses = ComponentStatus.objects.filter(namespace__in=[row["uid"] for row in rows])
-    for uid, component, state, severity in statuses.values_list("namespace", "component", "state", "severity"):
-        cells[uid][component] = _verdict(lens, state, severity)
+    statuses = components.with_verdict(lens, ComponentStatus.objects.filter(namespace__in=[row["uid"] for row in rows]))
+    for uid, component, verdict in statuses.values_list("namespace", "component", "verdict"):
+        cells[uid][component] = verdict
     columns = sorted({component for named in cells.values() for component in named})
     for row in rows:
         row["cells"] = [(component, cells[row["uid"]].get(component, "")) for component in columns]
     return columns
-
-
-def _verdict(lens: Lens, state: str, severity: str) -> str:
-    if state != State.READY:
-        return state
-    return severity or (Health.UNKNOWN if lens.stale else state)

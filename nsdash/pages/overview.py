@@ -24,6 +24,7 @@ def overview(request: HttpRequest, principal: Principal) -> HttpResponse:
         "total": sum(summary["health"].values()),
         "healths": [(health, summary["health"][health]) for health in ("error", "warning", "unknown", "ok")],
         "causes": fleet.causes(lens),
+        "holds": fleet.holds_by_reason(fleet.held(lens)) if summary["held"] else [],
         "recent": namespaces.rows(lens, list(lens.namespaces.order_by("-phase_since")[:RECENT])),
         "chart": _chart(activity.by_hour(lens)),
         "server": "" if principal.limited else lens.cluster.server,

@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from nsdash import __version__
-from nsdash.pages import progress
+from nsdash.access.principal import is_from_provider
 from nsdash.reading import Lens, fleet
 
 PAGE_SIZE = 50
@@ -20,7 +21,8 @@ def page(request: HttpRequest, lens: Lens, template: str, context: dict[str, Any
         "frame": "frames/live.html" if getattr(request, "htmx", False) else "frames/full.html",
         "principal": lens.principal,
         "controller": fleet.controller(lens),
-        "progress": progress.current(request, lens),
+        "cluster_name": lens.cluster_name,
+        "has_password": isinstance(request.user, User) and not is_from_provider(request.user),
         "now": lens.now,
         "version": __version__,
     }

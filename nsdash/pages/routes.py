@@ -9,6 +9,7 @@ from nsdash.pages.rendering import choice, page, paginate
 from nsdash.reading import Lens, routes
 from nsdash.reading.explain import explain, explain_named
 from nsdash.reading.lens import Row
+from nsdash.reading.trigger_states import TriggerStates
 from nsdash.typed_url import read_request
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
@@ -20,10 +21,12 @@ def table(request: HttpRequest, principal: Principal) -> HttpResponse:
     lens = Lens(principal)
     url, method = request.GET.get("url", "").strip(), choice(request, "method", METHODS) or "GET"
     q, problems = request.GET.get("q", ""), bool(request.GET.get("problems"))
-    paged = paginate(request, routes.select(lens, q=q, problems=problems))
+    paged = paginate(request, routes.select(lens, q=q, problems=problems, unrouted=bool(q.strip())))
+    rows = [routes.row(lens, route.as_row()) for route in paged]
+    states = TriggerStates(lens, {row["namespace"] for row in rows})
     context = {
         "paged": paged,
-        "routes": [routes.row(lens, route.as_row()) for route in paged],
+        "routes": [row | {"look": states.of_route(row)} for row in rows],
         "problem_count": routes.select(lens, problems=True).count(),
         "unordered": not lens.install.orders_routes,
         "methods": METHODS,
@@ -46,10 +49,18 @@ def _explained(lens: Lens, url: str, method: str, title: str, namespace: str) ->
         found = named
     else:
         raise ValueError("nsdash knows no such namespace")
+    first_broken = next((check for check in found["checks"] if not check["ok"]), None)
     said = " ".join(check["message"] for check in found["checks"])
     return {
         "explanation": found,
+        "links": [check | {"state": _state(check), "first": check is first_broken} for check in found["checks"]],
         "subject": "" if url else f"{title} in {namespace}",
         "unverified": [check["name"] for check in found["checks"] if not check["verified"]],
         "near_misses": [miss for miss in found["near_misses"] if miss["message"] not in said],
     }
+
+
+def _state(check: Row) -> str:
+    if not check["ok"]:
+        return "broken"
+    return "ok" if check["verified"] else "unchecked"

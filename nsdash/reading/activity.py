@@ -8,8 +8,15 @@ from controller.models import Event
 from nsdash.reading.lens import Lens, Row
 
 
-def select(lens: Lens, *, namespace: str = "", actor: str = "", reason: str = "", q: str = "") -> QuerySet[Event]:
-    exact = {"namespace__name": namespace.strip(), "actor": actor.strip(), "reason": reason.strip()}
+def select(
+    lens: Lens, *, namespace: str = "", uid: str = "", actor: str = "", reason: str = "", q: str = ""
+) -> QuerySet[Event]:
+    exact = {
+        "namespace__name": namespace.strip(),
+        "namespace": uid.strip(),
+        "actor": actor.strip(),
+        "reason": reason.strip(),
+    }
     events = lens.events.filter(**{field: value for field, value in exact.items() if value})
     return events.filter(Q(message__icontains=q.strip()) | Q(reason__icontains=q.strip())) if q.strip() else events
 

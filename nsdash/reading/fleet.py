@@ -1,13 +1,17 @@
 """The whole fleet in a few numbers."""
 
+from collections import defaultdict
+
 from django.db.models import Count, QuerySet
 
 from controller.findings import Fix
 from controller.fission.control_plane import ServiceState
 from controller.fission.names import ServiceName
+from controller.lifecycle import holds
 from controller.models import Finding, Health, Namespace, Notice, Phase
 from nsdash.reading import unchecked
 from nsdash.reading.lens import Lens, Row, fields, fix_fields, pause_of
+from nsdash.reading.namespaces import hold_row
 
 MOST_NOTICES, MOST_CAUSES, EXAMPLES = 50, 20, 3
 
@@ -55,6 +59,21 @@ def held(lens: Lens) -> QuerySet[Namespace]:
     return lens.namespaces.filter(phase=Phase.LEAVING).exclude(hold="")
 
 
+def holds_by_reason(among: QuerySet[Namespace]) -> list[Row]:
+    """Each with one example of its message, and a command that cancels those removals."""
+    groups: defaultdict[str, dict[str, holds.Hold]] = defaultdict(dict)
+    for record in among.exclude(hold="").order_by("name").only("name", "hold", "holds", "hold_message"):
+        for hold in holds.of(record):
+            groups[hold.reason][record.name] = hold
+    found = []
+    for named in groups.values():
+        names = list(named)
+        counts = {"count": len(names), "names": names[:EXAMPLES], "more": max(0, len(names) - EXAMPLES)}
+        differs = len(set(named.values())) > 1
+        found.append(hold_row(named[names[0]], names) | counts | {"example": names[0] if differs else ""})
+    return found
+
+
 def notices(lens: Lens) -> QuerySet[Notice]:
     return lens.principal.visible(Notice.objects.order_by("reason", "namespace"))
 
@@ -66,6 +85,7 @@ def notice(row: Notice) -> Row:
 def summary(lens: Lens) -> Row:
     phases, healths = counts(lens)
     return {
+        "cluster": lens.cluster_name,
         "phases": phases,
         "health": healths,
         "held": held(lens).count() if phases[Phase.LEAVING] else 0,

@@ -2,6 +2,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
+from django.conf import settings
 from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.lookups import GreaterThan
 from django.utils import timezone
@@ -29,6 +30,10 @@ class Lens:
     @cached_property
     def cluster(self) -> Cluster:
         return Cluster.load()
+
+    @property
+    def cluster_name(self) -> str:
+        return cluster_name(self.cluster)
 
     @cached_property
     def stale(self) -> str:
@@ -66,8 +71,10 @@ class Lens:
             return []
         return [name for name in from_bits(record.depends_on) if self.control_plane.is_down(name)]
 
-    def depending_on(self, services: Iterable[ServiceName]) -> Q:
-        return Q(GreaterThan(F("depends_on").bitand(as_bits(services)), 0), phase__in=MANAGED)
+    def depending_on(self, services: Iterable[ServiceName], through: str = "") -> Q:
+        """For namespaces or, `through` a relation such as `namespace__`, for their rows."""
+        depends = GreaterThan(F(f"{through}depends_on").bitand(as_bits(services)), 0)
+        return Q(depends, **{f"{through}phase__in": MANAGED})
 
     def health(self, record: Namespace) -> str:
         if self.stale:
@@ -82,6 +89,11 @@ class Lens:
             hit = When(self.depending_on(down), then=Value(Health.ERROR.value))
             return records.annotate(shown_health=Case(hit, default=F("health")))
         return records.annotate(shown_health=F("health"))
+
+
+def cluster_name(cluster: Cluster) -> str:
+    """A pod has no context, and nothing in a cluster says what people call it."""
+    return settings.CLUSTER_NAME or cluster.context or "this cluster"
 
 
 def pause_of(holder: Pausable) -> Row | None:

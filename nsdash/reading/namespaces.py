@@ -1,10 +1,10 @@
 """Namespaces: many as rows, or one in full."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 
-from django.db.models import QuerySet
+from django.conf import settings
 
 from controller.findings import Reason
 from controller.fission.control_plane import ServiceState, from_bits
@@ -16,24 +16,11 @@ from controller.kube.objects import KubeNamespace
 from controller.lifecycle import holds
 from controller.models import ClusterObject, ComponentStatus, Finding, Namespace, Phase
 from controller.models.states import MANAGED
-from nsdash.reading import unchecked
-from nsdash.reading.lens import Lens, Row, fields, pause_of
+from nsdash.reading import components, unchecked
+from nsdash.reading.lens import Lens, Row, fields, fix_fields, pause_of
 
 FISSION = "fission"  # Stands as the component of a finding about Fission itself.
-_ROW = ("name", "uid", "phase", "phase_since", "served", "generation", "observed_generation")
-
-
-def select(lens: Lens, *, phase: str = "", health: str = "", q: str = "", reason: str = "") -> QuerySet[Namespace]:
-    records = lens.namespaces.filter(phase=phase) if phase else lens.namespaces.exclude(phase=Phase.REMOVED)
-    if health:
-        records = lens.with_health(records).filter(shown_health=health)
-    if q := q.strip().lower():
-        records = records.filter(name__contains=q)
-    if reason == Reason.FISSION_UNAVAILABLE:
-        records = records.filter(lens.depending_on(lens.control_plane.down))
-    elif reason:
-        records = records.filter(uid__in=Finding.objects.filter(reason=reason, first=True).values("namespace"))
-    return records.order_by("name", "first_seen")
+_ROW = ("name", "uid", "owner", "gone", "phase", "phase_since", "served", "generation", "observed_generation")
 
 
 def rows(lens: Lens, records: Sequence[Namespace]) -> list[Row]:
@@ -47,7 +34,7 @@ def rows(lens: Lens, records: Sequence[Namespace]) -> list[Row]:
 
 
 def detail(lens: Lens, record: Namespace) -> Row:
-    statuses = sorted(record.statuses.all(), key=lambda status: status.component)
+    statuses = sorted(components.with_verdict(lens, record.statuses.all()), key=lambda status: status.component)
     outages = lens.outages_of(record)
     findings = [lens.finding(lens.control_plane.outage(name)) | {"component": FISSION} for name in outages]
     findings += [
@@ -58,10 +45,10 @@ def detail(lens: Lens, record: Namespace) -> Row:
         findings.append(lens.finding(blocked) | {"component": ""})  # A removed record stores none.
     return _row(lens, record) | {
         "reasons": list(dict.fromkeys(finding["reason"] for finding in findings)),
-        "components": [_component(status) for status in statuses],
+        "components": [_component(status, outages) for status in statuses],
         "findings": findings,
         "unchecked": unchecked.of_tenant(lens, record, statuses) if record.phase in MANAGED else [],
-        "functions": [_during(outages, each) for each in _listed(statuses, "executor.", "functions")],
+        "functions": functions(statuses, outages),
         "triggers": _listed(statuses, "fission.triggers", "triggers"),
         "builds": [
             build | {"updated": datetime.fromtimestamp(build["updated"], UTC)}
@@ -75,7 +62,11 @@ def detail(lens: Lens, record: Namespace) -> Row:
     }
 
 
-def _listed(statuses: list[ComponentStatus], family: str, what: str) -> list[Row]:
+def functions(statuses: Iterable[ComponentStatus], outages: list[ServiceName]) -> list[Row]:
+    return [_during(outages, each) for each in _listed(statuses, "executor.", "functions")]
+
+
+def _listed(statuses: Iterable[ComponentStatus], family: str, what: str) -> list[Row]:
     found = [row for s in statuses if s.component.startswith(family) for row in (s.details or {}).get(what, ())]
     return sorted(found, key=lambda row: row["name"])
 
@@ -92,13 +83,19 @@ def _row(lens: Lens, record: Namespace) -> Row:
         "health": lens.health(record),
         "pause": pause_of(record),
         "remove_at": record.remove_at,
-        "hold": {"reason": record.hold, "message": record.hold_message} if record.hold else None,
-        "holds": [asdict(hold) for hold in holds.of(record)],
+        "hold": hold_row(holds.Hold(record.hold, record.hold_message), [record.name]) if record.hold else None,
+        "holds": [hold_row(hold, [record.name]) for hold in holds.of(record)],
     }
 
 
-def _component(status: ComponentStatus) -> Row:
-    return fields(status, ("state", "reason", "message", "attempts", "severity", "details")) | {
+def hold_row(hold: holds.Hold, names: Sequence[str]) -> Row:
+    return asdict(hold) | fix_fields(holds.way_out(hold.reason, names, settings.CONTROLLER))
+
+
+def _component(status: ComponentStatus, outages: list[ServiceName]) -> Row:
+    down = [name for name in outages if status.component.startswith(components.STANDS_FOR.get(name, "/"))]
+    return fields(status, ("state", "verdict", "reason", "message", "attempts", "severity", "details")) | {
+        "down": down,
         "name": status.component,
         "running": bool(status.claim),
         "next_retry": status.due_at if status.attempts and not status.claim else None,

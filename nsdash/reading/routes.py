@@ -1,6 +1,9 @@
 """The route table."""
 
-from django.db.models import Q, QuerySet
+import re
+
+from django.db.models import Q, QuerySet, TextField, Value
+from django.db.models.functions import Concat
 
 from controller.fission.judges.routes import finding_of
 from controller.fission.routes.rows import RouteRow
@@ -8,16 +11,33 @@ from controller.models import Route
 from nsdash.reading.lens import Lens, Row, fields
 
 
-def select(lens: Lens, *, namespace: str = "", q: str = "", problems: bool = False) -> QuerySet[Route]:
-    """The table in order of precedence. With `problems`, also triggers that got no place in it."""
-    routes = lens.principal.visible(Route.objects.exclude(problem="") if problems else Route.objects.filter(live=True))
+def select(
+    lens: Lens, *, namespace: str = "", q: str = "", problems: bool = False, unrouted: bool = False
+) -> QuerySet[Route]:
+    """The table in order of precedence. `problems` and `unrouted` also give triggers that got no place in it."""
+    routes = lens.principal.visible(Route.objects.all())
+    if problems:
+        routes = routes.exclude(problem="")
+    elif not unrouted:
+        routes = routes.filter(live=True)
     if namespace:
         routes = routes.filter(namespace=namespace)
     if q := q.strip():
-        routes = routes.filter(
-            Q(path__icontains=q) | Q(host__icontains=q) | Q(namespace__icontains=q) | Q(trigger__icontains=q)
-        )
+        routes = _search(routes, q)
     return routes.order_by("rank", "created", "namespace", "trigger")
+
+
+def _search(routes: QuerySet[Route], text: str) -> QuerySet[Route]:
+    """Whatever the table prints, in the form that it prints it."""
+    printed = routes.alias(
+        address=Concat("host", "path", output_field=TextField()),
+        title=Concat("namespace", Value("/"), "trigger", output_field=TextField()),
+    )
+    address = re.sub(r"^https?://", "", text)
+    matching = Q(address__icontains=address) | Q(title__icontains=text) | Q(problem__icontains=text.replace(" ", ""))
+    if re.fullmatch(r"[a-z0-9.-]+", text):  # Stored as JSON, whose punctuation must not match.
+        matching |= Q(functions__icontains=text)
+    return printed.filter(matching)
 
 
 def row(lens: Lens, route: RouteRow) -> Row:

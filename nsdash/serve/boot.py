@@ -145,7 +145,7 @@ def describe_cluster(config: Config, *, verify: bool = False) -> str:
 
 
 def announce_first_account() -> None:
-    from nsdash.access.provision import first_account
+    from nsdash.access.accounts import first_account
 
     if password := first_account():
         say(f"Sign in:    admin / {password}   (shown only once)")

@@ -10,7 +10,7 @@ from django.utils import timezone
 from controller.config import Config
 from controller.dispatch import claims
 from nsdash import __version__, datadir
-from nsdash.access.provision import local_token
+from nsdash.access.tokens import local_token
 from nsdash.serve import boot, web, worker
 
 

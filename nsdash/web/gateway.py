@@ -20,6 +20,7 @@ from typing import Any
 from a2wsgi.wsgi import build_environ
 from django.conf import settings
 
+from nsdash.web import errors
 from nsdash.web.database import NO_ANSWER
 
 Message = dict[str, Any]
@@ -95,7 +96,7 @@ class Gateway:
             else:
                 await self._send_stream(scope, answer, receive, send)
         except Refused as refused:
-            await _refuse(refused, send)
+            await _refuse(refused, scope, send)
         except ClientLeft:
             pass
 
@@ -211,10 +212,13 @@ async def _send(message: Message, send: Send) -> None:
         raise ClientLeft from None  # The server closes a connection whose answer is left unfinished.
 
 
-async def _refuse(refused: Refused, send: Send) -> None:
-    body = json.dumps(refused.body).encode()
+async def _refuse(refused: Refused, scope: Message, send: Send) -> None:
+    body, content_type = json.dumps(refused.body).encode(), b"application/json"
+    if errors.wants_a_page(scope["path"], dict(scope["headers"]).get(b"accept", b"").decode("latin-1")):
+        body = errors.page(refused.status, str(refused.body["detail"])).encode()
+        content_type = b"text/html; charset=utf-8"
     headers = [
-        (b"content-type", b"application/json"),
+        (b"content-type", content_type),
         (b"content-length", str(len(body)).encode()),
         (b"retry-after", b"5"),
         (b"connection", b"close"),

@@ -20,7 +20,7 @@ def answer_probes(handle: Handler) -> Handler:
     probes = {"/healthz": alive, "/readyz": _ready}
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        probe = probes.get(request.path)
+        probe = probes.get(request.path_info)
         if probe is None:
             return handle(request)
         return probe(request.META.get("asgi.scope", {}).get(WORKER_CHECK))

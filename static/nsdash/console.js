@@ -1,34 +1,22 @@
-// Buttons, filters and copying.
+// Starts a page: its buttons, its filters and copying.
 
+import { act } from "./actions.js";
 import { startClock } from "./clock.js";
 import { refresh, start } from "./live.js";
-import { selected, showSelection } from "./selection.js";
+import { say, startNotes } from "./notes.js";
+import { showSelection } from "./selection.js";
 
-let toastTimer;
-
-function toast(text) {
-  const place = document.getElementById("toast");
-  if (text) place.replaceChildren(Object.assign(document.createElement("p"), { textContent: text }));
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => place.replaceChildren(), 5000);
-}
-
-async function act(form, button) {
-  const body = new URLSearchParams(new FormData(form, button));
-  if ("selection" in form.dataset) {
-    body.set("uid", [...selected].join(","));
-    if (document.getElementById("matching")?.checked) body.set("matching", "yes");
+// A link that keeps the filters must have the new ones at once, and not only after the next refresh.
+// Its data-filtered names the one parameter that is the link's own.
+function updateLinks(query) {
+  for (const link of document.querySelectorAll("a[data-filtered]")) {
+    const own = link.dataset.filtered;
+    const value = new URLSearchParams(link.search).get(own);
+    const kept = new URLSearchParams(query);
+    if (value) kept.set(own, value);
+    else kept.delete(own);
+    link.search = kept;
   }
-  try {
-    // getAttribute, because a field named "action" hides the form's own property.
-    const address = form.getAttribute("action") + ("selection" in form.dataset ? location.search : "");
-    const response = await fetch(address, { method: "POST", body, headers: { "HX-Request": "true" } });
-    toast((await response.json()).detail);
-    if (response.ok) button?.closest("dialog")?.close();
-  } catch {
-    toast("nsdash did not confirm that. Check the history before you try again.");
-  }
-  refresh();
 }
 
 function applyFilters(form) {
@@ -39,6 +27,7 @@ function applyFilters(form) {
     else query.delete(name);
   }
   history.replaceState(null, "", `${location.pathname}${query.size ? `?${query}` : ""}`);
+  updateLinks(query);
   refresh();
 }
 
@@ -46,10 +35,10 @@ async function copy(button) {
   const code = button.previousElementSibling;
   try {
     await navigator.clipboard.writeText(code.textContent);
-    toast("Copied.");
+    say("Copied.");
   } catch {
     getSelection().selectAllChildren(code); // Plain HTTP has no clipboard access.
-    toast("Selected. Press Ctrl+C to copy.");
+    say("Selected. Press Ctrl+C to copy.");
   }
 }
 
@@ -60,7 +49,7 @@ document.addEventListener("submit", (event) => {
     applyFilters(form);
   } else if ("action" in form.dataset) {
     event.preventDefault();
-    if (!button?.dataset.confirm || confirm(button.dataset.confirm)) act(form, button);
+    act(form, button);
   }
 });
 document.addEventListener("input", ({ target }) => {
@@ -68,8 +57,6 @@ document.addEventListener("input", ({ target }) => {
 });
 document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-copy]")) copy(target);
-  if (target.matches("[data-open]")) document.getElementById(target.dataset.open).showModal();
-  if (target.matches("[data-close]")) target.closest("dialog").close();
 });
 document.addEventListener("keydown", (event) => {
   const search = document.getElementById("q");
@@ -79,7 +66,7 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-toast();
+startNotes();
 showSelection();
 startClock();
 start();

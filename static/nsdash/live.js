@@ -73,7 +73,7 @@ function expectMore() {
 }
 
 function connect() {
-  socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/updates`);
+  socket = new WebSocket(location.origin.replace("http", "ws") + document.getElementById("link").dataset.socket);
   expectMore();
   socket.onclose = reconnect;
   socket.onopen = () => {

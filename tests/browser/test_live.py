@@ -21,6 +21,7 @@ def test_resync_works_from_the_list_and_from_the_namespace(page, cluster, app):
     before = app.wait("blog")["generation"]
     visit(page, "/namespaces/")
     page.get_by_role("row").filter(has_text="blog").get_by_role("button", name="Resync").click()
+    expect(page.locator("#progress")).to_contain_text("Resynced blog.")
     app.wait("blog", generation=before + 1)
 
     visit(page, "/namespaces/blog/")

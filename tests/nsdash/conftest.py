@@ -9,7 +9,7 @@ from controller.dispatch.jobs import Outcome
 from controller.models import Cluster
 from controller.sandbox import fission
 from nsdash.access.models import Profile
-from nsdash.access.provision import create_token
+from nsdash.access.tokens import create_token
 from tests.support.objects import event, from_manifest
 from tests.support.simulation import Simulation
 
@@ -22,7 +22,7 @@ class Fleet(Simulation):
     components = catalog.load(())
 
     def __init__(self):
-        super().__init__(removal_grace=600)
+        super().__init__(removal_grace=600, owner_label="team")
         self.now = timezone.now()
         Cluster.objects.update(watcher_contact_at=self.now, reconciler_ran_at=self.now)
 
@@ -41,10 +41,11 @@ class Fleet(Simulation):
         self.dispatch()
 
     def outcome(self, job, name):
-        if not isinstance(self.components[name], Judge) or job.purpose.name != "ATTACH":
+        failing = (job.record.name, name) in self.failing
+        if failing or not isinstance(self.components[name], Judge) or job.purpose.name != "ATTACH":
             return super().outcome(job, name)
         result = self.components[name].judge(job.snapshot)
-        return Outcome("ready", "", result.message, result.findings, result.details)
+        return Outcome("ready", "", result.message, result.findings, result.details, broken=result.broken)
 
 
 @pytest.fixture

@@ -11,21 +11,24 @@ from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
 from controller.models import Cluster, Event, Namespace
-from nsdash.access.models import Token
+from nsdash.access.models import Profile, Token
 from nsdash.api import api
 from nsdash.web.limits import BURST_SECONDS, Buckets
 
 SHARED = quote("/shared<script>alert(1)</script>\x1b[31m")
 QUERY = f"?path={SHARED}&url={SHARED}"
+NOT_PLAIN_PAGES = ("login", "logout", "act", "confirm", "receipt", "password", "sso", "sso-callback")
 PAGES = [
     "/" + str(pattern.pattern).replace("<str:name>", "mine")
     for pattern in get_resolver().url_patterns
-    if not isinstance(pattern, URLResolver) and pattern.name not in ("login", "logout", "act")
+    if not isinstance(pattern, URLResolver) and pattern.name not in NOT_PLAIN_PAGES
 ]
 API = [
-    (method, path.format(name="mine")) for path, item in api.get_openapi_schema()["paths"].items() for method in item
+    (method, path.format(name="mine", receipt="resync-1"))
+    for path, item in api.get_openapi_schema()["paths"].items()
+    for method in item
 ]
-READS = [*PAGES, *(path for method, path in API if method == "get")]
+READS = [*PAGES, *(path for method, path in API if method == "get" and "receipts" not in path)]
 WRITES = [path for method, path in API if method == "post"]
 
 
@@ -55,7 +58,9 @@ def test_every_route_by_role(as_user, as_token, role, scope, may_write, in_admin
             assert client.post(path, content_type="application/json").status_code in (
                 (202, 409) if may_write else (403,)
             ), path
-    assert browser.post("/actions/", {"action": "resync", "matching": "yes"}).status_code == (302 if may_write else 403)
+    form = {"action": "resync", "uid": list(Namespace.objects.values_list("uid", flat=True))}
+    assert browser.post("/actions/confirm/", form).status_code == (200 if may_write else 403)
+    assert browser.post("/actions/", form).status_code == (302 if may_write else 403)
     for model in ("namespace", "componentstatus", "finding", "event"):
         assert browser.get(f"/admin/controller/{model}/").status_code == (200 if in_admin else 302)
     assert browser.get("/admin/access/token/").status_code == (403 if in_admin else 302)
@@ -64,7 +69,14 @@ def test_every_route_by_role(as_user, as_token, role, scope, may_write, in_admin
 
 def test_every_route_as_anonymous(as_user):
     client = as_user("anonymous")
-    for path in [*PAGES, "/admin/", "/api/v1/docs", "/api/v1/openapi.json"]:
+    for path in [
+        *PAGES,
+        "/actions/receipts/resync-1/",
+        "/account/password/",
+        "/admin/",
+        "/api/v1/docs",
+        "/api/v1/openapi.json",
+    ]:
         assert client.get(path).status_code == (401 if path == "/metrics" else 302), path
     for method, path in API:
         assert getattr(Client(enforce_csrf_checks=True), method)(path, HTTP_HOST="localhost").status_code == 401, path
@@ -115,7 +127,7 @@ def test_a_session_needs_its_csrf_token(as_user):
 
 
 def test_sign_in_is_throttled_on_both_forms_whatever_the_spelling(as_user):
-    User.objects.create_user("ana", password="right")
+    Profile.objects.create(user=User.objects.create_user("ana", password="right"))
     client = as_user("anonymous")
     for path, name in zip(["/login/", "/admin/login/"] * 3, ["ana", " ana", "ANA", "\uff41na", "ana"], strict=False):
         assert client.post(path, {"username": name, "password": "wrong"}).status_code == 200

@@ -5,7 +5,7 @@ import pytest
 from channels.layers import get_channel_layer
 
 from controller.database import signals
-from nsdash.access.provision import create_token
+from nsdash.access.tokens import create_token
 from nsdash.live.consumer import Updates
 
 

@@ -23,6 +23,13 @@ def rendered(cluster, values="existingSecret="):
     ]
 
 
+@pytest.mark.parametrize(("url", "path"), [("", "/"), ("https://a.example/", "/"), ("https://a.example/ops/", "/ops")])
+def test_the_ingress_has_the_path_of_the_public_url(cluster, url, path):
+    objects = rendered(cluster, f"{EVERYTHING},settings.NSDASH_PUBLIC_URL={url}")
+    [ingress] = [each for each in objects if each["kind"] == "Ingress"]
+    assert ingress["spec"]["rules"][0]["http"]["paths"][0]["path"] == path
+
+
 def test_the_chart_and_nsdash_manifests_cannot_drift_apart(cluster, nsdash):
     assert (CHART / "templates/rbac.yaml").read_text() == runpy.run_path(CHART.parent / "chart_rbac.py")["render"](), (
         "Run `make chart`"

@@ -27,12 +27,16 @@ def chromium():
         browser.close()
 
 
+def sign_in(page, username="admin", password=PASSWORD):
+    page.get_by_label("Username").fill(username)
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button", name="Sign in").click()
+
+
 def signed_in_page(browser, url, **options):
     page = browser.new_context(base_url=url, **options).new_page()
     page.goto("/")
-    page.get_by_label("Username").fill("admin")
-    page.get_by_label("Password").fill(PASSWORD)
-    page.get_by_role("button", name="Sign in").click()
+    sign_in(page)
     expect(page.locator("#link")).not_to_have_text("Connecting")
     return page
 

@@ -55,6 +55,7 @@ def judge_executor(view: TenantView, executor: Executor) -> Result:
         {"functions": rows} if rows else None,
         soonest([*(each.recheck_in for each in verdicts.values()), *(each.recheck_in for each in stale)]),
         list(dict.fromkeys(doubt for each in verdicts.values() for doubt in each.unchecked)),
+        broken=states[FunctionState.BROKEN],
     )
 
 

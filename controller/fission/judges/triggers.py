@@ -64,6 +64,7 @@ def judge_triggers(view: TenantView, denied: Collection[str] = ()) -> Result:
         {"triggers": [_row(trigger, verdict) for trigger, verdict in judged]},
         soonest(verdict.recheck_in for _, verdict in judged),
         unchecked,
+        broken=sum(verdict.state == TriggerState.BROKEN for _, verdict in judged),
     )
 
 

@@ -18,7 +18,7 @@ spec:
     - host: {{ required "the ingress needs ingress.host" .host | quote }}
       http:
         paths:
-          - path: /
+          - path: {{ (urlParse ($.Values.settings.NSDASH_PUBLIC_URL | default "" | toString)).path | trimSuffix "/" | default "/" | quote }}
             pathType: Prefix
             backend: {service: {name: {{ include "nsdash.name" $ }}, port: {name: http}}}
 {{- end }}{{ end }}

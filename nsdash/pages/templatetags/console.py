@@ -1,8 +1,9 @@
 """Small pieces that every template may use."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import lru_cache
+from urllib.parse import quote
 
 from django import template
 from django.conf import settings
@@ -12,6 +13,7 @@ from django.utils.safestring import SafeString
 
 from controller.basics.text import span
 from controller.findings import Fix
+from controller.models import Namespace
 from nsdash import logs
 from nsdash.tones import GLYPHS, tone_of
 
@@ -19,6 +21,28 @@ register = template.Library()
 
 register.filter("printable", logs.printable)
 register.filter("tone", tone_of)
+
+
+@register.filter
+def glyph(word: str) -> str:
+    return GLYPHS[tone_of(word)]
+
+
+@register.filter
+def page_of(namespace: str | dict | Namespace) -> str:
+    """Of a name, a row or a record. A deleted one may have a namesake, so its address has its UID."""
+    if isinstance(namespace, str):
+        return f"{settings.PUBLIC_URL.path}/namespaces/{quote(namespace)}/"
+    row = namespace if isinstance(namespace, dict) else vars(namespace)
+    return page_of(row["name"]) + (f"?uid={quote(row['uid'])}" if row["gone"] else "")
+
+
+@register.filter
+def prose(advice: str) -> SafeString:
+    """What stands between backticks is shown as code."""
+    parts = re.split(r"`([^`]+)`", advice)
+    pairs = zip(parts[:-1:2], parts[1::2], strict=True)
+    return format_html("{}{}", format_html_join("", "{}<code>{}</code>", pairs), parts[-1])
 
 
 @register.filter
@@ -54,6 +78,11 @@ def relative(moment: datetime | None) -> str:
     text = f"{span(seconds)} ago" if seconds > -1 else f"in {span(-seconds)}"
     stamp = moment.isoformat(timespec="seconds")
     return format_html('<time datetime="{}" title="{}">{}</time>', stamp, stamp, text)
+
+
+@register.filter
+def exact(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 @register.filter

@@ -73,12 +73,14 @@ class Lifecycle(RuleBasedStateMachine):
     @rule(name=NAMES)
     def resync(self, name):
         if record := self.world.record(name):
-            accepted = actions.resync(Namespace.objects.filter(uid=record.uid), "test")
+            accepted = actions.resync(Namespace.objects.filter(uid=record.uid), "test").generations
             self.promised[record.uid] = accepted.get(name, 0)
 
     @rule(name=NAMES)
     def release(self, name):
-        if (record := self.world.record(name)) and actions.release(Namespace.objects.filter(uid=record.uid), "test"):
+        if (record := self.world.record(name)) and actions.release(
+            Namespace.objects.filter(uid=record.uid), "test"
+        ).generations:
             self.released.add(record.uid)
 
     @rule()

@@ -1,43 +1,36 @@
-"""Makes the first account, and tokens, from the command line."""
+"""Makes and revokes API tokens."""
 
-import os
-import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 
-from django.contrib.auth.hashers import make_password
-from django.contrib.auth.models import User
 from django.utils import timezone
 
 from controller.basics.errors import StartupError
-from controller.config.environment import Environment
 from controller.database.db import writing
-from controller.models import Namespace, history
-from nsdash.access.models import Profile, Role, Token
+from controller.models import Namespace
+from controller.models.history import Happened
+from nsdash.access import audit
+from nsdash.access.models import Role, Token, TokenState
 
 LOCAL_TOKEN = "local-cli"
-ACTOR = "command line"
 
 
-def first_account() -> str:
-    """Create `admin` if there is no account. Returns its password if that had to be generated."""
-    if User.objects.exists():
-        return ""
-    given = Environment(os.environ).secret("NSDASH_ADMIN_PASSWORD")
-    password = given or secrets.token_urlsafe(12)
-    hashed = make_password(password)
-    with writing():
-        if User.objects.exists():
-            return ""
-        user = User.objects.create(username="admin", password=hashed, is_superuser=True, is_staff=True)
-        Profile.objects.create(user=user, role=Role.ADMINISTRATOR)
-    return "" if given else password
+def why_not_a_name(name: str) -> str:
+    if not name.strip() or len(name) > 100 or not name.isprintable():
+        return "A token's name is 1 to 100 printable characters."
+    if name.strip().casefold() == LOCAL_TOKEN:
+        return f"`nsdash up` replaces the token {LOCAL_TOKEN} at each start. Choose another name."
+    return ""
+
+
+def live(name: str) -> list[Token]:
+    return [token for token in Token.objects.filter(name=name).order_by("pk") if token.state == TokenState.LIVE]
 
 
 def create_token(name: str, role: str, namespaces: Sequence[str] = (), lifetime: float | None = None) -> str:
-    if not name.strip() or len(name) > 100 or not name.isprintable():
-        raise StartupError("A token's name is 1 to 100 printable characters.")
+    if problem := why_not_a_name(name):
+        raise StartupError(problem)
     records = list(Namespace.objects.filter(name__in=namespaces, gone=False))
     if unknown := set(namespaces) - {record.name for record in records}:
         raise StartupError(f"nsdash has no record of {', '.join(sorted(unknown))}. Label the namespace first.")
@@ -47,9 +40,19 @@ def create_token(name: str, role: str, namespaces: Sequence[str] = (), lifetime:
     with writing():
         token.save()
         token.namespaces.set(records)
-        message, data = f"Token {name}, with the role {role}.", {"name": name, "role": role}
-        history.record([history.Entry(None, timezone.now(), history.Happened.TOKEN_CREATED, message, data, ACTOR)])
+        audit.note_grant(Happened.TOKEN_CREATED, audit.COMMAND_LINE, "Token", name, token)
     return secret
+
+
+def revoke(token: Token, actor: str) -> bool:
+    """False if it was revoked already."""
+    with writing():
+        if not Token.objects.filter(pk=token.pk, revoked=False).exists():
+            return False
+        token.revoked = True
+        token.save(update_fields=("revoked",))
+        audit.note_grant(Happened.TOKEN_REVOKED, actor, "Token", token.name, token)
+    return True
 
 
 @contextmanager

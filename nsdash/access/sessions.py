@@ -1,0 +1,48 @@
+"""What happens when a session begins and ends."""
+
+from typing import Any
+
+from django.contrib.auth import SESSION_KEY
+from django.contrib.auth.models import User
+from django.contrib.auth.signals import user_logged_in, user_logged_out
+from django.contrib.sessions.backends.db import SessionStore
+from django.contrib.sessions.models import Session
+from django.db.models.signals import pre_save
+from django.http import HttpRequest
+
+from controller.basics.text import storable
+from controller.models.history import Happened
+from nsdash.access import audit
+
+
+def address_of(request: HttpRequest) -> str:
+    return storable(request.META.get("REMOTE_ADDR", ""), 64)
+
+
+def end_all(user: User) -> None:
+    """Django only ignores the sessions of a disabled account, so they would work again with it."""
+    theirs = [each.pk for each in Session.objects.iterator() if each.get_decoded().get(SESSION_KEY) == str(user.pk)]
+    Session.objects.filter(pk__in=theirs).delete()
+
+
+def _account_saved(instance: User, update_fields: frozenset[str] | None, **_: Any) -> None:
+    """Also when it is enabled, since an earlier release may have disabled it."""
+    may_differ = instance.pk and (update_fields is None or "is_active" in update_fields)
+    if may_differ and User.objects.filter(pk=instance.pk, is_active=not instance.is_active).exists():
+        end_all(instance)
+
+
+def _signed_in(**_: Any) -> None:
+    SessionStore.clear_expired()  # Single sign-on leaves one behind every hour.
+
+
+def _signed_out(request: HttpRequest, user: User | None, **_: Any) -> None:
+    if user:
+        address = address_of(request)
+        audit.note(Happened.SIGNED_OUT, user.username, f"From {address}.", address=address)
+
+
+def connect() -> None:
+    pre_save.connect(_account_saved, User)
+    user_logged_in.connect(_signed_in)
+    user_logged_out.connect(_signed_out)

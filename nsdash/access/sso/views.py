@@ -1,0 +1,103 @@
+"""Sends the browser to the provider, and signs it in when it returns.
+
+Meanwhile the flow is kept in a signed cookie, so that a stranger who starts one writes nothing to the
+database. The cookie is named after the flow's state. So two tabs do not spoil each other's, and a state that
+this browser did not start finds none.
+"""
+
+import logging
+from dataclasses import asdict
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib.auth import login
+from django.core import signing
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_GET
+
+from controller.basics.text import some, storable
+from controller.models.history import Happened
+from nsdash.access import audit, principal, sessions
+from nsdash.access.signin import sign_in_page
+from nsdash.access.sso import accounts, provider
+from nsdash.access.sso.config import SsoConfig
+from nsdash.access.sso.provider import Flow, SignInFailed
+from nsdash.web.http import safe_address
+
+log = logging.getLogger(__name__)
+
+COOKIE = "nsdash-sso-"
+FLOW_SECONDS = 600
+LONGEST_ADDRESS = 2000  # So that the cookie fits.
+
+
+@require_GET
+def start(request: HttpRequest) -> HttpResponse:
+    config, wanted, path = _config(), request.GET.get("next", ""), reverse("sso-callback")
+    going_to = safe_address(request, wanted if len(wanted) < LONGEST_ADDRESS else "")
+    origin = settings.PUBLIC_URL.origin
+    try:
+        address, flow = provider.begin(config, origin + path if origin else request.build_absolute_uri(path), going_to)
+    except SignInFailed as failure:
+        return _refuse(request, failure, going_to)
+    response = redirect(address)
+    kept = signing.dumps(asdict(flow), salt=COOKIE)
+    secure = settings.SESSION_COOKIE_SECURE
+    response.set_cookie(
+        COOKIE + flow.state, kept, FLOW_SECONDS, path=path, secure=secure, httponly=True, samesite="Lax"
+    )
+    return response
+
+
+@require_GET
+def callback(request: HttpRequest) -> HttpResponse:
+    config, flow = _config(), _flow_of(request)
+    if flow is None:
+        return _refuse(request, SignInFailed("That sign-in was not started in this browser, or took too long.", 400))
+    try:
+        _sign_in(request, config, flow)
+        response: HttpResponse = redirect(flow.going_to)
+    except SignInFailed as failure:
+        response = _refuse(request, failure, flow.going_to)
+    response.delete_cookie(COOKIE + flow.state, reverse("sso-callback"))
+    return response
+
+
+def _config() -> SsoConfig:
+    if settings.SSO is None:
+        raise Http404
+    return settings.SSO
+
+
+def _flow_of(request: HttpRequest) -> Flow | None:
+    state = request.GET.get("state", "")
+    try:
+        flow = Flow(**signing.loads(request.COOKIES.get(COOKIE + state, ""), salt=COOKIE, max_age=FLOW_SECONDS))
+    except signing.BadSignature:
+        return None
+    return flow if flow.state == state else None
+
+
+def _sign_in(request: HttpRequest, config: SsoConfig, flow: Flow) -> None:
+    if error := request.GET.get("error_description") or request.GET.get("error"):
+        raise SignInFailed(f"The provider refused the sign-in: {storable(error, 300)}")
+    person = provider.finish(config, flow, request.GET.get("code", ""))
+    user = accounts.account_of(config.issuer, person)
+    if not user.is_active:
+        raise SignInFailed("An administrator has disabled your account in nsdash.")
+    if principal.of_user(user) is None:
+        given = some(person.groups, 10) or f"none, in its claim {config.groups_claim}"
+        raise SignInFailed(f"None of your groups has access to nsdash. The provider gave: {given}.")
+    login(request, user)
+    # A moment and not a length, so that using the session does not extend it.
+    request.session.set_expiry(timezone.now() + timedelta(seconds=config.session_seconds))
+    address = sessions.address_of(request)
+    audit.note(Happened.SIGNED_IN, user.username, f"From {address}, with single sign-on.", address=address)
+
+
+def _refuse(request: HttpRequest, failure: SignInFailed, going_to: str = "") -> HttpResponse:
+    log.warning("A single sign-on failed: %s", failure)
+    return sign_in_page(request, str(failure), failure.status, going_to)

@@ -1,0 +1,110 @@
+"""What accounts and tokens share: only administrators manage them, and each change is in the history."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Model, Q
+from django.http import HttpRequest, HttpResponse
+
+from controller.basics.text import some
+from controller.database.db import writing
+from controller.models import Namespace
+from controller.models.history import Happened
+from nsdash.access import audit
+from nsdash.access.guard import principal_of
+from nsdash.access.models import Grant, Role
+
+
+class ForAdministrators:
+    def _is_administrator(self, request: HttpRequest, *_: object, **__: object) -> bool:
+        who = principal_of(request)
+        return bool(who and who.has(Role.ADMINISTRATOR))
+
+    has_module_permission = has_view_permission = has_add_permission = _is_administrator
+    has_change_permission = has_delete_permission = _is_administrator
+
+
+class GrantForm(forms.ModelForm):
+    """A new grant starts limited, so that one that is saved in haste sees nothing."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._was_limited = bool(self.instance.pk) and self.instance.limited
+        self._before = set(self.instance.namespaces.all()) if self._was_limited else set()
+        if not self.instance.pk and "limited" not in (kwargs.get("initial") or {}):
+            self.initial["limited"] = True
+        if picker := self.fields.get("namespaces"):  # A deleted one cannot be chosen, but may be kept.
+            kept = Q(pk__in=[record.pk for record in self._before])
+            picker.queryset = Namespace.objects.filter(Q(gone=False) | kept)  # type: ignore[attr-defined]
+            picker.help_text = "Type part of a name, and then choose it from the list."
+
+    def clean(self) -> dict[str, Any]:
+        data = super().clean() or {}
+        chosen = set(data.get("namespaces", ()))
+        if not data.get("limited") and self._was_limited:
+            if chosen - self._before:
+                raise forms.ValidationError("You added namespaces and unticked Limited. Do only one of those.")
+            data["namespaces"] = []
+        elif chosen:
+            data["limited"] = True
+        self.instance.limited = bool(data.get("limited"))
+        if self.instance.limited and data.get("role") == Role.ADMINISTRATOR:
+            raise forms.ValidationError("An administrator sees all namespaces. Untick Limited, and choose none.")
+        return data
+
+    def scope_change(self) -> str:
+        """In words, once it is saved."""
+        if not self.instance.limited:
+            return f" It was limited to {audit.in_words(sorted(map(str, self._before)))}." if self._was_limited else ""
+        if not self._was_limited:
+            return " It saw all namespaces."
+        now = set(self.instance.namespaces.all())
+        changes = {"Added": now - self._before, "Removed": self._before - now}
+        return "".join(
+            f" {verb}: {some(sorted(map(str, records)), audit.MOST_NAMED)}."
+            for verb, records in changes.items()
+            if records
+        )
+
+
+class GrantAdmin(ForAdministrators, admin.ModelAdmin):
+    """Writes to nsdash's history where the admin would write to its own log."""
+
+    noun: str
+
+    def grant_of(self, obj: Any) -> Grant | None:
+        raise NotImplementedError
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if request.method != "POST":
+            return super().changeform_view(request, *args, **kwargs)
+        with writing():  # So that two requests cannot both pass a check, as a double click would.
+            return super().changeform_view(request, *args, **kwargs)
+
+    def construct_change_message(self, request: HttpRequest, form: Any, formsets: Any, add: bool = False) -> Any:
+        every = [form, *(each for formset in formsets or () for each in formset.forms)]
+        changed = [name.replace("_", " ") for each in every for name in each.changed_data]
+        scope = "".join(each.scope_change() for each in every if isinstance(each, GrantForm))
+        return f" Changed: {', '.join(changed)}.{scope}" if changed else ""
+
+    def log_addition(self, request: HttpRequest, obj: Model, message: object) -> Any:
+        self._note(request, "Created", obj)
+        self._say_what_it_sees(request, obj)
+
+    def log_change(self, request: HttpRequest, obj: Model, message: Any) -> Any:
+        if message:
+            self._note(request, "Changed", obj, message)
+        self._say_what_it_sees(request, obj)
+
+    def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:
+        for obj in queryset:
+            self._note(request, "Deleted", obj)
+
+    def _note(self, request: HttpRequest, verb: str, obj: Model, more: str = "") -> None:
+        actor = request.user.get_username()
+        audit.note_grant(Happened(f"{self.noun}{verb}"), actor, self.noun, str(obj), self.grant_of(obj), more)
+
+    def _say_what_it_sees(self, request: HttpRequest, obj: Model) -> None:
+        if grant := self.grant_of(obj):
+            self.message_user(request, f"{self.noun} {obj} has {audit.describe(grant)}.")

@@ -1,0 +1,103 @@
+"""API tokens."""
+
+from datetime import datetime
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.utils import timezone
+
+from controller.basics.text import counted, some
+from nsdash.access import audit, tokens
+from nsdash.access.models import Token, TokenState
+from nsdash.admin.grants import GrantAdmin, GrantForm
+from nsdash.pages.templatetags.console import badge
+
+
+class TokenForm(GrantForm):
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        if name == self.instance.name:
+            return name
+        if problem := tokens.why_not_a_name(name):
+            raise ValidationError(problem)
+        if tokens.live(name):  # Reloading the page that shows a new token sends its form again.
+            raise ValidationError(
+                "A live token has this name, so no other was made. Its secret cannot be shown again: "
+                "revoke it, or choose another name."
+            )
+        return name
+
+    def clean_expires_at(self) -> datetime | None:
+        expires_at: datetime | None = self.cleaned_data["expires_at"]
+        if expires_at and expires_at <= timezone.now() and "expires_at" in self.changed_data:
+            raise ValidationError("That time has passed. Times here are in UTC.")
+        return expires_at
+
+
+class StateFilter(admin.SimpleListFilter):
+    title = parameter_name = "state"
+
+    def lookups(self, request: HttpRequest, model_admin: object) -> Any:
+        return TokenState.choices
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Token]) -> QuerySet[Token]:
+        return queryset.filter(_in_state(queryset, self.value() or "")) if self.value() else queryset
+
+
+@admin.register(Token)
+class TokenAdmin(GrantAdmin):
+    noun, form = "Token", TokenForm
+    autocomplete_fields = ("namespaces",)
+    readonly_fields = ("state",)
+    list_display = ("name", "state", "role", "sees", "created_at", "expires_at", "last_used_at")
+    list_filter = (StateFilter, "role", "limited")
+    search_fields = ("name", "role", "namespaces__name")
+    actions = ("revoke",)
+
+    def state(self, token: Token) -> str:
+        return badge(token.state)
+
+    def sees(self, token: Token) -> str:
+        return audit.in_words(audit.scope_of(token))
+
+    def grant_of(self, obj: Token) -> Token:
+        return obj
+
+    def get_fields(self, request: HttpRequest, obj: Token | None = None) -> Any:
+        return (*(("state",) if obj else ()), "name", "role", "expires_at", "limited", "namespaces")
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None, *_: object, **__: object) -> bool:
+        return super().has_change_permission(request) and not (obj and obj.revoked)
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> tuple[QuerySet, bool]:
+        found, repeats = super().get_search_results(request, queryset, search_term)
+        return found | queryset.filter(_in_state(queryset, search_term.strip().lower())), repeats
+
+    def save_model(self, request: HttpRequest, obj: Token, form: Any, change: bool) -> None:
+        if not change:
+            vars(request)["new_secret"] = obj.new_secret()
+        obj.save()
+
+    def response_add(self, request: HttpRequest, obj: Token, post_url_continue: str | None = None) -> HttpResponse:
+        """A page, not a flash message, which would leave the secret in a cookie."""
+        context = self.admin_site.each_context(request) | {
+            "title": f"Token {obj}",
+            "secret": vars(request)["new_secret"],
+        }
+        return TemplateResponse(request, "admin/new_token.html", context)
+
+    @admin.action(description="Revoke selected tokens", permissions=["change"])
+    def revoke(self, request: HttpRequest, chosen: QuerySet[Token]) -> None:
+        revoked = {token: tokens.revoke(token, request.user.get_username()) for token in chosen}
+        if count := sum(revoked.values()):
+            self.message_user(request, f"Revoked {counted(count, 'token')}.", messages.SUCCESS)
+        if others := [token.name for token, done in revoked.items() if not done]:
+            self.message_user(request, f"Already revoked: {some(others)}.", messages.WARNING)
+
+
+def _in_state(among: QuerySet[Token], state: str) -> Q:
+    return Q(pk__in=[token.pk for token in among if token.state == state])

@@ -1,0 +1,44 @@
+"""The whole fleet, the controller and Fission."""
+
+from pydantic import BaseModel
+
+from nsdash.api.schemas.common import Fault, Pause, Time, Unchecked, WithFix, about
+
+
+class Controller(BaseModel):
+    stale: bool = about("The stored picture cannot be trusted.")
+    reason: str = about("Why it is stale. Otherwise empty.")
+    watcher_contact_at: Time | None = about("When the quietest watch last had contact with the cluster.")
+    reconciler_ran_at: Time | None = about("When the reconciler last ran.")
+    observe: bool = about("nsdash judges, and changes nothing in the cluster.")
+    pause: Pause | None = about("The pause of all of nsdash, if there is one.")
+
+
+class Notice(WithFix):
+    namespace: str = about("One that nsdash does not manage.")
+    reason: str = about("One word for it, such as NotLabelled.")
+    message: str = about("What an operator should know.")
+
+
+class Service(BaseModel):
+    name: str = about("Such as router or executor.")
+    state: str = about("up, restarting, down or unknown.")
+    problem: Fault | None = about("The cause, while it is down.")
+
+
+class Fission(BaseModel):
+    found: bool = about("Its Deployments are in NSDASH_FISSION_NAMESPACE.")
+    mode: str = about("How it chooses its namespaces: label, static, dynamic or cluster.")
+    version: str = about("From the tag of its image. Empty if that has none.")
+
+
+class Summary(BaseModel):
+    cluster: str = about("NSDASH_CLUSTER_NAME, or else the name of the kubeconfig's context.")
+    phases: dict[str, int] = about("How many namespaces are in each phase.")
+    health: dict[str, int] = about("How many that are not removed have each health.")
+    held: int = about("How many removals are held.")
+    controller: Controller = about("Whether the rest can be trusted.")
+    fission: Fission = about("The install that nsdash detected.")
+    fission_services: list[Service] = about("Those of Fission's own services that are installed.")
+    notices: list[Notice] = about("About namespaces that are not managed; the first 50.")
+    unchecked: list[Unchecked] = about("What nsdash could not look at in the whole cluster.")

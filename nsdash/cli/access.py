@@ -1,0 +1,115 @@
+"""Commands for tokens and accounts. They open the database themselves, so they work when nobody can sign in."""
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from controller.basics.errors import StartupError
+from controller.basics.text import storable
+from nsdash.cli import database, output
+from nsdash.cli.options import seconds
+from nsdash.cli.output import Format, Output
+
+token = typer.Typer(help="Manage API tokens.", no_args_is_help=True)
+
+
+class TokenRole(StrEnum):
+    VIEWER = "viewer"
+    OPERATOR = "operator"
+
+
+@token.command()
+def create(
+    name: Annotated[str, typer.Argument(help="Shown in the history as the actor.")],
+    role: Annotated[TokenRole, typer.Option(case_sensitive=False)] = TokenRole.VIEWER,
+    namespace: Annotated[list[str] | None, typer.Option(help="Limit it to this namespace. May be repeated.")] = None,
+    expires: Annotated[
+        float | None, typer.Option(parser=seconds, metavar="DURATION", help="Such as 12h or 90d.")
+    ] = None,
+) -> None:
+    """Print a new token. Only its hash is stored, so it cannot be shown again."""
+    from django.conf import settings
+
+    from nsdash.serve import boot
+
+    if expires == 0:
+        raise typer.BadParameter("--expires must be above zero")
+    database.refuse_a_new_one("token create")
+    database.announce_a_new_one()
+    boot.setup()
+    if settings.PRODUCTION:
+        boot.require_migrated()
+    if url := database.server_url():
+        database.require_the_servers(url, "token create")
+    elif not settings.PRODUCTION:
+        boot.migrate()
+    from nsdash.access.tokens import create_token
+
+    print(create_token(name, role, namespace or (), expires))
+
+
+@token.command("list")
+def list_tokens(form: Output = Format.TABLE) -> None:
+    """List the tokens, also those that have expired or were revoked."""
+    database.open_existing("token list")
+    from nsdash.access import audit
+    from nsdash.access.models import Token
+    from nsdash.api.schemas.common import rfc3339
+
+    found = list(Token.objects.order_by("name", "pk").prefetch_related("namespaces"))
+    times = ("created_at", "expires_at", "last_used_at")
+    items: list[dict[str, Any]] = [
+        {"id": each.pk, "name": each.name, "state": each.state, "role": each.role, "namespaces": audit.scope_of(each)}
+        | {name: getattr(each, name) and rfc3339(getattr(each, name)) for name in times}
+        for each in found
+    ]
+    if form == Format.JSON:
+        output.dump({"count": len(items), "items": items})
+        return
+    rows = (
+        (
+            item["id"],
+            item["name"],
+            output.state(item["state"]),
+            item["role"],
+            item["expires_at"] or "never",
+            item["last_used_at"] or "never",
+            audit.in_words(item["namespaces"]),
+        )
+        for item in items
+    )
+    output.table(("ID", "Name", "State", "Role", "Expires", "Last used", "Sees"), rows)
+
+
+@token.command()
+def revoke(
+    name: Annotated[str | None, typer.Argument(help="Of one live token.")] = None,
+    number: Annotated[int | None, typer.Option("--id", min=1, max=2**62, help="As `token list` shows it.")] = None,
+) -> None:
+    """Stop a token from working, also on sockets that are open."""
+    if (name is None) == (number is None):
+        raise typer.BadParameter("give a name, or --id")
+    database.open_existing("token revoke")
+    from nsdash.access import audit, tokens
+    from nsdash.access.models import Token
+
+    found = list(Token.objects.filter(pk=number)) if number else tokens.live(storable(name))
+    if not found:
+        what = f"No token has the ID {number}" if number else f"No live token is named {name}"
+        raise StartupError(f"{what}. `nsdash token list` shows them all.")
+    if len(found) > 1:
+        ids = ", ".join(str(each.pk) for each in found)
+        raise StartupError(f"{len(found)} live tokens are named {name}, so none was revoked. Give --id: {ids}.")
+    done = tokens.revoke(found[0], audit.COMMAND_LINE)
+    output.line(f"Revoked {found[0].name}." if done else f"{found[0].name} was already revoked.")
+
+
+def recover_access(name: Annotated[str, typer.Argument(help="It is created if it does not exist.")] = "admin") -> None:
+    """Make a local account an enabled administrator, and print its new password."""
+    database.open_existing("recover-access")
+    from nsdash.access.accounts import recover
+
+    password = recover(name)
+    output.warn(f"{name} is an administrator, and its sessions have ended. Its new password is shown only once:")
+    print(password)

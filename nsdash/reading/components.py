@@ -1,0 +1,38 @@
+"""The one word that stands for a component, wherever it is shown.
+
+Its stored state says only whether it is attached. One that is attached and reports a fault must not read `ready`.
+"""
+
+from typing import Any
+
+from django.db.models import Case, F, Q, QuerySet, Value, When
+
+from controller.fission.names import ServiceName
+from controller.models import ComponentStatus, State
+from nsdash.reading.lens import Lens
+
+VERDICTS = ("ready", "warning", "error", "failed", "pending", "waiting", "unknown", "removed")
+_TRIGGERS = (ServiceName.TIMER, ServiceName.KUBEWATCHER, ServiceName.KAFKA, ServiceName.KEDA, ServiceName.CANARY)
+# How the names start of the components that stand for each of Fission's services.
+STANDS_FOR = {
+    ServiceName.ROUTER: "router",
+    ServiceName.EXECUTOR: "executor.",
+    ServiceName.BUILDERMGR: "buildermgr.",
+    ServiceName.STORAGESVC: "storagesvc",
+    ServiceName.TENANT_CONTROLLER: "tenancy",
+} | dict.fromkeys(_TRIGGERS, "fission.triggers")
+
+
+def with_verdict(lens: Lens, statuses: QuerySet[ComponentStatus]) -> QuerySet[Any]:
+    at_fault = Q(severity="error") | Q(broken__gt=0)
+    for service in lens.control_plane.down:
+        if service in STANDS_FOR:
+            at_fault |= lens.depending_on([service], "namespace__") & Q(component__startswith=STANDS_FOR[service])
+    verdict = Case(
+        When(~Q(state=State.READY), then=F("state")),
+        When(at_fault, then=Value("error")),
+        When(severity="warning", then=Value("warning")),
+        When(~Q(reason=""), then=Value("waiting")),
+        default=Value("unknown" if lens.stale else "ready"),
+    )
+    return statuses.annotate(verdict=verdict)

@@ -1,0 +1,76 @@
+"""What a person is asked before an action: exactly which namespaces, and what it means for each."""
+
+from collections import defaultdict
+
+from django.conf import settings
+from django.db.models import Count, QuerySet
+
+from controller.basics.text import counted, some
+from controller.config import Strategy
+from controller.database.db import chunks
+from controller.fission.install import Served
+from controller.fission.objects import Function
+from controller.lifecycle import holds
+from controller.models import ClusterObject, Namespace, Phase, Route
+from nsdash.reading.lens import Lens, Row, pause_of
+
+EXAMPLE_ROUTES = 3
+
+
+def of(lens: Lens, action: str, records: QuerySet[Namespace]) -> Row:
+    """Its `uids` go back with the answer, so that the action hits these and no others."""
+    found = list(records.order_by("name", "first_seen"))
+    concerned = [record for record in found if _concerns(action, record)]
+    breaks = _what_breaks(concerned) if action == "release" else {}
+    return {
+        "action": action,
+        "at": lens.now.isoformat(),
+        "cluster": lens.cluster_name,
+        "uids": ",".join(record.uid for record in concerned),
+        "rows": [_row(record) | {"breaks": breaks.get(record.name, "")} for record in concerned],
+        "others": some([record.name for record in found if not _concerns(action, record)], 20),
+        "deletes": settings.CONTROLLER.removal_strategy != Strategy.TRACK_ONLY,
+        "global_pause": pause_of(lens.cluster),
+    }
+
+
+def _concerns(action: str, record: Namespace) -> bool:
+    if action == "release":
+        return record.phase == Phase.LEAVING and not record.released
+    return record.paused if action == "resume" else record.phase != Phase.REMOVED
+
+
+def _row(record: Namespace) -> Row:
+    leaving = record.phase == Phase.LEAVING
+    return {
+        "name": record.name,
+        "owner": record.owner,
+        "holds": holds.of(record),
+        "pause": pause_of(record),
+        "only_paused": record.phase == Phase.REMOVING or (leaving and not record.hold),
+    }
+
+
+def _what_breaks(records: list[Namespace]) -> dict[str, str]:
+    functions: dict[str, int] = {}
+    routes: defaultdict[str, list[str]] = defaultdict(list)
+    for chunk in chunks(record.name for record in records):
+        stored = ClusterObject.objects.filter(kind=Function.kind.name, namespace__in=chunk)
+        functions.update(stored.values_list("namespace").annotate(Count("pk")).order_by())
+        live = Route.objects.filter(namespace__in=chunk, live=True).order_by("trigger")
+        for name, host, path in live.values_list("namespace", "host", "path"):
+            routes[name].append(f"{host}{path[:100]}")
+    return {each.name: _in_words(each, functions.get(each.name, 0), routes[each.name]) for each in records}
+
+
+def _in_words(record: Namespace, functions: int, routes: list[str]) -> str:
+    if settings.CONTROLLER.removal_strategy == Strategy.TRACK_ONLY:
+        return "Nothing breaks, since nothing is deleted."
+    if not functions:
+        return "It has no function to break."
+    if record.served == Served.NO and not routes:
+        return f"Fission has already stopped serving its {counted(functions, 'function')}."
+    breaks = f"Its {counted(functions, 'function')} can no longer load or build code."
+    if routes:
+        breaks += f" Expect {counted(len(routes), 'route')} to fail: {some(routes, EXAMPLE_ROUTES)}."
+    return breaks

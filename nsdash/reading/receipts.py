@@ -1,0 +1,157 @@
+"""What came of a resync or a release.
+
+Those are only stored when they are asked for, and the controller carries them out. Their receipt is the
+time of the lines that they wrote to the history, which leads back to their namespaces. Nothing else is kept:
+each outcome is worked out from the record as it is now. So one that failed turns into a success once the
+controller's own retry works.
+"""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Value, When
+
+from controller.basics.text import counted
+from controller.dispatch.attempts import QUIET_WAITS
+from controller.findings import WaitReason
+from controller.models import ComponentStatus, Event, Health, Namespace, Phase, State
+from controller.models.history import Happened
+from controller.models.states import MANAGED, WANTED
+from nsdash.reading.lens import Lens, Row
+
+OUTCOMES = SUCCEEDED, FAILED, BLOCKED, WAITING = ("succeeded", "failed", "blocked", "waiting")
+MOST_PROBLEMS = 20
+FORM = "(resync|release)-([0-9]{1,17})"
+_ASKED = {"resync": Happened.RESYNC_REQUESTED, "release": Happened.RELEASED}
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_TICK = timedelta(microseconds=1)
+# A refusal of the API server fails no component, so it counts here once it has lasted a few tries.
+_FAILING = Q(claim="") & (Q(state=State.FAILED) | Q(attempts__gte=QUIET_WAITS))
+
+
+@dataclass(frozen=True)
+class Receipt:
+    action: str
+    at: datetime
+
+    def __str__(self) -> str:
+        return f"{self.action}-{(self.at - _EPOCH) // _TICK}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Receipt | None":
+        match = re.fullmatch(FORM, text)
+        return cls(match[1], _EPOCH + int(match[2]) * _TICK) if match else None
+
+
+def records(lens: Lens, receipt: Receipt) -> QuerySet[Any]:
+    """Its namespaces, each with its `outcome`."""
+    asked = Event.objects.filter(at=receipt.at, reason=_ASKED[receipt.action]).values("namespace")
+    outcome = _of_resync() if receipt.action == "resync" else _of_release(lens)
+    return lens.namespaces.filter(uid__in=asked).annotate(outcome=outcome)
+
+
+def summary(lens: Lens, receipt: Receipt) -> Row | None:
+    """None if the principal may see none of its namespaces."""
+    concerned = records(lens, receipt)
+    counts, with_errors = dict.fromkeys(OUTCOMES, 0), 0
+    groups = lens.with_health(concerned).values_list("outcome", "shown_health").annotate(count=Count("*"))
+    for outcome, health, count in groups.order_by():
+        counts[outcome] += count
+        if outcome == SUCCEEDED and health == Health.ERROR:
+            with_errors += count
+    total = sum(counts.values())
+    if not total:
+        return None
+    troubled = []
+    if counts[FAILED] or counts[BLOCKED]:
+        troubled = list(concerned.filter(outcome__in=(FAILED, BLOCKED)).order_by("-outcome", "name")[:MOST_PROBLEMS])
+    causes = why(lens, receipt, troubled)
+    return {
+        "receipt": str(receipt),
+        "action": receipt.action,
+        "total": total,
+        **counts,
+        "with_errors": with_errors,
+        "message": _in_words(lens, receipt, concerned, counts, with_errors),
+        "problems": [{"name": each.name, "outcome": each.outcome, "message": causes[each.uid]} for each in troubled],
+    }
+
+
+def why(lens: Lens, receipt: Receipt, found: list[Any]) -> dict[str, str]:
+    """For each of these records that failed or is blocked, by UID."""
+    troubled = [record for record in found if record.outcome in (FAILED, BLOCKED)]
+    if not troubled:
+        return {}
+    statuses = ComponentStatus.objects.filter(namespace__in=[record.uid for record in troubled]).order_by("-component")
+    failures = {each.namespace_id: each for each in statuses.filter(_FAILING).defer("details")}
+    held_back = dict(statuses.filter(reason=WaitReason.WRITES_BLOCKED).values_list("namespace", "message"))
+    causes = {}
+    for record in troubled:
+        if record.outcome == FAILED and (status := failures.get(record.uid)):
+            causes[record.uid] = f"{status.component}: {status.reason}. {status.message}"
+        elif receipt.action == "resync":
+            causes[record.uid] = held_back.get(record.uid, f"It is {record.phase}, so nothing was checked.")
+        else:
+            causes[record.uid] = _why_it_stays(lens, record)
+    return causes
+
+
+def _has(condition: Q) -> Exists:
+    return Exists(ComponentStatus.objects.filter(condition, namespace=OuterRef("pk")))
+
+
+def _of_resync() -> Case:
+    return Case(
+        When(~Q(phase__in=MANAGED), then=Value(BLOCKED)),
+        When(judged_generation__lt=F("resync_generation"), then=Value(WAITING)),  # Its statuses are from before.
+        When(_has(_FAILING), then=Value(FAILED)),
+        When(observed_generation__lt=F("resync_generation"), then=Value(WAITING)),
+        When(_has(Q(attempts__gt=0)), then=Value(WAITING)),
+        When(_has(Q(reason=WaitReason.WRITES_BLOCKED)), then=Value(BLOCKED)),
+        default=Value(SUCCEEDED),
+    )
+
+
+def _of_release(lens: Lens) -> Case:
+    may_write = not (lens.cluster.paused or lens.cluster.observe)
+    cancelled = Q(phase__in=WANTED) | Q(phase=Phase.LEAVING, released=False)
+    return Case(
+        When(phase=Phase.REMOVED, then=Value(SUCCEEDED)),
+        When(cancelled | Q(phase=Phase.TERMINATING) | Q(paused=True), then=Value(BLOCKED)),
+        When(Q(phase=Phase.REMOVING) & Q(_has(_FAILING)), then=Value(FAILED if may_write else BLOCKED)),
+        default=Value(WAITING if may_write else BLOCKED),
+    )
+
+
+def _why_it_stays(lens: Lens, record: Namespace) -> str:
+    if record.phase == Phase.TERMINATING:
+        return "Kubernetes is deleting it, and nsdash finishes when that has."
+    if record.phase in WANTED or (record.phase == Phase.LEAVING and not record.released):
+        return "Its label came back, which cancelled the release."
+    if lens.cluster.observe:
+        return "nsdash only observes, so it stays until nsdash may write."
+    if record.paused:
+        return f"It is paused by {record.paused_by}, and is removed when that ends."
+    return f"All of nsdash is paused by {lens.cluster.paused_by}. It is removed when that ends."
+
+
+def _in_words(lens: Lens, receipt: Receipt, concerned: QuerySet[Any], counts: dict[str, int], errors: int) -> str:
+    total, verb = sum(counts.values()), "Resynced" if receipt.action == "resync" else "Removed"
+    if total == 1:
+        name = concerned.values_list("name", flat=True).first()
+        outcome = next(outcome for outcome, count in counts.items() if count)
+        one = f"The {receipt.action} of {name}"
+        said = {SUCCEEDED: f"{verb} {name}.", FAILED: f"{one} failed.", BLOCKED: f"{one} is blocked."}
+        sentences = [said.get(outcome, f"{one} is under way."), "It still has errors." if errors else ""]
+    else:
+        rest = ", ".join(f"{counts[each]:,} {each}" for each in (FAILED, BLOCKED, WAITING) if counts[each])
+        sentences = [f"{verb} {counts[SUCCEEDED]:,} of {total:,}{f'; {rest}' if rest else ''}."]
+        if errors:
+            sentences.append(f"{counted(errors, 'namespace')} still {'has' if errors == 1 else 'have'} errors.")
+    if counts[FAILED]:
+        sentences.append("nsdash keeps retrying.")
+    elif lens.stale:
+        sentences.append(f"nsdash is stale: {lens.stale}")
+    return " ".join(filter(None, sentences))

@@ -1,0 +1,83 @@
+"""Which namespaces a list means. The page and the API share these filters."""
+
+from dataclasses import dataclass
+
+from django.db.models import Q, QuerySet
+
+from controller.findings import HoldReason, Reason
+from controller.lifecycle import holds
+from controller.models import Finding, Namespace, Phase
+from nsdash.reading import receipts
+from nsdash.reading.lens import Lens
+
+ANY_HOLD = "any"
+
+
+@dataclass(frozen=True)
+class Filters:
+    phase: str = ""
+    health: str = ""
+    name: str = ""  # Part of it.
+    text: str = ""  # Part of anything that the list prints of it.
+    reason: str = ""
+    severity: str = ""
+    paused: bool | None = None
+    hold: str = ""
+    owner: str = ""
+    receipt: receipts.Receipt | None = None
+    outcome: str = ""  # Under that receipt.
+
+
+def select(lens: Lens, filters: Filters) -> QuerySet[Namespace]:
+    records = receipts.records(lens, filters.receipt) if filters.receipt else lens.namespaces
+    if filters.receipt and filters.outcome:
+        records = records.filter(**{"outcome": filters.outcome})
+    if filters.phase:
+        records = records.filter(phase=filters.phase)
+    elif not filters.receipt:
+        records = records.exclude(phase=Phase.REMOVED)
+    if filters.health:
+        records = lens.with_health(records).filter(shown_health=filters.health)
+    if name := filters.name.strip().lower():
+        records = records.filter(name__contains=name)
+    if text := filters.text.strip():
+        records = records.filter(_printed(lens, text))
+    if filters.reason or filters.severity:
+        records = records.filter(_with_cause(lens, filters.reason, filters.severity))
+    if filters.paused is not None:
+        records = records.filter(paused=filters.paused)
+    if filters.hold:
+        records = records.exclude(hold="") if filters.hold == ANY_HOLD else records.filter(holds.having(filters.hold))
+    if filters.owner:
+        records = records.filter(owner=filters.owner)
+    return records.order_by("name", "first_seen")
+
+
+def reasons(lens: Lens) -> list[str]:
+    """Those that some namespace has now."""
+    firsts = lens.principal.visible(Finding.objects.filter(first=True))
+    found = set(firsts.order_by().values_list("reason", flat=True).distinct())
+    return sorted(found | {Reason.FISSION_UNAVAILABLE} if lens.control_plane.down else found)
+
+
+def _with_cause(lens: Lens, reason: str, severity: str) -> Q:
+    """One finding must have both, as on the overview."""
+    given = {name: value for name, value in {"reason": reason, "severity": severity}.items() if value}
+    matching = Q(uid__in=Finding.objects.filter(first=True, **given).values("namespace"))
+    if reason in ("", Reason.FISSION_UNAVAILABLE) and severity in ("", "error"):
+        matching |= lens.depending_on(lens.control_plane.down)
+    return matching
+
+
+def _printed(lens: Lens, text: str) -> Q:
+    word = text.replace(" ", "").lower()  # The overview writes RouteConflict as "Route conflict".
+    matching = Q(name__contains=text.lower()) | Q(owner__icontains=text)
+    matching |= Q(pause_reason__icontains=text) | Q(paused_by__icontains=text)
+    for reason in reasons(lens):
+        if word in reason.lower():
+            matching |= _with_cause(lens, reason, "")
+    for hold in HoldReason:
+        if word in hold.lower():
+            matching |= holds.having(hold)
+    whole_words = {"paused": Q(paused=True), "held": ~Q(hold="")}
+    return matching | whole_words.get(word, Q(phase=word))

@@ -1,0 +1,72 @@
+"""Gives a person in a browser a page for every error. Programs, and the pages' own scripts, keep getting JSON."""
+
+import json
+from http import HTTPStatus
+
+from django.conf import settings
+from django.core.exceptions import DisallowedHost
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+
+from nsdash.web.http import Handler, refusal
+from nsdash.web.security import POLICY
+
+_TITLES = {
+    400: "nsdash cannot read that request",
+    403: "That is not allowed",
+    404: "There is no such page",
+    405: "This address cannot be opened that way",
+    429: "Too many requests",
+    500: "Something went wrong in nsdash",
+    503: "nsdash cannot answer just now",
+}
+
+
+def wants_a_page(path: str, accept: str) -> bool:
+    return "text/html" in accept and not path.startswith("/api/")
+
+
+def page(status: int, detail: str) -> str:
+    """It uses no database, since that may be what failed."""
+    title = _TITLES.get(status, HTTPStatus(status).phrase)
+    context = {"status": status, "title": title, "detail": detail, "home": f"{settings.PUBLIC_URL.path}/"}
+    return render_to_string("error.html", context)
+
+
+def as_pages(handle: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = handle(request)
+        if response.status_code < 400 or response.streaming:
+            return response
+        if wants_a_page(request.path_info, request.headers.get("Accept", "")):
+            is_json = response.get("Content-Type") == "application/json"
+            if is_json or not response.content:
+                detail = json.loads(response.content).get("detail", "") if is_json else ""
+                response.content = page(response.status_code, detail)
+                response["Content-Type"] = "text/html; charset=utf-8"
+                response["Content-Length"] = len(response.content)
+                response.headers.setdefault("Content-Security-Policy", POLICY)
+        return response
+
+    return middleware
+
+
+# Django's own errors become refusals like any other. urls.py names these.
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, DisallowedHost):
+        return refusal(400, "nsdash does not answer to this host name. Add it to NSDASH_ALLOWED_HOSTS.")
+    return refusal(400, "The request is malformed, or its session ended meanwhile. Nothing was done.")
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return refusal(403, str(exception) or "Your role does not allow this. Nothing was done.")
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return refusal(404, "Nothing has this address.")
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return refusal(500, "The server's log has the cause.")

@@ -1,0 +1,60 @@
+// Sends the buttons' forms. The server answers with a question to show, or with what happened.
+
+import { refresh } from "./live.js";
+import { clearNotes, follow, say } from "./notes.js";
+import { clearSelection, hasHiddenSelection, selection } from "./selection.js";
+
+const dialog = document.getElementById("dialog");
+const sending = new Set();
+let aboutSelection = false; // Whether the open question is about the selected rows.
+
+function ask(html) {
+  dialog.innerHTML = html;
+  dialog.showModal();
+}
+
+function refuse(text) {
+  const inDialog = dialog.open && document.getElementById("refusal");
+  if (inDialog) Object.assign(inDialog, { textContent: text, hidden: false });
+  else say(text, "bad");
+}
+
+function report({ detail, in_full: inFull, follow: outcome }) {
+  dialog.close();
+  if (aboutSelection) clearSelection();
+  if (!outcome || !inFull) say(detail, inFull ? "good" : "warn");
+  if (outcome) follow(outcome, inFull ? detail : undefined);
+}
+
+async function send(form, button) {
+  const body = new URLSearchParams(new FormData(form, button));
+  // getAttribute, because a field named "action" hides the form's own property.
+  let address = button?.getAttribute("formaction") ?? form.getAttribute("action");
+  if (!dialog.contains(form)) aboutSelection = "selection" in form.dataset;
+  if ("selection" in form.dataset) {
+    body.set("uid", (await selection()).join(","));
+    if (hasHiddenSelection()) address = form.dataset.confirm; // Nothing happens to a row that was not seen.
+  }
+  const response = await fetch(address, { method: "POST", body, headers: { "HX-Request": "true" } });
+  if (response.headers.get("Content-Type").startsWith("text/html")) return ask(await response.text());
+  const answer = await response.json();
+  if (response.ok) report(answer);
+  else refuse(answer.detail);
+}
+
+export async function act(form, button) {
+  const what = `${form.id} ${button?.value}`;
+  if (sending.has(what)) return;
+  sending.add(what);
+  clearNotes();
+  await send(form, button).catch(() => refuse("nsdash did not confirm that. Check the history before you try again."));
+  sending.delete(what);
+  refresh();
+}
+
+dialog.addEventListener("click", (event) => {
+  if (!event.target.matches("[data-close]")) return;
+  event.preventDefault();
+  dialog.close();
+});
+dialog.addEventListener("close", () => dialog.open || dialog.replaceChildren());

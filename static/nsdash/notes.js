@@ -1,0 +1,79 @@
+// The notes in the corner: what an action did, and then what came of it.
+
+const FADES_AFTER = 8000;
+const KEY = "nsdash-outcomes"; // The addresses that this tab follows, so that they outlast a change of page.
+const MOST = 4;
+
+const place = document.getElementById("toast");
+const followed = new Map();
+
+function remember() {
+  sessionStorage.setItem(KEY, JSON.stringify([...followed.keys()]));
+}
+
+function dismiss(note) {
+  followed.delete(note.dataset.follows);
+  remember();
+  note.remove();
+}
+
+function add(tone) {
+  const note = Object.assign(document.createElement("div"), { className: `note ${tone}` });
+  const close = Object.assign(document.createElement("button"), { className: "quiet", textContent: "✕", ariaLabel: "Dismiss" });
+  close.dataset.dismiss = "";
+  note.append(document.createElement("div"), close);
+  place.append(note);
+  while (place.children.length > MOST) dismiss(place.querySelector(".good") ?? place.firstElementChild);
+  return note;
+}
+
+// Only good news fades. Anything else stays until it is dismissed, or the next action starts.
+export function say(text, tone = "good") {
+  const note = add(tone);
+  note.firstElementChild.textContent = text;
+  if (tone === "good") setTimeout(() => note.remove(), FADES_AFTER);
+}
+
+export function clearNotes() {
+  for (const note of place.querySelectorAll(".note:not([data-follows])")) note.remove();
+}
+
+async function look(address, note) {
+  const response = await fetch(address, { headers: { "HX-Request": "true" }, signal: AbortSignal.timeout(12_000) });
+  if (response.status === 404 || response.status === 401) return dismiss(note);
+  if (!response.ok) return;
+  const target = note.firstElementChild;
+  await htmx.swap({ text: await response.text(), target, sourceElement: target, swap: "innerMorph" });
+  return target.firstElementChild.dataset;
+}
+
+// One that failed is still followed, since nsdash retries and it may yet succeed.
+export async function follow(address, text = "Looking for the outcome…") {
+  document.getElementById("progress")?.removeAttribute("id");
+  const note = Object.assign(add("busy"), { id: "progress" });
+  note.firstElementChild.textContent = text;
+  note.dataset.follows = address;
+  followed.set(address, note);
+  remember();
+  while (note.isConnected) {
+    const started = performance.now();
+    const seen = document.hidden ? undefined : await look(address, note).catch(() => undefined);
+    if (seen) note.className = `note ${seen.tone}`;
+    if (seen?.tone === "good") {
+      followed.delete(address);
+      remember();
+      return setTimeout(() => note.remove(), FADES_AFTER);
+    }
+    const gap = Math.max(seen?.tone === "busy" ? 400 : 2500, 3 * (performance.now() - started));
+    await new Promise((resolve) => setTimeout(resolve, gap));
+  }
+}
+
+export function startNotes() {
+  for (const note of place.querySelectorAll(".good")) setTimeout(() => note.remove(), FADES_AFTER);
+  place.addEventListener("click", ({ target }) => {
+    // A link leads to a page that shows the same outcome.
+    if (target.matches("[data-dismiss], a")) setTimeout(dismiss, 0, target.closest(".note"));
+  });
+  for (const address of JSON.parse(sessionStorage.getItem(KEY) ?? "[]")) follow(address);
+}

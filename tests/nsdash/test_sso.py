@@ -1,0 +1,140 @@
+"""What groups grant, and the settings of single sign-on. tests/browser/test_sso.py has the flow itself."""
+
+from dataclasses import replace
+
+import pytest
+from django.test import Client
+
+from controller.basics.errors import StartupError
+from controller.config.environment import Environment
+from nsdash.access import accounts as local
+from nsdash.access import principal
+from nsdash.access.sso import provider
+from nsdash.access.sso.accounts import account_of
+from nsdash.access.sso.config import SsoConfig
+from nsdash.access.sso.provider import Person
+from nsdash.public_url import PublicUrl
+from tests.nsdash.test_access import QUERY, READS, text_of
+from tests.support.simulation import LABELLED
+
+ISSUER = "https://id.example"
+VARIABLES = {
+    "NSDASH_OIDC_ISSUER": f"{ISSUER}/",
+    "NSDASH_OIDC_CLIENT_ID": "nsdash",
+    "NSDASH_OIDC_ADMIN_GROUPS": "Platform Admins",
+    "NSDASH_OIDC_OPERATOR_GROUPS": " ops, on-call ,",
+    "NSDASH_OIDC_VIEWER_GROUPS": "audit",
+}
+
+
+@pytest.fixture
+def sso(settings, fleet):
+    settings.SSO = SsoConfig.read(Environment(VARIABLES))
+    settings.CONTROLLER = replace(settings.CONTROLLER, owner_label="team")
+    fleet.set("mine", LABELLED | {"team": "shop"})
+
+
+def account(*groups, subject="1", name="ana"):
+    return account_of(ISSUER, Person(subject, name, list(groups)))
+
+
+@pytest.mark.parametrize(
+    ("groups", "granted"),
+    [
+        (["Platform Admins", "audit"], ("administrator", None)),
+        (["on-call", "shop"], ("operator", None)),
+        (["audit"], ("viewer", None)),
+        (["shop", "other"], ("viewer", {"mine"})),
+        (["Platform", "Admins", "Shop", "OPS"], ("viewer", set())),
+        ([""], None),
+        ([], None),
+    ],
+)
+def test_groups_give_roles_and_any_other_gives_its_own_namespaces(sso, groups, granted):
+    who = principal.of_user(account(*groups))
+    assert (who and (who.role, who.names if who.limited else None)) == granted
+
+
+def test_a_team_learns_nothing_of_others_and_follows_the_label(sso, fleet):
+    client = Client(headers={"Host": "localhost"})
+    client.force_login(account("shop"))
+    for path in READS:
+        response = client.get(path + QUERY)
+        assert response.status_code == 200 and "hidden-" not in text_of(response), path
+    fleet.set("mine", LABELLED | {"team": "blog"})
+    assert client.get("/api/v1/namespaces/mine").status_code == 404
+    assert fleet.record("mine").events.latest("id").data == {"from": "shop", "to": "blog"}
+
+
+def test_rule_08_a_team_keeps_the_history_of_its_own_and_gets_nothing_of_a_namesake(sso, fleet):
+    old = fleet.record("mine").uid
+    fleet.delete("mine")
+    fleet.set("mine")
+    who = principal.of_user(account("shop"))
+    assert (who.uids, who.names) == ({old}, set())
+
+
+def test_access_ends_with_the_setting_that_gave_it(sso, settings):
+    operator, team = account("ops"), account("shop", subject="2")
+    settings.CONTROLLER = replace(settings.CONTROLLER, owner_label="")
+    assert principal.of_user(operator) and not principal.of_user(team)
+    for changed in (replace(settings.SSO, issuer="https://other.example"), None):
+        settings.SSO = changed
+        assert principal.of_user(operator) is None
+
+
+def test_a_name_at_the_provider_takes_over_no_account(sso, as_user):
+    local.recover("admin")
+    first, namesake = account("audit", name="admin"), account("shop", subject="2", name="ADMIN")
+    assert first.username == "sso:admin" and namesake.username.startswith("sso:ADMIN#")
+    assert account("ops", name="renamed") == first and principal.of_user(first).role == "operator"
+    assert account("Platform Admins") not in local.local_administrators()
+    admin = as_user("administrator")
+    assert admin.get(f"/admin/auth/user/{first.pk}/password/").status_code == 403
+    assert "profile-0-role" not in admin.get(f"/admin/auth/user/{first.pk}/change/").text
+    admin.post(f"/admin/auth/user/{first.pk}/change/", {"username": "root"})
+    first.refresh_from_db()
+    assert (first.username, first.is_active) == ("sso:admin", False)
+
+
+@pytest.mark.parametrize(
+    ("claims", "name", "groups"),
+    [
+        ({"groups": "ops"}, "groups", ["ops"]),
+        ({"groups": ["b", "a", "a", 7, None, {"x": 1}, "n\x00", "x" * 300]}, "groups", ["a", "b"]),
+        ({"realm": {"roles": ["ops"]}}, "realm.roles", ["ops"]),
+        ({"https://a.example/groups": ["ops"]}, "https://a.example/groups", ["ops"]),
+        ({"realm": "ops"}, "realm.roles", []),
+    ],
+)
+def test_groups_are_read_as_providers_write_them(claims, name, groups):
+    assert provider._names(provider._claim(claims, name)) == groups
+
+
+@pytest.mark.parametrize(
+    ("variables", "named"),
+    [
+        ({"NSDASH_OIDC_ISSUER": "http://id.example"}, "https://"),
+        ({"NSDASH_OIDC_ISSUER": ""}, "NSDASH_OIDC_ISSUER must be set"),
+        ({"NSDASH_OIDC_CLIENT_ID": ""}, "NSDASH_OIDC_CLIENT_ID must be set"),
+        ({"NSDASH_OIDC_SESSION": "0"}, "NSDASH_OIDC_SESSION"),
+    ],
+)
+def test_a_setting_that_cannot_work_is_named(variables, named):
+    with pytest.raises(StartupError, match=named):
+        SsoConfig.read(Environment(VARIABLES | variables))
+
+
+def test_the_public_url_is_read_as_people_type_it():
+    url = PublicUrl.parse("HTTPS://Ops.Example:443/tools/nsdash/")
+    assert (url.origin, url.host, url.path) == ("https://ops.example", "ops.example", "/tools/nsdash")
+    assert [url.without_path(each) for each in ("/tools/nsdash", "/tools/nsdash/a/", "/tools/nsdashx", "/a")] == [
+        "/",
+        "/a/",
+        "/tools/nsdashx",
+        "/a",
+    ]
+    assert PublicUrl.parse("http://[::1]:8000").host == "[::1]"
+    for bad in ("ops.example", "https://a/admin/x", "https://a/b?c", "https://u@a", "https://a/../b", "https://a//b"):
+        with pytest.raises(ValueError):
+            PublicUrl.parse(bad)
