@@ -20,7 +20,7 @@ bench: .venv/.dev .venv/.bench
 	$(BIN)/python -m tests.bench $(ARGS)
 
 chart: .venv/.dev
-	$(BIN)/python docker/chart_rbac.py > docker/chart/templates/rbac.yaml
+	$(BIN)/python docker/chart_files.py
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -18,13 +18,14 @@ from controller.fission.names import ServiceName
 from controller.models import ComponentStatus, Counter, State
 from nsdash import __version__
 from nsdash.access.guard import principal_of
+from nsdash.access.principal import of_scraper
 from nsdash.reading import Lens, fleet
 from nsdash.web.http import unauthorized
 
 
 @require_safe
 def metrics(request: HttpRequest) -> HttpResponse:
-    if not (principal := principal_of(request)):
+    if not (principal := principal_of(request) or of_scraper(request.headers.get("Authorization", ""))):
         return unauthorized()
     return HttpResponse(generate_latest(_Collector(Lens(principal))), "text/plain; version=0.0.4; charset=utf-8")
 

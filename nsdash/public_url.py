@@ -7,7 +7,9 @@ from urllib.parse import urlsplit
 from controller.config.environment import http_url
 
 # A proxy may strip the path or not, and nsdash accepts both. It could not tell them apart under one of its own.
-OWN_PATHS = "account actions activity admin api healthz login logout metrics namespaces readyz routes sso static ws"
+OWN_PATHS = (
+    "account actions activity admin api healthz login logout metrics namespaces profiles readyz routes sso static ws"
+)
 
 
 @dataclass(frozen=True)

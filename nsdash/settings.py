@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from controller.basics.errors import StartupError
 from controller.config import Config
 from controller.config import environment as parse
 from nsdash import backends, datadir
@@ -19,6 +20,9 @@ CONTROLLER = Config.read(_env)
 CLUSTER_NAME = _env.get("NSDASH_CLUSTER_NAME", str, "")
 PUBLIC_URL = _env.get("NSDASH_PUBLIC_URL", PublicUrl.parse, PublicUrl())
 SSO = SsoConfig.read(_env)
+METRICS_TOKEN = _env.secret("NSDASH_METRICS_TOKEN").strip()
+if 0 < len(METRICS_TOKEN) < 16:
+    raise StartupError("NSDASH_METRICS_TOKEN is too easy to guess. Give it at least 16 characters.")
 
 _services = backends.read_services(_env)
 PRODUCTION = _services is not None

@@ -11,7 +11,7 @@ _TONES = {
         "off": "removed idle keep finished expired",
     }.items()
     for word in words.split()
-}
+} | {"in order": "good"}
 _WORST_FIRST = {"bad": 0, "warn": 1, "busy": 2, "unsure": 3}
 
 

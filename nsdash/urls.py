@@ -6,13 +6,14 @@ from nsdash.access.signin import SignIn, change_password
 from nsdash.access.sso import views as sso
 from nsdash.api import api
 from nsdash.metrics import metrics
-from nsdash.pages import actions, activity, namespaces, overview, routes, tenant
+from nsdash.pages import actions, activity, namespaces, overview, profiles, routes, tenant
 from nsdash.web import errors
 
 urlpatterns = [
     path("", overview.overview, name="overview"),
     path("namespaces/", namespaces.listing, name="namespaces"),
     path("namespaces/<str:name>/", tenant.detail, name="namespace"),
+    path("profiles/", profiles.listing, name="profiles"),
     path("routes/", routes.table, name="routes"),
     path("activity/", activity.history, name="activity"),
     path("activity/export.csv", activity.export, name="activity-csv"),

@@ -11,6 +11,7 @@ from controller.basics.text import one_line
 from controller.components.accounts import Accounts
 from controller.components.buildermgr import Environments, Packages
 from controller.components.executor import Container, NewDeploy, PoolManager
+from controller.components.profiles import Profiles
 from controller.components.router import Router
 from controller.components.storagesvc import Storage
 from controller.components.tenancy import Tenancy
@@ -33,6 +34,7 @@ BUILT_IN: tuple[type[Component], ...] = (
     Router,
     Storage,
     Triggers,
+    Profiles,
 )
 # What the lifecycle itself reads: to onboard, to prove access, to detect Fission, and to hold a removal.
 ALWAYS_READ: tuple[type[KubeObject], ...] = (

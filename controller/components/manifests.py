@@ -5,11 +5,12 @@ import json
 import yaml
 
 from controller.components import catalog, roles
-from controller.components.rights import OUR_ROLES, RBAC_GROUP, controller_rules
+from controller.components.rights import OUR_ROLES, RBAC_GROUP, controller_rules, to_bind
 from controller.config import Config
 from controller.contract.workspace import labelled
 from controller.kube.objects import RBAC
 from controller.kube.paths import Manifest
+from controller.profiles import shipped
 
 
 def tenant_roles() -> list[Manifest]:
@@ -17,9 +18,20 @@ def tenant_roles() -> list[Manifest]:
 
 
 def controller_access(config: Config, namespace: str, account: str) -> list[Manifest]:
-    name, rules = "nsdash-controller", controller_rules(catalog.load(config.components).values(), config)
+    rules = controller_rules(catalog.load(config.components).values(), config)
     return [
         {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": account, "namespace": namespace}},
+        *_granted("nsdash-controller", rules, namespace, account),
+    ]
+
+
+def starter_access(namespace: str, account: str) -> list[Manifest]:
+    """Lets nsdash bind the starter set's role for developers."""
+    return _granted("nsdash-starter-profiles", to_bind([shipped.DEVELOPER_ROLE]), namespace, account)
+
+
+def _granted(name: str, rules: list[Manifest], namespace: str, account: str) -> list[Manifest]:
+    return [
         {"apiVersion": RBAC, "kind": "ClusterRole", "metadata": {"name": name}, "rules": rules},
         {
             "apiVersion": RBAC,

@@ -11,6 +11,7 @@ from controller.config import Config
 from controller.contract.component import Component, kinds_written_by
 from controller.contract.proof import role_name
 from controller.kube.paths import Manifest
+from controller.profiles.kinds import GROUP
 
 RBAC_GROUP = "rbac.authorization.k8s.io"
 OUR_ROLES = [role_name(account) for account in roles.RULES]
@@ -29,6 +30,17 @@ _WRITING = [
     rule(RBAC_GROUP, "clusterroles", "bind", " ".join(OUR_ROLES)),
     rule("authorization.k8s.io", "localsubjectaccessreviews subjectaccessreviews", "create"),
 ]
+# What profiles may have with no further grant. `doctor` asks for these only where a profile uses them.
+_FOR_PROFILES = [
+    rule(GROUP, "tenantprofiles/status", "patch"),
+    rule("", "limitranges resourcequotas", " ".join((*TO_WRITE, *TO_WATCH))),
+    rule("networking.k8s.io", "networkpolicies", " ".join((*TO_WRITE, *TO_WATCH))),
+]
+
+
+def to_bind(names: Iterable[str]) -> list[Manifest]:
+    """For profiles to bind these ClusterRoles. Their bindings can have any name, so that cannot be limited."""
+    return [rule(RBAC_GROUP, "clusterroles", "bind", " ".join(names)), rule(RBAC_GROUP, "rolebindings", "patch delete")]
 
 
 @dataclass(frozen=True)
@@ -69,7 +81,7 @@ def controller_rules(components: Iterable[Component], config: Config) -> list[Ma
         rights += [
             Right(verb, kind.resource) for kind in kinds_written_by(component) for verb in (*TO_WRITE, *TO_WATCH)
         ]
-    return [*as_rules(rights), *_WRITING]
+    return [*as_rules(rights), *_WRITING, *_FOR_PROFILES]
 
 
 def as_rules(rights: Iterable[Right]) -> list[Manifest]:

@@ -7,6 +7,7 @@ object is patched anyway and the server's answer decides: a patch that changed n
 """
 
 import shlex
+from collections.abc import Awaitable, Callable
 
 from controller.basics.text import counted, span, storable
 from controller.contract import comparing
@@ -18,7 +19,7 @@ from controller.contract.workspace import FIELD_MANAGER, Workspace, together
 from controller.contract.writes import Action, Address, Write, invalid_manifest
 from controller.findings import FailureReason, Finding, Fix, Reason, soonest
 from controller.kube.errors import ApiError
-from controller.kube.kinds import is_ours, revision_of
+from controller.kube.kinds import is_ours, profile_of, revision_of
 from controller.kube.objects import Owned
 from controller.kube.paths import Manifest
 
@@ -36,6 +37,7 @@ class Applier:
         self.unwatched_kinds: set[tuple[str, str]] = set()  # That the leader has not heard of.
         self._workspace, self._snapshot = workspace, workspace.snapshot
         self._component, self._inventory, self._resync = component, inventory, resync
+        self.before_write: Callable[[Manifest], Awaitable[None]] | None = None  # It may refuse one, by raising.
         # Where the inventory cannot tell, what an attached component wants was there before.
         self._all_existed = attached and (inventory.is_new or component.judged_by_review)
 
@@ -102,12 +104,14 @@ class Applier:
 
     async def _create(self, manifest: Manifest, item: Item) -> None:
         write = Write(Action.CREATE, item.address, repair=item.existed or self._all_existed)
-        if self._may_send(write, item):
+        if await self._may_send(write, item, manifest):
             self._sent(write, item, manifest, await self._workspace.create(manifest))
 
     async def _update(self, manifest: Manifest, item: Item, live: Manifest) -> None:
         form = comparing.form_of(live, manifest)
         certain = bool(item.wanted) and item.wanted == wanted_hash(manifest)
+        dropped = {} if certain else comparing.no_longer_set(item.form, live, manifest)
+        form |= dropped
         if certain:
             paths = comparing.differing(item.form, comparing.hashed(form))
         else:
@@ -116,7 +120,7 @@ class Applier:
             self._adopt(item, manifest, live)
             return
         if not certain and not self._workspace.writable:
-            paths = comparing.surely_differing(form, manifest)
+            paths = sorted({*comparing.surely_differing(form, manifest), *dropped})
             if not paths:
                 self._in_order(item)
                 return
@@ -126,12 +130,11 @@ class Applier:
         repair = certain or not item.wanted
         if comparing.is_secret(manifest):  # It has no hash, so only its version tells who changed.
             repair = item.revision != live["metadata"]["resourceVersion"]
-        if not self._may_send(
-            Write(action, item.address, comparing.describe(paths, form, manifest), repair), item, live
-        ):
+        write = Write(action, item.address, comparing.describe(paths, form, manifest), repair)
+        if not await self._may_send(write, item, manifest, live):
             return
         send = self._workspace.replace if immutable else self._workspace.patch
-        answer = await send(manifest, live)
+        answer = await send(manifest, live, dropped)
         if changed := comparing.differing(form, comparing.form_of(answer, manifest)):
             write = Write(action, item.address, comparing.describe(changed, form, manifest), repair)
             self._sent(write, item, manifest, answer, live)
@@ -152,7 +155,7 @@ class Applier:
             fix = Fix("Correct it, or let nsdash make its own", _kubectl("delete", item.address))
             self.findings.append(Finding("warning", Reason.NAME_TAKEN, title, message, fix))
 
-    def _may_send(self, write: Write, item: Item, live: Manifest | None = None) -> bool:
+    async def _may_send(self, write: Write, item: Item, manifest: Manifest, live: Manifest | None = None) -> bool:
         item.pending, item.detail = write.action, write.detail
         if not self._workspace.writable:
             self.writes.append(write)
@@ -162,6 +165,8 @@ class Applier:
             self._report_fight(item, live)
             self._recheck(wait)
             return False
+        if self.before_write:
+            await self.before_write(manifest)
         return True
 
     def _sent(
@@ -170,7 +175,7 @@ class Applier:
         self.writes.append(write)
         if write.repair:
             item.count_repair(self._snapshot.now)
-        elif write.action != Action.CREATE:
+        elif write.action != Action.CREATE and not profile_of(manifest):  # A profile changes only when people do.
             item.count_update(self._snapshot.now)
         self._adopt(item, manifest, answer, live)
 

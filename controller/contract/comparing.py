@@ -7,7 +7,7 @@ notes the *form* of the server's own answer, and from then on compares that with
 An object's form is its value at each path that nsdash answers for. Those are the paths that the manifest
 sets, labels and annotations included, and a list is one value. So fields that others add are left alone.
 Guard rails are stricter, since adding to one opens it: their form has all that is under each top-level
-field that the manifest sets.
+field that the manifest sets. So are all objects of a TenantProfile.
 """
 
 import base64
@@ -19,7 +19,7 @@ from typing import Any
 
 from controller.basics.digests import digest
 from controller.basics.text import storable
-from controller.kube.kinds import MANAGED_BY
+from controller.kube.kinds import MANAGED_BY, profile_of
 from controller.kube.paths import Manifest
 
 Form = dict[str, Any]  # By dotted path.
@@ -90,7 +90,7 @@ def surely_differing(actual: Form, manifest: Manifest) -> list[str]:
         path
         for path in differing(wanted, actual)
         if not _may_become(wanted.get(path), actual.get(path), defaults)
-        and (path in wanted or path.rpartition(".")[2] not in (defaults or ()))
+        and (path in wanted or (defaults is not None and path.rpartition(".")[2] not in defaults))
     ]
 
 
@@ -106,18 +106,49 @@ def describe(paths: Iterable[str], actual: Form, manifest: Manifest) -> str:
     return storable("; ".join(parts))
 
 
-def patch_for(actual: Manifest, manifest: Manifest) -> Manifest:
+def no_longer_set(earlier: Iterable[str], actual: Manifest, manifest: Manifest) -> Form:
+    """Labels, annotations and top-level fields that a profile set at these paths, and that none sets now.
+
+    They are still nsdash's, so they go. Otherwise a tenant would keep parts of the tier that it has left.
+    """
+    if not profile_of(manifest):
+        return {}
+    left: Form = {}
+    for path in earlier:
+        steps = _outermost(path)
+        if _at(manifest, steps) is None and (value := _at(actual, steps)) is not None:
+            left[".".join(steps)] = value
+    return left
+
+
+def patch_for(actual: Manifest, manifest: Manifest, dropped: Iterable[str] = ()) -> Manifest:
     """A JSON merge patch. Its version makes sure that the object still has our label."""
     patch = wanted_fields(manifest)
     for name in patch:
         if _is_strict(manifest, name):
             patch[name] = _with_removals(patch[name], actual.get(name))
+    for *parents, last in map(_outermost, dropped):
+        holder = patch
+        for parent in parents:
+            holder = holder.setdefault(parent, {})
+        holder[last] = None
     version = {"resourceVersion": actual["metadata"]["resourceVersion"]}
     return patch | {"metadata": patch.get("metadata", {}) | version}
 
 
+def _outermost(path: str) -> list[str]:
+    """The steps to a path's label or annotation, whose key may have dots, or else to its top-level field."""
+    return path.split(".", 2) if path.startswith("metadata.") else [path.partition(".")[0]]
+
+
+def _at(value: Any, steps: list[str]) -> Any:
+    for step in steps:
+        value = value.get(step) if isinstance(value, dict) else None
+    return value
+
+
 def _is_strict(manifest: Manifest, field: str) -> bool:
-    return manifest["kind"] in GUARD_RAILS and field != "metadata"
+    return field != "metadata" and (manifest["kind"] in GUARD_RAILS or bool(profile_of(manifest)))
 
 
 def _values(path: str, actual: Any, shape: Any) -> Iterator[tuple[str, Any]]:
@@ -149,9 +180,10 @@ def _may_become(wanted: Any, actual: Any, defaults: tuple[str, ...] | None) -> b
         )
     if actual is None:
         return not wanted  # The server omits most empty values.
-    return bool(wanted == actual) or (_amount(wanted) is not None and _amount(wanted) == _amount(actual))
+    return bool(wanted == actual) or (amount(wanted) is not None and amount(wanted) == amount(actual))
 
 
-def _amount(value: Any) -> Decimal | None:
+def amount(value: Any) -> Decimal | None:
+    """Of a quantity such as `500m` or `2Gi`."""
     match = _QUANTITY.fullmatch(str(value))
     return Decimal(match[1]) * _UNITS[match[2]] if match else None

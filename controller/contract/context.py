@@ -37,8 +37,8 @@ class Context:
         self.inventory = Inventory(memory.inventory)
         self.applier = Applier(workspace, component, self.inventory, attached=memory.attached, resync=memory.resync)
         self.prover = Prover(workspace, memory.proof, memory.resync)
-        self._remover = remover.Remover(workspace, self.inventory, self.applier.writes)
-        self._component, self._others = component, others
+        self.remover = remover.Remover(workspace, self.inventory, self.applier.writes)
+        self._component, self.others = component, others
 
     async def ensure(self) -> None:
         """Create or repair the component's `objects`, and prune if it does. Those that are not ours are left."""
@@ -47,9 +47,7 @@ class Context:
         if not self.inventory:
             return
         wanted = {Address.of(manifest) for manifest in manifests}
-        await self._remover.prune(
-            remover.prunable(self._component, self.snapshot, self.inventory, wanted, self._others)
-        )
+        await self.remover.prune(remover.prunable(self._component, self.snapshot, self.inventory, wanted, self.others))
         for item in self.inventory:
             may_be_pruned = prunes(self._component) and item.namespace == self.snapshot.name
             if item.address not in wanted and not may_be_pruned:
@@ -58,8 +56,8 @@ class Context:
     async def remove(self) -> None:
         """Delete those of the component's `leftovers` that are ours and that nobody else needs."""
         shared = remover.needed_by_peers(self._component, self.snapshot)
-        leftovers = remover.leftovers(self._component, self.snapshot, self.inventory, self._others)
-        await self._remover.remove([address for address in leftovers if address not in shared])
+        leftovers = remover.leftovers(self._component, self.snapshot, self.inventory, self.others)
+        await self.remover.remove([address for address in leftovers if address not in shared])
 
     async def prove(self, accesses: Sequence[Access], *, fix: Fix | str) -> None:
         """Fail unless all of these are allowed. Call it once per attach."""

@@ -1,6 +1,6 @@
 """How a component says that it could not do its job."""
 
-from controller.findings import Fix
+from controller.findings import Fix, Result
 
 ROLES_COMMAND = "nsdash manifests --roles-only | kubectl apply -f -"
 
@@ -15,3 +15,12 @@ class Failure(Exception):
 
 class Waiting(Failure):
     """Not finished, and nothing is wrong yet. It is retried, but the component does not fail."""
+
+
+class PartlyDone(Failure):
+    """Some of its objects failed and the others did not. Its findings tell of each, and the first is the cause."""
+
+    def __init__(self, result: Result) -> None:
+        first = result.findings[0]
+        super().__init__(first.reason, first.message, fix=first.fix, object=first.object)
+        self.result = result

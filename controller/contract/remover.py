@@ -16,7 +16,7 @@ from controller.contract.workspace import Workspace, together
 from controller.contract.writes import Action, Address, Write
 from controller.findings import Fix, WaitReason
 from controller.kube.errors import ApiError
-from controller.kube.kinds import Availability, is_ours
+from controller.kube.kinds import Availability, is_ours, outlives_removal
 from controller.kube.objects import KubeNamespace
 from controller.kube.paths import Manifest
 
@@ -80,6 +80,7 @@ class Remover:
 
     async def remove(self, addresses: Collection[Address]) -> None:
         ours = await self._read([address for address in addresses if self._may_delete_in(address.namespace)])
+        ours = {address: live for address, live in ours.items() if not outlives_removal(live)}
         if not ours or not await self._still_unwanted():
             return
         await self._delete(ours)

@@ -18,6 +18,7 @@ class Snapshot(TenantView):
 
     gone: bool = False  # The cluster no longer has this UID.
     peers: tuple[str, ...] = ()  # Managed namespaces that may need the same objects.
+    held_objects: frozenset[str] = frozenset()  # The UIDs of profiles' objects that may not be pruned yet.
 
     @overload
     def get(self, kind: type[T], name: str, namespace: str | None = None) -> T | None: ...

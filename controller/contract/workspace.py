@@ -16,7 +16,7 @@ from controller.contract.snapshot import Snapshot
 from controller.contract.writes import Address, invalid_manifest
 from controller.findings import FailureReason, Fix, WaitReason
 from controller.kube.errors import ApiError
-from controller.kube.kinds import MANAGED_BY, OWNER, KubeObject, is_ours, project
+from controller.kube.kinds import MANAGED_BY, OWNER, KubeObject, is_ours, profile_of, project
 from controller.kube.paths import Manifest, object_path, resource_path
 
 if TYPE_CHECKING:
@@ -92,17 +92,19 @@ class Workspace:
         path = await self._known_collection(Address.of(manifest))
         return self._saw(manifest, await self._send("POST", path, labelled(manifest)))
 
-    async def patch(self, manifest: Manifest, live: Manifest) -> Manifest:
+    async def patch(self, manifest: Manifest, live: Manifest, dropped: Iterable[str] = ()) -> Manifest:
         path = await self._path_of_ours(Address.of(manifest), live)
-        return self._saw(manifest, await self._send("PATCH", path, patch_for(live, manifest)))
+        return self._saw(manifest, await self._send("PATCH", path, patch_for(live, manifest, dropped)))
 
-    async def replace(self, manifest: Manifest, live: Manifest) -> Manifest:
+    async def replace(self, manifest: Manifest, live: Manifest, dropped: Iterable[str] = ()) -> Manifest:
         """Labels and annotations that others added are carried over."""
         await self.check_same_namespace()
         await self.delete(Address.of(manifest), live)
         metadata = dict(manifest["metadata"])
         for part in ("labels", "annotations"):
-            metadata[part] = (live["metadata"].get(part) or {}) | (metadata.get(part) or {})
+            before = (live["metadata"].get(part) or {}).items()
+            carried = {key: value for key, value in before if f"metadata.{part}.{key}" not in dropped}
+            metadata[part] = carried | (metadata.get(part) or {})
         return await self.create(manifest | {"metadata": metadata})
 
     async def delete(self, address: Address, live: Manifest) -> None:
@@ -124,6 +126,8 @@ class Workspace:
 
     async def _send(self, method: str, path: str, body: Manifest) -> Manifest:
         assert self.writable
+        if profile_of(body):  # The server would drop a misspelt field, and the guard rail with it.
+            path += "?fieldValidation=Strict"
         return await self.client.request(method, path, body)
 
     def _saw(self, manifest: Manifest, raw: Manifest) -> Manifest:

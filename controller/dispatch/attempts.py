@@ -14,7 +14,7 @@ from dataclasses import replace
 from controller.basics.text import counted, some, storable, storable_json
 from controller.contract.component import Component
 from controller.contract.context import Context
-from controller.contract.failures import Failure, Waiting
+from controller.contract.failures import Failure, PartlyDone, Waiting
 from controller.contract.workspace import Workspace
 from controller.contract.writes import Action, Write
 from controller.dispatch.jobs import Job, Outcome, Purpose
@@ -139,6 +139,10 @@ def _raised(error: Exception, name: str, job: Job) -> Outcome:
         return _server_at_fault(error, name, job)
     if isinstance(error, Waiting):
         return _waiting(error, name, job)
+    if isinstance(error, PartlyDone):
+        findings = [_checked(each) for each in _bounded(list(error.result.findings), job)]
+        details = storable_json(error.result.details or {})
+        return Outcome(State.FAILED, findings[0].reason, findings[0].message, findings, details, retry=True)
     if isinstance(error, Failure):
         failure = error
     elif isinstance(error, ApiError):

@@ -53,6 +53,8 @@ class Reason(StrEnum):
     ARCHIVE_AT_RISK = "ArchiveAtRisk"
     ARCHIVES_UNCHECKED = "ArchivesUnchecked"
 
+    PROFILE_CONFLICT = "ProfileConflict"
+
     INVALID_OBJECT = "InvalidObject"
     TOO_MANY_FINDINGS = "TooManyFindings"
     DRIFT = "Drift"
@@ -70,6 +72,10 @@ class FailureReason(StrEnum):
     NAMESPACE_NOT_FOUND = "NamespaceNotFound"
     KIND_NOT_FOUND = "KindNotFound"
     INVALID_MANIFEST = "InvalidManifest"
+    INVALID_PROFILE = "InvalidProfile"
+    LABEL_MISSING = "LabelMissing"
+    RIGHT_MISSING = "RightMissing"
+    OBJECT_REFUSED = "ObjectRefused"
     API_ERROR = "ApiError"
     UNAUTHORIZED = "Unauthorized"
     TIMEOUT = "Timeout"
@@ -85,6 +91,7 @@ class WaitReason(StrEnum):
     API_UNREACHABLE = "ApiUnreachable"
     COMPONENT_BUSY = "ComponentBusy"
     CANCELLED = "Cancelled"
+    PROFILES_UNREADABLE = "ProfilesUnreadable"
 
 
 class HoldReason(StrEnum):
@@ -93,6 +100,7 @@ class HoldReason(StrEnum):
     MASS_REMOVAL = "MassRemoval"
     SETTING_CHANGED = "SettingChanged"
     STILL_SERVED = "StillServed"
+    PROFILE_REMOVAL = "ProfileRemoval"
 
 
 class NoticeReason(StrEnum):

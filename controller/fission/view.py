@@ -1,6 +1,6 @@
 """All that a judge may look at: one tenant, at one moment."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
@@ -59,6 +59,11 @@ class Objects:
         if self._asked is not None:
             self._asked.add(kind)
         return self._stored.get(namespace, {}).get(kind, {})
+
+    def everything(self, namespace: str) -> Iterator[tuple[str, str]]:
+        """Each object's kind and JSON."""
+        for kind, named in self._stored.get(namespace, {}).items():
+            yield from ((kind, data) for data in named.values())
 
     def noting(self, asked: set[str]) -> "Objects":
         """The same objects. The name of each kind that is looked at is added to `asked`."""

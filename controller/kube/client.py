@@ -18,6 +18,7 @@ from controller.kube import credentials
 from controller.kube.deadline import clock_stopped
 from controller.kube.discovery import Discovery
 from controller.kube.errors import ApiError, ServerDown
+from controller.kube.reviews import OwnRights
 
 Json = dict[str, Any]
 
@@ -52,6 +53,7 @@ class KubeClient:
         self._quiet_until = 0.0
         self._throttled_since: float | None = None
         self.discovery = Discovery(self.find)
+        self.rights = OwnRights(self)
 
     async def __aenter__(self) -> "KubeClient":
         await self.connect()

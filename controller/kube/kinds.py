@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 
 MANAGED_BY = "app.kubernetes.io/managed-by"
 OWNER = "nsdash"
+# An object of a TenantProfile also has these two labels, so that it is known for one with no database.
+PROFILE, ON_REMOVE, KEEP = "nsdash.io/profile", "nsdash.io/on-remove", "keep"
 LONGEST_NAME = 300  # RBAC names have no limit, but an index key has.
 
 
@@ -86,6 +88,8 @@ class KubeObject(msgspec.Struct, kw_only=True, omit_defaults=True):
     foreign: list[str] = []
     ours: bool = False  # It has nsdash's label.
     revision: str = ""  # Of one of ours: changes whenever anything but its status does.
+    made_for: str = ""  # Of one of ours: the TenantProfile that wanted it.
+    outlives: bool = False  # That profile keeps it after offboarding.
 
     @classmethod
     def read(cls, raw: Reader) -> Self | None:
@@ -122,6 +126,7 @@ def project(kind: type[T], raw: Manifest) -> T | None:
     if is_ours(raw) and not kind.kind.names_only:
         seen.ours = True
         seen.revision = seen.revision or revision_of(raw)
+        seen.made_for, seen.outlives = profile_of(raw), outlives_removal(raw)
     if metadata.get("deletionTimestamp"):
         seen.deleting = reader.time("metadata.deletionTimestamp")
         seen.finalizers = reader.sequence("metadata.finalizers")
@@ -140,6 +145,14 @@ def _unread(kind: type[T], metadata: Manifest) -> T | None:
 
 def is_ours(raw: Manifest) -> bool:
     return (raw["metadata"].get("labels") or {}).get(MANAGED_BY) == OWNER
+
+
+def profile_of(raw: Manifest) -> str:
+    return str((raw["metadata"].get("labels") or {}).get(PROFILE, ""))
+
+
+def outlives_removal(raw: Manifest) -> bool:
+    return bool(profile_of(raw)) and raw["metadata"]["labels"].get(ON_REMOVE) == KEEP
 
 
 def revision_of(raw: Manifest) -> str:
@@ -161,6 +174,11 @@ def encode(seen: KubeObject) -> str:
 def decode(kind: type[T], stored: str) -> T:
     seen: T = _decoder(kind).decode(stored)
     return seen
+
+
+def is_of_a_profile(stored: str | None) -> bool:
+    """Tested on the JSON, where a quote inside a string is escaped and so cannot match."""
+    return stored is not None and '"made_for":"' in stored
 
 
 def foreign_in(stored: str) -> list[str]:

@@ -10,6 +10,8 @@ from controller.kube.reader import Reader
 
 RBAC = "rbac.authorization.k8s.io/v1"
 READ = ("get", "list", "watch")
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+LONGEST_ANNOTATION = 1024
 
 
 class Condition(msgspec.Struct):
@@ -35,6 +37,7 @@ class KubeNamespace(KubeObject):
     labels: dict[str, str]
     blockers: list[str]  # What Kubernetes says keeps it from being deleted.
     spec_finalizers: list[str] = []  # While it is being deleted, those besides Kubernetes's own.
+    annotations: dict[str, str | None] = {}  # For profiles. None stands for one that is too long to keep.
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -43,6 +46,11 @@ class KubeNamespace(KubeObject):
             spec_finalizers=[name for name in finalizers if name != "kubernetes"],
             namespace=raw.text("metadata.name"),  # Filed under itself, beside its objects.
             labels=raw.mapping("metadata.labels"),
+            annotations={
+                key: text if len(text) <= LONGEST_ANNOTATION else None
+                for key, text in raw.mapping("metadata.annotations").items()
+                if key != LAST_APPLIED
+            },
             blockers=[condition.message for condition in conditions_of(raw) if condition.status == "True"],
         )
 

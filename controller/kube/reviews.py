@@ -1,12 +1,17 @@
 """Asks the API server what an account may do."""
 
+import asyncio
+import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from controller.kube.deadline import clock_stopped
 
 if TYPE_CHECKING:
     from controller.kube.client import KubeClient
 
 _API = "/apis/authorization.k8s.io/v1"
+ALLOWED_FOR, DENIED_FOR = 30, 1  # How many seconds an answer about nsdash's own rights is believed.
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,33 @@ async def is_allowed(client: "KubeClient", access: Access) -> bool:
 async def may_i(client: "KubeClient", verb: str, resource: str, name: str = "", namespace: str = "") -> bool:
     spec = {"resourceAttributes": _attributes(verb, resource) | {"name": name, "namespace": namespace}}
     return bool((await client.request("POST", f"{_API}/selfsubjectaccessreviews", {"spec": spec}))["status"]["allowed"])
+
+
+class OwnRights:
+    """What nsdash itself may do. However many tenants ask at once, the server is asked once. Belongs to one loop."""
+
+    def __init__(self, client: "KubeClient") -> None:
+        self._client, self._lock = client, asyncio.Lock()
+        self._answers: dict[tuple[str, str, str], tuple[float, bool]] = {}
+
+    async def allow(self, verb: str, resource: str, name: str = "", namespace: str = "") -> bool:
+        """A right is usually granted for all names and namespaces, so the narrow question is seldom asked."""
+        if await self._everywhere(verb, resource, ""):
+            return True
+        if name and await self._everywhere(verb, resource, name):
+            return True
+        return bool(namespace) and await may_i(self._client, verb, resource, name, namespace)
+
+    async def _everywhere(self, verb: str, resource: str, name: str) -> bool:
+        with clock_stopped():
+            async with self._lock:
+                now = time.monotonic()
+                until, allowed = self._answers.get((verb, resource, name), (0, False))
+                if until <= now:
+                    allowed = await may_i(self._client, verb, resource, name)
+                    self._answers = {key: answer for key, answer in self._answers.items() if answer[0] > now}
+                    self._answers[verb, resource, name] = (now + (ALLOWED_FOR if allowed else DENIED_FOR), allowed)
+                return allowed
 
 
 def _attributes(verb: str, resource: str) -> dict[str, str]:

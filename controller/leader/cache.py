@@ -11,6 +11,7 @@ from controller.kube.kinds import KubeObject, decode
 from controller.kube.objects import KubeNamespace, Owned, RoleBinding, ServiceAccount
 from controller.kube.reflector import Event, ListEvent, ObjectEvent
 from controller.models import ClusterObject
+from controller.profiles.holdings import Holding, holdings_among
 
 T = TypeVar("T", bound=KubeObject)
 
@@ -70,6 +71,11 @@ class Cache:
     def namespaces_with(self, kind: type[KubeObject], names: set[str]) -> list[str]:
         """Those that have an object of this kind with one of these names."""
         return [namespace for namespace, named in self._kinds[kind.kind.name].items() if not names.isdisjoint(named)]
+
+    def holdings(self, namespace: str) -> list[Holding]:
+        """What profiles have put there."""
+        stored = ((kind, data) for kind, named in self._kinds.items() for data in named.get(namespace, {}).values())
+        return holdings_among(stored)
 
     def kinds(self) -> set[str]:
         return {kind for kind, namespaces in self._kinds.items() if namespaces}

@@ -28,11 +28,14 @@ from controller.leader.installation import Installation
 from controller.leader.kinds import Kinds
 from controller.leader.namespaces import NamespaceController
 from controller.leader.notices import Notices
+from controller.leader.profiles import ProfileChanges
 from controller.leader.route_table import RouteTable
 from controller.leader.services import FissionServices
 from controller.lifecycle import records
 from controller.models import Cluster, Namespace, Phase, Priority
 from controller.models.states import MANAGED
+from controller.profiles.holdings import is_holding
+from controller.profiles.kinds import QuotaUse, TenantProfile
 
 Transaction = Callable[[], AbstractContextManager[None]]
 
@@ -53,6 +56,7 @@ class EventHandler:
         self.installation = Installation(config, self.cache, self.kinds, hint)
         self.routes = RouteTable(self.cache, self.kinds, self.installation, self._routed)
         self.services = FissionServices(config, self.cache, self.kinds)
+        self._profiles = ProfileChanges(config, self.cache, self.namespaces)
         self.synced = False
         self.packages_version = 0  # Goes up whenever a Package may have changed.
         self._notices = Notices(config, self.cache, self.namespaces, self._stray_routes)
@@ -73,6 +77,7 @@ class EventHandler:
         # No round may take a kind for empty. So it is marked before its rows go, and after they have come.
         states = self.kinds.differing(lists)
         self._store_kinds({name: state for name, state in states.items() if state != Availability.WATCHED})
+        deltas = self._follow_profiles(self._store_what_is_only_shown(deltas), lists, now)
         homes = {delta.namespace for delta in deltas if not Owned.is_alias(delta.kind)}
         reinstalled = self.synced and bool(homes & {"", self.config.fission_namespace}) and self._detect(now)
         if self.synced and self.config.fission_namespace in homes:
@@ -82,6 +87,7 @@ class EventHandler:
 
         if not self.synced:
             return
+        self._lift_holds({delta.namespace for delta in deltas}, now)
         if reinstalled or any(not Owned.is_alias(name) for name in states):
             self._refresh_all(now)
         # While a watch was down, one of our objects may have come and gone unseen.
@@ -109,6 +115,10 @@ class EventHandler:
         for chunk in chunks(names):
             with self.transaction():
                 self.namespaces.reopen([name for name in chunk if self.namespaces.our_objects(name)], now)
+        if self._knows_profiles({}):
+            with self.transaction():
+                self._profiles.hold_if_many(self._profiles.losses(names), now)
+        self._lift_holds(names, now)
         self._refresh_all(now)
         self._sweep(now)
         self.synced = True
@@ -152,6 +162,46 @@ class EventHandler:
                 if self.synced:
                     self._derive(chunk, listed, now)
 
+    def _store_what_is_only_shown(self, deltas: list[Delta]) -> list[Delta]:
+        """Returns the others."""
+        for chunk in chunks(delta for delta in deltas if delta.kind == QuotaUse.kind.name):
+            with self.transaction():
+                self.cache.store(chunk)
+                shown = Namespace.objects.filter(name__in={delta.namespace for delta in chunk}, gone=False)
+                if hints := [signals.Hint(*row) for row in shown.values_list("uid", "name", "phase")]:
+                    signals.tell_browsers(hints)
+        return [delta for delta in deltas if delta.kind != QuotaUse.kind.name]
+
+    def _follow_profiles(self, deltas: list[Delta], lists: dict[str, Availability], now: datetime) -> list[Delta]:
+        """Stores those of profiles, with the holds and the work that they cause. Returns the others."""
+        changed = [delta for delta in deltas if delta.kind == TenantProfile.kind.name]
+        concerned, may_lose = self._profiles.follow(changed)
+        # A round may have made an object just as its profile went. Its echo alone would start no other.
+        suspects = {delta.namespace for delta in deltas if delta.ours_added and is_holding(delta.kind, delta.data)}
+        # Nothing is pruned in a leaving tenant, so what it has lost meanwhile counts when its label returns.
+        suspects |= self.namespaces.leaving.intersection(delta.namespace for delta in deltas)
+        if may_lose or TenantProfile.kind.name in lists:
+            suspects = self.namespaces.managed
+        losses = self._profiles.losses(suspects) if self._knows_profiles(lists) else {}
+        if changed or losses:
+            with self.transaction():
+                self._profiles.hold_if_many(losses, now)
+                self.cache.store(changed)
+                due = {*concerned, *losses}
+                self.make_due(due, now, _priority_for(due))
+                signals.tell_browsers()
+        if changed and self.synced and self._knows_profiles(lists):
+            self._lift_holds(self._profiles.holding, now)
+        return [delta for delta in deltas if delta.kind != TenantProfile.kind.name]
+
+    def _knows_profiles(self, lists: dict[str, Availability]) -> bool:
+        return lists.get(TenantProfile.kind.name, self.kinds.state(TenantProfile)) == Availability.WATCHED
+
+    def _lift_holds(self, names: Iterable[str], now: datetime) -> None:
+        if holding := self._profiles.holding.intersection(names):
+            with self.transaction():
+                self._profiles.lift(holding, self.kinds.unseen(), now)
+
     def _store_kinds(self, states: dict[str, Availability]) -> None:
         if states:
             with self.transaction():
@@ -160,8 +210,15 @@ class EventHandler:
     def _derive(self, deltas: list[Delta], listed: Collection[str], now: datetime) -> None:
         self.namespaces.sync([delta.name for delta in deltas if delta.kind == KubeNamespace.kind.name], now)
         # A component may leave objects behind on purpose, so finding them in a list reopens nothing.
-        appeared = [delta for delta in deltas if delta.ours_added and delta.namespace]
-        late = {delta.namespace for delta in appeared if not (Owned.is_alias(delta.kind) and delta.kind in listed)}
+        late = set()
+        for delta in deltas:
+            if not (delta.ours_added and delta.namespace) or delta.namespace in self.namespaces.managed:
+                continue
+            if is_holding(delta.kind, delta.data):  # Its labels tell whether it was left on purpose.
+                if self.namespaces.our_objects(delta.namespace):
+                    late.add(delta.namespace)
+            elif not (Owned.is_alias(delta.kind) and delta.kind in listed):
+                late.add(delta.namespace)
         self.namespaces.reopen(late, now)
         routing = {delta.namespace for delta in deltas if delta.kind in _ROUTING}
         self.refresh(routing, now)

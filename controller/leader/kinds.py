@@ -35,6 +35,11 @@ class Kinds:
     def state(self, declared: type[KubeObject]) -> Availability:
         return self._states.get(declared.kind.name, Availability.WATCHED)
 
+    def unseen(self) -> set[str]:
+        """The kinds of nsdash's own objects that cannot be watched, such as `ConfigMap`."""
+        unwatched = (name for name, state in self._states.items() if state != Availability.WATCHED)
+        return {name.rpartition("/")[2] for name in unwatched if Owned.is_alias(name)}
+
     def names(self) -> set[str]:
         return set(self._states)
 

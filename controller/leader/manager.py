@@ -28,9 +28,11 @@ from controller.leader.fork_hint import ForkHint
 from controller.leader.handler import EventHandler
 from controller.leader.informers import Informers
 from controller.leader.lease import Term
+from controller.leader.profile_status import ProfileStatuses
 from controller.leader.reconciler import STALLED_AFTER, Reconciler
 from controller.models import Cluster
 from controller.models.cluster import WATCHER_SILENCE
+from controller.profiles.kinds import TenantProfile
 
 if TYPE_CHECKING:
     from controller.kube.client import KubeClient
@@ -74,6 +76,7 @@ class Manager:
         self._handler = EventHandler(config, term.fenced, self._hint)
         self._archives = Archives(self._handler, loop, wake)
         self._reconciler = Reconciler(self._handler)
+        self._statuses = ProfileStatuses(config, client, loop)
         self._tick, self._heartbeat = Every(TICK * 0.9), Every(HEARTBEAT)
         self._housekeeping = Every(config.reconcile_interval)
         self._more_to_prune = False
@@ -87,6 +90,7 @@ class Manager:
 
     def close(self) -> None:
         self._informers.stop()
+        self._statuses.stop()
 
     def step(self) -> None:
         # Read before draining, so that the events behind these answers have been applied when they are used.
@@ -111,6 +115,7 @@ class Manager:
         handler = self._handler
         if events := self._informers.drain():
             handler.apply(events, timezone.now())
+            self._statuses.note_activity()
             del events  # The first lists are large, and `rebuild` needs its own memory.
         if self._hint.arrived() and handler.synced:
             handler.detect_again(timezone.now())
@@ -122,7 +127,10 @@ class Manager:
             # Doubt never deletes: a label may have returned unseen, or the mode may be about to change.
             if fresh and not self._hint.is_awaited:
                 self._reconciler.start_removals(now)
-            self._reconciler.wake_due(now)
+            if self._reconciler.wake_due(now):
+                self._statuses.note_activity()
+            if fresh and self._handler.cache.has(TenantProfile, ""):
+                self._statuses.step(now)
             if fresh and self._handler.services.current.changes_with_time:
                 self._handler.look_at_services(now)
         sees_packages = self._handler.kinds.state(Package) == Availability.WATCHED

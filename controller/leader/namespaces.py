@@ -16,6 +16,8 @@ from controller.lifecycle import holds, phases, queue, records
 from controller.models import ComponentStatus, Finding, Health, Namespace, Phase
 from controller.models.history import Entry
 from controller.models.states import MANAGED
+from controller.profiles import holdings
+from controller.profiles.kinds import TenantProfile
 
 
 @dataclass
@@ -80,12 +82,18 @@ class NamespaceController:
         self.save(changed, history, now)
 
     def our_objects(self, namespace: str) -> list[str]:
-        """Those of the built-in components' kinds."""
-        return [
+        """Those of the built-in components, less what a profile keeps after offboarding."""
+        titles = [
             f"{kind.kind.name}/{name}"
             for kind in (ServiceAccount, RoleBinding, FissionTenant)
             for name in self._cache.names(kind, namespace, ours=True)
         ]
+        if present := self._cache.holdings(namespace):
+            staying = {each.title for each in holdings.staying(present, self._cache.all(TenantProfile, ""))}
+            titles = [
+                each for each in dict.fromkeys([*titles, *(h.address.title for h in present)]) if each not in staying
+            ]
+        return titles
 
     def save(self, changed: list[Namespace], history: list[Entry], now: datetime) -> None:
         for record in changed:

@@ -19,13 +19,14 @@ class Reconciler:
         self._head: object = None  # The work at the front of the queue. If that does not change, nothing moves.
         self._head_since: datetime | None = None
 
-    def wake_due(self, now: datetime) -> None:
-        """Send a message for due work, in case it is a retry or its message was lost."""
+    def wake_due(self, now: datetime) -> bool:
+        """Send a message for due work, in case it is a retry or its message was lost. False if there is none."""
         head = claims.due(now).values_list("uid", "due_at").first()
         if head != self._head:
             self._head, self._head_since = head, now if head else None
         if head:
             signals.wake_workers()
+        return head is not None
 
     def is_stalled(self, now: datetime) -> bool:
         return self._head_since is not None and now - self._head_since > STALLED_AFTER

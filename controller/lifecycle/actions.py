@@ -8,10 +8,10 @@ from typing import Any
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
-from controller.basics.text import storable
+from controller.basics.text import some, storable
 from controller.database import signals
 from controller.database.db import chunks, writing
-from controller.lifecycle.holds import NO_HOLD
+from controller.lifecycle import holds
 from controller.lifecycle.records import request_all
 from controller.models import Cluster, Event, Namespace, Phase, Priority, history
 from controller.models.history import Entry, Happened
@@ -74,7 +74,7 @@ def resync(records: QuerySet[Namespace], actor: str) -> Done:
 
 
 def release(records: QuerySet[Namespace], actor: str, confirmed_at: datetime | None = None) -> Done:
-    """End the holds and the grace period of those that are leaving.
+    """End the holds and the grace period of those that are leaving, and let the others' held objects be pruned.
 
     A person confirmed it knowing why each was held. So with `confirmed_at`, one is spared if it has since
     begun to leave afresh, or got another hold.
@@ -86,17 +86,25 @@ def release(records: QuerySet[Namespace], actor: str, confirmed_at: datetime | N
     def why_not(record: Namespace) -> str:
         if record.phase in (Phase.REMOVING, Phase.TERMINATING):
             return f"already {record.phase}"
-        if record.phase != Phase.LEAVING:
+        if record.phase != Phase.LEAVING and not holds.has_held_objects(record):
             return "not leaving"
         if record.released:
             return "already released"
         return "changed since you were asked" if getattr(record, "has_news", False) else ""
 
-    def update(batch: QuerySet[Namespace], now: datetime, _: Priority) -> None:
-        batch.update(released=True, remove_at=now, **NO_HOLD)
+    def update(batch: QuerySet[Namespace], now: datetime, priority: Priority) -> None:
+        batch.filter(phase=Phase.LEAVING).update(released=True, remove_at=now, **holds.NO_HOLD)
+        for record in batch.exclude(phase=Phase.LEAVING):
+            released = (record.released_objects or {}) | record.held_objects
+            request_all(batch.filter(pk=record.pk), now, priority, held_objects=None, released_objects=released)
 
-    entry = _entry(actor, Happened.RELEASED, "Removal may go ahead now.")
-    return _act(records, why_not, update, lambda _: entry)
+    def entry_for(record: Namespace) -> Entry:
+        if record.phase == Phase.LEAVING:
+            return _entry(actor, Happened.RELEASED, "Removal may go ahead now.")
+        titles = sorted(title for title, _ in record.held_objects.values())
+        return _entry(actor, Happened.RELEASED, f"These may be pruned now: {some(titles)}.", objects=titles)
+
+    return _act(records, why_not, update, entry_for)
 
 
 def pause(records: QuerySet[Namespace], asked: Pause) -> Done:
@@ -150,7 +158,7 @@ def _act(
     """Update records a few hundred at a time, so that dispatch can write in between."""
     uids = list(records.order_by().values_list("uid", flat=True))
     priority = Priority.URGENT if len(uids) <= FEW else Priority.FLEET
-    needed = records.only("name", "phase", "released", "paused", "paused_by", "paused_until")
+    needed = records.only("name", "phase", "released", "paused", "paused_by", "paused_until", "held_objects")
     done = Done(timezone.now())
     for chunk in chunks(uids):
         with writing():

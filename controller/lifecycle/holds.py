@@ -2,6 +2,9 @@
 
 A namespace has at most two holds. One that needs a person (`MassRemoval` or `SettingChanged`) ends only on
 a release or a relabel. `StillServed` also ends by itself. A release overrides both, so both are shown.
+
+A namespace that stays can have a hold of another sort, `ProfileRemoval`, which keeps objects that its profiles
+no longer want. People see and release it in the same way.
 """
 
 from collections.abc import Sequence
@@ -11,13 +14,17 @@ from typing import Any
 
 from django.db.models import Q
 
+from controller.basics.text import some
 from controller.config import Config
 from controller.findings import Fix, HoldReason
-from controller.models import Namespace
+from controller.models import Namespace, Phase
 from controller.models.history import Entry, Happened
+from controller.models.states import WANTED
 
 NO_HOLD: dict[str, Any] = {"holds": None, "hold": "", "hold_message": ""}
 _ALSO = " It is also StillServed, so a release would break running functions: "
+_HOLDING_OBJECTS = Q(held_objects__isnull=False, phase__in=WANTED)
+ANY = (Q(phase=Phase.LEAVING) & ~Q(hold="")) | _HOLDING_OBJECTS
 
 
 @dataclass(frozen=True)
@@ -38,13 +45,33 @@ def of(record: Namespace) -> list[Hold]:
     return [Hold(record.hold, first), *([Hold(HoldReason.STILL_SERVED, served)] if served else [])]
 
 
+def shown(record: Namespace) -> list[Hold]:
+    """Of either sort."""
+    return [on_objects(record)] if has_held_objects(record) else of(record)
+
+
+def on_objects(record: Namespace) -> Hold:
+    titles, profiles = (sorted(set(each)) for each in zip(*record.held_objects.values(), strict=True))
+    message = f"Many tenants would lose objects of the profile {some(profiles)} at once. Here: {some(titles)}."
+    return Hold(HoldReason.PROFILE_REMOVAL, message)
+
+
+def has_held_objects(record: Namespace) -> bool:
+    return bool(record.held_objects) and record.phase in WANTED
+
+
 def having(reason: str) -> Q:
     """Records with this hold, whether it is their first or their second."""
+    if reason == HoldReason.PROFILE_REMOVAL:
+        return _HOLDING_OBJECTS
+    # SQLite cannot search inside `holds`, and an older release writes only the message.
     return Q(hold=reason) | Q(hold_message__contains=_ALSO) if reason == HoldReason.STILL_SERVED else Q(hold=reason)
 
 
 def way_out(reason: str, names: Sequence[str], config: Config) -> Fix:
-    """How to keep namespaces that are held for this reason. The other way out is always a release."""
+    """How to cancel a removal that is held for this reason. The other way out is always a release."""
+    if reason == HoldReason.PROFILE_REMOVAL:
+        return Fix("To keep them, restore the profile.")
     label = config.selector.label_command(" ".join(names))
     if reason == HoldReason.SETTING_CHANGED:
         return Fix("To cancel the removal, change the setting back and restart nsdash, or add the label", label)

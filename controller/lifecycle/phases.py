@@ -11,7 +11,7 @@ from controller.kube.objects import KubeNamespace
 from controller.lifecycle import holds, queue
 from controller.models import Health, Namespace, Phase, Priority, State
 from controller.models.history import Entry, Happened
-from controller.models.states import WANTED
+from controller.models.states import MANAGED, WANTED
 
 
 def enter(
@@ -23,6 +23,8 @@ def enter(
     if phase != Phase.LEAVING:
         record.remove_at, record.released = None, False
         holds.clear(record)
+    if phase not in MANAGED:
+        record.held_objects = record.released_objects = None
     if phase in (Phase.PENDING, Phase.TERMINATING, Phase.REMOVED):
         record.health = Health.UNKNOWN
     return Entry(record.uid, now, reason or Happened(phase.capitalize()), message, data, phase=phase)

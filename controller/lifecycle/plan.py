@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from controller.basics.text import one_line, storable
-from controller.components import catalog
+from controller.components import catalog, profiles
 from controller.config import Config, Strategy
 from controller.contract import remover
 from controller.contract.component import Component
@@ -18,6 +18,7 @@ from controller.contract.writes import Action, Address, Write
 from controller.database.db import chunks
 from controller.findings import Reason
 from controller.fission.objects import FissionTenant
+from controller.lifecycle import holds
 from controller.lifecycle.records import load_statuses
 from controller.lifecycle.snapshots import load_snapshots
 from controller.models import Cluster, ComponentStatus, Finding, Namespace, Phase, State
@@ -50,7 +51,7 @@ def _unsettled(records: QuerySet[Namespace], components: Collection[Component]) 
     """An active namespace too may lack a component that was added late, or have a repair held back."""
     statuses = ComponentStatus.objects.filter(namespace=OuterRef("pk"))
     held_back = Finding.objects.filter(reason__in=(Reason.DRIFT, Reason.REPAIR_CONTESTED), first=True)
-    unsettled = ~Q(phase=Phase.ACTIVE) | Q(uid__in=held_back.values("namespace"))
+    unsettled = ~Q(phase=Phase.ACTIVE) | Q(uid__in=held_back.values("namespace")) | holds.ANY
     for component in components:
         if type(component) not in catalog.BUILT_IN:
             unsettled |= ~Q(Exists(statuses.filter(component=component.name, state=State.READY, reason="")))
@@ -82,7 +83,10 @@ def _attaching(
         item = inventory.get(address)
         if write := _needed(address, sight(snapshot, manifest, item), item):
             yield write
-    for address in remover.prunable(component, snapshot, inventory, wanted, others):
+    pruned = remover.prunable(component, snapshot, inventory, wanted, others)
+    if isinstance(component, profiles.Profiles):
+        pruned = [each.address for each in profiles.no_longer_wanted(snapshot)]
+    for address in pruned:
         yield Write(Action.DELETE, address, remover.NO_LONGER_WANTED)
 
 
@@ -102,7 +106,10 @@ def _detaching(
     component: Component, snapshot: Snapshot, inventory: Inventory, others: Collection[Component]
 ) -> Iterator[Write]:
     shared = remover.needed_by_peers(component, snapshot)
-    for address in remover.leftovers(component, snapshot, inventory, others):
+    going, staying = remover.leftovers(component, snapshot, inventory, others), list[Address]()
+    if isinstance(component, profiles.Profiles):
+        going, staying = profiles.on_removal(snapshot)
+    for address in (*going, *staying):
         filed_under = snapshot.name if address.kind == FissionTenant.kind.api_kind else address.namespace
         found = existing(snapshot, address, filed_under)
         went_with_the_namespace = snapshot.gone and address.namespace == snapshot.name
@@ -112,6 +119,8 @@ def _detaching(
             yield Write(Action.KEEP, address, "the strategy is track-only")
         elif found and not found.ours:
             yield Write(Action.KEEP, address, "nsdash did not create it")
+        elif address in staying:
+            yield Write(Action.KEEP, address, "its profile has onRemove: keep")
         elif address in shared:
             yield Write(Action.KEEP, address, "another managed namespace needs it")
         else:

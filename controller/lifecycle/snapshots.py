@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from typing import Any
 
 from django.db.models import Count, F, Q, Window
 from django.db.models.functions import RowNumber
@@ -21,6 +22,7 @@ from controller.kube.kinds import Availability, foreign_in
 from controller.lifecycle.records import managed_among
 from controller.models import Archive, Cluster, ClusterObject, Namespace, Route
 from controller.models.cache import ROUTE_FIELDS, ArchiveState
+from controller.profiles.kinds import TenantProfile
 
 
 def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Config, now: datetime) -> list[Snapshot]:
@@ -36,6 +38,7 @@ def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Confi
     control_plane = ControlPlane.from_stored(cluster.control_plane)
     routes = _load_routes([name for name in names if objects.stored(HTTPTrigger.kind.name, name)])
     kinds, missing_archives = _availability(cluster), _missing_archives(cluster)
+    held = _held_objects(records, kinds)
     return [
         Snapshot(
             record.name,
@@ -51,6 +54,7 @@ def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Confi
             control_plane=control_plane,
             gone=record.gone,
             peers=_peers(record.name, config),
+            held_objects=frozenset([*(record.held_objects or ()), *held.get(record.uid, ())]),
         )
         for record in records
     ]
@@ -104,6 +108,14 @@ def _availability(before: Cluster) -> dict[str, Availability]:
     if after := Cluster.objects.only("kinds").first():
         kinds |= {name: state for name, state in after.availability.items() if state == Availability.UNREADABLE}
     return kinds
+
+
+def _held_objects(records: Sequence[Namespace], kinds: dict[str, Availability]) -> dict[str, Any]:
+    """Asked again after the objects were read, as the record was before. So no hold is missed that came or went."""
+    if kinds.get(TenantProfile.kind.name) != Availability.WATCHED:
+        return {}
+    holding = Namespace.objects.filter(name__in=[record.name for record in records], held_objects__isnull=False)
+    return dict(holding.values_list("uid", "held_objects"))
 
 
 def _missing_archives(cluster: Cluster) -> frozenset[str]:

@@ -6,7 +6,12 @@ from django.db.models import Q
 from controller.findings import Fix, HoldReason
 from controller.models.states import Health, Phase, Priority, State
 
-_HOLDS = [(reason.value, reason.name.replace("_", " ").title()) for reason in HoldReason]
+# ProfileRemoval is not about the removal of the namespace itself, and is stored as `held_objects`.
+_HOLDS = [
+    (reason.value, reason.name.replace("_", " ").title())
+    for reason in HoldReason
+    if reason != HoldReason.PROFILE_REMOVAL
+]
 
 
 class Pausable(models.Model):
@@ -50,6 +55,9 @@ class Namespace(Pausable):
     hold = models.CharField(max_length=16, choices=_HOLDS, blank=True, default="")
     hold_message = models.TextField(blank=True, default="")
     released = models.BooleanField(default=False)
+    # Objects that no profile wants any more. controller/leader/profiles.py has the rules.
+    held_objects = models.JSONField(null=True, blank=True, help_text="By UID, each one's title and profile.")
+    released_objects = models.JSONField(null=True, blank=True, help_text="The same, until they are pruned.")
     removed_by = models.CharField(max_length=16, blank=True, default="", help_text="The strategy used.")
 
     class Meta:
@@ -63,6 +71,7 @@ class Namespace(Pausable):
             models.Index(fields=["priority", "due_at"], name="namespace_due", condition=Q(due_at__isnull=False)),
             models.Index(fields=["claim_until"], name="namespace_claimed", condition=Q(claim_until__isnull=False)),
             models.Index(fields=["remove_at"], name="namespace_leaving", condition=Q(remove_at__isnull=False)),
+            models.Index(fields=["name"], name="namespace_holding", condition=Q(held_objects__isnull=False)),
             models.Index(fields=["paused_until"], name="namespace_paused", condition=Q(paused=True)),
         ]
 

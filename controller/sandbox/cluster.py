@@ -59,7 +59,7 @@ class Sandbox:
         self.controllers = self._process(
             "kube-controller-manager",
             f"--kubeconfig={self.kubeconfig}",
-            "--controllers=namespace,garbagecollector",
+            "--controllers=namespace,garbagecollector,resourcequota",
             "--secure-port=0",
             "--leader-elect=false",
             "--kube-api-qps=500",

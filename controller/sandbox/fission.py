@@ -20,12 +20,16 @@ def install_crds(sandbox: Sandbox, definitions: list[Manifest] | None = None) ->
     for definition in definitions:
         while True:
             try:
-                sandbox.request("GET", collection_path("fission.io/v1", definition["spec"]["names"]["kind"]))
+                sandbox.request("GET", collection_path(_api_version(definition), definition["spec"]["names"]["kind"]))
                 break
             except ApiError:
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.05)
+
+
+def _api_version(definition: Manifest) -> str:
+    return f"{definition['spec']['group']}/{definition['spec']['versions'][0]['name']}"
 
 
 def control_plane(version: str = "1.27.0") -> list[Manifest]:

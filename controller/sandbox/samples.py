@@ -4,6 +4,13 @@ from controller.sandbox import fission
 from controller.sandbox.cluster import Sandbox
 
 UNLABELLED = "sample-unlabelled"
+_TIERS_AND_TEAMS = {
+    "sample-healthy": ("large", "shop"),
+    "sample-failed-build": ("small", "finance"),
+    "sample-route-conflict": ("small", "growth"),
+    "sample-missing-function": ("small", "search"),
+    UNLABELLED: ("small", "search"),
+}
 _BUILD_LOG = """\
 Sample build log
 Collecting pandas==9.9.9 (from -r requirements.txt, line 2)
@@ -25,6 +32,8 @@ def install(sandbox: Sandbox) -> None:
     _tenant(sandbox, "sample-missing-function", {"search": "/search"})
     sandbox.create(fission.trigger("sample-missing-function", "suggest", "/suggest", "suggest"))
     _tenant(sandbox, UNLABELLED, {"hello": "/hello"}, labelled=False)
+    for name, (tier, team) in _TIERS_AND_TEAMS.items():
+        sandbox.request("PATCH", f"/api/v1/namespaces/{name}", {"metadata": {"labels": {"tier": tier, "team": team}}})
 
 
 def _tenant(

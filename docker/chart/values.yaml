@@ -2,6 +2,7 @@ image:
   # No image is published. Build docker/Dockerfile and push it to a registry of your own.
   repository: nsdash
   tag: ""  # Defaults to the chart's appVersion.
+  digest: ""  # Such as sha256:…. It takes the place of the tag.
   pullPolicy: IfNotPresent
   pullSecrets: []
 
@@ -30,6 +31,24 @@ fission:
 # the right to read every Secret.
 checkSecrets: false
 
+# TenantProfiles, each by its name with its spec. See docs/profiles.md.
+profiles: {}
+#  small:
+#    namespaceSelector: {matchLabels: {tier: small}}
+#    objects:
+#    - {apiVersion: v1, kind: ResourceQuota, metadata: {name: tenant}, spec: {hard: {pods: "50"}}}
+
+# Also install the starter set: small, large, guard-rails and developers. Give your own profiles other names.
+starterProfiles: false
+
+# What profiles may have besides ResourceQuotas, LimitRanges and NetworkPolicies, as RBAC names it.
+profileKinds: []  # Such as [configmaps, poddisruptionbudgets.policy]
+# The ClusterRoles that profiles may bind. With any, nsdash may also patch and delete every RoleBinding.
+bindableRoles: []  # Such as [view]
+
+# More RBAC rules for nsdash's account, such as those of your own components.
+extraRules: []
+
 # Any other variable from docs/settings.md, such as NSDASH_CLUSTER_NAME: eu-prod
 # The Ingress takes its path from NSDASH_PUBLIC_URL.
 settings: {}
@@ -49,9 +68,24 @@ ingress:
 
 serviceMonitor:
   enabled: false
-  tokenSecret: ""  # A Secret whose key `token` holds a viewer token.
+  # A Secret whose key `token` holds at least 16 random characters, which then open /metrics. Without one, the chart
+  # makes its own. Name one where the chart is only rendered, as by Argo CD, or each render would have a new token.
+  tokenSecret: ""
   interval: 30s
   labels: {}
 
 nodeSelector: {}
 tolerations: []
+affinity: {}
+priorityClassName: ""
+podAnnotations: {}
+
+# For each Deployment. It matters in production, where there are several pods.
+podDisruptionBudget:
+  enabled: false
+  maxUnavailable: 1
+
+# For every pod. Your own components can be mounted so, with PYTHONPATH under `settings`.
+extraVolumes: []
+extraVolumeMounts: []
+extraContainers: []

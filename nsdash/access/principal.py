@@ -9,6 +9,7 @@ from django.contrib.auth.models import AnonymousUser, User
 from django.db import Error
 from django.db.models import Model, QuerySet
 from django.utils import timezone
+from django.utils.crypto import constant_time_compare
 
 from controller.database import faults
 from controller.models import Namespace
@@ -80,6 +81,20 @@ def of_authorization(header: str) -> Principal | None:
     if not token.last_used_at or now - token.last_used_at > LAST_USE_PRECISION:
         _record_use(token, now)
     return _granted(f"token:{token.name}", token)
+
+
+def of_scraper(header: str) -> Principal | None:
+    """NSDASH_METRICS_TOKEN, which opens only /metrics. If it is also a stored token, that one's revocation counts."""
+    scheme, _, secret = header.strip().partition(" ")
+    digest = Token.hash(secret.strip())
+    if not (settings.METRICS_TOKEN and scheme.lower() == "bearer"):
+        return None
+    if (
+        not constant_time_compare(digest, Token.hash(settings.METRICS_TOKEN))
+        or Token.objects.filter(digest=digest).exists()
+    ):
+        return None
+    return Principal("token:metrics", Role.VIEWER)
 
 
 def _record_use(token: Token, now: datetime) -> None:

@@ -13,7 +13,7 @@ from pydantic_core import PydanticCustomError
 
 from controller.basics.text import some
 from controller.config.environment import NAMESPACE_NAME
-from controller.lifecycle import actions
+from controller.lifecycle import actions, holds
 from controller.models import Namespace, Phase
 from nsdash import acting
 from nsdash.api.auth import OPERATOR, VIEWER, NameInPath, lens_of, record_of
@@ -147,11 +147,12 @@ def resync_many(request: HttpRequest, selection: Body[Selection | None] = None) 
 
 @router.post("/namespaces/{name}/release", response=ONE)
 def release(request: HttpRequest, name: NameInPath) -> Status:
-    """Remove a leaving namespace now, whatever its hold or grace period."""
+    """Remove a leaving namespace now, whatever its hold or grace period, or prune another's held objects."""
     lens = lens_of(request)
     records = _one(lens, name)
-    if (phase := records.get().phase) not in (Phase.LEAVING, Phase.REMOVING):
-        raise HttpError(409, f"{name} is {phase}, not leaving. Remove its label first.")
+    record = records.get()
+    if record.phase not in (Phase.LEAVING, Phase.REMOVING) and not holds.has_held_objects(record):
+        raise HttpError(409, f"{name} is {record.phase}, not leaving. Remove its label first.")
     return _accepted(records, acting.release(lens, records))
 
 
@@ -160,7 +161,7 @@ def release_many(request: HttpRequest, selection: Body[Selection | None] = None)
     """Unless they are named, only held namespaces are released; others keep their grace period."""
     lens, selection = lens_of(request), _given(request, selection, Selection)
     records = selection.records(lens)
-    return _accepted_many(acting.release(lens, records if selection.names else records.exclude(hold="")))
+    return _accepted_many(acting.release(lens, records if selection.names else records.filter(holds.ANY)))
 
 
 @router.post("/namespaces/{name}/pause", response=ONE)

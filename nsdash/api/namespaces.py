@@ -13,8 +13,8 @@ from controller.models import Health, Phase
 from nsdash.api.auth import NameInPath, lens_of, record_of
 from nsdash.api.schemas import namespaces as schemas
 from nsdash.api.schemas.common import Page, Paging, answers
-from nsdash.api.schemas.fleet import Notice, Summary
-from nsdash.reading import activity, fleet, namespaces, plan, receipts, search
+from nsdash.api.schemas.fleet import Notice, Summary, TenantProfile
+from nsdash.reading import activity, fleet, namespaces, plan, profiles, receipts, search
 from nsdash.reading.lens import Row
 from nsdash.reading.search import Filters as SearchFilters
 
@@ -31,14 +31,18 @@ class Filters(Paging):
     paused: bool | None = Field(None, description="Whether it has a pause of its own.")
     hold: HoldReason | Literal["", "any"] = Field("", description="The reason of one of its holds, or any.")
     owner: str = Field("", description="The value of its owner label.")
+    profile: str = Field("", description="Only those that this TenantProfile selects.")
+    standing: Literal["", "in-order", "failed", "waiting", "held"] = Field("", description="Under that profile.")
     behind: bool = Field(False, description="Only those whose observed_generation lags.")
     receipt: str = Field("", pattern=f"^({receipts.FORM})?$", description="Only those that this action acted on.")
     outcome: Literal["", "succeeded", "failed", "blocked", "waiting"] = Field("", description="Under that receipt.")
 
     def asked(self) -> SearchFilters:
-        same = self.model_dump(include={"phase", "health", "reason", "severity", "paused", "hold", "owner", "outcome"})
+        same = self.model_dump(exclude={"limit", "offset", "behind", "q", "search", "receipt"})
         if self.outcome and not self.receipt:
             raise HttpError(422, "`outcome` needs a `receipt`.")
+        if self.standing and not self.profile:
+            raise HttpError(422, "`standing` needs a `profile`.")
         return SearchFilters(name=self.q, text=self.search, receipt=receipts.Receipt.parse(self.receipt), **same)
 
 
@@ -92,6 +96,12 @@ def list_events(request: HttpRequest, filters: Query[EventFilters]) -> Row:
 def list_notices(request: HttpRequest, paging: Query[Paging]) -> Row:
     """About namespaces that are not managed, such as those with functions but no label."""
     return paging.page(fleet.notices(lens_of(request)), lambda rows: [fleet.notice(row) for row in rows])
+
+
+@router.get("/profiles", response=answers(Page[TenantProfile]))
+def list_profiles(request: HttpRequest, paging: Query[Paging]) -> Row:
+    """The TenantProfiles, and how their tenants stand."""
+    return paging.page(profiles.rows(lens_of(request)))
 
 
 @router.get("/plan", response=answers(Page[schemas.Change]))

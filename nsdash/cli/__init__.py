@@ -21,7 +21,7 @@ app = typer.Typer(
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Run": (servers.demo, servers.up, servers.web, servers.worker),
-    "Look": (reports.status, explain.explain, reports.plan, reports.archives, wait.wait),
+    "Look": (reports.status, explain.explain, reports.plan, reports.profiles, reports.archives, wait.wait),
     "Act": (control.resync, control.pause, control.resume, control.release),
     "Set up": (setup.doctor, setup.migrate, setup.backup, setup.manifests, access.recover_access),
 }

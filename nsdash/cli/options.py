@@ -7,7 +7,7 @@ import typer
 from controller.config import environment
 from nsdash.cli.connection import CommandError, request
 
-Host = Annotated[str, typer.Option(help="The address to listen on.")]
+Host = Annotated[str, typer.Option(help="The address to listen on, or `all` for every one of IPv4 and IPv6.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")]
 Kubeconfig = Annotated[
     str,

@@ -66,6 +66,19 @@ def plan(form: Output = Format.TABLE) -> None:
         line("Nothing to change.")
 
 
+def profiles(form: Output = Format.TABLE) -> None:
+    """List the TenantProfiles, and how their tenants stand."""
+    rows = list(every("/profiles"))
+    if form == Format.JSON:
+        output.dump({"count": len(rows), "items": rows})
+    elif rows:
+        counts = ("matched", "in_order", "failed", "waiting", "held")
+        cells = ((row["name"], *(row[each] for each in counts), _profile_notes(row)) for row in rows)
+        table(("Profile", "Matched", "In order", "Failed", "Waiting", "Held", "Notes"), cells)
+    else:
+        line("No profiles. `nsdash manifests --starter-profiles` prints a set to start with.")
+
+
 def archives(
     only: Annotated[str, typer.Option("--state", help="Such as orphan or missing.", show_default=False)] = "",
     form: Output = Format.TABLE,
@@ -110,6 +123,10 @@ def _show_one(record: dict[str, Any]) -> None:
         line()
         rows = ((f"{t['kind']}/{t['name']}", t["function"], state(t["state"]), t["message"]) for t in triggers)
         table(("Trigger", "Function", "State", "Detail"), rows)
+    if applied := record.get("profiles"):
+        line()
+        named = ((p["name"], state(p["state"]), ", ".join(each["object"] for each in p["objects"])) for p in applied)
+        table(("Profile", "State", "Objects"), named)
     if record["findings"]:
         line()
         output.findings(record["findings"])
@@ -122,6 +139,11 @@ def waits_for(record: dict[str, Any]) -> list[str]:
     if hold:
         return [*texts, f"Held, {hold['reason']}: {hold['message']}"]
     return [*texts, f"Removal starts at {record['remove_at']}."] if record["remove_at"] else texts
+
+
+def _profile_notes(row: dict[str, Any]) -> str:
+    notes = [*(["deleted"] if row["deleted"] else []), *row["problems"]]
+    return "; ".join([*notes, f"fails in {', '.join(row['failing'])}"] if row["failing"] else notes)
 
 
 def _notes(row: dict[str, Any]) -> str:

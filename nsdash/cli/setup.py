@@ -67,6 +67,9 @@ def manifests(
     roles_only: Annotated[
         bool, typer.Option("--roles-only", help="Only the ClusterRoles that tenants are bound to.")
     ] = False,
+    starter: Annotated[
+        bool, typer.Option("--starter-profiles", help="Only the starter set of TenantProfiles, and the right it needs.")
+    ] = False,
     namespace: Annotated[
         str, typer.Option("--namespace", "-n", parser=namespace_name, metavar="NAME", help="Of nsdash's account.")
     ] = "nsdash",
@@ -74,14 +77,25 @@ def manifests(
         str, typer.Option(parser=namespace_name, metavar="NAME", help="nsdash's ServiceAccount.")
     ] = "nsdash",
 ) -> None:
-    """Print the ClusterRoles, nsdash's own account and its admission policy, for `kubectl apply -f -`."""
+    """Print the ClusterRoles, nsdash's account, its admission policy and its CRD, for `kubectl apply -f -`."""
     from django.conf import settings
 
     from nsdash.serve import boot
 
+    if roles_only and starter:
+        raise typer.BadParameter("give --roles-only or --starter-profiles, not both")
     boot.setup()
-    from controller.components.manifests import as_yaml, everything, tenant_roles
+    from controller.components.manifests import as_yaml, everything, starter_access, tenant_roles
+    from controller.profiles import shipped
 
+    if starter:
+        print(as_yaml(starter_access(namespace, account)), end="---\n")
+        print(shipped.starter_text(settings.CONTROLLER.fission_namespace), end="")
+        return
     home = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
-    objects = tenant_roles() if roles_only else [home, *everything(settings.CONTROLLER, namespace, account)]
+    objects = (
+        tenant_roles()
+        if roles_only
+        else [home, shipped.definition(), *everything(settings.CONTROLLER, namespace, account)]
+    )
     print(as_yaml(objects), end="")

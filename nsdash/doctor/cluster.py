@@ -23,7 +23,7 @@ from controller.kube.paths import path_of, resource_path
 from controller.kube.reviews import may_i
 from controller.leader.fork_hint import executor_watches_namespaces
 from controller.models import Cluster
-from nsdash.doctor import rights
+from nsdash.doctor import profiles, rights
 from nsdash.doctor.check import APPLY, Check
 
 K = TypeVar("K", bound=KubeObject)
@@ -48,7 +48,10 @@ async def examine(config: Config, components: list[Component], stored: Cluster |
                 message = "Fission's pruner deletes the archives of every tenant that its Helm values do not list."
                 yield Check("pruner", "warning", message, Fix(STOP_PRUNING))
             yield await _crds(client, install)
-            for check in await rights.of_components(client, config, install, components):
+            tenants = await rights.tenants(client, config)
+            for check in await profiles.examine(client, config, tenants):
+                yield check
+            for check in await rights.of_components(client, config, install, components, tenants):
                 yield check
     except (StartupError, ApiError) as error:
         fix = Fix("Check --kubeconfig and --context, and that `kubectl version` works.")

@@ -40,26 +40,26 @@ async def of_nsdash(client: KubeClient, config: Config, components: list[Compone
 
 
 async def of_components(
-    client: KubeClient, config: Config, install: Install, components: list[Component]
+    client: KubeClient, config: Config, install: Install, components: list[Component], tenants: list[KubeNamespace]
 ) -> list[Check]:
+    """Each snapshot holds only its namespace."""
     own = [component for component in components if type(component) not in catalog.BUILT_IN]
     if not own:
         return []
-    snapshots = await _tenants(client, config, install)
+    snapshots = [Snapshot(each.name, each.uid, config, time.time(), Objects([each]), install) for each in tenants]
     return [await _of_component(client, config, component, snapshots) for component in own]
 
 
-async def _tenants(client: KubeClient, config: Config, install: Install) -> list[Snapshot]:
-    """Each holds only its namespace. With no tenant yet, `default` stands in for one."""
+async def tenants(client: KubeClient, config: Config) -> list[KubeNamespace]:
+    """With no tenant yet, `default` stands in for one."""
     namespaces = [
         seen
         async for page in client.pages("/api/v1/namespaces", {})
         for raw in page["items"]
         if (seen := project(KubeNamespace, raw)) and not seen.deleting
     ]
-    tenants = [each for each in namespaces if config.wanted_by(each.name, each.labels)]
-    tenants = tenants or [each for each in namespaces if each.name == "default"]
-    return [Snapshot(each.name, each.uid, config, time.time(), Objects([each]), install) for each in tenants]
+    managed = [each for each in namespaces if config.wanted_by(each.name, each.labels)]
+    return managed or [each for each in namespaces if each.name == "default"]
 
 
 async def _of_component(client: KubeClient, config: Config, component: Component, snapshots: list[Snapshot]) -> Check:

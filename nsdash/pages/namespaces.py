@@ -12,7 +12,7 @@ from controller.models import ComponentStatus, Health, Phase
 from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
 from nsdash.pages.rendering import choice, page, paginate
-from nsdash.reading import Lens, components, fleet, namespaces, receipts, search
+from nsdash.reading import Lens, components, fleet, namespaces, profiles, receipts, search
 from nsdash.reading.lens import Row
 
 _WORST_FIRST = Case(
@@ -33,6 +33,8 @@ def filters_of(request: HttpRequest) -> search.Filters:
         paused=True if choice(request, "paused", ("true",)) else None,
         hold=choice(request, "hold", dict(HOLDS)),
         owner=request.GET.get("owner", ""),
+        profile=request.GET.get("profile", ""),
+        standing=choice(request, "standing", (*profiles.STANDINGS, "held")),
         receipt=receipts.Receipt.parse(request.GET.get("receipt", "")),
         outcome=choice(request, "outcome", receipts.OUTCOMES),
     )
@@ -60,7 +62,7 @@ def listing(request: HttpRequest, principal: Principal) -> HttpResponse:
         "filters": filters,
         "filtering": filters != search.Filters(),
         "outcome": receipts.summary(lens, filters.receipt) if filters.receipt else None,
-        "any_leaving": any(row["phase"] == Phase.LEAVING for row in rows),
+        "may_release": any(row["hold"] or row["phase"] == Phase.LEAVING for row in rows),
         "has_owners": bool(settings.CONTROLLER.owner_label),
         "sort": sort,
         "phases": _pairs(Phase.values),

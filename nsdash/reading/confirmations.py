@@ -29,6 +29,7 @@ def of(lens: Lens, action: str, records: QuerySet[Namespace]) -> Row:
         "uids": ",".join(record.uid for record in concerned),
         "rows": [_row(record) | {"breaks": breaks.get(record.name, "")} for record in concerned],
         "others": some([record.name for record in found if not _concerns(action, record)], 20),
+        "offboards": any(record.phase == Phase.LEAVING for record in concerned),
         "deletes": settings.CONTROLLER.removal_strategy != Strategy.TRACK_ONLY,
         "global_pause": pause_of(lens.cluster),
     }
@@ -36,7 +37,7 @@ def of(lens: Lens, action: str, records: QuerySet[Namespace]) -> Row:
 
 def _concerns(action: str, record: Namespace) -> bool:
     if action == "release":
-        return record.phase == Phase.LEAVING and not record.released
+        return holds.has_held_objects(record) or (record.phase == Phase.LEAVING and not record.released)
     return record.paused if action == "resume" else record.phase != Phase.REMOVED
 
 
@@ -45,7 +46,7 @@ def _row(record: Namespace) -> Row:
     return {
         "name": record.name,
         "owner": record.owner,
-        "holds": holds.of(record),
+        "holds": holds.shown(record),
         "pause": pause_of(record),
         "only_paused": record.phase == Phase.REMOVING or (leaving and not record.hold),
     }
@@ -64,6 +65,8 @@ def _what_breaks(records: list[Namespace]) -> dict[str, str]:
 
 
 def _in_words(record: Namespace, functions: int, routes: list[str]) -> str:
+    if holds.has_held_objects(record):
+        return "Those objects are deleted, and what they limited or granted ends. The tenant stays."
     if settings.CONTROLLER.removal_strategy == Strategy.TRACK_ONLY:
         return "Nothing breaks, since nothing is deleted."
     if not functions:

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from django.db.models import Count, QuerySet
 
-from controller.findings import Fix
+from controller.findings import Fix, HoldReason
 from controller.fission.control_plane import ServiceState
 from controller.fission.names import ServiceName
 from controller.lifecycle import holds
@@ -56,14 +56,14 @@ def services(lens: Lens) -> list[Row]:
 
 
 def held(lens: Lens) -> QuerySet[Namespace]:
-    return lens.namespaces.filter(phase=Phase.LEAVING).exclude(hold="")
+    return lens.namespaces.filter(holds.ANY)
 
 
 def holds_by_reason(among: QuerySet[Namespace]) -> list[Row]:
     """Each with one example of its message, and a command that cancels those removals."""
     groups: defaultdict[str, dict[str, holds.Hold]] = defaultdict(dict)
-    for record in among.exclude(hold="").order_by("name").only("name", "hold", "holds", "hold_message"):
-        for hold in holds.of(record):
+    for record in among.filter(holds.ANY).order_by("name"):
+        for hold in holds.shown(record):
             groups[hold.reason][record.name] = hold
     found = []
     for named in groups.values():
@@ -88,13 +88,19 @@ def summary(lens: Lens) -> Row:
         "cluster": lens.cluster_name,
         "phases": phases,
         "health": healths,
-        "held": held(lens).count() if phases[Phase.LEAVING] else 0,
+        "held": _count_held(lens, leaving=phases[Phase.LEAVING]),
         "controller": controller(lens),
         "fission": fields(lens.install, ("found", "mode", "version")),
         "fission_services": services(lens),
         "notices": [notice(each) for each in notices(lens)[:MOST_NOTICES]],
         "unchecked": unchecked.everywhere(lens),
     }
+
+
+def _count_held(lens: Lens, *, leaving: int) -> int:
+    """In two queries, each of which has an index."""
+    objects = lens.namespaces.filter(holds.having(HoldReason.PROFILE_REMOVAL)).count()
+    return objects + (lens.namespaces.filter(phase=Phase.LEAVING).exclude(hold="").count() if leaving else 0)
 
 
 def causes(lens: Lens) -> list[Row]:

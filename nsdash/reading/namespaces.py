@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from django.conf import settings
 
+from controller.components.profiles import NAME as PROFILES
 from controller.findings import Reason
 from controller.fission.control_plane import ServiceState, from_bits
 from controller.fission.judges import termination
@@ -16,7 +17,7 @@ from controller.kube.objects import KubeNamespace
 from controller.lifecycle import holds
 from controller.models import ClusterObject, ComponentStatus, Finding, Namespace, Phase
 from controller.models.states import MANAGED
-from nsdash.reading import components, unchecked
+from nsdash.reading import components, profiles, unchecked
 from nsdash.reading.lens import Lens, Row, fields, fix_fields, pause_of
 
 FISSION = "fission"  # Stands as the component of a finding about Fission itself.
@@ -54,6 +55,8 @@ def detail(lens: Lens, record: Namespace) -> Row:
             build | {"updated": datetime.fromtimestamp(build["updated"], UTC)}
             for build in _listed(statuses, "buildermgr.", "builds")
         ],
+        "profiles": [_profile(each) for each in _listed(statuses, PROFILES, "profiles")],
+        "quotas": profiles.quotas(record.name) if record.phase in MANAGED else [],
         "waits_for_fission": [
             name for name in from_bits(record.depends_on) if lens.control_plane.state(name) == ServiceState.RESTARTING
         ],
@@ -71,6 +74,11 @@ def _listed(statuses: Iterable[ComponentStatus], family: str, what: str) -> list
     return sorted(found, key=lambda row: row["name"])
 
 
+def _profile(stored: Row) -> Row:
+    objects = [{"object": title, "state": state} for title, state in stored["objects"].items()]
+    return {"name": stored["name"], "state": stored["state"], "objects": objects}
+
+
 def _during(outages: list[ServiceName], function: Row) -> Row:
     """A function that has no pod yet cannot get one without the executor."""
     if ServiceName.EXECUTOR in outages and function["state"] in (FunctionState.IDLE, FunctionState.STARTING):
@@ -79,12 +87,13 @@ def _during(outages: list[ServiceName], function: Row) -> Row:
 
 
 def _row(lens: Lens, record: Namespace) -> Row:
+    shown = [hold_row(hold, [record.name]) for hold in holds.shown(record)]
     return fields(record, _ROW) | {
         "health": lens.health(record),
         "pause": pause_of(record),
         "remove_at": record.remove_at,
-        "hold": hold_row(holds.Hold(record.hold, record.hold_message), [record.name]) if record.hold else None,
-        "holds": [hold_row(hold, [record.name]) for hold in holds.of(record)],
+        "hold": shown[0] | {"message": record.hold_message or shown[0]["message"]} if shown else None,
+        "holds": shown,
     }
 
 

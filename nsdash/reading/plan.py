@@ -1,6 +1,9 @@
 from django.conf import settings
 from django.db.models import QuerySet
 
+from controller.contract.writes import Action, Write
+from controller.findings import HoldReason
+from controller.lifecycle import holds
 from controller.lifecycle.plan import plan
 from controller.models import Namespace
 from nsdash.reading.lens import Lens, Row
@@ -15,17 +18,20 @@ def rows(lens: Lens, records: QuerySet[Namespace]) -> list[Row]:
             "object": step.write.address.title,
             "object_namespace": step.write.address.namespace,
             "detail": step.write.detail,
-            "blocked_by": _blocked_by(lens, step.record),
+            "blocked_by": _blocked_by(lens, step.record, step.write),
         }
         for step in plan(records, lens.cluster, settings.CONTROLLER, lens.now)
     ]
 
 
-def _blocked_by(lens: Lens, record: Namespace) -> str:
+def _blocked_by(lens: Lens, record: Namespace, write: Write) -> str:
     if lens.cluster.observe:
         return "observe"
     if record.paused or lens.cluster.paused:
         return "pause"
+    held = {title for title, _ in record.held_objects.values()} if holds.has_held_objects(record) else set()
+    if write.action == Action.DELETE and write.address.title in held:
+        return HoldReason.PROFILE_REMOVAL
     if record.hold:
         return record.hold
     return "grace period" if record.remove_at and record.remove_at > lens.now else ""

@@ -47,9 +47,9 @@ class Receipt:
 
 def records(lens: Lens, receipt: Receipt) -> QuerySet[Any]:
     """Its namespaces, each with its `outcome`."""
-    asked = Event.objects.filter(at=receipt.at, reason=_ASKED[receipt.action]).values("namespace")
-    outcome = _of_resync() if receipt.action == "resync" else _of_release(lens)
-    return lens.namespaces.filter(uid__in=asked).annotate(outcome=outcome)
+    asked = Event.objects.filter(at=receipt.at, reason=_ASKED[receipt.action])
+    outcome = _of_resync() if receipt.action == "resync" else _of_release(lens, receipt, asked)
+    return lens.namespaces.filter(uid__in=asked.values("namespace")).annotate(outcome=outcome)
 
 
 def summary(lens: Lens, receipt: Receipt) -> Row | None:
@@ -59,7 +59,7 @@ def summary(lens: Lens, receipt: Receipt) -> Row | None:
     groups = lens.with_health(concerned).values_list("outcome", "shown_health").annotate(count=Count("*"))
     for outcome, health, count in groups.order_by():
         counts[outcome] += count
-        if outcome == SUCCEEDED and health == Health.ERROR:
+        if outcome == SUCCEEDED and health == Health.ERROR and receipt.action == "resync":
             with_errors += count
     total = sum(counts.values())
     if not total:
@@ -114,13 +114,16 @@ def _of_resync() -> Case:
     )
 
 
-def _of_release(lens: Lens) -> Case:
+def _of_release(lens: Lens, receipt: Receipt, asked: QuerySet[Event]) -> Case:
+    """It was either of the namespace itself, or of objects that a profile no longer wants."""
+    of_objects = Q(uid__in=asked.filter(data__isnull=False).values("namespace"))
+    was_removed = Exists(Event.objects.filter(namespace=OuterRef("pk"), reason=Happened.REMOVED, at__gt=receipt.at))
+    cancelled = ~of_objects & (Q(phase__in=WANTED) | Q(phase=Phase.LEAVING, released=False))
     may_write = not (lens.cluster.paused or lens.cluster.observe)
-    cancelled = Q(phase__in=WANTED) | Q(phase=Phase.LEAVING, released=False)
     return Case(
-        When(phase=Phase.REMOVED, then=Value(SUCCEEDED)),
+        When(Q(was_removed) | (of_objects & Q(released_objects__isnull=True)), then=Value(SUCCEEDED)),
         When(cancelled | Q(phase=Phase.TERMINATING) | Q(paused=True), then=Value(BLOCKED)),
-        When(Q(phase=Phase.REMOVING) & Q(_has(_FAILING)), then=Value(FAILED if may_write else BLOCKED)),
+        When(~Q(phase=Phase.LEAVING) & Q(_has(_FAILING)), then=Value(FAILED if may_write else BLOCKED)),
         default=Value(WAITING if may_write else BLOCKED),
     )
 
@@ -128,7 +131,8 @@ def _of_release(lens: Lens) -> Case:
 def _why_it_stays(lens: Lens, record: Namespace) -> str:
     if record.phase == Phase.TERMINATING:
         return "Kubernetes is deleting it, and nsdash finishes when that has."
-    if record.phase in WANTED or (record.phase == Phase.LEAVING and not record.released):
+    cancelled = record.phase in WANTED or (record.phase == Phase.LEAVING and not record.released)
+    if cancelled and not record.released_objects:
         return "Its label came back, which cancelled the release."
     if lens.cluster.observe:
         return "nsdash only observes, so it stays until nsdash may write."
@@ -139,6 +143,8 @@ def _why_it_stays(lens: Lens, record: Namespace) -> str:
 
 def _in_words(lens: Lens, receipt: Receipt, concerned: QuerySet[Any], counts: dict[str, int], errors: int) -> str:
     total, verb = sum(counts.values()), "Resynced" if receipt.action == "resync" else "Removed"
+    if Event.objects.filter(at=receipt.at, reason=Happened.RELEASED, data__isnull=False).exists():
+        verb = "Finished the release of"  # Some of them stay, and lose only objects.
     if total == 1:
         name = concerned.values_list("name", flat=True).first()
         outcome = next(outcome for outcome, count in counts.items() if count)

@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 from controller.findings import HoldReason, Reason
 from controller.lifecycle import holds
 from controller.models import Finding, Namespace, Phase
-from nsdash.reading import receipts
+from nsdash.reading import profiles, receipts
 from nsdash.reading.lens import Lens
 
 ANY_HOLD = "any"
@@ -24,6 +24,8 @@ class Filters:
     paused: bool | None = None
     hold: str = ""
     owner: str = ""
+    profile: str = ""
+    standing: str = ""  # Under that profile.
     receipt: receipts.Receipt | None = None
     outcome: str = ""  # Under that receipt.
 
@@ -47,9 +49,11 @@ def select(lens: Lens, filters: Filters) -> QuerySet[Namespace]:
     if filters.paused is not None:
         records = records.filter(paused=filters.paused)
     if filters.hold:
-        records = records.exclude(hold="") if filters.hold == ANY_HOLD else records.filter(holds.having(filters.hold))
+        records = records.filter(holds.ANY if filters.hold == ANY_HOLD else holds.having(filters.hold))
     if filters.owner:
         records = records.filter(owner=filters.owner)
+    if filters.profile:
+        records = records.filter(name__in=profiles.tenants_of(lens, filters.profile, filters.standing), gone=False)
     return records.order_by("name", "first_seen")
 
 
@@ -79,5 +83,5 @@ def _printed(lens: Lens, text: str) -> Q:
     for hold in HoldReason:
         if word in hold.lower():
             matching |= holds.having(hold)
-    whole_words = {"paused": Q(paused=True), "held": ~Q(hold="")}
+    whole_words = {"paused": Q(paused=True), "held": holds.ANY}
     return matching | whole_words.get(word, Q(phase=word))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from controller.fission.judges.verdicts import FunctionState
 from controller.fission.names import ServiceName
-from controller.models import ComponentStatus, Finding, Namespace, Phase
+from controller.models import ComponentStatus, Finding, Namespace, State
 from controller.models.states import MANAGED
 from nsdash.reading import namespaces
 from nsdash.reading.lens import Lens, Row
@@ -18,11 +18,12 @@ class Look(NamedTuple):
     message: str = ""
 
 
+ON_THE_WAY = ("accounts", "tenancy", "router")
 UNKNOWN = Look("unknown", "unknown")
 
 
 class TriggerStates:
-    """For the triggers of some tenants, in three queries."""
+    """For the triggers of some tenants, in four queries."""
 
     def __init__(self, lens: Lens, names: Collection[str]) -> None:
         self._lens = lens
@@ -31,6 +32,8 @@ class TriggerStates:
         statuses = defaultdict(list)
         for status in ComponentStatus.objects.filter(namespace__in=uids, component__startswith="executor."):
             statuses[status.namespace_id].append(status)
+        failed = ComponentStatus.objects.filter(namespace__in=uids, state=State.FAILED, component__in=ON_THE_WAY)
+        self._without_access = set(failed.values_list("namespace", flat=True))
         self._functions = {
             (name, function["name"]): function
             for name, record in self._records.items()
@@ -68,8 +71,8 @@ class TriggerStates:
             return UNKNOWN
         if record is None:
             return Look("unknown", "not checked", "nsdash does not manage its namespace.")
-        if record.phase == Phase.FAILED:
-            return Look("error", "namespace failed", "nsdash could not provision its namespace.")
+        if record.uid in self._without_access:
+            return Look("error", "namespace failed", "nsdash could not give Fission its access there.")
         unjudged = {"state": FunctionState.UNKNOWN, "message": "nsdash has not judged it yet."}
         functions = {name: self._functions.get((namespace, name), unjudged) for name in names}
         for state, shown in (

@@ -5,7 +5,8 @@ import shlex
 import shutil
 
 from controller.basics.errors import StartupError
-from controller.sandbox import programs, samples
+from controller.profiles import shipped
+from controller.sandbox import fission, programs, samples
 from controller.sandbox.cluster import Sandbox
 from nsdash import datadir
 from nsdash.serve import boot, web
@@ -19,7 +20,7 @@ def run(host: str, port: int) -> None:
     root = datadir.prepare()
     folder = root / datadir.DEMO_FOLDER
     busy = "Another `nsdash demo` is already running. Stop it, or set NSDASH_DATA_DIR."
-    with boot.exclusive(root / "demo.lock", busy), web.listen(host, port) as listener:
+    with boot.exclusive(root / "demo.lock", busy), web.listen(host, port) as listeners:
         marker = folder / "made-by-nsdash-demo"
         if folder.exists() and not marker.exists():
             raise StartupError(
@@ -35,13 +36,17 @@ def run(host: str, port: int) -> None:
             os.environ["NSDASH_DATA_DIR"] = str(folder)
             os.environ.setdefault("NSDASH_REMOVAL_GRACE", "10")
             os.environ.setdefault("NSDASH_FISSION_MODE", "label")
+            os.environ |= {"NSDASH_OWNER_LABEL": "team", "NSDASH_CLUSTER_NAME": "demo"}
             config = boot.configure(kubeconfig=str(sandbox.kubeconfig))
             from nsdash.serve import embedded
 
             boot.say("Starting a sample cluster on loopback. Your own cluster is not touched.")
             with sandbox:
                 samples.install(sandbox)
-                embedded.run(config, host, port, listener=listener, epilogue=_things_to_try(sandbox))
+                fission.install_crds(sandbox, [shipped.definition()])
+                for manifest in shipped.starter(config.fission_namespace):
+                    sandbox.create(manifest)
+                embedded.run(config, host, port, listeners=listeners, epilogue=_things_to_try(sandbox))
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
@@ -58,6 +63,8 @@ def _things_to_try(sandbox: Sandbox) -> list[str]:
         "With the dashboard open, onboard a namespace and then offboard it:",
         f"  {kubectl} label namespace {samples.UNLABELLED} fission.io/managed=true",
         f"  {kubectl} label namespace {samples.UNLABELLED} fission.io/managed-",
+        "Or move a tenant to another profile:",
+        f"  {kubectl} label namespace sample-healthy tier=small --overwrite",
         "",
         "Ctrl-C stops everything and deletes the sample cluster.",
     ]

@@ -1,8 +1,8 @@
 """`nsdash up`: the web server and a Celery worker in one process."""
 
 import json
-import socket
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from django.conf import settings
 from django.utils import timezone
@@ -15,18 +15,21 @@ from nsdash.serve import boot, web, worker
 
 
 def run(
-    config: Config, host: str, port: int, *, listener: socket.socket | None = None, epilogue: Sequence[str] = ()
+    config: Config, host: str, port: int, *, listeners: web.Listeners | None = None, epilogue: Sequence[str] = ()
 ) -> None:
     folder = datadir.prepare()
     boot.describe_cluster(config)
     busy = f"Another `nsdash up` is already running on {folder}. Stop it, or set NSDASH_DATA_DIR."
-    with boot.exclusive(folder / "up.lock", busy), listener or web.listen(host, port) as listener:
+    with (
+        boot.exclusive(folder / "up.lock", busy),
+        nullcontext(listeners) if listeners else web.listen(host, port) as sockets,
+    ):
         boot.require_sound()
         boot.migrate()
         cluster = boot.describe_cluster(config, verify=True)
         if not settings.PRODUCTION:
             claims.take_over(timezone.now())
-        address = web.address_of(host, listener)
+        address = web.address_of(host, sockets)
         boot.say(f"nsdash {__version__}{', only observing' if config.observe else ''}")
         boot.say(f"Cluster:    {cluster}")
         boot.say(f"Data:       {folder}")
@@ -38,6 +41,6 @@ def run(
         datadir.write_private(local, json.dumps({"url": address, "token": local_token()}))
         try:
             with worker.running(config) as celery:
-                web.serve(host, listener, celery)
+                web.serve(host, sockets, celery)
         finally:
             local.unlink(missing_ok=True)

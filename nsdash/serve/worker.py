@@ -5,7 +5,7 @@ import os
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from celery.worker import WorkController, state
@@ -63,9 +63,10 @@ def run(config: Config, host: str, health_port: int | None) -> None:
     boot.require_production("worker")
     boot.require_migrated()
     boot.say(f"Cluster:    {boot.describe_cluster(config, verify=True)}")
-    listener = None if health_port is None else web.listen(host, health_port)
-    with running(config) as worker:
-        if listener:
+    with ExitStack() as stack:
+        listeners = [] if health_port is None else stack.enter_context(web.listen(host, health_port))
+        worker = stack.enter_context(running(config))
+        for listener in listeners:
             _serve_health(listener, worker)
         while not worker.failure():
             worker.thread.join(0.5)

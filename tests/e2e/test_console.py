@@ -146,7 +146,7 @@ def test_no_command_makes_a_database_beside_the_server_that_nsdash_url_names(app
 
 def test_a_token_is_printed_only_if_the_server_at_nsdash_url_accepts_it(app, nsdash):
     assert "new database" in nsdash.run("token", "create", "first").stderr
-    for url, said in ((app.url, "would reject"), (f"http://127.0.0.1:{free_port()}", "Cannot tell")):
+    for url, said in ((app.url, "does not use the database"), (f"http://127.0.0.1:{free_port()}", "Cannot tell")):
         done = nsdash.run("token", "create", "ci", NSDASH_URL=url)
         assert (done.returncode, done.stdout) == (1, "") and said in done.stderr
     url = f"http://localhost:{app.port}"

@@ -63,7 +63,12 @@ def test_a_full_disk_is_named_keeps_reads_working_and_ends_by_itself(cluster, di
         assert_named_to_readers(app, browser, FULL)
         assert_only_reads_work(app, unused, FULL)
         assert FULL in app.http.get(f"{app.url}/api/v1/summary", headers={"Authorization": f"Bearer {limited}"}).text
-        form = {"action": "pause", "everything": "yes", "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
+        form = {
+            "action": "pause",
+            "everything": "yes",
+            "reason": "why",
+            "csrfmiddlewaretoken": browser.cookies["csrftoken"],
+        }
         assert FULL in browser.post(f"{app.url}/actions/", data=form).json()["detail"]
         assert_doctor_fails(app, FULL)
         assert FULL in one_line(app.run("token", "create", "late"))

@@ -1,5 +1,7 @@
 """Grace periods, holds, strategies and the remapped `default` namespace."""
 
+import re
+
 import pytest
 
 from tests.support.cluster import PROVISIONED, in_parallel
@@ -54,7 +56,10 @@ def test_rule_14_unlabelling_50_is_held_until_released_in_the_admin(fresh, site)
 
     admin = fresh.sign_in()
     form = {"action": "release", "_selected_action": uids, "csrfmiddlewaretoken": admin.cookies["csrftoken"]}
-    assert "Released 49 namespaces" in admin.post(f"{fresh.url}/admin/controller/namespace/", data=form).text
+    question = admin.post(f"{fresh.url}/admin/controller/namespace/", data=form).text
+    assert "Release 49 namespaces" in question and site.our_uids() == objects
+    answer = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', question)) | {"action": "release"}
+    assert "Released 49 namespaces" in admin.post(f"{fresh.url}/actions/", data=answer).text
     fresh.wait_count("removed", 49)
     assert {item["metadata"]["namespace"] for item in site.ours()} == {"mass-0"}
     assert ("admin", "Released") in [(event["actor"], event["reason"]) for event in fresh.history("mass-1")]

@@ -47,7 +47,7 @@ def test_rule_22_fifty_stalled_exports_hold_up_nothing_not_even_another_export(a
     assert whole.headers["Content-Type"] == "text/csv; charset=utf-8"
     assert whole.headers["Content-Disposition"] == 'attachment; filename="nsdash-activity.csv"'
     heading, *lines = whole.content.decode().splitlines()
-    assert heading == "\ufeffat,namespace,actor,reason,message"
+    assert heading == "\ufeffat,namespace,actor,reason,message,uid"
     assert [int(line.split('"')[-2].split()[0]) for line in lines] == list(reversed(range(ROWS)))
 
 

@@ -18,9 +18,8 @@ EVERYTHING = (
 
 
 def rendered(cluster, values="existingSecret="):
-    return [
-        each for each in yaml.safe_load_all(helm(cluster, "template", "nsdash", CHART, "--set", values).stdout) if each
-    ]
+    printed = helm(cluster, "template", "nsdash", CHART, "--include-crds", "--set", values).stdout
+    return [each for each in yaml.safe_load_all(printed) if each]
 
 
 @pytest.mark.parametrize(("url", "path"), [("", "/"), ("https://a.example/", "/"), ("https://a.example/ops/", "/ops")])
@@ -31,9 +30,8 @@ def test_the_ingress_has_the_path_of_the_public_url(cluster, url, path):
 
 
 def test_the_chart_and_nsdash_manifests_cannot_drift_apart(cluster, nsdash):
-    assert (CHART / "templates/rbac.yaml").read_text() == runpy.run_path(CHART.parent / "chart_rbac.py")["render"](), (
-        "Run `make chart`"
-    )
+    for path, content in runpy.run_path(CHART.parent / "chart_files.py")["render"]().items():
+        assert (CHART / path).read_text() == content, "Run `make chart`"
     assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == __version__
 
     def essence(objects):

@@ -7,6 +7,10 @@ app.kubernetes.io/name: nsdash
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
+{{- define "nsdash.tokenSecret" -}}
+{{ .Values.serviceMonitor.tokenSecret | default (printf "%s-metrics" (include "nsdash.name" .)) }}
+{{- end }}
+
 {{- define "nsdash.variables" -}}
 {{- $hosts := list "$(POD_IP)" (include "nsdash.name" .) (printf "%s.%s" (include "nsdash.name" .) .Release.Namespace) }}
 {{- $hosts = concat $hosts (list (printf "%s.svc" (last $hosts)) .Values.ingress.host .Values.settings.NSDASH_ALLOWED_HOSTS) | compact }}
@@ -20,6 +24,10 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- $_ := set $all "FISSION_BUILDER_NAMESPACE" .Values.fission.builderNamespace -}}
 - name: POD_IP
   valueFrom: {fieldRef: {fieldPath: status.podIP}}
+{{- if .Values.serviceMonitor.enabled }}
+- name: NSDASH_METRICS_TOKEN
+  valueFrom: {secretKeyRef: {name: {{ include "nsdash.tokenSecret" . | quote }}, key: token, optional: true}}
+{{- end }}
 {{- range $name, $value := $all }}
 - {name: {{ $name }}, value: {{ kindIs "string" $value | ternary $value (toJson $value) | quote }}}
 {{- end }}
@@ -27,7 +35,9 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 
 {{/* What every container shares. */}}
 {{- define "nsdash.container" -}}
-image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+{{- with .Values.image -}}
+image: "{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}"
+{{- end }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 env:
   {{- include "nsdash.variables" . | nindent 2 }}
@@ -44,4 +54,7 @@ securityContext:
 volumeMounts:
   - {name: data, mountPath: /data}
   - {name: tmp, mountPath: /tmp}
+  {{- range .Values.extraVolumeMounts }}
+  - {{ toJson . }}
+  {{- end }}
 {{- end }}

@@ -25,6 +25,9 @@ spec:
   template:
     metadata:
       labels: *labels
+      {{- with $.Values.podAnnotations }}
+      annotations: {{ toJson . }}
+      {{- end }}
     spec:
       {{- if .controls }}
       serviceAccountName: {{ include "nsdash.name" $ }}
@@ -43,6 +46,12 @@ spec:
       {{- end }}
       nodeSelector: {{ toJson $.Values.nodeSelector }}
       tolerations: {{ toJson $.Values.tolerations }}
+      {{- with $.Values.affinity }}
+      affinity: {{ toJson . }}
+      {{- end }}
+      {{- with $.Values.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
       {{- if $production.enabled }}
       topologySpreadConstraints:
         - maxSkew: 1
@@ -57,14 +66,20 @@ spec:
       {{- end }}
       containers:
         - name: nsdash
-          args: {{ concat .args (list "--host" "0.0.0.0") | toJson }}
+          args: {{ concat .args (list "--host" "all") | toJson }}
           {{- include "nsdash.container" $ | nindent 10 }}
           ports:
             - {name: http, containerPort: 8000}
           startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, timeoutSeconds: 5, failureThreshold: 150}
           livenessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6}
           readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 5, timeoutSeconds: 5}
+        {{- range $.Values.extraContainers }}
+        - {{ toJson . }}
+        {{- end }}
       volumes:
+        {{- range $.Values.extraVolumes }}
+        - {{ toJson . }}
+        {{- end }}
         - {name: tmp, emptyDir: {}}
         - name: data
           {{- if $production.enabled }}
@@ -72,4 +87,19 @@ spec:
           {{- else }}
           persistentVolumeClaim: {claimName: {{ $.Values.persistence.existingClaim | default (include "nsdash.name" $) | quote }}}
           {{- end }}
+{{- if ($.Values.podDisruptionBudget).enabled }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ include "nsdash.name" $ }}{{ if $production.enabled }}-{{ .name }}{{ end }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- include "nsdash.labels" $ | nindent 4 }}
+spec:
+  maxUnavailable: {{ dig "maxUnavailable" 1 $.Values.podDisruptionBudget | toJson }}
+  selector:
+    matchLabels:
+      {{- include "nsdash.labels" $ | nindent 6 }}
+      app.kubernetes.io/component: {{ .name }}
+{{- end }}
 {{- end }}

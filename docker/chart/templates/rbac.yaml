@@ -1,4 +1,4 @@
-# Written by `make chart` from controller/components/manifests.py. Do not edit.
+# Written by `make chart` from controller/. Do not edit.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -246,7 +246,7 @@ rules:
   resources: [namespaces, serviceaccounts]
   verbs: [get, list, watch]
 - apiGroups: ['']
-  resources: [configmaps, pods, services]
+  resources: [configmaps, pods, resourcequotas, services]
   verbs: [list, watch]
 - apiGroups: [apps]
   resources: [deployments]
@@ -263,6 +263,9 @@ rules:
 - apiGroups: [networking.k8s.io]
   resources: [ingresses]
   verbs: [list, watch]
+- apiGroups: [nsdash.io]
+  resources: [tenantprofiles]
+  verbs: [get, list, watch]
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterroles, rolebindings]
   verbs: [get, list, watch]
@@ -293,10 +296,36 @@ rules:
 - apiGroups: [authorization.k8s.io]
   resources: [localsubjectaccessreviews, subjectaccessreviews]
   verbs: [create]
+- apiGroups: [nsdash.io]
+  resources: [tenantprofiles/status]
+  verbs: [patch]
+- apiGroups: ['']
+  resources: [limitranges, resourcequotas]
+  verbs: [get, create, patch, delete, list, watch]
+- apiGroups: [networking.k8s.io]
+  resources: [networkpolicies]
+  verbs: [get, create, patch, delete, list, watch]
 {{- if .Values.checkSecrets }}
 - apiGroups: ['']
   resources: [secrets]
   verbs: [list, watch]
+{{- end }}
+{{- range .Values.profileKinds }}
+- apiGroups: [{{ splitList "." . | rest | join "." | quote }}]
+  resources: [{{ splitList "." . | first | quote }}]
+  verbs: [get, create, patch, delete, list, watch]
+{{- end }}
+{{- with .Values.bindableRoles }}
+- apiGroups: [rbac.authorization.k8s.io]
+  resourceNames: {{ toJson . }}
+  resources: [clusterroles]
+  verbs: [bind]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [rolebindings]
+  verbs: [patch, delete]
+{{- end }}
+{{- range .Values.extraRules }}
+- {{ toJson . }}
 {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -13,5 +13,17 @@ spec:
       path: /metrics
       interval: {{ quote .interval }}
       authorization:
-        credentials: {name: {{ required "the ServiceMonitor needs serviceMonitor.tokenSecret" .tokenSecret | quote }}, key: token}
+        credentials: {name: {{ include "nsdash.tokenSecret" $ | quote }}, key: token}
+{{- if not .tokenSecret }}
+{{- $before := lookup "v1" "Secret" $.Release.Namespace (include "nsdash.tokenSecret" $) }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ include "nsdash.tokenSecret" $ }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- include "nsdash.labels" $ | nindent 4 }}
+data:
+  token: {{ dig "data" "token" (randAlphaNum 40 | b64enc) $before }}
+{{- end }}
 {{- end }}{{ end }}

@@ -42,3 +42,18 @@ class Summary(BaseModel):
     fission_services: list[Service] = about("Those of Fission's own services that are installed.")
     notices: list[Notice] = about("About namespaces that are not managed; the first 50.")
     unchecked: list[Unchecked] = about("What nsdash could not look at in the whole cluster.")
+
+
+class TenantProfile(BaseModel):
+    name: str = about("Of the TenantProfile.")
+    deleted: bool = about("It is gone, and only its held objects are left.")
+    selector: str | None = about("Empty for all managed namespaces. A limited caller gets null.")
+    on_remove: str = about("delete or keep.")
+    objects: list[str] = about("Each as Kind/name, with its placeholders. A limited caller gets none.")
+    problems: list[str] = about("What is wrong with the profile itself.")
+    matched: int = about("The managed namespaces that it selects.")
+    in_order: int = about("Those that have all of its objects as it wants them.")
+    failed: int = about("Those in which one of its objects cannot be as it wants.")
+    waiting: int = about("The others, which are paused or have yet to be updated.")
+    held: int = about("Namespaces that keep objects of it until a release.")
+    failing: list[str] = about("The first five that failed.")

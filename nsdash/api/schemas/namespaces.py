@@ -9,7 +9,7 @@ from nsdash.api.schemas.common import Fault, Pause, Time, Unchecked, WithFix, ab
 
 
 class Hold(WithFix):
-    reason: str = about("MassRemoval, SettingChanged or StillServed.")
+    reason: str = about("MassRemoval, SettingChanged or StillServed; or ProfileRemoval, which holds only some objects.")
     message: str = about("Why the removal may not start. The fix cancels it.")
 
 
@@ -73,6 +73,25 @@ class Build(BaseModel):
     updated: Time = about("When it got that status.")
 
 
+class ProfileObject(BaseModel):
+    object: str = about("Such as ResourceQuota/tenant.")
+    state: str = about("in order, failed or waiting.")
+
+
+class Profile(BaseModel):
+    name: str = about("Of the TenantProfile.")
+    state: str = about("The worst of its objects' states.")
+    objects: list[ProfileObject] = about("Those that it wants here.")
+
+
+class Quota(BaseModel):
+    quota: str = about("The name of the ResourceQuota.")
+    resource: str = about("Such as pods or limits.memory.")
+    used: str = about("As Kubernetes counts it. Empty until it has.")
+    hard: str = about("The limit.")
+    share: float | None = about("How much of the limit is used, from 0 to 1 or more.")
+
+
 class Termination(BaseModel):
     since: Time = about("When Kubernetes began to delete the namespace.")
     seconds: float = about("How long ago that was.")
@@ -86,6 +105,8 @@ class NamespaceDetail(NamespaceRow):
     functions: list[Function] = about("Its Functions, by name.")
     triggers: list[Trigger] = about("Its triggers with no URL, and its canaries. /routes has the others.")
     builds: list[Build] = about("Its Packages, by name.")
+    profiles: list[Profile] = about("The TenantProfiles that select it.")
+    quotas: list[Quota] = about("Each limit of each of its ResourceQuotas.")
     waits_for_fission: list[str] = about("Fission's services that it needs, and that are restarting.")
     termination: Termination | None = about("Null unless Kubernetes is deleting it.")
     stale: bool = about("This is only the last state that nsdash saw.")

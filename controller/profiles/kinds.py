@@ -1,0 +1,148 @@
+"""The TenantProfile, checked once when it is read, and the use of a tenant's quotas."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, Self
+
+import msgspec
+
+from controller.basics.text import storable
+from controller.config.selector import Selector, Term
+from controller.kube.kinds import KEEP, MANAGED_BY, ON_REMOVE, PROFILE, Kind, KubeObject
+from controller.kube.paths import Manifest, group_of
+from controller.kube.reader import Reader
+from controller.profiles.templates import mistakes
+
+GROUP = "nsdash.io"
+MOST_OBJECTS = 100
+# Only the server knows them all. These are refused with no request, and so also by `plan`.
+_CLUSTER_SCOPED = ("Namespace", "ClusterRole", "ClusterRoleBinding", "FissionTenant", "TenantProfile")
+_NEVER_WRITTEN = {
+    ("", "secret"): "nsdash never handles a Secret's content",
+    ("fission.io", "environment"): "nsdash never writes to an Environment",
+}
+_NOT_IN_METADATA = ("finalizers", "ownerReferences", "generateName")
+_OPERATORS = {"In": (True, False), "NotIn": (True, True), "Exists": (False, False), "DoesNotExist": (False, True)}
+
+
+class Template(msgspec.Struct, omit_defaults=True):
+    """One of a profile's objects, before a tenant's values are filled in."""
+
+    api_version: str
+    kind: str
+    name: str
+    body: Manifest = {}  # All else that it sets. It is empty if there is a problem, so no Secret is kept.
+    problem: str = ""
+
+    @classmethod
+    def read(cls, given: Any) -> Self:
+        raw = Reader(given if isinstance(given, dict) else {})
+        found = cls(raw.text("apiVersion")[:200], raw.text("kind")[:100], raw.text("metadata.name"))
+        texts = {part: raw.mapping(f"metadata.{part}") for part in ("labels", "annotations")}
+        body = {name: value for name, value in raw.raw.items() if name not in ("apiVersion", "kind", "status")}
+        body["metadata"] = {part: dict(named) for part, named in texts.items() if named}
+        found.problem = storable(found._problem(raw, texts) or next(mistakes([found.name, body]), ""), 500)
+        if not found.problem:
+            found.body = body
+        return found
+
+    def _problem(self, raw: Reader, texts: Mapping[str, Manifest]) -> str:
+        if raw.invalid:
+            return f"{raw.invalid[0]} has the wrong type"
+        if not (self.api_version and self.kind and self.name):
+            return "it needs apiVersion, kind and metadata.name"
+        if not re.fullmatch(
+            r"([a-z0-9][-a-z0-9.]*/)?[a-z0-9]+ [A-Za-z][-A-Za-z0-9]*", f"{self.api_version} {self.kind}"
+        ):
+            return "its apiVersion or kind is not a plain name"
+        if why := _NEVER_WRITTEN.get((group_of(self.api_version), self.kind.lower())):
+            return why
+        if self.kind in _CLUSTER_SCOPED:
+            return IS_CLUSTER_SCOPED
+        if field := next((name for name in _NOT_IN_METADATA if name in raw.mapping("metadata")), ""):
+            return f"a profile cannot set metadata.{field}"
+        if label := next((key for key in (MANAGED_BY, PROFILE, ON_REMOVE) if key in texts["labels"]), ""):
+            return f"nsdash sets the label {label} itself"
+        if key := next(
+            (key for named in texts.values() for key, text in named.items() if not isinstance(text, str)), ""
+        ):
+            return f"the value of {key} needs quotes, since labels and annotations are text"
+        return ""
+
+
+IS_CLUSTER_SCOPED = "it is cluster-scoped, and a profile's objects are placed in the tenant"
+
+
+class TenantProfile(KubeObject):
+    # With no plural, discovery is asked first. So a CRD that is absent is not mistaken for a missing right.
+    kind = Kind(f"{GROUP}/v1alpha1", "TenantProfile", verbs=("get", "list", "watch"), crd=True)
+
+    generation: int
+    terms: list[Term]
+    keeps: bool
+    templates: list[Template]
+    problem: str = ""  # With the profile as a whole, which then selects nobody.
+
+    @classmethod
+    def read(cls, raw: Reader) -> Self:
+        terms, problem = _selector(raw)
+        on_remove, objects = raw.text("spec.onRemove") or "delete", raw.sequence("spec.objects")
+        if on_remove not in ("delete", KEEP):
+            problem = "spec.onRemove is neither delete nor keep"
+        if len(objects) > MOST_OBJECTS:
+            problem = f"it has more than {MOST_OBJECTS} objects"
+        if raw.invalid:
+            problem = f"{raw.invalid[0]} has the wrong type"
+        return cls(
+            generation=raw.number("metadata.generation"),
+            terms=terms,
+            keeps=on_remove == KEEP,
+            templates=[Template.read(each) for each in objects[:MOST_OBJECTS]],
+            problem=problem,
+        )
+
+    def selects(self, labels: Mapping[str, str]) -> bool:
+        return not self.problem and all(term.matches(labels) for term in self.terms)
+
+    @property
+    def selector(self) -> str:
+        return str(Selector(tuple(self.terms)))
+
+    @property
+    def version(self) -> str:
+        """Differs for each spec, also of a profile that was deleted and made again."""
+        return f"{self.uid[:8]}-{self.generation}"
+
+    @property
+    def problems(self) -> list[str]:
+        """Those that need no tenant to be seen."""
+        return [
+            *filter(None, [self.problem]),
+            *(f"{each.kind}/{each.name}: {each.problem}" for each in self.templates if each.problem),
+        ]
+
+
+def _selector(raw: Reader) -> tuple[list[Term], str]:
+    """Its terms, and what is wrong with it. Leaving out a term that cannot be read would select more."""
+    labels = raw.mapping("spec.namespaceSelector.matchLabels")
+    terms = [Term(key, (str(value),), False) for key, value in sorted(labels.items())]
+    for each in raw.each("spec.namespaceSelector.matchExpressions"):
+        values = tuple(map(str, each.sequence("values")))
+        takes_values, negated = _OPERATORS.get(each.text("operator"), (None, False))
+        if takes_values != bool(values) or not each.text("key"):
+            return [], "its selector needs a key, and either In or NotIn with values or Exists or DoesNotExist without"
+        terms.append(Term(each.text("key"), values, negated))
+    return terms, ""
+
+
+class QuotaUse(KubeObject):
+    """Of any ResourceQuota, whoever made it. It is only shown, so a change makes no work."""
+
+    kind = Kind("v1", "ResourceQuota", "resourcequotas", alias="QuotaUse")
+
+    hard: dict[str, str]
+    used: dict[str, str]
+
+    @classmethod
+    def read(cls, raw: Reader) -> Self:
+        return cls(hard=raw.mapping("status.hard"), used=raw.mapping("status.used"))

@@ -1,0 +1,89 @@
+"""Writes the chart's files that follow from the code, so that it cannot drift apart from `nsdash manifests`."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import django
+import yaml
+
+CHART = Path(__file__).with_name("chart")
+WRITTEN = "# Written by `make chart` from controller/. Do not edit.\n"
+VALUES = {
+    "RELEASE_NAMESPACE": "{{ .Release.Namespace }}",
+    "CONTROLLER_ACCOUNT": '{{ include "nsdash.name" . }}',
+    "FISSION_NAMESPACE": "{{ .Values.fission.namespace }}",
+    "FUNCTION_NAMESPACE": "{{ .Values.fission.functionNamespace }}",
+    "BUILDER_NAMESPACE": "{{ .Values.fission.builderNamespace }}",
+}
+RULES_FROM_VALUES = """\
+{{- if .Values.checkSecrets }}
+- apiGroups: ['']
+  resources: [secrets]
+  verbs: [list, watch]
+{{- end }}
+{{- range .Values.profileKinds }}
+- apiGroups: [{{ splitList "." . | rest | join "." | quote }}]
+  resources: [{{ splitList "." . | first | quote }}]
+  verbs: [get, create, patch, delete, list, watch]
+{{- end }}
+{{- with .Values.bindableRoles }}
+BINDING_RULES
+{{- end }}
+{{- range .Values.extraRules }}
+- {{ toJson . }}
+{{- end }}
+"""
+
+
+def render() -> dict[str, str]:
+    """By path in the chart."""
+    from controller.components import manifests
+    from controller.profiles import shipped
+
+    access = manifests.as_yaml(manifests.starter_access("RELEASE_NAMESPACE", "CONTROLLER_ACCOUNT"))
+    starter = _with_values(f"{access}---\n{shipped.starter_text('FISSION_NAMESPACE')}")
+    return {
+        "templates/rbac.yaml": WRITTEN + _with_values(_rbac()),
+        "templates/starter-profiles.yaml": f"{{{{- if .Values.starterProfiles }}}}\n{WRITTEN}{starter}{{{{- end }}}}\n",
+        "crds/tenantprofiles.yaml": WRITTEN + shipped.definition_text(),
+    }
+
+
+def _rbac() -> str:
+    from controller.components import manifests, rights
+    from controller.config import Config
+
+    config = Config(
+        fission_namespace="FISSION_NAMESPACE",
+        function_namespace="FUNCTION_NAMESPACE",
+        builder_namespace="BUILDER_NAMESPACE",
+    )
+    roles = manifests.tenant_roles()
+    objects = manifests.everything(config, "RELEASE_NAMESPACE", "CONTROLLER_ACCOUNT")
+    for each in objects:
+        if each["kind"] == "ClusterRole" and each not in roles:
+            each["rules"] = [*each["rules"], "RULES_FROM_VALUES"]
+        if each in roles:  # Tenants' bindings point at these, so they outlive an uninstall.
+            each["metadata"]["annotations"] = {"helm.sh/resource-policy": "keep"}
+            del each["metadata"]["labels"]  # Helm sets managed-by itself.
+    binding = yaml.safe_dump(rights.to_bind(["NAMES"]), default_flow_style=None).replace("[NAMES]", "{{ toJson . }}")
+    from_values = RULES_FROM_VALUES.replace("BINDING_RULES\n", binding)
+    return manifests.as_yaml(objects).replace("- RULES_FROM_VALUES\n", from_values)
+
+
+def _with_values(text: str) -> str:
+    for name in ("RELEASE_NAMESPACE", "CONTROLLER_ACCOUNT"):
+        text = text.replace(name, f'"{name}"')
+    for name, value in VALUES.items():
+        text = text.replace(name, value)
+    return text
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ |= {"DJANGO_SETTINGS_MODULE": "nsdash.settings", "NSDASH_DATA_DIR": folder}
+        django.setup()
+        for path, content in render().items():
+            (CHART / path).parent.mkdir(exist_ok=True)
+            (CHART / path).write_text(content)

@@ -1,0 +1,72 @@
+"""Whether each TenantProfile is valid, and nsdash may keep its objects in the tenants that it selects."""
+
+from controller.basics.text import counted, some
+from controller.components import Failure, permits, roles
+from controller.config import Config
+from controller.findings import Fix
+from controller.kube.client import KubeClient
+from controller.kube.errors import ApiError
+from controller.kube.kinds import project
+from controller.kube.objects import KubeNamespace
+from controller.kube.paths import Manifest, resource_path
+from controller.profiles.kinds import GROUP, TenantProfile
+from controller.profiles.wishes import to_edit, wishes_for
+from nsdash.doctor.check import APPLY, Check
+
+MOST_SAMPLES = 200
+
+
+async def examine(client: KubeClient, config: Config, tenants: list[KubeNamespace]) -> list[Check]:
+    kind = TenantProfile.kind
+    resource = await client.discovery.resource(kind.api_version, kind.api_kind)
+    if resource is None:
+        return [Check("profiles", "ok", "None, since their CRD is not installed. `nsdash manifests` has it.")]
+    try:
+        listed = await client.request("GET", resource_path(kind.api_version, resource.plural))
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return [
+            Check("profiles", "error", "nsdash may not read them, so no new tenant gets active.", Fix(command=APPLY))
+        ]
+    profiles = [seen for raw in listed["items"] if (seen := project(TenantProfile, raw))]
+    checks = [await _of_profile(client, config, profile, tenants) for profile in profiles]
+    if profiles and not config.observe and not await client.rights.allow("patch", f"{resource.plural}.{GROUP}/status"):
+        rule = roles.rule(GROUP, f"{resource.plural}/status", "patch")
+        checks.append(Check("profiles", "warning", "nsdash may not write their status.", permits.how_to_grant([rule])))
+    return checks or [Check("profiles", "ok", "There are none.")]
+
+
+async def _of_profile(
+    client: KubeClient, config: Config, profile: TenantProfile, tenants: list[KubeNamespace]
+) -> Check:
+    name, problems, rules = f"profile {profile.name}", list(profile.problems), []
+    for manifest in _samples(profile, tenants):
+        try:
+            permits.check_unreserved(manifest)
+            missing = await permits.missing_rules(client, manifest, writing=not config.observe)
+        except (permits.NotAllowed, Failure) as why:
+            problems.append(f"{manifest['kind']}/{manifest['metadata']['name']}: {str(why).rstrip('.')}")
+        else:
+            rules += [rule for rule in missing if rule not in rules]
+    if problems:
+        return Check(name, "error", f"{some(dict.fromkeys(problems))}.", to_edit(profile, "Correct the profile"))
+    if rules:
+        return Check(name, "error", f"nsdash may not {permits.in_words(rules)}.", permits.how_to_grant(rules))
+    return Check(name, "ok", f"nsdash may keep its {counted(len(profile.templates), 'object')}.")
+
+
+def _samples(profile: TenantProfile, tenants: list[KubeNamespace]) -> list[Manifest]:
+    """One object for each name and role that it comes to. While it selects nobody, its objects as they are written."""
+    found: dict[str, Manifest] = {}
+    for tenant in tenants:
+        for wish in wishes_for([profile], tenant):
+            if wish.manifest:
+                found.setdefault(f"{wish.title} {wish.manifest.get('roleRef')}", wish.manifest)
+    if found:
+        return list(found.values())[:MOST_SAMPLES]
+    return [
+        each.body | {"apiVersion": each.api_version, "kind": each.kind, "metadata": {"name": each.name}}
+        for each in profile.templates
+        if not each.problem and "${" not in str(each.body.get("roleRef"))
+    ]
