@@ -32,11 +32,13 @@ def release(lens: Lens, records: QuerySet[Namespace], confirmed_at: datetime | N
     done = actions.release(records, lens.principal.name, confirmed_at)
     receipt = receipts.Receipt("release", done.at)
     blocked = list(receipts.records(lens, receipt).filter(outcome=receipts.BLOCKED).order_by("name"))
-    causes = receipts.why(lens, receipt, blocked[:1])
-    catch = f"Not removed yet: {some([each.name for each in blocked])}. {causes[blocked[0].uid]}" if blocked else ""
-    if lens.stale and done.generations and not catch:
-        catch = "No removal starts while nsdash is stale."
-    return _report(done, "Released", "released", catch, receipt)
+    by_cause = defaultdict(list)
+    for record, cause in zip(blocked, receipts.why(lens, receipt, blocked).values(), strict=True):
+        by_cause[cause].append(record.name)
+    caveats = [f"Not removed yet: {some(names)}. {cause}" for cause, names in by_cause.items()]
+    if lens.stale and done.generations:
+        caveats.append("No removal starts while nsdash is stale.")
+    return _report(done, "Released", "released", " ".join(caveats), receipt)
 
 
 def pause(lens: Lens, records: QuerySet[Namespace], asked: Pause) -> Report:
@@ -85,7 +87,8 @@ def _generations(lens: Lens) -> dict[str, int]:
     return dict(lens.namespaces.exclude(phase=Phase.REMOVED).values_list("name", "generation"))
 
 
-def _report(done: Done, did: str, participle: str, catch: str = "", receipt: receipts.Receipt | None = None) -> Report:
+def _report(done: Done, did: str, participle: str, caveat: str = "", receipt: receipts.Receipt | None = None) -> Report:
+    """With a `caveat` it does not count as done in full, so a page keeps the note until it is dismissed."""
     count = len(done.generations)
     sentences = [f"{did} {counted(count, 'namespace')}." if count else f"Nothing was {participle}."]
     by_cause = defaultdict(list)
@@ -93,7 +96,7 @@ def _report(done: Done, did: str, participle: str, catch: str = "", receipt: rec
         by_cause[why].append(name)
     sentences += [f"Left alone ({why}): {some(names)}." for why, names in by_cause.items()]
     if not count and not done.skipped:
-        sentences.append("No namespace was among those asked for.")
-    in_full = bool(count) and not done.skipped and not catch
-    message = " ".join([*sentences, catch]).strip()
+        sentences.append("No namespace matches, or they no longer exist.")
+    in_full = bool(count) and not done.skipped and not caveat
+    message = " ".join([*sentences, caveat]).strip()
     return Report(message, in_full, done.generations, done.skipped, receipt if count else None)

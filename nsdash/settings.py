@@ -47,6 +47,8 @@ if PUBLIC_URL.origin:
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL.origin]  # A proxy may send its own name for nsdash as the Host.
 FORCE_SCRIPT_NAME = PUBLIC_URL.path or None
 SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{PUBLIC_URL.path}/"
+if PUBLIC_URL.path:  # Of two cookies with one name, Django would read another application's at the root.
+    SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "nsdash_sessionid", "nsdash_csrftoken"
 CSRF_FAILURE_VIEW = "nsdash.access.signin.csrf_failure"
 RATE_LIMIT = _env.get("NSDASH_RATE_LIMIT", parse.whole_number(0), 100)
 TRUSTED_PROXIES = list(parse.words(_env.get("NSDASH_TRUSTED_PROXIES", str, "127.0.0.1, ::1")))

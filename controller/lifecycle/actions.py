@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet, Value
 from django.utils import timezone
 
 from controller.basics.text import some, storable
@@ -36,7 +36,7 @@ class Done:
 
 @dataclass(frozen=True)
 class Pause:
-    """It may replace someone else's only by lasting longer, so that nobody's pause ends sooner than they asked."""
+    """It may replace someone else's only by lasting longer. Whoever holds a pause may also shorten it."""
 
     by: str
     reason: str
@@ -79,18 +79,19 @@ def release(records: QuerySet[Namespace], actor: str, confirmed_at: datetime | N
     A person confirmed it knowing why each was held. So with `confirmed_at`, one is spared if it has since
     begun to leave afresh, or got another hold.
     """
+    has_changed: Exists | Value = Value(False)
     if confirmed_at:
         news = Event.objects.filter(reason__in=(Happened.LEAVING, Happened.HELD), at__gt=confirmed_at)
-        records = records.annotate(has_news=Exists(news.filter(namespace=OuterRef("pk"))))
+        has_changed = Exists(news.filter(namespace=OuterRef("pk")))
 
-    def why_not(record: Namespace) -> str:
+    def why_not(record: Any) -> str:
         if record.phase in (Phase.REMOVING, Phase.TERMINATING):
             return f"already {record.phase}"
         if record.phase != Phase.LEAVING and not holds.has_held_objects(record):
             return "not leaving"
         if record.released:
             return "already released"
-        return "changed since you were asked" if getattr(record, "has_news", False) else ""
+        return "changed since you were asked" if record.has_changed else ""
 
     def update(batch: QuerySet[Namespace], now: datetime, priority: Priority) -> None:
         batch.filter(phase=Phase.LEAVING).update(released=True, remove_at=now, **holds.NO_HOLD)
@@ -104,7 +105,7 @@ def release(records: QuerySet[Namespace], actor: str, confirmed_at: datetime | N
         titles = sorted(title for title, _ in record.held_objects.values())
         return _entry(actor, Happened.RELEASED, f"These may be pruned now: {some(titles)}.", objects=titles)
 
-    return _act(records, why_not, update, entry_for)
+    return _act(records.annotate(has_changed=has_changed), why_not, update, entry_for)
 
 
 def pause(records: QuerySet[Namespace], asked: Pause) -> Done:
@@ -165,7 +166,8 @@ def _act(
             chosen = []
             # They are filtered and judged under the lock, since a record may have moved on.
             for record in needed.filter(uid__in=chunk):
-                if why := IS_REMOVED if record.phase == Phase.REMOVED else why_not(record):
+                why = IS_REMOVED if record.phase == Phase.REMOVED else why_not(record)
+                if why:
                     done.skipped[record.name] = why
                 else:
                     chosen.append(record)

@@ -121,6 +121,11 @@ class AccountAdmin(GrantAdmin, UserAdmin):
     def get_inlines(self, request: HttpRequest, obj: Any = None) -> Any:
         return () if obj and principal.is_from_provider(obj) else (ProfileInline,)
 
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None, *_: object, **__: object) -> bool:
+        """Deleting a disabled one would lift its ban, since the next sign-in makes it again."""
+        is_banned = obj is not None and principal.is_from_provider(obj) and not obj.is_active
+        return super().has_delete_permission(request) and not is_banned
+
     def get_formset_kwargs(self, request: HttpRequest, obj: Any, inline: Any, prefix: str) -> dict[str, Any]:
         arguments = super().get_formset_kwargs(request, obj, inline, prefix)
         if obj and obj.is_superuser:  # `createsuperuser` makes no profile.

@@ -7,6 +7,7 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
+from controller.lifecycle import holds
 from controller.models import ComponentStatus, Event, Finding, Health, Namespace
 from nsdash import acting
 from nsdash.api.auth import lens_of
@@ -58,9 +59,9 @@ class ReadOnly(admin.ModelAdmin):
 
 @admin.register(Namespace)
 class NamespaceAdmin(ReadOnly):
-    list_display = ("title", "phase", "shown_health", "served", "owner", "hold", "paused", "phase_since")
+    list_display = ("title", "phase", "shown_health", "served", "owner", "holds_in_words", "pause", "phase_since")
     list_filter = ("phase", HealthFilter, "served", "hold", "paused")
-    search_fields = ("name", "uid", "phase", "shown_health", "served", "owner", "hold")
+    search_fields = ("name", "uid", "phase", "shown_health", "served", "owner", "hold", "paused_by")
     ordering = ("name", "-first_seen")
     exclude = ("health",)
     readonly_fields = ("shown_health",)
@@ -80,6 +81,14 @@ class NamespaceAdmin(ReadOnly):
     @admin.display(description="Health", ordering="shown_health")
     def shown_health(self, record: Any) -> str:
         return badge(record.shown_health)
+
+    @admin.display(description="Hold")
+    def holds_in_words(self, record: Namespace) -> str:
+        return ", ".join(hold.reason for hold in holds.shown(record))
+
+    @admin.display(description="Paused", ordering="paused")
+    def pause(self, record: Namespace) -> str:
+        return badge("paused", f"by {record.paused_by}") if record.paused else ""
 
     def view_on_site(self, record: Namespace) -> str:
         return page_of(record)

@@ -48,7 +48,7 @@ class Session(APIKeyCookie):
     def authenticate(self, request: HttpRequest, key: str | None) -> Principal | None:
         principal = None if has_token(request) else _with_role(request, self._role)
         if principal and check_csrf(request):
-            raise HttpError(403, "The CSRF check failed. Send the csrftoken cookie's value as X-CSRFToken.")
+            raise HttpError(403, f"The CSRF check failed. Send the cookie {settings.CSRF_COOKIE_NAME} as X-CSRFToken.")
         return principal
 
 

@@ -26,15 +26,16 @@ router = Router(tags=["Control"], auth=OPERATOR)
 ONE, MANY = answers(Accepted, 202), answers(AcceptedMany, 202)
 
 Name = Annotated[str, StringConstraints(pattern=f"^{NAMESPACE_NAME.pattern}$")]
+Uid = Annotated[str, StringConstraints(pattern="^[-a-zA-Z0-9]{1,64}$")]
 ReceiptInPath = Annotated[str, Path(description="As a resync or a release gave it.")]
 
-SELECTORS = ("names", "namespaces", "phase", "all")
+SELECTORS = ("names", "namespaces", "uids", "phase", "all")
 SAY_ALL = 'To act on every namespace, send {"all": true}. Nothing was done.'
 _TERMS: dict[str, Any] = {"reason": "Maintenance", "expires_in": 900}
 
 
 class Selection(BaseModel):
-    """Namespaces by name or by phase. With neither, all of them. A null never means all."""
+    """Namespaces by name, UID or phase. With none of those, all of them. A null never means all."""
 
     # A misspelt field must not come to mean "all".
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"phase": "failed"}]})
@@ -44,6 +45,9 @@ class Selection(BaseModel):
         max_length=10_000,
         validation_alias=AliasChoices("names", "namespaces"),
         description="These namespaces. If one is unknown, nothing is done.",
+    )
+    uids: list[Uid] | None = Field(
+        default=None, max_length=10_000, description="The same by UID, which a later namespace of one's name lacks."
     )
     phase: Phase | None = Field(default=None, description="Those in this phase.")
     all: bool | None = Field(default=None, description="True for every namespace, in place of `names` or `phase`.")
@@ -62,18 +66,21 @@ class Selection(BaseModel):
 
     @property
     def everything(self) -> bool:
-        return self.names is None and self.phase is None
+        return self.names is None and self.uids is None and self.phase is None
 
     def records(self, lens: Lens) -> QuerySet[Namespace]:
         if self.all is not None and self.all != self.everything:
-            raise HttpError(422, "Give either `all` as true, or `names` or `phase`.")
+            raise HttpError(422, "Give either `all` as true, or `names`, `uids` or `phase`.")
         records = lens.namespaces.filter(phase=self.phase) if self.phase else lens.namespaces
-        if self.names is None:
-            return records if self.phase else records.exclude(phase=Phase.REMOVED)
-        known = lens.namespaces.filter(name__in=self.names).values_list("name", flat=True)
-        if unknown := set(self.names) - set(known):
-            raise HttpError(404, f"nsdash has no record of {some(sorted(unknown))}. Nothing was done.")
-        return records.filter(name__in=self.names)
+        if self.everything:
+            return records.exclude(phase=Phase.REMOVED)
+        for column, wanted in (("name", self.names), ("uid", self.uids)):
+            if wanted is not None:
+                among = {f"{column}__in": wanted}
+                if unknown := set(wanted) - set(lens.namespaces.filter(**among).values_list(column, flat=True)):
+                    raise HttpError(404, f"nsdash has no record of {some(sorted(unknown))}. Nothing was done.")
+                records = records.filter(**among)
+        return records
 
 
 class PauseTerms(BaseModel):
@@ -161,7 +168,9 @@ def release_many(request: HttpRequest, selection: Body[Selection | None] = None)
     """Unless they are named, only held namespaces are released; others keep their grace period."""
     lens, selection = lens_of(request), _given(request, selection, Selection)
     records = selection.records(lens)
-    return _accepted_many(acting.release(lens, records if selection.names else records.filter(holds.ANY)))
+    return _accepted_many(
+        acting.release(lens, records if selection.names or selection.uids else records.filter(holds.ANY))
+    )
 
 
 @router.post("/namespaces/{name}/pause", response=ONE)

@@ -35,7 +35,9 @@ def resync(
         raise typer.BadParameter("give names, or --failed, or --all")
     answer = request("POST", "/resync", {"phase": "failed"} if failed else _selection(names, everything))
     if sys.stdout.isatty() if wait is None else wait:
-        _follow(answer, form, timeout)
+        outcome = _follow(answer, form, timeout)
+        if outcome.get("failed") or answer.get("skipped"):
+            raise typer.Exit(FAILED)
     else:
         _report(answer, form)
 
@@ -69,14 +71,17 @@ def resume(
 def release(
     names: Names = None,
     everything: Annotated[bool, typer.Option("--all", help="Every held removal.")] = False,
-    wait: Annotated[bool, typer.Option("--wait", help="Follow it until they are removed.")] = False,
+    wait: Annotated[bool, typer.Option("--wait", help="Follow it to the end, and exit 1 if any stays.")] = False,
     timeout: Timeout = 600,
     form: Output = Format.TABLE,
 ) -> None:
     """Let leaving namespaces be removed now, whatever holds them."""
     answer = request("POST", "/release", _selection(names, everything))
     if wait:
-        _follow(answer, form, timeout)
+        outcome = _follow(answer, form, timeout)
+        left_alone = set(answer.get("skipped", {}).values()) - {"already removed"}
+        if outcome.get("failed") or outcome.get("blocked") or left_alone:
+            raise typer.Exit(FAILED)
     else:
         _report(answer, form)
 
@@ -94,11 +99,11 @@ def _report(answer: dict[str, Any], form: Format) -> None:
         line(answer.get("message") or f"Accepted for {counted(answer['count'], 'namespace')}.")
 
 
-def _follow(answer: dict[str, Any], form: Format, timeout: float) -> None:
-    """Report the outcome, and exit 1 unless each one succeeded or is blocked on purpose."""
+def _follow(answer: dict[str, Any], form: Format, timeout: float) -> dict[str, Any]:
+    """Wait for the outcome, report it and return it. It is empty if the action touched nothing."""
     if not answer["count"]:
         _report(answer, form)
-        return
+        return {}
     if "receipt" not in answer:
         raise CommandError("It was accepted, but this server is too old to say how it ends.", FAILED)
     deadline = time.monotonic() + timeout
@@ -116,5 +121,4 @@ def _follow(answer: dict[str, Any], form: Format, timeout: float) -> None:
             output.warn(f"Left alone ({why}): {name}.")
     if outcome["waiting"]:
         raise CommandError(f"Timed out, with {counted(outcome['waiting'], 'namespace')} still waiting.", FAILED)
-    if outcome["failed"]:
-        raise typer.Exit(FAILED)
+    return dict(outcome)

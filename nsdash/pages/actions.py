@@ -23,6 +23,7 @@ from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
 from nsdash.pages.namespaces import filters_of
 from nsdash.reading import Lens, confirmations, receipts, search
+from nsdash.reading.lens import Row
 from nsdash.web.http import refusal, safe_address
 
 ACTIONS = ("resync", "pause", "resume", "release")
@@ -45,16 +46,10 @@ def matching(request: HttpRequest, principal: Principal) -> HttpResponse:
 def confirm(request: HttpRequest, principal: Principal) -> HttpResponse:
     if not principal.may_operate:
         return refusal(403, NOT_AN_OPERATOR)
-    lens = Lens(principal)
     try:
-        action, everything = _action(request), _is_for_everything(request, principal)
-        question = confirmations.of(lens, action, lens.namespaces.none() if everything else _selected(request, lens))
+        return _ask(request, _question(request, Lens(principal)))
     except ValueError as error:
         return refusal(400, str(error))
-    if everything:
-        question |= {"everything": True, "total": lens.namespaces.exclude(phase=Phase.REMOVED).count()}
-    context = {"confirmation": question, "next": safe_address(request, request.headers.get("Referer", ""))}
-    return render(request, "actions/question.html" if _by_script(request) else "actions/page.html", context)
 
 
 @require_POST
@@ -62,8 +57,13 @@ def confirm(request: HttpRequest, principal: Principal) -> HttpResponse:
 def act(request: HttpRequest, principal: Principal) -> HttpResponse:
     if not principal.may_operate:
         return refusal(403, NOT_AN_OPERATOR)
+    lens = Lens(principal)
     try:
-        report = _perform(request, Lens(principal))
+        if _action(request) == "resume" and "confirmed_at" not in request.POST:
+            question = _question(request, lens)
+            if any(row["waits_to_delete"] for row in question["rows"]):  # Then a resume is as final as a release.
+                return _ask(request, question)
+        report = _perform(request, lens)
     except ValueError as error:
         return refusal(400, str(error))
     if _by_script(request):
@@ -90,6 +90,18 @@ def flash(request: HttpRequest, report: acting.Report) -> None:
         address = f"{reverse('namespaces')}?receipt={report.receipt}"
         message = format_html('{} <a href="{}">See the outcome</a>', message, address)
     messages.add_message(request, messages.INFO if report.in_full else messages.WARNING, message)
+
+
+def _question(request: HttpRequest, lens: Lens) -> Row:
+    action = _action(request)
+    if _is_for_everything(request, lens.principal):
+        return confirmations.of_everything(lens, action)
+    return confirmations.of(lens, action, _selected(request, lens))
+
+
+def _ask(request: HttpRequest, question: Row) -> HttpResponse:
+    context = {"confirmation": question, "next": safe_address(request, request.headers.get("Referer", ""))}
+    return render(request, "actions/question.html" if _by_script(request) else "actions/page.html", context)
 
 
 def _perform(request: HttpRequest, lens: Lens) -> acting.Report:

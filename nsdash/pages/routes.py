@@ -9,7 +9,7 @@ from nsdash.pages.rendering import choice, page, paginate
 from nsdash.reading import Lens, routes
 from nsdash.reading.explain import explain, explain_named
 from nsdash.reading.lens import Row
-from nsdash.reading.trigger_states import TriggerStates
+from nsdash.reading.trigger_states import TriggerStates, to_broken_functions
 from nsdash.typed_url import read_request
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
@@ -21,13 +21,17 @@ def table(request: HttpRequest, principal: Principal) -> HttpResponse:
     lens = Lens(principal)
     url, method = request.GET.get("url", "").strip(), choice(request, "method", METHODS) or "GET"
     q, problems = request.GET.get("q", ""), bool(request.GET.get("problems"))
-    paged = paginate(request, routes.select(lens, q=q, problems=problems, unrouted=bool(q.strip())))
+    if q.strip().lower() in ("broken", "function broken"):  # As the table prints that state.
+        found = routes.select(lens).filter(pk__in=to_broken_functions(lens))
+    else:
+        failing = to_broken_functions(lens) if problems else ()
+        found = routes.select(lens, q=q, problems=problems, unrouted=bool(q.strip()), failing=failing)
+    paged = paginate(request, found)
     rows = [routes.row(lens, route.as_row()) for route in paged]
     states = TriggerStates(lens, {row["namespace"] for row in rows})
     context = {
         "paged": paged,
         "routes": [row | {"look": states.of_route(row)} for row in rows],
-        "problem_count": routes.select(lens, problems=True).count(),
         "unordered": not lens.install.orders_routes,
         "methods": METHODS,
         "asked": {"url": url, "method": method, "q": q, "problems": problems},

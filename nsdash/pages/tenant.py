@@ -1,5 +1,7 @@
 """The page of one namespace."""
 
+from collections import defaultdict
+
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
@@ -32,6 +34,8 @@ def detail(request: HttpRequest, principal: Principal, name: str) -> HttpRespons
     changes = plan.rows(lens, lens.namespaces.filter(uid=record.uid)) if record.phase == Phase.LEAVING else []
     context = {
         "ns": shown,
+        "released": record.released,
+        "causes": _by_cause(shown["findings"]),
         "events": lens.events.filter(namespace=record)[:TIMELINE],
         "namesakes": lens.namespaces.filter(name=name).exclude(uid=record.uid).order_by("-first_seen")[:TIMELINE],
         "going": [change for change in changes if change["action"] == "delete"],
@@ -40,6 +44,14 @@ def detail(request: HttpRequest, principal: Principal, name: str) -> HttpRespons
     if record.phase in MANAGED:
         context |= _fission(request, lens, record, shown)
     return page(request, lens, "namespaces/detail.html", context)
+
+
+def _by_cause(findings: list[Row]) -> list[tuple[Row, list[Row]]]:
+    """The first of each cause, and the others. One lost Package can be a finding for each of 500 functions."""
+    groups = defaultdict(list)
+    for finding in findings:
+        groups[finding["severity"], finding["reason"]].append(finding)
+    return [(first, others) for first, *others in groups.values()]
 
 
 def _fission(request: HttpRequest, lens: Lens, record: Namespace, shown: Row) -> Row:

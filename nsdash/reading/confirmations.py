@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from django.conf import settings
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from controller.basics.text import counted, some
 from controller.config import Strategy
@@ -35,6 +35,19 @@ def of(lens: Lens, action: str, records: QuerySet[Namespace]) -> Row:
     }
 
 
+def of_everything(lens: Lens, action: str) -> Row:
+    """For a resume, it lists the namespaces where nothing but that pause keeps something from being deleted."""
+    waiting = []
+    if action == "resume":
+        going = Q(phase__in=(Phase.LEAVING, Phase.REMOVING)) | Q(released_objects__isnull=False)
+        waiting = [_row(record) for record in lens.namespaces.filter(going, paused=False).order_by("name")]
+    return of(lens, action, lens.namespaces.none()) | {
+        "everything": True,
+        "total": lens.namespaces.exclude(phase=Phase.REMOVED).count(),
+        "rows": [row for row in waiting if row["waits_to_delete"]],
+    }
+
+
 def _concerns(action: str, record: Namespace) -> bool:
     if action == "release":
         return holds.has_held_objects(record) or (record.phase == Phase.LEAVING and not record.released)
@@ -48,7 +61,9 @@ def _row(record: Namespace) -> Row:
         "owner": record.owner,
         "holds": holds.shown(record),
         "pause": pause_of(record),
-        "only_paused": record.phase == Phase.REMOVING or (leaving and not record.hold),
+        "waits_to_delete": record.phase == Phase.REMOVING
+        or (leaving and not record.hold)
+        or bool(record.released_objects),
     }
 
 

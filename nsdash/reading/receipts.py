@@ -73,6 +73,7 @@ def summary(lens: Lens, receipt: Receipt) -> Row | None:
         "action": receipt.action,
         "total": total,
         **counts,
+        "finished": total - counts[WAITING],
         "with_errors": with_errors,
         "message": _in_words(lens, receipt, concerned, counts, with_errors),
         "problems": [{"name": each.name, "outcome": each.outcome, "message": causes[each.uid]} for each in troubled],
@@ -92,7 +93,7 @@ def why(lens: Lens, receipt: Receipt, found: list[Any]) -> dict[str, str]:
         if record.outcome == FAILED and (status := failures.get(record.uid)):
             causes[record.uid] = f"{status.component}: {status.reason}. {status.message}"
         elif receipt.action == "resync":
-            causes[record.uid] = held_back.get(record.uid, f"It is {record.phase}, so nothing was checked.")
+            causes[record.uid] = held_back.get(record.uid, _why_unchecked(record, receipt))
         else:
             causes[record.uid] = _why_it_stays(lens, record)
     return causes
@@ -126,6 +127,12 @@ def _of_release(lens: Lens, receipt: Receipt, asked: QuerySet[Event]) -> Case:
         When(~Q(phase=Phase.LEAVING) & Q(_has(_FAILING)), then=Value(FAILED if may_write else BLOCKED)),
         default=Value(WAITING if may_write else BLOCKED),
     )
+
+
+def _why_unchecked(record: Namespace, receipt: Receipt) -> str:
+    if record.phase_since > receipt.at:
+        return f"It has been {record.phase} since after that resync."
+    return f"It is {record.phase}, so nothing was checked."
 
 
 def _why_it_stays(lens: Lens, record: Namespace) -> str:

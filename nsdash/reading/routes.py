@@ -1,6 +1,7 @@
 """The route table."""
 
 import re
+from collections.abc import Collection
 
 from django.db.models import Q, QuerySet, TextField, Value
 from django.db.models.functions import Concat
@@ -12,12 +13,21 @@ from nsdash.reading.lens import Lens, Row, fields
 
 
 def select(
-    lens: Lens, *, namespace: str = "", q: str = "", problems: bool = False, unrouted: bool = False
+    lens: Lens,
+    *,
+    namespace: str = "",
+    q: str = "",
+    problems: bool = False,
+    unrouted: bool = False,
+    failing: Collection[int] = (),
 ) -> QuerySet[Route]:
-    """The table in order of precedence. `problems` and `unrouted` also give triggers that got no place in it."""
+    """The table in order of precedence. `problems` and `unrouted` also give triggers that got no place in it.
+
+    `failing` are the keys of sound triggers that count as problems all the same.
+    """
     routes = lens.principal.visible(Route.objects.all())
     if problems:
-        routes = routes.exclude(problem="")
+        routes = routes.filter(~Q(problem="") | Q(pk__in=failing))
     elif not unrouted:
         routes = routes.filter(live=True)
     if namespace:
@@ -28,7 +38,7 @@ def select(
 
 
 def _search(routes: QuerySet[Route], text: str) -> QuerySet[Route]:
-    """Whatever the table prints, in the form that it prints it."""
+    """Its address, its trigger, its function or its own problem, in the form that the table prints it."""
     printed = routes.alias(
         address=Concat("host", "path", output_field=TextField()),
         title=Concat("namespace", Value("/"), "trigger", output_field=TextField()),

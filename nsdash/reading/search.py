@@ -1,12 +1,13 @@
 """Which namespaces a list means. The page and the API share these filters."""
 
+import re
 from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
 
 from controller.findings import HoldReason, Reason
 from controller.lifecycle import holds
-from controller.models import Finding, Namespace, Phase
+from controller.models import Finding, Health, Namespace, Phase
 from nsdash.reading import profiles, receipts
 from nsdash.reading.lens import Lens
 
@@ -18,7 +19,7 @@ class Filters:
     phase: str = ""
     health: str = ""
     name: str = ""  # Part of it.
-    text: str = ""  # Part of anything that the list prints of it.
+    text: str = ""  # Part of its name, owner, reasons, holds or pause; or its whole phase or health.
     reason: str = ""
     severity: str = ""
     paused: bool | None = None
@@ -74,6 +75,7 @@ def _with_cause(lens: Lens, reason: str, severity: str) -> Q:
 
 
 def _printed(lens: Lens, text: str) -> Q:
+    text = re.sub(r"^(held:|paused by) ", "", text, flags=re.IGNORECASE)
     word = text.replace(" ", "").lower()  # The overview writes RouteConflict as "Route conflict".
     matching = Q(name__contains=text.lower()) | Q(owner__icontains=text)
     matching |= Q(pause_reason__icontains=text) | Q(paused_by__icontains=text)
@@ -83,5 +85,7 @@ def _printed(lens: Lens, text: str) -> Q:
     for hold in HoldReason:
         if word in hold.lower():
             matching |= holds.having(hold)
+    if word in Health.values:
+        matching |= Q(uid__in=lens.with_health(lens.namespaces).filter(shown_health=word).values("uid"))
     whole_words = {"paused": Q(paused=True), "held": holds.ANY}
     return matching | whole_words.get(word, Q(phase=word))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from controller.fission.judges.verdicts import FunctionState
 from controller.fission.names import ServiceName
-from controller.models import ComponentStatus, Finding, Namespace, State
+from controller.models import ComponentStatus, Finding, Namespace, Route, State
 from controller.models.states import MANAGED
 from nsdash.reading import namespaces
 from nsdash.reading.lens import Lens, Row
@@ -18,6 +18,7 @@ class Look(NamedTuple):
     message: str = ""
 
 
+MOST_TENANTS, MOST_ROUTES = 2000, 20_000  # Bounds on the search for routes to broken functions.
 ON_THE_WAY = ("accounts", "tenancy", "router")
 UNKNOWN = Look("unknown", "unknown")
 
@@ -84,3 +85,14 @@ class TriggerStates:
                 if function["state"] == state:
                     return Look(shown, f"function {state}", f"Function {name}: {function['message']}")
         return sound
+
+
+def to_broken_functions(lens: Lens) -> list[int]:
+    """The keys of routes that lead to one."""
+    statuses = lens.principal.visible(ComponentStatus.objects.filter(broken__gt=0, component__startswith="executor."))
+    broken: defaultdict[str, set[str]] = defaultdict(set)
+    for name, details in statuses.order_by("namespace__name").values_list("namespace__name", "details")[:MOST_TENANTS]:
+        functions = (details or {}).get("functions", ())
+        broken[name] |= {each["name"] for each in functions if each["state"] == FunctionState.BROKEN}
+    routes = Route.objects.filter(namespace__in=broken, live=True).values_list("pk", "namespace", "functions")
+    return [key for key, name, functions in routes if not broken[name].isdisjoint(functions)][:MOST_ROUTES]

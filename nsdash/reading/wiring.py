@@ -3,12 +3,15 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from controller.fission.install import Served
 from controller.fission.objects import BuildStatus, Environment, Executor, Function, Package, Reference
 from controller.kube.kinds import Availability, decode
 from controller.models import ClusterObject
 from nsdash.reading.lens import Lens, Row
 from nsdash.reading.trigger_states import UNKNOWN, Look
 from nsdash.tones import rank_of
+
+_NOT_SERVED = Look("removed", "not served", "Fission does not serve this namespace.")
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ def chains(lens: Lens, tenant: Row, routes: list[Row]) -> list[Chain]:
 class _Parts:
     def __init__(self, lens: Lens, tenant: Row) -> None:
         self._lens, self._namespace = lens, tenant["name"]
+        self._is_served = tenant["served"] != Served.NO
         kinds = [each.kind.name for each in (Function, Package, Environment)]
         stored: defaultdict[str, dict[str, str]] = defaultdict(dict)
         rows = ClusterObject.objects.filter(namespace=self._namespace, kind__in=kinds)
@@ -74,7 +78,7 @@ class _Parts:
         if (verdict := self._verdicts.get(name)) and not self._lens.stale:
             look = Look(verdict["state"], verdict["state"], verdict["message"])
             if verdict["state"] != "broken":
-                look = self._at_fault(function.title) or look
+                look = self._at_fault(function.title) or (look if self._is_served else _NOT_SERVED)
         part = Part("Function", name, look, function.executor)
         if function.executor == Executor.CONTAINER:
             return Chain(part, triggers)

@@ -1,5 +1,4 @@
 from collections.abc import Callable
-from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -19,7 +18,7 @@ def unauthorized() -> JsonResponse:
 
 def is_own_origin(origin: str, host: str) -> bool:
     """Whether a browser's Origin header names nsdash. Behind a proxy, the Host may be another name."""
-    return bool(origin) and (urlsplit(origin).netloc == host or origin == settings.PUBLIC_URL.origin)
+    return bool(origin) and origin in (f"http://{host}", f"https://{host}", settings.PUBLIC_URL.origin)
 
 
 def safe_address(request: HttpRequest, address: str) -> str:

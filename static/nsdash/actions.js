@@ -6,22 +6,23 @@ import { clearSelection, hasHiddenSelection, selection } from "./selection.js";
 
 const dialog = document.getElementById("dialog");
 const sending = new Set();
-let aboutSelection = false; // Whether the open question is about the selected rows.
 
-function ask(html) {
+function ask(html, form) {
   dialog.innerHTML = html;
+  dialog.firstElementChild.dataset.clears = form.dataset.clears ?? "";
   dialog.showModal();
 }
 
-function refuse(text) {
-  const inDialog = dialog.open && document.getElementById("refusal");
+// An answer can come late, so it touches the dialog only if its own form is still the one in there.
+function refuse(text, form) {
+  const inDialog = dialog.contains(form) && document.getElementById("refusal");
   if (inDialog) Object.assign(inDialog, { textContent: text, hidden: false });
   else say(text, "bad");
 }
 
-function report({ detail, in_full: inFull, follow: outcome }) {
-  dialog.close();
-  if (aboutSelection) clearSelection();
+function report({ detail, in_full: inFull, follow: outcome }, form) {
+  if (dialog.contains(form)) dialog.close();
+  if (form.dataset.clears) clearSelection();
   if (!outcome || !inFull) say(detail, inFull ? "good" : "warn");
   if (outcome) follow(outcome, inFull ? detail : undefined);
 }
@@ -30,16 +31,16 @@ async function send(form, button) {
   const body = new URLSearchParams(new FormData(form, button));
   // getAttribute, because a field named "action" hides the form's own property.
   let address = button?.getAttribute("formaction") ?? form.getAttribute("action");
-  if (!dialog.contains(form)) aboutSelection = "selection" in form.dataset;
   if ("selection" in form.dataset) {
     body.set("uid", (await selection()).join(","));
     if (hasHiddenSelection()) address = form.dataset.confirm; // Nothing happens to a row that was not seen.
   }
   const response = await fetch(address, { method: "POST", body, headers: { "HX-Request": "true" } });
-  if (response.headers.get("Content-Type").startsWith("text/html")) return ask(await response.text());
-  const answer = await response.json();
-  if (response.ok) report(answer);
-  else refuse(answer.detail);
+  const isQuestion = response.ok && !response.redirected && response.headers.get("Content-Type").startsWith("text/html");
+  if (isQuestion) return ask(await response.text(), form);
+  const answer = await response.json(); // A proxy's own error page throws here.
+  if (response.ok) report(answer, form);
+  else refuse(answer.detail, form);
 }
 
 export async function act(form, button) {
@@ -47,7 +48,7 @@ export async function act(form, button) {
   if (sending.has(what)) return;
   sending.add(what);
   clearNotes();
-  await send(form, button).catch(() => refuse("nsdash did not confirm that. Check the history before you try again."));
+  await send(form, button).catch(() => refuse("nsdash did not confirm that. Check the history before you try again.", form));
   sending.delete(what);
   refresh();
 }

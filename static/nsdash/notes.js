@@ -59,11 +59,11 @@ export async function follow(address, text = "Looking for the outcome…") {
     const started = performance.now();
     const seen = document.hidden ? undefined : await look(address, note).catch(() => undefined);
     if (seen) note.className = `note ${seen.tone}`;
-    if (seen?.tone === "good") {
-      followed.delete(address);
+    if (seen?.tone === "good" || seen?.tone === "warn") {
+      followed.delete(address); // Only what is under way or has failed comes along to the next page.
       remember();
-      return setTimeout(() => note.remove(), FADES_AFTER);
     }
+    if (seen?.settled) return setTimeout(() => note.remove(), FADES_AFTER);
     const gap = Math.max(seen?.tone === "busy" ? 400 : 2500, 3 * (performance.now() - started));
     await new Promise((resolve) => setTimeout(resolve, gap));
   }

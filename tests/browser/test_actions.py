@@ -166,8 +166,28 @@ def test_under_a_global_pause_resume_and_release_say_why_nothing_moves(page, clu
     page.get_by_role("button", name="Release selected").click()
     page.locator("#confirm").click()
     expect(page.locator("#progress")).to_contain_text("The release of stay-00 is blocked.")
+    assert [app.run("release", each, "--wait").returncode for each in (name, "default")] == [1, 1]
     page.locator("#paused-everything").get_by_role("button", name="Resume").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Only the pause holds its removal back")
+    page.locator("#confirm").click()
     expect(page.locator("#progress")).to_contain_text("Removed stay-00.")
+
+
+def test_a_late_answer_leaves_another_dialog_alone_and_a_proxys_error_is_no_question(page, cluster, app):
+    first, second = onboard(cluster, app, "late", 2)
+    visit(page, "/namespaces/?q=late-")
+    waiting = []
+    page.route("**/actions/", lambda route: waiting.append(route), times=1)
+    page.get_by_role("row").filter(has_text=first).get_by_role("button", name="Resync").click()
+    page.get_by_label(f"Select {second}").check()
+    page.get_by_role("button", name="Pause").click()
+    page.get_by_role("dialog").get_by_label("Reason").fill("Half a thought")
+    waiting[0].continue_()
+    expect(page.locator("#progress")).to_contain_text(f"Resynced {first}")
+    expect(page.locator("#selected")).to_have_text("1 selected")
+    page.route("**/actions/", lambda route: route.fulfill(status=502, content_type="text/html", body="<h1>502</h1>"))
+    page.locator("#confirm").click()
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("Check the history")
 
 
 def test_actions_work_with_no_script(browser, cluster, app, page):

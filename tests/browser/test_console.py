@@ -92,7 +92,7 @@ def test_the_routes_page_explains_a_url_and_keeps_markup_as_text(page, cluster):
     page.keyboard.press("Enter")
     expect(page.locator("#explanation")).to_contain_text("The first broken link is: package")
     page.get_by_label("Only problems").check()
-    expect(page.locator("#table tbody tr")).to_have_count(3)
+    expect(page.locator("#table tbody tr")).to_have_count(4)
 
 
 def test_an_export_has_the_filters_that_were_just_typed_and_history_has_exact_times(page):
@@ -158,6 +158,9 @@ def test_a_tenant_with_500_functions_stays_usable(page, cluster, app):
     assert page.evaluate("document.documentElement.scrollHeight") < 3500
     page.get_by_label("Search functions").fill("f497")
     expect(functions).to_have_text(["f497"])
+    cluster.delete("Package", "hello", "large")
+    expect(page.locator("#findings summary")).to_contain_text("499 more of this cause")
+    assert page.evaluate("document.getElementById('functions').offsetTop") < 800
     assert never_reloaded(page)
 
 

@@ -44,6 +44,12 @@ def visitor(browser, site):
 
     def new():
         contexts.append(browser.new_context(base_url=f"{site.url}/"))
+        # Another application has the root of this host.
+        others = [
+            {"name": name, "value": "x" * 32, "url": site.url.removesuffix("nsdash")}
+            for name in ("sessionid", "csrftoken")
+        ]
+        contexts[-1].add_cookies(others)
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on("response", lambda response: response.status == 404 and problems.append(response.url))
@@ -81,7 +87,7 @@ def test_a_team_sees_the_namespaces_that_carry_its_label_and_follows_that_live(s
     cluster.label("cart", "blog-team", "example.com/team")
     expect(names(page)).to_have_text(["shop"], timeout=8000)
 
-    [cookie] = [each for each in page.context.cookies(site.url + "/") if each["name"] == "sessionid"]
+    [cookie] = [each for each in page.context.cookies(site.url + "/") if each["name"] == "nsdash_sessionid"]
     assert cookie["path"] == "/nsdash/" and 3000 < cookie["expires"] - time.time() <= 3600
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_label("Password")).to_be_visible()

@@ -44,7 +44,8 @@ def test_the_api_answers_json_even_to_a_browser(as_user):
 
 @pytest.mark.parametrize("path", ["/logout/", "/admin/logout/"])
 @pytest.mark.parametrize(
-    ("origin", "ends"), [("http://localhost", True), ("http://other.example", False), ("null", False)]
+    ("origin", "ends"),
+    [("http://localhost", True), ("http://other.example", False), ("null", False), ("http://[", False)],
 )
 def test_signing_out_with_an_outdated_form_works_only_from_our_own_page(as_user, path, origin, ends):
     client = as_user("operator")

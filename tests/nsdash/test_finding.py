@@ -52,6 +52,8 @@ def varied(fleet):
         ("search=stillserved", "twice"),
         ("search=disk+AUDIT", "calm"),
         ("search=zed", "calm"),
+        ("search=Held:+MassRemoval", "held twice"),
+        ("search=error", "hidden-tenant mine"),
         ("search=paused", "calm"),
         ("search=leaving", "held twice"),
         ("search=team-c", "calm"),
@@ -90,6 +92,7 @@ def test_a_holds_reason_and_the_way_back_are_shown(as_user, varied, path):
         ("absent", "lost"),
         ("shop.example/cart", "hosted"),
         ("https://SHOP.example/cart", "hosted"),
+        ("function broken", "hosted t t"),
         ('"', ""),
     ],
 )

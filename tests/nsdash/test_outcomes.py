@@ -115,6 +115,30 @@ def test_a_release_is_followed_to_its_end(operator, fleet):
     fleet.advance(5)
     fleet.dispatch()
     assert outcome(operator, answer)[1]["message"] == "Removed 1 of 2; 1 blocked."
+    fleet.set("mine")
+    assert outcome(operator, answer)[0] == {"succeeded": 1, "blocked": 1}, "Onboarding it again undoes no release"
+
+
+@pytest.mark.parametrize("scope", ["own", "everything"])
+def test_rule_19_a_resume_that_would_start_a_removal_asks_first(as_user, operator, fleet, scope):
+    post(operator, "/namespaces/mine/pause" if scope == "own" else "/pause")
+    fleet.set("mine", {})
+    form = {"action": "resume"} | ({"uid": fleet.record("mine").uid} if scope == "own" else {"everything": "yes"})
+    browser = as_user("operator")
+    question = browser.post("/actions/", form).text
+    assert "<strong>mine</strong>" in question and "nsdash deletes its objects there" in question
+    assert not Event.objects.filter(reason="Resumed").exists()
+    assert browser.post("/actions/", form | {"confirmed_at": ""}).status_code == 302
+    assert Event.objects.filter(reason="Resumed").exists()
+
+
+def test_the_api_can_release_exactly_the_uids_that_were_looked_at(operator, fleet):
+    for name in ("mine", "hidden-tenant"):
+        fleet.set(name, {})
+    assert list(post(operator, "/release", uids=[fleet.record("mine").uid])["generations"]) == ["mine"]
+    assert post(operator, "/release", uids=[])["count"] == 0
+    for body, status in (({"uids": None}, 422), ({"uids": ["unknown"]}, 404), ({"uids": [], "all": True}, 422)):
+        assert operator.post("/api/v1/release", body, "application/json").status_code == status
 
 
 def test_rule_20_nothing_done_is_said_with_the_cause(operator):

@@ -95,6 +95,7 @@ def test_a_name_at_the_provider_takes_over_no_account(sso, as_user):
     admin.post(f"/admin/auth/user/{first.pk}/change/", {"username": "root"})
     first.refresh_from_db()
     assert (first.username, first.is_active) == ("sso:admin", False)
+    assert admin.post(f"/admin/auth/user/{first.pk}/delete/", {"post": "yes"}).status_code == 403
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def _in_order(view: TenantView, function: Function, link: Link, verdict: Verdict
         doubt = verdict.unchecked[0]
         return Check(link, True, f"Function {function.name} exists. {doubt.message}", Fix.of(doubt.fix), verified=False)
     if link == Link.FUNCTION:
-        return Check(link, True, f"Function {function.name} is in order.")
+        return Check(link, True, f"Function {function.name} exists, and its spec is valid.")
     if function.executor == Executor.CONTAINER:
         return Check(link, True, "A container function needs none.")
     if link == Link.ENVIRONMENT:

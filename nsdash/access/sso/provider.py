@@ -19,6 +19,7 @@ from controller.basics.text import one_line, storable
 from nsdash.access.sso.config import SsoConfig
 
 TIMEOUT = 5
+TURN_COMES_WITHIN = 1
 CLOCK_SKEW = 30
 MOST_GROUPS = 1000
 # Anyone can start a sign-in, so a provider that hangs may hold only half of the page threads.
@@ -97,7 +98,7 @@ def _names(groups: Any) -> list[str]:
 
 @contextmanager
 def _client(config: SsoConfig) -> Iterator[Any]:
-    if not _turns.acquire(blocking=False):
+    if not _turns.acquire(timeout=TURN_COMES_WITHIN):
         raise SignInFailed("Too many sign-ins are waiting for the provider. Try again in a moment.", 503)
     try:
         yield OAuth().register(

@@ -62,6 +62,8 @@ def callback(request: HttpRequest) -> HttpResponse:
         response: HttpResponse = redirect(flow.going_to)
     except SignInFailed as failure:
         response = _refuse(request, failure, flow.going_to)
+        if failure.status == 503:  # The code may be unused, and then reloading the page finishes the sign-in.
+            return response
     response.delete_cookie(COOKIE + flow.state, reverse("sso-callback"))
     return response
 
