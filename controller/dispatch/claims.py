@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from controller.config import Config
 from controller.database import signals
 from controller.database.db import chunks, save_all, writing
-from controller.dispatch.jobs import Job
+from controller.dispatch.jobs import Job, is_narrow
 from controller.lifecycle import queue
 from controller.lifecycle.records import load_statuses
 from controller.lifecycle.snapshots import load_snapshots
@@ -34,7 +34,12 @@ def claim(config: Config, now: datetime) -> list[Job]:
         save_all(records, key=("uid",))
         if len(records) == BATCH:
             signals.wake_workers()
-    statuses = load_statuses(records)
+    narrow = {
+        record.uid: started.due_part
+        for record, started in zip(records, rounds, strict=True)
+        if is_narrow(record, started, _read_only(record, cluster, config))
+    }
+    statuses = load_statuses(records, narrow)
     snapshots = load_snapshots(records, cluster, config, now)
     return [
         Job(record, statuses[record.uid], snapshot, started, _read_only(record, cluster, config))

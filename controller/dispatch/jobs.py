@@ -44,17 +44,22 @@ class Job:
         return Purpose.of(self.record)
 
     @property
+    def is_narrow(self) -> bool:
+        """It is for one component, so `statuses` lacks the others that are at rest."""
+        return is_narrow(self.record, self.round, self.read_only)
+
+    @property
     def may_remove(self) -> bool:
         return self.purpose == Purpose.DETACH and (self.record.gone or not self.read_only)
 
     def to_run(self, components: Mapping[str, Component], now: datetime) -> list[Component]:
         if self.purpose == Purpose.ATTACH:
             # With writes blocked all run together, so that each can see which objects are being held back.
-            everything = self.round.dirty or bool(self.read_only)
             return [
                 component
                 for name, component in components.items()
-                if queue.is_due(self.statuses.get(name), now, everything=everything)
+                if (name in self.statuses or name == self.round.due_part or not self.is_narrow)
+                and queue.is_due(self.statuses.get(name), now, asked=self.round.concerns(name) or bool(self.read_only))
             ]
         if not self.may_remove or self.snapshot.config.removal_strategy == Strategy.TRACK_ONLY:
             return []
@@ -81,7 +86,11 @@ class Job:
         """One that was waiting for others to detach has no time of its own. One that failed waits for its retry."""
         status = self.statuses.get(name)
         has_no_time = status is not None and status.due_at is None
-        return queue.is_due(status, now, everything=self.round.dirty or has_no_time)
+        return queue.is_due(status, now, asked=self.round.dirty or has_no_time)
+
+
+def is_narrow(record: Namespace, started: queue.Round, read_only: str) -> bool:
+    return bool(started.due_part) and not started.dirty and not read_only and record.phase == Phase.ACTIVE
 
 
 @dataclass(frozen=True)

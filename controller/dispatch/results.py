@@ -29,7 +29,7 @@ _stored_fields = attrgetter(*(field.attname for field in ComponentStatus._meta.c
 
 def store(answers: Sequence[Answer], components: Collection[str], config: Config, now: datetime) -> None:
     with writing():
-        batch = _Batch({answer.job.record.uid for answer in answers}, components, config, now)
+        batch = _Batch([answer.job for answer in answers], components, config, now)
         for answer in answers:
             if record := batch.records.get(answer.job.record.uid):
                 batch.apply(record, answer)
@@ -50,9 +50,11 @@ def _note_written_kinds(answers: Sequence[Answer]) -> None:
 
 
 class _Batch:
-    def __init__(self, uids: set[str], components: Collection[str], config: Config, now: datetime) -> None:
-        self.records = {record.uid: record for record in Namespace.objects.filter(uid__in=uids)}
-        self._statuses = records.load_statuses(self.records.values())
+    def __init__(self, jobs: Sequence[Job], components: Collection[str], config: Config, now: datetime) -> None:
+        self.records = {record.uid: record for record in Namespace.objects.filter(uid__in={j.record.uid for j in jobs})}
+        whole = {job.record.uid for job in jobs if not (job.is_narrow and job.statuses.keys() == {job.round.due_part})}
+        self._narrow = {job.record.uid: job.round.due_part for job in jobs if job.record.uid not in whole}
+        self._statuses = records.load_statuses(self.records.values(), self._narrow)
         loaded = self._all_statuses()
         self._before = {status.pk: _stored_fields(status) for status in loaded}
         self._had_findings = {(status.namespace_id, status.component) for status in loaded if status.findings_digest}
@@ -113,7 +115,7 @@ class _Batch:
             return {name: outcome for name, outcome in answer.outcomes.items() if name in claimed} or None
         if record.claim != job.round.token:
             return None
-        if record.phase != Phase.REMOVED:
+        if record.phase != Phase.REMOVED and record.uid not in self._narrow:
             self._match_components(record)
         queue.end_round(
             record,

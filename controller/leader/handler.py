@@ -12,6 +12,7 @@ from datetime import datetime
 
 from django.db.models import Exists, Q
 
+from controller.components.profiles import NAME as PROFILES
 from controller.config import Config
 from controller.database import signals
 from controller.database.db import chunks
@@ -23,6 +24,7 @@ from controller.kube.kinds import Availability, foreign_in
 from controller.kube.objects import ClusterRole, KubeNamespace, Owned, RoleBinding, ServiceAccount
 from controller.kube.reflector import Event, ListEvent
 from controller.leader.cache import Cache, Delta
+from controller.leader.echoes import Echoes
 from controller.leader.fork_hint import ForkHint
 from controller.leader.installation import Installation
 from controller.leader.kinds import Kinds
@@ -57,6 +59,7 @@ class EventHandler:
         self.routes = RouteTable(self.cache, self.kinds, self.installation, self._routed)
         self.services = FissionServices(config, self.cache, self.kinds)
         self._profiles = ProfileChanges(config, self.cache, self.namespaces)
+        self._echoes = Echoes()
         self.synced = False
         self.packages_version = 0  # Goes up whenever a Package may have changed.
         self._notices = Notices(config, self.cache, self.namespaces, self._stray_routes)
@@ -143,6 +146,11 @@ class EventHandler:
         self._store_routes(now)
         self._notices.sync(names)
 
+    def look_at_echoes(self, now: datetime) -> None:
+        if tampered := self._echoes.others():
+            with self.transaction():
+                self._make_profiles_due(tampered, now)
+
     def catch_up_on_routes(self, now: datetime) -> None:
         self.routes.catch_up()
         with self.transaction():
@@ -188,11 +196,16 @@ class EventHandler:
                 self._profiles.hold_if_many(losses, now)
                 self.cache.store(changed)
                 due = {*concerned, *losses}
-                self.make_due(due, now, _priority_for(due))
+                self._make_profiles_due(due, now)
                 signals.tell_browsers()
         if changed and self.synced and self._knows_profiles(lists):
             self._lift_holds(self._profiles.holding, now)
         return [delta for delta in deltas if delta.kind != TenantProfile.kind.name]
+
+    def _make_profiles_due(self, names: Collection[str], now: datetime) -> None:
+        for chunk in chunks(self.namespaces.managed.intersection(names)):
+            concerned = Namespace.objects.filter(name__in=chunk, phase__in=MANAGED)
+            records.request_part(concerned, PROFILES, now, _priority_for(names))
 
     def _knows_profiles(self, lists: dict[str, Availability]) -> bool:
         return lists.get(TenantProfile.kind.name, self.kinds.state(TenantProfile)) == Availability.WATCHED
@@ -229,6 +242,7 @@ class EventHandler:
 
         Where nsdash may not write, such an object is no echo: a person has put it back.
         """
+        deltas = [delta for delta in deltas if not self._echoes.take(delta)]
         changed = self._tenants_in({delta.namespace for delta in deltas if not delta.is_echo})
         if ingresses := {delta.name for delta in deltas if delta.kind == RouterIngress.kind.name}:
             changed.update(self.cache.namespaces_with(HTTPTrigger, ingresses))

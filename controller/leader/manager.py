@@ -127,6 +127,7 @@ class Manager:
             # Doubt never deletes: a label may have returned unseen, or the mode may be about to change.
             if fresh and not self._hint.is_awaited:
                 self._reconciler.start_removals(now)
+            self._handler.look_at_echoes(now)
             if self._reconciler.wake_due(now):
                 self._statuses.note_activity()
             if fresh and self._handler.cache.has(TenantProfile, ""):

@@ -15,6 +15,8 @@ So there are two claims: the entry's, for the round, and the part's, for a compo
 
     Entry.due_at  is when the namespace may next be claimed, or None if there is nothing to do.
     Entry.dirty   says that every component is due then. Otherwise only those are whose own time has come.
+    Entry.due_part names a component that is due as well, for a change that concerns no other. Editing one profile
+                  can concern every tenant, and running all their components would take four times as long.
     Part.due_at   is when that component must run again: to retry, to recheck a verdict that time alone can
                   change, or, while it holds a claim, because the claim has expired and its worker may be dead.
     Part.behind   is the generation that it last answered for, while it owes a newer answer. It holds
@@ -23,7 +25,7 @@ So there are two claims: the entry's, for the round, and the part's, for a compo
 What always holds, and `tests/controller/lifecycle/test_queue.py` checks under random orders of events:
 
 1. observed_generation <= judged_generation <= generation, and none of them ever falls.
-2. A generation is observed only after every component has run on a snapshot taken after it was made.
+2. A generation is observed only after every component that it concerns has run on a snapshot taken after it.
 3. Requests merge, and the higher priority wins. One that arrives during a round makes the entry due again.
 4. A claimed entry or part goes to nobody else until it is answered or its claim expires. An answer counts
    only while its claim holds.
@@ -48,6 +50,7 @@ class Entry(Protocol):
     due_at: datetime | None
     priority: int
     dirty: bool
+    due_part: str
     claim: str
     claim_until: datetime | None
 
@@ -66,6 +69,10 @@ class Round:
     generation: int
     dirty: bool
     started: datetime
+    due_part: str = ""
+
+    def concerns(self, name: str) -> bool:
+        return self.dirty or name == self.due_part
 
 
 # Asking for work
@@ -76,6 +83,13 @@ def request(entry: Entry, now: datetime, priority: Priority = Priority.URGENT) -
     if priority != Priority.SWEEP:  # A sweep suspects no change, so nobody need wait for it.
         entry.generation += 1
     entry.dirty, entry.due_at = True, now
+    entry.priority = min(entry.priority, priority)
+
+
+def request_part(entry: Entry, name: str, now: datetime, priority: Priority) -> None:
+    """Have one component look again. Only one component is ever asked for so, or two requests could not merge."""
+    entry.generation += 1
+    entry.due_part, entry.due_at = name, now
     entry.priority = min(entry.priority, priority)
 
 
@@ -95,9 +109,9 @@ def close(entry: Entry) -> None:
 
 def claim(entry: Entry, token: str, now: datetime) -> Round:
     """The snapshot must be read after this is stored. Then whatever it misses makes the entry due again."""
-    started = Round(token, entry.generation, entry.dirty, now)
+    started = Round(token, entry.generation, entry.dirty, now, entry.due_part)
     entry.claim, entry.claim_until = token, now + CLAIM_LASTS
-    entry.due_at, entry.dirty, entry.priority = None, False, Priority.SWEEP
+    entry.due_at, entry.dirty, entry.due_part, entry.priority = None, False, "", Priority.SWEEP
     return started
 
 
@@ -107,12 +121,12 @@ def give_back(entry: Entry, now: datetime) -> None:
     entry.due_at, entry.dirty, entry.priority = now, True, Priority.NEW
 
 
-def is_due(part: Part | None, now: datetime, *, everything: bool) -> bool:
+def is_due(part: Part | None, now: datetime, *, asked: bool) -> bool:
     if part is None:
         return True
     if part.due_at is not None and part.due_at <= now:
         return True
-    return everything and not part.claim
+    return asked and not part.claim
 
 
 # Ending it
@@ -137,7 +151,7 @@ def end_round(
             part.claim = ended.token
         elif name in answered:
             continue
-        elif attaching and ended.dirty and not part.claim:
+        elif attaching and ended.concerns(name) and not part.claim:
             # It was still running when this round began, and has since answered about an older state.
             owe(entry, part, now)
         elif not attaching and part.due_at and part.due_at <= ended.started:
@@ -166,7 +180,7 @@ def reschedule(entry: Entry, parts: Collection[Part], now: datetime) -> None:
     entry.observed_generation = max(entry.observed_generation, min([entry.judged_generation, *owed]))
 
     # A request came in during the round. Its time may be later than `now`, which was read before the lock.
-    if entry.dirty and entry.due_at:
+    if (entry.dirty or entry.due_part) and entry.due_at:
         return
     if entry.due_at and entry.due_at <= now:
         return

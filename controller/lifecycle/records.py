@@ -1,10 +1,10 @@
 """Reads and writes of namespace records that the leader, the dispatcher and the web side share."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 
-from django.db.models import F, QuerySet, Value
+from django.db.models import F, Q, QuerySet, Value
 from django.db.models.functions import Least
 
 from controller import findings
@@ -40,11 +40,28 @@ def request_all(records: QuerySet[Namespace], now: datetime, priority: Priority,
     return count
 
 
-def load_statuses(records: Iterable[Namespace]) -> defaultdict[str, dict[str, ComponentStatus]]:
-    """By UID, then by component."""
+def request_part(records: QuerySet[Namespace], name: str, now: datetime, priority: Priority) -> None:
+    """`queue.request_part` as one statement."""
+    least = Least("priority", Value(int(priority)))
+    if records.update(generation=F("generation") + 1, due_part=name, due_at=now, priority=least):
+        signals.wake_workers()
+
+
+def load_statuses(
+    records: Iterable[Namespace], only: Mapping[str, str] | None = None
+) -> defaultdict[str, dict[str, ComponentStatus]]:
+    """By UID, then by component.
+
+    `only` gives, by UID, the one component that a round is for. Of that namespace's others, those are then left out
+    that are ready and have nothing to report or to do. They change neither its phase, its health nor its due time.
+    """
     statuses: defaultdict[str, dict[str, ComponentStatus]] = defaultdict(dict)
     if uids := [record.uid for record in records if record.judged_generation]:  # A new record has none.
-        for status in ComponentStatus.objects.filter(namespace__in=uids):
+        needed = ComponentStatus.objects.filter(namespace__in=uids)
+        if only:
+            at_rest = Q(state=State.READY, severity="", due_at=None, behind=None, claim="")
+            needed = needed.exclude(at_rest & Q(namespace__in=list(only)) & ~Q(component__in=set(only.values())))
+        for status in needed:
             statuses[status.namespace_id][status.component] = status
     return statuses
 

@@ -46,6 +46,7 @@ class Namespace(Pausable):
     due_at = models.DateTimeField(null=True, blank=True)
     priority = models.SmallIntegerField(choices=Priority, default=Priority.SWEEP)
     dirty = models.BooleanField(default=False, help_text="Every component is due, not only the retries.")
+    due_part = models.CharField(max_length=100, blank=True, default="", db_default="", help_text="Or only this one.")
     claim = models.CharField(max_length=32, blank=True, default="")
     claim_until = models.DateTimeField(null=True, blank=True)
 

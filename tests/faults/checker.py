@@ -33,6 +33,8 @@ def check(cluster, app, churn):
         assert observed == generation, f"{name} is behind"
         assert observed >= resynced >= churn.resyncs.get(uid, 0), f"A resync of {name} was lost"
 
+    check_profiles(cluster, app, namespaces, labelled, theirs)
+
     transitions = defaultdict(list)
     for uid, phase in app.query("SELECT namespace_id, phase FROM controller_event WHERE phase != '' ORDER BY id"):
         transitions[uid].append(phase)
@@ -41,3 +43,37 @@ def check(cluster, app, churn):
             f"{records[uid][0]}: {phases}"
         )
     return True
+
+
+def check_profiles(cluster, app, namespaces, labelled, theirs):
+    """Each tenant has just what its tier's profile says now, and what is held. An offboarded one keeps its rails."""
+    profiles = {
+        item["metadata"]["name"]: item for item in cluster.request("GET", cluster.path("TenantProfile"))["items"]
+    }
+    found = defaultdict(dict)
+    for kind in ("ResourceQuota", "LimitRange", "NetworkPolicy"):
+        for item in cluster.request("GET", f"{cluster.path(kind)}?labelSelector=nsdash.io/profile")["items"]:
+            found[item["metadata"]["namespace"]][kind] = item
+    held = {uid for (objects,) in app.query("SELECT held_objects FROM controller_namespace") for uid in objects or ()}
+    once_active = {uid for (uid,) in app.query("SELECT namespace_id FROM controller_event WHERE phase = 'active'")}
+
+    matched = defaultdict(int)
+    for uid, metadata in namespaces.items():
+        name, tier = metadata["name"], metadata["labels"].get("tier") if uid in labelled else None
+        wanted = {each["kind"]: each for each in profiles[tier]["spec"]["objects"]} if tier else {}
+        matched[tier] += 1
+        rails = found[name].pop("NetworkPolicy", None)
+        assert rails or uid not in once_active, f"{name} lost its guard rails"
+        assert uid not in labelled or "ingress" not in rails["spec"], f"The guard rails of {name} are open"
+        kinds = {kind for kind, item in found[name].items() if item["metadata"]["uid"] not in held}
+        assert kinds == {kind for kind in wanted if f"{kind}/tenant" not in theirs[name]}, f"{name} has {kinds}"
+        if tier:
+            quota = found[name]["ResourceQuota"]
+            assert quota["spec"] == wanted["ResourceQuota"]["spec"], f"The quota of {name} is old"
+            assert (quota["metadata"]["labels"]["for"], quota["metadata"]["labels"]["nsdash.io/profile"]) == (
+                name,
+                tier,
+            )
+    for name, item in profiles.items():
+        status, count = item.get("status", {}), len(labelled) if name == "rails" else matched[name]
+        assert (status.get("matched"), status.get("waiting")) == (count, 0), f"The status of {name} is {status}"

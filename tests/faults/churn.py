@@ -1,4 +1,4 @@
-"""Labels, unlabels, deletes and resyncs namespaces at random, in the background."""
+"""Labels, unlabels, deletes and resyncs namespaces at random, in the background, and changes their profiles."""
 
 import http.client
 import random
@@ -7,9 +7,14 @@ import threading
 import requests
 
 from controller.kube.errors import ApiError
+from controller.profiles.shipped import definition
+from controller.sandbox.fission import install_crds
 from tests.support.product import session
+from tests.support.profiles import deny_all, limits, profile, quota
 
 NAMES = [f"t{number:02}" for number in range(24)]
+TIERS = ("small", "large")
+WEIGHTS = {"label": 8, "unlabel": 5, "delete": 1, "resync": 6, "move": 4, "edit_profile": 1, "tamper": 1, "release": 1}
 
 
 class Churn:
@@ -20,6 +25,17 @@ class Churn:
         self.steps = 0
         self.http = session()
         self.http.headers["Authorization"] = f"Bearer {app.token}"
+
+    def install_profiles(self):
+        install_crds(self.cluster, [definition()])
+        self.cluster.create(profile("rails", deny_all(), on_remove="keep"))
+        for tier in TIERS:
+            self.cluster.create(self.some_profile(tier))
+
+    def some_profile(self, tier):
+        """The LimitRange comes and goes, so that objects are pruned and that is sometimes held."""
+        objects = [quota(str(self.random.randrange(1, 99)), labels={"for": "${namespace}"})]
+        return profile(tier, *objects, *([limits()] if self.random.random() < 0.6 else []), tier=tier)
 
     def __enter__(self):
         self.stop = threading.Event()
@@ -41,18 +57,33 @@ class Churn:
 
     def step(self):
         name = self.random.choice(NAMES)
-        action = self.random.choices(("label", "unlabel", "delete", "resync"), (8, 5, 1, 6))[0]
-        if action == "resync":
-            self.resync(name)
+        action = self.random.choices(list(WEIGHTS), WEIGHTS.values())[0]
+        if action in ("resync", "edit_profile", "release"):
+            getattr(self, action)(name)
         elif not self.cluster.get("Namespace", name):
             self.create(name)
         elif action == "delete":
             self.cluster.delete("Namespace", name)
+        elif action == "move":
+            self.cluster.label(name, self.random.choice([*TIERS, None]), "tier")
+        elif action == "tamper":
+            self.cluster.patch("NetworkPolicy", "deny", name, spec={"ingress": [{}]})
+            self.cluster.delete("ResourceQuota", "tenant", name)
         else:
             getattr(self.cluster, action)(name)
 
+    def edit_profile(self, _):
+        tier = self.random.choice(TIERS)
+        self.cluster.patch("TenantProfile", tier, spec=self.some_profile(tier)["spec"])
+
+    def release(self, _):
+        self.http.post(f"{self.app.url}/api/v1/release", timeout=10)
+
     def create(self, name):
-        uid = self.cluster.namespace(name, labelled=False)
+        uid = self.cluster.namespace(name, labelled=False, tier=self.random.choice(TIERS))
+        if int(name[1:]) % 8 == 0:
+            theirs = {"limits": [{"type": "Pod", "max": {"cpu": "1"}}]}
+            self.foreign.append((uid, self.cluster.make("LimitRange", "tenant", name, spec=theirs)))
         if int(name[1:]) % 3 == 0:
             self.foreign.append((uid, self.cluster.make("ServiceAccount", "fission-builder", name)))
         self.foreign.append((uid, self.cluster.bind("theirs", name, "view", "fission-fetcher")))

@@ -47,12 +47,16 @@ def world(cluster, tmp_path_factory, pytestconfig):
     with (
         Services() as services,
         Proxy(cluster) as proxy,
-        Production(tmp_path_factory.mktemp("nsdash"), proxy.kubeconfig, services, workers=3) as app,
+        Production(
+            tmp_path_factory.mktemp("nsdash"), proxy.kubeconfig, services, workers=3, NSDASH_REMOVAL_HOLD=4
+        ) as app,
         chromium() as browser,
     ):
         page = signed_in_page(browser, app.start().url)
         visit(page, "/namespaces/")
-        yield World(cluster, proxy, app, page, pytestconfig)
+        world = World(cluster, proxy, app, page, pytestconfig)
+        world.churn.install_profiles()
+        yield world
 
 
 def kill(world, name):
@@ -210,7 +214,7 @@ def test_the_browser_left_open_shows_what_the_api_says(world):
         assert world.page.locator("tbody tr").evaluate_all(NAMES_AND_PHASES) == listed
         return listed
 
-    assert world.churn.resyncs
+    assert world.churn.resyncs and world.app.get("/events", reason="Updated")["count"]
     # The churn leaves a row in a passing phase only now and then. A finalizer keeps this one there.
     world.cluster.namespace("blocked")
     world.app.wait("blocked")

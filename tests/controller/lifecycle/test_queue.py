@@ -21,6 +21,7 @@ class Entry:
     due_at: datetime | None = None
     priority: int = Priority.SWEEP
     dirty: bool = False
+    due_part: str = ""
     claim: str = ""
     claim_until: datetime | None = None
 
@@ -40,11 +41,23 @@ class World:
         self.entry, self.parts = Entry(), {name: Part() for name in NAMES}
         self.rounds, self.stragglers, self.claims = [], [], 0
         self.answered_for = dict.fromkeys(NAMES, 0)  # The newest generation that each has really seen.
+        self.concerned = {}  # The components that each generation is for.
         self.calm = False
         self.request()
 
     def request(self):
+        before = self.entry.generation
         queue.request(self.entry, self.now, self.random.choice(list(Priority)))
+        if self.entry.generation > before:
+            self.concerned[self.entry.generation] = NAMES
+
+    def request_one(self):
+        queue.request_part(self.entry, NAMES[0], self.now, Priority.FLEET)
+        self.concerned[self.entry.generation] = NAMES[:1]
+
+    def has_answered_for_all_that_is_observed(self):
+        observed = (each for each in self.concerned.items() if each[0] <= self.entry.observed_generation)
+        return all(self.answered_for[name] >= generation for generation, names in observed for name in names)
 
     def wait(self):
         self.now += timedelta(seconds=self.random.choice([1, 5, 16]))
@@ -55,7 +68,7 @@ class World:
         if self.entry.due_at and self.entry.due_at <= self.now and not self.entry.claim:
             self.claims += 1
             started = queue.claim(self.entry, f"token-{self.claims}", self.now)
-            names = [name for name in NAMES if queue.is_due(self.parts[name], self.now, everything=started.dirty)]
+            names = [name for name in NAMES if queue.is_due(self.parts[name], self.now, asked=started.concerns(name))]
             for name in names:  # Invariant 4.
                 assert not self.parts[name].claim or self.parts[name].due_at <= self.now
             self.rounds.append((started, names))
@@ -101,7 +114,13 @@ def test_no_order_of_events_breaks_an_invariant(first_seed):
     for seed in range(first_seed, first_seed + 500):
         world = World(seed)
         entry = world.entry
-        steps = [world.request, world.wait, world.die, *[world.claim, world.end_round, world.answer_late] * 3]
+        steps = [
+            world.request,
+            world.request_one,
+            world.wait,
+            world.die,
+            *[world.claim, world.end_round, world.answer_late] * 3,
+        ]
         for _ in range(60):
             before = (entry.observed_generation, entry.judged_generation, entry.generation)
             world.random.choice(steps)()
@@ -109,7 +128,7 @@ def test_no_order_of_events_breaks_an_invariant(first_seed):
             assert list(after) == sorted(after) and all(old <= new for old, new in zip(before, after, strict=True)), (
                 seed
             )
-            assert entry.observed_generation <= min(world.answered_for.values()), seed
+            assert world.has_answered_for_all_that_is_observed(), seed
             has_work = entry.observed_generation < entry.generation or any(p.due_at for p in world.parts.values())
             assert entry.claim or entry.due_at or not has_work, seed
 
@@ -137,4 +156,7 @@ def test_the_statement_for_many_rows_does_what_the_rule_does(present, asked):
     Namespace.objects.create(uid="a", name="a", first_seen=START, phase_since=START, **asdict(entry))
     records.request_all(Namespace.objects.all(), START, asked)
     queue.request(entry, START, asked)
+    assert Namespace.objects.values(*asdict(entry)).get() == asdict(entry)
+    records.request_part(Namespace.objects.all(), "first", START, asked)
+    queue.request_part(entry, "first", START, asked)
     assert Namespace.objects.values(*asdict(entry)).get() == asdict(entry)

@@ -1,0 +1,51 @@
+"""Tells the echo of nsdash's own write to a profile's object from someone else's change to it.
+
+Each change would otherwise start a round, and editing a profile would cost every tenant two. An echo has the
+revision that the writer's round stored in the inventory. So a change waits here while such a round is under way.
+If the leader dies meanwhile nothing is lost, since the next one has every tenant looked at.
+"""
+
+from collections import defaultdict
+
+from controller.components.profiles import NAME
+from controller.contract.inventory import Inventory
+from controller.database.db import chunks
+from controller.kube.kinds import KubeObject, decode
+from controller.kube.objects import Owned
+from controller.leader.cache import Delta
+from controller.models import ComponentStatus
+from controller.models.states import MANAGED
+from controller.profiles.holdings import is_holding
+
+
+class Echoes:
+    def __init__(self) -> None:
+        # By tenant, and then by kind and name.
+        self._revisions: defaultdict[str, dict[tuple[str, str], str]] = defaultdict(dict)
+
+    def take(self, delta: Delta) -> bool:
+        """True if it may be one. Then `others` tells later."""
+        if (
+            delta.data is None
+            or delta.ours_added
+            or not (Owned.is_alias(delta.kind) and is_holding(delta.kind, delta.data))
+        ):
+            return False
+        self._revisions[delta.namespace][delta.kind, delta.name] = decode(KubeObject, delta.data).revision
+        return True
+
+    def others(self) -> list[str]:
+        """The tenants in which one has turned out to be no echo."""
+        changed, self._revisions = self._revisions, defaultdict(dict)
+        statuses = ComponentStatus.objects.filter(component=NAME, namespace__phase__in=MANAGED)
+        for chunk in chunks(list(changed)):
+            rows = statuses.filter(namespace__name__in=chunk)
+            for name, *claims, stored in rows.values_list("namespace__name", "namespace__claim", "claim", "inventory"):
+                written = {
+                    (Owned.alias(each.api_version, each.kind), each.name): each.revision for each in Inventory(stored)
+                }
+                if changed[name].items() <= written.items():
+                    del changed[name]
+                elif any(claims):
+                    self._revisions[name] = changed.pop(name)
+        return list(changed)
