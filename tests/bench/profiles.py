@@ -30,10 +30,21 @@ def profiles():
             yield {"profiles: writes and reviews across a restart": writes(cluster) - before}
             took = edit(cluster, product)
         paths = [f"/api/v1/namespaces/{name}/resourcequotas/tenant" for name in cluster.names]
-        started = time.perf_counter()
-        send_all(cluster, (("PATCH", path, {"spec": {"hard": {"pods": "3"}}}) for path in paths))
-        floor = time.perf_counter() - started
-        yield {"profiles: one edit, s": took, "profiles: 1,000 bare patches, s": floor, "profiles: ratio": took / floor}
+        patches = timed(cluster, [("PATCH", path, {"spec": {"hard": {"pods": "3"}}}) for path in paths])
+        reads = timed(cluster, [("GET", path) for path in paths])
+        yield {
+            "profiles: one edit, s": took,
+            "profiles: 1,000 bare patches, s": patches,
+            "profiles: 1,000 bare reads, s": reads,
+            "profiles: edit over patches": took / patches,
+            "profiles: edit over reads and patches": took / (reads + patches),
+        }
+
+
+def timed(cluster, requests):
+    started = time.perf_counter()
+    send_all(cluster, requests)
+    return time.perf_counter() - started
 
 
 def rest(cluster, product):

@@ -1,0 +1,115 @@
+"""The chart's optional values, installed with real helm on the real API server."""
+
+import base64
+import json
+import shutil
+
+import pytest
+import yaml
+
+from tests.support.chart import CHART, helm
+from tests.support.profiles import profile, quota
+from tests.support.waiting import until
+
+DIGEST = "sha256:" + "ab" * 32
+SPREAD = {"weight": 1, "podAffinityTerm": {"topologyKey": "zone", "labelSelector": {"matchLabels": {"a": "b"}}}}
+VALUES = {
+    "image": {"digest": DIGEST},
+    "starterProfiles": True,
+    "profiles": {"gold": profile("gold", quota("9", name="${namespace}"), tier="gold")["spec"]},
+    "serviceMonitor": {"enabled": True},
+    "podDisruptionBudget": {"enabled": True, "maxUnavailable": "50%"},
+    "podAnnotations": {"example.com/note": "a: {{ b }}"},
+    "affinity": {"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [SPREAD]}},
+    "priorityClassName": "system-cluster-critical",
+    "extraVolumes": [{"name": "components", "configMap": {"name": "components"}}],
+    "extraVolumeMounts": [{"name": "components", "mountPath": "/components"}],
+    "extraContainers": [{"name": "proxy", "image": "proxy"}],
+    "extraRules": [{"apiGroups": ["batch"], "resources": ["jobs"], "verbs": ["create"]}],
+}
+DEFINITION = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/tenantprofiles.nsdash.io"
+MONITORS = """
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: servicemonitors.monitoring.coreos.com}
+spec:
+  group: monitoring.coreos.com
+  scope: Namespaced
+  names: {kind: ServiceMonitor, plural: servicemonitors}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+"""
+
+
+@pytest.fixture
+def no_release(cluster):
+    helm(cluster, "uninstall", "nsdash", "--ignore-not-found")
+    cluster.kubectl("delete", "crd", "tenantprofiles.nsdash.io", "--ignore-not-found")
+
+
+def test_a_first_install_with_every_value_needs_no_step_afterwards(cluster, nsdash, no_release, tmp_path):
+    cluster.kubectl("apply", "-f", "-", stdin=MONITORS)
+    cluster.kubectl("wait", "crd/servicemonitors.monitoring.coreos.com", "--for=condition=Established")
+    (values := tmp_path / "values.json").write_text(json.dumps(VALUES))
+    helm(cluster, "install", "nsdash", CHART, "--create-namespace", "--values", values)
+
+    template = cluster.get("Deployment", "nsdash", "nsdash")["spec"]["template"]
+    pod, (ours, theirs) = template["spec"], template["spec"]["containers"]
+    assert (ours["image"], theirs["name"]) == (f"nsdash@{DIGEST}", "proxy")
+    assert VALUES["extraVolumeMounts"][0] in ours["volumeMounts"] and pod["volumes"][0]["name"] == "components"
+    assert template["metadata"]["annotations"] == VALUES["podAnnotations"]
+    assert (pod["affinity"], pod["priorityClassName"]) == (VALUES["affinity"], VALUES["priorityClassName"])
+    budget = cluster.get("PodDisruptionBudget", "nsdash", "nsdash")["spec"]
+    assert (budget["maxUnavailable"], budget["selector"]["matchLabels"]) == ("50%", template["metadata"]["labels"])
+    until(lambda: cluster.allowed("nsdash:nsdash", "create", "jobs", "anywhere", "batch"))
+
+    [source] = [each["valueFrom"]["secretKeyRef"] for each in ours["env"] if each["name"] == "NSDASH_METRICS_TOKEN"]
+
+    def token():
+        return base64.b64decode(cluster.get("Secret", source["name"], "nsdash")["data"][source["key"]]).decode()
+
+    first = token()
+    helm(cluster, "upgrade", "nsdash", CHART, "--values", values)
+    account = cluster.write_kubeconfig("chart", cluster.account_token("nsdash", "nsdash"))
+    nsdash.start(KUBECONFIG=account, NSDASH_METRICS_TOKEN=token())
+
+    def answer(path, secret):
+        return nsdash.http.get(nsdash.url + path, headers={"Authorization": f"Bearer {secret}"}).status_code
+
+    assert [answer("/metrics", first), answer("/api/v1/summary", first), answer("/metrics", first[1:])] == [
+        200,
+        401,
+        401,
+    ]
+
+    cluster.namespace("rich", tier="gold")
+    cluster.namespace("starter", tier="small", team="sales")
+    assert [each["name"] for each in nsdash.wait("starter")["profiles"]] == ["developers", "guard-rails", "small"]
+    nsdash.wait("rich")
+    assert cluster.get("ResourceQuota", "rich", "rich")["spec"]["hard"] == {"pods": "9"}
+    cluster.kubectl("auth", "can-i", "create", "configmaps", "-n", "starter", "--as=a", "--as-group=sales")
+    assert nsdash.run("doctor").returncode == 0
+
+
+def test_an_upgrade_from_before_profiles_brings_their_crd_even_with_the_old_values(cluster, no_release, tmp_path):
+    """`--reuse-values` keeps the old chart's defaults, so every newer value is absent."""
+    older = tmp_path / "chart"
+    shutil.copytree(CHART, older, ignore=shutil.ignore_patterns("crds", "profiles.yaml"))
+    defaults = yaml.safe_load((older / "values.yaml").read_text())
+    for newer in (*VALUES.keys() - {"image", "serviceMonitor"}, "profileKinds", "bindableRoles"):
+        del defaults[newer]
+    del defaults["image"]["digest"]
+    (older / "values.yaml").write_text(yaml.safe_dump(defaults))
+    helm(cluster, "install", "nsdash", older, "--create-namespace")
+
+    upgrade = ("upgrade", "nsdash", CHART, "--reuse-values")
+    assert "upgrade once with no profiles" in helm(cluster, *upgrade, "--set=starterProfiles=true", check=False).stderr
+    helm(cluster, *upgrade)
+    uid = cluster.request("GET", DEFINITION)["metadata"]["uid"]
+    cluster.kubectl("wait", "crd/tenantprofiles.nsdash.io", "--for=condition=Established")
+    helm(cluster, *upgrade, "--set=starterProfiles=true")
+    assert cluster.get("TenantProfile", "small")
+    assert cluster.request("GET", DEFINITION)["metadata"]["uid"] == uid
