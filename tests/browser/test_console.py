@@ -174,12 +174,14 @@ def test_axe_finds_no_serious_violation(page, scheme, width):
         "/namespaces/sample-failed-build/",
         "/routes/?url=/suggest",
         "/activity/?q=label",
+        "/profiles/",
     ]
     for path in [*paths, "/login/", "/account/password/", "/nowhere"]:
         page.goto(path)
         found = Axe().run(page).response["violations"]
         assert [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")] == [], path
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
+        assert page.locator(".top nav").evaluate_all("all => all.every(n => n.scrollWidth <= n.clientWidth)"), path
 
 
 def test_a_lost_connection_is_obvious_and_the_page_catches_up(page, cluster, app):
