@@ -8,7 +8,9 @@ NAME = "limited"
 
 
 def test_every_kind_of_function_builds_and_answers_under_the_small_tier(lab, mode):
-    with lab(mode, {"additionalFissionNamespaces": [NAME] if mode == "static" else []}, [NAME]) as (site, app):
+    listed = [NAME] if mode == "static" else []
+    values = {"additionalFissionNamespaces": listed, "storagesvc.archivePruner.enabled": False}
+    with lab(mode, values, [NAME]) as (site, app):
         install_chart_account(site, "checkSecrets=true", "starterProfiles=true")
         until(lambda: app.get("/profiles")["count"] == 4)
         site.kubectl("label", "namespace", NAME, "tier=small", "team=sales", "fission.io/managed=true")
@@ -26,7 +28,8 @@ def test_every_kind_of_function_builds_and_answers_under_the_small_tier(lab, mod
             for pod in pods
             for container in pod["spec"]["containers"]
         )
-        until(lambda: all(each["share"] > 0 for each in app.wait(NAME, health="ok")["quotas"] or [{"share": 0}]))
+        app.wait(NAME, health="ok")
+        until(lambda: [each["share"] > 0 for each in app.get(f"/namespaces/{NAME}")["quotas"]] == [True] * 5)
 
         # The quota is really enforced, and nsdash says so when it bites.
         flags = ["--minscale", "40", "--maxscale", "40", "--mincpu", "1900", "--maxcpu", "2000"]
