@@ -26,9 +26,10 @@ from controller.kube.objects import KubeNamespace
 from controller.kube.paths import Manifest
 from controller.profiles import holdings, wishes
 from controller.profiles.holdings import Holding
-from controller.profiles.kinds import QuotaUse, TenantProfile
+from controller.profiles.kinds import DEFINITION, QuotaUse, TenantProfile
 from controller.profiles.wishes import Wish
 
+_DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 NAME = "tenant.profiles"
 
 
@@ -58,8 +59,10 @@ class Profiles(Component):
 
         context.applier.before_write = partial(_check_rights, context)
         wanted = await together(_fulfil(context, wish) for wish in wanted)
-        unwanted = no_longer_wanted(snapshot)
+        unwanted = no_longer_wanted(snapshot, wanted)
         going = [each for each in unwanted if each.uid not in snapshot.held_objects]
+        if {each.profile for each in going} - {each.name for each in snapshot.all(TenantProfile, "")}:
+            await _require_definition(context, present)
         failures = [
             *(wish.problem for wish in wanted if wish.problem and not _keeps_its_last_state(snapshot, wish)),
             *filter(None, await together(_prune(context, each) for each in going)),
@@ -82,14 +85,15 @@ def holdings_of(snapshot: Snapshot) -> list[Holding]:
     return holdings.holdings_among(snapshot.objects.everything(snapshot.name))
 
 
-def no_longer_wanted(snapshot: Snapshot) -> list[Holding]:
+def no_longer_wanted(snapshot: Snapshot, tried: list[Wish] | None = None) -> list[Holding]:
     """Nothing while the profiles are unknown. Nor once the label is gone, since offboarding has rules of its own."""
     namespace = snapshot.get(KubeNamespace, snapshot.name)
     if not (
         namespace and snapshot.watches(TenantProfile) and snapshot.config.wanted_by(snapshot.name, namespace.labels)
     ):
         return []
-    return holdings.unwanted(holdings_of(snapshot), snapshot.all(TenantProfile, ""), namespace)
+    wanted = _wishes(snapshot) if tried is None else tried
+    return holdings.unwanted(holdings_of(snapshot), snapshot.all(TenantProfile, ""), namespace, wanted)
 
 
 def on_removal(snapshot: Snapshot) -> tuple[list[Address], list[Address]]:
@@ -132,15 +136,33 @@ def _without_those_of_others(wanted: list[Wish], context: Context) -> list[Wish]
 def _require_readable(snapshot: Snapshot, present: list[Holding]) -> None:
     """Waiting keeps a new tenant from becoming active, and leaves all else as it is."""
     if snapshot.unreadable(TenantProfile):
-        message = "nsdash may not read TenantProfiles, so none is applied and nothing is pruned."
-        fix = Fix("Apply the RBAC of this release. This names what is missing", "nsdash doctor")
-        raise Waiting(WaitReason.PROFILES_UNREADABLE, message, fix=fix)
+        raise _may_not_read("TenantProfiles, so none is applied and nothing is pruned")
     if present and not snapshot.watches(TenantProfile):
-        message = (
-            f"The CRD of TenantProfile is gone, so {counted(len(present), 'object')} of profiles are left as they are."
-        )
-        fix = Fix("Install it again", "nsdash manifests | kubectl apply -f -")
-        raise Waiting(WaitReason.PROFILES_UNREADABLE, message, fix=fix)
+        raise _definition_is_gone(present)
+
+
+async def _require_definition(context: Context, present: list[Holding]) -> None:
+    """Deleting the CRD first deletes each profile, and the watch shows that as if a person had meant it."""
+    try:
+        definition = await context.workspace.client.find(f"{_DEFINITIONS}/{DEFINITION}")
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        raise _may_not_read("the CRD of TenantProfile, so a deleted profile's objects are not pruned") from None
+    if not definition or definition["metadata"].get("deletionTimestamp"):
+        raise _definition_is_gone(present)
+
+
+def _may_not_read(what: str) -> Waiting:
+    fix = Fix("Apply the RBAC of this release. This names what is missing", "nsdash doctor")
+    return Waiting(WaitReason.PROFILES_UNREADABLE, f"nsdash may not read {what}.", fix=fix)
+
+
+def _definition_is_gone(present: list[Holding]) -> Waiting:
+    message = f"The CRD of TenantProfile is gone, and what profiles made is kept: {counted(len(present), 'object')}."
+    advice = "Pause nsdash, or it would prune them. Then restore the CRD and the profiles, and resume"
+    fix = Fix(advice, "nsdash pause --all && nsdash manifests | kubectl apply -f -")
+    return Waiting(WaitReason.PROFILES_UNREADABLE, message, fix=fix)
 
 
 async def _fulfil(context: Context, wish: Wish) -> Wish:

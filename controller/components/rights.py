@@ -11,7 +11,7 @@ from controller.config import Config
 from controller.contract.component import Component, kinds_written_by
 from controller.contract.proof import role_name
 from controller.kube.paths import Manifest
-from controller.profiles.kinds import GROUP
+from controller.profiles.kinds import DEFINITION, GROUP
 
 RBAC_GROUP = "rbac.authorization.k8s.io"
 OUR_ROLES = [role_name(account) for account in roles.RULES]
@@ -33,6 +33,7 @@ _WRITING = [
 # What profiles may have with no further grant. `doctor` asks for these only where a profile uses them.
 _FOR_PROFILES = [
     rule(GROUP, "tenantprofiles/status", "patch"),
+    rule("apiextensions.k8s.io", "customresourcedefinitions", "get", DEFINITION),
     rule("", "limitranges resourcequotas", " ".join((*TO_WRITE, *TO_WATCH))),
     rule("networking.k8s.io", "networkpolicies", " ".join((*TO_WRITE, *TO_WATCH))),
 ]

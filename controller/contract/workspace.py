@@ -98,6 +98,8 @@ class Workspace:
 
     async def replace(self, manifest: Manifest, live: Manifest, dropped: Iterable[str] = ()) -> Manifest:
         """Labels and annotations that others added are carried over."""
+        if profile_of(manifest):  # People write those, and one that the server refuses must not cost the old one.
+            await self._try_out(manifest)
         await self.check_same_namespace()
         await self.delete(Address.of(manifest), live)
         metadata = dict(manifest["metadata"])
@@ -123,6 +125,15 @@ class Workspace:
         if not metadata or metadata["uid"] != self.snapshot.uid or metadata.get("deletionTimestamp"):
             raise Waiting(WaitReason.NAMESPACE_CHANGED, "The namespace is being deleted.")
         return metadata
+
+    async def _try_out(self, manifest: Manifest) -> None:
+        """The server finds that the name is taken only after it has accepted all else."""
+        path = await self._known_collection(Address.of(manifest))
+        try:
+            await self.client.request("POST", f"{path}?dryRun=All&fieldValidation=Strict", labelled(manifest))
+        except ApiError as error:
+            if error.status != 409:
+                raise
 
     async def _send(self, method: str, path: str, body: Manifest) -> Manifest:
         assert self.writable

@@ -44,8 +44,8 @@ class Echoes:
                 written = {
                     (Owned.alias(each.api_version, each.kind), each.name): each.revision for each in Inventory(stored)
                 }
-                if changed[name].items() <= written.items():
-                    del changed[name]
-                elif any(claims):
+                if any(claims):  # Its inventory is the old one, which a revert of the round's write would match.
                     self._revisions[name] = changed.pop(name)
+                elif changed[name].items() <= written.items():
+                    del changed[name]
         return list(changed)

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Mapping
 from functools import cache
 
+from controller.components.profiles import NAME as PROFILES
 from controller.database import signals
 from controller.kube.kinds import Availability, KubeObject
 from controller.kube.objects import Owned
-from controller.models import Cluster, ComponentStatus, WrittenKind
+from controller.models import Cluster, ClusterObject, ComponentStatus, WrittenKind
 
 _owned = cache(Owned.of)
 
@@ -22,7 +23,9 @@ def forget_unwritten(components: Collection[str]) -> None:
         holders = ComponentStatus.objects.filter(component=row.component)
         for word in (row.api_version, row.kind):
             holders = holders.filter(inventory__icontains=f'"{word}"')
-        if row.component not in components or not holders.exists():
+        # What a profile kept after offboarding is in no inventory, and must be seen if the tenant returns.
+        kept = ClusterObject.objects.filter(kind=Owned.alias(row.api_version, row.kind))
+        if row.component not in components or not (holders.exists() or (row.component == PROFILES and kept.exists())):
             row.delete()
 
 

@@ -55,10 +55,15 @@ class ProfileChanges:
         found, profiles = {}, list(self._known.values())
         for name in self._namespaces.managed.intersection(names):
             namespace = self._cache.namespace(name) if (present := self._cache.holdings(name)) else None
-            if not namespace or not self._config.wanted_by(name, namespace.labels):
+            if not namespace:
                 continue
-            if unwanted := holdings.unwanted(present, profiles, namespace):
-                found[name] = unwanted
+            unlisted = holdings.unlisted(present, profiles, namespace)
+            if not self._config.wanted_by(name, namespace.labels):
+                # It is leaving, and would lose them on its return. Taking its other labels off as well is no loss.
+                others = {each.name for each in profiles if not each.selects(namespace.labels)}
+                unlisted = [each for each in unlisted if each.profile not in others]
+            if unlisted:
+                found[name] = unlisted
         return found
 
     def hold_if_many(self, losses: dict[str, list[Holding]], now: datetime) -> None:

@@ -12,7 +12,7 @@ from controller.contract.writes import Address
 from controller.kube.kinds import KubeObject, decode, is_of_a_profile
 from controller.kube.objects import KubeNamespace, Owned, RoleBinding, ServiceAccount
 from controller.profiles.kinds import TenantProfile
-from controller.profiles.wishes import address_of
+from controller.profiles.wishes import Wish, address_of
 
 # All other kinds are watched as `Owned`, whose name has their API version.
 _DECLARED = {each.kind.name: f"{each.kind.api_version}/{each.kind.api_kind}" for each in (ServiceAccount, RoleBinding)}
@@ -42,15 +42,32 @@ def is_holding(kind: str, data: str | None) -> bool:
     return is_of_a_profile(data) and (kind in _DECLARED or Owned.is_alias(kind))
 
 
-def unwanted(holdings: Sequence[Holding], profiles: Sequence[TenantProfile], namespace: KubeNamespace) -> list[Holding]:
-    """Doubt never deletes. A name that cannot be worked out could be any of them. A broken profile keeps its own."""
+def unlisted(holdings: Sequence[Holding], profiles: Sequence[TenantProfile], namespace: KubeNamespace) -> list[Holding]:
+    """Those that no profile names, which a hold must cover even while they are in doubt. A broken one keeps its own."""
     if not holdings:
         return []
     addresses = wanted(profiles, namespace)
-    if None in addresses:
-        return []
     broken = {profile.name for profile in profiles if profile.problem}
     return [each for each in holdings if each.address not in addresses and each.profile not in broken]
+
+
+def unwanted(
+    holdings: Sequence[Holding], profiles: Sequence[TenantProfile], namespace: KubeNamespace, wishes: Sequence[Wish]
+) -> list[Holding]:
+    """Doubt never deletes. An object stays while the one that may be meant to follow it cannot be made."""
+    present = {each.address for each in holdings}
+    unmade = [wish for wish in wishes if wish.problem and wish.address not in present]
+    return [
+        each for each in unlisted(holdings, profiles, namespace) if not any(_may_mean(wish, each) for wish in unmade)
+    ]
+
+
+def _may_mean(wish: Wish, holding: Holding) -> bool:
+    """A typo in the name leaves the kind as it was, and a typo in the kind leaves the name."""
+    kind, _, name = wish.title.partition("/")
+    if wish.profile.name == holding.profile:
+        return kind == holding.address.kind or name == holding.address.name
+    return wish.address is None and kind == holding.address.kind
 
 
 def staying(holdings: Sequence[Holding], profiles: Sequence[TenantProfile]) -> set[Address]:

@@ -14,6 +14,7 @@ from controller.kube.reader import Reader
 from controller.profiles.templates import mistakes
 
 GROUP = "nsdash.io"
+DEFINITION = f"tenantprofiles.{GROUP}"
 MOST_OBJECTS = 100
 # Only the server knows them all. These are refused with no request, and so also by `plan`.
 _CLUSTER_SCOPED = ("Namespace", "ClusterRole", "ClusterRoleBinding", "FissionTenant", "TenantProfile")

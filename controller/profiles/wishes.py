@@ -13,7 +13,7 @@ from controller.kube.kinds import KEEP, ON_REMOVE, PROFILE
 from controller.kube.objects import LONGEST_ANNOTATION, KubeNamespace
 from controller.kube.paths import Manifest
 from controller.profiles.kinds import Template, TenantProfile
-from controller.profiles.templates import Unset, fill
+from controller.profiles.templates import Unset, fill, mistakes
 
 _NAME = re.compile(r"(?!\.\.?$)[^/%\s]{1,253}")  # What can stand in a URL. The server checks the rest.
 
@@ -48,6 +48,8 @@ def wishes_for(profiles: Iterable[TenantProfile], namespace: KubeNamespace) -> l
 
 
 def address_of(template: Template, namespace: KubeNamespace) -> Address | None:
+    if any(mistakes(template.name)):
+        return None
     try:
         name = fill(template.name, namespace)
     except Unset:

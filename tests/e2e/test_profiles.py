@@ -6,8 +6,9 @@ import re
 import pytest
 
 from tests.support.chart import install_chart_account
-from tests.support.cluster import PROVISIONED, in_parallel
+from tests.support.cluster import PROVISIONED
 from tests.support.product import Nsdash
+from tests.support.profile_steps import add, edit, faults, pods_allowed, said, tenants, wait_status
 from tests.support.profiles import binding, deny_all, limits, profile, quota, thing
 from tests.support.waiting import until
 
@@ -20,47 +21,6 @@ def app(cluster, tmp_path_factory):
     settings = {"NSDASH_REMOVAL_HOLD": 2, "NSDASH_RECONCILE_INTERVAL": 2}
     with Nsdash(tmp_path_factory.mktemp("nsdash"), account, **settings) as product:
         yield product.start()
-
-
-def add(cluster, app, *profiles):
-    for each in profiles:
-        cluster.create(each)
-    names = {each["metadata"]["name"] for each in profiles}
-    until(lambda: names <= {each["name"] for each in app.get("/profiles")["items"]})
-
-
-def edit(cluster, changed):
-    cluster.patch("TenantProfile", changed["metadata"]["name"], spec=changed["spec"])
-
-
-def tenants(cluster, app, tier, count):
-    names = [f"{tier}-{number}" for number in range(count)]
-    in_parallel(lambda name: cluster.namespace(name, tier=tier), names)
-    app.wait_count("active", count, q=f"{tier}-")
-    return names
-
-
-def pods_allowed(cluster, name):
-    return (cluster.get("ResourceQuota", "tenant", name) or {"spec": {"hard": {}}})["spec"]["hard"].get("pods")
-
-
-def said(app, name, reason):
-    return [event["message"] for event in app.history(name) if event["reason"] == reason]
-
-
-def faults(record):
-    return {each["object"]: each for each in record["findings"] if each["component"] == "tenant.profiles"}
-
-
-def wait_status(cluster, name, **counts):
-    def reached():
-        live = cluster.get("TenantProfile", name)
-        status = live.get("status", {})
-        assert status.get("observedGeneration") == live["metadata"]["generation"], status
-        assert {key: status[key] for key in counts} == counts, status
-        return status
-
-    return until(reached)
 
 
 def test_a_tenant_is_active_with_its_objects_and_edits_take_effect_and_are_repaired(app, cluster):

@@ -133,11 +133,16 @@ def test_selectors(expression, selected):
         ([read(profile("p", quota("${oops}")))], False),
         ([read(profile("another", quota(name="${labels.absent}")))], False),
         ([selecting({"key": "tier", "operator": "Near"})], False),
+        ([read(profile("p", quota(name="${namespce}")))], False),
+        ([read(profile("p", quota("${oops}", name="renamed")))], False),
+        ([read(profile("p", quota() | {"kind": "Resource Quota"}))], False),
+        ([read(profile("another", quota("${labels.absent}", name="other")))], True),
+        ([read(profile("p", thing("ConfigMap", "${labels.absent}")))], True),
     ],
 )
 def test_rule_19_only_what_surely_no_profile_wants_is_pruned(profiles, pruned):
     present = [Holding(Address.at("v1", "ResourceQuota", "a", "tenant"), "uid", "p", False)]
-    assert holdings.unwanted(present, profiles, tenant()) == (present if pruned else [])
+    assert holdings.unwanted(present, profiles, tenant(), wishes_for(profiles, tenant())) == (present if pruned else [])
 
 
 @pytest.mark.parametrize(
