@@ -15,13 +15,23 @@ from typing import Any
 
 from controller.basics.errors import StartupError
 
+_MOST_RESERVED = 64
+_reserved: list[int] = []  # Descriptors.
+
 
 def free_port() -> int:
-    """A loopback port below the ephemeral range, which no outgoing connection can take meanwhile."""
+    """A loopback port below the ephemeral range, which no outgoing connection can take meanwhile.
+
+    Its server may take seconds to bind it. Holding the UDP port of that number keeps other callers off it.
+    """
     while True:
         port = random.SystemRandom().randrange(10_000, 32_000)
-        with socket.socket() as probe, contextlib.suppress(OSError):
+        with socket.socket() as probe, socket.socket(type=socket.SOCK_DGRAM) as mark, contextlib.suppress(OSError):
+            mark.bind(("127.0.0.1", port))
             probe.bind(("127.0.0.1", port))
+            _reserved.append(mark.detach())
+            if len(_reserved) > _MOST_RESERVED:
+                os.close(_reserved.pop(0))
             return port
 
 

@@ -9,7 +9,7 @@ from controller.kube.errors import ApiError
 from controller.kube.kinds import project
 from controller.kube.objects import KubeNamespace
 from controller.kube.paths import Manifest, resource_path
-from controller.profiles.kinds import GROUP, TenantProfile
+from controller.profiles.kinds import DEFINITION, GROUP, TenantProfile
 from controller.profiles.wishes import to_edit, wishes_for
 from nsdash.doctor.check import APPLY, Check
 
@@ -34,6 +34,9 @@ async def examine(client: KubeClient, config: Config, tenants: list[KubeNamespac
     if profiles and not config.observe and not await client.rights.allow("patch", f"{resource.plural}.{GROUP}/status"):
         rule = roles.rule(GROUP, f"{resource.plural}/status", "patch")
         checks.append(Check("profiles", "warning", "nsdash may not write their status.", permits.how_to_grant([rule])))
+    if profiles and not await client.rights.allow("get", "customresourcedefinitions.apiextensions.k8s.io", DEFINITION):
+        message = "nsdash may not read their CRD, so it would not prune the objects of a deleted one."
+        checks.append(Check("profiles", "warning", message, Fix(command=APPLY)))
     return checks or [Check("profiles", "ok", "There are none.")]
 
 

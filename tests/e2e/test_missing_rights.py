@@ -103,6 +103,9 @@ def test_rule_19_without_the_right_to_functions_nsdash_is_stale_and_doctor_fails
 def test_doctor_prints_the_rules_that_a_component_lacks_and_they_are_enough(app, cluster):
     cluster.namespace("railed", rails="on")
     app.settings["NSDASH_COMPONENTS"] = f"{OWN}.GuardRails"
+    others = [rule for rule in RULES if "networkpolicies" not in rule["resources"]]  # Profiles have those by default.
+    grant(cluster, others)
+    until(lambda: "networkpolicies" in doctor(app)[1]["component rails"]["fix"])
     status, checks = doctor(app)
     assert (status, checks["component rails"]["status"]) == (1, "error")
     missing = json.loads(re.search(r"\[.*\]", checks["component rails"]["fix"])[0])
@@ -111,7 +114,7 @@ def test_doctor_prints_the_rules_that_a_component_lacks_and_they_are_enough(app,
     unwatched = [
         rule | {"verbs": [verb for verb in rule["verbs"] if verb not in ("list", "watch")]} for rule in missing
     ]
-    grant(cluster, RULES + unwatched)
+    grant(cluster, others + unwatched)
     until(lambda: doctor(app)[1]["component rails"]["status"] == "warning")
     app.start().wait("railed")
     until(lambda: "NetworkPolicy" in [each["what"] for each in app.get("/namespaces/railed")["unchecked"]])
@@ -119,7 +122,7 @@ def test_doctor_prints_the_rules_that_a_component_lacks_and_they_are_enough(app,
     app.post("/namespaces/railed/resync")
     until(lambda: cluster.get("NetworkPolicy", "deny", "railed"))
 
-    grant(cluster, RULES + missing)
+    grant(cluster, others + missing)
     until(lambda: not app.get("/summary")["unchecked"])
     assert doctor(app)[1]["component rails"]["status"] == "ok"
     cluster.delete("NetworkPolicy", "deny", "railed")

@@ -78,6 +78,20 @@ def test_tenants_that_were_leaving_when_their_profile_went_are_held_on_their_ret
     assert held(app, "away") == names and [pods_allowed(cluster, name) for name in names] == ["50"] * 3
 
 
+def test_without_the_right_to_read_the_crd_a_deleted_profile_waits_and_doctor_says_why(app, cluster):
+    add(cluster, app, profile("blind", quota(), tier="blind"))
+    [name] = tenants(cluster, app, "blind", 1)
+    rules = cluster.get("ClusterRole", "nsdash-controller")["rules"]
+    fewer = [rule for rule in rules if rule["resources"] != ["customresourcedefinitions"]]
+    cluster.patch("ClusterRole", "nsdash-controller", rules=fewer)
+    until(lambda: "may not read their CRD" in app.run("doctor").stdout)
+    cluster.delete("TenantProfile", "blind")
+    until(lambda: "ProfilesUnreadable" in app.get(f"/namespaces/{name}")["reasons"])
+    assert pods_allowed(cluster, name) == "50"
+    cluster.patch("ClusterRole", "nsdash-controller", rules=rules)
+    until(lambda: pods_allowed(cluster, name) is None)
+
+
 def test_deleting_the_crd_prunes_nothing_even_below_the_hold(app, cluster):
     add(cluster, app, profile("last", quota(), tier="last"))
     [name] = tenants(cluster, app, "last", 1)

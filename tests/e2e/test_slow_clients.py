@@ -1,5 +1,6 @@
 """Real sockets that stop reading or sending, against a running nsdash with a long history."""
 
+import csv
 import socket
 import sqlite3
 from contextlib import ExitStack, closing
@@ -48,7 +49,7 @@ def test_rule_22_fifty_stalled_exports_hold_up_nothing_not_even_another_export(a
     assert whole.headers["Content-Disposition"] == 'attachment; filename="nsdash-activity.csv"'
     heading, *lines = whole.content.decode().splitlines()
     assert heading == "\ufeffat,namespace,actor,reason,message,uid"
-    assert [int(line.split('"')[-2].split()[0]) for line in lines] == list(reversed(range(ROWS)))
+    assert [int(row[4].split()[0]) for row in csv.reader(lines)] == list(reversed(range(ROWS)))
 
 
 def test_rule_22_bodies_that_never_finish_hold_up_nothing_and_do_nothing(app):

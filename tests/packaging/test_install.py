@@ -75,11 +75,13 @@ def test_the_demo_prints_lines_that_work_and_leaves_no_process(tmp_path, how):
             for name, reasons in (samples | {"route-conflict": ["RouteConflict", "RouteShadowed"]}).items():
                 demo.wait(f"sample-{name}", reasons=reasons, served="yes")
             assert [notice["reason"] for notice in demo.get("/summary")["notices"]] == ["NotLabelled"]
-            label, unlabel = re.findall(r"^  (\S*kubectl .*)", demo.log(), re.MULTILINE)
+            label, unlabel, move = re.findall(r"^  (\S*kubectl .*)", demo.log(), re.MULTILINE)
             subprocess.run([*shlex.split(label), "--cache-dir", tmp_path], check=True)
             demo.wait("sample-unlabelled")
             subprocess.run([*shlex.split(unlabel), "--cache-dir", tmp_path], check=True)
             demo.wait("sample-unlabelled", "removed")
+            subprocess.run([*shlex.split(move), "--cache-dir", tmp_path], check=True)
+            until(lambda: "small" in [each["name"] for each in demo.wait("sample-healthy")["profiles"]])
         demo.stop(how)
         until(lambda: not any(child.is_running() and child.status() != "zombie" for child in children))
 
