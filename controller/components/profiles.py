@@ -59,7 +59,7 @@ class Profiles(Component):
 
         context.applier.before_write = partial(_check_rights, context)
         wanted = await together(_fulfil(context, wish) for wish in wanted)
-        unwanted = no_longer_wanted(snapshot, wanted)
+        unwanted = _unwanted(snapshot, present, wanted)
         going = [each for each in unwanted if each.uid not in snapshot.held_objects]
         if {each.profile for each in going} - {each.name for each in snapshot.all(TenantProfile, "")}:
             await _require_definition(context, present)
@@ -85,15 +85,18 @@ def holdings_of(snapshot: Snapshot) -> list[Holding]:
     return holdings.holdings_among(snapshot.objects.everything(snapshot.name))
 
 
-def no_longer_wanted(snapshot: Snapshot, tried: list[Wish] | None = None) -> list[Holding]:
+def no_longer_wanted(snapshot: Snapshot) -> list[Holding]:
+    return _unwanted(snapshot, holdings_of(snapshot), _wishes(snapshot))
+
+
+def _unwanted(snapshot: Snapshot, present: list[Holding], wanted: list[Wish]) -> list[Holding]:
     """Nothing while the profiles are unknown. Nor once the label is gone, since offboarding has rules of its own."""
     namespace = snapshot.get(KubeNamespace, snapshot.name)
     if not (
         namespace and snapshot.watches(TenantProfile) and snapshot.config.wanted_by(snapshot.name, namespace.labels)
     ):
         return []
-    wanted = _wishes(snapshot) if tried is None else tried
-    return holdings.unwanted(holdings_of(snapshot), snapshot.all(TenantProfile, ""), namespace, wanted)
+    return holdings.unwanted(present, snapshot.all(TenantProfile, ""), namespace, wanted)
 
 
 def on_removal(snapshot: Snapshot) -> tuple[list[Address], list[Address]]:
