@@ -41,11 +41,12 @@ class Echoes:
         for chunk in chunks(list(changed)):
             rows = statuses.filter(namespace__name__in=chunk)
             for name, *claims, stored in rows.values_list("namespace__name", "namespace__claim", "claim", "inventory"):
-                written = {
-                    (Owned.alias(each.api_version, each.kind), each.name): each.revision for each in Inventory(stored)
-                }
                 if any(claims):  # Its inventory is the old one, which a revert of the round's write would match.
                     self._revisions[name] = changed.pop(name)
-                elif changed[name].items() <= written.items():
+                elif changed[name].items() <= _revisions_in(Inventory(stored)).items():
                     del changed[name]
         return list(changed)
+
+
+def _revisions_in(inventory: Inventory) -> dict[tuple[str, str], str]:
+    return {(Owned.alias(each.api_version, each.kind), each.name): each.revision for each in inventory}

@@ -6,13 +6,11 @@ it concerns, through the very same functions, so start-up and a late label share
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from django.db.models import Exists, Q
 
-from controller.components.profiles import NAME as PROFILES
 from controller.config import Config
 from controller.database import signals
 from controller.database.db import chunks
@@ -28,20 +26,19 @@ from controller.leader.echoes import Echoes
 from controller.leader.fork_hint import ForkHint
 from controller.leader.installation import Installation
 from controller.leader.kinds import Kinds
+from controller.leader.lease import Transaction
 from controller.leader.namespaces import NamespaceController
 from controller.leader.notices import Notices
 from controller.leader.profiles import ProfileChanges
 from controller.leader.route_table import RouteTable
 from controller.leader.services import FissionServices
-from controller.lifecycle import records
+from controller.lifecycle import queue, records
 from controller.models import Cluster, Namespace, Phase, Priority
 from controller.models.states import MANAGED
 from controller.profiles.holdings import is_holding
-from controller.profiles.kinds import QuotaUse, TenantProfile
+from controller.profiles.kinds import QuotaUse
 
-Transaction = Callable[[], AbstractContextManager[None]]
-
-MANY = 100
+ROUTED_AT_ONCE = 100
 _ROUTING = {
     each.kind.name for each in (KubeNamespace, HTTPTrigger, Function, FunctionAlias, FunctionVersion, FissionTenant)
 }
@@ -58,7 +55,7 @@ class EventHandler:
         self.installation = Installation(config, self.cache, self.kinds, hint)
         self.routes = RouteTable(self.cache, self.kinds, self.installation, self._routed)
         self.services = FissionServices(config, self.cache, self.kinds)
-        self._profiles = ProfileChanges(config, self.cache, self.namespaces)
+        self._profiles = ProfileChanges(config, self.cache, self.namespaces, self.kinds, transaction)
         self._echoes = Echoes()
         self.synced = False
         self.packages_version = 0  # Goes up whenever a Package may have changed.
@@ -80,7 +77,7 @@ class EventHandler:
         # No round may take a kind for empty. So it is marked before its rows go, and after they have come.
         states = self.kinds.differing(lists)
         self._store_kinds({name: state for name, state in states.items() if state != Availability.WATCHED})
-        deltas = self._follow_profiles(self._store_what_is_only_shown(deltas), lists, now)
+        deltas = self._profiles.store(self._store_what_is_only_shown(deltas), lists, now, synced=self.synced)
         homes = {delta.namespace for delta in deltas if not Owned.is_alias(delta.kind)}
         reinstalled = self.synced and bool(homes & {"", self.config.fission_namespace}) and self._detect(now)
         if self.synced and self.config.fission_namespace in homes:
@@ -90,7 +87,7 @@ class EventHandler:
 
         if not self.synced:
             return
-        self._lift_holds({delta.namespace for delta in deltas}, now)
+        self._profiles.lift_holds({delta.namespace for delta in deltas}, now)
         if reinstalled or any(not Owned.is_alias(name) for name in states):
             self._refresh_all(now)
         # While a watch was down, one of our objects may have come and gone unseen.
@@ -118,10 +115,7 @@ class EventHandler:
         for chunk in chunks(names):
             with self.transaction():
                 self.namespaces.reopen([name for name in chunk if self.namespaces.our_objects(name)], now)
-        if self._knows_profiles({}):
-            with self.transaction():
-                self._profiles.hold_if_many(self._profiles.losses(names), now)
-        self._lift_holds(names, now)
+        self._profiles.review_holds(names, now)
         self._refresh_all(now)
         self._sweep(now)
         self.synced = True
@@ -149,7 +143,7 @@ class EventHandler:
     def look_at_echoes(self, now: datetime) -> None:
         if tampered := self._echoes.others():
             with self.transaction():
-                self._make_profiles_due(tampered, now)
+                self._profiles.make_due(tampered, now)
 
     def catch_up_on_routes(self, now: datetime) -> None:
         self.routes.catch_up()
@@ -162,7 +156,7 @@ class EventHandler:
 
     def _store(self, deltas: list[Delta], listed: Collection[str], now: datetime) -> None:
         """An object and the work that it causes share a transaction, so a crash loses neither."""
-        priority = _priority_for({delta.namespace for delta in deltas})
+        priority = queue.priority_for({delta.namespace for delta in deltas})
         for chunk in chunks(deltas):
             with self.transaction():
                 self.cache.store(chunk)
@@ -179,41 +173,6 @@ class EventHandler:
                 if hints := [signals.Hint(*row) for row in shown.values_list("uid", "name", "phase")]:
                     signals.tell_browsers(hints)
         return [delta for delta in deltas if delta.kind != QuotaUse.kind.name]
-
-    def _follow_profiles(self, deltas: list[Delta], lists: dict[str, Availability], now: datetime) -> list[Delta]:
-        """Stores those of profiles, with the holds and the work that they cause. Returns the others."""
-        changed = [delta for delta in deltas if delta.kind == TenantProfile.kind.name]
-        concerned, may_lose = self._profiles.follow(changed)
-        # A round may have made an object just as its profile went. Its echo alone would start no other.
-        suspects = {delta.namespace for delta in deltas if delta.ours_added and is_holding(delta.kind, delta.data)}
-        # Nothing is pruned in a leaving tenant, so what it has lost meanwhile counts when its label returns.
-        suspects |= self.namespaces.leaving.intersection(delta.namespace for delta in deltas)
-        if may_lose or TenantProfile.kind.name in lists:
-            suspects = self.namespaces.managed
-        losses = self._profiles.losses(suspects) if self._knows_profiles(lists) else {}
-        if changed or losses:
-            with self.transaction():
-                self._profiles.hold_if_many(losses, now)
-                self.cache.store(changed)
-                due = {*concerned, *losses}
-                self._make_profiles_due(due, now)
-                signals.tell_browsers()
-        if changed and self.synced and self._knows_profiles(lists):
-            self._lift_holds(self._profiles.holding, now)
-        return [delta for delta in deltas if delta.kind != TenantProfile.kind.name]
-
-    def _make_profiles_due(self, names: Collection[str], now: datetime) -> None:
-        for chunk in chunks(self.namespaces.managed.intersection(names)):
-            concerned = Namespace.objects.filter(name__in=chunk, phase__in=MANAGED)
-            records.request_part(concerned, PROFILES, now, _priority_for(names))
-
-    def _knows_profiles(self, lists: dict[str, Availability]) -> bool:
-        return lists.get(TenantProfile.kind.name, self.kinds.state(TenantProfile)) == Availability.WATCHED
-
-    def _lift_holds(self, names: Iterable[str], now: datetime) -> None:
-        if holding := self._profiles.holding.intersection(names):
-            with self.transaction():
-                self._profiles.lift(holding, self.kinds.unseen(), now)
 
     def _store_kinds(self, states: dict[str, Availability]) -> None:
         if states:
@@ -277,7 +236,7 @@ class EventHandler:
         return changed is not None
 
     def _refresh_all(self, now: datetime) -> None:
-        for names in chunks(self.cache.namespaces(HTTPTrigger), MANY):
+        for names in chunks(self.cache.namespaces(HTTPTrigger), ROUTED_AT_ONCE):
             with self.transaction():  # It renews the lease.
                 self.routes.update(names)
         if not self.synced:
@@ -311,7 +270,7 @@ class EventHandler:
     def _store_routes(self, now: datetime) -> bool:
         """False if there was nothing to store."""
         names = self.routes.store_some()
-        self.make_due(names, now, _priority_for(names))
+        self.make_due(names, now, queue.priority_for(names))
         if unmanaged := names - self.namespaces.managed:
             self._notices.sync(unmanaged)
             signals.tell_browsers()
@@ -332,7 +291,3 @@ class EventHandler:
         with self.transaction():
             Cluster.load().check_identity(system.uid)
             Cluster.objects.update(uid=system.uid)
-
-
-def _priority_for(namespaces: Collection[str]) -> Priority:
-    return Priority.URGENT if len(namespaces) <= MANY else Priority.FLEET

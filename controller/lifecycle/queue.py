@@ -41,6 +41,7 @@ from typing import Protocol
 from controller.models.states import Priority
 
 CLAIM_LASTS = timedelta(seconds=15)
+MANY = 100
 
 
 class Entry(Protocol):
@@ -76,6 +77,11 @@ class Round:
 
 
 # Asking for work
+
+
+def priority_for(namespaces: Collection[str]) -> Priority:
+    """Of a change that concerns all of these."""
+    return Priority.URGENT if len(namespaces) <= MANY else Priority.FLEET
 
 
 def request(entry: Entry, now: datetime, priority: Priority = Priority.URGENT) -> None:

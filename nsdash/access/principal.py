@@ -71,11 +71,10 @@ def is_from_provider(user: User) -> bool:
 
 
 def of_authorization(header: str) -> Principal | None:
-    scheme, _, secret = header.strip().partition(" ")
-    if scheme.lower() != "bearer":
+    if not (digest := _bearer_digest(header)):
         return None
     now = timezone.now()
-    token = next(iter(Token.objects.filter(digest=Token.hash(secret.strip()))), None)
+    token = next(iter(Token.objects.filter(digest=digest)), None)
     if not token or token.state != TokenState.LIVE:
         return None
     if not token.last_used_at or now - token.last_used_at > LAST_USE_PRECISION:
@@ -85,9 +84,8 @@ def of_authorization(header: str) -> Principal | None:
 
 def of_scraper(header: str) -> Principal | None:
     """NSDASH_METRICS_TOKEN, which opens only /metrics. If it is also a stored token, that one's revocation counts."""
-    scheme, _, secret = header.strip().partition(" ")
-    digest = Token.hash(secret.strip())
-    if not (settings.METRICS_TOKEN and scheme.lower() == "bearer"):
+    digest = _bearer_digest(header)
+    if not (settings.METRICS_TOKEN and digest):
         return None
     if (
         not constant_time_compare(digest, Token.hash(settings.METRICS_TOKEN))
@@ -95,6 +93,11 @@ def of_scraper(header: str) -> Principal | None:
     ):
         return None
     return Principal("token:metrics", Role.VIEWER)
+
+
+def _bearer_digest(header: str) -> str:
+    scheme, _, secret = header.strip().partition(" ")
+    return Token.hash(secret.strip()) if scheme.lower() == "bearer" else ""
 
 
 def _record_use(token: Token, now: datetime) -> None:

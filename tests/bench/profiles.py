@@ -28,6 +28,8 @@ def profiles():
             product.app.restart()
             rest(cluster, product)
             yield {"profiles: writes and reviews across a restart": writes(cluster) - before}
+            yield {"profiles: slowest of 10 repairs, s": max(repair(cluster, name) for name in cluster.names[:10])}
+            rest(cluster, product)
             took = edit(cluster, product)
         paths = [f"/api/v1/namespaces/{name}/resourcequotas/tenant" for name in cluster.names]
         patches = timed(cluster, [("PATCH", path, {"spec": {"hard": {"pods": "3"}}}) for path in paths])
@@ -61,6 +63,14 @@ def edit(cluster, product):
     cluster.request("PATCH", PROFILE, {"spec": with_pods(2)["spec"]})
     while product.database.execute(updated).fetchone()[0] < len(cluster.names):
         time.sleep(0.02)
+    return time.perf_counter() - started
+
+
+def repair(cluster, name):
+    path, started = f"/api/v1/namespaces/{name}/resourcequotas/tenant", time.perf_counter()
+    cluster.request("PATCH", path, {"spec": {"hard": {"pods": "999"}}})
+    while cluster.request("GET", path)["spec"]["hard"]["pods"] == "999":
+        time.sleep(0.01)
     return time.perf_counter() - started
 
 
