@@ -28,8 +28,8 @@ def resync(lens: Lens, records: QuerySet[Namespace]) -> Report:
     return _report(done, "Resync requested for", "resynced", receipt=receipts.Receipt("resync", done.at))
 
 
-def release(lens: Lens, records: QuerySet[Namespace], confirmed_at: datetime | None = None) -> Report:
-    done = actions.release(records, lens.principal.name, confirmed_at)
+def release(lens: Lens, records: QuerySet[Namespace], confirmed_at: datetime | None = None, reason: str = "") -> Report:
+    done = actions.release(records, lens.principal.name, confirmed_at, reason)
     receipt = receipts.Receipt("release", done.at)
     blocked = list(receipts.records(lens, receipt).filter(outcome=receipts.BLOCKED).order_by("name"))
     by_cause = defaultdict(list)

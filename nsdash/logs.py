@@ -6,6 +6,7 @@ import re
 from datetime import UTC, datetime
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_EXTRAS = ("namespace", "component", "attempt", "event", "severity", "reason", "object")
 
 
 def printable(text: object) -> str:
@@ -55,9 +56,7 @@ class JsonFormatter(logging.Formatter):
             "logger": record.name,
             "message": record.getMessage(),
         }
-        entry |= {
-            name: getattr(record, name) for name in ("namespace", "component", "attempt") if hasattr(record, name)
-        }
+        entry |= {name: getattr(record, name) for name in _EXTRAS if hasattr(record, name)}
         if record.exc_info:
             entry["exception"] = self.formatException(record.exc_info)
         return json.dumps(entry)

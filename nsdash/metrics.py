@@ -16,10 +16,12 @@ from controller.basics.counters import ONBOARDING_BUCKETS
 from controller.components import catalog
 from controller.fission.names import ServiceName
 from controller.models import ComponentStatus, Counter, State
+from controller.models.records import depending_on
 from nsdash import __version__
 from nsdash.access.guard import principal_of
 from nsdash.access.principal import of_scraper
-from nsdash.reading import Lens, fleet
+from nsdash.reading import Lens, fleet, notifications
+from nsdash.reading.finding_counts import finding_counts
 from nsdash.web.http import unauthorized
 
 
@@ -40,6 +42,7 @@ class _Collector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         yield from self._state()
+        yield from self._problems()
         if not self._lens.principal.limited:  # The counters cover every tenant.
             yield from self._counters()
 
@@ -62,8 +65,6 @@ class _Collector(Collector):
         )
         states = self._zeros | {(component, state): count for component, state, count in statuses}
         yield _gauge("components", "Component statuses by state.", ("component", "state"), states)
-        down = {(name,): lens.control_plane.is_down(name) for name in ServiceName}
-        yield _gauge("fission_service_down", "1 while one of Fission's own services is down.", ("service",), down)
         due = lens.namespaces.filter(due_at__lte=lens.now).aggregate(count=Count("*"), oldest=Min("due_at"))
         for name, meaning, value in (
             ("held_removals", "Removals that are held.", fleet.held(lens).count()),
@@ -87,6 +88,23 @@ class _Collector(Collector):
             ),
         ):
             yield GaugeMetricFamily(f"nsdash_{name}", meaning, float(value))
+
+    def _problems(self) -> Iterator[Metric]:
+        lens, counts = self._lens, finding_counts(self._lens)
+        yield _gauge("finding", "Open findings.", ("tenant", "owner", "reason", "severity"), counts.by_tenant)
+        yield _gauge("finding_tenants", "Tenants with such a finding.", ("reason", "severity"), counts.tenants)
+        yield _gauge("finding_series_left_out", "Of nsdash_finding, past its limit.", (), {(): counts.left_out})
+        down = {(name,): lens.control_plane.is_down(name) for name in ServiceName}
+        yield _gauge("fission_service_down", "1 while one of Fission's own services is down.", ("service",), down)
+        hit = {
+            key: lens.namespaces.filter(depending_on(key)).count() if is_down else 0 for key, is_down in down.items()
+        }
+        yield _gauge("fission_outage_tenants", "Tenants that need a service which is down.", ("service",), hit)
+        receivers = {(each["name"],): each for each in notifications.receivers(lens)}
+        failing = {key: bool(each["problem"]) for key, each in receivers.items()}
+        yield _gauge("receiver_failing", "1 while deliveries to it fail.", ("receiver",), failing)
+        waiting = {key: each["waiting"] for key, each in receivers.items()}
+        yield _gauge("receiver_backlog", "Messages that it has yet to take.", ("receiver",), waiting)
 
     def _counters(self) -> Iterator[Metric]:
         stored: defaultdict[str, dict[tuple[str, ...], float]] = defaultdict(dict)

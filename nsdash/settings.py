@@ -17,7 +17,6 @@ _package = Path(__file__).parent
 _assets = _package if (_package / "templates").is_dir() else _package.parent  # A wheel, or a checkout.
 
 CONTROLLER = Config.read(_env)
-CLUSTER_NAME = _env.get("NSDASH_CLUSTER_NAME", str, "")
 PUBLIC_URL = _env.get("NSDASH_PUBLIC_URL", PublicUrl.parse, PublicUrl())
 SSO = SsoConfig.read(_env)
 METRICS_TOKEN = _env.secret("NSDASH_METRICS_TOKEN").strip()
@@ -150,5 +149,8 @@ LOGGING = {
         "controller": {"level": _level},
         "nsdash": {"level": _level},
         "django": {"handlers": [], "level": "ERROR"},
+        # These can quote NSDASH_NOTIFY_URLS.
+        "apprise": {"level": "WARNING", "propagate": False},
+        "urllib3": {"level": "CRITICAL"},
     },
 }

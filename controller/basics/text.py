@@ -1,6 +1,7 @@
 """Helpers for text that came from the cluster or a user."""
 
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import Any
 
 import orjson
@@ -16,6 +17,15 @@ def storable(value: object, limit: int = 4000) -> str:
 
 def one_line(value: object) -> str:
     return " ".join(str(value).split())
+
+
+def headline(message: str, limit: int = 500) -> str:
+    """The first line. Further ones may hold a log."""
+    return storable(next(iter(message.splitlines()), ""), limit)
+
+
+def utc(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def counted(count: int, noun: str) -> str:

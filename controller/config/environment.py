@@ -32,9 +32,7 @@ class Environment:
 
     def get(self, name: str, parse: Callable[[str], T], default: T) -> T:
         """The parsed value. An empty variable counts as unset."""
-        text = self._variables.get(name, "").strip()
-        if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
-            text = text[1:-1].strip()  # Env files given to Docker keep their quotes.
+        text = _unquoted(self._variables.get(name, ""))
         if not text:
             return default
         try:
@@ -58,6 +56,12 @@ class Environment:
         if not value:
             raise StartupError(f"{name}_FILE names an empty file: {path}.")
         return value
+
+
+def _unquoted(text: str) -> str:
+    """Env files given to Docker keep their quotes."""
+    text = text.strip()
+    return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
 
 
 def duration(text: str) -> float:
@@ -108,6 +112,11 @@ def switch(text: str) -> bool:
 
 def words(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(word for word in re.split(r"[,\s]+", text) if word))
+
+
+def secret_words(text: str) -> tuple[str, ...]:
+    """A comma can be part of one, so only white space separates them. It raises nothing, which would quote them."""
+    return tuple(dict.fromkeys(word.rstrip(",") for word in _unquoted(text).split() if word.strip(",")))
 
 
 def namespace_name(text: str) -> str:

@@ -36,6 +36,11 @@ class Config:
     observe: bool = False
     api_concurrency: int = 32
     history_retention: float = 90 * 86400
+    cluster_name: str = ""
+    dashboard_url: str = ""  # For links in notifications.
+    notify_urls: tuple[str, ...] = field(default=(), repr=False)
+    notify_after: float = 60
+    notify_severity: str = "warning"  # The least that is announced.
 
     @classmethod
     def read(cls, env: Environment) -> "Config":
@@ -65,6 +70,11 @@ class Config:
             observe=env.get("NSDASH_OBSERVE", parse.switch, False),
             api_concurrency=env.get("NSDASH_API_CONCURRENCY", parse.whole_number(1), cls.api_concurrency),
             history_retention=env.get("NSDASH_HISTORY_RETENTION", parse.duration, cls.history_retention),
+            cluster_name=env.get("NSDASH_CLUSTER_NAME", str, ""),
+            dashboard_url=env.get("NSDASH_PUBLIC_URL", parse.http_url, ""),
+            notify_urls=parse.secret_words(env.secret("NSDASH_NOTIFY_URLS")),
+            notify_after=env.get("NSDASH_NOTIFY_AFTER", parse.duration, cls.notify_after),
+            notify_severity=env.get("NSDASH_NOTIFY_SEVERITY", parse.one_of("warning", "error"), cls.notify_severity),
         )
 
     @property

@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
 from controller.database import faults
 
 T = TypeVar("T")
+Transaction = Callable[[], AbstractContextManager[None]]  # `writing`, or a leader's, which also renews its lease.
 
 ADVISORY_LOCK = 0x6E7364617368  # "nsdash"
 # The timeout makes the server take the lock back from a process that freezes while it holds it.

@@ -19,7 +19,7 @@ from django.db import transaction
 log = logging.getLogger(__name__)
 
 GROUP = "updates"
-DISPATCH_TASK = "controller.dispatch"
+DISPATCH_TASK, NOTIFY_TASK = "controller.dispatch", "controller.notify"
 MOST_NAMES = 500
 
 
@@ -64,8 +64,8 @@ class Outbox:
 
 
 @cache
-def _workers() -> Outbox:
-    return Outbox("wake-ups", lambda _: current_app.send_task(DISPATCH_TASK, retry=False, ignore_result=True), 0.005)
+def _workers(task: str) -> Outbox:
+    return Outbox("wake-ups", lambda _: current_app.send_task(task, retry=False, ignore_result=True), 0.005)
 
 
 @cache
@@ -82,7 +82,11 @@ def _browsers() -> Outbox:
 
 
 def wake_workers() -> None:
-    transaction.on_commit(lambda: _workers().put())
+    transaction.on_commit(lambda: _workers(DISPATCH_TASK).put())
+
+
+def wake_couriers() -> None:
+    transaction.on_commit(lambda: _workers(NOTIFY_TASK).put())
 
 
 def tell_browsers(hints: Iterable[Hint] = ()) -> None:

@@ -12,7 +12,7 @@ from controller.dispatch.jobs import Job, is_narrow
 from controller.lifecycle import queue
 from controller.lifecycle.records import load_statuses
 from controller.lifecycle.snapshots import load_snapshots
-from controller.models import Cluster, ComponentStatus, Lease, Namespace, Phase
+from controller.models import Cluster, ComponentStatus, Lease, Namespace, Phase, Receiver
 
 BATCH = 32
 
@@ -78,6 +78,7 @@ def take_over(now: datetime) -> None:
     """For a process that knows itself to be the only one: wait for nothing that a dead one held."""
     abandon(None, now)
     Lease.objects.update(holder="", expires_at=None)
+    Receiver.objects.update(claim="", claim_until=None, retry_at=None)
     Cluster.objects.update(synced=False, problem="")
 
 

@@ -17,10 +17,11 @@ from controller.contract.inventory import Inventory
 from controller.database.db import save_all, writing
 from controller.dispatch import entries
 from controller.dispatch.jobs import Answer, Job, Outcome, Purpose
+from controller.findings import Finding
 from controller.fission.control_plane import as_bits
 from controller.fission.judges import dependencies
-from controller.lifecycle import phases, queue, records
-from controller.models import ComponentStatus, Finding, Health, Namespace, Phase, State, WrittenKind
+from controller.lifecycle import findings, phases, queue, records
+from controller.models import ComponentStatus, Health, Namespace, Phase, State, WrittenKind
 from controller.models.history import Entry
 from controller.models.states import WANTED
 
@@ -55,11 +56,9 @@ class _Batch:
         whole = {job.record.uid for job in jobs if not (job.is_narrow and job.statuses.keys() == {job.round.due_part})}
         self._narrow = {job.record.uid: job.round.due_part for job in jobs if job.record.uid not in whole}
         self._statuses = records.load_statuses(self.records.values(), self._narrow)
-        loaded = self._all_statuses()
-        self._before = {status.pk: _stored_fields(status) for status in loaded}
-        self._had_findings = {(status.namespace_id, status.component) for status in loaded if status.findings_digest}
+        self._before = {status.pk: _stored_fields(status) for status in self._all_statuses()}
         self._components, self._config, self._now = components, config, now
-        self._findings: dict[tuple[str, str], list[Finding]] = {}
+        self._findings: defaultdict[Namespace, dict[str, Sequence[Finding]]] = defaultdict(dict)
         self._history: list[Entry] = []
 
     def apply(self, record: Namespace, answer: Answer) -> None:
@@ -96,13 +95,8 @@ class _Batch:
             ComponentStatus.objects.filter(pk__in=dropped).delete()
         changed = [status for status in statuses if self._before.get(status.pk) != _stored_fields(status)]
         save_all(changed, key=("namespace_id", "component"))
-        replaced = defaultdict(list)
-        for uid, component in self._had_findings & self._findings.keys():
-            replaced[component].append(uid)
-        for component, uids in replaced.items():
-            Finding.objects.filter(component=component, namespace__in=uids).delete()
-        save_all([row for rows in self._findings.values() for row in rows])
-        records.save(list(self.records.values()), self._history, self._now)
+        history = [*self._history, *findings.replace(self._findings, self._now)]
+        records.save(list(self.records.values()), history, self._now)
 
     def _all_statuses(self) -> list[ComponentStatus]:
         return [status for named in self._statuses.values() for status in named.values()]
@@ -136,7 +130,7 @@ class _Batch:
                 statuses[name] = ComponentStatus(namespace_id=record.uid, component=name)
         for name in [name for name in statuses if name not in self._components]:
             del statuses[name]
-            self._findings[record.uid, name] = []
+            self._findings[record][name] = []
 
     def _accept(self, record: Namespace, status: ComponentStatus, outcome: Outcome) -> None:
         status.attempts = status.attempts + 1 if outcome.retry else 0
@@ -165,10 +159,9 @@ class _Batch:
     def _set_findings(self, status: ComponentStatus, outcome: Outcome) -> None:
         findings_digest = digest(outcome.findings) if outcome.findings else ""
         if findings_digest != status.findings_digest:
-            uid, name = status.namespace_id, status.component
             status.findings_digest = findings_digest
             status.severity = _worst({finding.severity for finding in outcome.findings})
-            self._findings[uid, name] = records.finding_rows(uid, name, outcome.findings)
+            self._findings[self.records[status.namespace_id]][status.component] = outcome.findings
 
     def _settle_attached(self, record: Namespace, outcomes: Mapping[str, Outcome]) -> None:
         statuses = self._statuses[record.uid].values()
@@ -189,7 +182,7 @@ class _Batch:
         statuses, strategy = self._statuses[record.uid], self._config.removal_strategy
         if strategy == Strategy.TRACK_ONLY or all(status.state == State.REMOVED for status in statuses.values()):
             self._history.append(phases.finish_removal(record, strategy, self._now))
-            self._findings.update({(record.uid, name): [] for name in statuses})
+            self._findings[record] |= {name: [] for name, status in statuses.items() if status.findings_digest}
             statuses.clear()
             return
         record.health = _worst({status.severity for status in statuses.values()}) or Health.UNKNOWN

@@ -5,6 +5,7 @@ an outage changes the health of thousands of tenants at once, with no round and 
 """
 
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
 
@@ -71,6 +72,9 @@ class ControlPlane(msgspec.Struct, frozen=True):
 
     def is_down(self, name: ServiceName) -> bool:
         return self.state(name) == ServiceState.DOWN
+
+    def down_since(self, name: ServiceName) -> datetime:
+        return datetime.fromtimestamp(self.services[name].since, UTC)
 
     def settled_at(self, name: ServiceName) -> float:
         """When a service that was away should have caught up with its work."""

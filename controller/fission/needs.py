@@ -60,7 +60,7 @@ class FunctionVersion(KubeObject):
 
 
 class FunctionAlias(KubeObject):
-    kind = Kind(FISSION, "FunctionAlias", "functionaliases", crd=True)
+    kind = Kind(FISSION, "FunctionAlias", "functionaliases", crd=True, journaled=True)
 
     function: str
     versions: list[str]  # Its target, which is "" while it is unresolved, and any second one.

@@ -59,11 +59,13 @@ def _foreign(raw: Reader, *references: Reference) -> list[str]:
 
 
 class Environment(KubeObject, rename="camel"):
-    kind = Kind(FISSION, "Environment", "environments", crd=True)
+    kind = Kind(FISSION, "Environment", "environments", crd=True, journaled=True)
 
     poolsize: int
     builder: bool
     resource_version: str  # It names the builder.
+    image: str = ""
+    builder_image: str = ""
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -75,12 +77,14 @@ class Environment(KubeObject, rename="camel"):
             poolsize=poolsize,
             builder=version != 1 and bool(raw.text("spec.builder.image")),
             resource_version=raw.text("metadata.resourceVersion"),
+            image=raw.text("spec.runtime.image"),
+            builder_image=raw.text("spec.builder.image"),
         )
 
 
 class Function(KubeObject, rename="camel"):
     # Not optional: in `dynamic` mode, whether any is left decides whether a removal is held.
-    kind = Kind(FISSION, "Function", "functions", crd=True, optional=False)
+    kind = Kind(FISSION, "Function", "functions", crd=True, optional=False, journaled=True)
 
     environment: Reference
     package: Reference
@@ -91,6 +95,7 @@ class Function(KubeObject, rename="camel"):
     without_namespace: list[str] = []
     config_maps: list[Reference] = []
     secrets: list[Reference] = []
+    images: list[str] = []  # Of those containers.
     refusal: Mark | None = None
 
     @classmethod
@@ -109,12 +114,15 @@ class Function(KubeObject, rename="camel"):
             without_namespace=_without_namespace(raw, "spec.environment", "spec.package.packageref"),
             config_maps=_named(raw, "spec.configmaps"),
             secrets=_named(raw, "spec.secrets"),
+            images=[
+                image for each in raw.each("spec.podspec.containers")[:MOST_NEEDS] if (image := each.text("image"))
+            ],
             refusal=refusal_of(raw, "PackageReady", "Ready"),
         )
 
 
 class Package(KubeObject):
-    kind = Kind(FISSION, "Package", "packages", crd=True)
+    kind = Kind(FISSION, "Package", "packages", crd=True, journaled=True)
 
     environment: Reference
     status: str
@@ -178,7 +186,7 @@ def _end_of(log: str) -> str:
 
 
 class HTTPTrigger(KubeObject):
-    kind = Kind(FISSION, "HTTPTrigger", "httptriggers", crd=True)
+    kind = Kind(FISSION, "HTTPTrigger", "httptriggers", crd=True, journaled=True)
 
     host: str
     path: str

@@ -16,7 +16,7 @@ class EventTrigger(KubeObject):
 
 
 class TimeTrigger(EventTrigger):
-    kind = Kind(FISSION, "TimeTrigger", "timetriggers", crd=True)
+    kind = Kind(FISSION, "TimeTrigger", "timetriggers", crd=True, journaled=True)
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -25,7 +25,7 @@ class TimeTrigger(EventTrigger):
 
 
 class KubernetesWatchTrigger(EventTrigger):
-    kind = Kind(FISSION, "KubernetesWatchTrigger", "kuberneteswatchtriggers", crd=True)
+    kind = Kind(FISSION, "KubernetesWatchTrigger", "kuberneteswatchtriggers", crd=True, journaled=True)
 
     watched_namespace: str
 
@@ -40,7 +40,7 @@ class KubernetesWatchTrigger(EventTrigger):
 
 
 class MessageQueueTrigger(EventTrigger):
-    kind = Kind(FISSION, "MessageQueueTrigger", "messagequeuetriggers", crd=True)
+    kind = Kind(FISSION, "MessageQueueTrigger", "messagequeuetriggers", crd=True, journaled=True)
 
     keda: bool  # Otherwise Fission's own Kafka consumer has it.
 
@@ -86,7 +86,7 @@ class ScaledObject(KubeObject):
 
 
 class CanaryConfig(KubeObject):
-    kind = Kind(FISSION, "CanaryConfig", "canaryconfigs", crd=True)
+    kind = Kind(FISSION, "CanaryConfig", "canaryconfigs", crd=True, journaled=True)
 
     trigger: str
     old_function: str

@@ -29,6 +29,7 @@ MANAGED_BY = "app.kubernetes.io/managed-by"
 OWNER = "nsdash"
 # An object of a TenantProfile also has these two labels, so that it is known for one with no database.
 PROFILE, ON_REMOVE, KEEP = "nsdash.io/profile", "nsdash.io/on-remove", "keep"
+MOST_WRITERS = 4
 LONGEST_NAME = 300  # RBAC names have no limit, but an index key has.
 
 
@@ -55,6 +56,7 @@ class Kind:
     in_fission_namespace: bool = False  # Only there is it watched.
     names_only: bool = False  # The server is asked for metadata alone, and not even a hash of that is kept.
     only_with: str = ""  # A switch of `Config`. While it is off, the kind is neither watched nor granted.
+    journaled: bool = False  # Its changes go into the history, so who wrote its spec is kept.
     alias: str = ""  # Tells apart two declarations of one kind of the API, such as pods and builders' pods.
 
     @property
@@ -90,6 +92,9 @@ class KubeObject(msgspec.Struct, kw_only=True, omit_defaults=True):
     revision: str = ""  # Of one of ours: changes whenever anything but its status does.
     made_for: str = ""  # Of one of ours: the TenantProfile that wanted it.
     outlives: bool = False  # That profile keeps it after offboarding.
+    # Of a journaled kind: `metadata.generation`, and when each field manager that has a part of its spec last wrote.
+    spec_generation: int = 0
+    writers: dict[str, str] = {}
 
     @classmethod
     def read(cls, raw: Reader) -> Self | None:
@@ -127,11 +132,19 @@ def project(kind: type[T], raw: Manifest) -> T | None:
         seen.ours = True
         seen.revision = seen.revision or revision_of(raw)
         seen.made_for, seen.outlives = profile_of(raw), outlives_removal(raw)
+    if kind.kind.journaled:
+        seen.spec_generation, seen.writers = metadata.get("generation", 0), _spec_writers(metadata)
     if metadata.get("deletionTimestamp"):
         seen.deleting = reader.time("metadata.deletionTimestamp")
         seen.finalizers = reader.sequence("metadata.finalizers")
     seen.invalid = sorted(set(reader.invalid))
     return seen
+
+
+def _spec_writers(metadata: Manifest) -> dict[str, str]:
+    entries = [each for each in metadata.get("managedFields") or () if "f:spec" in (each.get("fieldsV1") or ())]
+    newest = sorted(entries, key=lambda each: each.get("time") or "")[-MOST_WRITERS:]
+    return {storable(each.get("manager") or "", 128): each.get("time") or "" for each in newest}
 
 
 def _unread(kind: type[T], metadata: Manifest) -> T | None:

@@ -26,6 +26,7 @@ class Delta:
     data: str | None
     ours_added: bool  # One of nsdash's objects appeared.
     only_added: bool  # And nothing else happened to it.
+    before: str | None = None
 
     @property
     def is_echo(self) -> bool:
@@ -98,7 +99,7 @@ class Cache:
             was_ours_at_first = is_ours(before) and not (earlier and earlier.ours_added)
             ours_added = is_ours(event.data) and not was_ours_at_first
             only_added = ours_added and before is None and earlier is None
-            deltas[key] = Delta(*key, event.data, ours_added, only_added)
+            deltas[key] = Delta(*key, event.data, ours_added, only_added, earlier.before if earlier else before)
         return list(deltas.values())
 
     @staticmethod

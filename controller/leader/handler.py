@@ -6,14 +6,14 @@ it concerns, through the very same functions, so start-up and a late label share
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 
 from django.db.models import Exists, Q
 
 from controller.config import Config
 from controller.database import signals
-from controller.database.db import chunks
+from controller.database.db import Transaction, chunks
 from controller.fission.install import Served
 from controller.fission.needs import FunctionAlias, FunctionVersion, RouterIngress
 from controller.fission.objects import FissionTenant, Function, HTTPTrigger, Package
@@ -21,12 +21,12 @@ from controller.fission.routes.reading import Routed
 from controller.kube.kinds import Availability, foreign_in
 from controller.kube.objects import ClusterRole, KubeNamespace, Owned, RoleBinding, ServiceAccount
 from controller.kube.reflector import Event, ListEvent
+from controller.leader import journal
 from controller.leader.cache import Cache, Delta
 from controller.leader.echoes import Echoes
 from controller.leader.fork_hint import ForkHint
 from controller.leader.installation import Installation
 from controller.leader.kinds import Kinds
-from controller.leader.lease import Transaction
 from controller.leader.namespaces import NamespaceController
 from controller.leader.notices import Notices
 from controller.leader.profiles import ProfileChanges
@@ -100,7 +100,8 @@ class EventHandler:
         if unwatched := (self.cache.kinds() | self.kinds.names()) - set(watched):
             with self.transaction():
                 self.kinds.store({}, forget=unwatched)
-            self._store(self.cache.absorb([ListEvent(name, {}) for name in unwatched]), unwatched, now)
+            forgotten = self.cache.absorb([ListEvent(name, {}) for name in unwatched])
+            self._store(forgotten, dict.fromkeys(unwatched, Availability.UNREADABLE), now)
 
     def rebuild(self, now: datetime) -> None:
         """Once the first lists are in: work everything out again. Call it until `synced`."""
@@ -154,12 +155,13 @@ class EventHandler:
         for chunk in chunks(name for name in names if name in self.namespaces.managed):
             records.request_all(Namespace.objects.filter(*only, name__in=chunk, phase__in=MANAGED), now, priority)
 
-    def _store(self, deltas: list[Delta], listed: Collection[str], now: datetime) -> None:
+    def _store(self, deltas: list[Delta], listed: Mapping[str, Availability], now: datetime) -> None:
         """An object and the work that it causes share a transaction, so a crash loses neither."""
         priority = queue.priority_for({delta.namespace for delta in deltas})
         for chunk in chunks(deltas):
             with self.transaction():
                 self.cache.store(chunk)
+                journal.record(chunk, listed, self.cache, now)
                 self._make_affected_due(chunk, now, priority)
                 if self.synced:
                     self._derive(chunk, listed, now)

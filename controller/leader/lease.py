@@ -1,7 +1,7 @@
 """The database row that makes one worker the leader, and that fences off an earlier one."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from django.utils import timezone
@@ -10,8 +10,6 @@ from controller.database.db import writing
 from controller.models import Lease
 
 DURATION = timedelta(seconds=12)
-
-Transaction = Callable[[], AbstractContextManager[None]]  # Such as `Term.fenced`.
 
 
 class LeaseLost(Exception):

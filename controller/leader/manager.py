@@ -9,7 +9,7 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -28,10 +28,12 @@ from controller.leader.fork_hint import ForkHint
 from controller.leader.handler import EventHandler
 from controller.leader.informers import Informers
 from controller.leader.lease import Term
+from controller.leader.notifying import Notifying
 from controller.leader.profile_status import ProfileStatuses
 from controller.leader.reconciler import STALLED_AFTER, Reconciler
 from controller.models import Cluster
-from controller.models.cluster import WATCHER_SILENCE
+from controller.models.cluster import LOST_CONTACT, WATCHER_SILENCE
+from controller.notifications.services import Service
 from controller.profiles.kinds import TenantProfile
 
 if TYPE_CHECKING:
@@ -61,6 +63,7 @@ class Manager:
         self,
         config: Config,
         components: Mapping[str, Component],
+        services: Sequence[Service],
         term: Term,
         client: "KubeClient",
         loop: asyncio.AbstractEventLoop,
@@ -77,6 +80,8 @@ class Manager:
         self._archives = Archives(self._handler, loop, wake)
         self._reconciler = Reconciler(self._handler)
         self._statuses = ProfileStatuses(config, client, loop)
+        self._notifying = Notifying(config, services, term.fenced, timezone.now())
+        self._notifying_tick = Every(TICK / 2)
         self._tick, self._heartbeat = Every(TICK * 0.9), Every(HEARTBEAT)
         self._housekeeping = Every(config.reconcile_interval)
         self._more_to_prune = False
@@ -98,10 +103,9 @@ class Manager:
         have_synced, problem, contact = informers.have_synced, informers.problem, informers.contact
         self._follow_the_cluster(have_synced)
         now = timezone.now()
+        in_contact = now.timestamp() - contact < WATCHER_SILENCE.total_seconds()
         if self._handler.synced:
-            self._follow_the_clock(
-                now, fresh=not problem and now.timestamp() - contact < WATCHER_SILENCE.total_seconds()
-            )
+            self._follow_the_clock(now, fresh=in_contact and not problem)
         if self._housekeeping.due() or self._more_to_prune:
             self._more_to_prune = self._reconciler.prune_history(now)
         problem = problem or self._why_work_waits(now)
@@ -110,6 +114,8 @@ class Manager:
             self._reconciler.expire(now)
             informers.start(kinds.written())
             self._report(problem, contact, now, news=news)
+        if (self._handler.synced or problem) and self._notifying_tick.due():  # The first lists are no outage.
+            self._notifying.step(now, stale=problem or ("" if in_contact else LOST_CONTACT))
 
     def _follow_the_cluster(self, have_synced: bool) -> None:
         handler = self._handler

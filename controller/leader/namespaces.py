@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from controller.config import Config, Strategy
-from controller.database.db import save_all
 from controller.findings import HoldReason
 from controller.fission.judges.termination import judge_termination
 from controller.fission.objects import FissionTenant
 from controller.kube.objects import KubeNamespace, RoleBinding, ServiceAccount
 from controller.leader.cache import Cache
 from controller.lifecycle import holds, phases, queue, records
-from controller.models import ComponentStatus, Finding, Health, Namespace, Phase
+from controller.lifecycle.findings import ByComponent
+from controller.models import ComponentStatus, Health, Namespace, Phase
 from controller.models.history import Entry
 from controller.models.states import MANAGED
 from controller.profiles import holdings
@@ -26,8 +26,8 @@ class _Updates:
 
     records: list[Namespace] = field(default_factory=list)
     history: list[Entry] = field(default_factory=list)
-    start_afresh: list[str] = field(default_factory=list)  # UIDs whose statuses no longer apply.
-    findings: list[Finding] = field(default_factory=list)
+    # Those whose statuses no longer apply, with the findings that they have instead.
+    start_afresh: dict[Namespace, ByComponent] = field(default_factory=dict)
 
 
 class NamespaceController:
@@ -54,8 +54,7 @@ class NamespaceController:
                 self._follow(record, seen, states[record.uid], now, updates)
             if seen and (not record or record.gone):  # The name may have been reused.
                 self._onboard(seen, now, updates)
-        records.reset_statuses(updates.start_afresh)
-        save_all(updates.findings)
+        updates.history += records.start_afresh(updates.start_afresh, now)
         self.save(updates.records, updates.history, now)
         if any(entry.phase == Phase.LEAVING for entry in updates.history):
             self._hold_mass_removal(now)
@@ -111,11 +110,11 @@ class NamespaceController:
         if moved or terminating or record.gone or (record.wanted_by, record.owner) != labelled_before:
             updates.records.append(record)
         if terminating or (moved and phase_before not in MANAGED):
-            updates.start_afresh.append(record.uid)
+            updates.start_afresh[record] = {}
         if terminating:  # No component runs now, so this is its only finding.
             blocked = judge_termination(seen) if seen and not record.gone else None
             record.health = Health.WARNING if blocked else Health.UNKNOWN
-            updates.findings += records.finding_rows(record.uid, "lifecycle", [blocked] if blocked else [])
+            updates.start_afresh[record] = {"lifecycle": [blocked] if blocked else []}
 
     def _onboard(self, seen: KubeNamespace, now: datetime, updates: _Updates) -> None:
         wanted_by = self._config.wanted_by(seen.name, seen.labels)
@@ -130,8 +129,7 @@ class NamespaceController:
             records.save([record], [entry], now)
         elif record.phase == Phase.REMOVING or (record.phase == Phase.TERMINATING and record.gone):
             queue.request(record, now)
-            records.reset_statuses([record.uid])
-            records.save([record], [], now)
+            records.save([record], records.start_afresh({record: {}}, now), now)
 
     def _hold_mass_removal(self, now: datetime) -> None:
         limit = self._config.removal_hold

@@ -15,11 +15,10 @@ from django.db.models import Q
 from controller.components.profiles import NAME
 from controller.config import Config
 from controller.database import signals
-from controller.database.db import chunks
+from controller.database.db import Transaction, chunks
 from controller.kube.kinds import Availability, decode
 from controller.leader.cache import Cache, Delta
 from controller.leader.kinds import Kinds
-from controller.leader.lease import Transaction
 from controller.leader.namespaces import NamespaceController
 from controller.lifecycle import holds, queue, records
 from controller.models import Namespace

@@ -6,7 +6,7 @@ from controller.database import signals
 from controller.dispatch import claims
 from controller.leader.handler import EventHandler
 from controller.lifecycle import actions, phases, records
-from controller.models import Cluster, Event, Namespace, Phase
+from controller.models import Cluster, Event, FormerRoute, Namespace, Notification, Phase
 from controller.models.history import CONTROLLER
 
 STALLED_AFTER = timedelta(seconds=20)
@@ -46,7 +46,7 @@ class Reconciler:
             for record in batch:
                 why = "It was released." if record.released else "The grace period is over."
                 entries.append(phases.start_removal(record, now, why))
-            records.reset_statuses(record.uid for record in batch)
+            entries += records.start_afresh({record: {} for record in batch}, now)
             self._handler.namespaces.save(batch, entries, now)
             self._handler.refresh([record.name for record in batch], now)
 
@@ -69,4 +69,6 @@ class Reconciler:
             events, namespaces = list(old[: 10 * BATCH]), list(expired.values_list("pk", flat=True)[:BATCH])
             Event.objects.filter(pk__in=events).delete()
             Namespace.objects.filter(pk__in=namespaces).delete()
+            FormerRoute.objects.filter(at__lt=cutoff).delete()
+            Notification.objects.filter(at__lt=cutoff).delete()
         return len(events) == 10 * BATCH or len(namespaces) == BATCH

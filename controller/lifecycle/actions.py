@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from django.db.models import Exists, F, OuterRef, QuerySet, Value
 from django.utils import timezone
 
-from controller.basics.text import some, storable
+from controller.basics.text import some, storable, utc
 from controller.database import signals
 from controller.database.db import chunks, writing
 from controller.lifecycle import holds
@@ -18,6 +18,7 @@ from controller.models.history import Entry, Happened
 from controller.models.records import Pausable
 
 FEW = 10
+LONGEST_REASON = 500
 NOT_PAUSED: dict[str, Any] = {"paused": False, "paused_by": "", "pause_reason": "", "paused_until": None}
 IS_REMOVED = "already removed"
 
@@ -55,14 +56,14 @@ class Pause:
     def entry(self, holder: Pausable, scope: str = "") -> Entry:
         message = f"{scope}Reason: {self._reason.rstrip('.') or 'none given'}."
         if self.until:
-            message += f" Until {self.until.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC."
+            message += f" Until {utc(self.until)}."
         if holder.paused:
             message += f" It replaces the pause by {holder.paused_by}."
         return _entry(self.by, Happened.PAUSED, message, reason=self._reason, until=self.until)
 
     @property
     def _reason(self) -> str:
-        return storable(self.reason.strip(), 500)
+        return storable(self.reason.strip(), LONGEST_REASON)
 
 
 def resync(records: QuerySet[Namespace], actor: str) -> Done:
@@ -73,12 +74,14 @@ def resync(records: QuerySet[Namespace], actor: str) -> Done:
     return _act(records, lambda _: "", update, lambda _: entry)
 
 
-def release(records: QuerySet[Namespace], actor: str, confirmed_at: datetime | None = None) -> Done:
+def release(records: QuerySet[Namespace], actor: str, confirmed_at: datetime | None = None, reason: str = "") -> Done:
     """End the holds and the grace period of those that are leaving, and let the others' held objects be pruned.
 
     A person confirmed it knowing why each was held. So with `confirmed_at`, one is spared if it has since
     begun to leave afresh, or got another hold.
     """
+    reason = storable(reason.strip(), LONGEST_REASON)
+    because = f" Reason: {reason.rstrip('.')}." if reason else ""
     has_changed: Exists | Value = Value(False)
     if confirmed_at:
         news = Event.objects.filter(reason__in=(Happened.LEAVING, Happened.HELD), at__gt=confirmed_at)
@@ -101,9 +104,10 @@ def release(records: QuerySet[Namespace], actor: str, confirmed_at: datetime | N
 
     def entry_for(record: Namespace) -> Entry:
         if record.phase == Phase.LEAVING:
-            return _entry(actor, Happened.RELEASED, "Removal may go ahead now.")
+            return _entry(actor, Happened.RELEASED, f"Removal may go ahead now.{because}", reason=reason)
         titles = sorted(title for title, _ in record.held_objects.values())
-        return _entry(actor, Happened.RELEASED, f"These may be pruned now: {some(titles)}.", objects=titles)
+        message = f"These may be pruned now: {some(titles)}.{because}"
+        return _entry(actor, Happened.RELEASED, message, objects=titles, reason=reason)
 
     return _act(records.annotate(has_changed=has_changed), why_not, update, entry_for)
 

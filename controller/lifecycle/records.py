@@ -7,10 +7,10 @@ from datetime import datetime
 from django.db.models import F, Q, QuerySet, Value
 from django.db.models.functions import Least
 
-from controller import findings
 from controller.database import signals
 from controller.database.db import save_all
-from controller.models import ComponentStatus, Finding, Namespace, Priority, State, history
+from controller.lifecycle import findings
+from controller.models import ComponentStatus, Namespace, Priority, State, history
 from controller.models.states import MANAGED
 
 
@@ -66,34 +66,14 @@ def load_statuses(
     return statuses
 
 
-def reset_statuses(uids: Iterable[str]) -> None:
-    """Forget what the components said, but not what they wrote. One that is still running keeps its claim."""
-    if uids := list(uids):
+def start_afresh(found: Mapping[Namespace, findings.ByComponent], now: datetime) -> list[history.Entry]:
+    """Forget what the components said, but not what they wrote, and leave each record only the findings given.
+
+    A component that is still running keeps its claim.
+    """
+    if uids := [record.uid for record in found]:
         statuses = ComponentStatus.objects.filter(namespace__in=uids)
         blank = dict.fromkeys(("reason", "message", "severity", "findings_digest", "proof"), "")
         statuses.update(state=State.PENDING, attempts=0, broken=0, details=None, unchecked=None, **blank)
         statuses.filter(claim="").update(due_at=None, behind=None)
-        Finding.objects.filter(namespace__in=uids).delete()
-
-
-def finding_rows(uid: str, component: str, found: Iterable[findings.Finding]) -> list[Finding]:
-    rows, causes = [], set()
-    for finding in found:
-        cause, fix = (finding.reason, finding.severity), findings.Fix.of(finding.fix)
-        rows.append(
-            Finding(
-                namespace_id=uid,
-                component=component,
-                severity=finding.severity,
-                reason=finding.reason,
-                object=finding.object,
-                message=finding.message,
-                fix=str(fix),
-                command=fix.command,
-                other=finding.other,
-                redacted=finding.redacted,
-                first=cause not in causes,
-            )
-        )
-        causes.add(cause)
-    return rows
+    return findings.replace(found, now, others_too=True)

@@ -2,10 +2,12 @@
 
 from controller.models.cache import Archive, ClusterObject, Notice, Route
 from controller.models.cluster import Cluster, Counter, Lease, WrittenKind
-from controller.models.records import ComponentStatus, Event, Finding, Namespace
+from controller.models.notifications import Announced, Notification, Receiver
+from controller.models.records import ComponentStatus, Event, Finding, FormerRoute, Namespace
 from controller.models.states import Health, Phase, Priority, State
 
 __all__ = [
+    "Announced",
     "Archive",
     "Cluster",
     "ClusterObject",
@@ -13,12 +15,15 @@ __all__ = [
     "Counter",
     "Event",
     "Finding",
+    "FormerRoute",
     "Health",
     "Lease",
     "Namespace",
     "Notice",
+    "Notification",
     "Phase",
     "Priority",
+    "Receiver",
     "Route",
     "State",
     "WrittenKind",

@@ -10,6 +10,7 @@ from controller.models.records import Pausable
 
 RECONCILER_SILENCE = timedelta(seconds=15)
 WATCHER_SILENCE = timedelta(seconds=40)
+LOST_CONTACT = "The watcher has lost contact with the cluster."
 
 
 class Cluster(Pausable):
@@ -29,6 +30,9 @@ class Cluster(Pausable):
     reconciler_ran_at = models.DateTimeField(null=True)
     archives_checked_at = models.DateTimeField(null=True)
     archives_problem = models.TextField(blank=True)
+    briefed_at = models.DateTimeField(
+        null=True, help_text="When the problems from before notifications were summed up."
+    )
 
     def __str__(self) -> str:
         return self.server
@@ -62,7 +66,7 @@ class Cluster(Pausable):
         if not self.synced:
             return "The watcher is reading the cluster."
         if self.watcher_contact_at is None or now - self.watcher_contact_at > WATCHER_SILENCE:
-            return "The watcher has lost contact with the cluster."
+            return LOST_CONTACT
         return ""
 
 

@@ -6,9 +6,9 @@ tenant, so anyone who may see a namespace may read its history.
 The controller's own entries are merged when they repeat, so that something which flaps adds a few rows
 and not thousands. Within a window, a namespace's first rows of each sort are kept as they are. Each
 further one replaces the one before it, and says how many it stands for. So the newest row always tells
-the present state. Rows are of one sort if their reason and message are the same or, with a far larger
-allowance, their reason alone. The counting is each process's own and is lost with it, which costs only
-a few more rows. What a person did is never merged.
+the present state. Rows are of one sort if their reason and topic or message are the same or, with a far
+larger allowance, their reason alone. The counting is each process's own and is lost with it, which costs
+only a few more rows. What a person did is never merged.
 """
 
 import threading
@@ -19,6 +19,8 @@ from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
+from django.db.models import QuerySet
+
 from controller.basics.text import storable, storable_json
 from controller.database import signals
 from controller.database.db import save_all
@@ -26,7 +28,8 @@ from controller.models.records import Event
 
 CONTROLLER = "nsdash"
 WINDOW = timedelta(minutes=10)
-SAME_MESSAGE, SAME_REASON = 10, 100
+JUST_BEFORE = timedelta(minutes=20)  # A stuck build is the slowest to show, after 15.
+SAME_TOPIC, SAME_MESSAGE, SAME_REASON = 3, 10, 100
 
 
 class Happened(StrEnum):
@@ -51,9 +54,14 @@ class Happened(StrEnum):
     COMPONENT_FAILED = "ComponentFailed"
     COMPONENT_RECOVERED = "ComponentRecovered"
     HEALTH_CHANGED = "HealthChanged"
+    FINDING_OPENED = "FindingOpened"
+    FINDING_RESOLVED = "FindingResolved"
+    OBJECT_CHANGED = "ObjectChanged"
+    OBJECT_DELETED = "ObjectDeleted"
     FISSION_DETECTED = "FissionDetected"
     FISSION_UNAVAILABLE = "FissionUnavailable"
     FISSION_RECOVERED = "FissionRecovered"
+    ANNOUNCED = "Announced"
 
     RESYNC_REQUESTED = "ResyncRequested"
     RELEASED = "Released"
@@ -81,6 +89,7 @@ class Entry:
     data: dict[str, Any] = field(default_factory=dict)
     actor: str | None = None  # Who asked for it, or None if the controller acted by itself.
     phase: str = ""  # That the namespace entered.
+    topic: str = ""  # What makes it a repeat, if its message can differ each time.
 
 
 def record(entries: Iterable[Entry]) -> None:
@@ -88,7 +97,7 @@ def record(entries: Iterable[Entry]) -> None:
     unsaved: list[Event] = []
     for entry in entries:
         row = _row(entry)
-        replaced = _repeats.merge(row) if entry.actor is None else ""
+        replaced = _repeats.merge(row, entry.topic) if entry.actor is None else ""
         if replaced:
             save_all(unsaved)  # The row to replace may be among them.
             unsaved = []
@@ -98,6 +107,12 @@ def record(entries: Iterable[Entry]) -> None:
         if entry.uid is None:  # Browsers hear of the others with their namespace's record.
             signals.tell_browsers()
     save_all(unsaved)
+
+
+def changes_before(own: QuerySet[Event], moment: datetime) -> QuerySet[Event]:
+    """Of one tenant's lines, those that may explain a finding which began at that moment. Newest first."""
+    changes = (Happened.OBJECT_CHANGED, Happened.OBJECT_DELETED, Happened.UPDATED, Happened.DELETED)
+    return own.filter(reason__in=changes, at__range=(moment - JUST_BEFORE, moment)).order_by("-pk")
 
 
 def _row(entry: Entry) -> Event:
@@ -125,15 +140,16 @@ class _Run:
 
 class _Repeats:
     def __init__(self) -> None:
-        # By a namespace's UID, a reason, and a message or None for any. Oldest first.
+        # By a namespace's UID, a reason, and a topic, a message or None for any. Oldest first.
         self._runs: OrderedDict[tuple[str | None, str, str | None], _Run] = OrderedDict()
         self._lock = threading.Lock()
 
-    def merge(self, row: Event) -> str:
+    def merge(self, row: Event, topic: str) -> str:
         """Count the row. If it is to replace another, reword it and return that one's message."""
-        allowances: dict[str | None, int] = {row.message: SAME_MESSAGE, None: SAME_REASON}
-        if row.phase:  # A change of phase is the record of the lifecycle, so it gets only the larger allowance.
-            del allowances[row.message]
+        allowances: dict[str | None, int] = {}
+        if not row.phase:  # A change of phase is the record of the lifecycle, so it gets only the larger allowance.
+            allowances[topic or row.message] = SAME_TOPIC if topic else SAME_MESSAGE
+        allowances[None] = SAME_REASON
         with self._lock:
             self._forget_old(row.at)
             for message, allowance in allowances.items():

@@ -1,10 +1,17 @@
 """What nsdash knows about each namespace that it manages or once managed."""
 
+from collections.abc import Iterable
+
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
+from django.db.models.functions import Now
+from django.db.models.lookups import GreaterThan
+from django.utils import timezone
 
 from controller.findings import Fix, HoldReason
-from controller.models.states import Health, Phase, Priority, State
+from controller.fission.control_plane import as_bits
+from controller.fission.names import ServiceName
+from controller.models.states import MANAGED, Health, Phase, Priority, State
 
 # ProfileRemoval is not about the removal of the namespace itself, and is stored as `held_objects`.
 _HOLDS = [
@@ -120,6 +127,7 @@ class Finding(models.Model):
     other = models.CharField(max_length=63, blank=True, help_text="Another tenant that the message names.")
     redacted = models.TextField(blank=True, help_text="The message for those who may not see that tenant.")
     first = models.BooleanField(help_text="One row per component and cause, so causes count cheaply.")
+    since = models.DateTimeField(default=timezone.now, db_default=Now(), help_text="When nsdash first saw it.")
 
     class Meta:
         indexes = [
@@ -153,3 +161,27 @@ class Event(models.Model):
 
     def __str__(self) -> str:
         return f"{self.reason}: {self.message}"
+
+
+class FormerRoute(models.Model):
+    """A route that its trigger gave up, by being deleted or changed. It is kept as long as history is."""
+
+    namespace = models.ForeignKey(Namespace, models.CASCADE, related_name="+", db_index=False)
+    key = models.CharField(max_length=32, help_text="A hash of the trigger's name and the requests that it took.")
+    bucket = models.CharField(max_length=32, db_index=True)
+    row = models.JSONField(help_text="As it was in the route table.")
+    at = models.DateTimeField(db_index=True)
+    deleted = models.BooleanField()
+    manager = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["namespace", "key"], name="one_former_route")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+def depending_on(services: Iterable[ServiceName], through: str = "") -> Q:
+    """For namespaces or, `through` a relation such as `namespace__`, for their rows."""
+    depends = GreaterThan(F(f"{through}depends_on").bitand(as_bits(services)), 0)
+    return Q(depends, **{f"{through}phase__in": MANAGED})

@@ -1,8 +1,8 @@
-"""Joins a runtime to a Celery app: the one task, and the bootstep that starts and stops the rest."""
+"""Joins a runtime to a Celery app: the two tasks, and the bootstep that starts and stops the rest."""
 
 from celery import Celery, bootsteps
 
-from controller.database.signals import DISPATCH_TASK
+from controller.database.signals import DISPATCH_TASK, NOTIFY_TASK
 from controller.worker.runtime import Runtime
 
 
@@ -12,6 +12,10 @@ def attach(app: Celery, runtime: Runtime) -> None:
     @app.task(name=DISPATCH_TASK, ignore_result=True, shared=False)
     def dispatch() -> None:
         runtime.dispatch()
+
+    @app.task(name=NOTIFY_TASK, ignore_result=True, shared=False)
+    def notify() -> None:
+        runtime.notify()
 
     class ControllerStep(bootsteps.StartStopStep):
         """A worker bootstep, not a consumer one, so it outlives a broker restart."""

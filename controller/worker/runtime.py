@@ -24,6 +24,8 @@ from controller.kube.errors import ApiError
 from controller.leader.lease import Term
 from controller.leader.manager import TICK, Every, Manager
 from controller.models import Cluster, totals
+from controller.notifications import services
+from controller.notifications.courier import Courier
 from controller.worker.election import LeaderElector
 
 log = logging.getLogger(__name__)
@@ -50,6 +52,8 @@ class Runtime:
         self._loop = uvloop.new_event_loop()
         self._client = KubeClient(config.kubeconfig, config.context, config.api_concurrency)
         self._dispatcher = Dispatcher(config, self._components, self._client, self._loop)
+        self._services = services.configured(config)
+        self._courier = Courier(config, self._services)
         self._elector = LeaderElector(self._new_manager, self._take_stock)
         self._stopping = threading.Event()
         self._verified = False
@@ -73,6 +77,7 @@ class Runtime:
         with suppress(Error):
             self._dispatcher.stop()
             totals.flush()
+        self._courier.stop()
         if self._loop.is_running():
             with suppress(TimeoutError):
                 self._call(self._wind_down(), 2)
@@ -84,6 +89,13 @@ class Runtime:
             self._dispatch()
         except Error as error:
             log.warning("Cannot claim work, and will try again: %s", error)
+            db.recover()
+
+    def notify(self) -> None:
+        """For a message from the broker, which the leader repeats for as long as a delivery is due."""
+        try:
+            self._courier.deliver()
+        except Error:  # The leader's thread reports it.
             db.recover()
 
     @property
@@ -103,7 +115,7 @@ class Runtime:
         return ""
 
     def _new_manager(self, term: Term, wake: threading.Event) -> Manager:
-        return Manager(self._config, self._components, term, self._client, self._loop, wake)
+        return Manager(self._config, self._components, self._services, term, self._client, self._loop, wake)
 
     def _take_stock(self) -> None:
         """After each step of the leader's thread, whether or not this worker leads."""
@@ -133,6 +145,8 @@ class Runtime:
         """The database is the queue, and a message only saves a wait. So with none, look for work anyway."""
         while not self._stopping.wait(TICK):
             try:
+                if self._hears_nothing():
+                    self._courier.deliver()
                 overdue = claims.due(timezone.now() - timedelta(seconds=TICK))
                 more = self._hears_nothing() and overdue.exists()
                 while more:

@@ -7,7 +7,7 @@ image:
   pullSecrets: []
 
 # A Secret whose keys become variables. Production needs DATABASE_URL, REDIS_URL and NSDASH_SECRET_KEY.
-# NSDASH_ADMIN_PASSWORD, NSDASH_STORAGESVC_KEY and NSDASH_OIDC_CLIENT_SECRET are optional in both configurations.
+# NSDASH_ADMIN_PASSWORD, NSDASH_NOTIFY_URLS, NSDASH_STORAGESVC_KEY and NSDASH_OIDC_CLIENT_SECRET are optional.
 existingSecret: ""
 
 # Off: one pod with SQLite on a volume. On: web and worker pods, on your PostgreSQL and Redis or Valkey.
@@ -73,6 +73,12 @@ serviceMonitor:
   tokenSecret: ""
   interval: 30s
   labels: {}
+
+# The alerts of alerts.yaml, for the Prometheus Operator. See docs/on-call.md.
+prometheusRule:
+  enabled: false
+  labels: {}
+  disabled: []  # Alerts to leave out, such as [NsdashLeftPaused]
 
 nodeSelector: {}
 tolerations: []

@@ -83,10 +83,19 @@ class Selection(BaseModel):
         return records
 
 
-class PauseTerms(BaseModel):
+class Justified(BaseModel):
+    reason: str = Field(
+        default="", max_length=actions.LONGEST_REASON, description="All who may see the namespace can read it."
+    )
+
+
+class ReleaseSelection(Selection, Justified):
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"names": [], "reason": "Moved out"}]})
+
+
+class PauseTerms(Justified):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [_TERMS]})
 
-    reason: str = Field(default="", max_length=500, description="All who may see the namespace can read it.")
     expires_in: float | None = Field(
         default=None, gt=0, le=3650 * 86400, description="Seconds until it resumes by itself."
     )
@@ -153,24 +162,24 @@ def resync_many(request: HttpRequest, selection: Body[Selection | None] = None) 
 
 
 @router.post("/namespaces/{name}/release", response=ONE)
-def release(request: HttpRequest, name: NameInPath) -> Status:
+def release(request: HttpRequest, name: NameInPath, terms: Body[Justified | None] = None) -> Status:
     """Remove a leaving namespace now, whatever its hold or grace period, or prune another's held objects."""
     lens = lens_of(request)
     records = _one(lens, name)
     record = records.get()
     if record.phase not in (Phase.LEAVING, Phase.REMOVING) and not holds.has_held_objects(record):
         raise HttpError(409, f"{name} is {record.phase}, not leaving. Remove its label first.")
-    return _accepted(records, acting.release(lens, records))
+    return _accepted(records, acting.release(lens, records, reason=terms.reason if terms else ""))
 
 
 @router.post("/release", response=MANY)
-def release_many(request: HttpRequest, selection: Body[Selection | None] = None) -> Status:
+def release_many(request: HttpRequest, selection: Body[ReleaseSelection | None] = None) -> Status:
     """Unless they are named, only held namespaces are released; others keep their grace period."""
-    lens, selection = lens_of(request), _given(request, selection, Selection)
+    lens, selection = lens_of(request), _given(request, selection, ReleaseSelection)
     records = selection.records(lens)
-    return _accepted_many(
-        acting.release(lens, records if selection.names or selection.uids else records.filter(holds.ANY))
-    )
+    if not (selection.names or selection.uids):
+        records = records.filter(holds.ANY)
+    return _accepted_many(acting.release(lens, records, reason=selection.reason))
 
 
 @router.post("/namespaces/{name}/pause", response=ONE)

@@ -52,10 +52,11 @@ class Check(WithFix):
 
 
 class NearMiss(WithFix):
-    kind: str = about("method, slash, host, label, served or trigger.")
+    kind: str = about("method, slash, host, label, served or trigger; or deleted, changed or outranked.")
     namespace: str = about("Of the trigger.")
     trigger: str = about("The one that was probably meant.")
     message: str = about("Why it does not get the request.")
+    at: Time | None = about("When it stopped getting it. Null if it never did, or if that is not known.")
 
 
 class Explanation(BaseModel):

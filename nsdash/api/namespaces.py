@@ -2,21 +2,22 @@
 
 from typing import Literal
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.http import HttpRequest
 from ninja import Query, Router
 from ninja.errors import HttpError
 from pydantic import Field
 
 from controller.findings import HoldReason
-from controller.models import Health, Phase
+from controller.models import Event, Health, Phase
 from nsdash.api.auth import NameInPath, lens_of, record_of
 from nsdash.api.schemas import namespaces as schemas
 from nsdash.api.schemas.common import Page, Paging, answers
 from nsdash.api.schemas.fleet import Notice, Summary, TenantProfile
 from nsdash.reading import activity, fleet, namespaces, plan, profiles, receipts, search
-from nsdash.reading.lens import Row
+from nsdash.reading.lens import Lens, Row
 from nsdash.reading.search import Filters as SearchFilters
+from nsdash.typed_time import FORMS
 
 router = Router(tags=["Namespaces"])
 
@@ -46,12 +47,25 @@ class Filters(Paging):
         return SearchFilters(name=self.q, text=self.search, receipt=receipts.Receipt.parse(self.receipt), **same)
 
 
-class EventFilters(Paging):
-    namespace: str = Field("", description="Its exact name, which several namespaces may have had.")
-    uid: str = Field("", description="Of one namespace.")
+class HistoryFilters(Paging):
+    since: str = Field("", description=f"Only from then on. {FORMS}")
+    until: str = Field("", description="Only up to then, in the same forms.")
+    before: int | None = Field(None, ge=0, lt=2**63, description="Only lower ids. Unlike `offset`, it does not shift.")
     actor: str = Field("", description="The exact name of an account, or token:NAME.")
     reason: str = Field("", description="Exact, such as Repaired.")
     q: str = Field("", description="Part of the message or the reason.")
+
+    def events(self, lens: Lens) -> QuerySet[Event]:
+        try:
+            events = activity.select(lens, **self.model_dump(exclude={"limit", "offset", "before"}))
+        except ValueError as error:
+            raise HttpError(422, str(error)) from None
+        return events if self.before is None else events.filter(pk__lt=self.before)
+
+
+class EventFilters(HistoryFilters):
+    namespace: str = Field("", description="Its exact name, which several namespaces may have had.")
+    uid: str = Field("", description="Of one namespace.")
 
 
 @router.get("/summary", response=answers(Summary))
@@ -78,17 +92,16 @@ def get_namespace(request: HttpRequest, name: NameInPath) -> Row:
 
 
 @router.get("/namespaces/{name}/events", response=answers(Page[schemas.Event]))
-def namespace_events(request: HttpRequest, name: NameInPath, paging: Query[Paging]) -> Row:
+def namespace_events(request: HttpRequest, name: NameInPath, filters: Query[HistoryFilters]) -> Row:
     """Its history, newest first."""
     lens = lens_of(request)
-    return paging.page(lens.events.filter(namespace=record_of(lens, name)).values(*schemas.Event.model_fields))
+    return filters.page(filters.events(lens).filter(namespace=record_of(lens, name)).values(*activity.FIELDS))
 
 
 @router.get("/events", response=answers(Page[schemas.ClusterEvent]))
 def list_events(request: HttpRequest, filters: Query[EventFilters]) -> Row:
     """The history of the whole cluster, newest first."""
-    events = activity.select(lens_of(request), **filters.model_dump(exclude={"limit", "offset"}))
-    rows = events.values(*schemas.Event.model_fields, name=F("namespace__name"), uid=F("namespace"))
+    rows = filters.events(lens_of(request)).values(*activity.FIELDS, name=F("namespace__name"), uid=F("namespace"))
     return filters.page(rows, lambda found: [row | {"namespace": row["name"]} for row in found])
 
 

@@ -8,7 +8,7 @@ import typer
 
 from controller.basics.errors import StartupError
 from nsdash import __version__
-from nsdash.cli import access, control, explain, output, reports, servers, setup, wait
+from nsdash.cli import access, control, explain, history, output, reports, servers, setup, wait
 from nsdash.cli.connection import CommandError
 from nsdash.logs import printable
 
@@ -21,7 +21,15 @@ app = typer.Typer(
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Run": (servers.demo, servers.up, servers.web, servers.worker),
-    "Look": (reports.status, explain.explain, reports.plan, reports.profiles, reports.archives, wait.wait),
+    "Look": (
+        reports.status,
+        explain.explain,
+        history.history,
+        reports.plan,
+        reports.profiles,
+        reports.archives,
+        wait.wait,
+    ),
     "Act": (control.resync, control.pause, control.resume, control.release),
     "Set up": (setup.doctor, setup.migrate, setup.backup, setup.manifests, access.recover_access),
 }

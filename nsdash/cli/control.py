@@ -71,12 +71,13 @@ def resume(
 def release(
     names: Names = None,
     everything: Annotated[bool, typer.Option("--all", help="Every held removal.")] = False,
+    reason: Annotated[str, typer.Option(help="Kept in the history.", show_default=False)] = "",
     wait: Annotated[bool, typer.Option("--wait", help="Follow it to the end, and exit 1 if any stays.")] = False,
     timeout: Timeout = 600,
     form: Output = Format.TABLE,
 ) -> None:
     """Let leaving namespaces be removed now, whatever holds them."""
-    answer = request("POST", "/release", _selection(names, everything))
+    answer = request("POST", "/release", _selection(names, everything) | ({"reason": reason} if reason else {}))
     if wait:
         outcome = _follow(answer, form, timeout)
         left_alone = set(answer.get("skipped", {}).values()) - {"already removed"}

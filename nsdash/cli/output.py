@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -13,6 +14,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from controller.basics.text import span
 from nsdash.logs import printable
 from nsdash.tones import GLYPHS, tone_of
 
@@ -89,7 +91,14 @@ def problem(verdict: Text, title: str, message: str, fix: str) -> None:
 
 def findings(found: Iterable[dict[str, Any]]) -> None:
     for finding in found:
-        problem(state(finding["severity"], finding["reason"]), finding["object"], finding["message"], finding["fix"])
+        title = finding["object"] + (f", for {age(finding['since'])}" if finding.get("since") else "")
+        problem(state(finding["severity"], finding["reason"]), title, finding["message"], finding["fix"])
+        for change in finding.get("changes", ()):
+            line(f"    Before it, {age(change['at'])} ago: {change['message']}")
+
+
+def age(moment: str) -> str:
+    return span((datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds())
 
 
 def unchecked(answer: dict[str, Any]) -> None:

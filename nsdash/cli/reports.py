@@ -1,11 +1,9 @@
 """Client commands that only read."""
 
-from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import typer
 
-from controller.basics.text import span
 from nsdash.cli import output
 from nsdash.cli.connection import every, request
 from nsdash.cli.options import complete_name, namespace_name
@@ -18,6 +16,7 @@ def status(
     ] = None,
     phase: Annotated[str, typer.Option(help="Only this phase.", show_default=False)] = "",
     health: Annotated[str, typer.Option(help="Only this health.", show_default=False)] = "",
+    owner: Annotated[str, typer.Option(help="Only this team's.", show_default=False)] = "",
     form: Output = Format.TABLE,
 ) -> None:
     """Show every namespace, or one in full."""
@@ -27,18 +26,11 @@ def status(
     if name:
         record = request("GET", f"/namespaces/{name}")
         return output.dump(record) if form == Format.JSON else _show_one(record)
-    rows = list(every("/namespaces", phase=phase.lower(), health=health.lower()))
+    rows = list(every("/namespaces", phase=phase.lower(), health=health.lower(), owner=owner))
     if form == Format.JSON:
         return output.dump(summary | {"count": len(rows), "items": rows})
     if rows:
-        table(
-            ("Name", "Phase", "Health", "Served", "Since", "Notes"),
-            (
-                (r["name"], state(r["phase"]), state(r["health"]), r["served"], _age(r["phase_since"]), _notes(r))
-                for r in rows
-            ),
-        )
-        line()
+        _show_many(rows)
     line(
         ", ".join(f"{count:,} {each}" for each, count in summary["phases"].items() if count)
         or "No namespace is managed yet."
@@ -47,6 +39,10 @@ def status(
         line(state("paused", "All paused"), f"by {pause['by']}. {pause['reason']}")
     output.findings(each["problem"] for each in summary.get("fission_services", ()) if each["problem"])
     output.unchecked(summary)
+    for receiver in summary.get("notifications", ()):
+        if receiver["problem"]:
+            verdict, fix = state("error", "Not notified"), "nsdash doctor --test-notification"
+            output.problem(verdict, f"Receiver {receiver['name']}", receiver["problem"], fix)
     for notice in summary["notices"]:
         output.problem(state("warning", notice["reason"]), notice["namespace"], notice["message"], notice["fix"])
 
@@ -90,10 +86,26 @@ def archives(
     if form == Format.JSON:
         output.dump(head | {"count": len(rows), "items": rows})
     elif rows:
-        cells = ((r["id"], state(r["state"]), _age(r["first_seen"]), ", ".join(r["packages"])) for r in rows)
+        cells = ((r["id"], state(r["state"]), output.age(r["first_seen"]), ", ".join(r["packages"])) for r in rows)
         table(("Archive", "State", "Known for", "Packages"), cells)
     else:
         line("No archives.")
+
+
+def _show_many(rows: list[dict[str, Any]]) -> None:
+    columns = {
+        "Name": [row["name"] for row in rows],
+        "Phase": [state(row["phase"]) for row in rows],
+        "Health": [state(row["health"]) for row in rows],
+        "Served": [row["served"] for row in rows],
+        "Since": [output.age(row["phase_since"]) for row in rows],
+        "Owner": [row.get("owner") or "-" for row in rows],
+        "Notes": [_notes(row) for row in rows],
+    }
+    if set(columns["Owner"]) == {"-"}:
+        del columns["Owner"]
+    table(list(columns), zip(*columns.values(), strict=True))
+    line()
 
 
 def _show_one(record: dict[str, Any]) -> None:
@@ -101,11 +113,12 @@ def _show_one(record: dict[str, Any]) -> None:
         record["name"],
         "",
         state(record["phase"]),
-        f"for {_age(record['phase_since'])}",
+        f"for {output.age(record['phase_since'])}",
         " health",
         state(record["health"]),
         " served",
         state(record["served"]),
+        *([f" owner {record['owner']}"] if record.get("owner") else []),
     )
     for text in waits_for(record):
         line(text)
@@ -150,7 +163,3 @@ def _notes(row: dict[str, Any]) -> str:
     return ", ".join(
         [*(["paused"] if row["pause"] else []), *([row["hold"]["reason"]] if row["hold"] else []), *row["reasons"]]
     )
-
-
-def _age(moment: str) -> str:
-    return span((datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds())

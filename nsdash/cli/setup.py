@@ -12,7 +12,13 @@ from nsdash.cli.output import Format, Output
 
 
 def doctor(
-    kubeconfig: Kubeconfig = "", context: KubeContext = "", observe: Observe = False, form: Output = Format.TABLE
+    kubeconfig: Kubeconfig = "",
+    context: KubeContext = "",
+    observe: Observe = False,
+    test_notification: Annotated[
+        bool, typer.Option("--test-notification", help="Also send a test to each of NSDASH_NOTIFY_URLS.")
+    ] = False,
+    form: Output = Format.TABLE,
 ) -> None:
     """Check the cluster, nsdash's rights, Fission, the database and the broker. Exits 1 on an error."""
     from nsdash.serve import boot
@@ -22,7 +28,7 @@ def doctor(
     from nsdash.reading.lens import fix_fields
 
     with output.progress("Checking", None):
-        checks = examine(config)
+        checks = examine(config, test_notification=test_notification)
     if form == Format.JSON:
         items = [
             {"name": each.name, "status": each.status, "ok": each.status != "error", "message": each.message}

@@ -3,15 +3,16 @@
 import asyncio
 
 from controller.config import Config
-from nsdash.doctor import cluster, local
+from nsdash.doctor import cluster, local, notifications
 from nsdash.doctor.check import Check
 
 
-def examine(config: Config) -> list[Check]:
+def examine(config: Config, *, test_notification: bool = False) -> list[Check]:
     database, stored = local.database()
     registered, components = local.components(config)
 
     async def collect() -> list[Check]:
         return [check async for check in cluster.examine(config, components, stored)]
 
-    return [*asyncio.run(collect()), database, local.broker(), registered, *local.single_sign_on()]
+    checks = [*asyncio.run(collect()), database, local.broker(), registered, *local.single_sign_on()]
+    return [*checks, *notifications.examine(config, stored, send=test_notification)]

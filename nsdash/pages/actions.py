@@ -116,7 +116,7 @@ def _perform(request: HttpRequest, lens: Lens) -> acting.Report:
     if action == "pause":
         return acting.pause(lens, records, _pause(request, lens))
     if action == "release":
-        return acting.release(lens, records, _confirmed_at(request))
+        return acting.release(lens, records, _confirmed_at(request), request.POST.get("reason", ""))
     return acting.resume(lens, records) if action == "resume" else acting.resync(lens, records)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from django.conf import settings
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.views.decorators.http import require_safe
 
 from controller.basics.text import span
@@ -17,8 +17,9 @@ from nsdash.api.schemas.common import rfc3339
 from nsdash.logs import printable
 from nsdash.pages.rendering import page, paginate
 from nsdash.reading import Lens, activity
+from nsdash.web.http import refusal
 
-FILTERS = ("namespace", "uid", "actor", "reason", "q")
+FILTERS = ("namespace", "uid", "actor", "reason", "q", "since", "until")
 EXPORT_BATCH = 2000
 
 
@@ -27,8 +28,13 @@ EXPORT_BATCH = 2000
 def history(request: HttpRequest, principal: Principal) -> HttpResponse:
     lens, filters = Lens(principal), _filters(request)
     retention = settings.CONTROLLER.history_retention
+    try:
+        events, mistake = activity.select(lens, **filters), ""
+    except ValueError as error:  # Shown in the page, since it follows each key that is typed.
+        events, mistake = lens.events.none(), str(error)
     context = {
-        "paged": paginate(request, activity.select(lens, **filters).select_related("namespace")),
+        "paged": paginate(request, events.select_related("namespace")),
+        "mistake": mistake,
         "filters": filters,
         "filtering": any(filters.values()),
         "retention": span(retention) if retention else "",
@@ -38,8 +44,11 @@ def history(request: HttpRequest, principal: Principal) -> HttpResponse:
 
 @require_safe
 @signed_in
-def export(request: HttpRequest, principal: Principal) -> StreamingHttpResponse:
-    events = activity.select(Lens(principal), **_filters(request))
+def export(request: HttpRequest, principal: Principal) -> HttpResponseBase:
+    try:
+        events = activity.select(Lens(principal), **_filters(request))
+    except ValueError as error:
+        return refusal(400, str(error))
     headers = {"Content-Disposition": 'attachment; filename="nsdash-activity.csv"'}
     return StreamingHttpResponse(_csv(events), content_type="text/csv; charset=utf-8", headers=headers)
 

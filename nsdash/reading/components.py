@@ -9,6 +9,7 @@ from django.db.models import Case, F, Q, QuerySet, Value, When
 
 from controller.fission.names import ServiceName
 from controller.models import ComponentStatus, State
+from controller.models.records import depending_on
 from nsdash.reading.lens import Lens
 
 VERDICTS = ("ready", "warning", "error", "failed", "pending", "waiting", "unknown", "removed")
@@ -27,7 +28,7 @@ def with_verdict(lens: Lens, statuses: QuerySet[ComponentStatus]) -> QuerySet[An
     at_fault = Q(severity="error") | Q(broken__gt=0)
     for service in lens.control_plane.down:
         if service in STANDS_FOR:
-            at_fault |= lens.depending_on([service], "namespace__") & Q(component__startswith=STANDS_FOR[service])
+            at_fault |= depending_on([service], "namespace__") & Q(component__startswith=STANDS_FOR[service])
     verdict = Case(
         When(~Q(state=State.READY), then=F("state")),
         When(at_fault, then=Value("error")),

@@ -1,6 +1,7 @@
 """Gives `controller.fission.explain` its facts from the database, as one principal may see them."""
 
 from collections.abc import Collection, Iterable
+from datetime import datetime
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -11,6 +12,7 @@ from controller.fission.explain import (
     Attachment,
     Check,
     Explanation,
+    Former,
     NearMiss,
     Standing,
     explain_object,
@@ -22,8 +24,9 @@ from controller.fission.routes.rows import RouteRow
 from controller.fission.view import TenantView
 from controller.kube.objects import KubeNamespace, RoleBinding
 from controller.lifecycle.snapshots import load_snapshots
-from controller.models import ComponentStatus, Finding, Namespace, Phase, Route, State
-from controller.models.states import MANAGED
+from controller.models import ComponentStatus, Finding, FormerRoute, Namespace, Phase, Route, State
+from controller.models.history import Happened
+from controller.models.states import MANAGED, WANTED
 from nsdash.reading import routes
 from nsdash.reading.lens import Lens, Row, fields, fix_fields
 
@@ -92,6 +95,27 @@ class StoredFacts:
         chosen = visible.exclude(host__in=hosts) if other_hosts else visible.filter(host__in=hosts)
         return map(Route.as_row, chosen[:MOST_OWN_ROUTES])
 
+    def former_routes(self, path: str) -> Iterable[Former]:
+        stored = self._lens.principal.visible(FormerRoute.objects.filter(bucket__in=list(buckets_for(path))))
+        newest = stored.order_by("-at")[:MOST_OWN_ROUTES]
+        return [Former(RouteRow(**each.row), each.at, each.deleted, each.manager) for each in newest]
+
+    def losing_since(self, route: RouteRow) -> datetime | None:
+        losses = Finding.objects.filter(
+            namespace__name=route.namespace,
+            object=f"HTTPTrigger/{route.trigger}",
+            reason__in=(Reason.ROUTE_CONFLICT, Reason.ROUTE_SHADOWED),
+        )
+        return losses.values_list("since", flat=True).first()
+
+    def left_at(self, namespace: str) -> datetime | None:
+        own = self._lens.events.filter(namespace__name=namespace, namespace__gone=False, phase=Phase.LEAVING)
+        return own.exclude(namespace__phase__in=WANTED).values_list("at", flat=True).first()
+
+    def deleted_at(self, namespace: str, title: str) -> datetime | None:
+        own = self._lens.events.filter(namespace__name=namespace, namespace__gone=False)
+        return own.filter(reason=Happened.OBJECT_DELETED, data__object=title).values_list("at", flat=True).first()
+
 
 def _attachment(status: ComponentStatus, finding: Finding | None) -> Attachment:
     drifted = bool(status.reason) and finding is not None and finding.reason == Reason.DRIFT
@@ -124,4 +148,4 @@ def _check(lens: Lens, check: Check) -> Row:
 
 
 def _miss(miss: NearMiss) -> Row:
-    return fields(miss, ("kind", "namespace", "trigger", "message")) | fix_fields(miss.fix)
+    return fields(miss, ("kind", "namespace", "trigger", "message", "at")) | fix_fields(miss.fix)

@@ -9,7 +9,8 @@ from controller.fission.control_plane import ServiceState
 from controller.fission.names import ServiceName
 from controller.lifecycle import holds
 from controller.models import Finding, Health, Namespace, Notice, Phase
-from nsdash.reading import unchecked
+from controller.models.records import depending_on
+from nsdash.reading import notifications, unchecked
 from nsdash.reading.lens import Lens, Row, fields, fix_fields, pause_of
 from nsdash.reading.namespaces import hold_row
 
@@ -94,6 +95,7 @@ def summary(lens: Lens) -> Row:
         "fission_services": services(lens),
         "notices": [notice(each) for each in notices(lens)[:MOST_NOTICES]],
         "unchecked": unchecked.everywhere(lens),
+        "notifications": notifications.receivers(lens),
     }
 
 
@@ -123,7 +125,7 @@ def _outages(lens: Lens) -> list[Row]:
     """One cause for each service that is down, even if no tenant depends on it."""
     found = []
     for service in lens.control_plane.down:
-        hit = lens.namespaces.filter(lens.depending_on([service]))
+        hit = lens.namespaces.filter(depending_on([service]))
         count, names = hit.count(), list(hit.order_by("name").values_list("name", flat=True)[:EXAMPLES])
         tenants = {"count": count, "names": names, "more": count - len(names)}
         found.append(lens.finding(lens.control_plane.outage(service)) | tenants | {"service": service})

@@ -3,16 +3,15 @@ from functools import cached_property
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Case, F, Q, QuerySet, Value, When
-from django.db.models.lookups import GreaterThan
+from django.db.models import Case, F, QuerySet, Value, When
 from django.utils import timezone
 
 from controller import findings
-from controller.fission.control_plane import ControlPlane, as_bits, from_bits
+from controller.fission.control_plane import ControlPlane, from_bits
 from controller.fission.install import Install
 from controller.fission.names import ServiceName
 from controller.models import Cluster, Event, Finding, Health, Namespace
-from controller.models.records import Pausable
+from controller.models.records import Pausable, depending_on
 from controller.models.states import MANAGED
 from nsdash.access.principal import Principal
 from nsdash.reading import staleness
@@ -66,15 +65,13 @@ class Lens:
 
     # An outage of Fission is stored once, and not with each tenant. So it enters their health here.
 
+    def outage(self, service: ServiceName) -> Row:
+        return self.finding(self.control_plane.outage(service)) | {"since": self.control_plane.down_since(service)}
+
     def outages_of(self, record: Namespace) -> list[ServiceName]:
         if record.phase not in MANAGED:
             return []
         return [name for name in from_bits(record.depends_on) if self.control_plane.is_down(name)]
-
-    def depending_on(self, services: Iterable[ServiceName], through: str = "") -> Q:
-        """For namespaces or, `through` a relation such as `namespace__`, for their rows."""
-        depends = GreaterThan(F(f"{through}depends_on").bitand(as_bits(services)), 0)
-        return Q(depends, **{f"{through}phase__in": MANAGED})
 
     def health(self, record: Namespace) -> str:
         if self.stale:
@@ -86,14 +83,14 @@ class Lens:
         if self.stale:
             return records.annotate(shown_health=Value(Health.UNKNOWN.value))
         if down := self.control_plane.down:
-            hit = When(self.depending_on(down), then=Value(Health.ERROR.value))
+            hit = When(depending_on(down), then=Value(Health.ERROR.value))
             return records.annotate(shown_health=Case(hit, default=F("health")))
         return records.annotate(shown_health=F("health"))
 
 
 def cluster_name(cluster: Cluster) -> str:
     """A pod has no context, and nothing in a cluster says what people call it."""
-    return settings.CLUSTER_NAME or cluster.context or "this cluster"
+    return settings.CONTROLLER.cluster_name or cluster.context or "this cluster"
 
 
 def pause_of(holder: Pausable) -> Row | None:

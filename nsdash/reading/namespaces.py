@@ -17,7 +17,7 @@ from controller.kube.objects import KubeNamespace
 from controller.lifecycle import holds
 from controller.models import ClusterObject, ComponentStatus, Finding, Namespace, Phase
 from controller.models.states import MANAGED
-from nsdash.reading import components, profiles, unchecked
+from nsdash.reading import activity, components, profiles, unchecked
 from nsdash.reading.lens import Lens, Row, fields, fix_fields, pause_of
 
 FISSION = "fission"  # Stands as the component of a finding about Fission itself.
@@ -37,17 +37,17 @@ def rows(lens: Lens, records: Sequence[Namespace]) -> list[Row]:
 def detail(lens: Lens, record: Namespace) -> Row:
     statuses = sorted(components.with_verdict(lens, record.statuses.all()), key=lambda status: status.component)
     outages = lens.outages_of(record)
-    findings = [lens.finding(lens.control_plane.outage(name)) | {"component": FISSION} for name in outages]
-    findings += [
-        lens.finding(f) | {"component": f.component} for f in record.findings.order_by("severity", "component", "id")
-    ]
+    findings = [lens.outage(name) | {"component": FISSION} for name in outages]
+    stored = record.findings.order_by("severity", "component", "id")
+    findings += [lens.finding(each) | fields(each, ("component", "since")) for each in stored]
     deleting = _being_deleted(record)
     if deleting and record.phase == Phase.REMOVED and (blocked := termination.judge_termination(deleting)):
-        findings.append(lens.finding(blocked) | {"component": ""})  # A removed record stores none.
+        since = datetime.fromtimestamp(deleting.deleting, UTC)
+        findings.append(lens.finding(blocked) | {"component": "", "since": since})  # A removed record stores none.
     return _row(lens, record) | {
         "reasons": list(dict.fromkeys(finding["reason"] for finding in findings)),
         "components": [_component(status, outages) for status in statuses],
-        "findings": findings,
+        "findings": activity.with_changes(lens, record, findings),
         "unchecked": unchecked.of_tenant(lens, record, statuses) if record.phase in MANAGED else [],
         "functions": functions(statuses, outages),
         "triggers": _listed(statuses, "fission.triggers", "triggers"),

@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from controller.findings import HoldReason, Reason
 from controller.lifecycle import holds
 from controller.models import Finding, Health, Namespace, Phase
+from controller.models.records import depending_on
 from nsdash.reading import profiles, receipts
 from nsdash.reading.lens import Lens
 
@@ -70,7 +71,7 @@ def _with_cause(lens: Lens, reason: str, severity: str) -> Q:
     given = {name: value for name, value in {"reason": reason, "severity": severity}.items() if value}
     matching = Q(uid__in=Finding.objects.filter(first=True, **given).values("namespace"))
     if reason in ("", Reason.FISSION_UNAVAILABLE) and severity in ("", "error"):
-        matching |= lens.depending_on(lens.control_plane.down)
+        matching |= depending_on(lens.control_plane.down)
     return matching
 
 

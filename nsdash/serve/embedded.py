@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 
 from django.conf import settings
 from django.utils import timezone
@@ -30,6 +31,8 @@ def run(
         if not settings.PRODUCTION:
             claims.take_over(timezone.now())
         address = web.address_of(host, sockets)
+        if not config.dashboard_url and host not in ("all", "0.0.0.0", "::"):
+            config = replace(config, dashboard_url=address)
         boot.say(f"nsdash {__version__}{', only observing' if config.observe else ''}")
         boot.say(f"Cluster:    {cluster}")
         boot.say(f"Data:       {folder}")

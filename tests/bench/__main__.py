@@ -13,6 +13,7 @@ django.setup()
 from tests.bench.contest import contest, production  # noqa: E402
 from tests.bench.fleet import fleet  # noqa: E402
 from tests.bench.floods import floods  # noqa: E402
+from tests.bench.notifications import notifications  # noqa: E402
 from tests.bench.profiles import profiles  # noqa: E402
 
 PARTS = {
@@ -22,6 +23,7 @@ PARTS = {
     "10000": partial(fleet, 10_000),
     "floods": floods,
     "profiles": profiles,
+    "notifications": notifications,
 }
 
 parser = argparse.ArgumentParser(prog="make bench", description="Prints the median and the range of each figure.")

@@ -1,7 +1,8 @@
 """Compares the cluster with the database. It uses none of the product's code, only SQL and the Kubernetes API."""
 
-from collections import defaultdict
-from itertools import pairwise
+import re
+from collections import Counter, defaultdict
+from itertools import groupby, pairwise
 
 from tests.support.cluster import LABEL, PROVISIONED
 
@@ -77,3 +78,24 @@ def check_profiles(cluster, app, namespaces, labelled, theirs):
     for name, item in profiles.items():
         status, count = item.get("status", {}), len(labelled) if name == "rails" else matched[name]
         assert (status.get("matched"), status.get("waiting")) == (count, 0), f"The status of {name} is {status}"
+
+
+def check_notifications(cluster, app, receiver, crashes):
+    """Someone who read only the messages knows just which tenants have a broken trigger, and was told each once."""
+    taken = [(each["title"], each["message"]) for each in receiver.messages]
+    once = [message for message, _ in groupby(taken)]
+    assert once == app.query("SELECT title, body FROM controller_notification ORDER BY id"), "A message is missing"
+    assert len(taken) - len(once) <= crashes, "A message was repeated with no crash"
+
+    believed = Counter()  # A name can stand for a deleted namespace and for its successor at once.
+    for title, body in once:
+        for part in body.split("\n\n") if "Summary" in title else [f"{title}\n{body}"]:
+            if "FunctionNotFound in " in part.partition("\n")[0]:
+                names = re.search(r"^Tenants: (.*)\.$", part, re.MULTILINE)[1].split(", ")
+                believed.subtract(names) if "Over: " in title else believed.update(names)
+                assert min(believed.values()) >= 0, f"An end came before its beginning: {title}"
+    managed = {name for (name,) in app.query("SELECT name FROM controller_namespace WHERE phase = 'active'")}
+    triggers = cluster.request("GET", cluster.path("HTTPTrigger"))["items"]
+    broken = managed & {item["metadata"]["namespace"] for item in triggers}
+    assert +believed == Counter(broken), f"They believe {+believed}, and {sorted(broken)} are broken"
+    return True

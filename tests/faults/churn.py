@@ -1,4 +1,4 @@
-"""Labels, unlabels, deletes and resyncs namespaces at random, in the background, and changes their profiles."""
+"""Labels, unlabels, deletes and resyncs namespaces at random, in the background. It changes profiles and triggers."""
 
 import http.client
 import random
@@ -8,13 +8,14 @@ import requests
 
 from controller.kube.errors import ApiError
 from controller.profiles.shipped import definition
-from controller.sandbox.fission import install_crds
+from controller.sandbox.fission import KINDS, install_crds, schemaless_crd, trigger
 from tests.support.product import session
 from tests.support.profiles import deny_all, limits, profile, quota
 
 NAMES = [f"t{number:02}" for number in range(24)]
 TIERS = ("small", "large")
 WEIGHTS = {"label": 8, "unlabel": 5, "delete": 1, "resync": 6, "move": 4, "edit_profile": 1, "tamper": 1, "release": 1}
+WEIGHTS |= {"break_or_mend": 5}
 
 
 class Churn:
@@ -27,7 +28,7 @@ class Churn:
         self.http.headers["Authorization"] = f"Bearer {app.token}"
 
     def install_profiles(self):
-        install_crds(self.cluster, [definition()])
+        install_crds(self.cluster, [definition(), *map(schemaless_crd, KINDS)])
         self.cluster.create(profile("rails", deny_all(), on_remove="keep"))
         for tier in TIERS:
             self.cluster.create(self.some_profile(tier))
@@ -58,7 +59,7 @@ class Churn:
     def step(self):
         name = self.random.choice(NAMES)
         action = self.random.choices(list(WEIGHTS), WEIGHTS.values())[0]
-        if action in ("resync", "edit_profile", "release"):
+        if action in ("resync", "edit_profile", "release", "break_or_mend"):
             getattr(self, action)(name)
         elif not self.cluster.get("Namespace", name):
             self.create(name)
@@ -75,6 +76,12 @@ class Churn:
     def edit_profile(self, _):
         tier = self.random.choice(TIERS)
         self.cluster.patch("TenantProfile", tier, spec=self.some_profile(tier)["spec"])
+
+    def break_or_mend(self, name):
+        if self.cluster.get("HTTPTrigger", "broken", name):
+            self.cluster.delete("HTTPTrigger", "broken", name)
+        else:
+            self.cluster.create(trigger(name, "broken", f"/{name}", "missing"))
 
     def release(self, _):
         self.http.post(f"{self.app.url}/api/v1/release", timeout=10)

@@ -4,16 +4,19 @@ import json
 import random
 import signal
 import time
+from itertools import groupby
+from operator import itemgetter
 
 import pytest
 
 from controller.kube.client import PAGE_SIZE
-from tests.faults.checker import check
+from tests.faults.checker import check, check_notifications
 from tests.faults.churn import Churn
 from tests.support.browser import chromium, never_reloaded, signed_in_page, visit
 from tests.support.cluster import in_parallel
 from tests.support.production import Production
 from tests.support.proxy import Proxy
+from tests.support.receiver import Receiver
 from tests.support.services import Services
 from tests.support.waiting import until
 
@@ -22,10 +25,13 @@ NAMES_AND_PHASES = """rows => rows.map(row => [
     row.querySelector("th a").textContent,
     row.querySelector("th + td .badge").lastChild.textContent,
 ])"""
+_CONTENT = itemgetter("title", "message")
 
 
 class World:
-    def __init__(self, cluster, proxy, app, page, config):
+    def __init__(self, cluster, proxy, app, page, receiver, config):
+        self.receiver = receiver
+        self.crashes = 0  # Each may repeat one message, during the fault that has it.
         self.cluster, self.proxy, self.app, self.page, self.services = cluster, proxy, app, page, app.services
         self.full = config.getoption("--faults") == "full"
         self.random = random.Random(config.getoption("--fault-seed"))
@@ -47,19 +53,20 @@ def world(cluster, tmp_path_factory, pytestconfig):
     with (
         Services() as services,
         Proxy(cluster) as proxy,
-        Production(
-            tmp_path_factory.mktemp("nsdash"), proxy.kubeconfig, services, workers=3, NSDASH_REMOVAL_HOLD=4
-        ) as app,
+        Receiver() as receiver,
+        Production(tmp_path_factory.mktemp("nsdash"), proxy.kubeconfig, services, workers=3) as app,
         chromium() as browser,
     ):
-        page = signed_in_page(browser, app.start().url)
+        app.start(NSDASH_REMOVAL_HOLD=4, NSDASH_NOTIFY_URLS=receiver.url, NSDASH_NOTIFY_AFTER=1)
+        page = signed_in_page(browser, app.url)
         visit(page, "/namespaces/")
-        world = World(cluster, proxy, app, page, pytestconfig)
+        world = World(cluster, proxy, app, page, receiver, pytestconfig)
         world.churn.install_profiles()
         yield world
 
 
 def kill(world, name):
+    world.crashes += 1
     world.app.processes[name].stop(signal.SIGKILL)
 
 
@@ -77,6 +84,7 @@ def leader_stopped(world):
 
 
 def leader_frozen(world):
+    world.crashes += 1
     leader = until(world.app.leader)
     world.app.processes[leader].child.send_signal(signal.SIGSTOP)
     world.takeover_from(leader, "SIGSTOP")
@@ -96,6 +104,7 @@ def worker_killed(world):
 
 
 def worker_frozen(world):
+    world.crashes += 1
     child = world.app.processes[world.app.follower()].child
     child.send_signal(signal.SIGSTOP)
     world.let_changes_happen(170 if world.full else 20)  # In full, for longer than its claims last.
@@ -172,6 +181,38 @@ def list_fails_on_its_second_page(world):
     world.app.start_worker(leader)
 
 
+def receiver_down(world):
+    world.receiver.status, goal = 500, world.receiver.tries + 2
+    until(lambda: world.receiver.tries >= goal, 90)
+    world.receiver.status = 200
+
+
+def in_mid_send(fault):
+    def inject(world):
+        world.receiver.answering.clear()
+        tries = world.receiver.tries
+        until(lambda: world.receiver.tries > tries, 90, "a send")
+        fault(world)
+        world.receiver.answering.set()
+
+    return inject
+
+
+def all_workers_killed(world):
+    for name in world.app.workers:
+        world.app.processes[name].stop(signal.SIGKILL)
+    world.crashes += 1
+    for name in world.app.workers:
+        world.app.start_worker(name)
+
+
+def postgres_stops_before_the_answer(world):
+    world.services.postgres.stop(signal.SIGINT)
+    world.receiver.answering.set()
+    world.let_changes_happen(220)  # For longer than the claim on a receiver lasts.
+    world.services.start_postgres()
+
+
 SHORT = {
     "leader killed": leader_killed,
     "leader frozen": leader_frozen,
@@ -184,6 +225,9 @@ SHORT = {
 FULL = SHORT | {
     "leader stopped": leader_stopped,
     "worker frozen": worker_frozen,
+    "receiver down": receiver_down,
+    "workers killed in mid-send": in_mid_send(all_workers_killed),
+    "postgres down in mid-send": in_mid_send(postgres_stops_before_the_answer),
     "valkey down for a minute": valkey_down_for_a_minute,
     "silent link": silent_link,
     "429s": replies(429, 1),
@@ -205,6 +249,9 @@ def test_the_cluster_and_the_database_agree_after(world, fault):
         world.let_changes_happen(5)
     until(lambda: check(world.cluster, world.app, world.churn), 120, "agreement", every=0.5)
     world.app.wait_fresh()
+    until(lambda: check_notifications(world.cluster, world.app, world.receiver, world.crashes), 90, every=0.3)
+    world.receiver.messages[:] = [next(same) for _, same in groupby(world.receiver.messages, _CONTENT)]
+    world.crashes = 0
     assert all(until(lambda name=name: world.app.is_alive(name)) for name in world.app.workers)
 
 

@@ -73,7 +73,7 @@ def test_the_export_is_safe_in_a_spreadsheet(as_user, text):
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", row["at"])
 
 
-def test_metrics_add_up_across_processes_and_back_the_example_alerts(as_token):
+def test_metrics_add_up_across_processes_and_back_the_alerts(as_token):
     totals.flush()
     Counter.objects.all().delete()
     Counter.objects.create(name="api_requests", labels="PUT 200", value=5)  # Another process's share.
@@ -88,9 +88,9 @@ def test_metrics_add_up_across_processes_and_back_the_example_alerts(as_token):
         0,
         1,
     )
-    assert "mine" not in text
-    rules = yaml.safe_load((ROOT / "docs/examples/alerts.yaml").read_text())["groups"][0]["rules"]
-    assert {re.search(r"nsdash_\w+", rule["expr"])[0] for rule in rules} <= {sample.name for sample in samples}
+    rules = yaml.safe_load((ROOT / "docker/chart/alerts.yaml").read_text())["groups"][0]["rules"]
+    used = {name for rule in rules for name in re.findall(r"nsdash_\w+", rule["expr"])}
+    assert used <= {family.name for family in text_string_to_metric_families(text)}
 
 
 def test_a_resync_that_loses_the_race_with_removal_is_not_accepted(as_token, monkeypatch):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Protocol
 
 from controller.findings import Finding, Fix
@@ -30,6 +31,16 @@ class Standing:
     pending: bool = False
 
 
+@dataclass(frozen=True)
+class Former:
+    """A route that its trigger gave up."""
+
+    route: RouteRow
+    at: datetime
+    deleted: bool  # Or else it was changed.
+    manager: str
+
+
 class Facts(Protocol):
     """The cluster, as the person who asks may see it."""
 
@@ -52,6 +63,17 @@ class Facts(Protocol):
 
     def own_routes(self, path: str, hosts: Collection[str], *, other_hosts: bool = False) -> Iterable[RouteRow]:
         """A few of those that the person may see."""
+
+    def former_routes(self, path: str) -> Iterable[Former]:
+        """Those that the person may see and that could have matched the path, newest first."""
+
+    def losing_since(self, route: RouteRow) -> datetime | None:
+        """When nsdash found that another trigger takes its requests."""
+
+    def left_at(self, namespace: str) -> datetime | None:
+        """When it lost its label, if it has not got it back."""
+
+    def deleted_at(self, namespace: str, title: str) -> datetime | None: ...
 
 
 @dataclass(frozen=True)
@@ -87,6 +109,7 @@ class NearMiss:
     trigger: str
     message: str
     fix: Fix
+    at: datetime | None = None  # When it stopped taking the request, if it once did.
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Explains a function or a trigger by its name, as in `timetrigger/nightly`."""
 
+from controller.basics.text import utc
 from controller.findings import Fix
 from controller.fission.explain import route_links
 from controller.fission.explain.chain import chain
@@ -47,7 +48,7 @@ def explain_object(facts: Facts, namespace: str, title: str) -> Explanation:
         return Explanation(route, route_links.chain_of(facts, route, _of_route(facts, route)))
     if isinstance(found, Function):
         return Explanation(None, chain(facts, namespace, (), [name]))
-    return Explanation(None, [_absent(view, kind, name)])
+    return Explanation(None, [_absent(facts, view, kind, name)])
 
 
 def names_an_object(text: str) -> bool:
@@ -67,13 +68,16 @@ def _parsed(title: str) -> tuple[type[KubeObject], str]:
     return kind, name
 
 
-def _absent(view: TenantView, kind: type[KubeObject], name: str) -> Check:
+def _absent(facts: Facts, view: TenantView, kind: type[KubeObject], name: str) -> Check:
     link = "function" if kind is Function else "trigger"
     if unreadable := view.unreadable(kind):
         fix = Fix("See what nsdash lacks", "nsdash doctor")
         return Check(link, False, f"{may_not_read(unreadable)}.", fix, verified=False)
     fix = Fix("These exist", f"kubectl get {kind.kind.resource} -n {view.name}")
-    return Check(link, False, f"{kind.kind.api_kind} {name} does not exist in {view.name}.", fix)
+    message = f"{kind.kind.api_kind} {name} does not exist in {view.name}."
+    if deleted_at := facts.deleted_at(view.name, f"{kind.kind.api_kind}/{name}"):
+        message += f" It was deleted at {utc(deleted_at)}."
+    return Check(link, False, message, fix)
 
 
 def _of_route(facts: Facts, route: RouteRow) -> Check:

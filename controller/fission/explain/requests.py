@@ -10,6 +10,7 @@ from controller.fission.explain import fission_link, own_urls, route_links
 from controller.fission.explain.facts import Check, Explanation, Facts, NearMiss, Request
 from controller.fission.explain.near_misses import MOST_MISSES, near_misses
 from controller.fission.explain.objects import names_an_object
+from controller.fission.explain.past import former_holders
 from controller.fission.judges.wording import may_not_read
 from controller.fission.objects import HTTPTrigger
 from controller.fission.routes.lookup import matching
@@ -36,7 +37,8 @@ def explain_request(facts: Facts, method: str, host: str, path: str) -> Explanat
     fitting = [route for route in matches.routes if request.method in route.methods]
     live = [route for route in fitting if route.live]
     route = live[0] if live else _meant(facts, fitting)
-    misses = near_misses(facts, request, matches.routes, route)
+    past = former_holders(facts, request, fitting, route)
+    misses = [*past, *near_misses(facts, request, matches.routes, route)]
 
     if route and facts.sees(route.namespace):
         checks = route_links.chain_of(facts, route, route_links.of_winner(facts, route, live[1:], host), request)
@@ -47,6 +49,8 @@ def explain_request(facts: Facts, method: str, host: str, path: str) -> Explanat
         route, checks = None, [*fission_link.for_router(facts.view("")), taken]
     else:
         checks = own_urls.links_for(facts, request) or _no_route(facts, request, misses)
+    if past:
+        checks = [_recalling(past[0], check) if check.name == "route" else check for check in checks]
     if matches.untried:
         checks = [_doubted(check) if check.name == "route" else check for check in checks]
     return Explanation(route, checks, misses)
@@ -73,6 +77,10 @@ def _no_route(facts: Facts, request: Request, misses: list[NearMiss]) -> list[Ch
         )
         link = Check("route", False, f"No route matches {request}.", Fix(f"Create an HTTPTrigger for it.{hint}"))
     return [*fission_link.for_router(view), link]
+
+
+def _recalling(former: NearMiss, check: Check) -> Check:
+    return check if former.message in check.message else replace(check, message=f"{check.message} {former.message}")
 
 
 def _doubted(check: Check) -> Check:

@@ -32,6 +32,14 @@ class Fission(BaseModel):
     version: str = about("From the tag of its image. Empty if that has none.")
 
 
+class Receiver(BaseModel):
+    name: str = about("Its place in NSDASH_NOTIFY_URLS, and its service.")
+    waiting: int = about("How many messages it has yet to take.")
+    delivered_at: Time | None = about("When it last took one.")
+    failing_since: Time | None = about("Null unless the last try failed.")
+    problem: str = about("Why that failed.")
+
+
 class Summary(BaseModel):
     cluster: str = about("NSDASH_CLUSTER_NAME, or else the name of the kubeconfig's context.")
     phases: dict[str, int] = about("How many namespaces are in each phase.")
@@ -42,6 +50,7 @@ class Summary(BaseModel):
     fission_services: list[Service] = about("Those of Fission's own services that are installed.")
     notices: list[Notice] = about("About namespaces that are not managed; the first 50.")
     unchecked: list[Unchecked] = about("What nsdash could not look at in the whole cluster.")
+    notifications: list[Receiver] = about("How deliveries stand. A limited caller gets none.")
 
 
 class TenantProfile(BaseModel):

@@ -45,8 +45,22 @@ class Component(BaseModel):
     details: dict[str, Any] | None = about("Whatever else it reports. The keys are the component's own.")
 
 
+class Event(BaseModel):
+    id: int = about("Later lines have higher ones.")
+    at: Time = about("When it happened.")
+    actor: str = about("The account or token that asked for it, or nsdash for the controller.")
+    reason: str = about("One word for what happened, such as Repaired.")
+    message: str = about("What happened, for people.")
+    phase: str = about("The phase that it entered, if any.")
+    data: dict[str, Any] | None = about("The facts of the message. Its keys depend on the reason.")
+
+
 class Finding(Fault):
     component: str = about("The one that found it, or `fission` for an outage of Fission's own services.")
+    since: Time = about("When nsdash first saw it.")
+    changes: list[Event] = about(
+        "The last five changes to the tenant's objects in the 20 minutes before, newest first."
+    )
 
 
 class Function(BaseModel):
@@ -110,15 +124,6 @@ class NamespaceDetail(NamespaceRow):
     waits_for_fission: list[str] = about("Fission's services that it needs, and that are restarting.")
     termination: Termination | None = about("Null unless Kubernetes is deleting it.")
     stale: bool = about("This is only the last state that nsdash saw.")
-
-
-class Event(BaseModel):
-    at: Time = about("When it happened.")
-    actor: str = about("The account or token that asked for it, or nsdash for the controller.")
-    reason: str = about("One word for what happened, such as Repaired.")
-    message: str = about("What happened, for people.")
-    phase: str = about("The phase that it entered, if any.")
-    data: dict[str, Any] | None = about("The facts of the message. Its keys depend on the reason.")
 
 
 class ClusterEvent(Event):

@@ -1,7 +1,7 @@
 """Small pieces that every template may use."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache
 from urllib.parse import quote
 
@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from controller.basics.text import span
+from controller.basics.text import span, utc
 from controller.findings import Fix
 from controller.models import Namespace
 from nsdash import logs
@@ -21,6 +21,7 @@ register = template.Library()
 
 register.filter("printable", logs.printable)
 register.filter("tone", tone_of)
+register.filter("exact", utc)
 
 
 @register.filter
@@ -81,8 +82,9 @@ def relative(moment: datetime | None) -> str:
 
 
 @register.filter
-def exact(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+def before(moment: datetime, later: datetime) -> str:
+    seconds = (later - moment).total_seconds()
+    return f"{span(seconds)} before" if seconds >= 1 else "Just before"
 
 
 @register.filter

@@ -1,0 +1,130 @@
+"""What differs between two projections of one of Fission's objects, in words that may be kept.
+
+Only the fields listed here are ever compared, so a package's contents and the values of variables cannot reach the
+history. A projection does not have them in the first place.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from controller.basics.text import storable
+from controller.fission.archives import archive_id
+from controller.fission.needs import FunctionAlias
+from controller.fission.objects import Environment, Function, HTTPTrigger, Package, Reference
+from controller.fission.triggers import CanaryConfig, KubernetesWatchTrigger, MessageQueueTrigger, TimeTrigger
+from controller.kube.kinds import KubeObject
+
+LONGEST_VALUE = 300
+
+Spec = dict[str, str]
+
+
+class Difference(NamedTuple):
+    field: str
+    old: str
+    new: str
+
+    def __str__(self) -> str:
+        return f"{self.field} was {self.old or 'unset'}, and is {self.new or 'unset'}"
+
+
+def spec_of(seen: KubeObject) -> Spec:
+    """Each value as short text. One that is not set is empty."""
+    return {field: storable(value, LONGEST_VALUE) for field, value in _SPECS[type(seen)](seen).items()}
+
+
+def differences(old: KubeObject, new: KubeObject) -> list[Difference]:
+    before, after = spec_of(old), spec_of(new)
+    return [Difference(field, before[field], after[field]) for field in before if before[field] != after[field]]
+
+
+def has_another_spec(old: KubeObject, new: KubeObject) -> bool:
+    """Also in fields that are not kept. Where status is no subresource, writing it raises the generation too."""
+    return new.spec_generation != old.spec_generation and _status(old) == _status(new)
+
+
+def author(old: KubeObject, new: KubeObject, changed: Iterable[Difference]) -> str:
+    """The field manager that made the change, or "" if that is not certain.
+
+    The server dates each manager's last write to the second, and keeps no trace of one that only removed fields.
+    """
+    wrote = [manager for manager, time in new.writers.items() if old.writers.get(manager) != time]
+    if not wrote and any(each.new for each in changed):  # It wrote twice in one second.
+        wrote = [manager for manager, time in new.writers.items() if time == max(new.writers.values())]
+    return wrote[0] if len(wrote) == 1 else ""
+
+
+def _status(seen: KubeObject) -> object:
+    if isinstance(seen, Package):
+        return seen.status, seen.updated, seen.log, seen.unmarked
+    return [getattr(seen, field, None) for field in ("status", "mark", "refusal", "seen")]
+
+
+def _named(seen: KubeObject, *references: Reference) -> str:
+    return ", ".join(
+        each.name if each.namespace in ("", seen.namespace) else f"{each.namespace}/{each.name}" for each in references
+    )
+
+
+def _location(url: str) -> str:
+    """Without a password or a query, which may be a signature."""
+    if archive := archive_id(url):
+        return archive
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return "an address that cannot be read"
+    if not parts.netloc:  # Such as a data: URL, which is the content itself.
+        return "an address with no host"
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+_SPECS: dict[type[KubeObject], Callable[[Any], dict[str, object]]] = {
+    Environment: lambda seen: {"image": seen.image, "builder": seen.builder_image, "poolsize": seen.poolsize},
+    Function: lambda seen: {
+        "environment": _named(seen, seen.environment),
+        "package": _named(seen, seen.package),
+        "executor": seen.executor,
+        "minScale": seen.min_scale,
+        "specializationTimeout": seen.startup,
+        "images": ", ".join(seen.images),
+        "configmaps": _named(seen, *seen.config_maps),
+        "secrets": _named(seen, *seen.secrets),
+    },
+    Package: lambda seen: {
+        "environment": _named(seen, seen.environment),
+        "archives": ", ".join(map(_location, seen.urls)),
+        "image": seen.image,
+    },
+    HTTPTrigger: lambda seen: {
+        "host": seen.host,
+        "relativeurl": "" if seen.prefix else seen.path,
+        "prefix": seen.path if seen.prefix else "",
+        "methods": ", ".join(seen.methods),
+        "function": ", ".join(seen.functions),
+        "alias": seen.alias,
+        "version": seen.version,
+        "ingress": "".join(seen.ingress or ()),
+    },
+    TimeTrigger: lambda seen: {"function": seen.function, "cron": seen.source},
+    KubernetesWatchTrigger: lambda seen: {
+        "function": seen.function,
+        "type": seen.source,
+        "namespace": seen.watched_namespace,
+    },
+    MessageQueueTrigger: lambda seen: {
+        "function": seen.function,
+        "topic": seen.source,
+        "mqtkind": "keda" if seen.keda else "fission",
+    },
+    CanaryConfig: lambda seen: {
+        "trigger": seen.trigger,
+        "oldfunction": seen.old_function,
+        "newfunction": seen.new_function,
+        "weightincrement": seen.increment,
+        "duration": seen.interval,
+    },
+    FunctionAlias: lambda seen: {"function": seen.function, "versions": ", ".join(seen.versions)},
+}
+FOLLOWED = {each.kind.name: each for each in _SPECS}

@@ -1,0 +1,122 @@
+"""Records what tenants change and delete among Fission's objects, and the URLs that their triggers gave up."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from controller.basics.digests import digest
+from controller.basics.text import counted
+from controller.database.db import save_all
+from controller.fission import changes
+from controller.fission.objects import HTTPTrigger
+from controller.kube.kinds import Availability, KubeObject, decode
+from controller.leader.cache import Cache, Delta
+from controller.models import FormerRoute, Namespace, Route, history
+from controller.models.history import Entry, Happened
+from controller.models.states import MANAGED
+
+MOST_AT_ONCE = 25  # Lines for one tenant. One more line counts the rest.
+MOST_FORMER_ROUTES = 200  # Of one tenant.
+_UNWATCHED = " nsdash was not watching, so it may have been earlier."
+
+
+def record(deltas: Sequence[Delta], lists: Mapping[str, Availability], cache: Cache, now: datetime) -> None:
+    """Call it in the transaction that stores the deltas, before their routes are stored."""
+    by_tenant = defaultdict(list)
+    for delta in deltas:
+        # The objects of a kind that nsdash may no longer read only look deleted.
+        if delta.before and delta.kind in changes.FOLLOWED and lists.get(delta.kind) != Availability.UNREADABLE:
+            by_tenant[delta.namespace].append(delta)
+    if not by_tenant:
+        return
+    entries = []
+    for name, uid in Namespace.objects.filter(name__in=by_tenant, phase__in=MANAGED).values_list("name", "uid"):
+        namespace = cache.namespace(name)
+        if namespace and namespace.uid == uid and not namespace.deleting:
+            edits = [_Edit(delta, late=delta.kind in lists) for delta in by_tenant[name]]
+            entries += _bounded([entry for edit in edits if (entry := edit.entry(uid, now))])
+            _keep_former_routes(uid, name, [edit for edit in edits if edit.gives_up_a_route], now)
+    history.record(entries)
+
+
+class _Edit:
+    """Of an object that was there before."""
+
+    def __init__(self, delta: Delta, *, late: bool) -> None:
+        kind = changes.FOLLOWED[delta.kind]
+        self.old = decode(kind, delta.before or "")
+        self.new = decode(kind, delta.data) if delta.data else None
+        self._late = late
+        # A projection of an earlier release has no generation, and lacks fields that would seem to have been set.
+        self._differences = changes.differences(self.old, self.new) if self.new and self.old.spec_generation else []
+        self.manager = changes.author(self.old, self.new, self._differences) if self.new else ""
+
+    @property
+    def gives_up_a_route(self) -> bool:
+        return isinstance(self.old, HTTPTrigger) and _requests(self.old) != _requests(self.new)
+
+    def entry(self, uid: str, now: datetime) -> Entry | None:
+        title, by = self.old.title, f" by {self.manager}" if self.manager else ""
+        details = "; ".join(map(str, self._differences))
+        if self.new is None:
+            happened, message = Happened.OBJECT_DELETED, f"{title} was deleted"
+        elif self.new.uid != self.old.uid:
+            happened, message = Happened.OBJECT_DELETED, f"{title} was deleted, and created again{by}"
+        elif details:
+            happened, message = Happened.OBJECT_CHANGED, f"{title} was changed{by}"
+        elif self.old.spec_generation and changes.has_another_spec(self.old, self.new):
+            happened, message = Happened.OBJECT_CHANGED, f"{title} was changed{by}, in fields that nsdash does not keep"
+        else:
+            return None
+        message += f": {details}." if details else "."
+        return Entry(uid, now, happened, message + (_UNWATCHED if self._late else ""), self._data())
+
+    def _data(self) -> dict[str, Any]:
+        differences = self._differences
+        if self.new is None:
+            differences = [
+                changes.Difference(field, old, "") for field, old in changes.spec_of(self.old).items() if old
+            ]
+        return {
+            "object": self.old.title,
+            "manager": self.manager or None,
+            "changes": [each._asdict() for each in differences],
+            "late": self._late,
+        }
+
+
+def _requests(trigger: KubeObject | None) -> object:
+    return (trigger.host, trigger.path, trigger.prefix, trigger.methods) if isinstance(trigger, HTTPTrigger) else None
+
+
+def _bounded(entries: list[Entry]) -> list[Entry]:
+    kept, rest = entries[:MOST_AT_ONCE], entries[MOST_AT_ONCE:]
+    for happened, verb in ((Happened.OBJECT_CHANGED, "changed"), (Happened.OBJECT_DELETED, "deleted")):
+        if more := [entry for entry in rest if entry.reason == happened]:
+            message = f"Also {verb} at the same time: {counted(len(more), 'more object')}."
+            kept.append(Entry(more[0].uid, more[0].at, happened, message, {"count": len(more)}))
+    return kept
+
+
+def _keep_former_routes(uid: str, namespace: str, edits: list[_Edit], now: datetime) -> None:
+    by_name = {edit.old.name: edit for edit in edits[-MOST_FORMER_ROUTES:]}
+    if not by_name:
+        return
+    rows = [
+        FormerRoute(
+            namespace_id=uid,
+            key=digest([route.trigger, route.host, route.path, route.prefix, route.methods]),
+            bucket=route.bucket,
+            row=asdict(route.as_row()),
+            at=now,
+            deleted=by_name[route.trigger].new is None,
+            manager=by_name[route.trigger].manager,
+        )
+        for route in Route.objects.filter(namespace=namespace, trigger__in=by_name, live=True)
+        if route.partial or not route.winner_trigger  # One that lost all of its requests had none to give up.
+    ]
+    save_all(rows, key=("namespace_id", "key"))
+    oldest = FormerRoute.objects.filter(namespace=uid).order_by("-at", "-pk").values("pk")[MOST_FORMER_ROUTES:]
+    FormerRoute.objects.filter(pk__in=oldest).delete()

@@ -1,0 +1,34 @@
+"""The leader's part in notifications: to announce, and to see that what is stored gets delivered."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from controller.config import Config
+from controller.database import signals
+from controller.database.db import Transaction
+from controller.models import Receiver
+from controller.notifications import announcer, receivers
+from controller.notifications.services import Service
+
+# A term also begins when the database comes back. A worker that could not store a delivery gets time to do so.
+FREES_CLAIMS_AFTER = timedelta(seconds=5)
+
+
+class Notifying:
+    def __init__(self, config: Config, services: Sequence[Service], transaction: Transaction, now: datetime) -> None:
+        self._transaction, self._began = transaction, now
+        self._announcer = announcer.Announcer(config, transaction) if services else None
+        with transaction():
+            announcer.forget_unwanted(config)
+            receivers.register(services)
+
+    def step(self, now: datetime, *, stale: str) -> None:
+        if self._announcer is None:
+            return
+        self._announcer.step(now, stale=stale)
+        expired = Receiver.objects.filter(claim_until__lt=now)
+        if now - self._began > FREES_CLAIMS_AFTER and expired.exists():
+            with self._transaction():
+                receivers.free(expired)
+        if receivers.due(now).exists():  # A retry, or a message that was lost.
+            signals.wake_couriers()

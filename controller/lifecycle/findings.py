@@ -1,0 +1,146 @@
+"""Stores findings, and gives each a life: when it began, and a line in the history and the log at either end.
+
+A finding stays the same one while its tenant, severity, reason and object do. Its message may change, as when a pod
+is replaced, and so may the component that reports it, as when a function gets another executor.
+"""
+
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import partial
+from typing import Any, NamedTuple
+
+from django.db import transaction
+
+from controller import findings
+from controller.basics.text import headline, some
+from controller.database.db import save_all
+from controller.models import Finding, Namespace
+from controller.models.history import Entry, Happened
+
+log = logging.getLogger(__name__)
+
+MOST_OBJECTS = 20
+
+ByComponent = Mapping[str, Sequence[findings.Finding]]
+
+
+class Identity(NamedTuple):
+    severity: str
+    reason: str
+    object: str
+
+    @classmethod
+    def of(cls, finding: findings.Finding) -> "Identity":
+        return cls(finding.severity, finding.reason, finding.object)
+
+
+class _Stored(NamedTuple):
+    component: str
+    identity: Identity
+    since: datetime
+
+
+def replace(found: Mapping[Namespace, ByComponent], now: datetime, *, others_too: bool = False) -> list[Entry]:
+    """Store what these components now say. With `others_too`, the components that are left out no longer judge."""
+    stored = _load(found)
+    rows: list[Finding] = []
+    history: list[Entry] = []
+    outdated: defaultdict[str, set[str]] = defaultdict(set)
+    for record, by_component in found.items():
+        before = stored[record.uid]
+        staying = [] if others_too else [each for each in before if each.component not in by_component]
+        for component in {each.component for each in before} - {each.component for each in staying}:
+            outdated[component].add(record.uid)
+
+        began = {each.identity: each.since for each in before}
+        present = {Identity.of(each): each for said in by_component.values() for each in said}
+        for component, said in by_component.items():
+            rows += _rows(record.uid, component, said, began, now)
+        ended = began.keys() - present.keys() - {each.identity for each in staying}
+        entries = [
+            *_resolved(record, sorted(ended), began, now, is_cured=not others_too),
+            *_opened(record, {identity: each for identity, each in present.items() if identity not in began}, now),
+        ]
+        if entries:
+            transaction.on_commit(partial(_log, record.name, entries))
+        history += entries
+    for component, uids in outdated.items():
+        Finding.objects.filter(component=component, namespace__in=uids).delete()
+    save_all(rows)
+    return history
+
+
+def _load(records: Collection[Namespace]) -> defaultdict[str, list[_Stored]]:
+    stored = defaultdict(list)
+    if records:
+        rows = Finding.objects.filter(namespace__in=[record.uid for record in records])
+        for uid, component, since, *identity in rows.values_list("namespace", "component", "since", *Identity._fields):
+            stored[uid].append(_Stored(component, Identity(*identity), since))
+    return stored
+
+
+def _rows(
+    uid: str, component: str, found: Iterable[findings.Finding], began: Mapping[Identity, datetime], now: datetime
+) -> Iterator[Finding]:
+    causes = set()
+    for finding in found:
+        cause, fix = (finding.reason, finding.severity), findings.Fix.of(finding.fix)
+        yield Finding(
+            namespace_id=uid,
+            component=component,
+            severity=finding.severity,
+            reason=finding.reason,
+            object=finding.object,
+            message=finding.message,
+            fix=str(fix),
+            command=fix.command,
+            other=finding.other,
+            redacted=finding.redacted,
+            first=cause not in causes,
+            since=began.get(Identity.of(finding), now),
+        )
+        causes.add(cause)
+
+
+def _opened(record: Namespace, new: Mapping[Identity, findings.Finding], now: datetime) -> Iterator[Entry]:
+    for group in _by_cause(new):
+        example = new[group[0]]
+        # History names no other tenant, and keeps no build log.
+        said = headline(example.redacted if example.other not in ("", record.name) else example.message)
+        title = _title(group)
+        message = f"{title}: {said}" if len(group) == 1 else f"{title}. The first: {said}"
+        yield Entry(record.uid, now, Happened.FINDING_OPENED, message, _data(group), topic=title)
+
+
+def _resolved(
+    record: Namespace, ended: list[Identity], began: Mapping[Identity, datetime], now: datetime, *, is_cured: bool
+) -> Iterator[Entry]:
+    for group in _by_cause(ended):
+        title = _title(group)
+        message = f"{title} is over." if is_cured else f"{title} is no longer checked."
+        data = _data(group) | {"since": min(began[each] for each in group)}
+        yield Entry(record.uid, now, Happened.FINDING_RESOLVED, message, data, topic=title)
+
+
+def _by_cause(identities: Iterable[Identity]) -> Iterable[list[Identity]]:
+    """One lost Package can be a finding for each of 500 functions, and is one line."""
+    groups = defaultdict(list)
+    for identity in identities:
+        groups[identity.severity, identity.reason].append(identity)
+    return groups.values()
+
+
+def _title(group: Sequence[Identity]) -> str:
+    return f"{group[0].reason} ({group[0].severity}) on {some(each.object for each in group)}"
+
+
+def _data(group: Sequence[Identity]) -> dict[str, Any]:
+    return group[0]._asdict() | {"objects": [each.object for each in group[:MOST_OBJECTS]], "count": len(group)}
+
+
+def _log(name: str, entries: Iterable[Entry]) -> None:
+    for entry in entries:
+        extra = {"namespace": name, "event": entry.reason, **{key: entry.data[key] for key in Identity._fields}}
+        log.info("%s in %s: %s", entry.reason, name, entry.message, extra=extra)

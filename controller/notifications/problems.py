@@ -1,0 +1,62 @@
+"""Reads from the database what is wrong now."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+from django.db.models import Min, Q
+
+from controller.findings import HoldReason
+from controller.fission.control_plane import ControlPlane
+from controller.lifecycle import holds
+from controller.models import Finding, Namespace, Phase
+
+
+class Sort(StrEnum):
+    FINDING = "finding"
+    OUTAGE = "outage"
+    HOLD = "hold"
+    STALE = "stale"
+
+
+class Cause(NamedTuple):
+    """What one message is about."""
+
+    sort: str
+    severity: str
+    name: str  # A reason, or one of Fission's services.
+
+    def __str__(self) -> str:
+        return " ".join(self)
+
+    @classmethod
+    def parse(cls, stored: str) -> "Cause":
+        return cls(*stored.split(" ", 2))
+
+
+class Problem(NamedTuple):
+    cause: Cause
+    uid: str | None = None  # Of its tenant. An outage is one problem, however many tenants it hits.
+
+
+STALE = Problem(Cause(Sort.STALE, "error", "Stale"))
+
+
+def of_findings(severities: tuple[str, ...]) -> dict[Problem, datetime]:
+    rows = Finding.objects.filter(severity__in=severities).values_list("namespace", "severity", "reason")
+    return {
+        Problem(Cause(Sort.FINDING, severity, reason), uid): since
+        for uid, severity, reason, since in rows.annotate(Min("since")).order_by()
+    }
+
+
+def of_outages(plane: ControlPlane) -> dict[Problem, datetime]:
+    return {Problem(Cause(Sort.OUTAGE, "error", name)): plane.down_since(name) for name in plane.down}
+
+
+def of_holds() -> Iterator[Problem]:
+    """In two queries, each of which has an index."""
+    for held in (Q(phase=Phase.LEAVING) & ~Q(hold=""), holds.having(HoldReason.PROFILE_REMOVAL)):
+        for record in Namespace.objects.filter(held):
+            yield from (Problem(Cause(Sort.HOLD, "warning", hold.reason), record.uid) for hold in holds.shown(record))

@@ -1,0 +1,48 @@
+"""Checks NSDASH_NOTIFY_URLS, and sends a test if asked."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from controller.basics.errors import StartupError
+from controller.basics.text import counted, utc
+from controller.config import Config
+from controller.findings import Fix
+from controller.models import Cluster, Receiver
+from controller.notifications import services
+from controller.notifications.inert import inert
+from controller.notifications.services import Service
+from nsdash.doctor.check import Check
+
+NAME = "notifications"
+_FIX = Fix("Check the receiver and its URL in NSDASH_NOTIFY_URLS. Then", "nsdash doctor --test-notification")
+
+
+def examine(config: Config, stored: Cluster | None, *, send: bool) -> list[Check]:
+    """`stored` is None if the database cannot be asked."""
+    try:
+        configured = services.configured(config)
+    except StartupError as error:
+        return [Check(NAME, "error", str(error), Fix("Correct it. Apprise's documentation has each service's form."))]
+    if not configured:
+        fix = Fix("Set it to one or more of Apprise's URLs.")
+        return [Check(NAME, "error", "NSDASH_NOTIFY_URLS is not set, so no test was sent.", fix)] if send else []
+    if send:
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(lambda service: _tested(service, config), configured))
+    return [_as_stored(each, Receiver.objects.filter(key=each.key).first() if stored else None) for each in configured]
+
+
+def _tested(service: Service, config: Config) -> Check:
+    title = inert(f"{config.cluster_name or 'nsdash'}: Test")
+    if problem := service.send("test", title, "This is a test from nsdash doctor. Nothing is wrong."):
+        return Check(NAME, "error", f"Receiver {service.name} did not take a test. {problem}", _FIX)
+    return Check(NAME, "ok", f"Receiver {service.name} took a test.")
+
+
+def _as_stored(service: Service, receiver: Receiver | None) -> Check:
+    if receiver and receiver.failing_since:
+        waiting = counted(receiver.backlog.count(), "message")
+        message = f"Receiver {service.name} has failed since {utc(receiver.failing_since)}. {receiver.problem}"
+        return Check(NAME, "error", f"{message} It is owed {waiting}.", _FIX)
+    if receiver and receiver.delivered_at:
+        return Check(NAME, "ok", f"Receiver {service.name} last took a message at {utc(receiver.delivered_at)}.")
+    return Check(NAME, "ok", f"Receiver {service.name} has a valid URL. --test-notification tries it.")

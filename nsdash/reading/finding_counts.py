@@ -1,0 +1,36 @@
+"""Open findings as counts, for the metrics. Their number is bounded, whatever tenants and components do."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from django.db.models import Count
+
+from controller.models import Finding
+from nsdash.reading.lens import Lens
+
+MOST_SERIES, MOST_CAUSES = 2000, 200
+
+
+@dataclass
+class FindingCounts:
+    by_tenant: dict[tuple[str, ...], int] = field(default_factory=dict)  # By tenant, owner, reason and severity.
+    tenants: dict[tuple[str, ...], int] = field(default_factory=dict)  # By reason and severity.
+    left_out: int = 0  # Of `by_tenant`.
+
+
+def finding_counts(lens: Lens) -> FindingCounts:
+    """Errors come first, and then the rarest causes. So a fault of the whole fleet hides no one tenant's own."""
+    rows = lens.principal.visible(Finding.objects.all()).order_by()
+    causes: defaultdict[tuple[str, str], Counter[tuple[str, str]]] = defaultdict(Counter)
+    grouped = rows.values_list("namespace__name", "namespace__owner", "reason", "severity").annotate(Count("pk"))
+    for tenant, owner, reason, severity, count in grouped:
+        causes[reason, severity][tenant, owner] += count
+
+    found = FindingCounts()
+    for cause in sorted(causes, key=lambda each: (each[1], len(causes[each]), each[0])):
+        if len(found.tenants) < MOST_CAUSES:
+            found.tenants[cause] = len(causes[cause])
+        kept = sorted(causes[cause].items())[: MOST_SERIES - len(found.by_tenant)]
+        found.by_tenant |= {(*tenant, *cause): count for tenant, count in kept}
+        found.left_out += len(causes[cause]) - len(kept)
+    return found

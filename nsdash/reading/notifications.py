@@ -1,0 +1,12 @@
+"""How deliveries to NSDASH_NOTIFY_URLS stand."""
+
+from controller.models import Receiver
+from nsdash.reading.lens import Lens, Row, fields
+
+
+def receivers(lens: Lens) -> list[Row]:
+    """None for a limited caller: even the number of messages tells of other tenants."""
+    if lens.principal.limited:
+        return []
+    shown = ("name", "delivered_at", "failing_since", "problem")
+    return [fields(each, shown) | {"waiting": each.backlog.count()} for each in Receiver.objects.order_by("name")]

@@ -1,0 +1,206 @@
+"""What is announced, and when, on a pretend clock."""
+
+import msgspec
+import pytest
+
+from controller.database.db import writing
+from controller.fission.control_plane import ControlPlane, ServiceHealth
+from controller.models import Cluster, Event, Notification
+from controller.notifications import announcer
+from controller.notifications.announcer import Announcer
+from controller.sandbox import fission
+from tests.support.fleet import Fleet
+from tests.support.objects import KINDS, without
+from tests.support.simulation import LABELLED
+
+pytestmark = pytest.mark.django_db
+AFTER = 60
+
+
+class OnCall(Fleet):
+    stale, read = "", 0
+
+    def start(self, **settings):
+        super().start(**settings)
+        announcer.forget_unwanted(self.config)
+        self.announcer = Announcer(self.config, writing)
+
+    def let_pass(self, seconds):
+        """The messages of that time."""
+        for step in (0, min(seconds, 1), seconds - min(seconds, 1)):
+            self.advance(step)
+            self.announcer.step(self.now, stale=self.stale)
+        new = list(Notification.objects.filter(pk__gt=self.read).order_by("pk"))
+        self.read = new[-1].pk if new else self.read
+        return new
+
+    def titles(self, seconds=AFTER):
+        return [each.title.removeprefix("eu: ") for each in self.let_pass(seconds)]
+
+    def break_in(self, name, owner="payments"):
+        self.set(name, LABELLED | {"team": owner})
+        self.write(fission.trigger(name, "t", f"/{name}", "missing"))
+
+    def mend(self, name):
+        self.remove("HTTPTrigger", name, "t")
+
+    def router(self, state):
+        health = ServiceHealth(state, "router", "is scaled to 0", "Start it", "kubectl scale", self.now.timestamp())
+        Cluster.objects.update(control_plane=msgspec.to_builtins(ControlPlane({"router": health}, "fission")))
+        self.announcer._looked_at = None  # The leader would have written history.
+
+
+@pytest.fixture
+def unbriefed(monkeypatch):
+    monkeypatch.setattr(announcer, "RESTS_FOR", 0)
+    return OnCall(notify_urls=("json://",), cluster_name="eu", dashboard_url="https://dash.test/ns", removal_hold=2)
+
+
+@pytest.fixture
+def world(unbriefed):
+    assert unbriefed.titles() == []
+    return unbriefed
+
+
+def test_one_message_for_a_cause_and_one_for_its_recovery(world):
+    world.write(fission.trigger("a", "t", "/a", "f"))
+    world.break_in("a")
+    assert world.titles(AFTER - 1) == []
+    [begun] = world.let_pass(1)
+    assert (begun.title, begun.tone) == ("eu: FunctionNotFound in a", "error")
+    for part in (
+        "HTTPTrigger/t",
+        "Tenants: a (payments).",
+        "kubectl edit -n a httptrigger/t",
+        "function was f, and is",
+    ):
+        assert part in begun.body
+    assert begun.body.endswith("\nhttps://dash.test/ns/namespaces/a/")
+    assert world.titles(3600) == []
+    world.mend("a")
+    assert world.titles(AFTER - 1) == []
+    assert world.titles(1) == ["Over: FunctionNotFound in a"]
+    assert world.titles(3600) == [] and Event.objects.filter(reason="Announced", namespace=None).count() == 2
+
+
+def test_what_heals_or_returns_within_the_waiting_time_sends_nothing(world):
+    for _ in range(3):
+        world.break_in("a")
+        assert world.titles(AFTER - 1) == []
+        world.mend("a")
+        assert world.titles(1) == []
+    world.break_in("a")
+    assert world.titles() == ["FunctionNotFound in a"]
+    for _ in range(3):
+        world.mend("a")
+        assert world.titles(AFTER - 1) == []
+        world.break_in("a")
+        assert world.titles() == []
+
+
+def test_a_wave_is_one_message_and_a_later_tenant_gets_its_own(world):
+    for number in range(25):
+        world.break_in(f"t{number:02}", f"team-{number % 2}")
+        assert world.titles(0.8) == []
+    assert world.titles(AFTER - 10) == []
+    [wave] = world.let_pass(10)
+    assert wave.title == "eu: FunctionNotFound in 25 tenants"
+    assert "t19 (team-1) and 5 more.\nOwners: team-0, team-1." in wave.body
+    assert wave.body.endswith("/ns/namespaces/?reason=FunctionNotFound&severity=error")
+    world.break_in("late")
+    assert world.titles() == ["FunctionNotFound in late"]
+    world.mend("late")
+    assert "It goes on in 25 other tenants." in world.let_pass(AFTER)[0].body
+
+
+def test_a_restart_repeats_nothing_and_waits_until_the_fleet_is_judged_again(world):
+    world.break_in("told")
+    assert world.titles() == ["FunctionNotFound in told"]
+    world.break_in("healed")
+    world.start()
+    world.add(fission.trigger("healed", "t", "/healed", "f"), fission.function("healed", "f", "", "", "container"))
+    assert world.titles(2 * AFTER) == []
+    world.dispatch()
+    assert "FunctionNotFound" not in str(world.titles(2 * AFTER))
+
+
+def test_the_first_start_sends_one_summary_and_then_each_recovery(unbriefed):
+    world = unbriefed
+    for name in ("a", "b", "brief"):
+        world.break_in(name)
+    world.write(fission.function("a", "f", "no-env", "no-pkg"))
+    assert world.titles(1) == []
+    world.mend("brief")
+    [summary] = world.let_pass(AFTER)
+    assert summary.title == "eu: Summary of 3 existing problems"
+    assert "FunctionNotFound in 2 tenants.\nTenants: a (payments), b (payments).\nFix: " in summary.body
+    world.mend("a")
+    [over] = world.let_pass(AFTER)
+    assert over.title == "eu: Over: FunctionNotFound in a" and "Still in error for another cause: a." in over.body
+
+
+def test_rule_21_an_outage_is_one_message_and_what_it_hides_has_not_recovered(world):
+    for name in ("a", "b"):
+        world.set(name, LABELLED | {"team": "search"})
+        world.write(fission.function(name, "f", "", "", "container"))
+    world.break_in("a", "search")
+    world.titles()
+    world.router("down")
+    world.mend("a")
+    [outage] = world.let_pass(AFTER)
+    assert outage.title == "eu: Fission's router is down for 2 tenants (FissionUnavailable)"
+    assert "a (search), b (search)" in outage.body and "Fix: Start it: kubectl scale" in outage.body
+    assert world.titles(3600) == []
+    world.router("up")
+    assert [title[:30] for title in world.titles()] == ["Over: FunctionNotFound in a", "Over: Fission's router was dow"]
+
+
+def test_rule_21_while_stale_only_that_is_announced(world):
+    world.break_in("a")
+    world.stale = "The API server cannot be reached."
+    assert world.titles(3600) == ["nsdash is stale"]
+    world.stale = ""
+    assert world.titles() == ["FunctionNotFound in a", "Over: nsdash was stale"]
+
+
+def test_a_hold_is_announced_with_both_ways_out(world):
+    for labels in (LABELLED, {}):
+        for name in ("a", "b", "c"):
+            world.set(name, labels)
+        world.dispatch()
+    [held] = world.let_pass(AFTER)
+    assert held.title == "eu: A removal is held in 3 tenants (MassRemoval)"
+    assert "nsdash release" in held.body and "kubectl label namespace a b c fission.io/managed=true" in held.body
+    for name in ("a", "b", "c"):
+        world.set(name)
+    assert world.titles() == ["Over: A removal was held in 3 tenants (MassRemoval)"]
+
+
+def test_rule_18_an_end_that_may_be_no_cure_says_so(world):
+    world.break_in("a")
+    world.titles()
+    world.set("a", {})
+    world.advance(601)
+    world.handler.kinds.store(without(KINDS["HTTPTrigger"]))
+    [over] = world.let_pass(AFTER)
+    assert "No longer managed: a." in over.body and "nsdash cannot read: HTTPTrigger." in over.body
+
+
+def test_warnings_can_be_left_out_without_seeming_to_recover(world):
+    world.set("a")
+    world.dispatch()
+    world.set("a", deleting=1, finalizers=["example.com/keep"])
+    assert world.titles() == ["TerminationBlocked in a (warning)"]
+    world.start(notify_severity="error")
+    world.dispatch()
+    assert world.titles(3600) == []
+
+
+def test_a_tenant_cannot_mention_link_or_format(world):
+    world.set("a")
+    world.write(fission.trigger("a", "t", "/a", "f"))
+    world.write(fission.trigger("a", "t", "/a", "<!channel> @everyone [x](http://evil.test)\n# *big*"), "@here")
+    [message] = world.let_pass(AFTER)
+    *lines, link = message.body.split("\n")
+    assert "everyone" in lines[0] and "here" in lines[-1] and link.startswith("https://dash.test/")
+    assert not set("<>@[]*") & set("".join(lines)) and "://" not in "".join(lines)
