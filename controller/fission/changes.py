@@ -4,9 +4,10 @@ Only the fields listed here are ever compared, so a package's contents and the v
 history. A projection does not have them in the first place.
 """
 
+import re
 from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 from controller.basics.text import storable
 from controller.fission.archives import archive_id
@@ -16,6 +17,7 @@ from controller.fission.triggers import CanaryConfig, KubernetesWatchTrigger, Me
 from controller.kube.kinds import KubeObject
 
 LONGEST_VALUE = 300
+A_MOMENT = timedelta(seconds=2)
 
 Spec = dict[str, str]
 
@@ -40,18 +42,20 @@ def differences(old: KubeObject, new: KubeObject) -> list[Difference]:
 
 
 def has_another_spec(old: KubeObject, new: KubeObject) -> bool:
-    """Also in fields that are not kept. Where status is no subresource, writing it raises the generation too."""
-    return new.spec_generation != old.spec_generation and _status(old) == _status(new)
+    """Also in fields that are not kept. A deletion raises the generation too, and on older CRDs a status."""
+    if isinstance(old, Package) and isinstance(new, Package) and old.contents != new.contents:
+        return True
+    return new.spec_generation != old.spec_generation and (old.deleting, _status(old)) == (new.deleting, _status(new))
 
 
-def author(old: KubeObject, new: KubeObject, changed: Iterable[Difference]) -> str:
+def author(old: KubeObject, new: KubeObject, changed: Iterable[Difference], now: datetime) -> str:
     """The field manager that made the change, or "" if that is not certain.
 
     The server dates each manager's last write to the second, and keeps no trace of one that only removed fields.
     """
     wrote = [manager for manager, time in new.writers.items() if old.writers.get(manager) != time]
-    if not wrote and any(each.new for each in changed):  # It wrote twice in one second.
-        wrote = [manager for manager, time in new.writers.items() if time == max(new.writers.values())]
+    if not wrote and any(each.new for each in changed):  # It may have written twice in one second.
+        wrote = [manager for manager, time in new.writers.items() if time >= (now - A_MOMENT).isoformat()]
     return wrote[0] if len(wrote) == 1 else ""
 
 
@@ -71,13 +75,12 @@ def _location(url: str) -> str:
     """Without a password or a query, which may be a signature."""
     if archive := archive_id(url):
         return archive
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return "an address that cannot be read"
-    if not parts.netloc:  # Such as a data: URL, which is the content itself.
-        return "an address with no host"
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    # A password may have any character, so the address is not parsed as a valid one.
+    scheme, slashes, rest = url.partition("://")
+    credentials, _, place = rest.rpartition("@")
+    if not (slashes and scheme.isalnum()) or re.search("[?#]", credentials):  # A data: URL is the content itself.
+        return "an address that is not kept"
+    return f"{scheme}://{re.split('[?#]', place)[0]}"
 
 
 _SPECS: dict[type[KubeObject], Callable[[Any], dict[str, object]]] = {

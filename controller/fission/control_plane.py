@@ -15,6 +15,7 @@ from controller.findings import Finding, Fix, Reason
 from controller.fission.names import ServiceName
 
 RESTART_TAKES, CATCHING_UP = 30, 15
+_JUDGED_WITHIN = 5
 
 EFFECTS = {
     ServiceName.ROUTER: "no request or trigger reaches any function",
@@ -28,6 +29,13 @@ EFFECTS = {
     ServiceName.CANARY: "no canary moves on",
     ServiceName.KAFKA: "no Kafka trigger consumes its topic",
     ServiceName.KEDA: "no new or changed KEDA trigger gets a connector",
+}
+# What the judges hold back while a service is away, since its absence would explain it.
+_HIDES = {
+    ServiceName.ROUTER: (Reason.INGRESS_NOT_FOUND,),
+    ServiceName.EXECUTOR: (Reason.POOL_UNAVAILABLE, Reason.WORKLOAD_UNAVAILABLE),
+    ServiceName.BUILDERMGR: (Reason.BUILDER_UNAVAILABLE, Reason.BUILD_STUCK),
+    ServiceName.KEDA: (Reason.CONNECTOR_UNAVAILABLE,),
 }
 
 
@@ -82,6 +90,11 @@ class ControlPlane(msgspec.Struct, frozen=True):
         if health and health.state == ServiceState.RESTARTING:
             return health.since + RESTART_TAKES + CATCHING_UP
         return health.recovered_at + CATCHING_UP if health and health.recovered_at else 0
+
+    def hidden_reasons(self, now: float) -> set[str]:
+        """A finding with one of these that is gone may well not be over."""
+        away = [name for name in _HIDES if self.is_down(name) or now < self.settled_at(name) + _JUDGED_WITHIN]
+        return {reason for name in away for reason in _HIDES[name]}
 
     @property
     def down(self) -> list[ServiceName]:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import msgspec
 
+from controller.basics.digests import digest
 from controller.basics.text import storable
 from controller.fission.conditions import Mark, refusal_of
 from controller.kube.kinds import Kind, KubeObject
@@ -134,6 +135,7 @@ class Package(KubeObject):
     source_url: str = ""  # The one of `urls` that only a build needs.
     unmarked: bool = False  # It has no status of its own, so `status` is what Fission would set.
     without_namespace: list[str] = []
+    contents: str = ""  # A short hash of its literals, which only tells that they changed.
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -152,6 +154,7 @@ class Package(KubeObject):
             unmarked=not raw.text("status.buildstatus"),
             foreign=_foreign(raw, environment),
             without_namespace=_without_namespace(raw, "spec.environment"),
+            contents=digest([raw.mapping(f"spec.{each}").get("literal") for each in ("source", "deployment")], 4),
         )
 
     @property

@@ -35,7 +35,7 @@ def record(deltas: Sequence[Delta], lists: Mapping[str, Availability], cache: Ca
     for name, uid in Namespace.objects.filter(name__in=by_tenant, phase__in=MANAGED).values_list("name", "uid"):
         namespace = cache.namespace(name)
         if namespace and namespace.uid == uid and not namespace.deleting:
-            edits = [_Edit(delta, late=delta.kind in lists) for delta in by_tenant[name]]
+            edits = [_Edit(delta, now, late=delta.kind in lists) for delta in by_tenant[name]]
             entries += _bounded([entry for edit in edits if (entry := edit.entry(uid, now))])
             _keep_former_routes(uid, name, [edit for edit in edits if edit.gives_up_a_route], now)
     history.record(entries)
@@ -44,14 +44,18 @@ def record(deltas: Sequence[Delta], lists: Mapping[str, Availability], cache: Ca
 class _Edit:
     """Of an object that was there before."""
 
-    def __init__(self, delta: Delta, *, late: bool) -> None:
+    def __init__(self, delta: Delta, now: datetime, *, late: bool) -> None:
         kind = changes.FOLLOWED[delta.kind]
         self.old = decode(kind, delta.before or "")
         self.new = decode(kind, delta.data) if delta.data else None
         self._late = late
-        # A projection of an earlier release has no generation, and lacks fields that would seem to have been set.
-        self._differences = changes.differences(self.old, self.new) if self.new and self.old.spec_generation else []
-        self.manager = changes.author(self.old, self.new, self._differences) if self.new else ""
+        self._differences: list[changes.Difference] = []
+        self.manager = ""
+        # After a gap in the watch, an object of the same name may be that of a new namespace, and of another team.
+        if self.new and not (late and self.new.uid != self.old.uid):
+            if self.old.spec_generation:  # An earlier release kept fewer fields, which would seem to have been set.
+                self._differences = changes.differences(self.old, self.new)
+            self.manager = changes.author(self.old, self.new, self._differences, now)
 
     @property
     def gives_up_a_route(self) -> bool:

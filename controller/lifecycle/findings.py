@@ -16,7 +16,9 @@ from django.db import transaction
 from controller import findings
 from controller.basics.text import headline, some
 from controller.database.db import save_all
-from controller.models import Finding, Namespace
+from controller.fission.control_plane import ControlPlane
+from controller.kube.kinds import Availability
+from controller.models import Cluster, Finding, Namespace
 from controller.models.history import Entry, Happened
 
 log = logging.getLogger(__name__)
@@ -45,6 +47,7 @@ class _Stored(NamedTuple):
 def replace(found: Mapping[Namespace, ByComponent], now: datetime, *, others_too: bool = False) -> list[Entry]:
     """Store what these components now say. With `others_too`, the components that are left out no longer judge."""
     stored = _load(found)
+    cluster = Cluster.load() if stored else None
     rows: list[Finding] = []
     history: list[Entry] = []
     outdated: defaultdict[str, set[str]] = defaultdict(set)
@@ -60,7 +63,7 @@ def replace(found: Mapping[Namespace, ByComponent], now: datetime, *, others_too
             rows += _rows(record.uid, component, said, began, now)
         ended = began.keys() - present.keys() - {each.identity for each in staying}
         entries = [
-            *_resolved(record, sorted(ended), began, now, is_cured=not others_too),
+            *_resolved(record, sorted(ended), began, now, None if others_too else cluster),
             *_opened(record, {identity: each for identity, each in present.items() if identity not in began}, now),
         ]
         if entries:
@@ -115,13 +118,22 @@ def _opened(record: Namespace, new: Mapping[Identity, findings.Finding], now: da
 
 
 def _resolved(
-    record: Namespace, ended: list[Identity], began: Mapping[Identity, datetime], now: datetime, *, is_cured: bool
+    record: Namespace, ended: list[Identity], began: Mapping[Identity, datetime], now: datetime, cluster: Cluster | None
 ) -> Iterator[Entry]:
+    """With no `cluster`, they ended because the tenant is no longer judged."""
     for group in _by_cause(ended):
         title = _title(group)
-        message = f"{title} is over." if is_cured else f"{title} is no longer checked."
+        message = f"{title} {_how_it_ended(group[0].reason, cluster, now) if cluster else 'is no longer checked'}."
         data = _data(group) | {"since": min(began[each] for each in group)}
         yield Entry(record.uid, now, Happened.FINDING_RESOLVED, message, data, topic=title)
+
+
+def _how_it_ended(reason: str, cluster: Cluster, now: datetime) -> str:
+    if reason in ControlPlane.from_stored(cluster.control_plane).hidden_reasons(now.timestamp()):
+        return "is over, or is only hidden by an outage of Fission"
+    if unreadable := [kind for kind, state in cluster.availability.items() if state == Availability.UNREADABLE]:
+        return f"is over, or is only hidden, since nsdash cannot read {some(unreadable)}"
+    return "is over"
 
 
 def _by_cause(identities: Iterable[Identity]) -> Iterable[list[Identity]]:

@@ -53,7 +53,7 @@ class Migration(migrations.Migration):
                 ('cause', models.TextField()),
                 ('since', models.DateTimeField()),
                 ('ended_at', models.DateTimeField(help_text='It is gone, but not yet for long enough.', null=True)),
-                ('namespace', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='controller.namespace')),
+                ('namespace', models.ForeignKey(db_constraint=False, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='controller.namespace')),
             ],
         ),
         migrations.CreateModel(
@@ -66,7 +66,7 @@ class Migration(migrations.Migration):
                 ('at', models.DateTimeField(db_index=True)),
                 ('deleted', models.BooleanField()),
                 ('manager', models.TextField(blank=True)),
-                ('namespace', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='controller.namespace')),
+                ('namespace', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='controller.namespace')),
             ],
             options={
                 'constraints': [models.UniqueConstraint(fields=('namespace', 'key'), name='one_former_route')],

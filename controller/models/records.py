@@ -166,7 +166,8 @@ class Event(models.Model):
 class FormerRoute(models.Model):
     """A route that its trigger gave up, by being deleted or changed. It is kept as long as history is."""
 
-    namespace = models.ForeignKey(Namespace, models.CASCADE, related_name="+", db_index=False)
+    # No constraint, since an earlier release deletes old records without knowing this table.
+    namespace = models.ForeignKey(Namespace, models.CASCADE, related_name="+", db_index=False, db_constraint=False)
     key = models.CharField(max_length=32, help_text="A hash of the trigger's name and the requests that it took.")
     bucket = models.CharField(max_length=32, db_index=True)
     row = models.JSONField(help_text="As it was in the route table.")

@@ -19,14 +19,13 @@ from controller.database import signals
 from controller.database.db import Transaction, chunks, save_all
 from controller.fission.control_plane import ControlPlane
 from controller.lifecycle.catching_up import CatchingUp
-from controller.models import Announced, Cluster, Event, Namespace, Notification, history
+from controller.models import Announced, Cluster, Event, Notification, history
 from controller.models.history import Entry, Happened
-from controller.models.records import depending_on
 from controller.notifications import problems, waves
 from controller.notifications.messages import Message, Wording
 from controller.notifications.problems import STALE, Cause, Problem, Sort
 
-LOOK_ANYWAY = timedelta(seconds=30)
+LOOK_ANYWAY, LOOK_IN_AN_OUTAGE = timedelta(seconds=30), timedelta(seconds=2)
 RESTS_FOR = 5  # Times as long as a look took, since it reads every finding.
 
 Starts = dict[Problem, datetime]
@@ -53,6 +52,8 @@ class Announcer:
         self._wait = timedelta(seconds=config.notify_after)
         self._severities = ("error",) if config.notify_severity == "error" else ("error", "warning")
         self._catching_up = CatchingUp()
+        self._after_the_outage = CatchingUp()
+        self._hidden: set[str] = set()
         self._first_judged_at: datetime | None = None
         self._first_seen: Starts = {}  # Of problems that have no start of their own.
         self._looked_at: object = None  # All that the last look depended on.
@@ -92,10 +93,9 @@ class Announcer:
                 news.begun.append({problem: starts[problem] for problem in ripe})
 
         ends: Starts = {}
-        masked = _hit_by_an_outage(plane)
+        hidden = self._hidden_reasons(plane, now)
         for problem, row in announced.items():
-            # The judges hold back what an outage explains, which is no recovery.
-            if problem in present or (problem.cause.sort == Sort.FINDING and problem.uid in masked):
+            if problem in present or (problem.cause.sort == Sort.FINDING and problem.cause.name in hidden):
                 news.open[row.cause] += 1
                 news.back += [row.pk] if row.ended_at else []
             else:
@@ -112,6 +112,16 @@ class Announcer:
         if not judged:
             return {STALE: self._first_seen[STALE]} if stale else {}
         return problems.of_findings(self._severities) | problems.of_outages(plane) | self._first_seen
+
+    def _hidden_reasons(self, plane: ControlPlane, now: datetime) -> set[str]:
+        """Those that an outage hides, until the tenants have been judged again after it."""
+        hidden = plane.hidden_reasons(now.timestamp())
+        self._hidden |= hidden
+        if self._hidden and self._after_the_outage.is_over(now, fresh=not hidden):
+            self._hidden = set()
+        if self._hidden:
+            self._look_at = min(filter(None, (self._look_at, now + LOOK_IN_AN_OUTAGE)))
+        return self._hidden
 
     def _without_those_from_before(self, new: Starts, news: _News, now: datetime) -> Starts:
         """The first start finds every old problem at once. Those that last become one summary."""
@@ -162,12 +172,6 @@ def _post(messages: Collection[Message], now: datetime) -> None:
         save_all([Notification(at=now, **asdict(message)) for message in messages])
         history.record(Entry(None, now, Happened.ANNOUNCED, f"{each.title}.", {"tone": each.tone}) for each in messages)
         signals.wake_couriers()
-
-
-def _hit_by_an_outage(plane: ControlPlane) -> set[str]:
-    if not plane.down:
-        return set()
-    return set(Namespace.objects.filter(depending_on(plane.down)).values_list("uid", flat=True))
 
 
 def _by_cause(starts: Mapping[Problem, datetime]) -> list[Starts]:

@@ -67,6 +67,8 @@ class Wording:
             lines.append(f"It goes on in {counted(others, 'other tenant')}.")
         if cause.sort == Sort.FINDING:
             lines += self._doubts(tenants)
+        elif cause.sort == Sort.OUTAGE and not self._plane.state(ServiceName(cause.name)):
+            lines.append("That service has not recovered: it is no longer installed.")
         link = self._link(cause, tenants) if len(tenants) == 1 else self._link(None, [])
         return self._message("over", f"Over: {_title(cause, tenants, past=True)}", lines, link)
 

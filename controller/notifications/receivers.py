@@ -21,15 +21,20 @@ CLAIM_LASTS = timedelta(seconds=LONGEST_SEND + 3)
 
 def register(services: Sequence[Service]) -> None:
     """For the start of a term. A URL that takes another's place, as when a typo is mended, gets its backlog."""
+    if not services:  # That may be a mistake, so the backlogs stay. With no name, a receiver is not shown.
+        Receiver.objects.update(name="")
+        return
+    known = dict(Receiver.objects.values_list("key", "delivered_up_to"))
     removed = Receiver.objects.exclude(key__in=[service.key for service in services])
+    vacant = list(removed.order_by("name").values_list("delivered_up_to", flat=True))
     newest = Notification.objects.aggregate(id=Max("pk"))["id"] or 0
-    start = min(removed.values_list("delivered_up_to", flat=True), default=newest)
     removed.delete()
     for service in services:
-        named = {"name": service.name}
-        Receiver.objects.update_or_create(
-            key=service.key, defaults=named, create_defaults=named | {"delivered_up_to": start}
-        )
+        if service.key in known:
+            Receiver.objects.filter(key=service.key).update(name=service.name)
+        else:
+            start = vacant.pop(0) if vacant else newest
+            Receiver.objects.create(key=service.key, name=service.name, delivered_up_to=start)
 
 
 def due(now: datetime) -> QuerySet[Receiver]:

@@ -73,8 +73,9 @@ def cut(kind, raw):
         for container in kept["spec"]["template"]["spec"]["containers"]:
             if "env" in container:
                 container["env"] = [each for each in container["env"] if each["name"] in (*seen.env, *TELLING)]
-    # The revision of one of nsdash's objects covers all of it, and no judge reads that.
-    assert replace(project(declared, kept), revision=seen.revision) == seen, kept
+    # Only repairs and the history read these, and a recording is for the judges.
+    unjudged = {name: getattr(seen, name) for name in ("revision", "spec_generation", "writers")}
+    assert replace(project(declared, kept), **unjudged) == seen, kept
     return kept
 
 

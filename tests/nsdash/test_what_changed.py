@@ -52,8 +52,13 @@ def test_a_period_applies_to_both_routes_the_page_and_the_export(as_user, fleet)
 
 @pytest.mark.parametrize(
     "query",
-    [{"since": "yesterday"}, {"until": "2030-13-01"}, {"since": "20300101"}, {"since": "0001-01-01T00:00+14:00"}]
-    + [{"since": "1h", "until": "2h"}],
+    [
+        {"since": "yesterday"},
+        {"until": "2030-13-01"},
+        {"since": "20300101"},
+        {"since": "0001-01-01T00:00+14:00"},
+        {"since": "1h", "until": "2h"},
+    ],
 )
 def test_a_time_that_cannot_be_used_is_refused_by_name(as_user, query):
     client, name = as_user("viewer"), f"`{next(iter(query))}`"

@@ -85,7 +85,9 @@ def _health(
     kind: str = "Deployment",
 ) -> ServiceHealth:
     name, where = deployment.name, f"-n {deployment.namespace}"
-    since = before.since if before and before.since else deployment.unavailable_since or now
+    # Kubernetes calls a Deployment unavailable while it has too few pods, which may be long before it has none.
+    was_up = before is not None and before.state == ServiceState.UP
+    since = (before and before.since) or (not was_up and deployment.unavailable_since) or now
     if deployment.wanted == 0:
         command = f"kubectl scale {where} deployment/{name} --replicas 1"
         return ServiceHealth(ServiceState.DOWN, name, "is scaled to 0", "Start it again", command, since)

@@ -54,6 +54,12 @@ def test_a_restart_that_never_ends_becomes_an_outage_which_a_new_attempt_does_no
     assert states == ["restarting", "restarting", "down", "down", "up"]
 
 
+def test_an_outage_starts_with_the_loss_of_the_last_pod_however_long_there_were_too_few():
+    stopped = services(wanted=0, available=0, unavailable_since=NOW - 3600)
+    assert examine(stopped, [], UP, NOW).services["executor"].since == NOW
+    assert examine(stopped, [], ControlPlane(), NOW).services["executor"].since == NOW - 3600
+
+
 def test_a_missing_core_service_is_an_outage_unless_all_of_fission_is_missing():
     assert at_a_glance(services()[1:], [], NOW).down == ["executor"]
     assert examine(services()[1:], [], UP, NOW).down == []  # Helm may be about to create it.

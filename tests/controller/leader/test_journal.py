@@ -1,6 +1,7 @@
 """What is recorded of tenants' changes to Fission's objects, and what never is."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -111,20 +112,47 @@ def test_rule_22_a_mass_deletion_is_bounded(world, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "new_value", "author"),
+    ("before", "after", "author"),
     [
-        ({"a": "1"}, {"a": "1", "b": "1"}, "x", "b"),
-        ({"a": "1", "b": "2"}, {"a": "3", "b": "2"}, "x", "a"),
-        ({"a": "1"}, {"a": "1"}, "x", "a"),
-        ({"a": "1"}, {"a": "1"}, "", ""),
-        ({"a": "1", "b": "1"}, {"a": "1", "b": "1"}, "x", ""),
-        ({"a": "1"}, {"a": "2", "b": "2"}, "x", ""),
-        ({}, {}, "x", ""),
+        ({"a": 9}, {"a": 9, "b": 9}, "b"),
+        ({"a": 1, "b": 2}, {"a": 9, "b": 2}, "a"),
+        ({"a": 9}, {"a": 9}, "a"),
+        ({"a": 1}, {"a": 1}, ""),  # Someone else removed a field, which then has its default.
+        ({"a": 9, "b": 9}, {"a": 9, "b": 9}, ""),
+        ({"a": 1}, {"a": 9, "b": 9}, ""),
+        ({}, {}, ""),
     ],
 )
-def test_nobody_is_named_unless_it_is_certain(before, after, new_value, author):
-    old, new = (make(KINDS["HTTPTrigger"], "t", writers=writers) for writers in (before, after))
-    assert changes.author(old, new, [changes.Difference("host", "old", new_value)]) == author
+def test_nobody_is_named_unless_it_is_certain(before, after, author):
+    dated = [{name: f"2030-01-01T00:00:0{second}Z" for name, second in each.items()} for each in (before, after)]
+    old, new = (make(KINDS["Function"], "f", writers=writers) for writers in dated)
+    now = datetime(2030, 1, 1, 0, 0, 10, tzinfo=UTC)
+    assert changes.author(old, new, [changes.Difference("minScale", "2", "0")], now) == author
+
+
+@pytest.mark.parametrize("password", ["a/secret", "secret?b", "secret#b", "a@secret", "[secret"])
+def test_no_password_is_kept_however_it_is_spelt(password):
+    seen = from_manifest(fission.package("a", "p", "env", url=f"https://key:{password}@store.test/p.zip?sig=a@secret"))
+    plain = from_manifest(fission.package("a", "p", "env", url=f"https://key:{password}@store.test/p.zip"))
+    assert "secret" not in str([changes.spec_of(seen), changes.spec_of(plain)])
+
+
+def test_new_code_is_a_change_even_with_a_new_status_and_a_finalizer_is_none(world):
+    package = fission.package("a", "pkg", "env", "succeeded")
+    world.write(package)
+    package["spec"]["source"]["literal"], package["status"]["buildstatus"] = "bmV3", "pending"
+    world.write(package)
+    package["metadata"]["deletionTimestamp"] = world.now.isoformat()
+    world.write(package)
+    assert [line.reason for line in recorded()] == ["ObjectChanged"]
+
+
+def test_rule_8_a_namesake_seen_after_a_gap_tells_the_old_tenant_nothing(world):
+    theirs = fission.trigger("a", "t", "/new-owner", "f")
+    theirs["metadata"]["uid"] = "another"
+    world.handler.apply([ListEvent("HTTPTrigger", {("a", "t"): event(from_manifest(theirs)).data})], world.now)
+    [line] = recorded()
+    assert "new-owner" not in line.message + str(line.data)
 
 
 def test_every_journaled_kind_has_its_fields_listed():

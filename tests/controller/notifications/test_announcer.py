@@ -4,8 +4,10 @@ import msgspec
 import pytest
 
 from controller.database.db import writing
+from controller.findings import Finding
 from controller.fission.control_plane import ControlPlane, ServiceHealth
-from controller.models import Cluster, Event, Notification
+from controller.lifecycle import findings
+from controller.models import Cluster, Event, Notification, history
 from controller.notifications import announcer
 from controller.notifications.announcer import Announcer
 from controller.sandbox import fission
@@ -44,9 +46,10 @@ class OnCall(Fleet):
     def mend(self, name):
         self.remove("HTTPTrigger", name, "t")
 
-    def router(self, state):
-        health = ServiceHealth(state, "router", "is scaled to 0", "Start it", "kubectl scale", self.now.timestamp())
-        Cluster.objects.update(control_plane=msgspec.to_builtins(ControlPlane({"router": health}, "fission")))
+    def service(self, name, state):
+        times = {"since" if state == "down" else "recovered_at": self.now.timestamp()}
+        health = ServiceHealth(state, name, "is scaled to 0", "Start it", "kubectl scale", **times)
+        Cluster.objects.update(control_plane=msgspec.to_builtins(ControlPlane({name: health}, "fission")))
         self.announcer._looked_at = None  # The leader would have written history.
 
 
@@ -139,20 +142,43 @@ def test_the_first_start_sends_one_summary_and_then_each_recovery(unbriefed):
     assert over.title == "eu: Over: FunctionNotFound in a" and "Still in error for another cause: a." in over.body
 
 
-def test_rule_21_an_outage_is_one_message_and_what_it_hides_has_not_recovered(world):
+def test_rule_21_an_outage_is_one_message_and_silences_no_other_cause(world):
     for name in ("a", "b"):
         world.set(name, LABELLED | {"team": "search"})
         world.write(fission.function(name, "f", "", "", "container"))
     world.break_in("a", "search")
     world.titles()
-    world.router("down")
-    world.mend("a")
+    world.service("router", "down")
     [outage] = world.let_pass(AFTER)
     assert outage.title == "eu: Fission's router is down for 2 tenants (FissionUnavailable)"
     assert "a (search), b (search)" in outage.body and "Fix: Start it: kubectl scale" in outage.body
+    world.mend("a")
+    assert world.titles(3600) == ["Over: FunctionNotFound in a"]
+    world.service("timer", "up")
+    [over] = world.let_pass(AFTER)
+    assert "router was down" in over.title and "it is no longer installed" in over.body
+
+
+def test_rule_18_what_an_outage_hides_is_not_over_until_fission_has_caught_up(world):
+    def judged(*found):
+        history.record(findings.replace({world.record("a"): {"executor.poolmgr": found}}, world.now))
+
+    world.set("a")
+    world.dispatch()
+    world.start(notify_after=1)
+    world.dispatch()
+    judged(broken := Finding("error", "PoolUnavailable", "Environment/e", "It has no Deployment.", ""))
+    assert world.titles() == ["PoolUnavailable in a"]
+    world.service("executor", "down")
+    judged()
+    assert Event.objects.get(reason="FindingResolved").message.endswith("only hidden by an outage of Fission.")
+    assert "Pool" not in str(world.titles(3600))
+    world.service("executor", "up")
+    assert "Pool" not in str(world.titles(15))
+    judged(broken)
     assert world.titles(3600) == []
-    world.router("up")
-    assert [title[:30] for title in world.titles()] == ["Over: FunctionNotFound in a", "Over: Fission's router was dow"]
+    judged()
+    assert world.titles() == ["Over: PoolUnavailable in a"]
 
 
 def test_rule_21_while_stale_only_that_is_announced(world):

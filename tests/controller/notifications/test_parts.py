@@ -66,7 +66,7 @@ def test_urls_are_split_at_white_space_and_never_quoted():
     assert [each.name for each in configured(urls)] == ["1 (JSON)", "2 (JSON)"]
     assert "hunter2" not in repr(Config.read(Environment({"NSDASH_NOTIFY_URLS": urls})))
     for bad in ("hunter2", "nonsense://hunter2", "slack://hunter2", "https://[hunter2"):
-        with pytest.raises(StartupError, match="NSDASH_NOTIFY_URLS .* number 2") as refusal:
+        with pytest.raises(StartupError, match=r"NSDASH_NOTIFY_URLS .* number 2") as refusal:
             configured(f"json://127.0.0.1/a {bad}")
         assert "hunter2" not in str(refusal.value)
 
@@ -98,3 +98,15 @@ def test_messages_go_in_order_to_one_worker_at_a_time_and_a_late_success_counts(
         "first",
         "second",
     ]
+
+
+@pytest.mark.django_db
+def test_each_place_keeps_its_own_backlog_through_a_new_key_or_a_start_with_no_url(settings):
+    urls = "json://127.0.0.1/healthy json://127.0.0.1/dead"
+    receivers.register(configured(urls))
+    waiting = Notification.objects.create(at=START, title="waiting")
+    Receiver.objects.filter(name="1 (JSON)").update(delivered_up_to=waiting.pk)
+    settings.SECRET_KEY = "another"
+    for each in (urls, "", urls):
+        receivers.register(configured(each))
+    assert [each.backlog.count() for each in Receiver.objects.order_by("name")] == [0, 1]
