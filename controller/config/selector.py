@@ -45,6 +45,11 @@ class Selector:
     def matches(self, labels: Mapping[str, str]) -> bool:
         return all(term.matches(labels) for term in self.terms)
 
+    def without(self, labels: Mapping[str, str]) -> dict[str, str]:
+        """These labels, once those that it asks for are taken off."""
+        asked = {term.key for term in self.terms if not term.negated}
+        return {key: value for key, value in labels.items() if key not in asked}
+
     def label_command(self, namespace: str) -> str:
         """The kubectl command that makes a namespace match."""
         labels = [

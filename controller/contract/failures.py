@@ -1,6 +1,6 @@
 """How a component says that it could not do its job."""
 
-from controller.findings import Fix, Result
+from controller.findings import Finding, Fix, Result, Severity
 
 ROLES_COMMAND = "nsdash manifests --roles-only | kubectl apply -f -"
 
@@ -11,6 +11,12 @@ class Failure(Exception):
     def __init__(self, reason: str, message: str, *, fix: Fix | str = "", object: str = "") -> None:
         super().__init__(message)
         self.reason, self.fix, self.object = reason, fix, object
+
+    def as_finding(self, tenant: str) -> Finding:
+        """`tenant` is the title to blame if it names no object."""
+        fix = self.fix or Fix("nsdash keeps retrying. If this lasts, see the worker's log.")
+        severity: Severity = "warning" if isinstance(self, Waiting) else "error"
+        return Finding(severity, self.reason, self.object or tenant, str(self), fix)
 
 
 class Waiting(Failure):

@@ -154,7 +154,7 @@ def _raised(error: Exception, name: str, job: Job) -> Outcome:
         if not job.failures(name):
             extra = {"namespace": job.record.name, "component": name, "attempt": job.round.token}
             log.error("%s failed in %s", name, job.record.name, exc_info=error, extra=extra)
-    finding = _as_finding(failure, job)
+    finding = _checked(failure.as_finding(job.snapshot.title))
     return Outcome(State.FAILED, finding.reason, finding.message, [finding], retry=True)
 
 
@@ -168,21 +168,10 @@ def _server_at_fault(error: ApiError, name: str, job: Job) -> Outcome:
 
 
 def _waiting(waiting: Waiting, name: str, job: Job) -> Outcome:
-    finding = _as_finding(waiting, job)
+    finding = _checked(waiting.as_finding(job.snapshot.title))
     state = State.READY if job.state(name) == State.READY else State.PENDING
     findings = [finding] if job.failures(name) >= QUIET_WAITS else []
     return Outcome(state, finding.reason, finding.message, findings, retry=True)
-
-
-def _as_finding(failure: Failure, job: Job) -> Finding:
-    finding = Finding(
-        "warning" if isinstance(failure, Waiting) else "error",
-        failure.reason,
-        failure.object or job.snapshot.title,
-        str(failure),
-        failure.fix or Fix("nsdash keeps retrying. If this lasts, see the worker's log."),
-    )
-    return _checked(finding)
 
 
 def _as_row(unchecked: Unchecked) -> dict[str, str]:

@@ -107,6 +107,8 @@ class NoticeReason(StrEnum):
     """Of a notice, which is about a namespace that is not managed."""
 
     NOT_LABELLED = "NotLabelled"
+    FAULTS_FOUND = "FaultsFound"
+    OFFBOARDED = "Offboarded"
     STILL_ROUTED = "StillRouted"
     PROTECTED_NAMESPACE = "ProtectedNamespace"
     STRAY_OBJECTS = "StrayObjects"

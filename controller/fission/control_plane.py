@@ -14,6 +14,7 @@ import msgspec
 from controller.findings import Finding, Fix, Reason
 from controller.fission.names import ServiceName
 
+FISSION_ITSELF = "fission"  # Stands as the component of a finding about an outage.
 RESTART_TAKES, CATCHING_UP = 30, 15
 _JUDGED_WITHIN = 5
 

@@ -30,8 +30,13 @@ class Objects:
         self._covered: set[str] = set()
         self._asked: set[str] | None = None
         for each in seen:
-            self.cover(each.namespace)
-            self.add(each.namespace, each.kind.name, each.name, encode(each))
+            self.put(each)
+
+    def put(self, seen: KubeObject) -> None:
+        """For a caller that has, or will put, all of that namespace's objects."""
+        self.cover(seen.namespace)
+        self.add(seen.namespace, seen.kind.name, seen.name, encode(seen))
+        self._decoded.pop((seen.namespace, seen.kind.name), None)
 
     def add(self, namespace: str, kind: str, name: str, data: str) -> None:
         self._stored.setdefault(namespace, {}).setdefault(kind, {})[name] = data
@@ -59,6 +64,10 @@ class Objects:
         if self._asked is not None:
             self._asked.add(kind)
         return self._stored.get(namespace, {}).get(kind, {})
+
+    def namespaces(self, kind: type[KubeObject]) -> list[str]:
+        """Those that have an object of this kind."""
+        return [namespace for namespace, kinds in self._stored.items() if kind.kind.name in kinds]
 
     def everything(self, namespace: str) -> Iterator[tuple[str, str]]:
         """Each object's kind and JSON."""

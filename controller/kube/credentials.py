@@ -26,6 +26,7 @@ class Credentials:
     session: aiohttp.ClientSession  # Every request through it carries the identity, impersonation included.
     server_name: str | None  # For TLS, where it differs from the address.
     expires: float | None = None
+    namespace: str = ""  # The context's.
 
 
 async def load(kubeconfig: str, context: str) -> Credentials:
@@ -70,7 +71,12 @@ async def _open(choice: Choice) -> Credentials:
         headers["Accept-Encoding"] = "identity"
     session = _session(tls, proxy, headers, identity.headers)
     return Credentials(
-        cluster.server.rstrip("/"), choice.context, session, cluster.tls_server_name or None, identity.expires
+        cluster.server.rstrip("/"),
+        choice.context,
+        session,
+        cluster.tls_server_name or None,
+        identity.expires,
+        choice.namespace,
     )
 
 

@@ -95,6 +95,7 @@ class Choice:
     context: str
     cluster: Cluster
     user: User
+    namespace: str = ""  # The context's.
 
 
 Documents = dict[Path, dict[str, Any]]
@@ -115,7 +116,7 @@ def choose(files: list[Path], context: str) -> Choice:
     cluster, folder = _entry(documents, Cluster, names.cluster)
     cluster.certificate_authority = _beside(folder, cluster.certificate_authority)
     if not names.user:
-        return Choice(context, cluster, User.model_validate({}))
+        return Choice(context, cluster, User.model_validate({}), names.namespace)
 
     user, folder = _entry(documents, User, names.user)
     user.token_file = _beside(folder, user.token_file)
@@ -123,7 +124,7 @@ def choose(files: list[Path], context: str) -> Choice:
     user.client_key = _beside(folder, user.client_key)
     if user.plugin and os.sep in user.plugin.command:  # A bare name is looked up on PATH.
         user.plugin.command = _beside(folder, user.plugin.command)
-    return Choice(context, cluster, user)
+    return Choice(context, cluster, user, names.namespace)
 
 
 def content(field: str, path: str, data: str = "") -> bytes:

@@ -14,7 +14,6 @@ from django.db.models import Exists, Q
 from controller.config import Config
 from controller.database import signals
 from controller.database.db import Transaction, chunks
-from controller.fission.install import Served
 from controller.fission.needs import FunctionAlias, FunctionVersion, RouterIngress
 from controller.fission.objects import FissionTenant, Function, HTTPTrigger, Package
 from controller.fission.routes.reading import Routed
@@ -146,6 +145,9 @@ class EventHandler:
             with self.transaction():
                 self._profiles.make_due(tampered, now)
 
+    def look_at_unlabelled(self, now: datetime) -> None:
+        self._notices.look_for_faults(now, self.transaction)
+
     def catch_up_on_routes(self, now: datetime) -> None:
         self.routes.catch_up()
         with self.transaction():
@@ -196,7 +198,9 @@ class EventHandler:
         self.namespaces.reopen(late, now)
         routing = {delta.namespace for delta in deltas if delta.kind in _ROUTING}
         self.refresh(routing, now)
-        self._notices.sync({delta.namespace for delta in deltas} - routing - {""})
+        homes = {delta.namespace for delta in deltas}
+        self._notices.sync(homes - routing - {""})
+        self._notices.suspect(self._tenants_in(homes) - homes)
 
     def _make_affected_due(self, deltas: list[Delta], now: datetime, priority: Priority) -> None:
         """The round that created an object has already judged it, so its echo needs no other.
@@ -261,9 +265,7 @@ class EventHandler:
             return Routed.NONE
         install = self.installation.current
         served = install.serves(self.cache.namespace(name), self.cache.all(FissionTenant, name))
-        if served == Served.YES or (served == Served.UNKNOWN and name in self.namespaces.managed):
-            return Routed.ALL
-        return Routed.THOSE_SEEN if install.has_tenants else Routed.NONE
+        return Routed.of(install, served, if_unknown=name in self.namespaces.managed)
 
     def _stray_routes(self, name: str) -> int:
         """How many routes the router has for this namespace although Fission does not serve it."""
@@ -283,6 +285,7 @@ class EventHandler:
         self.namespaces.hold_while_served(reasons, now)
 
     def _sweep(self, now: datetime) -> None:
+        self._notices.suspect(self._notices.stored)
         with self.transaction():
             records.request_all(Namespace.objects.exclude(phase=Phase.REMOVED), now, Priority.SWEEP)
 

@@ -134,6 +134,7 @@ class Manager:
             if fresh and not self._hint.is_awaited:
                 self._reconciler.start_removals(now)
             self._handler.look_at_echoes(now)
+            self._handler.look_at_unlabelled(now)
             if self._reconciler.wake_due(now):
                 self._statuses.note_activity()
             if fresh and self._handler.cache.has(TenantProfile, ""):

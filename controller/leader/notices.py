@@ -1,19 +1,21 @@
 """Reports on namespaces that nsdash does not manage, but that an operator should know about."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from datetime import datetime
 from typing import NamedTuple
 
 from controller.basics.text import counted, some
 from controller.config import Config
 from controller.database import signals
-from controller.database.db import save_all
+from controller.database.db import Transaction, save_all
 from controller.findings import Fix, NoticeReason
 from controller.fission.judges.termination import judge_termination
 from controller.fission.objects import Environment, Function, HTTPTrigger, Package
 from controller.kube.objects import KubeNamespace
 from controller.leader.cache import Cache
 from controller.leader.namespaces import NamespaceController
+from controller.leader.unlabelled import Unlabelled
 from controller.models import Notice
 
 
@@ -31,8 +33,29 @@ class Notices:
         self.stored: defaultdict[str, set[Said]] = defaultdict(set)
         for row in Notice.objects.all():
             self.stored[row.namespace].add(Said(row.reason, row.message, Fix.from_stored(row.fix, row.command)))
+        self._unlabelled = Unlabelled(config)
+        said = ((name, each) for name, texts in self.stored.items() for each in texts)
+        self._faults = {name: each.message for name, each in said if each.reason == NoticeReason.FAULTS_FOUND}
 
     def sync(self, names: Collection[str]) -> None:
+        self._store(names)
+        self.suspect(names)
+
+    def suspect(self, names: Iterable[str]) -> None:
+        """Have those of these judged again that nobody labelled."""
+        self._unlabelled.suspect(name for name in names if self._has(name, NoticeReason.NOT_LABELLED))
+
+    def look_for_faults(self, now: datetime, transaction: Transaction) -> None:
+        judged = self._unlabelled.judge_some(now)
+        if changed := {name: words for name, words in judged.items() if words != self._faults.get(name, "")}:
+            self._faults = {name: words for name, words in (self._faults | changed).items() if words}
+            with transaction():
+                self._store(changed)
+
+    def _has(self, name: str, reason: str) -> bool:
+        return any(each.reason == reason for each in self.stored.get(name, ()))
+
+    def _store(self, names: Collection[str]) -> None:
         judged = {name: set(self._judge(name)) for name in names}
         changed = {name: texts for name, texts in judged.items() if texts != self.stored.get(name, set())}
         if not changed:
@@ -43,6 +66,8 @@ class Notices:
             for reason, message, fix in texts:
                 rows.append(Notice(namespace=name, reason=reason, message=message, fix=str(fix), command=fix.command))
             self.stored[name] = texts
+            if not self._has(name, NoticeReason.FAULTS_FOUND):
+                self._faults.pop(name, None)
             if not texts:
                 del self.stored[name]
         save_all(rows)
@@ -73,9 +98,16 @@ class Notices:
         counts = {
             kind: len(self._cache.names(kind, seen.name)) for kind in (Function, HTTPTrigger, Environment, Package)
         }
-        if held := [counted(count, kind.kind.name) for kind, count in counts.items() if count]:
+        held = ", ".join(counted(count, kind.kind.name) for kind, count in counts.items() if count)
+        if held and seen.name in self._namespaces.recorded:
+            fix = Fix("If nobody needs those, delete them, or the namespace.")
+            yield Said(NoticeReason.OFFBOARDED, f"It was offboarded, and still has {held}.", fix)
+        elif held:
             fix = Fix(command=selector.label_command(seen.name))
-            yield Said(NoticeReason.NOT_LABELLED, f"It has {', '.join(held)}, but no label.", fix)
+            yield Said(NoticeReason.NOT_LABELLED, f"It has {held}, but no label.", fix)
+            if seen.name in self._faults:
+                fix = Fix(f"Its page has each with its fix, and so has `nsdash scan -n {seen.name}`.")
+                yield Said(NoticeReason.FAULTS_FOUND, self._faults[seen.name], fix)
 
     def _leftovers(self, name: str) -> Iterator[Said]:
         if routes := self._stray_routes(name):
@@ -84,7 +116,8 @@ class Notices:
                 "reach pods that are left, or fail, and no tenant can have them. A route outlives its trigger by "
                 "up to a minute."
             )
-            fix = Fix("Label it, or", f"kubectl delete httptriggers --all -n {name}")
+            advice = "To end them" if name in self._namespaces.recorded else "Label it, or"
+            fix = Fix(advice, f"kubectl delete httptriggers --all -n {name}")
             yield Said(NoticeReason.STILL_ROUTED, message, fix)
         has_a_record = bool(self._config.tenants_of(name) & self._namespaces.recorded)
         if not has_a_record and (ours := self._namespaces.our_objects(name)):

@@ -16,13 +16,13 @@ from time import thread_time
 from typing import TypeVar
 
 from controller.database.db import save_all
-from controller.findings import Reason
 from controller.fission.needs import FunctionAlias, FunctionVersion
 from controller.fission.objects import Function, HTTPTrigger
 from controller.fission.routes.entries import Entry
-from controller.fission.routes.index import CONFLICT, OVERLAPPED, RouteIndex
+from controller.fission.routes.index import RouteIndex
 from controller.fission.routes.reading import Reading, Routed, read
 from controller.fission.routes.rows import RouteRow
+from controller.fission.routes.table import row_of
 from controller.fission.routes.targets import Targets
 from controller.kube.kinds import Availability, KubeObject
 from controller.leader.cache import Cache
@@ -174,31 +174,4 @@ class RouteTable:
 
     def _row(self, name: Name) -> RouteRow | None:
         reading = self._readings.get(name[0], {}).get(name[1])
-        if reading is None:
-            return None
-        trigger, entries = reading.trigger, self._entries.get(name, [])
-        row = RouteRow(
-            namespace=trigger.namespace,
-            trigger=trigger.name,
-            host=trigger.host,
-            path=trigger.path,
-            prefix=trigger.prefix,
-            methods=list(trigger.methods),
-            functions=reading.functions,
-            created=trigger.created,
-            rank=reading.shape.rank,
-            bucket=reading.shape.bucket,
-            live=reading.live,
-            checked=reading.checked,
-            problem=reading.problem,
-            detail=reading.detail,
-        )
-        if losses := [loss for entry in entries if (loss := self._index.losses.get(entry))]:
-            kind, winner = min(losses)
-            row.problem = Reason.ROUTE_CONFLICT if kind == CONFLICT else Reason.ROUTE_SHADOWED
-            row.winner_namespace, row.winner_trigger = winner.trigger.namespace, winner.trigger.name
-            row.partial = len(losses) < len(entries) or any(
-                loss.kind == OVERLAPPED or not set(trigger.methods) <= set(loss.winner.trigger.methods)
-                for loss in losses
-            )
-        return row
+        return row_of(reading, self._entries.get(name, []), self._index.losses) if reading else None

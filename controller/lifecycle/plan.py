@@ -1,6 +1,6 @@
 """What nsdash would create, change and delete, worked out from the database alone."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -38,13 +38,17 @@ def plan(records: QuerySet[Namespace], cluster: Cluster, config: Config, now: da
     for batch in chunks(_unsettled(records, components), 200):
         statuses = load_statuses(batch)
         for record, snapshot in zip(batch, load_snapshots(batch, cluster, config, now), strict=True):
-            for component in components:
-                status = statuses[record.uid].get(component.name)
-                inventory = Inventory(status.inventory if status else None)
-                for write in _writes(record, component, snapshot, inventory, components):
-                    if write not in planned:  # Tenants share the ClusterRoles.
-                        planned.add(write)
-                        yield Step(record, component.name, write)
+            for step in _steps(record, snapshot, statuses[record.uid], components, leaves=record.phase not in WANTED):
+                if step.write not in planned:  # Tenants share the ClusterRoles.
+                    planned.add(step.write)
+                    yield step
+
+
+def offboarding(record: Namespace, cluster: Cluster, config: Config, now: datetime) -> list[Step]:
+    """What its removal would do, whether or not it has lost its label yet."""
+    [snapshot] = load_snapshots([record], cluster, config, now)
+    components = catalog.load(config.components).values()
+    return list(_steps(record, snapshot, load_statuses([record])[record.uid], components, leaves=True))
 
 
 def _unsettled(records: QuerySet[Namespace], components: Collection[Component]) -> QuerySet[Namespace]:
@@ -59,18 +63,24 @@ def _unsettled(records: QuerySet[Namespace], components: Collection[Component]) 
     return records.exclude(finished).filter(unsettled).order_by("name")
 
 
-def _writes(
-    record: Namespace, component: Component, snapshot: Snapshot, inventory: Inventory, others: Collection[Component]
-) -> list[Write]:
-    """A user's component may raise for one tenant. That is one line of the plan, and the rest stands."""
-    try:
-        if record.phase in WANTED:
-            return list(_attaching(component, snapshot, inventory, others))
-        return list(_detaching(component, snapshot, inventory, others))
-    except Exception as error:
-        subject = Address.at("", "Component", record.name, component.name)
-        detail = storable(f"it cannot list its objects: {type(error).__name__}: {one_line(error)}", 500)
-        return [Write(Action.UNKNOWN, subject, detail)]
+def _steps(
+    record: Namespace,
+    snapshot: Snapshot,
+    statuses: Mapping[str, ComponentStatus],
+    components: Collection[Component],
+    *,
+    leaves: bool,
+) -> Iterator[Step]:
+    for component in components:
+        status = statuses.get(component.name)
+        inventory = Inventory(status.inventory if status else None)
+        try:
+            writes = list((_detaching if leaves else _attaching)(component, snapshot, inventory, components))
+        except Exception as error:  # A user's component may raise for one tenant. The rest of the plan stands.
+            subject = Address.at("", "Component", record.name, component.name)
+            detail = storable(f"it cannot list its objects: {type(error).__name__}: {one_line(error)}", 500)
+            writes = [Write(Action.UNKNOWN, subject, detail)]
+        yield from (Step(record, component.name, write) for write in writes)
 
 
 def _attaching(

@@ -6,7 +6,7 @@ from ninja.errors import AuthenticationError
 
 from nsdash import __version__
 from nsdash.access.guard import signed_in
-from nsdash.api import control, fission, namespaces
+from nsdash.api import ahead, control, fission, namespaces
 from nsdash.api.auth import VIEWER
 from nsdash.web.http import unauthorized
 
@@ -19,7 +19,7 @@ api = NinjaAPI(
     docs_decorator=lambda view: signed_in(lambda request, _, **arguments: view(request, **arguments)),
     urls_namespace="api",
 )
-for module in (namespaces, fission, control):
+for module in (namespaces, fission, ahead, control):
     api.add_router("", module.router)
 
 

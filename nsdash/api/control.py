@@ -20,7 +20,7 @@ from nsdash.api.auth import OPERATOR, VIEWER, NameInPath, lens_of, record_of
 from nsdash.api.schemas.actions import Accepted, AcceptedMany, Outcome
 from nsdash.api.schemas.common import answers
 from nsdash.reading import Lens, receipts
-from nsdash.reading.lens import Row
+from nsdash.rows import Row
 
 router = Router(tags=["Control"], auth=OPERATOR)
 ONE, MANY = answers(Accepted, 202), answers(AcceptedMany, 202)

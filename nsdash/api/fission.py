@@ -10,7 +10,7 @@ from nsdash.api.auth import lens_of
 from nsdash.api.schemas.common import Fault, Page, Paging, Time, WithFix, about, answers
 from nsdash.reading import archives, routes
 from nsdash.reading.explain import explain, explain_named
-from nsdash.reading.lens import Row
+from nsdash.rows import Row
 
 router = Router(tags=["Fission"])
 

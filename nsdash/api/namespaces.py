@@ -15,8 +15,9 @@ from nsdash.api.schemas import namespaces as schemas
 from nsdash.api.schemas.common import Page, Paging, answers
 from nsdash.api.schemas.fleet import Notice, Summary, TenantProfile
 from nsdash.reading import activity, fleet, namespaces, plan, profiles, receipts, search
-from nsdash.reading.lens import Lens, Row
+from nsdash.reading.lens import Lens
 from nsdash.reading.search import Filters as SearchFilters
+from nsdash.rows import Row
 from nsdash.typed_time import FORMS
 
 router = Router(tags=["Namespaces"])

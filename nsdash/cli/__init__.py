@@ -8,7 +8,7 @@ import typer
 
 from controller.basics.errors import StartupError
 from nsdash import __version__
-from nsdash.cli import access, control, explain, history, output, reports, servers, setup, wait
+from nsdash.cli import access, check, control, explain, history, output, planning, reports, scan, servers, setup, wait
 from nsdash.cli.connection import CommandError
 from nsdash.logs import printable
 
@@ -21,11 +21,11 @@ app = typer.Typer(
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Run": (servers.demo, servers.up, servers.web, servers.worker),
+    "Look ahead": (scan.scan, check.check, planning.plan, planning.fission_values),
     "Look": (
         reports.status,
         explain.explain,
         history.history,
-        reports.plan,
         reports.profiles,
         reports.archives,
         wait.wait,

@@ -2,17 +2,20 @@
 
 import sys
 import time
+from contextlib import redirect_stdout, suppress
 from typing import Annotated, Any
 
 import typer
 
 from controller.basics.text import counted
 from nsdash.cli import output
-from nsdash.cli.connection import FAILED, CommandError, request
+from nsdash.cli.connection import FAILED, CommandError, every, request
 from nsdash.cli.options import complete_name, namespace_name, seconds
 from nsdash.cli.output import Format, Output, line
+from nsdash.cli.planning import show_offboarding
 
 POLL = 0.25
+MOST_PREVIEWS = 5
 
 Names = Annotated[
     list[str] | None, typer.Argument(parser=namespace_name, autocompletion=complete_name, metavar="NAME...")
@@ -77,7 +80,10 @@ def release(
     form: Output = Format.TABLE,
 ) -> None:
     """Let leaving namespaces be removed now, whatever holds them."""
-    answer = request("POST", "/release", _selection(names, everything) | ({"reason": reason} if reason else {}))
+    selection = _selection(names, everything)
+    if form == Format.TABLE:
+        _preview(names)
+    answer = request("POST", "/release", selection | ({"reason": reason} if reason else {}))
     if wait:
         outcome = _follow(answer, form, timeout)
         left_alone = set(answer.get("skipped", {}).values()) - {"already removed"}
@@ -85,6 +91,20 @@ def release(
             raise typer.Exit(FAILED)
     else:
         _report(answer, form)
+
+
+def _preview(names: list[str] | None) -> None:
+    """On standard error, since scripts read the rest. A refusal is left for the release itself to report."""
+    with suppress(CommandError), redirect_stdout(sys.stderr):
+        if not names:
+            names = [row["name"] for row in every("/namespaces", phase="leaving", hold="any")]
+        for name in names[:MOST_PREVIEWS]:
+            preview = request("GET", f"/namespaces/{name}/offboarding")
+            if preview["phase"] == "leaving":
+                show_offboarding(preview | {"held": ""})
+                line()
+        if len(names) > MOST_PREVIEWS:
+            line(f"The other {len(names) - MOST_PREVIEWS:,} are not previewed.")
 
 
 def _selection(names: list[str] | None, everything: bool) -> dict[str, Any]:

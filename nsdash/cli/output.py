@@ -3,6 +3,7 @@
 import io
 import json
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -18,6 +19,7 @@ from controller.basics.text import span
 from nsdash.logs import printable
 from nsdash.tones import GLYPHS, tone_of
 
+QUIET_FOR = 2
 _COLOURS = {"good": "green", "warn": "yellow", "bad": "red", "busy": "blue"}
 _ASCII_GLYPHS = {"good": "+", "warn": "!", "bad": "x", "busy": "~", "off": "-", "unsure": "?"}
 
@@ -83,7 +85,25 @@ def progress(what: str, total: int | None) -> Iterator[Callable[[int], None]]:
         yield lambda done: bar.update(task, completed=done)
 
 
-def problem(verdict: Text, title: str, message: str, fix: str) -> None:
+@contextmanager
+def status(what: str) -> Iterator[Callable[[str], None]]:
+    """On standard error. Yields a function that takes new words. Outside a terminal, a line comes every few seconds."""
+    if sys.stderr.isatty():
+        with Console(stderr=True, markup=False).status(what) as spinner:
+            yield spinner.update
+        return
+    said_at = time.monotonic()
+
+    def say(words: str) -> None:
+        nonlocal said_at
+        if time.monotonic() - said_at > QUIET_FOR:
+            said_at = time.monotonic()
+            warn(f"{words}…")
+
+    yield say
+
+
+def problem(verdict: Text | str, title: str, message: str, fix: str) -> None:
     line(verdict, title)
     for text in (*message.split("\n"), *([f"Fix: {fix}"] if fix else [])):
         line(f"    {text}")

@@ -47,21 +47,6 @@ def status(
         output.problem(state("warning", notice["reason"]), notice["namespace"], notice["message"], notice["fix"])
 
 
-def plan(form: Output = Format.TABLE) -> None:
-    """Show what nsdash would create, change and delete."""
-    rows = list(every("/plan"))
-    if form == Format.JSON:
-        output.dump({"count": len(rows), "items": rows})
-    elif rows:
-        cells = (
-            (r["namespace"], r["action"], r["object"], r["object_namespace"], r["blocked_by"], r["detail"])
-            for r in rows
-        )
-        table(("Tenant", "Action", "Object", "In", "Waits for", "Detail"), cells)
-    else:
-        line("Nothing to change.")
-
-
 def profiles(form: Output = Format.TABLE) -> None:
     """List the TenantProfiles, and how their tenants stand."""
     rows = list(every("/profiles"))

@@ -25,7 +25,7 @@ def doctor(
 
     config = boot.configure(kubeconfig, context, observe)
     from nsdash.doctor import examine
-    from nsdash.reading.lens import fix_fields
+    from nsdash.rows import fix_fields
 
     with output.progress("Checking", None):
         checks = examine(config, test_notification=test_notification)

@@ -23,7 +23,7 @@ from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
 from nsdash.pages.namespaces import filters_of
 from nsdash.reading import Lens, confirmations, receipts, search
-from nsdash.reading.lens import Row
+from nsdash.rows import Row
 from nsdash.web.http import refusal, safe_address
 
 ACTIONS = ("resync", "pause", "resume", "release")

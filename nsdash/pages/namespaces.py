@@ -13,7 +13,7 @@ from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
 from nsdash.pages.rendering import choice, page, paginate
 from nsdash.reading import Lens, components, fleet, namespaces, profiles, receipts, search
-from nsdash.reading.lens import Row
+from nsdash.rows import Row
 
 _WORST_FIRST = Case(
     *(When(shown_health=health, then=rank) for rank, health in enumerate(("error", "warning", "unknown", "ok")))

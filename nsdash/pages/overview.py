@@ -8,7 +8,7 @@ from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
 from nsdash.pages.rendering import page
 from nsdash.reading import Lens, activity, fleet, namespaces
-from nsdash.reading.lens import Row
+from nsdash.rows import Row
 
 RECENT = 8
 BAR_STEP, CHART_HEIGHT = 14, 80

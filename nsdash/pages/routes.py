@@ -8,8 +8,8 @@ from nsdash.access.principal import Principal
 from nsdash.pages.rendering import choice, page, paginate
 from nsdash.reading import Lens, routes
 from nsdash.reading.explain import explain, explain_named
-from nsdash.reading.lens import Row
 from nsdash.reading.trigger_states import TriggerStates, to_broken_functions
+from nsdash.rows import Row
 from nsdash.typed_url import read_request
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")

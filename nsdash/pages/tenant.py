@@ -12,9 +12,9 @@ from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
 from nsdash.pages import graph
 from nsdash.pages.rendering import page
-from nsdash.reading import Lens, namespaces, plan, routes, wiring
-from nsdash.reading.lens import Row
+from nsdash.reading import Lens, namespaces, offboarding, plan, routes, unlabelled, wiring
 from nsdash.reading.trigger_states import TriggerStates
+from nsdash.rows import Row
 from nsdash.tones import rank_of
 
 TIMELINE = 20
@@ -28,6 +28,9 @@ def detail(request: HttpRequest, principal: Principal, name: str) -> HttpRespons
     """The newest record of that name or, with `?uid=`, that very one."""
     lens, uid = Lens(principal), request.GET.get("uid")
     record = lens.namespaces.filter(name=name, uid=uid).first() if uid else lens.newest(name)
+    if (record is None or record.gone) and not uid and (stranger := unlabelled.detail(lens, name)):
+        causes = _by_cause(stranger["findings"])
+        return page(request, lens, "namespaces/unlabelled.html", {"ns": stranger, "causes": causes})
     if record is None:
         return page(request, lens, "namespaces/missing.html", {"name": name}, status=404)
     shown = namespaces.detail(lens, record)
@@ -41,6 +44,9 @@ def detail(request: HttpRequest, principal: Principal, name: str) -> HttpRespons
         "going": [change for change in changes if change["action"] == "delete"],
         "staying": [change for change in changes if change["action"] == "keep"],
     }
+    if record.phase == Phase.LEAVING:
+        context["ending"] = offboarding.routes_of(lens, record, seconds=1)
+        context["routes_stop"] = offboarding.when_routes_stop(lens, record)
     if record.phase in MANAGED:
         context |= _fission(request, lens, record, shown)
     return page(request, lens, "namespaces/detail.html", context)

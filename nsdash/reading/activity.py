@@ -7,7 +7,8 @@ from django.db.models import Count, Q, QuerySet
 from controller.findings import Reason
 from controller.models import Event, Namespace
 from controller.models.history import changes_before
-from nsdash.reading.lens import Lens, Row
+from nsdash.reading.lens import Lens
+from nsdash.rows import Row
 from nsdash.typed_time import Period
 
 FIELDS = ("id", "at", "actor", "reason", "message", "phase", "data")

@@ -5,7 +5,8 @@ from datetime import timedelta
 from django.conf import settings
 
 from controller.models import Archive
-from nsdash.reading.lens import Lens, Row
+from nsdash.reading.lens import Lens
+from nsdash.rows import Row
 
 
 def rows(lens: Lens, state: str = "") -> list[Row]:

@@ -12,9 +12,11 @@ from controller.fission.install import Served
 from controller.fission.objects import Function
 from controller.lifecycle import holds
 from controller.models import ClusterObject, Namespace, Phase, Route
-from nsdash.reading.lens import Lens, Row, pause_of
+from nsdash.reading import offboarding
+from nsdash.reading.lens import Lens, pause_of
+from nsdash.rows import Row
 
-EXAMPLE_ROUTES = 3
+EXAMPLE_ROUTES, MOST_PREVIEWS = 3, 10
 
 
 def of(lens: Lens, action: str, records: QuerySet[Namespace]) -> Row:
@@ -22,12 +24,18 @@ def of(lens: Lens, action: str, records: QuerySet[Namespace]) -> Row:
     found = list(records.order_by("name", "first_seen"))
     concerned = [record for record in found if _concerns(action, record)]
     breaks = _what_breaks(concerned) if action == "release" else {}
+    leaving = [record for record in concerned if action == "release" and record.phase == Phase.LEAVING]
+    previews = {record.name: offboarding.in_brief(lens, record) for record in leaving[:MOST_PREVIEWS]}
     return {
         "action": action,
         "at": lens.now.isoformat(),
         "cluster": lens.cluster_name,
         "uids": ",".join(record.uid for record in concerned),
-        "rows": [_row(record) | {"breaks": breaks.get(record.name, "")} for record in concerned],
+        "rows": [
+            _row(record) | {"breaks": breaks.get(record.name, ""), "preview": previews.get(record.name)}
+            for record in concerned
+        ],
+        "not_previewed": len(leaving) - len(previews),
         "others": some([record.name for record in found if not _concerns(action, record)], 20),
         "offboards": any(record.phase == Phase.LEAVING for record in concerned),
         "deletes": settings.CONTROLLER.removal_strategy != Strategy.TRACK_ONLY,

@@ -28,7 +28,8 @@ from controller.models import ComponentStatus, Finding, FormerRoute, Namespace, 
 from controller.models.history import Happened
 from controller.models.states import MANAGED, WANTED
 from nsdash.reading import routes
-from nsdash.reading.lens import Lens, Row, fields, fix_fields
+from nsdash.reading.lens import Lens, fields
+from nsdash.rows import Row, fix_fields
 
 MOST_OWN_ROUTES = 200
 

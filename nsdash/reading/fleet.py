@@ -11,8 +11,9 @@ from controller.lifecycle import holds
 from controller.models import Finding, Health, Namespace, Notice, Phase
 from controller.models.records import depending_on
 from nsdash.reading import notifications, unchecked
-from nsdash.reading.lens import Lens, Row, fields, fix_fields, pause_of
+from nsdash.reading.lens import Lens, fields, pause_of
 from nsdash.reading.namespaces import hold_row
+from nsdash.rows import Row, fix_fields
 
 MOST_NOTICES, MOST_CAUSES, EXAMPLES = 50, 20, 3
 

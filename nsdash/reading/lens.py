@@ -10,13 +10,15 @@ from controller import findings
 from controller.fission.control_plane import ControlPlane, from_bits
 from controller.fission.install import Install
 from controller.fission.names import ServiceName
+from controller.fission.view import TenantView
+from controller.kube.objects import KubeNamespace
+from controller.lifecycle.snapshots import load_snapshots
 from controller.models import Cluster, Event, Finding, Health, Namespace
 from controller.models.records import Pausable, depending_on
 from controller.models.states import MANAGED
 from nsdash.access.principal import Principal
 from nsdash.reading import staleness
-
-Row = dict[str, Any]
+from nsdash.rows import Row, fix_fields
 
 
 class Lens:
@@ -56,6 +58,13 @@ class Lens:
 
     def newest(self, name: str) -> Namespace | None:
         return self.namespaces.filter(name=name).order_by("gone", "-first_seen").first()
+
+    def view_of(self, name: str) -> TenantView | None:
+        """What the judges would see of a namespace, managed or not. None if it is hidden or does not exist."""
+        if not self.principal.sees(name=name):
+            return None
+        [view] = load_snapshots([Namespace(name=name)], self.cluster, settings.CONTROLLER, self.now)
+        return view if view.get(KubeNamespace, name) else None
 
     def finding(self, finding: Finding | findings.Finding) -> Row:
         hidden = finding.other and not self.principal.sees(name=finding.other)
@@ -97,10 +106,6 @@ def pause_of(holder: Pausable) -> Row | None:
     if not holder.paused:
         return None
     return {"by": holder.paused_by, "reason": holder.pause_reason, "until": holder.paused_until}
-
-
-def fix_fields(fix: findings.Fix) -> Row:
-    return {"fix": str(fix), "advice": fix.advice, "command": fix.command}
 
 
 def fields(source: object, names: Iterable[str]) -> Row:

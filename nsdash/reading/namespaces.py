@@ -8,7 +8,7 @@ from django.conf import settings
 
 from controller.components.profiles import NAME as PROFILES
 from controller.findings import Reason
-from controller.fission.control_plane import ServiceState, from_bits
+from controller.fission.control_plane import FISSION_ITSELF, ServiceState, from_bits
 from controller.fission.judges import termination
 from controller.fission.judges.verdicts import FunctionState
 from controller.fission.names import ServiceName
@@ -18,9 +18,9 @@ from controller.lifecycle import holds
 from controller.models import ClusterObject, ComponentStatus, Finding, Namespace, Phase
 from controller.models.states import MANAGED
 from nsdash.reading import activity, components, profiles, unchecked
-from nsdash.reading.lens import Lens, Row, fields, fix_fields, pause_of
+from nsdash.reading.lens import Lens, fields, pause_of
+from nsdash.rows import Row, fix_fields
 
-FISSION = "fission"  # Stands as the component of a finding about Fission itself.
 _ROW = ("name", "uid", "owner", "gone", "phase", "phase_since", "served", "generation", "observed_generation")
 
 
@@ -37,7 +37,7 @@ def rows(lens: Lens, records: Sequence[Namespace]) -> list[Row]:
 def detail(lens: Lens, record: Namespace) -> Row:
     statuses = sorted(components.with_verdict(lens, record.statuses.all()), key=lambda status: status.component)
     outages = lens.outages_of(record)
-    findings = [lens.outage(name) | {"component": FISSION} for name in outages]
+    findings = [lens.outage(name) | {"component": FISSION_ITSELF} for name in outages]
     stored = record.findings.order_by("severity", "component", "id")
     findings += [lens.finding(each) | fields(each, ("component", "since")) for each in stored]
     deleting = _being_deleted(record)

@@ -1,7 +1,8 @@
 """How deliveries to NSDASH_NOTIFY_URLS stand."""
 
 from controller.models import Receiver
-from nsdash.reading.lens import Lens, Row, fields
+from nsdash.reading.lens import Lens, fields
+from nsdash.rows import Row
 
 
 def receivers(lens: Lens) -> list[Row]:

@@ -6,7 +6,8 @@ from controller.kube.kinds import KEEP, decode
 from controller.lifecycle.tallies import Tally, tallies
 from controller.models import ClusterObject
 from controller.profiles.kinds import QuotaUse
-from nsdash.reading.lens import Lens, Row
+from nsdash.reading.lens import Lens
+from nsdash.rows import Row
 
 EXAMPLES = 5
 STANDINGS = {"in-order": Standing.IN_ORDER, "failed": Standing.FAILED, "waiting": Standing.WAITING}

@@ -19,7 +19,8 @@ from controller.findings import WaitReason
 from controller.models import ComponentStatus, Event, Health, Namespace, Phase, State
 from controller.models.history import Happened
 from controller.models.states import MANAGED, WANTED
-from nsdash.reading.lens import Lens, Row
+from nsdash.reading.lens import Lens
+from nsdash.rows import Row
 
 OUTCOMES = SUCCEEDED, FAILED, BLOCKED, WAITING = ("succeeded", "failed", "blocked", "waiting")
 MOST_PROBLEMS = 20

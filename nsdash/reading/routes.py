@@ -9,7 +9,8 @@ from django.db.models.functions import Concat
 from controller.fission.judges.routes import finding_of
 from controller.fission.routes.rows import RouteRow
 from controller.models import Route
-from nsdash.reading.lens import Lens, Row, fields
+from nsdash.reading.lens import Lens, fields
+from nsdash.rows import Row
 
 
 def select(

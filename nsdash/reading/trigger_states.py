@@ -9,7 +9,8 @@ from controller.fission.names import ServiceName
 from controller.models import ComponentStatus, Finding, Namespace, Route, State
 from controller.models.states import MANAGED
 from nsdash.reading import namespaces
-from nsdash.reading.lens import Lens, Row
+from nsdash.reading.lens import Lens
+from nsdash.rows import Row
 
 
 class Look(NamedTuple):

@@ -7,13 +7,14 @@ from django.conf import settings
 from controller.basics.text import some
 from controller.components import catalog
 from controller.contract.component import kinds_read_by
-from controller.findings import Fix
+from controller.findings import Fix, Unchecked
 from controller.fission.control_plane import ServiceState, from_bits
 from controller.fission.names import ServiceName
 from controller.kube.kinds import Availability
 from controller.kube.objects import Owned
 from controller.models import ComponentStatus, Namespace
-from nsdash.reading.lens import Lens, Row, fix_fields
+from nsdash.reading.lens import Lens
+from nsdash.rows import Row, unchecked_row
 
 _FIX = Fix(
     "Apply the RBAC of this release, with `helm upgrade` or `nsdash manifests`. This names what is missing",
@@ -67,4 +68,4 @@ def _kinds(lens: Lens) -> list[Row]:
 
 
 def _row(what: str, message: str, fix: Fix) -> Row:
-    return {"what": what, "message": message} | fix_fields(fix)
+    return unchecked_row(Unchecked(what, message, fix))

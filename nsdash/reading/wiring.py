@@ -7,8 +7,9 @@ from controller.fission.install import Served
 from controller.fission.objects import BuildStatus, Environment, Executor, Function, Package, Reference
 from controller.kube.kinds import Availability, decode
 from controller.models import ClusterObject
-from nsdash.reading.lens import Lens, Row
+from nsdash.reading.lens import Lens
 from nsdash.reading.trigger_states import UNKNOWN, Look
+from nsdash.rows import Row
 from nsdash.tones import rank_of
 
 _NOT_SERVED = Look("removed", "not served", "Fission does not serve this namespace.")

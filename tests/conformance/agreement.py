@@ -10,7 +10,7 @@ FORETOLD = ("ArchiveAtRisk",)
 # The router answers these by itself, with no HTTPTrigger.
 BUILT_IN = re.compile(r"/|/router-healthz|/fission-function/.*")
 _READS_ONLY = re.compile(
-    r"kubectl (-n \S+ )?(describe|get|logs|events|auth can-i|rollout status) [^|;&]*|nsdash doctor"
+    r"kubectl (-n \S+ )?(describe|get|logs|events|auth can-i|rollout status) [^|;&]*|nsdash (doctor|fission-values)"
 )
 
 

@@ -3,6 +3,8 @@
 import asyncio
 import threading
 from datetime import UTC, datetime
+from unittest.mock import patch
+from urllib.parse import urlencode
 from uuid import uuid4
 
 from controller.components import catalog
@@ -13,16 +15,22 @@ from controller.dispatch import claims, results
 from controller.dispatch.attempts import attempt
 from controller.dispatch.jobs import Answer
 from controller.dispatch.threads import Threads
+from controller.kube.discovery import Resource
 from controller.kube.kinds import encode, project
+from controller.kube.paths import guess_plural
 from controller.kube.reflector import ListEvent
+from controller.leader import storagesvc
 from controller.leader.archives import Archives
 from controller.leader.handler import EventHandler
 from controller.models import Cluster
+from controller.scan import survey, verdicts
 from nsdash.access.models import Role
 from nsdash.access.principal import Principal
+from nsdash.cli.scan import as_rows
 from nsdash.reading import Lens, fleet, namespaces
 from nsdash.reading.explain import explain, explain_named
 from tests.conformance.agreement import Verdict
+from tests.conformance.cutting import list_path
 from tests.support.objects import KINDS
 
 
@@ -47,11 +55,48 @@ class RecordedServer:
         resource = f"{asked['resource']}.{asked['group']}".rstrip(".")
         resource = f"{resource}/{asked.get('subresource', '')}".rstrip("/")
         name = right(body["spec"]["user"], asked["verb"], resource, asked["namespace"])
-        return {"status": {"allowed": name not in self._denied}}
+        return {"status": {"allowed": name not in self._denied and resource != "namespaces"}}  # Fission is no fork.
 
 
-def verdict(moment):
-    """nsdash's explanation of the moment's request, and its records by name. It needs an empty database."""
+class RecordedCluster(RecordedServer):
+    """Also answers the lists of `scan`, and accepts no write."""
+
+    def __init__(self, moment):
+        super().__init__(moment.denied)
+        self.discovery, self._objects = self, moment.objects
+
+    async def resource(self, api_version, kind):
+        return Resource(guess_plural(kind))
+
+    async def pages(self, path, query, names_only):
+        asked = f"{path}?{urlencode({'labelSelector': query.get('labelSelector', '')})}"
+        [name] = [name for name, declared in KINDS.items() if list_path(declared.kind) == asked]
+        yield {"items": self._objects.get(name, [])}
+
+    async def request(self, method, path, body):
+        assert path.endswith("accessreviews"), path
+        return await super().request(method, path, body)
+
+
+def scan(moment):
+    """What `nsdash scan -o json` prints."""
+
+    async def stored_ids(*_):
+        if moment.archives is None:
+            raise storagesvc.StorageError("Cannot reach storagesvc.")
+        return set(moment.archives)
+
+    async def look():
+        client, config = RecordedCluster(moment), Config(check_secrets=True, storagesvc_url="recorded")
+        found = await survey.take(client, config, "", len)
+        return await verdicts.judge(client, found, config, "", moment.at, len)
+
+    with patch.object(storagesvc, "stored_ids", stored_ids):
+        return as_rows(asyncio.run(look()))
+
+
+def load(moment):
+    """Into an empty database, as far as the leader takes it. Returns the settings, and a lens at that moment."""
     config, now = Config(check_secrets=True), datetime.fromtimestamp(moment.at, UTC)
     handler = EventHandler(config, writing)
     handler.apply([_listed(kind, moment.objects.get(kind, ())) for kind in KINDS], now)
@@ -64,12 +109,18 @@ def verdict(moment):
         archives.compare(set(moment.archives), now, packages_complete=True)
     Cluster.objects.update(synced=True, watcher_contact_at=now, reconciler_ran_at=now)
 
-    components = catalog.load(())
+    lens = Lens(Principal("replay", Role.VIEWER))
+    lens.now = now
+    return config, lens
+
+
+def verdict(moment):
+    """nsdash's explanation of the moment's request, and its records by name. It needs an empty database."""
+    config, lens = load(moment)
+    now, components = lens.now, catalog.load(())
     jobs = claims.claim(config, now)
     results.store([asyncio.run(_round(job, components, moment)) for job in jobs], components, config, now)
 
-    lens = Lens(Principal("replay", Role.VIEWER))
-    lens.now = now
     request = moment.request
     if "trigger" in request:
         explanation = explain_named(lens, moment.namespace, request["trigger"])

@@ -8,32 +8,42 @@ import pytest
 from controller.components import roles
 from controller.components.accounts import needed_access
 from controller.fission.objects import Package
-from tests.conformance import recording, scenario
+from tests.conformance import recording
 from tests.conformance.agreement import commands_shown, disagreements, unheeded, untried
 from tests.conformance.cutting import cut
-from tests.conformance.replay import verdict
+from tests.conformance.recorded import MOMENTS, RECORDINGS, SCENARIOS, step_of
+from tests.conformance.replay import scan, verdict
 from tests.support.objects import make, view
 
 INSTALLS = ("1.22.0-static", "1.27.0-static", "1.27.0-dynamic", "1.27.0-cluster")
-SCENARIOS = {each.name: each for each in scenario.load_all()}
-RECORDINGS = {f"{path.parent.name}/{path.stem}": recording.read(path) for path in recording.FOLDER.glob("*/*.jsonl")}
-MOMENTS = {f"{name}/{number}": each for name in sorted(RECORDINGS) for number, each in enumerate(RECORDINGS[name])}
-
-
-def step_of(name):
-    _, played, number = name.split("/")
-    return SCENARIOS[played].steps[int(number)]
 
 
 @pytest.mark.parametrize("name", MOMENTS)
-def test_the_verdict_agrees_with_fission_and_its_commands_were_run_there(db, name):
+def test_the_controller_and_scan_agree_with_fission_and_their_commands_were_run_there(db, name):
     played, _, number = name.rpartition("/")
     step, moment, said = step_of(name), MOMENTS[name], verdict(MOMENTS[name])
     assert disagreements(step, moment, said) == []
     assert untried(commands_shown(step, moment, said), RECORDINGS[played][int(number) + 1 :]) == []
-    # The replay starts with no records, so to it a tenant whose removal is held is a stranger with stray objects.
-    if not any(each["reason"] == "StrayObjects" for each in said.notices):
-        assert unheeded(said.notices, RECORDINGS[played]) == []
+    # The replay starts with no records, so to it a tenant that is leaving or has left is a stranger.
+    has_left = bool(SCENARIOS[played.partition("/")[2]].labels) and not said.record(moment.namespace)
+    notices = [each for each in said.notices if not (has_left and each["reason"] == "NotLabelled")]
+    if not any(each["reason"] == "StrayObjects" for each in notices):
+        assert unheeded(notices, RECORDINGS[played]) == []
+    assert _scan_differs(moment, said) == {}
+
+
+def _scan_differs(moment, said):
+    """By namespace, what `scan` says and what the controller says, where those are not the same."""
+
+    def essence(row):
+        fields = ("component", "severity", "reason", "object", "message", "fix")
+        return row["health"], row["served"], sorted([each[field] for field in fields] for each in row["findings"])
+
+    scanned = {row["name"]: essence(row) for row in scan(moment)}
+    judged = {name: essence(record) for name, record in said.records.items()}
+    # It leaves out a namespace that has neither objects nor findings.
+    scanned = {name: scanned.get(name, ("ok", judged[name][1], [])) for name in judged}
+    return {name: (scanned[name], judged[name]) for name in judged if scanned[name] != judged[name]}
 
 
 @pytest.mark.parametrize(

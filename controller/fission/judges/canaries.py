@@ -13,12 +13,9 @@ from controller.fission.judges.trigger_verdicts import (
 )
 from controller.fission.judges.wording import kubectl
 from controller.fission.objects import HTTPTrigger
-from controller.fission.triggers import (
-    CanaryConfig,
-)
+from controller.fission.schedules import is_duration
+from controller.fission.triggers import CanaryConfig
 from controller.fission.view import TenantView
-
-_GO_DURATION = re.compile(r"\+?(?:[0-9.]+(?:ns|us|µs|ms|s|m|h))+")
 
 
 def judge_canary(view: TenantView, canary: CanaryConfig) -> TriggerVerdict:
@@ -45,7 +42,7 @@ def judge_canary(view: TenantView, canary: CanaryConfig) -> TriggerVerdict:
 def _why_stalled(view: TenantView, canary: CanaryConfig) -> str:
     if canary.increment <= 0:
         return "spec.weightincrement is not above 0"
-    if not _GO_DURATION.fullmatch(canary.interval) or not re.search("[1-9]", canary.interval):
+    if not is_duration(canary.interval) or not re.match("[^-]*[1-9]", canary.interval):
         return "spec.duration is not a duration above 0, such as 30s"
     if view.unreadable(HTTPTrigger):
         return ""

@@ -38,9 +38,8 @@ def finding_of(route: RouteRow, install: Install) -> Finding:
     if not route.winner_trigger:
         message, advice = _why_unrouted(route)
         return Finding("error", route.problem, title, message, Fix(advice, edit))
-    severity: Severity = "warning" if route.partial and route.problem == Reason.ROUTE_SHADOWED else "error"
     return Finding(
-        severity,
+        _severity(route),
         route.problem,
         title,
         _loss(route, install, f"HTTPTrigger {route.winner_namespace}/{route.winner_trigger}"),
@@ -48,6 +47,29 @@ def finding_of(route: RouteRow, install: Install) -> Finding:
         other=route.winner_namespace if route.winner_namespace != route.namespace else "",
         redacted=_loss(route, install, "a trigger in another namespace"),
     )
+
+
+def finding_of_winner(winner: RouteRow, loser: RouteRow, install: Install) -> Finding:
+    """The same clash, for one who is about to cause it."""
+
+    def in_words(whose: str) -> str:
+        taken = f"{'some' if loser.partial else 'all'} of the requests of {whose}"
+        verb = "would take" if install.orders_routes else "could at any time take"
+        return f"{winner.host}{winner.path[:200]} {verb} {taken}."
+
+    return Finding(
+        _severity(loser),
+        loser.problem,
+        f"HTTPTrigger/{winner.trigger}",
+        in_words(loser.title),
+        Fix("Give it another path, host or method."),
+        other=loser.namespace,
+        redacted=in_words("a trigger in another namespace"),
+    )
+
+
+def _severity(loser: RouteRow) -> Severity:
+    return "warning" if loser.partial and loser.problem == Reason.ROUTE_SHADOWED else "error"
 
 
 def _why_unrouted(route: RouteRow) -> tuple[str, str]:

@@ -78,12 +78,12 @@ def _left_out(view: TenantView) -> tuple[str, Fix]:
         case Mode.STATIC:
             partly = " Only some of Fission's services list it." if name in view.install.listed_anywhere else ""
             advice = (
-                f"Add {name} to the Helm value additionalFissionNamespaces, beside the entries that it has, and run "
-                "`helm upgrade`. That restarts Fission, and can replace every tenant's function pods."
+                f"Add {name} to the Helm value additionalFissionNamespaces, and run `helm upgrade`. That restarts "
+                "Fission, and can replace every tenant's function pods. A running nsdash prints the whole list, "
+                "with every labelled namespace, for `--reuse-values --values FILE`"
             )
-            return f"Fission serves only the namespaces in its Helm values, so it ignores this one.{partly}", Fix(
-                advice
-            )
+            message = f"Fission serves only the namespaces in its Helm values, so it ignores this one.{partly}"
+            return message, Fix(advice, "nsdash fission-values")
         case Mode.LABEL:
             fix = Fix(command=FORK_SELECTOR.label_command(name))
             return f"Fission serves only namespaces labelled {FORK_SELECTOR}.", fix

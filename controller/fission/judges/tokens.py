@@ -37,7 +37,7 @@ def of_builders(view: TenantView) -> Result:
 
 
 def _judge(view: TenantView, pod: Pod | BuilderPod, effect: str, selector: str) -> Result | None:
-    if pod.account not in _OUR_ACCOUNTS or pod.deleting:
+    if pod.account not in _OUR_ACCOUNTS or pod.deleting or view.unreadable(ServiceAccount):
         return None
     account = view.get(ServiceAccount, pod.account, pod.namespace)
     # If the account is missing, this very round is creating it, and no other round follows for that.

@@ -27,6 +27,10 @@ class Group:
     def __init__(self) -> None:
         self.by_method: dict[str, list[Entry]] = {}
 
+    def insert(self, entry: Entry) -> None:
+        for method in entry.trigger.methods:
+            insort(self.by_method.setdefault(method, []), entry)
+
     def leaders(self) -> set[Entry]:
         return {entries[0] for entries in self.by_method.values()}
 
@@ -59,10 +63,23 @@ class RouteIndex:
         """Returns the other entries whose loss changed."""
         group = self._group(entry)
         old = group.leaders()
-        for method in entry.trigger.methods:
-            insort(group.by_method.setdefault(method, []), entry)
+        group.insert(entry)
         self._queue(entry)
         return self._tell_neighbours(entry, group, old)
+
+    def place(self, entry: Entry) -> None:
+        """Like `add`, for a caller that judges nothing until all are in."""
+        self._group(entry).insert(entry)
+
+    def losses_to(self, winner: Entry) -> Iterator[tuple[Entry, Loss]]:
+        """Each entry that it takes requests from, even one that loses more to a third."""
+        own = self._group(winner)
+        if winner not in own.leaders():
+            return
+        for group in self._overlapping(winner, winners=False):
+            for entry in group.members():
+                if loss := _loss(entry, winner):
+                    yield entry, Loss(CONFLICT, winner) if group is own else loss
 
     def remove(self, entry: Entry) -> set[Entry]:
         group = self._group(entry)

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from controller.basics.text import some, storable
 from controller.findings import Reason
-from controller.fission.install import Install
+from controller.fission.install import Install, Served
 from controller.fission.objects import HTTPTrigger
 from controller.fission.routes import dialects
 from controller.fission.routes.entries import Trigger
@@ -23,6 +23,13 @@ class Routed(Enum):
     # Where it watches the whole cluster, it never drops the routes of a namespace that is no longer a
     # tenant, and within a minute picks up those of one that never was. It marks each trigger as it does.
     THOSE_SEEN = auto()
+
+    @classmethod
+    def of(cls, install: Install, served: Served, *, if_unknown: bool) -> "Routed":
+        """`if_unknown` says whether to take a namespace for served where Fission was not found."""
+        if served == Served.YES or (served == Served.UNKNOWN and if_unknown):
+            return cls.ALL
+        return cls.THOSE_SEEN if install.has_tenants else cls.NONE
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ steps:
 - kubectl label namespace $NAME fission.io/managed-
 - run: kubectl delete functions,httptriggers --all --namespace $NAME
   at_fault: request
-- heed: NotLabelled
+- run: kubectl label namespace $NAME fission.io/managed=true
   at_fault: request
 - include: [poolmgr.yaml, trigger.yaml]
   fix: {}

@@ -7,5 +7,7 @@ steps:
 - heed: StillRouted
   run: await router-resync
   at_fault: request
-- heed: NotLabelled
-  run: fission httptrigger create --namespace $NAME --name hello --function hello --url /$NAME
+- run: |-
+    kubectl label namespace $NAME fission.io/managed=true
+    nsdash wait $NAME --for served
+    fission httptrigger create --namespace $NAME --name hello --function hello --url /$NAME

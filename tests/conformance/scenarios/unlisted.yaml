@@ -6,4 +6,4 @@ include: [environment.yaml, package.yaml, poolmgr.yaml, trigger.yaml]
 at_fault: Namespace/$NAME
 steps:
 - fix:
-    run: upgrade $NAME
+    run: upgrade_as_printed

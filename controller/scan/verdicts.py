@@ -1,0 +1,252 @@
+"""Puts a survey through the same judges as the controller's."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from controller.basics.errors import StartupError
+from controller.basics.text import listed
+from controller.components.judge import Judge
+from controller.components.judging import JUDGES, Judgement, judge_tenant
+from controller.components.tenancy import Tenancy
+from controller.config import Config, Mode
+from controller.contract.context import Context, Memory
+from controller.contract.failures import Failure
+from controller.contract.snapshot import Snapshot
+from controller.contract.workspace import Workspace, together
+from controller.findings import Finding, Fix, Result, Unchecked
+from controller.fission.assuming import assume_foreign
+from controller.fission.control_plane import FISSION_ITSELF, ControlPlane
+from controller.fission.install import Install, Served, detect
+from controller.fission.judges import dependencies
+from controller.fission.judges.services import at_a_glance
+from controller.fission.judges.termination import judge_termination
+from controller.fission.judges.triggers import EVENT_TRIGGERS
+from controller.fission.names import CORE, ServiceName
+from controller.fission.objects import Environment, FissionTenant, Function, HTTPTrigger, Package
+from controller.fission.routes.reading import Routed, read
+from controller.fission.routes.table import Table
+from controller.fission.routes.targets import Targets
+from controller.fission.triggers import CanaryConfig
+from controller.fission.workloads import Deployment, FissionPod, FissionService, Pod, Service
+from controller.kube.kinds import KubeObject
+from controller.kube.objects import KubeNamespace, ServiceAccount
+from controller.scan.survey import KINDS, Progress, Survey
+
+if TYPE_CHECKING:
+    from controller.kube.client import KubeClient
+
+# Fission's rights take about 20 requests for each namespace, which is far more than listing it.
+MOST_REVIEWED = 25
+WRITTEN_BY_TENANTS: tuple[type[KubeObject], ...] = (
+    Function,
+    Environment,
+    Package,
+    HTTPTrigger,
+    *EVENT_TRIGGERS,
+    CanaryConfig,
+)
+_RIGHTS = "Fission's rights"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Of one namespace."""
+
+    name: str
+    served: Served
+    findings: list[tuple[str, Finding]]  # Each with its component, errors first.
+    unchecked: list[Unchecked]
+    in_doubt: bool = False  # Too little could be read to call it healthy.
+
+    @property
+    def health(self) -> str:
+        if self.findings:
+            return self.findings[0][1].severity
+        return "unknown" if self.in_doubt else "ok"
+
+
+@dataclass(frozen=True)
+class Report:
+    install: Install | None  # None if Fission's namespace may not be read.
+    control_plane: ControlPlane
+    verdicts: list[Verdict]  # By name. Fission's own namespace has one while a service of it is down.
+    unchecked: list[Unchecked]  # What holds for all of them.
+
+
+async def judge(
+    client: "KubeClient", survey: Survey, config: Config, only: str, now: float, progress: Progress
+) -> Report:
+    scene = _Scene(survey, config, now)
+    names = scene.names(only)
+    judged = {}
+    for count, name in enumerate(names):
+        if count % 200 == 0:
+            progress(f"Judged {count:,} of {len(names):,} namespaces")
+        judged[name] = scene.judge(name)
+    served = [name for name in names if scene.view(name).served == Served.YES and not scene.is_terminating(name)]
+    worst_first = sorted(served, key=lambda name: not any(each.findings for each in judged[name].results.values()))
+    progress("Reviewing Fission's rights")
+    chosen = worst_first[:MOST_REVIEWED]
+    judged |= zip(chosen, await together(_reviewed(client, scene.view(name)) for name in chosen), strict=True)
+    verdicts = {name: scene.verdict(name, judged[name]) for name in names}
+    for name in worst_first[MOST_REVIEWED:]:
+        message = f"They are reviewed in at most {MOST_REVIEWED} namespaces, those with findings first."
+        verdicts[name].unchecked.append(Unchecked(_RIGHTS, message, Fix("To review one, add -n and its name.")))
+    shown = {name: each for name, each in verdicts.items() if only or each.findings or scene.has_objects(name)}
+    if scene.plane.down and not only:
+        home = config.fission_namespace
+        shown[home] = scene.of_fission(shown.get(home))
+    install = scene.install if survey.may_read(FissionService) else None
+    return Report(install, scene.plane, [shown[name] for name in sorted(shown)], scene.unchecked)
+
+
+async def _reviewed(client: "KubeClient", view: Snapshot) -> Judgement:
+    """The components themselves, under the rules of --observe. So they prove Fission's access, and write nothing."""
+    workspace = Workspace(client, view, writable=False)
+
+    async def attach(component: Judge) -> Result:
+        context = Context(workspace, component, Memory())
+        try:
+            result = await component.attach(context)
+        except Failure as failure:
+            return Result([failure.as_finding(view.title)])
+        if context.prover.unproven:
+            doubt = Unchecked(_RIGHTS, "This kubeconfig may not make access reviews, or nothing grants them yet.")
+            return replace(result, unchecked=[*result.unchecked, doubt])
+        return result
+
+    results = dict(zip((each.name for each in JUDGES), await together(map(attach, JUDGES)), strict=True))
+    return Judgement({**judge_tenant(view, judges=()).results, **results})
+
+
+class _Scene:
+    """What the leader would have worked out from these lists."""
+
+    def __init__(self, survey: Survey, config: Config, now: float) -> None:
+        self._survey, self._objects, self._now = survey, survey.objects, now
+        home = config.fission_namespace
+        services = list(self._objects.typed(FissionService, home).values())
+        pods = list(self._objects.typed(FissionPod, home).values()) if survey.may_read(FissionPod) else None
+        accounts = self._objects.stored(ServiceAccount.kind.name, home).keys()
+        if not survey.sees_all(ServiceAccount):
+            accounts = dict.fromkeys(f"fission-{name}" for name in CORE).keys()
+        self.install = detect(config, services, accounts, lambda: survey.is_fork)
+        self.plane = at_a_glance(services, pods, now)
+        # nsdash puts no accounts anywhere, so its own idea of where they belong cannot be at odds with Fission's.
+        self._config = replace(
+            config, function_namespace=self.install.function_namespace, builder_namespace=self.install.builder_namespace
+        )
+        self.unchecked = list(self._doubts())
+        if not survey.may_read(KubeNamespace):
+            for name in {survey.own, *self._with_objects()} - {""}:
+                self._objects.put(KubeNamespace(namespace=name, name=name, labels={}, blockers=[]))
+        assumed = [] if survey.sees_all(Function) else assume_foreign(self._objects, survey.own)
+        self.unchecked += assumed
+        self._knows_who_is_served = self._can_tell_who_is_served() and not assumed
+        self._views: dict[str, Snapshot] = {}
+        self._table = Table()
+        for name in self._objects.namespaces(HTTPTrigger):
+            view = self._bare_view(name)
+            routed = Routed.of(view.install, view.served, if_unknown=True)
+            self._table.add(read(view.all(HTTPTrigger), Targets.of(view), view.install, routed, {}))
+
+    def names(self, only: str) -> list[str]:
+        if only:
+            if not self._objects.typed(KubeNamespace, only):
+                raise StartupError(f"The cluster has no namespace {only}.")
+            return [only]
+        names = self._with_objects()
+        for kind in (Deployment, Service, Pod):
+            names.update(self._objects.namespaces(kind))
+        for name in self._objects.namespaces(KubeNamespace):
+            if self._config.wanted_by(name, self._objects.typed(KubeNamespace, name)[name].labels):
+                names.add(name)
+        if self._survey.only_own:  # Any other would seem to lack what was not listed in it.
+            names &= {self._survey.own}
+        return sorted(names - (self.install.homes(self._config, "default") - {"default"} - self._with_objects()))
+
+    def has_objects(self, name: str) -> bool:
+        return any(self._objects.stored(kind.kind.name, name) for kind in WRITTEN_BY_TENANTS)
+
+    def is_terminating(self, name: str) -> bool:
+        namespace = self.view(name).get(KubeNamespace, name)
+        return namespace is not None and bool(namespace.deleting)
+
+    def view(self, name: str) -> Snapshot:
+        if name not in self._views:
+            self._views[name] = replace(self._bare_view(name), routes=self._table.routes_of(name))
+        return self._views[name]
+
+    def judge(self, name: str) -> Judgement:
+        view = self.view(name)
+        if self.is_terminating(name):
+            blocked = judge_termination(view.objects.typed(KubeNamespace, name)[name])
+            return Judgement({"lifecycle": Result([blocked] if blocked else [])})
+        judgement = judge_tenant(view)
+        if not self._knows_who_is_served:
+            return Judgement({**judgement.results, Tenancy.name: Result()})
+        return judgement
+
+    def verdict(self, name: str, judgement: Judgement) -> Verdict:
+        view, terminating = self.view(name), self.is_terminating(name)
+        needed = dependencies.of_tenant(view) if self.plane.down and not terminating else set()
+        findings = [*self._outages(needed), *judgement.findings]
+        in_doubt = terminating or not self._knows_who_is_served
+        return Verdict(name, view.served, findings, [*self.unchecked, *judgement.unchecked], in_doubt)
+
+    def of_fission(self, as_a_tenant: Verdict | None) -> Verdict:
+        """So that an outage shows even if no tenant depends on that service."""
+        verdict = as_a_tenant or Verdict(self._config.fission_namespace, Served.NO, [], list(self.unchecked))
+        return replace(verdict, findings=list(dict.fromkeys([*self._outages(set(ServiceName)), *verdict.findings])))
+
+    def _outages(self, needed: set[ServiceName]) -> list[tuple[str, Finding]]:
+        return [(FISSION_ITSELF, self.plane.outage(name)) for name in self.plane.down if name in needed]
+
+    def _bare_view(self, name: str) -> Snapshot:
+        survey = self._survey
+        return Snapshot(
+            name,
+            "",
+            self._config,
+            self._now,
+            self._objects,
+            # An install that was not found makes no claim on who is served.
+            install=self.install if self._knows_who_is_served else replace(self.install, found=False),
+            kinds=survey.kinds,
+            missing_archives=survey.missing_archives,
+            archives_problem=survey.archives_problem,
+            control_plane=self.plane,
+        )
+
+    def _with_objects(self) -> set[str]:
+        return {name for kind in WRITTEN_BY_TENANTS for name in self._objects.namespaces(kind)}
+
+    def _can_tell_who_is_served(self) -> bool:
+        survey = self._survey
+        if self.install.has_tenants and not survey.may_read(FissionTenant):
+            return False
+        if self.install.mode in (Mode.LABEL, Mode.CLUSTER) and not survey.may_read(KubeNamespace):
+            return False
+        return survey.may_read(FissionService)
+
+    def _doubts(self) -> Iterator[Unchecked]:
+        survey, fix = self._survey, Fix("Scan with a kubeconfig that may list them.")
+        if not survey.may_read(FissionService):
+            message = (
+                f"This kubeconfig may not list the Deployments in {self._config.fission_namespace}. So Fission's "
+                "health, its version and whom it serves are unknown."
+            )
+            yield Unchecked("Fission", message, fix)
+        elif not self._can_tell_who_is_served():
+            message = "This kubeconfig may not read FissionTenants or the namespace, so whom Fission serves is unknown."
+            yield Unchecked("Fission", message, fix)
+        if self.install.untested:
+            yield Unchecked("Fission's version", self.install.untested, Fix("Confirm a verdict with a real request."))
+        if survey.only_own:
+            message = f"Only {survey.own} could be read, so a route of another namespace may take its requests."
+            yield Unchecked("Other namespaces", message, fix)
+        told_above = (FissionService, FissionTenant, KubeNamespace)
+        forbidden = {each.kind.api_kind for each in KINDS if each not in told_above and not survey.may_read(each)}
+        if forbidden:
+            yield Unchecked("Objects", f"This kubeconfig may not list some {listed(sorted(forbidden))} objects.", fix)

@@ -1,0 +1,179 @@
+"""What the judges would say once some specs were applied, less what they say already.
+
+The namespace is judged twice, as it is and with the specs laid over it. Both times its pods and builders are out of
+sight and Fission's services are up, since files decide neither. A finding counts if it is about one of the specs, or
+is there only the second time.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from controller.basics.text import storable
+from controller.components.judging import JUDGES, Judgement, judge_tenant
+from controller.config import Config
+from controller.findings import Finding, Fix, Reason, Unchecked
+from controller.fission.assuming import assume_foreign
+from controller.fission.conditions import Mark
+from controller.fission.control_plane import ServiceHealth, ServiceState
+from controller.fission.install import Install, Served
+from controller.fission.judges.routes import finding_of_winner
+from controller.fission.needs import ConfigMapName, RouterIngress, SecretName
+from controller.fission.objects import FissionTenant, HTTPTrigger
+from controller.fission.routes.reading import Reading, Routed, read
+from controller.fission.routes.rows import RouteRow
+from controller.fission.routes.table import Neighbourhood, Table, as_live
+from controller.fission.routes.targets import Targets
+from controller.fission.view import Objects, TenantView
+from controller.kube.kinds import Availability, KubeObject, project
+from controller.kube.objects import KubeNamespace
+from controller.specs import admission
+from controller.specs.placing import place
+from controller.specs.spec import CLUSTER_KINDS, NAMED_BY_FUNCTIONS, Located, Spec
+
+PATIENCE = 10  # Seconds of CPU for comparing routes.
+_READ = {kind for judge in JUDGES for kind in judge.reads}
+_DECLARED = {each.kind.api_kind: each for each in _READ if each.kind.api_kind in (*CLUSTER_KINDS, *NAMED_BY_FUNCTIONS)}
+_WHAT_RUNS = {kind.kind.name for kind in _READ - set(_DECLARED.values())} | {RouterIngress.kind.name}
+
+# Gives the live routes of other namespaces that may share requests with these paths.
+Neighbours = Callable[[Neighbourhood], Iterable[RouteRow]]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    findings: list[Located]  # In the order of the files.
+    unchecked: list[Unchecked]
+
+
+def offline(specs: Sequence[Spec], namespace: str, version: str, now: float) -> Prediction:
+    """The files are taken for all that the namespace has."""
+    kinds = {each.kind.name: Availability.WATCHED for each in _DECLARED.values()}
+    kinds |= dict.fromkeys((ConfigMapName.kind.name, SecretName.kind.name), Availability.UNREADABLE)
+    view = TenantView(namespace, "", Config(), now, Objects(), Install(version=version), kinds)
+    prediction = predict(specs, view, lambda _: ())
+    message = "Offline, nothing is known of other tenants' routes, of ConfigMaps and Secrets, or of who is served."
+    unchecked = [Unchecked("The cluster", message, Fix("Check against a running nsdash."))]
+    if not version:
+        message = "Releases differ on path templates and on what they refuse, so that is not checked."
+        unchecked.append(Unchecked("Fission's version", message, Fix("Give --fission-version, such as 1.27.")))
+    told = ("Fission", *NAMED_BY_FUNCTIONS)
+    return replace(
+        prediction, unchecked=[*(each for each in prediction.unchecked if each.what not in told), *unchecked]
+    )
+
+
+def predict(specs: Sequence[Spec], present: TenantView, neighbours: Neighbours) -> Prediction:
+    """Raises TooMuchWork."""
+    placed = place(specs, present.name)
+    refused = {title: why for title, spec in placed.specs.items() if (why := admission.refusal(spec, present.install))}
+    applied = [_as_applied(spec, present, is_refused=title in refused) for title, spec in placed.specs.items()]
+    before, after = _World(present, ()), _World(present, applied)
+    paths = Neighbourhood(each.trigger.path for each in (*before.readings, *after.readings))
+    others = [as_live(row) for row in neighbours(paths)]
+    said_before = {_identity(finding) for _, finding in before.judge(others).findings}
+    judgement = after.judge(others)
+
+    findings = list(refused.values())
+    for component, finding in judgement.findings:
+        if component == "tenancy":
+            findings += [finding] if finding.reason == Reason.NOT_SERVED else []
+        elif finding.object not in refused and (
+            finding.object in placed.specs or _identity(finding) not in said_before
+        ):
+            findings.append(finding)
+    findings += after.traffic_taken(before)
+    located = [Located(_for_a_file(each), _cause(each, after.view, placed.specs, specs[0])) for each in findings]
+    unchecked = [*placed.unchecked, *after.assumed, *_doubts(present, judgement)]
+    return Prediction(
+        sorted([*placed.findings, *located], key=lambda each: (each.spec.file, each.spec.line)), unchecked
+    )
+
+
+class _World:
+    """The namespace, with some objects laid over it."""
+
+    def __init__(self, present: TenantView, applied: Sequence[KubeObject]) -> None:
+        kept: list[type[KubeObject]] = [KubeNamespace, FissionTenant, *_DECLARED.values()]
+        objects = Objects([*(each for kind in kept for each in present.all(kind)), *applied])
+        self.assumed = assume_foreign(objects, present.name)
+        known = present.kinds or {each.kind.name: Availability.WATCHED for each in kept}
+        services = {name: ServiceHealth(ServiceState.UP, name) for name in present.control_plane.services}
+        self.view = replace(
+            present,
+            objects=objects,
+            kinds={**known, **dict.fromkeys(_WHAT_RUNS, Availability.UNREADABLE)},
+            control_plane=msgspec.structs.replace(present.control_plane, services=services),
+            missing_archives=frozenset(),
+            archives_problem="",
+        )
+        # Also where it is not served yet, so that mending that brings no surprise.
+        self.readings = list(read(self.view.all(HTTPTrigger), Targets.of(self.view), present.install, Routed.ALL, {}))
+        self._table = Table(PATIENCE)
+
+    def judge(self, others: Sequence[Reading]) -> Judgement:
+        self._table.add([*others, *self.readings])
+        return judge_tenant(replace(self.view, routes=self._table.routes_of(self.view.name)))
+
+    def traffic_taken(self, before: "_World") -> Iterator[Finding]:
+        """Not by a route that is there already: a newcomer's clash with that must not fail its owner's build."""
+        there = {each.trigger for each in before.readings if each.live}
+        for reading in self.readings:
+            if reading.live and reading.trigger not in there:
+                losers = [row for row in self._table.losing_to(reading) if row.namespace != self.view.name]
+                if losers:
+                    gravest = min(losers, key=lambda row: row.partial)
+                    yield finding_of_winner(self._table.row(reading), gravest, self.view.install)
+
+
+def _as_applied(spec: Spec, present: TenantView, *, is_refused: bool) -> KubeObject:
+    """One that is refused is there all the same, so that what refers to it is not reported as well."""
+    declared = _DECLARED[spec.kind]
+    seen = project(declared, spec.manifest) or declared(namespace=present.name, name=spec.name)
+    old = present.get(declared, seen.name)
+    seen.uid, seen.created = old.uid if old else spec.title, int(present.now) + 1
+    if isinstance(seen, HTTPTrigger):
+        seen.created = old.created if old else seen.created  # An edit keeps its place in the order.
+        seen.refusal = Mark(False, "Refused", "") if is_refused else None
+    return seen
+
+
+def _identity(finding: Finding) -> tuple[str, str, str]:
+    return finding.severity, finding.reason, finding.object
+
+
+def _cause(finding: Finding, view: TenantView, specs: dict[str, Spec], otherwise: Spec) -> Spec:
+    """The spec of its own object, or else one that it names, or one that refers to that object or is referred to."""
+    if finding.object in specs:
+        return specs[finding.object]
+    kind, _, name = finding.object.partition("/")
+    stored = view.objects.stored(kind, view.name).get(name, "")
+    words = {word.rstrip(".,").rpartition("/")[2] for word in finding.message.split()}
+    clues: tuple[Callable[[Spec], bool], ...] = (
+        lambda spec: spec.kind in finding.message and spec.name in words,
+        lambda spec: f'"{spec.name}"' in stored,
+        lambda spec: repr(name) in repr(spec.manifest.get("spec")),
+    )
+    for clue in clues if stored and kind != KubeNamespace.kind.name else ():
+        if found := next(filter(clue, specs.values()), None):
+            return found
+    return next(iter(specs.values()), otherwise)
+
+
+def _for_a_file(finding: Finding) -> Finding:
+    """The object is not in the cluster yet, so it is mended in its file."""
+    fix = Fix.of(finding.fix)
+    if fix.command.startswith("kubectl edit "):
+        fix = Fix(f"{fix.advice or 'Correct it'}.")
+    return replace(finding, object=storable(finding.object, 400), message=storable(finding.message), fix=fix)
+
+
+def _doubts(present: TenantView, judgement: Judgement) -> Iterator[Unchecked]:
+    yield from (each for each in judgement.unchecked if each.what not in ("Trigger", "Archive"))
+    if present.served == Served.UNKNOWN:
+        yield Unchecked("Fission", "Fission was not found, so neither its version nor whom it serves is known.")
+    if present.install.untested:
+        yield Unchecked("Fission's version", present.install.untested)
+    if unreadable := present.unreadable(*(each for name, each in _DECLARED.items() if name in CLUSTER_KINDS)):
+        yield Unchecked("Objects", f"nsdash may not read {', '.join(sorted(unreadable))} objects.", "nsdash doctor")

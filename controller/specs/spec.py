@@ -1,0 +1,86 @@
+"""One object of a file, and the little of it that leaves the user's machine."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from controller.findings import Finding
+from controller.kube.paths import Manifest
+
+MOST_SPECS = 2000
+CLUSTER_KINDS = (
+    "Environment",
+    "Package",
+    "Function",
+    "HTTPTrigger",
+    "TimeTrigger",
+    "KubernetesWatchTrigger",
+    "MessageQueueTrigger",
+    "CanaryConfig",
+    "FunctionAlias",
+    "FunctionVersion",
+)
+NAMED_BY_FUNCTIONS = ("ConfigMap", "Secret")
+# Only Fission's command line reads these two. They have a `name`, and no `metadata`.
+DEPLOYMENT_CONFIG, UPLOAD = "DeploymentConfig", "ArchiveUploadSpec"
+# No judge reads these, and they may hold credentials.
+_LEFT_BEHIND = ("env", "envFrom", "args", "command", "annotations", "metadata", "volumes", "container")
+
+
+@dataclass(frozen=True)
+class Spec:
+    manifest: Manifest
+    file: str
+    line: int
+
+    @property
+    def kind(self) -> str:
+        return str(self.manifest.get("kind"))
+
+    @property
+    def name(self) -> str:
+        return self._text("name") if self.kind not in (DEPLOYMENT_CONFIG, UPLOAD) else str(self.manifest.get("name"))
+
+    @property
+    def namespace(self) -> str:
+        return self._text("namespace")
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind}/{self.name}"
+
+    def _text(self, field: str) -> str:
+        metadata = self.manifest.get("metadata")
+        return str(metadata.get(field) or "") if isinstance(metadata, dict) else ""
+
+
+@dataclass(frozen=True)
+class Located:
+    """A finding, and the object of the files that causes it."""
+
+    finding: Finding
+    spec: Spec
+
+
+def essence(manifest: Manifest) -> Manifest:
+    """Without code, a Secret's content, environment variables, or a status that an export has left in it."""
+    kind, metadata = manifest["kind"], manifest.get("metadata")
+    if kind in (DEPLOYMENT_CONFIG, UPLOAD):
+        return {"kind": kind, "name": str(manifest.get("name"))}
+    if isinstance(metadata, dict):
+        metadata = {field: metadata[field] for field in ("name", "namespace") if field in metadata}
+    if kind in NAMED_BY_FUNCTIONS:
+        return {"kind": kind, "metadata": metadata}
+    return {"kind": kind, "metadata": metadata, "spec": _trimmed(manifest.get("spec"))}
+
+
+def _trimmed(value: Any, field: str = "") -> Any:
+    if isinstance(value, dict):
+        keeps_all = field == "functionweights"  # Its keys are the names of functions.
+        return {key: _trimmed(each, key) for key, each in value.items() if keeps_all or key not in _LEFT_BEHIND}
+    if isinstance(value, list):
+        return [_trimmed(each) for each in value]
+    if field == "literal" and value:
+        return "eA=="
+    if field == "url" and isinstance(value, str) and value and not value.startswith("archive://"):
+        return "https://archive.invalid/"  # It may be signed.
+    return value

@@ -1,0 +1,91 @@
+"""Looking ahead: at specs before they are applied, at an offboarding, and at Fission's Helm values."""
+
+from typing import Annotated, Any
+
+from django.http import HttpRequest
+from ninja import Body, Router
+from ninja.errors import HttpError
+from pydantic import BaseModel, Field, field_validator
+
+from controller.fission.routes.table import TooMuchWork
+from controller.models.states import MANAGED
+from controller.specs.parsing import DEEPEST
+from controller.specs.spec import (
+    CLUSTER_KINDS,
+    DEPLOYMENT_CONFIG,
+    MOST_SPECS,
+    NAMED_BY_FUNCTIONS,
+    UPLOAD,
+    Spec,
+    essence,
+)
+from nsdash.api.auth import NameInPath, lens_of, record_of
+from nsdash.api.schemas.ahead import Checked, FissionValues, Offboarding
+from nsdash.api.schemas.common import answers
+from nsdash.reading import checking, fission_values, offboarding
+from nsdash.rows import Row
+
+router = Router(tags=["Looking ahead"])
+KINDS = (*CLUSTER_KINDS, *NAMED_BY_FUNCTIONS, DEPLOYMENT_CONFIG, UPLOAD)
+_EXAMPLE: dict[str, Any] = {"kind": "TimeTrigger", "metadata": {"name": "nightly"}, "spec": {"cron": "@daily"}}
+
+
+class Document(BaseModel):
+    manifest: dict[str, Any] = Field(description=f"One object, of a kind among {', '.join(KINDS)}.")
+    file: str = Field("", max_length=4096, description="It is only given back.")
+    line: int = Field(1, ge=1, lt=2**31, description="It is only given back.")
+
+    @field_validator("manifest")
+    @classmethod
+    def _is_known(cls, manifest: dict[str, Any]) -> dict[str, Any]:
+        if manifest.get("kind") not in KINDS:
+            raise ValueError(f"its kind is not one of {', '.join(KINDS)}")
+        if _is_deeper(manifest, DEEPEST):
+            raise ValueError(f"it is over {DEEPEST} levels deep")
+        return essence(manifest)
+
+
+class Documents(BaseModel):
+    model_config = {"json_schema_extra": {"examples": [{"objects": [{"manifest": _EXAMPLE, "file": "a.yaml"}]}]}}
+
+    objects: Annotated[list[Document], Field(min_length=1, max_length=MOST_SPECS, description="What would be applied.")]
+
+
+def _is_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    return levels == 0 or any(
+        _is_deeper(each, levels - 1) for each in (value.values() if isinstance(value, dict) else value)
+    )
+
+
+@router.post("/namespaces/{name}/check", response=answers(Checked))
+def check_specs(request: HttpRequest, name: NameInPath, documents: Body[Documents]) -> Row:
+    """Judge objects as if they were applied. It changes nothing, so a viewer may ask."""
+    specs = [Spec(each.manifest, each.file, each.line) for each in documents.objects]
+    try:
+        checked = checking.check(lens_of(request), name, specs)
+    except TooMuchWork:
+        raise HttpError(422, "These routes overlap too many others to compare. Check fewer at a time.") from None
+    if checked is None:
+        raise HttpError(404, "nsdash knows no such namespace, or this token may not see it.")
+    return checked
+
+
+@router.get("/namespaces/{name}/offboarding", response=answers(Offboarding))
+def preview_offboarding(request: HttpRequest, name: NameInPath) -> Row:
+    """What removing its label would delete, leave and hand to other tenants."""
+    lens = lens_of(request)
+    record, view = record_of(lens, name), lens.view_of(name)
+    if record.phase not in MANAGED or view is None:
+        raise HttpError(409, f"{name} is {record.phase}, so there is no offboarding left to preview.")
+    return offboarding.of(lens, record, view)
+
+
+@router.get("/fission-values", response=answers(FissionValues))
+def get_fission_values(request: HttpRequest) -> Row:
+    """The whole of Fission's Helm value additionalFissionNamespaces, and how the install differs from it."""
+    lens = lens_of(request)
+    if lens.principal.limited:  # Its part of the list would take every other tenant out of Fission.
+        raise HttpError(403, "This needs a token or an account that sees every namespace.")
+    return fission_values.of(lens)

@@ -1,0 +1,147 @@
+"""What offboarding one tenant would do: to nsdash's objects, to what runs, and to its URLs."""
+
+from django.conf import settings
+
+from controller.basics.text import counted, listed, some
+from controller.config import Mode, Strategy
+from controller.contract.writes import Action
+from controller.findings import Reason
+from controller.fission.install import Served
+from controller.fission.objects import FissionTenant, Function
+from controller.fission.routes.rows import RouteRow
+from controller.fission.routes.table import Neighbourhood, Table, TooMuchWork, as_live
+from controller.fission.view import TenantView
+from controller.fission.workloads import Builder, Deployment, Pod
+from controller.kube.objects import KubeNamespace
+from controller.lifecycle.plan import offboarding
+from controller.models import Namespace, Phase, Route
+from nsdash.reading import neighbours, plan
+from nsdash.reading.lens import Lens, fields
+from nsdash.rows import Row
+
+MOST_ROUTES, MOST_WORKLOADS, MOST_HEIRS = 1000, 1000, 5
+PATIENCE = 5
+_NOBODY = "Nobody inherits it."
+_SOUND = ("", Reason.ROUTE_CONFLICT, Reason.ROUTE_SHADOWED)
+
+
+def of(lens: Lens, record: Namespace, view: TenantView) -> Row:
+    routes = routes_of(lens, record)
+    return {
+        "namespace": record.name,
+        "phase": record.phase,
+        "changes": _changes(lens, record),
+        "held": _why_held(view),
+        "stays": _what_stays(view),
+        "keeps_running": _what_runs(view),
+        "routes": routes,
+        "routes_stop": when_routes_stop(lens, record) if routes else "",
+        "stale": bool(lens.stale),
+    }
+
+
+def in_brief(lens: Lens, record: Namespace) -> Row:
+    """For the question before a release."""
+    changes, view = _changes(lens, record), lens.view_of(record.name)
+    return {
+        "deleted": some((each["object"] for each in changes if each["action"] == Action.DELETE), 12),
+        "kept": some(each["object"] for each in changes if each["action"] == Action.KEEP),
+        "running": some(_what_runs(view)) if view else "",
+        "inherited": [route for route in routes_of(lens, record, seconds=0.3) if route["then"] != _NOBODY][:10],
+    }
+
+
+def routes_of(lens: Lens, record: Namespace, seconds: float = PATIENCE) -> list[Row]:
+    """Each with the routes that it keeps requests from now, and that get them once it has gone."""
+    sound = Route.objects.filter(namespace=record.name, problem__in=_SOUND).order_by("trigger")
+    # The fork drops a namespace's routes with its label, before anyone is asked to release it.
+    just_dropped = record.phase == Phase.LEAVING and lens.install.mode in (Mode.LABEL, Mode.UNKNOWN)
+    rows = [route.as_row() for route in (sound if just_dropped else sound.filter(live=True))[:MOST_ROUTES]]
+    if not rows:
+        return []
+    heirs: list[list[RouteRow] | None] = [None] * len(rows)
+    try:
+        table = Table(seconds)
+        table.add(map(as_live, [*rows, *neighbours.of(record.name, Neighbourhood(row.path for row in rows))]))
+        for number, row in enumerate(rows):
+            heirs[number] = _heirs(table, row)
+    except TooMuchWork:
+        pass  # The rest are shown as not known.
+    return [_route(lens, row, found) for row, found in zip(rows, heirs, strict=True)]
+
+
+def when_routes_stop(lens: Lens, record: Namespace) -> str:
+    install = lens.install
+    if record.name in install.listed_anywhere:
+        return "They stop when Fission's Helm values no longer list it. Until then they fail as its pods are replaced."
+    if install.has_tenants:
+        return "Fission's router keeps them until their triggers are deleted. Until then they fail as its pods go."
+    return "They stopped when the label was removed." if record.served == Served.NO else "They stop with the label."
+
+
+def _changes(lens: Lens, record: Namespace) -> list[Row]:
+    return [plan.row(lens, step) for step in offboarding(record, lens.cluster, settings.CONTROLLER, lens.now)]
+
+
+def _heirs(table: Table, row: RouteRow) -> list[RouteRow]:
+    reading = as_live(row)
+    own = table.row(reading)
+    if own.winner_trigger and not own.partial:  # It has no requests to leave.
+        return []
+    return [each for each in table.losing_to(reading) if each.namespace != row.namespace]
+
+
+def _route(lens: Lens, row: RouteRow, heirs: list[RouteRow] | None) -> Row:
+    named = [
+        {"namespace": each.namespace, "trigger": each.trigger}
+        if lens.principal.sees(name=each.namespace)
+        else {"namespace": "", "trigger": ""}
+        for each in (heirs or ())[:MOST_HEIRS]
+    ]
+    return fields(row, ("trigger", "host", "path", "prefix", "methods")) | {
+        "heirs": named,
+        "then": _in_words(named) if heirs is not None else "It was too costly to work out who gets its requests.",
+    }
+
+
+def _in_words(heirs: list[Row]) -> str:
+    if not heirs:
+        return _NOBODY
+    names = dict.fromkeys(
+        f"{each['namespace']}/{each['trigger']}" if each["trigger"] else "a trigger in another namespace"
+        for each in heirs
+    )
+    first, *others = names
+    return f"Its requests then go to {first}" + (f", or else to {listed(others)}." if others else ".")
+
+
+def _why_held(view: TenantView) -> str:
+    namespace, config = view.get(KubeNamespace, view.name), view.config
+    if namespace is None:
+        return ""
+    if view.name in config.listed:
+        return "nsdash's settings list it, so it stays managed with no label. Take it out of those too."
+    if config.removal_strategy == Strategy.TRACK_ONLY:
+        return ""
+    namespace = KubeNamespace(
+        name=view.name, labels=config.selector.without(namespace.labels), blockers=namespace.blockers
+    )
+    return view.install.still_served(config, namespace, view.all(FissionTenant), view.count(Function))
+
+
+def _what_stays(view: TenantView) -> list[str]:
+    """Fission's objects, which nsdash never deletes."""
+    kinds = ("Function", "Environment", "Package", "HTTPTrigger", "TimeTrigger", "KubernetesWatchTrigger")
+    counts = {kind: len(view.objects.stored(kind, view.name)) for kind in (*kinds, "MessageQueueTrigger")}
+    stays = ["The namespace, and its history here."]
+    if held := [counted(count, kind) for kind, count in counts.items() if count]:
+        stays.append(f"{listed(held)}, with any archives.")
+    return stays
+
+
+def _what_runs(view: TenantView) -> list[str]:
+    deployments: list[Deployment | Builder] = [*view.all(Deployment, view.function_home)]
+    deployments += view.all(Builder, view.builder_home)
+    running = [f"{each.title} ({counted(each.wanted, 'pod')})" for each in deployments if each.wanted]
+    running += [pod.title for pod in view.all(Pod, view.function_home) if pod.specialised and pod.ready]
+    return running[:MOST_WORKLOADS]
