@@ -4,11 +4,13 @@ Python's cron libraries differ from that one, on `@every`, on where the seconds 
 """
 
 import re
+from functools import cache
 from typing import NamedTuple
 from zoneinfo import available_timezones
 
 _DURATION = re.compile(r"[-+]?(?:0|(?:(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:ns|us|µs|μs|ms|s|m|h))++)")
 _WHOLE_NUMBER = re.compile(r"\+?[0-9]{1,18}")
+_time_zones = cache(available_timezones)
 _SHORTHANDS = ("@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly")
 
 
@@ -37,8 +39,8 @@ def fault_in(schedule: str) -> str:
     """In words, or "" if Fission takes it."""
     if schedule.startswith(("TZ=", "CRON_TZ=")):
         zone, _, schedule = schedule.partition("=")[2].partition(" ")
-        known = available_timezones()  # Empty on a machine that has no such database.
-        if known and zone not in (*known, "", "UTC", "Local"):
+        known = _time_zones()  # Empty on a machine that has no such database.
+        if known and zone not in known and zone not in ("", "Local"):
             return f"there is no time zone {zone}"
         schedule = schedule.strip()
     if schedule.startswith("@every "):

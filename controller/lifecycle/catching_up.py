@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from controller.lifecycle.queue import CLAIM_LASTS
-from controller.models import Namespace
+from controller.models import ComponentStatus, Namespace
 
 LONGEST = timedelta(minutes=5)  # Urgent work can keep a sweep waiting.
 
@@ -28,4 +28,7 @@ class CatchingUp:
             if Namespace.objects.filter(due_at__lte=since, dirty=True).exists():
                 return False
             self._claimed_by = now
-        return not Namespace.objects.filter(claim_until__lte=self._claimed_by + CLAIM_LASTS).exists()
+        lapses_by = self._claimed_by + CLAIM_LASTS
+        # A slow component answers after its round has ended, under a claim of its own.
+        slow = ComponentStatus.objects.exclude(claim="").filter(due_at__lte=lapses_by)
+        return not (Namespace.objects.filter(claim_until__lte=lapses_by).exists() or slow.exists())

@@ -14,12 +14,14 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 
+from django.db.models import Max
+
 from controller.config import Config
 from controller.database import signals
 from controller.database.db import Transaction, chunks, save_all
 from controller.fission.control_plane import ControlPlane
 from controller.lifecycle.catching_up import CatchingUp
-from controller.models import Announced, Cluster, Event, Notification, history
+from controller.models import Announced, Cluster, Event, Finding, Notification, history
 from controller.models.history import Entry, Happened
 from controller.notifications import problems, waves
 from controller.notifications.messages import Message, Wording
@@ -66,7 +68,8 @@ class Announcer:
         if time.monotonic() < self._rest_until:
             return
         if judged and not self._first_judged_at:
-            self._first_judged_at = now
+            # The last round may have stored its findings since `now` was taken.
+            self._first_judged_at = max(now, Finding.objects.aggregate(last=Max("since"))["last"] or now)
         # Whatever begins or ends writes history, so an idle fleet costs one small query.
         seen = (Event.objects.order_by("-pk").values_list("pk").first(), bool(stale), judged)
         if seen == self._looked_at and self._look_at and now < self._look_at:

@@ -11,6 +11,7 @@ from controller.kube.reader import Reader
 from controller.specs.spec import DEPLOYMENT_CONFIG, UPLOAD, Located, Spec
 
 _ARCHIVE = "archive://"
+_FORCE = "`fission spec apply --force-namespace`"
 
 
 @dataclass
@@ -28,21 +29,19 @@ def place(specs: Sequence[Spec], namespace: str) -> Placed:
     placed = Placed()
     objects = [spec for spec in specs if spec.kind not in (DEPLOYMENT_CONFIG, UPLOAD)]
     is_a_spec_folder = len(objects) < len(specs)
-    # Fission's command line writes `default` into every spec, and people move them all with --force-namespace.
     homes = {spec.namespace for spec in objects}
-    moved = len(homes) == 1 and homes.isdisjoint(("", namespace))
-    if moved:
-        message = (
-            f"The files name the namespace {storable(homes.pop(), 63)}, and are judged as if moved to {namespace}."
-        )
-        placed.unchecked.append(
-            Unchecked("Namespace", message, Fix("`fission spec apply --force-namespace` does that."))
-        )
+    # Fission's command line writes `default` into every spec, and people move them all with --force-namespace.
+    are_moved = len(homes - {""}) == 1 and namespace not in homes
+    if are_moved and len(homes) == 1:
+        message = f"The files name the namespace {storable(min(homes), 63)}, and are judged as if moved to {namespace}."
+        placed.unchecked.append(Unchecked("Namespace", message, Fix(f"{_FORCE} does that.")))
     for spec in objects:
-        if spec.namespace not in ("", namespace) and not moved:
-            message = f"It goes to the namespace {spec.namespace}, unlike the others, so it is not checked."
+        if spec.namespace not in ("", namespace) and len(homes) > 1:
+            fate = f"It is judged as if moved here by {_FORCE}" if are_moved else "So it is not checked"
+            message = f"Unlike others, it goes to the namespace {spec.namespace}. {fate}."
             placed.fault("warning", Reason.INVALID_REFERENCE, spec, message, "Correct metadata.namespace.")
-            continue
+            if not are_moved:
+                continue
         spec = replace(spec, manifest=_in(namespace, spec, is_a_spec_folder=is_a_spec_folder))
         earlier = placed.specs.setdefault(spec.title, spec)
         # Fission's command line refuses any repeat. With kubectl, the last one wins.
@@ -58,7 +57,7 @@ def _in(namespace: str, spec: Spec, *, is_a_spec_folder: bool) -> Manifest:
     manifest = deepcopy(spec.manifest)
     for reference in _references(Reader(manifest)):
         given = reference.get("namespace") or ""
-        if spec.namespace != namespace and given in ("", spec.namespace):
+        if spec.namespace != namespace and (is_a_spec_folder or given in ("", spec.namespace)):
             reference["namespace"] = namespace
         if is_a_spec_folder and reference.get("name") == "":  # Go leaves an empty one out.
             del reference["name"]

@@ -84,13 +84,15 @@ class Selection(BaseModel):
 
 
 class Justified(BaseModel):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"reason": "Moved out"}]})
+
     reason: str = Field(
         default="", max_length=actions.LONGEST_REASON, description="All who may see the namespace can read it."
     )
 
 
 class ReleaseSelection(Selection, Justified):
-    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"names": [], "reason": "Moved out"}]})
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"phase": "failed", "reason": "Moved"}]})
 
 
 class PauseTerms(Justified):

@@ -118,7 +118,7 @@ def _of_resync() -> Case:
 
 def _of_release(lens: Lens, receipt: Receipt, asked: QuerySet[Event]) -> Case:
     """It was either of the namespace itself, or of objects that a profile no longer wants."""
-    of_objects = Q(uid__in=asked.filter(data__isnull=False).values("namespace"))
+    of_objects = Q(uid__in=asked.filter(data__has_key="objects").values("namespace"))
     was_removed = Exists(Event.objects.filter(namespace=OuterRef("pk"), reason=Happened.REMOVED, at__gt=receipt.at))
     cancelled = ~of_objects & (Q(phase__in=WANTED) | Q(phase=Phase.LEAVING, released=False))
     may_write = not (lens.cluster.paused or lens.cluster.observe)
@@ -151,7 +151,7 @@ def _why_it_stays(lens: Lens, record: Namespace) -> str:
 
 def _in_words(lens: Lens, receipt: Receipt, concerned: QuerySet[Any], counts: dict[str, int], errors: int) -> str:
     total, verb = sum(counts.values()), "Resynced" if receipt.action == "resync" else "Removed"
-    if Event.objects.filter(at=receipt.at, reason=Happened.RELEASED, data__isnull=False).exists():
+    if Event.objects.filter(at=receipt.at, reason=Happened.RELEASED, data__has_key="objects").exists():
         verb = "Finished the release of"  # Some of them stay, and lose only objects.
     if total == 1:
         name = concerned.values_list("name", flat=True).first()

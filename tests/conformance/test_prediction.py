@@ -28,6 +28,7 @@ NOT_IN_THE_FILES = [
     "package-status-denied",
     "watch-refused",
     "watch-unlisted",
+    "watch-broken-function",
 ]
 RUNS = ("Deployment", "Service", "Pod", "Builder", "BuilderPod")
 WITH_FILES = [name for name in MOMENTS if step_of(name).objects and not step_of(name).run]
@@ -51,10 +52,10 @@ def predicted(name):
 @pytest.mark.parametrize("name", WITH_FILES)
 def test_check_foretells_what_files_decide_and_raises_no_false_alarm(db, name):
     step, moment, scenario = step_of(name), MOMENTS[name], name.split("/")[1]
-    errors = [each for each in predicted(name) if each["severity"] == "error"]
+    findings = predicted(name)
     if works(moment) or step.at_fault == THE_REQUEST or any(fnmatch(scenario, each) for each in NOT_IN_THE_FILES):
-        assert errors == []
+        assert [each for each in findings if each["severity"] == "error"] == []
     else:
-        assert [each["object"] for each in errors] == [step.at_fault]
+        assert [each["object"] for each in findings] == [step.at_fault]
         # That scenario's cause is how to restart a build, and before files are applied there is none.
-        assert step.cause in f"{errors[0]['message']} {errors[0]['fix']}" or scenario == "builder-none-running"
+        assert step.cause in f"{findings[0]['message']} {findings[0]['fix']}" or scenario == "builder-none-running"

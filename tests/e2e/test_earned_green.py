@@ -223,12 +223,12 @@ def test_a_prefix_does_not_hide_why_another_tenants_trigger_is_not_taken(app, si
         answer = app.get("/explain", path=path)
         return answer["route"] and [answer["route"]["trigger"], *(miss["kind"] for miss in answer["near_misses"])]
 
-    until(lambda: misses("/api/fine") == ["fine"])
+    until(lambda: misses("/api/fine") == ["fine", "outranked"])  # The prefix would have had it.
     assert misses("/api/gone") == ["all", "trigger"]
     assert misses("/api/post") == ["all", "method"]
     assert misses("/api/stray") == ["all", "label"]
     assert misses("/api/fine/") == ["all", "slash"]
-    assert misses("/api/%66ine") == ["fine"]
+    assert misses("/api/%66ine") == ["fine", "outranked"]
     assert "narrow/post" in app.run("explain", "api/post").stdout
     assert "narrow/post matches" in app.run("explain", "curl -d x http://fn.example/api/post").stdout
 

@@ -20,7 +20,8 @@ def shape(app, site, name):
         )
         for item in site.ours(name)
     ]
-    judged = [record[field] for field in ("phase", "health", "served", "components", "findings")]
+    judged = [record[field] for field in ("phase", "health", "served", "components")]
+    judged += [finding | {"since": None} for finding in record["findings"]]
     return repr((objects, judged, app.phases(name))).replace(name, "NAME")
 
 

@@ -99,7 +99,8 @@ def test_objects_from_before_there_was_an_inventory_are_adopted_with_no_repair(a
     settings = {"NSDASH_COMPONENTS": f"{OWN}.GuardRails", "NSDASH_SELECTOR": name, "NSDASH_OBSERVE": observe}
     with Nsdash(tmp_path, cluster.kubeconfig, **settings) as second:
         second.start().wait(name)
-        assert [event["reason"] for event in second.history(name)] == ["Pending", "Active"]
+        reasons = [event["reason"] for event in second.history(name)]
+        assert sorted(reasons) == ["Active", "FindingOpened", "Pending"]  # The finding is that Fission is missing.
         assert second.get("/plan")["items"] == []
 
 

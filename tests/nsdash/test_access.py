@@ -28,8 +28,9 @@ API = [
     for path, item in api.get_openapi_schema()["paths"].items()
     for method in item
 ]
-READS = [*PAGES, *(path for method, path in API if method == "get" and "receipts" not in path)]
-WRITES = [path for method, path in API if method == "post"]
+APART = ("receipts", "fission-values", "/check")  # These have tests of their own.
+READS = [*PAGES, *(path for method, path in API if method == "get" and not any(each in path for each in APART))]
+WRITES = [path for method, path in API if method == "post" and not any(each in path for each in APART)]
 
 
 def text_of(response):

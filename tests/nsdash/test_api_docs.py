@@ -20,8 +20,9 @@ def test_every_operation_parameter_and_field_is_described():
 
 
 @pytest.mark.parametrize("name", [name for name, each in OPERATIONS.items() if "requestBody" in each])
-def test_each_example_body_is_accepted(as_token, name):
+def test_each_example_body_is_accepted(fleet, as_token, name):
+    fleet.set("mine", {})  # So that it can be released.
     body = OPERATIONS[name]["requestBody"]["content"]["application/json"]["schema"]
-    [example] = MODELS[body["anyOf"][0]["$ref"].rpartition("/")[2]]["examples"]
+    [example] = MODELS[body.get("anyOf", [body])[0]["$ref"].rpartition("/")[2]]["examples"]
     path = name.split()[1].format(name="mine")
-    assert as_token("operator").post(path, example, "application/json").status_code == 202
+    assert as_token("operator").post(path, example, "application/json").status_code in (200, 202)

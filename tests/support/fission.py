@@ -31,14 +31,16 @@ def listed_rights(install):
     }
 
 
-def install_application(cluster, documents, namespace):
+def moved(document, namespace):
     """Into one namespace, wherever the application says that it goes. Empty ones are filled in, as `fission` does."""
+    copy = yaml.safe_load(re.sub("namespace: (default|'')", f"namespace: {namespace}", yaml.safe_dump(document)))
+    copy["metadata"]["namespace"] = namespace
+    return copy
+
+
+def install_application(cluster, documents, namespace):
     for document in documents:
-        text = yaml.safe_dump(document)
-        text = re.sub("namespace: (default|'')", f"namespace: {namespace}", text)
-        moved = yaml.safe_load(text)
-        moved["metadata"]["namespace"] = namespace
-        cluster.create(moved)
+        cluster.create(moved(document, namespace))
 
 
 def set_env(cluster, *assignments):

@@ -1,0 +1,109 @@
+"""Files as people write them."""
+
+import json
+import random
+
+import pytest
+import yaml
+
+from controller.sandbox import fission
+from controller.specs import files
+from controller.specs.parsing import Unreadable
+
+TRIGGER, FUNCTION = fission.trigger("a", "t", "/é😀", "f"), fission.function("a", "f", "e", "p")
+BOTH = yaml.safe_dump_all([TRIGGER, FUNCTION])
+SECOND = BOTH.splitlines().index("---") + 2
+
+
+def read(tmp_path, content):
+    (tmp_path / "spec.yaml").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return files.read([str(tmp_path)])
+
+
+@pytest.mark.parametrize(
+    ("content", "lines"),
+    [
+        (BOTH, [1, SECOND]),
+        (f"# a comment\n---\n{BOTH}---\n---\n", [3, SECOND + 2]),
+        (BOTH.replace("\n", "\r\n").encode("utf-8-sig"), [1, SECOND]),
+        (BOTH.encode("utf-16"), [1, SECOND]),
+        (BOTH.replace("---", "\ufeff---"), [1, SECOND]),
+        (f"{json.dumps(TRIGGER)}\n\n{json.dumps(FUNCTION)}", [1, 3]),
+        (f"[\n\t{json.dumps(TRIGGER, ensure_ascii=False)},\n\t{json.dumps(FUNCTION)}\n]", [2, 3]),
+        (f'{{"kind":"List","items":[\n{json.dumps(TRIGGER)},\n{json.dumps(FUNCTION)}]}}', [2, 3]),
+        (f"kind: List\nitems:\n- {yaml.safe_dump(TRIGGER, default_flow_style=True, width=999)}- {FUNCTION}", [3, 4]),
+        (f"apiVersion: pkg.crossplane.io/v1\nkind: Function\n---\n{BOTH}---\njust text", [4, SECOND + 3]),
+    ],
+    ids=["plain", "empty", "windows", "utf-16", "joined", "stream", "tabs", "json-list", "list", "others"],
+)
+def test_each_form_gives_the_same_objects_with_their_own_lines(tmp_path, content, lines):
+    specs = read(tmp_path, content)
+    assert [(each.manifest["spec"], each.line) for each in specs] == list(
+        zip([TRIGGER["spec"], FUNCTION["spec"]], lines, strict=True)
+    )
+
+
+BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
+    f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 30)
+)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (BOMB, r"spec.yaml:6: .* over 500,000 values"),
+        ("a: &a [*a]", "over 500,000 values"),
+        ("[" * 100_000, "depth|over 100 levels"),
+        ("a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1, 200)), "over 100 levels"),
+        (b"#" * (files.LARGEST_FILE + 1), "over 4 MiB"),
+        ("a: 1\nb: [\nc: 2\nd: 3", r"spec.yaml:4: this is not YAML"),
+        (b"a: 1\nb: caf\xe9", "spec.yaml:2: this is not UTF-8"),
+        ("a: \x00", "not YAML"),
+        ("a: !!python/object/apply:os.getcwd []", "not YAML"),
+        ("a: !!int x", "not YAML"),
+        ("", "No object of Fission"),
+        (BOTH.replace("kind: HTTPTrigger", "kind: HttpTrigger"), "spec.yaml:1: Fission has no kind HttpTrigger"),
+        (BOTH.replace("fission.io/v1", "fission.io/v2"), "no kind HTTPTrigger in apiVersion fission.io/v2"),
+    ],
+    ids=range(13),
+)
+def test_what_cannot_be_read_is_refused_with_its_place(tmp_path, content, words):
+    with pytest.raises(Unreadable, match=words):
+        read(tmp_path, content)
+
+
+def test_a_folder_is_read_as_fission_reads_it(tmp_path):
+    (tmp_path / "deeper").mkdir()
+    (tmp_path / ".git").mkdir()
+    for name in ("README", "old.yaml", ".git/x.yaml", "deeper/skipped.yml"):
+        (tmp_path / name).write_text("{{ not: [yaml")
+    (tmp_path / ".specignore").write_text("# no longer used\r\nold.yaml\r\nskipped.*\r\n")
+    (tmp_path / "deeper" / "A.YML").write_text(BOTH)
+    (tmp_path / "upload.yaml").write_text("kind: ArchiveUploadSpec\nname: code\ninclude: ['*.py']")
+    specs = files.read([str(tmp_path), str(tmp_path / "upload.yaml")])
+    assert [each.title for each in specs] == ["ArchiveUploadSpec/code", "HTTPTrigger/t", "Function/f"]
+
+
+def test_no_code_or_credential_leaves_the_machine(tmp_path):
+    function = fission.function("a", "f", "", "", "container")
+    function["spec"]["podspec"] = {"containers": [{"env": [{"value": "hunter2"}], "args": ["hunter2"]}]}
+    function["metadata"]["annotations"] = {"a": "hunter2"}
+    inline = fission.package("a", "p", "e", log="hunter2")
+    inline["spec"]["deployment"]["literal"] = "hunter2"
+    secret = fission.manifest("v1", "Secret", "s") | {"stringData": {"a": "hunter2"}}
+    signed = fission.package("a", "q", "e", url="https://store.test/q.zip?signature=hunter2")
+    specs = read(tmp_path, json.dumps([function, inline, secret, signed]))
+    assert len(specs) == 4 and "hunter2" not in str(specs)
+
+
+def test_damaged_files_are_read_as_json_or_refused(tmp_path):
+    chance, outcomes = random.Random(1), set()
+    for _ in range(300):
+        text = list(BOTH)
+        for _ in range(3):
+            text[chance.randrange(len(text))] = chance.choice([*"[]{}:-&*!|>'\"?\t\n", "2001-01-01", ".inf", "<<: "])
+        try:
+            outcomes.add(bool(json.dumps([each.manifest for each in read(tmp_path, "".join(text))], allow_nan=False)))
+        except Unreadable:
+            outcomes.add(False)
+    assert outcomes == {True, False}
