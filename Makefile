@@ -1,4 +1,6 @@
 PYTHON ?= python3
+COUNT ?= 0
+SEED ?= 1
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
@@ -11,7 +13,7 @@ test: .venv/.dev
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 faults: .venv/.dev
-	$(BIN)/pytest tests/faults --faults full --timeout 1800 -v $(ARGS)
+	$(BIN)/pytest tests/faults --faults full --fault-count $(COUNT) --fault-seed $(SEED) --timeout 0 -v --capture=tee-sys $(ARGS)
 
 conformance: .venv/.dev
 	$(BIN)/python -m tests.conformance --programs "$(PROGRAMS)" --checkout "$(CHECKOUT)" $(ARGS)

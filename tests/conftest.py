@@ -46,6 +46,13 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "also_real: runs again on Fission's own files when FISSION_FIXTURES is set")
 
 
+def pytest_ignore_collect(collection_path, config):
+    """A count of faults chooses the soak in place of the suite that has each fault once."""
+    is_soaking = config.getoption("--fault-count") > 0
+    return True if collection_path.name == ("test_faults.py" if is_soaking else "test_soak.py") else None
+
+
 def pytest_addoption(parser):
+    parser.addoption("--fault-count", type=int, default=0, help="Run the soak, with this many faults.")
     parser.addoption("--faults", choices=("short", "full"), default="short", help="How much of the fault suite to run.")
     parser.addoption("--fault-seed", type=int, default=1, help="Seeds the fault suite's random changes.")

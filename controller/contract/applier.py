@@ -51,7 +51,7 @@ class Applier:
         # Roles come first: without one, a binding would look finished and grant nothing.
         roles = [each for each in to_do if each[0]["kind"] == "ClusterRole"]
         others = [each for each in to_do if each[0]["kind"] != "ClusterRole"]
-        with self._workspace.writing():
+        with self._workspace.writing([Address.of(manifest) for manifest, _ in to_do]):
             for group in (roles, others):
                 if group:
                     await together(self._apply_one(manifest, sighting) for manifest, sighting in group)

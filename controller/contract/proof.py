@@ -13,11 +13,11 @@ from typing import Any
 from controller.basics.digests import digest
 from controller.basics.text import some
 from controller.contract.failures import ROLES_COMMAND, Failure
-from controller.contract.workspace import Workspace, together
+from controller.contract.workspace import Workspace
 from controller.findings import FailureReason, Fix
 from controller.kube.errors import ApiError
 from controller.kube.objects import Binding, ClusterRole, ClusterRoleBinding, RoleBinding, ServiceAccount
-from controller.kube.reviews import Access, is_allowed
+from controller.kube.reviews import Access
 
 FIRST_PAUSE, PROPAGATION = 0.01, 2.0
 
@@ -73,6 +73,7 @@ class Prover:
         if self._proved and self._present(accesses) == before:
             self.proof = self._proved
             return
+        await self._workspace.written(_granting(accesses))  # Another component may be creating the binding.
         try:
             await self._review(accesses, fix)
         except ApiError as error:
@@ -80,8 +81,6 @@ class Prover:
                 raise
             self.unproven = "nsdash may not make access reviews"  # A read-only first look.
             return
-        # Another component may be creating the binding that made the review pass.
-        await self._workspace.settled()
         proof, now = self._present(accesses), self._workspace.snapshot.now
         lost_a_grant = bool(before.grants - proof.grants)
         doubted_until = now + PROPAGATION if lost_a_grant else before.doubted_until
@@ -92,7 +91,7 @@ class Prover:
 
     def _awaits_a_write(self, accesses: Sequence[Access]) -> bool:
         """A pause is holding back one of the objects that would grant this access."""
-        names = {name for access in accesses for name in (access.account, role_name(access.account))}
+        names = _granting(accesses)
         return any(address.name in names for address in self._workspace.blocked)
 
     def _present(self, accesses: Sequence[Access]) -> Proof:
@@ -120,8 +119,7 @@ class Prover:
     async def _review(self, accesses: Sequence[Access], fix: Remedy) -> None:
         denied, pause, waited = list(accesses), FIRST_PAUSE, 0.0
         while True:
-            answers = await together(is_allowed(self._workspace.client, access) for access in denied)
-            denied = [access for access, allowed in zip(denied, answers, strict=True) if not allowed]
+            denied = await self._workspace.reviews.denied(denied)
             if not denied:
                 return
             if waited >= PROPAGATION:
@@ -145,6 +143,11 @@ class Prover:
                 return _name_taken(role, what, Fix(advice, ROLES_COMMAND))
         remedy = fix(denied) if callable(fix) else fix
         return Denied(denied, f"{what}.", remedy)
+
+
+def _granting(accesses: Sequence[Access]) -> set[str]:
+    """The names of the accounts, bindings and roles by which nsdash would grant these."""
+    return {name for access in accesses for name in (access.account, role_name(access.account))}
 
 
 def _name_taken(found: RoleBinding | ClusterRole, what: str, fix: Fix) -> Failure:

@@ -5,7 +5,8 @@ refuse one without our label, and send its version along, so they cannot hit one
 """
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Awaitable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, TypeVar
 
@@ -15,9 +16,11 @@ from controller.contract.sighting import declared_kind, filed_under
 from controller.contract.snapshot import Snapshot
 from controller.contract.writes import Address, invalid_manifest
 from controller.findings import FailureReason, Fix, WaitReason
+from controller.kube.deadline import clock_stopped
 from controller.kube.errors import ApiError
 from controller.kube.kinds import MANAGED_BY, OWNER, KubeObject, is_ours, profile_of, project
 from controller.kube.paths import Manifest, object_path, resource_path
+from controller.kube.reviews import SharedReviews
 
 if TYPE_CHECKING:
     from controller.kube.client import KubeClient
@@ -26,7 +29,7 @@ T = TypeVar("T")
 K = TypeVar("K", bound=KubeObject)
 
 FIELD_MANAGER = "nsdash"  # The server takes it from the User-Agent.
-_SETTLING = 0.5
+_SETTLING = 2  # In a burst, a write may wait that long for its turn.
 
 
 async def together(calls: Iterable[Awaitable[T]]) -> list[T]:
@@ -50,8 +53,9 @@ class Workspace:
         self.client, self.snapshot, self.writable = client, snapshot, writable
         self.blocked: list[Address] = []  # Objects that are not in order, while nothing may be written.
         self.fresher: dict[Address, KubeObject] = {}  # What this round saw, which the watch has yet to.
+        self.reviews = SharedReviews(client)
         self._filed: dict[Address, str] = {}
-        self._writing = 0
+        self._writing: Counter[str] = Counter()  # By the object's name.
         self._written = asyncio.Event()
 
     def all(self, kind: type[K], namespace: str) -> dict[str, K]:
@@ -63,19 +67,22 @@ class Workspace:
         return found
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
-        self._writing += 1
+    def writing(self, addresses: Collection[Address]) -> Iterator[None]:
+        names = Counter(address.name for address in addresses)
+        self._writing += names
         try:
             yield
         finally:
-            self._writing -= 1
+            self._writing -= names
             self._written.set()
 
-    async def settled(self) -> None:
-        """Wait for the writes that this round has under way, but not for one that hangs."""
-        with suppress(TimeoutError):
+    async def written(self, names: Collection[str]) -> None:
+        """Wait while this round is writing an object of one of these names, but not for a write that hangs."""
+        if self._writing.keys().isdisjoint(names):
+            return
+        with suppress(TimeoutError), clock_stopped():
             async with asyncio.timeout(_SETTLING):
-                while self._writing:
+                while not self._writing.keys().isdisjoint(names):
                     self._written.clear()
                     await self._written.wait()
 

@@ -2,7 +2,9 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import TYPE_CHECKING
 
 from controller.kube.deadline import clock_stopped
@@ -44,6 +46,33 @@ async def is_allowed(client: "KubeClient", access: Access) -> bool:
     path = f"namespaces/{access.namespace}/localsubjectaccessreviews" if access.namespace else "subjectaccessreviews"
     spec = {"user": access.user, "groups": groups, "resourceAttributes": attributes}
     return bool((await client.request("POST", f"{_API}/{path}", {"spec": spec}))["status"]["allowed"])
+
+
+class SharedReviews:
+    """For one round. Its components need some of the same rights, and each is asked for only until it is allowed."""
+
+    def __init__(self, client: "KubeClient") -> None:
+        self._client = client
+        self._allowed: set[Access] = set()
+        self._under_way: dict[Access, asyncio.Event] = {}
+
+    async def denied(self, accesses: Sequence[Access]) -> list[Access]:
+        """That includes any whose review failed for another caller. Asking again then raises for this one."""
+        theirs = {self._under_way[each] for each in accesses if each in self._under_way}
+        mine = [each for each in dict.fromkeys(accesses) if each not in self._under_way and each not in self._allowed]
+        ended = asyncio.Event()
+        self._under_way |= dict.fromkeys(mine, ended)
+        try:
+            answers = await asyncio.gather(*(is_allowed(self._client, each) for each in mine))
+            self._allowed.update(compress(mine, answers))
+        finally:
+            for each in mine:
+                del self._under_way[each]
+            ended.set()
+        with clock_stopped():
+            for review in theirs:
+                await review.wait()
+        return [each for each in accesses if each not in self._allowed]
 
 
 async def may_i(client: "KubeClient", verb: str, resource: str, name: str = "", namespace: str = "") -> bool:

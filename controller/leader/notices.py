@@ -18,6 +18,8 @@ from controller.leader.namespaces import NamespaceController
 from controller.leader.unlabelled import Unlabelled
 from controller.models import Notice
 
+_WITH_OBJECTS = (NoticeReason.NOT_LABELLED, NoticeReason.OFFBOARDED)
+
 
 class Said(NamedTuple):
     reason: str
@@ -42,8 +44,8 @@ class Notices:
         self.suspect(names)
 
     def suspect(self, names: Iterable[str]) -> None:
-        """Have those of these judged again that nobody labelled."""
-        self._unlabelled.suspect(name for name in names if self._has(name, NoticeReason.NOT_LABELLED))
+        """Have those of these judged again that have objects and no label."""
+        self._unlabelled.suspect(name for name in names if self._has(name, *_WITH_OBJECTS))
 
     def look_for_faults(self, now: datetime, transaction: Transaction) -> None:
         judged = self._unlabelled.judge_some(now)
@@ -52,8 +54,8 @@ class Notices:
             with transaction():
                 self._store(changed)
 
-    def _has(self, name: str, reason: str) -> bool:
-        return any(each.reason == reason for each in self.stored.get(name, ()))
+    def _has(self, name: str, *reasons: str) -> bool:
+        return any(each.reason in reasons for each in self.stored.get(name, ()))
 
     def _store(self, names: Collection[str]) -> None:
         judged = {name: set(self._judge(name)) for name in names}
@@ -105,9 +107,9 @@ class Notices:
         elif held:
             fix = Fix(command=selector.label_command(seen.name))
             yield Said(NoticeReason.NOT_LABELLED, f"It has {held}, but no label.", fix)
-            if seen.name in self._faults:
-                fix = Fix(f"Its page has each with its fix, and so has `nsdash scan -n {seen.name}`.")
-                yield Said(NoticeReason.FAULTS_FOUND, self._faults[seen.name], fix)
+        if held and seen.name in self._faults:
+            fix = Fix(f"`nsdash scan -n {seen.name}` prints each with its fix.")
+            yield Said(NoticeReason.FAULTS_FOUND, self._faults[seen.name], fix)
 
     def _leftovers(self, name: str) -> Iterator[Said]:
         if routes := self._stray_routes(name):

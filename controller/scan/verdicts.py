@@ -19,17 +19,17 @@ from controller.fission.assuming import assume_foreign
 from controller.fission.control_plane import FISSION_ITSELF, ControlPlane
 from controller.fission.install import Install, Served, detect
 from controller.fission.judges import dependencies
+from controller.fission.judges.routes import read_routes
 from controller.fission.judges.services import at_a_glance
 from controller.fission.judges.termination import judge_termination
 from controller.fission.judges.triggers import EVENT_TRIGGERS
 from controller.fission.names import CORE, ServiceName
 from controller.fission.objects import Environment, FissionTenant, Function, HTTPTrigger, Package
-from controller.fission.routes.reading import Routed, read
+from controller.fission.routes.reading import Routed
 from controller.fission.routes.table import Table
-from controller.fission.routes.targets import Targets
 from controller.fission.triggers import CanaryConfig
 from controller.fission.workloads import Deployment, FissionPod, FissionService, Pod, Service
-from controller.kube.kinds import KubeObject
+from controller.kube.kinds import Availability, KubeObject
 from controller.kube.objects import KubeNamespace, ServiceAccount
 from controller.scan.survey import KINDS, Progress, Survey
 
@@ -125,6 +125,7 @@ class _Scene:
 
     def __init__(self, survey: Survey, config: Config, now: float) -> None:
         self._survey, self._objects, self._now = survey, survey.objects, now
+        self._kinds_elsewhere = survey.kinds | dict.fromkeys(survey.only_own, Availability.UNREADABLE)
         home = config.fission_namespace
         services = list(self._objects.typed(FissionService, home).values())
         pods = list(self._objects.typed(FissionPod, home).values()) if survey.may_read(FissionPod) else None
@@ -138,8 +139,9 @@ class _Scene:
             config, function_namespace=self.install.function_namespace, builder_namespace=self.install.builder_namespace
         )
         self.unchecked = list(self._doubts())
-        if not survey.may_read(KubeNamespace):
-            for name in {survey.own, *self._with_objects()} - {""}:
+        if not survey.sees_all(KubeNamespace):
+            unseen = self._with_objects() | (set() if survey.may_read(KubeNamespace) else {survey.own})
+            for name in unseen - {"", *self._objects.namespaces(KubeNamespace)}:
                 self._objects.put(KubeNamespace(namespace=name, name=name, labels={}, blockers=[]))
         assumed = [] if survey.sees_all(Function) else assume_foreign(self._objects, survey.own)
         self.unchecked += assumed
@@ -149,7 +151,7 @@ class _Scene:
         for name in self._objects.namespaces(HTTPTrigger):
             view = self._bare_view(name)
             routed = Routed.of(view.install, view.served, if_unknown=True)
-            self._table.add(read(view.all(HTTPTrigger), Targets.of(view), view.install, routed, {}))
+            self._table.add(read_routes(view, routed))
 
     def names(self, only: str) -> list[str]:
         if only:
@@ -162,7 +164,7 @@ class _Scene:
         for name in self._objects.namespaces(KubeNamespace):
             if self._config.wanted_by(name, self._objects.typed(KubeNamespace, name)[name].labels):
                 names.add(name)
-        if self._survey.only_own:  # Any other would seem to lack what was not listed in it.
+        if not self._survey.sees_all(Function):
             names &= {self._survey.own}
         return sorted(names - (self.install.homes(self._config, "default") - {"default"} - self._with_objects()))
 
@@ -213,7 +215,7 @@ class _Scene:
             self._objects,
             # An install that was not found makes no claim on who is served.
             install=self.install if self._knows_who_is_served else replace(self.install, found=False),
-            kinds=survey.kinds,
+            kinds=survey.kinds if name == survey.own else self._kinds_elsewhere,
             missing_archives=survey.missing_archives,
             archives_problem=survey.archives_problem,
             control_plane=self.plane,
@@ -226,7 +228,8 @@ class _Scene:
         survey = self._survey
         if self.install.has_tenants and not survey.may_read(FissionTenant):
             return False
-        if self.install.mode in (Mode.LABEL, Mode.CLUSTER) and not survey.may_read(KubeNamespace):
+        sees_labels = survey.sees_all(KubeNamespace) if survey.sees_all(Function) else survey.may_read(KubeNamespace)
+        if self.install.mode in (Mode.LABEL, Mode.CLUSTER) and not sees_labels:
             return False
         return survey.may_read(FissionService)
 
@@ -243,10 +246,12 @@ class _Scene:
             yield Unchecked("Fission", message, fix)
         if self.install.untested:
             yield Unchecked("Fission's version", self.install.untested, Fix("Confirm a verdict with a real request."))
-        if survey.only_own:
+        is_narrow = not survey.sees_all(Function)
+        if is_narrow:
             message = f"Only {survey.own} could be read, so a route of another namespace may take its requests."
             yield Unchecked("Other namespaces", message, fix)
         told_above = (FissionService, FissionTenant, KubeNamespace)
-        forbidden = {each.kind.api_kind for each in KINDS if each not in told_above and not survey.may_read(each)}
+        is_seen = survey.may_read if is_narrow else survey.sees_all
+        forbidden = {each.kind.api_kind for each in KINDS if each not in told_above and not is_seen(each)}
         if forbidden:
             yield Unchecked("Objects", f"This kubeconfig may not list some {listed(sorted(forbidden))} objects.", fix)

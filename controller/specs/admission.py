@@ -18,6 +18,10 @@ from controller.specs.spec import CLUSTER_KINDS, Spec
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "CONNECT", "OPTIONS", "TRACE")
 _ROUTERS_OWN = ("/", "/router-healthz", "/readyz", "/_version", "/auth/login")
+_READ_UNASKED = {
+    "HTTPTrigger": ("spec", "relativeurl"),
+    "Function": ("spec.InvokeStrategy.ExecutionStrategy", "ExecutorType"),
+}
 _AS_A_LABEL = "may have only lower-case letters, digits and inner hyphens, and at most 63"
 
 Faults = Iterator[tuple[Reason, str]]
@@ -31,6 +35,16 @@ def refusal(spec: Spec, install: Install) -> Finding | None:
         return None
     message = f"Fission would refuse it: {'; '.join(fault[:300] for _, fault in faults[:5])}."
     return Finding("error", faults[0][0], spec.title, message, Fix("Correct that."))
+
+
+def refusal_of_kubectl(spec: Spec, install: Install) -> Finding | None:
+    """The CRDs' rules read two fields without asking whether they are there. Fission's command line sends both."""
+    raw = Reader(spec.manifest)
+    holder, field = _READ_UNASKED.get(spec.kind, ("", ""))
+    if not (holder and _has_strict_crds(install) and raw.mapping(holder)) or field in raw.mapping(holder):
+        return None
+    message = f"It has no {holder}.{field}. From Fission 1.25 that is refused, unless `fission spec apply` sends it."
+    return Finding("warning", Reason.INVALID_OBJECT, spec.title, message, Fix("Add it, even if it is empty."))
 
 
 def _has_strict_crds(install: Install) -> bool:
@@ -76,6 +90,9 @@ def _package(raw: Reader, install: Install) -> Faults:
 
 def _function(raw: Reader, install: Install) -> Faults:
     yield from _references(raw, install, "spec.environment", "spec.package.packageref")
+    for each in (*raw.each("spec.secrets"), *raw.each("spec.configmaps")):
+        if each.text("namespace") != raw.text("metadata.namespace"):
+            yield Reason.INVALID_REFERENCE, f"its reference to {each.text('name')} must name its own namespace"
     strategy = Reader(raw.mapping("spec.InvokeStrategy.ExecutionStrategy"))
     least, most = strategy.number("MinScale"), strategy.number("MaxScale")
     if strategy.text("ExecutorType") in (Executor.NEWDEPLOY, Executor.CONTAINER) and not 0 <= least <= most > 0:
@@ -119,10 +136,16 @@ def _time_trigger(raw: Reader, install: Install) -> Faults:
         yield Reason.INVALID_CRON, f"spec.cron is `{raw.text('spec.cron')[:100]}`, but {fault}"
 
 
+def _watch_trigger(raw: Reader, install: Install) -> Faults:
+    if _has_strict_crds(install) and raw.text("spec.namespace") not in ("", raw.text("metadata.namespace")):
+        yield Reason.INVALID_REFERENCE, "it may watch only its own namespace"
+
+
 _RULES: dict[str, Callable[[Reader, Install], Faults]] = {
     "Environment": _environment,
     "Package": _package,
     "Function": _function,
     "HTTPTrigger": _http_trigger,
     "TimeTrigger": _time_trigger,
+    "KubernetesWatchTrigger": _watch_trigger,
 }

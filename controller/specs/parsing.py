@@ -31,10 +31,15 @@ class _Loader(_Safe):
 
 
 def _number(loader: _Loader, node: yaml.ScalarNode) -> object:
-    """Kubernetes takes 12:30 for text, and has no number of more than 64 bits."""
-    if ":" in node.value or len(node.value) > 18 or node.value.lower().endswith(("inf", "nan")):
+    """Kubernetes takes 12:30 for text and 3.0 for 3, and has no number of more than 64 bits."""
+    if ":" in node.value or len(node.value) > 18:
         return node.value
-    return loader.construct_yaml_int(node) if node.tag.endswith("int") else loader.construct_yaml_float(node)
+    if node.tag.endswith("int"):
+        return loader.construct_yaml_int(node)
+    number = loader.construct_yaml_float(node)
+    if not abs(number) < 2**63:
+        return node.value
+    return int(number) if number.is_integer() else number
 
 
 for _tag in ("timestamp", "binary", "value"):

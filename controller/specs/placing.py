@@ -8,7 +8,7 @@ from controller.basics.text import storable
 from controller.findings import Finding, Fix, Reason, Severity, Unchecked
 from controller.kube.paths import Manifest
 from controller.kube.reader import Reader
-from controller.specs.spec import DEPLOYMENT_CONFIG, UPLOAD, Located, Spec
+from controller.specs.spec import CLUSTER_KINDS, DEPLOYMENT_CONFIG, UPLOAD, Located, Spec
 
 _ARCHIVE = "archive://"
 _FORCE = "`fission spec apply --force-namespace`"
@@ -16,6 +16,7 @@ _FORCE = "`fission spec apply --force-namespace`"
 
 @dataclass
 class Placed:
+    is_a_spec_folder: bool
     specs: dict[str, Spec] = field(default_factory=dict)  # By title.
     findings: list[Located] = field(default_factory=list)
     unchecked: list[Unchecked] = field(default_factory=list)
@@ -26,30 +27,35 @@ class Placed:
 
 
 def place(specs: Sequence[Spec], namespace: str) -> Placed:
-    placed = Placed()
     objects = [spec for spec in specs if spec.kind not in (DEPLOYMENT_CONFIG, UPLOAD)]
     is_a_spec_folder = len(objects) < len(specs)
-    homes = {spec.namespace for spec in objects}
+    placed = Placed(is_a_spec_folder)
+    homes = {spec.namespace for spec in objects if spec.kind in CLUSTER_KINDS}
     # Fission's command line writes `default` into every spec, and people move them all with --force-namespace.
     are_moved = len(homes - {""}) == 1 and namespace not in homes
     if are_moved and len(homes) == 1:
         message = f"The files name the namespace {storable(min(homes), 63)}, and are judged as if moved to {namespace}."
         placed.unchecked.append(Unchecked("Namespace", message, Fix(f"{_FORCE} does that.")))
     for spec in objects:
-        if spec.namespace not in ("", namespace) and len(homes) > 1:
+        goes_elsewhere = spec.namespace not in ("", namespace)
+        if goes_elsewhere and spec.kind not in CLUSTER_KINDS and not (are_moved and spec.namespace in homes):
+            continue
+        if goes_elsewhere and len(homes) > 1:
             fate = f"It is judged as if moved here by {_FORCE}" if are_moved else "So it is not checked"
             message = f"Unlike others, it goes to the namespace {spec.namespace}. {fate}."
-            placed.fault("warning", Reason.INVALID_REFERENCE, spec, message, "Correct metadata.namespace.")
+            severity: Severity = "warning" if are_moved or homes & {"", namespace} else "error"  # None is left.
+            placed.fault(severity, Reason.INVALID_REFERENCE, spec, message, "Correct metadata.namespace.")
             if not are_moved:
                 continue
+        if not (is_a_spec_folder or spec.is_generated or spec.namespace):
+            _check_blank_references(placed, spec)
         spec = replace(spec, manifest=_in(namespace, spec, is_a_spec_folder=is_a_spec_folder))
         earlier = placed.specs.setdefault(spec.title, spec)
         # Fission's command line refuses any repeat. With kubectl, the last one wins.
         if earlier is not spec and spec.name and (is_a_spec_folder or earlier.manifest != spec.manifest):
             message = f"It is also defined at {earlier.file}:{earlier.line}."
             placed.fault("error", Reason.INVALID_OBJECT, spec, message, "Remove one, or rename it.")
-    if is_a_spec_folder:
-        _check_uploads(placed, {spec.name for spec in specs if spec.kind == UPLOAD})
+    _check_uploads(placed, {spec.name for spec in specs if spec.kind == UPLOAD} if is_a_spec_folder else None)
     return placed
 
 
@@ -72,10 +78,21 @@ def _references(raw: Reader) -> Iterator[Manifest]:
     yield from (each.raw for each in (*raw.each("spec.configmaps"), *raw.each("spec.secrets")))
 
 
-def _check_uploads(placed: Placed, uploads: set[str]) -> None:
+def _check_blank_references(placed: Placed, spec: Spec) -> None:
+    """It is only a warning, since the files do not say which of the two tools will apply them."""
+    if any(each.get("name") and not each.get("namespace") for each in _references(Reader(spec.manifest))):
+        message = "A reference in it has no namespace. `fission spec apply` fills that in, but with kubectl it fails."
+        placed.fault("warning", Reason.INVALID_REFERENCE, spec, message, "Give each reference its namespace.")
+
+
+def _check_uploads(placed: Placed, uploads: set[str] | None) -> None:
+    """`uploads` is None if the files are not a whole spec folder."""
+    unseen = Unchecked("Archive", f"No {UPLOAD} is among the files, so archive:// addresses are taken on trust.")
     for spec in placed.specs.values():
         for archive in ("source", "deployment") if spec.kind == "Package" else ():
             url = Reader(spec.manifest).text(f"spec.{archive}.url")
-            if url.startswith(_ARCHIVE) and url.removeprefix(_ARCHIVE) not in uploads:
+            if url.startswith(_ARCHIVE) and uploads is None:
+                placed.unchecked += [] if unseen in placed.unchecked else [unseen]
+            elif url.startswith(_ARCHIVE) and url.removeprefix(_ARCHIVE) not in (uploads or ()):
                 message = f"Its {archive} is {url[:200]}, but no {UPLOAD} has that name."
                 placed.fault("error", Reason.ARCHIVE_MISSING, spec, message, f"Add the {UPLOAD}, or correct the URL.")

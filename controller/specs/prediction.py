@@ -18,13 +18,12 @@ from controller.fission.assuming import assume_foreign
 from controller.fission.conditions import Mark
 from controller.fission.control_plane import ServiceHealth, ServiceState
 from controller.fission.install import Install, Served
-from controller.fission.judges.routes import finding_of_winner
+from controller.fission.judges.routes import finding_of_winner, read_routes
 from controller.fission.needs import ConfigMapName, RouterIngress, SecretName
 from controller.fission.objects import FissionTenant, HTTPTrigger
-from controller.fission.routes.reading import Reading, Routed, read
+from controller.fission.routes.reading import Reading, Routed
 from controller.fission.routes.rows import RouteRow
 from controller.fission.routes.table import Neighbourhood, Table, as_live
-from controller.fission.routes.targets import Targets
 from controller.fission.view import Objects, TenantView
 from controller.kube.kinds import Availability, KubeObject, project
 from controller.kube.objects import KubeNamespace
@@ -32,7 +31,7 @@ from controller.specs import admission
 from controller.specs.placing import place
 from controller.specs.spec import CLUSTER_KINDS, NAMED_BY_FUNCTIONS, Located, Spec
 
-PATIENCE = 10  # Seconds of CPU for comparing routes.
+PATIENCE = 5  # Seconds of CPU for comparing routes.
 _READ = {kind for judge in JUDGES for kind in judge.reads}
 _DECLARED = {each.kind.api_kind: each for each in _READ if each.kind.api_kind in (*CLUSTER_KINDS, *NAMED_BY_FUNCTIONS)}
 _WHAT_RUNS = {kind.kind.name for kind in _READ - set(_DECLARED.values())} | {RouterIngress.kind.name}
@@ -76,6 +75,10 @@ def predict(specs: Sequence[Spec], present: TenantView, neighbours: Neighbours) 
     judgement = after.judge(others)
 
     findings = list(refused.values())
+    if not placed.is_a_spec_folder:
+        findings += filter(
+            None, (admission.refusal_of_kubectl(spec, present.install) for spec in placed.specs.values())
+        )
     for component, finding in judgement.findings:
         if component == "tenancy":
             findings += [finding] if finding.reason == Reason.NOT_SERVED else []
@@ -109,7 +112,7 @@ class _World:
             archives_problem="",
         )
         # Also where it is not served yet, so that mending that brings no surprise.
-        self.readings = list(read(self.view.all(HTTPTrigger), Targets.of(self.view), present.install, Routed.ALL, {}))
+        self.readings = read_routes(self.view, Routed.ALL)
         self._table = Table(PATIENCE)
 
     def judge(self, others: Sequence[Reading]) -> Judgement:
@@ -117,14 +120,21 @@ class _World:
         return judge_tenant(replace(self.view, routes=self._table.routes_of(self.view.name)))
 
     def traffic_taken(self, before: "_World") -> Iterator[Finding]:
-        """Not by a route that is there already: a newcomer's clash with that must not fail its owner's build."""
-        there = {each.trigger for each in before.readings if each.live}
+        """Not what it takes already: a newcomer's clash with a route must not fail its owner's build."""
+        there = {each.trigger.name: each for each in before.readings if each.live}
         for reading in self.readings:
-            if reading.live and reading.trigger not in there:
-                losers = [row for row in self._table.losing_to(reading) if row.namespace != self.view.name]
-                if losers:
-                    gravest = min(losers, key=lambda row: row.partial)
-                    yield finding_of_winner(self._table.row(reading), gravest, self.view.install)
+            old = there.get(reading.trigger.name)
+            if old and old.trigger == reading.trigger:
+                continue
+            taken = {(row.title, row.partial) for row in before._table.losing_to(old)} if old else set()
+            losers = [
+                row
+                for row in self._table.losing_to(reading)
+                if row.namespace != self.view.name and taken.isdisjoint({(row.title, row.partial), (row.title, False)})
+            ]
+            if losers:
+                gravest = min(losers, key=lambda row: row.partial)
+                yield finding_of_winner(self._table.row(reading), gravest, self.view.install)
 
 
 def _as_applied(spec: Spec, present: TenantView, *, is_refused: bool) -> KubeObject:

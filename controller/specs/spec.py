@@ -48,6 +48,12 @@ class Spec:
     def title(self) -> str:
         return f"{self.kind}/{self.name}"
 
+    @property
+    def is_generated(self) -> bool:
+        """Fission's command line writes this null, and people do not."""
+        metadata = self.manifest.get("metadata")
+        return isinstance(metadata, dict) and metadata.get("creationTimestamp", "") is None
+
     def _text(self, field: str) -> str:
         metadata = self.manifest.get("metadata")
         return str(metadata.get(field) or "") if isinstance(metadata, dict) else ""
@@ -67,7 +73,7 @@ def essence(manifest: Manifest) -> Manifest:
     if kind in (DEPLOYMENT_CONFIG, UPLOAD):
         return {"kind": kind, "name": str(manifest.get("name"))}
     if isinstance(metadata, dict):
-        metadata = {field: metadata[field] for field in ("name", "namespace") if field in metadata}
+        metadata = {field: metadata[field] for field in ("name", "namespace", "creationTimestamp") if field in metadata}
     if kind in NAMED_BY_FUNCTIONS:
         return {"kind": kind, "metadata": metadata}
     return {"kind": kind, "metadata": metadata, "spec": _trimmed(manifest.get("spec"))}
@@ -79,6 +85,8 @@ def _trimmed(value: Any, field: str = "") -> Any:
         return {key: _trimmed(each, key) for key, each in value.items() if keeps_all or key not in _LEFT_BEHIND}
     if isinstance(value, list):
         return [_trimmed(each) for each in value]
+    if isinstance(value, int) and abs(value) >= 2**63:
+        return str(value)
     if field == "literal" and value:
         return "eA=="
     if field == "url" and isinstance(value, str) and value and not value.startswith("archive://"):

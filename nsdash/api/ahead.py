@@ -1,5 +1,8 @@
 """Looking ahead: at specs before they are applied, at an offboarding, and at Fission's Helm values."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 from django.http import HttpRequest
@@ -27,6 +30,9 @@ from nsdash.rows import Row
 
 router = Router(tags=["Looking ahead"])
 KINDS = (*CLUSTER_KINDS, *NAMED_BY_FUNCTIONS, DEPLOYMENT_CONFIG, UPLOAD)
+AT_ONCE, AT_ONCE_FOR_ONE = 4, 2
+_at_work: list[str] = []
+_lock = threading.Lock()
 _EXAMPLE: dict[str, Any] = {"kind": "TimeTrigger", "metadata": {"name": "nightly"}, "spec": {"cron": "@daily"}}
 
 
@@ -59,12 +65,28 @@ def _is_deeper(value: Any, levels: int) -> bool:
     )
 
 
+@contextmanager
+def _turn(caller: str) -> Iterator[None]:
+    """Comparing routes can take seconds, and must leave threads for every other request."""
+    with _lock:
+        if _at_work.count(caller) >= AT_ONCE_FOR_ONE or len(_at_work) >= AT_ONCE:
+            raise HttpError(429, "Too many checks and previews are running. Try again in a moment.")
+        _at_work.append(caller)
+    try:
+        yield
+    finally:
+        with _lock:
+            _at_work.remove(caller)
+
+
 @router.post("/namespaces/{name}/check", response=answers(Checked))
 def check_specs(request: HttpRequest, name: NameInPath, documents: Body[Documents]) -> Row:
     """Judge objects as if they were applied. It changes nothing, so a viewer may ask."""
     specs = [Spec(each.manifest, each.file, each.line) for each in documents.objects]
+    lens = lens_of(request)
     try:
-        checked = checking.check(lens_of(request), name, specs)
+        with _turn(lens.principal.name):
+            checked = checking.check(lens, name, specs)
     except TooMuchWork:
         raise HttpError(422, "These routes overlap too many others to compare. Check fewer at a time.") from None
     if checked is None:
@@ -79,7 +101,8 @@ def preview_offboarding(request: HttpRequest, name: NameInPath) -> Row:
     record, view = record_of(lens, name), lens.view_of(name)
     if record.phase not in MANAGED or view is None:
         raise HttpError(409, f"{name} is {record.phase}, so there is no offboarding left to preview.")
-    return offboarding.of(lens, record, view)
+    with _turn(lens.principal.name):
+        return offboarding.of(lens, record, view)
 
 
 @router.get("/fission-values", response=answers(FissionValues))

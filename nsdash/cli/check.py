@@ -3,6 +3,7 @@
 import re
 import time
 from enum import StrEnum
+from http import HTTPStatus
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -17,6 +18,9 @@ from nsdash.rows import Row, finding_row, unchecked_row
 
 if TYPE_CHECKING:
     from controller.specs.spec import Spec
+
+
+WAIT_FOR_A_TURN = 60
 
 
 class Form(StrEnum):
@@ -67,11 +71,7 @@ def check(
             _annotate_unreadable(str(error))
         raise CommandError(str(error), USAGE) from None
     namespace = namespace or _named_in(specs, offline=offline)
-    if offline:
-        answer = _offline(specs, namespace, version or "")
-    else:
-        objects = [{"manifest": spec.manifest, "file": spec.file, "line": spec.line} for spec in specs]
-        answer = request("POST", f"/namespaces/{namespace}/check", {"objects": objects})
+    answer = _offline(specs, namespace, version or "") if offline else _online(specs, namespace)
     if form == Form.JSON:
         output.dump(answer)
     else:
@@ -88,6 +88,19 @@ def _named_in(specs: list["Spec"], *, offline: bool) -> str:
     if len(named) > 1 or not (named or offline):
         raise typer.BadParameter("the files do not name one namespace, so give -n")
     return namespace_name(named.pop()) if named else "default"
+
+
+def _online(specs: list["Spec"], namespace: str) -> Row:
+    """Jobs that share a token take turns, so a refusal for that is waited out."""
+    objects = [{"manifest": spec.manifest, "file": spec.file, "line": spec.line} for spec in specs]
+    deadline = time.monotonic() + WAIT_FOR_A_TURN
+    while True:
+        try:
+            return dict(request("POST", f"/namespaces/{namespace}/check", {"objects": objects}))
+        except CommandError as error:
+            if error.status != HTTPStatus.TOO_MANY_REQUESTS or time.monotonic() > deadline:
+                raise
+        time.sleep(1)
 
 
 def _offline(specs: list["Spec"], namespace: str, version: str) -> Row:

@@ -78,6 +78,8 @@ def fission_values(
     answer = request("GET", "/fission-values")
     if answer["stale"]:  # A list that lacks a tenant would take it out of Fission.
         raise CommandError("nsdash is stale, so its list may be incomplete. `nsdash status` says why.", UNREACHABLE)
+    if not answer["found"] and not check:
+        output.warn("Fission was not found. If it is installed, this lacks what it lists and nsdash does not manage.")
     if answer["found"] and answer["mode"] != Mode.STATIC:
         output.warn(f"Fission runs in {answer['mode']} mode, where it serves tenants that this list lacks.")
     if form == Format.JSON:

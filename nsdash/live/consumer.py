@@ -20,6 +20,8 @@ from controller.database import signals
 from controller.models import Cluster, Namespace
 from nsdash.access import principal, revision
 from nsdash.access.principal import Principal
+from nsdash.live.crowd import crowd
+from nsdash.live.hub import hub
 from nsdash.reading import staleness
 from nsdash.web.http import is_own_origin
 
@@ -32,6 +34,7 @@ WITHDRAWN, TRY_AGAIN = 4401, 1013
 
 
 class Updates(AsyncWebsocketConsumer):
+    channel_layer_alias = None  # The hub listens for it.
     # Every socket of the process gets the same message, and they share the queries for it.
     _shared: ClassVar[dict[Callable[..., Any], tuple[object, asyncio.Future[Any]]]] = {}
 
@@ -40,7 +43,7 @@ class Updates(AsyncWebsocketConsumer):
         self._principal: Principal | None = None
         self._revision = self._message_id = 0
         self._pending: dict[str, signals.Hint] = {}
-        self._more = False
+        self._more = self._is_cut_off = False
         self._ready = asyncio.Event()
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
@@ -54,8 +57,7 @@ class Updates(AsyncWebsocketConsumer):
         finally:
             if self._sender:
                 self._sender.cancel()
-                with suppress(Exception):
-                    await self.channel_layer.group_discard(signals.GROUP, self.channel_name)
+            hub.leave(self)
 
     async def dispatch(self, message: dict[str, Any]) -> None:
         """Without Channels' hop to a thread for each message: these handlers do not query."""
@@ -72,18 +74,21 @@ class Updates(AsyncWebsocketConsumer):
         if self._principal is None:
             await self.close()
             return
-        await self.channel_layer.group_add(signals.GROUP, self.channel_name)
+        await hub.join(self)
         await self.accept()
         self._sender = asyncio.create_task(self._send_forever(stale))
 
-    async def changed(self, message: dict[str, Any]) -> None:
+    def changed(self, number: int, hints: dict[str, signals.Hint], *, more: bool) -> None:
         """Merges and never waits, so a slow browser costs a bounded amount of memory and nobody's time."""
-        hints = {each[0]: signals.Hint(*each) for each in message["changes"]}
         self._pending |= hints
-        self._more |= message["more"] or len(self._pending) > signals.MOST_NAMES
+        self._more |= more or len(self._pending) > signals.MOST_NAMES
         if len(self._pending) > signals.MOST_NAMES:
-            self._pending = hints
-        self._message_id = message["id"]
+            self._pending = dict(hints)
+        self._message_id = number
+        self._ready.set()
+
+    def cut_off(self) -> None:
+        self._is_cut_off = True
         self._ready.set()
 
     async def _send_forever(self, stale: bool) -> None:
@@ -110,6 +115,9 @@ class Updates(AsyncWebsocketConsumer):
     async def _send_changes(self) -> None:
         self._ready.clear()
         pending, more, self._pending, self._more = self._pending, self._more, {}, False
+        if self._is_cut_off:
+            raise ConnectionError("The channel layer is down")
+        await asyncio.sleep(crowd.delay())
         before = self._principal
         if await self._ask(revision.current) != self._revision or await self._owners_changed(frozenset(pending)):
             await self._authenticate()

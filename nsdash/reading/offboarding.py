@@ -1,12 +1,14 @@
 """What offboarding one tenant would do: to nsdash's objects, to what runs, and to its URLs."""
 
+from dataclasses import replace
+
 from django.conf import settings
 
 from controller.basics.text import counted, listed, some
 from controller.config import Mode, Strategy
 from controller.contract.writes import Action
 from controller.findings import Reason
-from controller.fission.install import Served
+from controller.fission.install import Install, Served
 from controller.fission.objects import FissionTenant, Function
 from controller.fission.routes.rows import RouteRow
 from controller.fission.routes.table import Neighbourhood, Table, TooMuchWork, as_live
@@ -64,7 +66,7 @@ def routes_of(lens: Lens, record: Namespace, seconds: float = PATIENCE) -> list[
         table = Table(seconds)
         table.add(map(as_live, [*rows, *neighbours.of(record.name, Neighbourhood(row.path for row in rows))]))
         for number, row in enumerate(rows):
-            heirs[number] = _heirs(table, row)
+            heirs[number] = _heirs(table, row, lens.install) if row.checked else None
     except TooMuchWork:
         pass  # The rest are shown as not known.
     return [_route(lens, row, found) for row, found in zip(rows, heirs, strict=True)]
@@ -83,12 +85,16 @@ def _changes(lens: Lens, record: Namespace) -> list[Row]:
     return [plan.row(lens, step) for step in offboarding(record, lens.cluster, settings.CONTROLLER, lens.now)]
 
 
-def _heirs(table: Table, row: RouteRow) -> list[RouteRow]:
+def _heirs(table: Table, row: RouteRow, install: Install) -> list[RouteRow]:
     reading = as_live(row)
     own = table.row(reading)
-    if own.winner_trigger and not own.partial:  # It has no requests to leave.
-        return []
-    return [each for each in table.losing_to(reading) if each.namespace != row.namespace]
+    winner = replace(own, namespace=own.winner_namespace, trigger=own.winner_trigger)
+    losers = table.losing_to(reading)
+    if own.winner_trigger and not own.partial:  # That one has them now or, where the order is undefined, may have.
+        rivals = [winner]
+    else:
+        rivals = losers if install.orders_routes or not own.winner_trigger else [winner, *losers]
+    return [each for each in rivals if each.namespace != row.namespace]
 
 
 def _route(lens: Lens, row: RouteRow, heirs: list[RouteRow] | None) -> Row:

@@ -10,17 +10,23 @@ import django
 os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
 django.setup()
 
-from tests.bench.contest import contest, production  # noqa: E402
+from tests.bench.busy_fleet import busy_fleet  # noqa: E402
+from tests.bench.contest import contest, label_mode, production  # noqa: E402
 from tests.bench.fleet import fleet  # noqa: E402
 from tests.bench.floods import floods  # noqa: E402
 from tests.bench.notifications import notifications  # noqa: E402
+from tests.bench.open_pages import open_pages  # noqa: E402
 from tests.bench.profiles import profiles  # noqa: E402
 
 PARTS = {
     "contest": contest,
+    "label": label_mode,
     "production": production,
+    "pages": open_pages,
     "1000": partial(fleet, 1000),
     "10000": partial(fleet, 10_000),
+    "busy-1000": partial(busy_fleet, 1000),
+    "busy-10000": partial(busy_fleet, 10_000),
     "floods": floods,
     "profiles": profiles,
     "notifications": notifications,

@@ -3,7 +3,16 @@
 import signal
 import time
 
-from tests.bench.stage import Product, Rival, all_at_once, label_one, one_by_one, stage
+from tests.bench.stage import (
+    Product,
+    Rival,
+    all_at_once,
+    install_the_fork,
+    label_one,
+    one_by_one,
+    requests_served,
+    stage,
+)
 from tests.support.product import Nsdash
 from tests.support.production import Production
 from tests.support.services import Services
@@ -24,6 +33,21 @@ def contest():
             yield race(cluster, rival, kind)
     with stage(1000) as cluster, Product(Nsdash(cluster.folder / "nsdash", cluster.kubeconfig)) as product:
         yield race(cluster, product, "nsdash")
+
+
+def label_mode():
+    """As with the fork: each namespace also gets four bindings, and 13 more rights are proved."""
+    for name in ("label-floor", "nsdash"):
+        with stage(1000) as cluster:
+            install_the_fork(cluster)
+            app = Nsdash(cluster.folder / "nsdash", cluster.kubeconfig)
+            with Product(app) if name == "nsdash" else Rival(name, cluster) as contender:
+                label_one(cluster, contender)
+                before = requests_served(cluster)
+                figures = {"1,000 at once, s": all_at_once(cluster, contender)}
+                figures["requests for each"] = (requests_served(cluster) - before) / 1000
+                figures["one, ms"] = 1000 * one_by_one(cluster, contender)
+                yield {f"label mode, {name}: {figure}": value for figure, value in figures.items()}
 
 
 def production():

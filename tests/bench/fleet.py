@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import statistics
 import threading
 import time
 from datetime import datetime
@@ -14,7 +13,7 @@ from websockets.asyncio.client import connect
 from controller.kube.client import KubeClient
 from controller.kube.paths import resource_path
 from controller.sandbox import fission
-from tests.bench.stage import Product, all_at_once, create_all, label_one, stage
+from tests.bench.stage import Product, all_at_once, create_all, label_one, p95, requests_served, stage
 from tests.support.objects import KINDS
 from tests.support.product import Nsdash
 from tests.support.waiting import until
@@ -25,10 +24,6 @@ PAGES = {
     "search": "/namespaces/?q=nt-000",
     "explain": "/api/v1/explain?path=/tenant-00007/items/1",
 }
-
-
-def p95(values):
-    return statistics.quantiles(values, n=20)[-1]
 
 
 def api_metric(cluster, name, *having):
@@ -42,20 +37,6 @@ def api_metric(cluster, name, *having):
 
 def watches(cluster):
     return max(api_metric(cluster, "apiserver_longrunning_requests", 'verb="WATCH"') for _ in range(3))
-
-
-def writes(cluster):
-    """Of the kinds that nsdash writes, and access reviews. The server's own upkeep touches none of them."""
-    kinds = ("serviceaccounts", "rolebindings", "clusterroles", "localsubjectaccessreviews", "subjectaccessreviews")
-    lines = cluster.request("GET", "/metrics")["message"].splitlines()
-    counted = [
-        line
-        for line in lines
-        if line.startswith("apiserver_request_total{") and any(f'resource="{k}"' in line for k in kinds)
-    ]
-    return sum(
-        float(line.split()[-1]) for line in counted if not any(f'verb="{v}"' in line for v in ("GET", "LIST", "WATCH"))
-    )
 
 
 def objects_of(name):
@@ -173,34 +154,40 @@ def peak_memory(app):
 
 
 def idle(cluster, app, seconds=30):
-    process, before = psutil.Process(app.processes["up"].child.pid), writes(cluster)
+    process, before = psutil.Process(app.processes["up"].child.pid), requests_served(cluster)
     return {
         "idle, % of a core": process.cpu_percent(seconds),
-        "idle writes": writes(cluster) - before,
+        "idle writes": requests_served(cluster) - before,
         "peak memory, MB": peak_memory(app),
     }
 
 
-def restart(cluster, product):
-    async def bare_lists():
+def bare_lists(cluster, kinds):
+    """Seconds to list these kinds at once, and parse the answers."""
+
+    async def main():
         async def read(kind):
             path = resource_path(kind.api_version, kind.plural, "fission" if kind.in_fission_namespace else "")
             if not kind.only_with and await client.discovery.resource(kind.api_version, kind.api_kind):
-                async for _ in client.pages(path, {"labelSelector": kind.selector}):
+                async for _ in client.pages(path, {"labelSelector": kind.selector}, names_only=kind.names_only):
                     pass
 
         async with KubeClient(str(cluster.kubeconfig)) as client:
-            await asyncio.gather(*map(read, (each.kind for each in KINDS.values())))
+            await asyncio.gather(*(read(each.kind) for each in kinds))
 
-    before = writes(cluster)
-    product.app.stop()
     started = time.perf_counter()
-    uvloop.run(bare_lists())
-    listed = time.perf_counter()
+    uvloop.run(main())
+    return time.perf_counter() - started
+
+
+def restart(cluster, product):
+    before = requests_served(cluster)
+    product.app.stop()
+    lists, listed = bare_lists(cluster, KINDS.values()), time.perf_counter()
     product.app.start()
-    figures = {"bare lists, s": listed - started, "restart to fresh, s": time.perf_counter() - listed}
+    figures = {"bare lists, s": lists, "restart to fresh, s": time.perf_counter() - listed}
     product.settle()
     return figures | {
-        "restart writes": writes(cluster) - before,
+        "restart writes": requests_served(cluster) - before,
         "peak memory after a restart, MB": peak_memory(product.app),
     }

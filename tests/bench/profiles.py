@@ -4,7 +4,7 @@ import time
 
 from controller.profiles.shipped import definition
 from controller.sandbox.fission import install_crds
-from tests.bench.stage import Product, all_at_once, send_all, stage
+from tests.bench.stage import Product, all_at_once, requests_served, send_all, stage
 from tests.support.product import Nsdash
 from tests.support.profiles import binding, deny_all, limits, profile, quota
 
@@ -75,12 +75,4 @@ def repair(cluster, name):
 
 
 def writes(cluster):
-    """As the API server counts them, for every kind that nsdash can write."""
-    kinds = "resourcequotas limitranges networkpolicies rolebindings serviceaccounts tenantprofiles accessreviews"
-    total = 0
-    for line in cluster.request("GET", "/metrics")["message"].splitlines():
-        if line.startswith("apiserver_request_total{") and any(f'{kind}"' in line for kind in kinds.split()):
-            is_a_write = any(f'verb="{verb}"' in line for verb in ("POST", "PUT", "PATCH", "DELETE"))
-            total += float(line.rpartition(" ")[2]) if is_a_write else 0
-    assert total, "The server's metrics show none of the writes that onboarding made"
-    return total
+    return requests_served(cluster, "resourcequotas", "limitranges", "networkpolicies", "tenantprofiles")

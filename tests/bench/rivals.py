@@ -1,6 +1,6 @@
 """The floor and Kopf: the same API calls as nsdash, with no state. Each prints a name once it is done.
 
-Run as: rivals.py floor|kopf SERVER CERTIFICATE TOKEN
+Run as: rivals.py floor|kopf|label-floor SERVER CERTIFICATE TOKEN
 """
 
 import asyncio
@@ -14,6 +14,15 @@ import uvloop
 KIND, SERVER, CERTIFICATE, TOKEN = sys.argv[1:]
 FETCH = [("get", "", "configmaps"), ("get", "", "secrets"), ("get", "fission.io", "packages")]
 RIGHTS = {"fetcher": [*FETCH, ("get", "", "pods"), ("create", "", "events")], "builder": FETCH}
+PODS = tuple(RIGHTS)
+if KIND == "label-floor":  # The distinct rights of Fission's own services that nsdash proves.
+    WATCHED = {"executor": "environments functions", "buildermgr": "environments packages"}
+    WATCHED["router"] = "httptriggers functions"
+    RIGHTS |= {name: [("watch", "fission.io", each) for each in kinds.split()] for name, kinds in WATCHED.items()}
+    RIGHTS["executor"] += [("create", "apps", "deployments"), ("patch", "", "pods"), ("create", "", "services")]
+    RIGHTS["executor"] += [("create", "autoscaling", "horizontalpodautoscalers")]
+    RIGHTS["buildermgr"] += [("create", "apps", "deployments"), ("update", "fission.io", "packages")]
+    RIGHTS["storagesvc"] = [("list", "fission.io", "packages")]
 
 
 async def onboard(session, slots, name):
@@ -23,9 +32,13 @@ async def onboard(session, slots, name):
         ) as response:
             return await response.json()
 
+    def home(account):
+        return name if account in PODS else "fission"
+
     async def prove(account, verb, group, resource):
         attributes = {"namespace": name, "verb": verb, "group": group, "resource": resource}
-        review = {"spec": {"user": f"system:serviceaccount:{name}:fission-{account}", "resourceAttributes": attributes}}
+        user = f"system:serviceaccount:{home(account)}:fission-{account}"
+        review = {"spec": {"user": user, "resourceAttributes": attributes}}
         pause = 0.01
         while not (await post("/apis/authorization.k8s.io/v1", "localsubjectaccessreviews", review))["status"][
             "allowed"
@@ -37,12 +50,12 @@ async def onboard(session, slots, name):
         return {
             "metadata": {"name": f"nsdash-{account}"},
             "roleRef": {"kind": "ClusterRole", "name": f"nsdash-{account}"},
-            "subjects": [{"kind": "ServiceAccount", "name": f"fission-{account}", "namespace": name}],
+            "subjects": [{"kind": "ServiceAccount", "name": f"fission-{account}", "namespace": home(account)}],
         }
 
     async with slots:
         await asyncio.gather(
-            *(post("/api/v1", "serviceaccounts", {"metadata": {"name": f"fission-{account}"}}) for account in RIGHTS),
+            *(post("/api/v1", "serviceaccounts", {"metadata": {"name": f"fission-{account}"}}) for account in PODS),
             *(post("/apis/rbac.authorization.k8s.io/v1", "rolebindings", binding(account)) for account in RIGHTS),
         )
         await asyncio.gather(*(prove(account, *right) for account, rights in RIGHTS.items() for right in rights))
@@ -80,7 +93,7 @@ async def main():
     tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
     connector, headers = aiohttp.TCPConnector(ssl=tls, limit=33), {"Authorization": f"Bearer {TOKEN}"}
     async with aiohttp.ClientSession(connector=connector, headers=headers, timeout=aiohttp.ClientTimeout()) as session:
-        await (floor if KIND == "floor" else with_kopf)(session, asyncio.Semaphore(48))
+        await (with_kopf if KIND == "kopf" else floor)(session, asyncio.Semaphore(48))
 
 
 uvloop.run(main())

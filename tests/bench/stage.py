@@ -10,12 +10,14 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import psutil
 import psycopg
 import uvloop
 
 from controller.components import manifests
 from controller.kube.client import KubeClient
 from controller.kube.paths import collection_of
+from controller.sandbox import fission
 from controller.sandbox.cluster import Sandbox
 from controller.sandbox.fission import manifest
 
@@ -53,6 +55,28 @@ def stage(count):
         )
         cluster.singles = iter(singles)
         yield cluster
+
+
+def install_the_fork(cluster):
+    fission.install_crds(cluster)
+    for each in fission.control_plane():
+        cluster.create(each)
+
+
+def requests_served(cluster, *resources):
+    """Writes and access reviews, as the API server counts them. Its own upkeep touches none of these kinds."""
+    resources = ("serviceaccounts", "rolebindings", "clusterroles", "accessreviews", *resources)
+    total = 0
+    for line in cluster.request("GET", "/metrics")["message"].splitlines():
+        if line.startswith("apiserver_request_total{") and any(f'{each}"' in line for each in resources):
+            is_a_write = any(f'verb="{verb}"' in line for verb in ("POST", "PUT", "PATCH", "DELETE"))
+            total += float(line.rpartition(" ")[2]) if is_a_write else 0
+    assert total, "The server's metrics show none of the writes that were made"
+    return total
+
+
+def p95(values):
+    return statistics.quantiles(values, n=20)[-1]
 
 
 def label_one(cluster, contender):
@@ -124,6 +148,13 @@ class Product(ExitStack):
             else sqlite3.connect(app.settings["NSDASH_DATA_DIR"] / "nsdash.sqlite3")
         )
         self.callback(self.database.close)
+
+    @property
+    def process(self):
+        return psutil.Process(self.app.processes["up"].child.pid)
+
+    def cpu_seconds(self):
+        return sum(self.process.cpu_times()[:2])
 
     def count(self, where):
         return self.database.execute(f"SELECT count(*) FROM controller_namespace WHERE {where}").fetchone()[0]

@@ -82,6 +82,12 @@ def test_with_the_rights_to_one_namespace_scan_judges_that_and_says_what_it_coul
     assert row["health"] == "unknown"
     assert [each["what"] for each in row["unchecked"]] == ["Fission", "Other namespaces", "Objects"]
 
+    site.bind("ana", "", "developer", "ana", "team-listed")
+    site.make("ClusterRole", "pods", rules=[{"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]}])
+    site.bind("pods", "team-listed", "pods", "ana")
+    until(lambda: site.allowed("team-listed:ana", "list", "pods", "team-listed"))
+    assert "FunctionNotFound" in reasons(run(tmp_path, "scan", "-o", "json", KUBECONFIG=theirs))["shop"][1]
+
 
 def test_check_refuses_an_application_exactly_if_the_api_server_does(site, fission_source):
     for name in fission_source.applications_1_22:

@@ -4,10 +4,10 @@ import re
 from collections import Counter, defaultdict
 from itertools import groupby, pairwise
 
-from tests.support.cluster import LABEL, PROVISIONED
+from tests.support.cluster import LABEL
 
 
-def check(cluster, app, churn):
+def check(cluster, app, churn, provisioned):
     namespaces = {
         item["metadata"]["uid"]: item["metadata"] for item in cluster.request("GET", "/api/v1/namespaces")["items"]
     }
@@ -27,7 +27,7 @@ def check(cluster, app, churn):
     labelled = {uid for uid, metadata in namespaces.items() if metadata["labels"].get(LABEL) == "true"}
     assert labelled <= records.keys(), "A labelled namespace has no record"
     for uid, metadata in namespaces.items():
-        expected = PROVISIONED - theirs[metadata["name"]] if uid in labelled else set()
+        expected = provisioned - theirs[metadata["name"]] if uid in labelled else set()
         assert ours[metadata["name"]] == expected, f"{metadata['name']} has {ours[metadata['name']]}"
     for uid, (name, phase, generation, observed, resynced) in records.items():
         assert phase == ("active" if uid in labelled else "removed"), f"{name} is {phase}"

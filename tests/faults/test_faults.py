@@ -1,17 +1,13 @@
 """One production install lives through every fault in turn, under churn and with a browser left open."""
 
 import json
-import random
 import signal
 import time
-from itertools import groupby
-from operator import itemgetter
 
 import pytest
 
 from controller.kube.client import PAGE_SIZE
-from tests.faults.checker import check, check_notifications
-from tests.faults.churn import Churn
+from tests.faults.world import SETTINGS, World
 from tests.support.browser import chromium, never_reloaded, signed_in_page, visit
 from tests.support.cluster import in_parallel
 from tests.support.production import Production
@@ -25,27 +21,6 @@ NAMES_AND_PHASES = """rows => rows.map(row => [
     row.querySelector("th a").textContent,
     row.querySelector("th + td .badge").lastChild.textContent,
 ])"""
-_CONTENT = itemgetter("title", "message")
-
-
-class World:
-    def __init__(self, cluster, proxy, app, page, receiver, config):
-        self.receiver = receiver
-        self.crashes = 0  # Each may repeat one message, during the fault that has it.
-        self.cluster, self.proxy, self.app, self.page, self.services = cluster, proxy, app, page, app.services
-        self.full = config.getoption("--faults") == "full"
-        self.random = random.Random(config.getoption("--fault-seed"))
-        self.churn = Churn(cluster, app, config.getoption("--fault-seed"))
-
-    def let_changes_happen(self, count=10):
-        goal = self.churn.steps + count
-        until(lambda: self.churn.steps >= goal, 120, "the churn to go on")
-
-    def takeover_from(self, old, event):
-        """Prints the time. The bounds on it are the benchmark's to check."""
-        started = time.monotonic()
-        until(lambda: self.app.leader() not in (old, None), 60, "another leader")
-        print(f"Takeover after {event}: {time.monotonic() - started:.1f} s")
 
 
 @pytest.fixture(scope="module")
@@ -57,10 +32,10 @@ def world(cluster, tmp_path_factory, pytestconfig):
         Production(tmp_path_factory.mktemp("nsdash"), proxy.kubeconfig, services, workers=3) as app,
         chromium() as browser,
     ):
-        app.start(NSDASH_REMOVAL_HOLD=4, NSDASH_NOTIFY_URLS=receiver.url, NSDASH_NOTIFY_AFTER=1)
-        page = signed_in_page(browser, app.url)
-        visit(page, "/namespaces/")
-        world = World(cluster, proxy, app, page, receiver, pytestconfig)
+        app.start(NSDASH_NOTIFY_URLS=receiver.url, **SETTINGS)
+        world = World(cluster, proxy, app, receiver, pytestconfig)
+        world.page = signed_in_page(browser, app.url)
+        visit(world.page, "/namespaces/")
         world.churn.install_profiles()
         yield world
 
@@ -247,12 +222,7 @@ def test_the_cluster_and_the_database_agree_after(world, fault):
         world.let_changes_happen()
         fault(world)
         world.let_changes_happen(5)
-    until(lambda: check(world.cluster, world.app, world.churn), 120, "agreement", every=0.5)
-    world.app.wait_fresh()
-    until(lambda: check_notifications(world.cluster, world.app, world.receiver, world.crashes), 90, every=0.3)
-    world.receiver.messages[:] = [next(same) for _, same in groupby(world.receiver.messages, _CONTENT)]
-    world.crashes = 0
-    assert all(until(lambda name=name: world.app.is_alive(name)) for name in world.app.workers)
+    world.wait_for_agreement()
 
 
 def test_the_browser_left_open_shows_what_the_api_says(world):

@@ -36,6 +36,6 @@ def test_one_slow_browser_neither_holds_others_up_nor_grows_without_bound(settin
             while f'"n{number}"' not in (text := (await quick.get())["text"]):
                 assert json.loads(text)["type"] == "heartbeat"
         assert len(slow._pending) <= signals.MOST_NAMES and slow._more
-        assert slow.channel_name not in layer.channels or layer.channels[slow.channel_name].qsize() <= 1
+        assert len(layer.groups[signals.GROUP]) == 1
 
     asyncio.run(asyncio.wait_for(main(), 60))

@@ -6,6 +6,7 @@ from controller.fission.workloads import FissionService
 from controller.models import Cluster, ClusterObject, Namespace, Notice
 from controller.sandbox import fission
 from nsdash.access.principal import Principal
+from nsdash.api import ahead
 from nsdash.reading import Lens, offboarding
 from tests.support.fleet import Fleet
 from tests.support.objects import event, make
@@ -56,6 +57,7 @@ def found(response):
     [
         ("new", {"relativeurl": "/free"}, []),
         ("t1", {"relativeurl": "/both"}, []),  # It already wins there.
+        ("t1", {"relativeurl": "/both", "methods": ["GET", "PUT"]}, []),
         ("new", {"relativeurl": "/theirs"}, [("error", "RouteConflict", 1)]),
         ("new", {"relativeurl": "/items/7"}, [("error", "RouteShadowed", 1)]),
         ("new", {"relativeurl": "/theirs", "methods": ["PUT"]}, []),
@@ -118,12 +120,30 @@ def test_the_preview_names_the_heir_to_those_who_see_it_and_so_does_the_question
     assert "still lists it" in whole["held"] and "1 Function" in whole["stays"][1]
     assert "hidden" not in preview(as_token("viewer", "mine")).text
     theirs = as_token("viewer").get("/api/v1/namespaces/hidden/offboarding").json()
-    assert not any(each["heirs"] for each in theirs["routes"])
+    assert [each["then"] for each in theirs["routes"] if each["heirs"]] == ["Its requests then go to mine/t1."]
     fleet.set("mine", {})
     form = {"action": "release", "uid": fleet.record("mine").uid}
     assert "go to hidden/t1" in as_user("operator").post("/actions/confirm/", form).text
     limited = as_user("operator", "mine").post("/actions/confirm/", form).text
     assert "go to a trigger in another namespace" in limited and "hidden/" not in limited
+
+
+def test_a_route_that_would_get_nothing_is_no_heir(fleet):
+    fleet.add(fission.trigger("hidden", "first", "/m", "f"))
+    for namespace, name, methods, year in (("mine", "m", ["GET", "POST"], 2022), ("hidden", "last", ["GET"], 2023)):
+        trigger = fission.trigger(namespace, name, "/m", "f", methods=methods)
+        fleet.add(trigger | {"metadata": trigger["metadata"] | {"creationTimestamp": f"{year}-01-01T00:00:00Z"}})
+    routes = offboarding.routes_of(Lens(Principal("ana", "viewer")), fleet.record("mine"))
+    assert [each["heirs"] for each in routes if each["path"] == "/m"] == [[]]
+
+
+def test_rule_22_one_caller_cannot_take_every_turn(as_token, monkeypatch):
+    huge = fission.environment("mine", "huge", poolsize=10**30)
+    assert found(check(as_token("viewer"), huge)) == [("error", "InvalidObject", 1)]
+    monkeypatch.setattr(ahead, "_at_work", ["token:ci"] * ahead.AT_ONCE_FOR_ONE)
+    assert check(as_token("viewer"), huge).status_code == 429
+    monkeypatch.setattr(ahead, "_at_work", ["token:other"] * ahead.AT_ONCE_FOR_ONE)
+    assert check(as_token("viewer"), huge).status_code == 200
 
 
 def test_routes_that_take_too_long_to_compare_are_not_said_to_have_no_heir(fleet):

@@ -15,14 +15,15 @@ from tests.support.product import COMMAND, Nsdash
 class SmallDisk:
     """A tmpfs in a user and mount namespace of its own, so it needs no root and leaves no mount behind."""
 
-    def __init__(self, path):
+    def __init__(self, path, size="16m", **as_user):
         path.mkdir()
         self.path = path
-        script = 'mount -t tmpfs -o size=16m tmpfs "$0" && echo mounted && read line'
+        script = f'mount -t tmpfs -o size={size} tmpfs "$0" && echo mounted && read line'
         self._holder = subprocess.Popen(
             ["unshare", "--map-root-user", "--mount", "sh", "-c", script, path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            **as_user,
         )
         assert self._holder.stdout.readline() == b"mounted\n", "This needs unprivileged user namespaces."
         self.enter = ["nsenter", f"--target={self._holder.pid}", "--user", "--mount", "--preserve-credentials"]
@@ -36,7 +37,7 @@ class SmallDisk:
 
     def fill(self):
         with (self.from_outside / "filler").open("ab", buffering=0) as file, pytest.raises(OSError) as raised:
-            for _ in range(1000):
+            for _ in range(10_000):
                 file.write(bytes(65536))
         assert raised.value.errno == errno.ENOSPC
 

@@ -22,6 +22,9 @@ class Production(Nsdash):
             self.token = created.stdout.strip()
         for name in self.workers:
             self.start_worker(name)
+        self.start_web()
+
+    def start_web(self):
         # The web side must need no cluster credentials.
         self.spawn(
             "web",

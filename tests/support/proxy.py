@@ -14,14 +14,15 @@ class Proxy(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, cluster):
+    def __init__(self, cluster, token=""):
         super().__init__(("127.0.0.1", 0), _Forwarder)
         self.cluster, self.tls = cluster, cluster.tls()
         self.kubeconfig = cluster.write_kubeconfig(
-            f"proxy-{self.server_port}", cluster.token, f"http://127.0.0.1:{self.server_port}"
+            f"proxy-{self.server_port}", token or cluster.token, f"http://127.0.0.1:{self.server_port}"
         )
         self.fault = lambda method, path: None
         self.seen = []  # Time, method, path and fault.
+        self.injected = []
         self.open_watches = set()
         self.silenced = set()
 
@@ -46,7 +47,7 @@ class Proxy(ThreadingHTTPServer):
                 watch.connection.shutdown(2)
 
     def faults_served(self):
-        return sum(1 for *_, fault in self.seen if fault)
+        return len(self.injected)
 
 
 class _Forwarder(BaseHTTPRequestHandler):
@@ -58,6 +59,7 @@ class _Forwarder(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         fault = self.server.fault(self.command, self.path)
         self.server.seen.append((time.monotonic(), self.command, self.path, fault))
+        self.server.injected += [fault] if fault else []
         if isinstance(fault, int):
             self.answer(
                 fault,

@@ -16,12 +16,14 @@ from redis.retry import Retry
 
 from controller.sandbox import programs
 from controller.sandbox.processes import Process, free_port
+from tests.support.disk import SmallDisk
 
 SERVICES = programs.Bundle("services-1", ("postgresql=18", "valkey-server"))
 
 
 class Services:
-    def __init__(self) -> None:
+    def __init__(self, *, on_a_small_disk: bool = False) -> None:
+        """With `on_a_small_disk`, each database is on `disk`, which can be filled. The write-ahead log is not."""
         # PostgreSQL refuses root, and the account that it runs as then cannot read root's home.
         other = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
         self.programs = programs.fetch(SERVICES, Path("/var/cache/nsdash") if other else None) / "bin"
@@ -51,6 +53,7 @@ class Services:
             **self._as,
         )
         self._databases = 0
+        self.disk = SmallDisk(self.folder / "small", "128m", **self._as | {"env": None}) if on_a_small_disk else None
 
     def __enter__(self) -> "Services":
         try:
@@ -70,6 +73,8 @@ class Services:
             )
             self.start_postgres()
             self.start_valkey()
+            if self.disk:
+                self._sql(f"CREATE TABLESPACE small LOCATION '{self.disk.from_outside}'")
         except BaseException:
             self.__exit__()
             raise
@@ -78,6 +83,8 @@ class Services:
     def __exit__(self, *_: object) -> None:
         self.valkey.stop()
         self.postgres.stop(signal.SIGINT)
+        if self.disk:
+            self.disk.__exit__()
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def start_postgres(self) -> None:
@@ -92,7 +99,7 @@ class Services:
         """The settings of a new, empty install."""
         self._databases += 1
         name = f"nsdash{self._databases}"
-        self.run("psql", "-d", self._url("postgres"), "-c", f"CREATE DATABASE {name}")
+        self._sql(f"CREATE DATABASE {name}" + (" TABLESPACE small" if self.disk else ""))
         return {
             "DATABASE_URL": self._url(name),
             "REDIS_URL": f"redis://:{self._password}@127.0.0.1:{self._valkey_port}/{self._databases % 16}",
@@ -104,6 +111,9 @@ class Services:
         return subprocess.run(
             [self.programs / program, *arguments], check=check, capture_output=True, text=True, **self._as
         )
+
+    def _sql(self, statement: str) -> None:
+        self.run("psql", "-d", self._url("postgres"), "-c", statement)
 
     def _url(self, database: str) -> str:
         return f"postgres://nsdash:{self._password}@127.0.0.1:{self._port}/{database}"

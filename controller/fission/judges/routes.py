@@ -6,9 +6,12 @@ from controller.fission.install import Install
 from controller.fission.judges.ingresses import judge_ingress
 from controller.fission.judges.readiness import FIRST_MOMENT, JUST_AFTER
 from controller.fission.judges.wording import may_not_read
-from controller.fission.objects import HTTPTrigger
+from controller.fission.needs import FunctionAlias, FunctionVersion
+from controller.fission.objects import Function, HTTPTrigger
 from controller.fission.routes.limits import IN_WORDS, MOST_ROUTES
+from controller.fission.routes.reading import Reading, Routed, read
 from controller.fission.routes.rows import RouteRow
+from controller.fission.routes.targets import Targets
 from controller.fission.view import TenantView
 
 
@@ -29,6 +32,14 @@ def judge_routes(view: TenantView) -> Result:
     findings += [finding for each in with_ingress if (finding := judge_ingress(view, each))]
     waits = [each.created + FIRST_MOMENT - view.now for each in with_ingress]
     return Result(findings, message, recheck_in=soonest(wait + JUST_AFTER for wait in waits if wait > 0))
+
+
+def read_routes(view: TenantView, routed: Routed) -> list[Reading]:
+    """For a caller that builds a table of its own."""
+    versions = None if view.unreadable(FunctionVersion) else view.all(FunctionVersion)
+    aliases = None if view.unreadable(FunctionAlias) else view.all(FunctionAlias)
+    targets = Targets(view.objects.stored(Function.kind.name, view.name), versions, aliases)
+    return list(read(view.all(HTTPTrigger), targets, view.install, routed, {}))
 
 
 def finding_of(route: RouteRow, install: Install) -> Finding:

@@ -74,11 +74,10 @@ class RouteIndex:
     def losses_to(self, winner: Entry) -> Iterator[tuple[Entry, Loss]]:
         """Each entry that it takes requests from, even one that loses more to a third."""
         own = self._group(winner)
-        if winner not in own.leaders():
-            return
+        leads_in = {method for method, entries in own.by_method.items() if entries[0] is winner}
         for group in self._overlapping(winner, winners=False):
             for entry in group.members():
-                if loss := _loss(entry, winner):
+                if not leads_in.isdisjoint(entry.trigger.methods) and (loss := _loss(entry, winner)):
                     yield entry, Loss(CONFLICT, winner) if group is own else loss
 
     def remove(self, entry: Entry) -> set[Entry]:

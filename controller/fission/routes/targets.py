@@ -3,8 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from controller.fission.needs import FunctionAlias, FunctionVersion
-from controller.fission.objects import Function, HTTPTrigger
-from controller.fission.view import TenantView
+from controller.fission.objects import HTTPTrigger
 
 
 class Targets:
@@ -18,12 +17,6 @@ class Targets:
         self.functions = functions
         self._versions = None if versions is None else {(each.function, each.name) for each in versions}
         self._aliases = None if aliases is None else {(each.function, each.name): each.versions for each in aliases}
-
-    @classmethod
-    def of(cls, view: TenantView) -> "Targets":
-        versions = None if view.unreadable(FunctionVersion) else view.all(FunctionVersion)
-        aliases = None if view.unreadable(FunctionAlias) else view.all(FunctionAlias)
-        return cls(view.objects.stored(Function.kind.name, view.name), versions, aliases)
 
     def missing_version(self, trigger: HTTPTrigger) -> str:
         """In words, the alias or version that it names and that does not exist. Otherwise ""."""

@@ -73,13 +73,26 @@ def test_a_refused_object_is_one_finding_and_its_fix_is_in_the_file():
 
 
 def test_namespaces_are_filled_in_or_moved_as_fission_would_and_a_stray_is_left_out():
-    assert found(application("")) == found(application("default")) == []
+    assert found([*application(""), CONFIG]) == found(application("default")) == []
+    assert found(application("")) == [("InvalidReference", 2), ("InvalidReference", 3)]  # Under kubectl.
+    assert found([*application("default"), fission.manifest("v1", "ConfigMap", "c", "monitoring")]) == []
+    nowhere = predicted([application("b")[0], application("c")[0]]).findings
+    assert [each.finding.severity for each in nowhere] == ["error"] * 2
     assert "name the namespace default" in predicted(application("default")).unchecked[0].message
-    assert found([*application("")[:3], application("default")[3]]) == [("InvalidReference", 4)]
+    assert found([*application("")[:3], application("default")[3], CONFIG]) == [("InvalidReference", 4)]
     assert found([*application("default")[:1], *application()[1:]]) == [
         ("InvalidReference", 1),
         ("EnvironmentNotFound", 3),
     ]
+
+
+def test_what_only_kubectl_is_refused_for_and_what_the_webhook_refuses():
+    manifests = application(prefix="/t")
+    del manifests[3]["spec"]["relativeurl"]
+    assert found(manifests) == [("InvalidObject", 4)]
+    assert found(manifests, "1.22.0") == found([*manifests, CONFIG]) == []
+    manifests[2]["spec"]["secrets"] = [{"name": "s", "namespace": "b"}]
+    assert found(manifests[:3], "") == [("InvalidReference", 3)]
 
 
 def test_repeats_and_uploads_are_checked_in_a_spec_folder():
