@@ -37,8 +37,9 @@ class ProfileStatuses:
     def __init__(self, config: Config, client: "KubeClient", loop: asyncio.AbstractEventLoop) -> None:
         self._config, self._client, self._loop = config, client, loop
         self._written: dict[str, Status] = {}  # By the profile's UID, less the time of its condition.
+        self._counted: dict[str, tuple[str, Status]] = {}
         self._writing: Future[None] | None = None
-        self._not_before = self._next = self._busy_until = 0.0
+        self._not_before = self._next = self._busy_until = self._doubted_at = 0.0
         self._failing = False
 
     def note_activity(self) -> None:
@@ -54,10 +55,13 @@ class ProfileStatuses:
         # One more count follows the last busy one, so that no answer comes too late to be seen.
         self._next = self._not_before if started < self._busy_until else started + self._config.reconcile_interval
         statuses = {each.profile.uid: (each.name, status_of(each)) for each in found if each.profile}
-        self._written = {uid: status for uid, status in self._written.items() if uid in statuses}
+        if statuses != self._counted:
+            self._counted = statuses
+            signals.tell_browsers()
+        if started >= self._doubted_at:  # No watch shows a status, and a leader that was frozen may write an old one.
+            self._written, self._doubted_at = {}, started + self._config.reconcile_interval
         changed = {uid: named for uid, named in statuses.items() if self._written.get(uid) != named[1]}
         if changed and not (self._config.observe or Cluster.load().paused):
-            signals.tell_browsers()
             self._writing = asyncio.run_coroutine_threadsafe(self._write(changed, now), self._loop)
 
     def stop(self) -> None:
@@ -66,6 +70,7 @@ class ProfileStatuses:
 
     async def _write(self, changed: dict[str, tuple[str, Status]], now: datetime) -> None:
         for uid, (name, status) in changed.items():
+            self._written.pop(uid, None)  # A write whose answer is lost may have been made all the same.
             try:
                 await self._write_one(uid, name, status, now)
                 self._written[uid], self._failing = status, False

@@ -25,3 +25,7 @@ def test_rule_13_a_converged_fleet_makes_no_write_or_review_also_across_a_restar
     nsdash.restart()
     assert settle() == before
     assert nsdash.get("/plan")["items"] == []
+
+    # As a write leaves it whose answer was lost, or that a leader sent before it was frozen.
+    cluster.set_status("TenantProfile", "all", matched=1)
+    until(lambda: cluster.get("TenantProfile", "all")["status"]["matched"] == COUNT)

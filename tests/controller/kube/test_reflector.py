@@ -12,6 +12,7 @@ import yaml
 from controller.kube import client
 from controller.kube import reflector as watch
 from controller.kube.client import KubeClient
+from controller.kube.errors import ApiError, ServerDown
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.reflector import ListEvent, Reflector
 from tests.support.cluster import in_parallel
@@ -143,3 +144,11 @@ def test_410_after_a_restart_and_a_compaction_leads_to_a_new_list(cluster, proxy
         proxy.fault = lambda *_: None
         until(lambda: seen.names == {"new"})
         assert seen.lists == 2
+
+
+def test_a_refused_connection_leads_to_a_new_list_since_the_server_may_come_back_restored():
+    reflector = Reflector(None, ConfigMap, None)
+    for error, resumes in ((ApiError(0, "", "timed out"), True), (ServerDown(0, "", "refused"), False)):
+        reflector._version = "7"
+        reflector._failed(error)
+        assert bool(reflector._version) == resumes

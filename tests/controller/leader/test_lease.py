@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from django.utils import timezone
 
@@ -33,4 +35,15 @@ def test_liveness_depends_on_finished_work():
     assert "finished none" in runtime.stuck()
     runtime._elector.stepped_at -= worker.STUCK_AFTER + 1
     assert "loop has stopped" in runtime.stuck()
+    runtime._dispatcher.stop()
+
+
+def test_liveness_fails_while_the_event_loop_is_blocked():
+    runtime = worker.Runtime(Config())
+    runtime._looped_at -= worker.STUCK_AFTER + 1
+    runtime._elector.failed_at -= worker.STUCK_AFTER + 1
+    runtime._take_stock()  # The leader's thread goes on, and the loop does not run.
+    assert "loop has stopped" in runtime.stuck()
+    runtime._loop.run_until_complete(asyncio.sleep(0))
+    assert not runtime.stuck()
     runtime._dispatcher.stop()

@@ -62,3 +62,12 @@ def test_a_fork_that_is_only_guessed_is_unchecked():
         return [each.what for each in judge_tenancy(seen, []).unchecked]
 
     assert (unchecked(Config()), unchecked(Config(fission_mode=Mode.LABEL))) == (["Fission's mode"], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "ours", "reasons"),
+    [("default", "", ["RemapMismatch"]), ("default", "other", ["RemapMismatch"]), ("default", "fn", []), ("a", "", [])],
+)
+def test_default_is_broken_where_fission_runs_its_pods_elsewhere_than_nsdash_expects(name, ours, reasons):
+    seen = view(name=name, config=Config(function_namespace=ours), install={"function_namespace": "fn"})
+    assert [each.reason for each in judge_tenancy(seen, []).findings] == reasons

@@ -1,0 +1,42 @@
+"""Many open pages share their renderings, and nothing else."""
+
+import re
+
+import pytest
+
+from nsdash.live import crowd
+from nsdash.live.hub import hub
+
+LIVE = {"HX-Request": "true"}
+
+
+@pytest.fixture
+def crowded(monkeypatch, as_user):
+    monkeypatch.setattr(crowd, "crowd", crowd.Crowd())
+    monkeypatch.setattr(crowd, "SHARED_FOR", 600)
+    monkeypatch.setattr(hub, "listeners", set(range(100)))
+    assert crowd.crowd.delay() == 0  # Sockets alone are no pages.
+    client = as_user("viewer")
+    for _ in range(crowd.FEW + 1):
+        client.get("/routes/", headers=LIVE)
+    return crowd.crowd
+
+
+def test_a_hint_waits_for_as_long_as_a_rendering_is_shared(crowded, fleet, as_user):
+    first, second = as_user("operator"), as_user("operator")
+    assert "newcomer" not in first.get("/namespaces/", headers=LIVE).text
+    fleet.set("newcomer")
+    assert "newcomer" not in second.get("/namespaces/", headers=LIVE).text
+    assert "newcomer" in second.get("/namespaces/").text
+    assert crowded.delay() >= crowd.SHARED_FOR
+
+
+def test_nobody_gets_a_rendering_that_was_made_for_other_rights_or_another_token(crowded, as_user):
+    assert "hidden-tenant" in as_user("operator").get("/namespaces/", headers=LIVE).text
+    assert "hidden-tenant" not in as_user("operator", "mine").get("/namespaces/", headers=LIVE).text
+    assert "csrfmiddlewaretoken" not in as_user("viewer").get("/namespaces/", headers=LIVE).text
+    other = as_user("operator")
+    other.handler.enforce_csrf_checks = True
+    token = re.search(r'csrfmiddlewaretoken" value="(\w+)', other.get("/namespaces/", headers=LIVE).text)[1]
+    form = {"action": "resync", "everything": "yes", "csrfmiddlewaretoken": token}
+    assert other.post("/actions/", form).status_code == 302
