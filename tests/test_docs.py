@@ -63,3 +63,15 @@ def test_the_architecture_page_lists_every_rule_that_a_test_cites():
 def test_the_example_in_the_components_page_is_the_one_that_is_run():
     [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/components.md").read_text(), re.DOTALL)
     assert example in (ROOT / "docs/examples/timers.py").read_text()
+
+
+def test_every_link_between_pages_leads_to_a_page_and_a_heading():
+    dead = []
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor and target.exists() else ()
+            anchors = {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+            if not target.exists() or (anchor and anchor not in anchors):
+                dead.append(f"{page.name}: {path}#{anchor}")
+    assert dead == []

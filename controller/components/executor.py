@@ -34,3 +34,6 @@ class NewDeploy(ExecutorPart):
 class Container(ExecutorPart):
     name, executor = "executor.container", Executor.CONTAINER
     needs = ("watch functions.fission.io", "create deployments.apps", "create services")
+
+
+EXECUTORS = (PoolManager.name, NewDeploy.name, Container.name)

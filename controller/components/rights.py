@@ -20,7 +20,7 @@ READING = ("get", "list", "watch")
 TO_WRITE = ("get", "create", "patch", "delete")  # What `ensure` and `remove` send.
 TO_WATCH = ("list", "watch")
 
-# What the built-in components write. docs/operations.md says what each is for.
+# What the built-in components write. docs/permissions.md says what each is for.
 _WRITING = [
     rule("fission.io", "fissiontenants", "create delete"),
     rule("", "serviceaccounts", "create"),  # Kubernetes cannot limit `create` by name.

@@ -6,7 +6,7 @@ accepted for now, but not kept, and the review is made again once that moment ha
 """
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -102,19 +102,26 @@ class Prover:
             account = self._workspace.all(ServiceAccount, namespace).get(name)
             facts.append(account.uid if account else None)
         roles, grants = self._workspace.all(ClusterRole, ""), set()
-        for binding in self._bindings(accesses):
-            if any((subject.namespace, subject.name) in accounts for subject in binding.subjects):
-                role = roles.get(binding.role_ref.name)
-                subjects = binding.whole_fields()["subjects"]
-                grant = digest([binding.namespace, binding.role_ref.name, subjects, role.rules if role else None])
-                facts.append([binding.uid, grant])
-                grants.add(grant[:8])
+        for binding in self._bindings(accesses, accounts):
+            role = roles.get(binding.role_ref.name)
+            subjects = binding.whole_fields()["subjects"]
+            grant = digest([binding.namespace, binding.role_ref.name, subjects, role.rules if role else None])
+            facts.append([binding.uid, grant])
+            grants.add(grant[:8])
         return Proof(digest(facts), frozenset(grants))
 
-    def _bindings(self, accesses: Sequence[Access]) -> Iterator[Binding]:
-        for namespace in sorted({access.namespace for access in accesses}):
-            yield from sorted(self._workspace.all(RoleBinding, namespace).values(), key=lambda each: each.name)
-        yield from sorted(self._workspace.all(ClusterRoleBinding, "").values(), key=lambda each: each.name)
+    def _bindings(self, accesses: Sequence[Access], accounts: set[tuple[str, str]]) -> Iterator[Binding]:
+        """Those that name one of these accounts."""
+        namespaces = sorted({access.namespace for access in accesses})
+        scopes: list[Mapping[str, Binding]] = [self._workspace.all(RoleBinding, each) for each in namespaces]
+        for named in (*scopes, self._workspace.all(ClusterRoleBinding, "")):
+            naming = {
+                name
+                for name, binding in named.items()
+                for subject in binding.subjects
+                if (subject.namespace, subject.name) in accounts
+            }
+            yield from (named[name] for name in sorted(naming))
 
     async def _review(self, accesses: Sequence[Access], fix: Remedy) -> None:
         denied, pause, waited = list(accesses), FIRST_PAUSE, 0.0

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import lru_cache
 
 from controller.basics.text import storable
 from controller.contract.failures import Failure
@@ -13,10 +14,6 @@ from controller.kube.paths import Manifest, group_of
 def invalid_manifest(message: str, title: str = "") -> Failure:
     fix = Fix("Correct the component's `objects`.")
     return Failure(FailureReason.INVALID_MANIFEST, message, fix=fix, object=title)
-
-
-def _is_plain(part: object) -> bool:
-    return isinstance(part, str) and part.isprintable() and len(part) <= LONGEST_NAME
 
 
 @dataclass(frozen=True, order=True)
@@ -41,13 +38,20 @@ class Address:
             parts = [manifest["apiVersion"], manifest["kind"], metadata.get("namespace") or "", metadata["name"]]
         except (KeyError, TypeError, AttributeError):
             parts = [None]
-        if not all(map(_is_plain, parts)) or not (parts[0] and parts[1] and parts[3]):
-            raise invalid_manifest("One of its objects is not a dict with apiVersion, kind and metadata.name as text.")
-        return cls.at(*map(storable, parts))
+        if address := _checked(*parts) if all(isinstance(part, str) for part in parts) else None:
+            return address
+        raise invalid_manifest("One of its objects is not a dict with apiVersion, kind and metadata.name as text.")
 
     @property
     def title(self) -> str:
         return f"{self.kind}/{self.name}"
+
+
+@lru_cache(2048)  # A round asks for each of its addresses several times.
+def _checked(api_version: str, kind: str, namespace: str, name: str) -> Address | None:
+    parts = (api_version, kind, namespace, name)
+    are_plain = all(part.isprintable() and len(part) <= LONGEST_NAME for part in parts)
+    return Address.at(*map(storable, parts)) if are_plain and api_version and kind and name else None
 
 
 class Action(StrEnum):

@@ -5,7 +5,6 @@ without failing. It raises anything else or runs out of time, and fails. Or the 
 which says nothing about this tenant, so what the component last said stands until it can be asked again.
 """
 
-import asyncio
 import inspect
 import logging
 from collections.abc import Collection, Sequence
@@ -37,16 +36,16 @@ async def attempt(
 ) -> Outcome:
     context = Context(workspace, component, job.memory(component.name), others)
     seconds = job.snapshot.config.component_timeout
-    deadline, overall = Deadline(seconds), asyncio.timeout(seconds + LONGEST_ATTEMPT)
+    deadline = Deadline(seconds, at_most=seconds + LONGEST_ATTEMPT)
     try:
-        async with overall, deadline.running():
+        async with deadline:
             result = await _call(component, job, context, threads)
         outcome = _succeeded(result, context, job, job.state(component.name))
     except Exception as error:
         cause = error
         if deadline.expired:
             cause = Failure(FailureReason.TIMEOUT, f"It did not answer within {seconds:g} s.")
-        elif overall.expired():
+        elif deadline.overran:
             cause = ApiError(0, WaitReason.API_UNREACHABLE, "The API server is too slow for it to finish.")
         outcome = _raised(cause, component.name, job)
         if not outcome.learnt_nothing:  # Such as the fight that is why its access cannot be proved.

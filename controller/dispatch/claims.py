@@ -35,7 +35,7 @@ def claim(config: Config, now: datetime) -> list[Job]:
         if len(records) == BATCH:
             signals.wake_workers()
     narrow = {
-        record.uid: started.due_part
+        record.uid: started.due_parts
         for record, started in zip(records, rounds, strict=True)
         if is_narrow(record, started, _read_only(record, cluster, config))
     }

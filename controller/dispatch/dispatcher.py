@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 PATIENCE = 0.7  # How long quick components wait for a slow one, to be stored in one write.
+MOST_PATIENCE = 8  # Times that, while requests queue. A claim must outlast it.
 LINGER = 0.2  # How long an answer waits for those of other namespaces, if any are under way.
 STORE_TRIES = 5
 RENEW_EVERY = 4
@@ -100,12 +101,22 @@ class Dispatcher:
         }
         # One that failed last time may well be slow again, and waiting would hold up other namespaces.
         if expected := [task for name, task in tasks.items() if job.state(name) != State.FAILED]:
-            await asyncio.wait(expected, timeout=PATIENCE)
+            await self._wait_for(expected)
         running = [name for name, task in tasks.items() if not task.done()]
         self._put(Answer(job, {name: _outcome(task) for name, task in tasks.items() if task.done()}, running))
         for name in running:
             self._stragglers[tasks[name]] = (job.record.uid, job.round.token)
             tasks[name].add_done_callback(partial(self._answer_late, job, name))
+
+    async def _wait_for(self, attempts: list[asyncio.Task[Outcome]]) -> None:
+        """In a burst, an attempt is slow only because its requests wait their turn.
+
+        Giving up on it then would gain nothing, and would cost another transaction for each late answer.
+        """
+        for _ in range(MOST_PATIENCE):
+            _, running = await asyncio.wait(attempts, timeout=PATIENCE)
+            if not (running and self._client.is_queueing):
+                return
 
     def _answer_late(self, job: Job, name: str, task: asyncio.Task[Outcome]) -> None:
         del self._stragglers[task]

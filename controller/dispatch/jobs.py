@@ -45,7 +45,7 @@ class Job:
 
     @property
     def is_narrow(self) -> bool:
-        """It is for one component, so `statuses` lacks the others that are at rest."""
+        """It is for some components only, so `statuses` lacks the others that are at rest."""
         return is_narrow(self.record, self.round, self.read_only)
 
     @property
@@ -58,7 +58,7 @@ class Job:
             return [
                 component
                 for name, component in components.items()
-                if (name in self.statuses or name == self.round.due_part or not self.is_narrow)
+                if (name in self.statuses or name in self.round.due_parts or not self.is_narrow)
                 and queue.is_due(self.statuses.get(name), now, asked=self.round.concerns(name) or bool(self.read_only))
             ]
         if not self.may_remove or self.snapshot.config.removal_strategy == Strategy.TRACK_ONLY:

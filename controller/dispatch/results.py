@@ -53,8 +53,7 @@ def _note_written_kinds(answers: Sequence[Answer]) -> None:
 class _Batch:
     def __init__(self, jobs: Sequence[Job], components: Collection[str], config: Config, now: datetime) -> None:
         self.records = {record.uid: record for record in Namespace.objects.filter(uid__in={j.record.uid for j in jobs})}
-        whole = {job.record.uid for job in jobs if not (job.is_narrow and job.statuses.keys() == {job.round.due_part})}
-        self._narrow = {job.record.uid: job.round.due_part for job in jobs if job.record.uid not in whole}
+        self._narrow = _narrow(jobs)
         self._statuses = records.load_statuses(self.records.values(), self._narrow)
         self._before = {status.pk: _stored_fields(status) for status in self._all_statuses()}
         self._components, self._config, self._now = components, config, now
@@ -81,7 +80,7 @@ class _Batch:
             if answer.late and (not current or queue.is_outdated(record, job.round)):
                 queue.owe(record, statuses[name], self._now)
         if current and job.purpose == Purpose.ATTACH:
-            if not answer.late:
+            if not (answer.late or job.is_narrow):
                 record.served = job.snapshot.served
                 record.depends_on = as_bits(dependencies.of_tenant(job.snapshot))
             self._settle_attached(record, outcomes)
@@ -188,6 +187,17 @@ class _Batch:
         record.health = _worst({status.severity for status in statuses.values()}) or Health.UNKNOWN
         if any(outcome.state == State.REMOVED for outcome in outcomes.values()):
             queue.continue_now(record, self._now)
+
+
+def _narrow(jobs: Sequence[Job]) -> dict[str, set[str]]:
+    """By UID, the components that may have answered, where no other status need be loaded or made."""
+    narrow: defaultdict[str, set[str]] = defaultdict(set)
+    whole = set()
+    for job in jobs:
+        narrow[job.record.uid].update(job.statuses)
+        if not (job.is_narrow and job.statuses.keys() >= set(job.round.due_parts)):
+            whole.add(job.record.uid)
+    return {uid: names for uid, names in narrow.items() if uid not in whole}
 
 
 def _is_current(job: Job, record: Namespace) -> bool:

@@ -84,6 +84,11 @@ class KubeClient:
         return self._credentials.server if self._credentials else ""
 
     @property
+    def is_queueing(self) -> bool:
+        """Requests are waiting for their turn."""
+        return self._requests > self._concurrency
+
+    @property
     def congested(self) -> bool:
         """More work now would only wait here, with its deadline running."""
         return self._requests > 4 * self._concurrency or time.monotonic() < self._quiet_until

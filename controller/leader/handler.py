@@ -11,12 +11,14 @@ from datetime import datetime
 
 from django.db.models import Exists, Q
 
+from controller.components.executor import EXECUTORS
 from controller.config import Config
 from controller.database import signals
 from controller.database.db import Transaction, chunks
 from controller.fission.needs import FunctionAlias, FunctionVersion, RouterIngress
 from controller.fission.objects import FissionTenant, Function, HTTPTrigger, Package
 from controller.fission.routes.reading import Routed
+from controller.fission.workloads import Deployment, Pod, Service
 from controller.kube.kinds import Availability, foreign_in
 from controller.kube.objects import ClusterRole, KubeNamespace, Owned, RoleBinding, ServiceAccount
 from controller.kube.reflector import Event, ListEvent
@@ -41,6 +43,7 @@ ROUTED_AT_ONCE = 100
 _ROUTING = {
     each.kind.name for each in (KubeNamespace, HTTPTrigger, Function, FunctionAlias, FunctionVersion, FissionTenant)
 }
+_WORKLOADS = {each.kind.name for each in (Deployment, Service, Pod)}
 _WRITTEN = {each.kind.name for each in (ServiceAccount, RoleBinding, ClusterRole, FissionTenant)}
 
 
@@ -208,6 +211,9 @@ class EventHandler:
         Where nsdash may not write, such an object is no echo: a person has put it back.
         """
         deltas = [delta for delta in deltas if not self._echoes.take(delta)]
+        if not self.config.components:  # A user's component need not say what it reads.
+            self._make_executors_due({delta.namespace for delta in deltas if delta.kind in _WORKLOADS}, now, priority)
+            deltas = [delta for delta in deltas if delta.kind not in _WORKLOADS]
         changed = self._tenants_in({delta.namespace for delta in deltas if not delta.is_echo})
         if ingresses := {delta.name for delta in deltas if delta.kind == RouterIngress.kind.name}:
             changed.update(self.cache.namespaces_with(HTTPTrigger, ingresses))
@@ -215,6 +221,11 @@ class EventHandler:
         if echoed := self._tenants_in({delta.namespace for delta in deltas}) - changed:
             all_blocked = Exists(Cluster.objects.filter(Q(paused=True) | Q(observe=True)))
             self.make_due(echoed, now, priority, Q(paused=True) | Q(phase=Phase.LEAVING) | Q(all_blocked))
+
+    def _make_executors_due(self, homes: set[str], now: datetime, priority: Priority) -> None:
+        """Workloads change far more often than anything else, and no other component looks at them."""
+        for chunk in chunks(self._tenants_in(homes) & self.namespaces.managed):
+            records.request_parts(Namespace.objects.filter(name__in=chunk, phase__in=MANAGED), EXECUTORS, now, priority)
 
     def _has_no_one_tenant(self, delta: Delta) -> bool:
         """A component's object outside every tenant was edited or deleted, and any of them may want it."""

@@ -107,6 +107,7 @@ class Manager:
         if self._handler.synced:
             self._follow_the_clock(now, fresh=in_contact and not problem)
         if self._housekeeping.due() or self._more_to_prune:
+            self._reconciler.requeue_passed_over(now)
             self._more_to_prune = self._reconciler.prune_history(now)
         problem = problem or self._why_work_waits(now)
         news = (problem, self._handler.synced) != (self._reported_problem, self._reported_synced)

@@ -6,8 +6,9 @@ from controller.database import signals
 from controller.dispatch import claims
 from controller.leader.handler import EventHandler
 from controller.lifecycle import actions, phases, records
-from controller.models import Cluster, Event, FormerRoute, Namespace, Notification, Phase
+from controller.models import Cluster, Event, FormerRoute, Namespace, Notification, Phase, Priority
 from controller.models.history import CONTROLLER
+from controller.models.states import MANAGED
 
 STALLED_AFTER = timedelta(seconds=20)
 BATCH = 500
@@ -57,6 +58,13 @@ class Reconciler:
                 actions.resume(ended, CONTROLLER, "The pause expired.")
             if Cluster.objects.filter(paused_until__lte=now).exists():
                 actions.resume_all(CONTROLLER, "The pause expired.")
+
+    def requeue_passed_over(self, now: datetime) -> None:
+        """In a rolling upgrade, a worker of the first release may claim work for some components, and run none."""
+        passed_over = Namespace.objects.filter(due_at=None, claim="", phase__in=MANAGED).exclude(due_part="")
+        if passed_over.exists():
+            with self._handler.transaction():
+                records.request_all(passed_over, now, Priority.FLEET)
 
     def prune_history(self, now: datetime) -> bool:
         """Delete one batch of what has expired. True if there may be more."""

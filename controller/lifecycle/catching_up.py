@@ -1,6 +1,12 @@
-"""Tells when the workers have judged all that was due at the moment that nsdash became fresh."""
+"""Tells when the workers have judged all that was due at the moment that nsdash became fresh.
+
+It notes which namespaces had work then, and strikes each off once it is seen with none. Their due times cannot tell
+this, because every further request replaces them.
+"""
 
 from datetime import datetime, timedelta
+
+from django.db.models import BooleanField, ExpressionWrapper, Q
 
 from controller.lifecycle.queue import CLAIM_LASTS
 from controller.models import ComponentStatus, Namespace
@@ -11,24 +17,35 @@ LONGEST = timedelta(minutes=5)  # Urgent work can keep a sweep waiting.
 class CatchingUp:
     def __init__(self) -> None:
         self._fresh_since: datetime | None = None
-        self._claimed_by: datetime | None = None  # When the last of that work had been claimed.
+        self._awaited: set[str] = set()
+        self._queued_at: datetime | None = None  # When one of those was last seen waiting for a round, or in one.
         self._is_over = False
 
     def is_over(self, now: datetime, *, fresh: bool) -> bool:
         """Call it as time passes."""
         if not fresh:
-            self._fresh_since, self._claimed_by, self._is_over = None, None, False
+            self._fresh_since, self._is_over = None, False
         elif not self._is_over:
-            since = self._fresh_since = self._fresh_since or now
-            self._is_over = now - since > LONGEST or self._is_answered(since, now)
+            self._is_over = self._is_answered(now)
         return self._is_over
 
-    def _is_answered(self, since: datetime, now: datetime) -> bool:
-        if not self._claimed_by:
-            if Namespace.objects.filter(due_at__lte=since, dirty=True).exists():
-                return False
-            self._claimed_by = now
-        lapses_by = self._claimed_by + CLAIM_LASTS
-        # A slow component answers after its round has ended, under a claim of its own.
-        slow = ComponentStatus.objects.exclude(claim="").filter(due_at__lte=lapses_by)
-        return not (Namespace.objects.filter(claim_until__lte=lapses_by).exists() or slow.exists())
+    def _is_answered(self, now: datetime) -> bool:
+        busy = _busy(now)
+        if self._fresh_since is None:
+            self._fresh_since, self._awaited, self._queued_at = now, set(busy), now
+        self._awaited &= busy.keys()
+        if any(busy[uid] for uid in self._awaited):
+            self._queued_at = now
+        only_hung_ones = now - (self._queued_at or now) > CLAIM_LASTS
+        return not self._awaited or only_hung_ones or now - self._fresh_since > LONGEST
+
+
+def _busy(now: datetime) -> dict[str, bool]:
+    """By UID: True if it is due or in a round, and False if only a slow component is running on.
+
+    This is one query, since work moves between those states.
+    """
+    queued = Q(due_at__isnull=False) & (Q(due_at__lte=now) | Q(dirty=True)) | Q(claim_until__isnull=False)
+    slow = Q(uid__in=ComponentStatus.objects.exclude(claim="").values("namespace"))
+    rows = Namespace.objects.filter(queued | slow).annotate(queued=ExpressionWrapper(queued, BooleanField()))
+    return dict(rows.values_list("uid", "queued"))

@@ -15,8 +15,9 @@ So there are two claims: the entry's, for the round, and the part's, for a compo
 
     Entry.due_at  is when the namespace may next be claimed, or None if there is nothing to do.
     Entry.dirty   says that every component is due then. Otherwise only those are whose own time has come.
-    Entry.due_part names a component that is due as well, for a change that concerns no other. Editing one profile
-                  can concern every tenant, and running all their components would take four times as long.
+    Entry.due_part names components that are due as well, with commas between, for a change that concerns no others.
+                  Pods change all the time, and one profile can concern every tenant. Running all components for
+                  those would take several times as long.
     Part.due_at   is when that component must run again: to retry, to recheck a verdict that time alone can
                   change, or, while it holds a claim, because the claim has expired and its worker may be dead.
     Part.behind   is the generation that it last answered for, while it owes a newer answer. It holds
@@ -33,7 +34,7 @@ What always holds, and `tests/controller/lifecycle/test_queue.py` checks under r
 """
 
 import random
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Protocol
@@ -72,8 +73,12 @@ class Round:
     started: datetime
     due_part: str = ""
 
+    @property
+    def due_parts(self) -> list[str]:
+        return self.due_part.split(",") if self.due_part else []
+
     def concerns(self, name: str) -> bool:
-        return self.dirty or name == self.due_part
+        return self.dirty or name in self.due_parts
 
 
 # Asking for work
@@ -92,10 +97,11 @@ def request(entry: Entry, now: datetime, priority: Priority = Priority.URGENT) -
     entry.priority = min(entry.priority, priority)
 
 
-def request_part(entry: Entry, name: str, now: datetime, priority: Priority) -> None:
-    """Have one component look again. Only one component is ever asked for so, or two requests could not merge."""
+def request_parts(entry: Entry, names: Sequence[str], now: datetime, priority: Priority) -> None:
+    """Have only these components look again. If others are asked for already, all look."""
     entry.generation += 1
-    entry.due_part, entry.due_at = name, now
+    entry.dirty = entry.dirty or entry.due_part not in ("", ",".join(names))
+    entry.due_part, entry.due_at = ",".join(names), now
     entry.priority = min(entry.priority, priority)
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 
-from django.db.models import F, Q, QuerySet, Value
+from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.functions import Least
 
 from controller.database import signals
@@ -40,19 +40,20 @@ def request_all(records: QuerySet[Namespace], now: datetime, priority: Priority,
     return count
 
 
-def request_part(records: QuerySet[Namespace], name: str, now: datetime, priority: Priority) -> None:
-    """`queue.request_part` as one statement."""
-    least = Least("priority", Value(int(priority)))
-    if records.update(generation=F("generation") + 1, due_part=name, due_at=now, priority=least):
+def request_parts(records: QuerySet[Namespace], names: Sequence[str], now: datetime, priority: Priority) -> None:
+    """`queue.request_parts` as one statement."""
+    joined, least = ",".join(names), Least("priority", Value(int(priority)))
+    dirty = Case(When(due_part__in=("", joined), then=F("dirty")), default=True)
+    if records.update(generation=F("generation") + 1, dirty=dirty, due_part=joined, due_at=now, priority=least):
         signals.wake_workers()
 
 
 def load_statuses(
-    records: Iterable[Namespace], only: Mapping[str, str] | None = None
+    records: Iterable[Namespace], only: Mapping[str, Collection[str]] | None = None
 ) -> defaultdict[str, dict[str, ComponentStatus]]:
     """By UID, then by component.
 
-    `only` gives, by UID, the one component that a round is for. Of that namespace's others, those are then left out
+    `only` gives, by UID, the components that a round is for. Of that namespace's others, those may then be left out
     that are ready and have nothing to report or to do. They change neither its phase, its health nor its due time.
     """
     statuses: defaultdict[str, dict[str, ComponentStatus]] = defaultdict(dict)
@@ -60,7 +61,8 @@ def load_statuses(
         needed = ComponentStatus.objects.filter(namespace__in=uids)
         if only:
             at_rest = Q(state=State.READY, severity="", due_at=None, behind=None, claim="")
-            needed = needed.exclude(at_rest & Q(namespace__in=list(only)) & ~Q(component__in=set(only.values())))
+            asked = {name for names in only.values() for name in names}
+            needed = needed.exclude(at_rest & Q(namespace__in=list(only)) & ~Q(component__in=asked))
         for status in needed:
             statuses[status.namespace_id][status.component] = status
     return statuses

@@ -17,6 +17,8 @@ from controller.sandbox.programs import find
 
 
 class Sandbox:
+    variables: dict[str, str] = {}
+
     def __init__(self, folder: Path, *, server_flags: tuple[str, ...] = ()) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder = folder
@@ -142,5 +144,5 @@ class Sandbox:
             return False
 
     def _process(self, program: str, *flags: str) -> Process:
-        # An empty environment, so that no ETCD_*, proxy or KUBECONFIG variable points it elsewhere.
-        return Process([find(program), *flags], self.folder / f"{program}.log", env={})
+        # None of our environment, so that no ETCD_*, proxy or KUBECONFIG variable points it elsewhere.
+        return Process([find(program), *flags], self.folder / f"{program}.log", env=self.variables)

@@ -10,10 +10,10 @@ from django.template.response import TemplateResponse
 from controller.lifecycle import holds
 from controller.models import ComponentStatus, Event, Finding, Health, Namespace
 from nsdash import acting
-from nsdash.api.auth import lens_of
 from nsdash.pages.actions import flash
 from nsdash.pages.templatetags.console import badge, page_of
 from nsdash.reading import components, confirmations
+from nsdash.reading.lens import lens_of
 
 
 class ShownFilter(admin.SimpleListFilter):

@@ -1,16 +1,32 @@
 """The HTTP API under /api/v1."""
 
+from http import HTTPStatus
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError
+from ninja.openapi.schema import OpenAPISchema
 
 from nsdash import __version__
 from nsdash.access.guard import signed_in
 from nsdash.api import ahead, control, fission, namespaces
 from nsdash.api.auth import VIEWER
+from nsdash.api.schemas.common import REFUSALS
 from nsdash.web.http import unauthorized
 
-api = NinjaAPI(
+
+class Api(NinjaAPI):
+    def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
+        schema = super().get_openapi_schema(**options)
+        for operations in schema["paths"].values():
+            for responses in (each["responses"] for each in operations.values()):
+                problem = responses[min(REFUSALS)]
+                responses |= {code: problem | {"description": HTTPStatus(code).phrase} for code in sorted(REFUSALS)}
+        return schema
+
+
+api = Api(
     title="nsdash",
     version=__version__,
     description="Tenant namespaces on a Fission cluster. Send `Authorization: Bearer TOKEN`, or use a session.",

@@ -22,10 +22,11 @@ from controller.specs.spec import (
     Spec,
     essence,
 )
-from nsdash.api.auth import NameInPath, lens_of, record_of
+from nsdash.api.auth import NameInPath, record_of
 from nsdash.api.schemas.ahead import Checked, FissionValues, Offboarding
 from nsdash.api.schemas.common import answers
 from nsdash.reading import checking, fission_values, offboarding
+from nsdash.reading.lens import lens_of
 from nsdash.rows import Row
 
 router = Router(tags=["Looking ahead"])

@@ -56,12 +56,6 @@ VIEWER = [Bearer(Role.VIEWER), Session(Role.VIEWER)]
 OPERATOR = [Bearer(Role.OPERATOR), Session(Role.OPERATOR)]
 
 
-def lens_of(request: HttpRequest) -> Lens:
-    principal = principal_of(request)
-    assert principal
-    return Lens(principal)
-
-
 def record_of(lens: Lens, name: str) -> Namespace:
     """A namespace that the principal may not see looks just like one that does not exist."""
     if record := lens.newest(name):

@@ -16,10 +16,11 @@ from controller.config.environment import NAMESPACE_NAME
 from controller.lifecycle import actions, holds
 from controller.models import Namespace, Phase
 from nsdash import acting
-from nsdash.api.auth import OPERATOR, VIEWER, NameInPath, lens_of, record_of
+from nsdash.api.auth import OPERATOR, VIEWER, NameInPath, record_of
 from nsdash.api.schemas.actions import Accepted, AcceptedMany, Outcome
 from nsdash.api.schemas.common import answers
 from nsdash.reading import Lens, receipts
+from nsdash.reading.lens import lens_of
 from nsdash.rows import Row
 
 router = Router(tags=["Control"], auth=OPERATOR)

@@ -6,10 +6,10 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
 from controller.fission.explain.objects import UnknownKind
-from nsdash.api.auth import lens_of
 from nsdash.api.schemas.common import Fault, Page, Paging, Time, WithFix, about, answers
 from nsdash.reading import archives, routes
 from nsdash.reading.explain import explain, explain_named
+from nsdash.reading.lens import lens_of
 from nsdash.rows import Row
 
 router = Router(tags=["Fission"])

@@ -10,12 +10,12 @@ from pydantic import Field
 
 from controller.findings import HoldReason
 from controller.models import Event, Health, Phase
-from nsdash.api.auth import NameInPath, lens_of, record_of
+from nsdash.api.auth import NameInPath, record_of
 from nsdash.api.schemas import namespaces as schemas
 from nsdash.api.schemas.common import Page, Paging, answers
 from nsdash.api.schemas.fleet import Notice, Summary, TenantProfile
 from nsdash.reading import activity, fleet, namespaces, plan, profiles, receipts, search
-from nsdash.reading.lens import Lens
+from nsdash.reading.lens import Lens, lens_of
 from nsdash.reading.search import Filters as SearchFilters
 from nsdash.rows import Row
 from nsdash.typed_time import FORMS

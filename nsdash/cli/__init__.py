@@ -1,5 +1,6 @@
 """The `nsdash` command. Django and the Kubernetes client are imported only by commands that need them."""
 
+import gc
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -70,6 +71,7 @@ def _run() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(20_000, 20, 20)  # The default looks for garbage far too often for a start or a burst.
     output.tolerate_any_encoding()
     try:
         _run()
@@ -78,3 +80,5 @@ def main() -> None:
     except CommandError as error:
         print(f"nsdash: {printable(error)}", file=sys.stderr)
         sys.exit(error.exit_code)
+    finally:
+        gc.freeze()  # Or Python would search all that it has loaded for garbage, just before it exits.

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from controller.basics.errors import StartupError
-from controller.basics.text import storable
+from controller.basics.text import rfc3339, storable
 from nsdash.cli import database, output
 from nsdash.cli.options import seconds
 from nsdash.cli.output import Format, Output
@@ -55,7 +55,6 @@ def list_tokens(form: Output = Format.TABLE) -> None:
     database.open_existing("token list")
     from nsdash.access import audit
     from nsdash.access.models import Token
-    from nsdash.api.schemas.common import rfc3339
 
     found = list(Token.objects.order_by("name", "pk").prefetch_related("namespaces"))
     times = ("created_at", "expires_at", "last_used_at")

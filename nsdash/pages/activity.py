@@ -9,11 +9,10 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.views.decorators.http import require_safe
 
-from controller.basics.text import span
+from controller.basics.text import rfc3339, span
 from controller.models import Event
 from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
-from nsdash.api.schemas.common import rfc3339
 from nsdash.live.crowd import shared_in_a_crowd
 from nsdash.logs import printable
 from nsdash.pages.rendering import page, paginate

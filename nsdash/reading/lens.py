@@ -4,6 +4,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db.models import Case, F, QuerySet, Value, When
+from django.http import HttpRequest
 from django.utils import timezone
 
 from controller import findings
@@ -16,6 +17,7 @@ from controller.lifecycle.snapshots import load_snapshots
 from controller.models import Cluster, Event, Finding, Health, Namespace
 from controller.models.records import Pausable, depending_on
 from controller.models.states import MANAGED
+from nsdash.access.guard import principal_of
 from nsdash.access.principal import Principal
 from nsdash.reading import staleness
 from nsdash.rows import Row, fix_fields
@@ -110,3 +112,10 @@ def pause_of(holder: Pausable) -> Row | None:
 
 def fields(source: object, names: Iterable[str]) -> Row:
     return {name: getattr(source, name) for name in names}
+
+
+def lens_of(request: HttpRequest) -> Lens:
+    """For a request that is known to be signed in."""
+    principal = principal_of(request)
+    assert principal
+    return Lens(principal)

@@ -45,7 +45,6 @@ def running(config: Config) -> Iterator[Worker]:
     worker = Worker(config)
     # The collector would otherwise walk all of Django again and again during a burst.
     gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
     worker.thread.start()
     try:
         yield worker

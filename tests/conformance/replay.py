@@ -2,12 +2,15 @@
 
 import asyncio
 import threading
+from dataclasses import replace
 from datetime import UTC, datetime
 from unittest.mock import patch
 from urllib.parse import urlencode
 from uuid import uuid4
 
 from controller.components import catalog
+from controller.components.executor import EXECUTORS
+from controller.components.judging import JUDGES, judge_tenant
 from controller.config import Config
 from controller.contract.workspace import Workspace
 from controller.database.db import writing
@@ -138,4 +141,8 @@ def _listed(kind, listed):
 async def _round(job, components, moment):
     workspace = Workspace(RecordedServer(moment.denied), job.snapshot, writable=True)
     outcomes = {name: await attempt(component, job, workspace, Threads()) for name, component in components.items()}
+    read = set()
+    noting = replace(job.snapshot, objects=job.snapshot.objects.noting(read))
+    judge_tenant(noting, [judge for judge in JUDGES if judge.name not in EXECUTORS])
+    assert read.isdisjoint({"Deployment", "Service", "Pod"}), "Only the executors are run for a change to these"
     return Answer(job, outcomes)

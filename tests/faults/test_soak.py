@@ -1,9 +1,7 @@
 """`make faults COUNT=1000 SEED=1`: a rolling upgrade from the first release, and then faults drawn at random."""
 
-import io
 import signal
 import subprocess
-import tarfile
 import time
 from collections import Counter
 from contextlib import ExitStack
@@ -30,8 +28,8 @@ MOST_GROWTH = {"MB": 25, "descriptors": 12, "threads": 6}  # Pools fill lazily, 
 def first_release(tmp_path):
     archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, capture_output=True)
     assert archive.returncode == 0, f"The soak needs a clone that has the commit {FIRST_RELEASE}."
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(tmp_path / "first", filter="data")
+    (tmp_path / "first").mkdir()
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=tmp_path / "first", check=True)
     return tmp_path / "first"
 
 

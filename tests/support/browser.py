@@ -6,9 +6,12 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.needs import missing
 from tests.support.product import PASSWORD
 
+# The first has no window of its own to draw, and takes far less time.
+PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
+    "--disable-gpu",
     "--disable-sync",
     "--disable-quic",
     "--no-proxy-server",
@@ -17,7 +20,7 @@ QUIET = [
 
 @contextmanager
 def chromium():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    program = next(filter(None, map(shutil.which, PROGRAMS)), None)
     if not program:
         missing("Chromium is not on PATH, so the browser tests cannot run")
     expect.set_options(timeout=30_000)

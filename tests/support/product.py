@@ -2,10 +2,13 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from tempfile import TemporaryDirectory
 
 import requests
 from websockets.sync.client import connect
@@ -31,8 +34,18 @@ def environment(**variables):
     return (
         kept
         | {"PYTHONPATH": paths, "KUBECONFIG": "/nonexistent"}
+        | {"SSL_CERT_FILE": os.devnull}  # No test needs a public authority, and reading them slows every start.
         | {name: str(value) for name, value in variables.items()}
     )
+
+
+@cache
+def _migrated_folder():
+    """Migrating and hashing the password are a third of a first start."""
+    folder = TemporaryDirectory()
+    variables = environment(NSDASH_DATA_DIR=folder.name, NSDASH_ADMIN_PASSWORD=PASSWORD)
+    subprocess.run([*COMMAND, "migrate"], env=variables, check=True, capture_output=True)
+    return folder
 
 
 class Nsdash:
@@ -69,7 +82,16 @@ class Nsdash:
             self.wait_fresh()
         return self
 
+    @property
+    def is_plain(self):
+        """This checkout, with the usual password. Then it may start from a copy of a database that is migrated."""
+        usual = self.command == COMMAND and "PYTHONPATH" not in self.settings
+        return usual and self.settings["NSDASH_ADMIN_PASSWORD"] == PASSWORD
+
     def launch(self):
+        data = self.settings["NSDASH_DATA_DIR"]
+        if self.is_plain and not data.exists():
+            shutil.copytree(_migrated_folder().name, data)
         self.spawn("up", "up", "--port", self.port, ready=lambda: self.http.get(f"{self.url}/readyz").ok)
         self.token = json.loads((self.settings["NSDASH_DATA_DIR"] / "local.json").read_text())["token"]
 

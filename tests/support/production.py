@@ -15,14 +15,26 @@ class Production(Nsdash):
 
     def launch(self):
         if not self.token:
-            migrated = self.run("migrate")
-            assert migrated.returncode == 0, migrated.stderr
-            created = self.run("token", "create", "tests", "--role", "operator")
-            assert created.returncode == 0, created.stderr
-            self.token = created.stdout.strip()
+            self.prepare_database()
         for name in self.workers:
             self.start_worker(name)
         self.start_web()
+
+    def prepare_database(self):
+        """The first plain install on these services is migrated, and the later ones are copies of it."""
+        services, url = self.services, self.settings["DATABASE_URL"]
+        may_share = self.is_plain and not self.query("SELECT 1 FROM pg_tables WHERE schemaname = 'public'")
+        if may_share and services.template_token:
+            services.restore_template(url)
+            self.token = services.template_token
+            return
+        migrated = self.run("migrate")
+        assert migrated.returncode == 0, migrated.stderr
+        created = self.run("token", "create", "tests", "--role", "operator")
+        assert created.returncode == 0, created.stderr
+        self.token = created.stdout.strip()
+        if may_share:
+            services.keep_as_template(url, self.token)
 
     def start_web(self):
         # The web side must need no cluster credentials.

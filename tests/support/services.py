@@ -53,6 +53,7 @@ class Services:
             **self._as,
         )
         self._databases = 0
+        self.template_token = ""
         self.disk = SmallDisk(self.folder / "small", "128m", **self._as | {"env": None}) if on_a_small_disk else None
 
     def __enter__(self) -> "Services":
@@ -105,6 +106,15 @@ class Services:
             "REDIS_URL": f"redis://:{self._password}@127.0.0.1:{self._valkey_port}/{self._databases % 16}",
             "NSDASH_SECRET_KEY": secrets.token_urlsafe(48),
         }
+
+    def keep_as_template(self, url: str, token: str) -> None:
+        self._sql(f"CREATE DATABASE migrated TEMPLATE {url.rpartition('/')[2]}")
+        self.template_token = token
+
+    def restore_template(self, url: str) -> None:
+        name = url.rpartition("/")[2]
+        self._sql(f"DROP DATABASE {name} WITH (FORCE)")
+        self._sql(f"CREATE DATABASE {name} TEMPLATE migrated")
 
     def run(self, program: str, *arguments: str, check: bool = True) -> subprocess.CompletedProcess[str]:
         """One of PostgreSQL's own tools, in the services' folder."""

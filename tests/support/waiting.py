@@ -5,9 +5,12 @@ import requests
 from controller.kube.errors import ApiError
 
 
-def until(condition, timeout=45, what="", every=0.05):
-    """Poll until the condition is truthy, and return its value. A failed assertion in it means "not yet"."""
-    deadline = time.monotonic() + timeout
+def until(condition, timeout=45, what="", every=None):
+    """Poll until the condition is truthy, and return its value. A failed assertion in it means "not yet".
+
+    Unless `every` says how often, a long wait asks less and less often, and leaves the cores to what it waits for.
+    """
+    started = time.monotonic()
     while True:
         try:
             if value := condition():
@@ -15,6 +18,6 @@ def until(condition, timeout=45, what="", every=0.05):
             last = repr(value)
         except (AssertionError, requests.RequestException, ApiError) as error:
             last = f"{type(error).__name__}: {error}"
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - started) > timeout:
             raise AssertionError(f"Waited {timeout} s for {what or 'a condition'}. Last: {last}")
-        time.sleep(every)
+        time.sleep(min(0.05 + waited / 10, 0.5) if every is None else every)

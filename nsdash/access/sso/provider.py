@@ -11,9 +11,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import requests
-from authlib.common.errors import AuthlibBaseError
-from authlib.integrations.base_client.errors import InvalidIDTokenError
-from authlib.integrations.django_client import OAuth
 
 from controller.basics.text import one_line, storable
 from nsdash.access.sso.config import SsoConfig
@@ -98,6 +95,11 @@ def _names(groups: Any) -> list[str]:
 
 @contextmanager
 def _client(config: SsoConfig) -> Iterator[Any]:
+    # Authlib is slow to import, and most installs have no provider.
+    from authlib.common.errors import AuthlibBaseError
+    from authlib.integrations.base_client.errors import InvalidIDTokenError
+    from authlib.integrations.django_client import OAuth
+
     if not _turns.acquire(timeout=TURN_COMES_WITHIN):
         raise SignInFailed("Too many sign-ins are waiting for the provider. Try again in a moment.", 503)
     try:

@@ -1,22 +1,20 @@
 """What several answers share: times, pages, refusals, fixes and pauses."""
 
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any, Generic, TypeVar
 
 from django.db.models import QuerySet
 from ninja import Schema
 from pydantic import BaseModel, Field, PlainSerializer, WithJsonSchema
 
+from controller.basics.text import rfc3339
+
 T = TypeVar("T")
 
 
 def about(description: str) -> Any:
     return Field(description=description)
-
-
-def rfc3339(moment: datetime) -> str:
-    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 Time = Annotated[datetime, PlainSerializer(rfc3339), WithJsonSchema({"type": "string", "format": "date-time"})]
@@ -30,7 +28,8 @@ REFUSALS = frozenset({400, 401, 403, 404, 408, 409, 411, 413, 414, 422, 429, 503
 
 
 def answers(schema: Any, status: int = 200) -> dict[Any, Any]:
-    return {status: schema, REFUSALS: Problem}
+    """One refusal stands for all, since Ninja builds a model for each status at every start."""
+    return {status: schema, min(REFUSALS): Problem}
 
 
 class Paging(Schema):

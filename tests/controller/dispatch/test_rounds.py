@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,6 +13,7 @@ from controller.contract.workspace import Workspace
 from controller.dispatch import dispatcher
 from controller.dispatch.attempts import attempt
 from controller.dispatch.threads import Threads
+from controller.lifecycle.queue import CLAIM_LASTS
 from controller.models import ComponentStatus
 from tests.support.components import Blocking, Moody
 from tests.support.objects import job, view, without
@@ -64,6 +66,22 @@ def test_rule_05_a_write_that_hangs_holds_up_no_component_that_does_not_need_it(
         return tasks["router"].result().state, tasks["accounts"].done()
 
     assert asyncio.run(main()) == ("ready", False)
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("is_queueing", [True, False])
+def test_a_round_waits_longer_only_while_requests_are_queueing(monkeypatch, is_queueing):
+    waits = []
+
+    async def wait(attempts, timeout):
+        waits.append(timeout)
+        return set(), attempts
+
+    monkeypatch.setattr(dispatcher.asyncio, "wait", wait)
+    rounds = dispatcher.Dispatcher(Config(), {}, SimpleNamespace(is_queueing=is_queueing), None)
+    rounds.stop()
+    asyncio.run(rounds._wait_for(["slow"]))
+    assert (len(waits) > 1) == is_queueing and sum(waits) < CLAIM_LASTS.seconds / 2
 
 
 @pytest.mark.django_db

@@ -52,8 +52,9 @@ class World:
             self.concerned[self.entry.generation] = NAMES
 
     def request_one(self):
-        queue.request_part(self.entry, NAMES[0], self.now, Priority.FLEET)
-        self.concerned[self.entry.generation] = NAMES[:1]
+        some = self.random.choice([NAMES[:1], NAMES[1:]])
+        queue.request_parts(self.entry, some, self.now, Priority.FLEET)
+        self.concerned[self.entry.generation] = some
 
     def has_answered_for_all_that_is_observed(self):
         observed = (each for each in self.concerned.items() if each[0] <= self.entry.observed_generation)
@@ -157,6 +158,9 @@ def test_the_statement_for_many_rows_does_what_the_rule_does(present, asked):
     records.request_all(Namespace.objects.all(), START, asked)
     queue.request(entry, START, asked)
     assert Namespace.objects.values(*asdict(entry)).get() == asdict(entry)
-    records.request_part(Namespace.objects.all(), "first", START, asked)
-    queue.request_part(entry, "first", START, asked)
-    assert Namespace.objects.values(*asdict(entry)).get() == asdict(entry)
+    entry.dirty = False
+    Namespace.objects.update(dirty=False)
+    for names, is_dirty in ((["a", "b"], False), (["a", "b"], False), (["c"], True), (["c"], True)):
+        records.request_parts(Namespace.objects.all(), names, START, asked)
+        queue.request_parts(entry, names, START, asked)
+        assert Namespace.objects.values(*asdict(entry)).get() == asdict(entry) and entry.dirty == is_dirty
