@@ -298,7 +298,7 @@ class EventHandler:
     def _sweep(self, now: datetime) -> None:
         self._notices.suspect(self._notices.stored)
         with self.transaction():
-            records.request_all(Namespace.objects.exclude(phase=Phase.REMOVED), now, Priority.SWEEP)
+            records.sweep(now)
 
     def _check_identity(self) -> None:
         system = self.cache.namespace("kube-system")

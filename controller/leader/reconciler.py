@@ -61,7 +61,9 @@ class Reconciler:
 
     def requeue_passed_over(self, now: datetime) -> None:
         """In a rolling upgrade, a worker of the first release may claim work for some components, and run none."""
-        passed_over = Namespace.objects.filter(due_at=None, claim="", phase__in=MANAGED).exclude(due_part="")
+        passed_over = (
+            Namespace.objects.filter(claim="", phase__in=MANAGED).exclude(due_part="").exclude(due_at__lte=now)
+        )
         if passed_over.exists():
             with self._handler.transaction():
                 records.request_all(passed_over, now, Priority.FLEET)

@@ -8,10 +8,11 @@ from datetime import datetime, timedelta
 
 from django.db.models import BooleanField, ExpressionWrapper, Q
 
-from controller.lifecycle.queue import CLAIM_LASTS
-from controller.models import ComponentStatus, Namespace
+from controller.lifecycle.records import under_way
+from controller.models import Namespace, Priority
 
 LONGEST = timedelta(minutes=5)  # Urgent work can keep a sweep waiting.
+WAITS_FOR_SLOW_ONES = timedelta(seconds=10)
 
 
 class CatchingUp:
@@ -36,7 +37,7 @@ class CatchingUp:
         self._awaited &= busy.keys()
         if any(busy[uid] for uid in self._awaited):
             self._queued_at = now
-        only_hung_ones = now - (self._queued_at or now) > CLAIM_LASTS
+        only_hung_ones = now - (self._queued_at or now) > WAITS_FOR_SLOW_ONES
         return not self._awaited or only_hung_ones or now - self._fresh_since > LONGEST
 
 
@@ -45,7 +46,7 @@ def _busy(now: datetime) -> dict[str, bool]:
 
     This is one query, since work moves between those states.
     """
-    queued = Q(due_at__isnull=False) & (Q(due_at__lte=now) | Q(dirty=True)) | Q(claim_until__isnull=False)
-    slow = Q(uid__in=ComponentStatus.objects.exclude(claim="").values("namespace"))
-    rows = Namespace.objects.filter(queued | slow).annotate(queued=ExpressionWrapper(queued, BooleanField()))
+    is_due = Q(due_at__lte=now) | Q(dirty=True) | Q(priority__lte=Priority.URGENT)  # `now` may be behind a worker's.
+    queued = Q(is_due, due_at__isnull=False) | Q(claim_until__isnull=False)
+    rows = Namespace.objects.filter(queued | under_way()).annotate(queued=ExpressionWrapper(queued, BooleanField()))
     return dict(rows.values_list("uid", "queued"))

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 
-from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
 from django.db.models.functions import Least
 
 from controller.database import signals
 from controller.database.db import save_all
 from controller.lifecycle import findings
-from controller.models import ComponentStatus, Namespace, Priority, State, history
+from controller.models import ComponentStatus, Namespace, Phase, Priority, State, history
 from controller.models.states import MANAGED
 
 
@@ -38,6 +38,22 @@ def request_all(records: QuerySet[Namespace], now: datetime, priority: Priority,
     if count:
         signals.wake_workers()
     return count
+
+
+def sweep(now: datetime) -> None:
+    """Have every namespace looked at again, behind all other work.
+
+    A sweep makes no generation, so a slow component's late answer would pass for current. Where one may be on its
+    way, it does make one.
+    """
+    request_all(Namespace.objects.filter(under_way(), phase__in=MANAGED), now, Priority.FLEET)
+    request_all(Namespace.objects.exclude(phase=Phase.REMOVED), now, Priority.SWEEP)
+
+
+def under_way() -> Q:
+    """For namespaces that are in a round, or have a slow component running on after one."""
+    slow = ComponentStatus.objects.filter(namespace=OuterRef("uid")).exclude(claim="")
+    return Q(claim_until__isnull=False) | Q(Exists(slow), due_at__isnull=False)
 
 
 def request_parts(records: QuerySet[Namespace], names: Sequence[str], now: datetime, priority: Priority) -> None:

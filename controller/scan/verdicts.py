@@ -101,18 +101,23 @@ async def judge(
     return Report(install, scene.plane, [shown[name] for name in sorted(shown)], scene.unchecked)
 
 
+class _OnlyJudging(Context):
+    async def ensure(self) -> None:
+        """nsdash's own objects are not listed, so all would look missing and no access would be reviewed."""
+
+
 async def _reviewed(client: "KubeClient", view: Snapshot) -> Judgement:
     """The components themselves, under the rules of --observe. So they prove Fission's access, and write nothing."""
     workspace = Workspace(client, view, writable=False)
 
     async def attach(component: Judge) -> Result:
-        context = Context(workspace, component, Memory())
+        context = _OnlyJudging(workspace, component, Memory())
         try:
             result = await component.attach(context)
         except Failure as failure:
             return Result([failure.as_finding(view.title)])
         if context.prover.unproven:
-            doubt = Unchecked(_RIGHTS, "This kubeconfig may not make access reviews, or nothing grants them yet.")
+            doubt = Unchecked(_RIGHTS, "This kubeconfig may not make access reviews.")
             return replace(result, unchecked=[*result.unchecked, doubt])
         return result
 

@@ -76,6 +76,8 @@ class Updates(AsyncWebsocketConsumer):
             return
         await hub.join(self)
         await self.accept()
+        if crowd.delay():  # The page that it fetches now may have been rendered before it joined.
+            self.changed(self._message_id, {}, more=True)
         self._sender = asyncio.create_task(self._send_forever(stale))
 
     def changed(self, number: int, hints: dict[str, signals.Hint], *, more: bool) -> None:

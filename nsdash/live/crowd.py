@@ -44,6 +44,7 @@ class Crowd:
         self._lock = threading.Lock()
         self._asked_at: deque[float] = deque(maxlen=MOST_PAGES)
         self._renderings: dict[object, _Rendering] = {}
+        self._shared_until = 0.0
 
     def size(self) -> int:
         """About how many pages are open."""
@@ -55,7 +56,10 @@ class Crowd:
     def delay(self) -> float:
         """Seconds for which to hold a hint back."""
         size = self.size()
-        return SHARED_FOR + random.uniform(0, size * SPREAD_FOR_EACH) if size > FEW else 0
+        if size > FEW:
+            return SHARED_FOR + random.uniform(0, size * SPREAD_FOR_EACH)
+        # The crowd may have only just thinned.
+        return SHARED_FOR if time.monotonic() < self._shared_until else 0
 
     def refresh(self, key: object, render: Callable[[], HttpResponse], request: HttpRequest) -> HttpResponse:
         now = time.monotonic()
@@ -66,6 +70,7 @@ class Crowd:
             return render()
         with self._lock:
             shared = self._renderings.setdefault(key, _Rendering(now))
+            self._shared_until = now + SHARED_FOR
         with shared.lock:
             if shared.response is None:
                 response = render()

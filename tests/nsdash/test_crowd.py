@@ -40,3 +40,8 @@ def test_nobody_gets_a_rendering_that_was_made_for_other_rights_or_another_token
     token = re.search(r'csrfmiddlewaretoken" value="(\w+)', other.get("/namespaces/", headers=LIVE).text)[1]
     form = {"action": "resync", "everything": "yes", "csrfmiddlewaretoken": token}
     assert other.post("/actions/", form).status_code == 302
+
+
+def test_a_hint_still_waits_just_after_the_crowd_has_thinned(crowded, monkeypatch):
+    monkeypatch.setattr(hub, "listeners", set())
+    assert crowded.delay() == crowd.SHARED_FOR

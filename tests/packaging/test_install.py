@@ -57,6 +57,21 @@ def test_an_installed_nsdash_serves_its_pages_and_static_files(nsdash, cluster, 
     assert client.get(f"{nsdash.url}/static/nsdash/logo.svg").text == "installed"
 
 
+def follow_the_tour(demo):
+    def words(text):
+        return [re.sub(r"\d+ s ", "", line).split() for line in text.splitlines() if line.strip(" …")]
+
+    tour = re.findall(r"```console\n\$ nsdash (.*?)\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    assert len(tour) == 3
+    for command, shown in tour:
+        said = words(demo.run(*command.split()).stdout)
+        assert [line for line in words(shown) if line not in said] == []
+    scanned = demo.run(
+        "scan", "--kubeconfig", re.search(r"Kubeconfig: (.*)", demo.log())[1], NSDASH_FISSION_MODE="label"
+    )
+    assert "RouteConflict" in scanned.stdout and "Not checked" not in scanned.stdout
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_the_demo_prints_lines_that_work_and_leaves_no_process(tmp_path, how):
     demo = Nsdash(tmp_path, "/the/users/own/kubeconfig", DATABASE_URL="postgres://must-not-be-used/x")
@@ -75,6 +90,7 @@ def test_the_demo_prints_lines_that_work_and_leaves_no_process(tmp_path, how):
             for name, reasons in (samples | {"route-conflict": ["RouteConflict", "RouteShadowed"]}).items():
                 demo.wait(f"sample-{name}", reasons=reasons, served="yes")
             assert [notice["reason"] for notice in demo.get("/summary")["notices"]] == ["NotLabelled"]
+            follow_the_tour(demo)
             label, unlabel, move = re.findall(r"^  (\S*kubectl .*)", demo.log(), re.MULTILINE)
             subprocess.run([*shlex.split(label), "--cache-dir", tmp_path], check=True)
             demo.wait("sample-unlabelled")

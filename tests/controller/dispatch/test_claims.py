@@ -2,7 +2,7 @@ import pytest
 
 from controller.dispatch import claims, results
 from controller.dispatch.jobs import Answer, Outcome
-from controller.lifecycle import actions
+from controller.lifecycle import actions, records
 from controller.lifecycle.queue import CLAIM_LASTS, backoff
 from controller.models import Namespace
 from tests.support.simulation import Simulation
@@ -97,3 +97,17 @@ def test_a_retry_under_a_pause_runs_every_component(world):
     world.dispatch()
     world.advance(1)
     assert [names for _, names in world.claim()] == [["moody", "last"]]
+
+
+@pytest.mark.parametrize("during_the_round", [True, False])
+def test_a_slow_components_answer_from_before_a_sweep_is_not_its_last(world, during_the_round):
+    world.set("a")
+    [(job, _)] = world.claim()
+    if during_the_round:
+        records.sweep(world.now)
+    world.answer(job, ["last"], running=["moody"])
+    if not during_the_round:
+        records.sweep(world.now)
+    world.dispatch()
+    world.answer(job, ["moody"], late=True)
+    assert [names for _, names in world.claim()] == [["moody"]]

@@ -1,5 +1,7 @@
 """A workload's change runs only the executors."""
 
+from datetime import timedelta
+
 import pytest
 
 from controller.components.executor import EXECUTORS
@@ -44,9 +46,10 @@ def test_all_run_where_a_users_component_may_read_workloads():
     assert [names for _, names in world.claim()] == [list(world.components)]
 
 
-def test_work_that_a_worker_of_the_first_release_passed_over_is_due_again():
+@pytest.mark.parametrize("recheck_in", [None, timedelta(hours=1)])
+def test_work_that_a_worker_of_the_first_release_passed_over_is_due_again(recheck_in):
     world = fleet()
-    Namespace.objects.update(due_at=None)
+    Namespace.objects.update(due_at=recheck_in and world.now + recheck_in)
     world.reconciler.requeue_passed_over(world.now)
     world.dispatch()
     assert world.record("a").health == "warning"

@@ -4,7 +4,7 @@ import pytest
 
 from controller.lifecycle import records
 from controller.lifecycle.catching_up import CatchingUp
-from controller.models import ComponentStatus, Namespace, Priority
+from controller.models import Namespace, Priority
 from tests.support.fleet import Fleet
 from tests.support.simulation import LABELLED
 
@@ -38,7 +38,9 @@ def test_work_that_is_asked_for_again_is_still_awaited_and_later_work_is_not(wor
 
 def test_a_slow_component_is_awaited_but_not_one_that_hangs(world):
     catching_up = CatchingUp()
-    ComponentStatus.objects.filter(component="router").update(claim="running")
+    sweep("a", world.now)
+    [(job, names)] = world.claim()
+    world.answer(job, names[1:], running=names[:1])
     assert not catching_up.is_over(world.now, fresh=True)
-    assert not catching_up.is_over(world.now + timedelta(seconds=10), fresh=True)
-    assert catching_up.is_over(world.now + timedelta(seconds=20), fresh=True)
+    assert not catching_up.is_over(world.now + timedelta(seconds=9), fresh=True)
+    assert catching_up.is_over(world.now + timedelta(seconds=11), fresh=True)
