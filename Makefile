@@ -10,7 +10,7 @@ demo: .venv/.demo
 	@exec $(BIN)/nsdash demo $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 faults: .venv/.dev
 	$(BIN)/pytest tests/faults --faults full --fault-count $(COUNT) --fault-seed $(SEED) --timeout 0 -v --capture=tee-sys $(ARGS)

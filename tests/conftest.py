@@ -46,6 +46,12 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "also_real: runs again on Fission's own files when FISSION_FIXTURES is set")
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The slow files go first, so that the quick ones fill the gaps at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("faults", "e2e", "browser", "packaging", "upgrade"))
+
+
 def pytest_ignore_collect(collection_path, config):
     """A count of faults chooses the soak in place of the suite that has each fault once."""
     is_soaking = config.getoption("--fault-count") > 0

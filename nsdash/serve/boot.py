@@ -24,6 +24,9 @@ from controller.database import faults
 from controller.database.db import ADVISORY_LOCK
 from nsdash import datadir
 
+MIGRATION_TRIES = 10
+_DEADLOCK = "40P01"
+
 
 def setup() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "nsdash.settings"
@@ -108,8 +111,25 @@ def migrate() -> int:
     """Apply what is missing, one process at a time. Returns how many migrations that was."""
     with _migration_lock():
         if count := unapplied_migrations():
-            call_command("migrate", verbosity=0, skip_checks=True)
+            _migrate_beside_running_processes()
     return count
+
+
+def _migrate_beside_running_processes() -> None:
+    """A migration locks its tables one after another, so it can deadlock with a query that uses two of them.
+
+    Writers are kept out until the connection closes. A reader can still win, and then that migration is undone whole.
+    """
+    if settings.PRODUCTION:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_LOCK])
+    for tries_left in reversed(range(MIGRATION_TRIES)):
+        try:
+            call_command("migrate", verbosity=0, skip_checks=True)
+            return
+        except Error as error:
+            if not tries_left or getattr(error.__cause__, "sqlstate", "") != _DEADLOCK:
+                raise
 
 
 def require_production(command: str) -> None:

@@ -18,6 +18,12 @@ from tests.support.objects import make, view
 INSTALLS = ("1.22.0-static", "1.27.0-static", "1.27.0-dynamic", "1.27.0-cluster")
 
 
+@pytest.fixture(autouse=True)
+def no_wait_for_rbac(monkeypatch):
+    """A recorded denial stays one, however often it is asked again."""
+    monkeypatch.setattr("controller.contract.proof.PROPAGATION", 0.01)
+
+
 @pytest.mark.parametrize("name", MOMENTS)
 def test_the_controller_and_scan_agree_with_fission_and_their_commands_were_run_there(db, name):
     played, _, number = name.rpartition("/")

@@ -34,7 +34,7 @@ def check(cluster, app, churn, provisioned):
         assert observed == generation, f"{name} is behind"
         assert observed >= resynced >= churn.resyncs.get(uid, 0), f"A resync of {name} was lost"
 
-    check_profiles(cluster, app, namespaces, labelled, theirs)
+    check_profiles(cluster, app, namespaces, labelled, theirs, churn.upgraded_at)
 
     transitions = defaultdict(list)
     for uid, phase in app.query("SELECT namespace_id, phase FROM controller_event WHERE phase != '' ORDER BY id"):
@@ -46,7 +46,7 @@ def check(cluster, app, churn, provisioned):
     return True
 
 
-def check_profiles(cluster, app, namespaces, labelled, theirs):
+def check_profiles(cluster, app, namespaces, labelled, theirs, upgraded_at):
     """Each tenant has just what its tier's profile says now, and what is held. An offboarded one keeps its rails."""
     profiles = {
         item["metadata"]["name"]: item for item in cluster.request("GET", cluster.path("TenantProfile"))["items"]
@@ -56,7 +56,8 @@ def check_profiles(cluster, app, namespaces, labelled, theirs):
         for item in cluster.request("GET", f"{cluster.path(kind)}?labelSelector=nsdash.io/profile")["items"]:
             found[item["metadata"]["namespace"]][kind] = item
     held = {uid for (objects,) in app.query("SELECT held_objects FROM controller_namespace") for uid in objects or ()}
-    once_active = {uid for (uid,) in app.query("SELECT namespace_id FROM controller_event WHERE phase = 'active'")}
+    activations = f"SELECT namespace_id FROM controller_event WHERE phase = 'active' AND id > {upgraded_at}"
+    once_active = {uid for (uid,) in app.query(activations)}
 
     matched = defaultdict(int)
     for uid, metadata in namespaces.items():
@@ -64,7 +65,7 @@ def check_profiles(cluster, app, namespaces, labelled, theirs):
         wanted = {each["kind"]: each for each in profiles[tier]["spec"]["objects"]} if tier else {}
         matched[tier] += 1
         rails = found[name].pop("NetworkPolicy", None)
-        assert rails or uid not in once_active, f"{name} lost its guard rails"
+        assert rails or uid not in once_active | labelled, f"{name} lost its guard rails"
         assert uid not in labelled or "ingress" not in rails["spec"], f"The guard rails of {name} are open"
         kinds = {kind for kind, item in found[name].items() if item["metadata"]["uid"] not in held}
         assert kinds == {kind for kind in wanted if f"{kind}/tenant" not in theirs[name]}, f"{name} has {kinds}"

@@ -7,6 +7,7 @@ import threading
 import requests
 
 from controller.kube.errors import ApiError
+from controller.profiles.kinds import DEFINITION
 from controller.profiles.shipped import definition
 from controller.sandbox.fission import KINDS, install_crds, schemaless_crd, trigger
 from tests.support.product import session
@@ -24,11 +25,13 @@ class Churn:
         self.resyncs = {}  # The highest generation accepted, by UID.
         self.foreign = []
         self.steps = 0
+        self.upgraded_at = 0  # The last line of history from before there were profiles.
         self.http = session()
         self.http.headers["Authorization"] = f"Bearer {app.token}"
 
     def install_profiles(self):
-        install_crds(self.cluster, [definition(), *map(schemaless_crd, KINDS)])
+        has_it = self.cluster.get("CustomResourceDefinition", DEFINITION)  # The chart brings it.
+        install_crds(self.cluster, [*([] if has_it else [definition()]), *map(schemaless_crd, KINDS)])
         self.cluster.create(profile("rails", deny_all(), on_remove="keep"))
         for tier in TIERS:
             self.cluster.create(self.some_profile(tier))

@@ -85,6 +85,7 @@ def upgrade(world):
         world.let_changes_happen(30)
         app.processes[name].stop(signal.SIGTERM)
         app.start_web() if name == "web" else app.start_worker(name)
+    [(world.churn.upgraded_at,)] = app.query("SELECT max(id) FROM controller_event")
 
 
 def some_at_once(world, most):

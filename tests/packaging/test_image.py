@@ -33,7 +33,7 @@ def prefix(tmp_path_factory):
         for name in names:
             (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / target)
     # pip keeps the user's settings for its index, and would not install what it finds on PYTHONPATH.
-    variables = os.environ | {"PYTHONPATH": ""}
+    variables = os.environ | {"PYTHONPATH": "", "PIP_COMPILE": "false"}
     for command in instructions("RUN", build):
         subprocess.run(command.replace("/opt/nsdash", str(prefix)), shell=True, check=True, cwd=source, env=variables)
     shutil.rmtree(source)

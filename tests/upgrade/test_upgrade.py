@@ -13,7 +13,8 @@ If it has a new table, first make record.py put something into it. Only add to s
 
 import json
 import sqlite3
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 
 import psycopg
 import pytest
@@ -89,6 +90,23 @@ def as_released(rows, released):
     """Rows in a form that can be compared, without the columns that came after the release."""
     columns = list(released[0]) if released else []
     return sorted(repr({column: row[column] for column in columns}) for row in rows)
+
+
+@pytest.mark.parametrize(
+    "dump", [each for each in DUMPS if each.stem == "postgresql"], ids=lambda each: each.parent.name
+)
+def test_migrating_outlasts_a_deadlock_with_a_running_release(app, dump):
+    restore(app, dump.read_text(encoding="utf-8"))
+    with connect(app) as reader, ThreadPoolExecutor() as pool:
+        reader.execute("SET deadlock_timeout = '5s'")  # So that the migration is the one to be ended.
+        reader.execute("SELECT 1 FROM controller_namespace")
+        migrating = pool.submit(app.run, "migrate")
+        until(lambda: app.query("SELECT 1 FROM pg_locks WHERE NOT granted"), every=0.01)
+        locked = app.query("SELECT 1 FROM pg_locks WHERE granted AND relation = 'controller_cluster'::regclass")
+        with suppress(psycopg.errors.DeadlockDetected):  # On a slow machine, the migration has already looked.
+            reader.execute("SELECT 1 FROM controller_cluster")
+        reader.rollback()
+    assert locked and migrating.result().returncode == 0, migrating.result().stderr
 
 
 def test_migrating_keeps_every_row_and_column(app, dump):
