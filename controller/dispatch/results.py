@@ -23,7 +23,7 @@ from controller.fission.judges import dependencies
 from controller.lifecycle import findings, phases, queue, records
 from controller.models import ComponentStatus, Health, Namespace, Phase, State, WrittenKind
 from controller.models.history import Entry
-from controller.models.states import WANTED
+from controller.models.states import MANAGED, WANTED
 
 _stored_fields = attrgetter(*(field.attname for field in ComponentStatus._meta.concrete_fields))
 
@@ -68,6 +68,8 @@ class _Batch:
             if name in statuses and outcome.inventory is not None:
                 _keep_inventory(statuses[name], outcome.inventory, claimed=name in (outcomes or ()))
         if outcomes is None:
+            if record.phase in MANAGED and any(outcome.made for outcome in answer.outcomes.values()):
+                queue.request(record, self._now)  # A worker that was frozen may have made what is no longer wanted.
             return
         current = _is_current(job, record)
         for name, outcome in outcomes.items():

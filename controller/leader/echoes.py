@@ -24,15 +24,14 @@ class Echoes:
         self._revisions: defaultdict[str, dict[tuple[str, str], str]] = defaultdict(dict)
 
     def take(self, delta: Delta) -> bool:
-        """True if it may be one. Then `others` tells later."""
-        if (
-            delta.data is None
-            or delta.ours_added
-            or not (Owned.is_alias(delta.kind) and is_holding(delta.kind, delta.data))
-        ):
+        """True if it is a change that may be one. Then `others` tells later.
+
+        It tells of a new object too. The round that made it may have been overtaken by one that could not see it yet.
+        """
+        if delta.data is None or not (Owned.is_alias(delta.kind) and is_holding(delta.kind, delta.data)):
             return False
         self._revisions[delta.namespace][delta.kind, delta.name] = decode(KubeObject, delta.data).revision
-        return True
+        return not delta.ours_added
 
     def others(self) -> list[str]:
         """The tenants in which one has turned out to be no echo."""

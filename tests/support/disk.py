@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -18,7 +19,8 @@ class SmallDisk:
     def __init__(self, path, size="16m", **as_user):
         path.mkdir()
         self.path = path
-        script = f'mount -t tmpfs -o size={size} tmpfs "$0" && echo mounted && read line'
+        # Only the account that mounted it can create files there.
+        script = f'mount -t tmpfs -o size={size} tmpfs "$0" && : >"$0/filler" && echo mounted && read line'
         self._holder = subprocess.Popen(
             ["unshare", "--map-root-user", "--mount", "sh", "-c", script, path],
             stdin=subprocess.PIPE,
@@ -36,13 +38,13 @@ class SmallDisk:
         self._holder.communicate(b"\n", timeout=30)
 
     def fill(self):
-        with (self.from_outside / "filler").open("ab", buffering=0) as file, pytest.raises(OSError) as raised:
+        with (self.from_outside / "filler").open("r+b", buffering=0) as file, pytest.raises(OSError) as raised:
             for _ in range(10_000):
                 file.write(bytes(65536))
         assert raised.value.errno == errno.ENOSPC
 
     def make_room(self):
-        (self.from_outside / "filler").unlink()
+        os.truncate(self.from_outside / "filler", 0)
 
 
 class OnSmallDisk(Nsdash):

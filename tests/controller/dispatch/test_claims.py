@@ -1,5 +1,6 @@
 import pytest
 
+from controller.contract.writes import Action, Address, Write
 from controller.dispatch import claims, results
 from controller.dispatch.jobs import Answer, Outcome
 from controller.lifecycle import actions, records
@@ -111,3 +112,13 @@ def test_a_slow_components_answer_from_before_a_sweep_is_not_its_last(world, dur
     world.dispatch()
     world.answer(job, ["moody"], late=True)
     assert [names for _, names in world.claim()] == [["moody"]]
+
+
+def test_what_a_frozen_worker_wrote_after_its_claim_expired_is_looked_at_again(world):
+    world.set("a")
+    [(frozen, _)] = world.claim()
+    world.advance(CLAIM_LASTS.seconds + 1)
+    world.dispatch()
+    made = [Write(Action.CREATE, Address.at("v1", "ResourceQuota", "a", "unwanted"))]
+    results.store([Answer(frozen, {"moody": Outcome("ready", made=made)})], world.components, world.config, world.now)
+    assert len(world.claim()) == 1

@@ -41,3 +41,14 @@ def test_a_change_during_a_round_is_judged_by_what_that_round_wrote(db, seen, du
     assert echoes.others() == []
     round_stored("100")
     assert (echoes.others(), echoes.others()) == (due, [])
+
+
+@pytest.mark.parametrize(("remembered", "due"), [(True, []), (False, ["a"])])
+def test_a_new_object_that_a_later_round_has_forgotten_starts_another(db, remembered, due):
+    Simulation().set("a")
+    round_stored("50")
+    if not remembered:
+        ComponentStatus.objects.update(inventory=[])
+    echoes = Echoes()
+    echoes.take(Delta(QUOTAS.kind.name, "a", "tenant", encode(project(QUOTAS, live("50"))), True, True))
+    assert echoes.others() == due
