@@ -89,14 +89,22 @@ def check_notifications(cluster, app, receiver, crashes):
     assert len(taken) - len(once) <= crashes, "A message was repeated with no crash"
 
     believed = Counter()  # A name can stand for a deleted namespace and for its successor at once.
+    unnamed = 0  # A long list ends in "and 3 more".
     for title, body in once:
         for part in body.split("\n\n") if "Summary" in title else [f"{title}\n{body}"]:
             if "FunctionNotFound in " in part.partition("\n")[0]:
-                names = re.search(r"^Tenants: (.*)\.$", part, re.MULTILINE)[1].split(", ")
-                believed.subtract(names) if "Over: " in title else believed.update(names)
-                assert min(believed.values()) >= 0, f"An end came before its beginning: {title}"
+                listed, more = re.search(r"^Tenants: (.*?)(?:,? and (\d+) more)?\.$", part, re.MULTILINE).groups()
+                if "Over: " in title:
+                    believed.subtract(listed.split(", "))
+                    unnamed -= (-believed).total() + int(more or 0)
+                    believed = +believed
+                else:
+                    believed.update(listed.split(", "))
+                    unnamed += int(more or 0)
+                assert unnamed >= 0, f"An end came before its beginning: {title}"
     managed = {name for (name,) in app.query("SELECT name FROM controller_namespace WHERE phase = 'active'")}
     triggers = cluster.request("GET", cluster.path("HTTPTrigger"))["items"]
     broken = managed & {item["metadata"]["namespace"] for item in triggers}
-    assert +believed == Counter(broken), f"They believe {+believed}, and {sorted(broken)} are broken"
+    is_right = believed <= Counter(broken) and believed.total() + unnamed == len(broken)
+    assert is_right, f"They believe {believed} and {unnamed} more, and {sorted(broken)} are broken"
     return True
