@@ -43,7 +43,7 @@ for run in range(arguments.runs):  # Interleaved, so that a slow spell of the ma
         for figures in PARTS[part]():
             for name, value in figures.items():
                 results[name].append(value)
-                print(f"run {run + 1}: {name}: {value:.2f}", file=sys.stderr)
+                print(f"run {run + 1}: {name}: {value:.2f}", file=sys.stderr, flush=True)
 
 print("| Figure | Median | Range |\n|---|---|---|")
 for name, values in results.items():

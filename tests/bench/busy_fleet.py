@@ -29,7 +29,7 @@ def busy_fleet(count):
         furnish(cluster)
         app = Nsdash(cluster.folder / "nsdash", cluster.kubeconfig, NSDASH_FISSION_MODE="label")
         with Product(app) as product:
-            steps = (onboarding, reading, pod_updates, outage, restart, scan)
+            steps = (onboarding, reading, pod_updates, outage, scan, restart)
             for step in steps:
                 yield {f"busy fleet of {count:,}: {name}": value for name, value in step(cluster, product).items()}
 
@@ -135,7 +135,7 @@ def scan(cluster, product):
     product.app.stop()
     lists = bare_lists(cluster, survey.KINDS)
     started = time.perf_counter()
-    done = product.app.run("scan")
+    done = product.app.run("scan", timeout=900)
     took = time.perf_counter() - started
     assert f"{len(cluster.names):,} ok" in done.stdout, done.stdout + done.stderr
     return {"the bare lists of scan's kinds, s": lists, "scan, s": took}

@@ -68,7 +68,7 @@ def takeover(app, how):
     until(lambda: app.is_alive(app.follower()))
     started = time.perf_counter()
     app.processes[old].child.send_signal(how)
-    until(lambda: app.leader() not in (old, None), 60)
+    until(lambda: app.leader() not in (old, None), 60, every=0.05)
     took = time.perf_counter() - started
     app.processes[old].stop()
     app.start_worker(old)

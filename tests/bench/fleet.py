@@ -184,7 +184,7 @@ def restart(cluster, product):
     before = requests_served(cluster)
     product.app.stop()
     lists, listed = bare_lists(cluster, KINDS.values()), time.perf_counter()
-    product.app.start()
+    product.app.start(fresh=False).wait_fresh(600)
     figures = {"bare lists, s": lists, "restart to fresh, s": time.perf_counter() - listed}
     product.settle()
     return figures | {

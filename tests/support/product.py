@@ -117,7 +117,7 @@ class Nsdash:
     def log(self):
         return "\n".join(f"--- {path.name}\n{path.read_text()}" for path in sorted(self.folder.glob("*.log")))
 
-    def run(self, *arguments, **settings):
+    def run(self, *arguments, timeout=120, **settings):
         command = [*self.command, *map(str, arguments)]
         return subprocess.run(
             command,
@@ -125,7 +125,7 @@ class Nsdash:
             cwd=self.folder,
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=timeout,
         )
 
     def request(self, method, path, **options):
@@ -142,13 +142,13 @@ class Nsdash:
         assert response.status_code == 202, f"{path}: {response.status_code} {response.text}"
         return response.json()
 
-    def wait_fresh(self):
+    def wait_fresh(self, timeout=60):
         def fresh():
             controller = self.get("/summary")["controller"]
             assert not controller["stale"], controller
             return True
 
-        until(fresh, 60, "a fresh controller")
+        until(fresh, timeout, "a fresh controller")
 
     def wait(self, name, phase="active", timeout=45, **fields):
         """The record, once it is in this phase and up to date, and has these fields."""
