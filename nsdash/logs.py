@@ -20,7 +20,7 @@ class OncePerOutage(logging.Filter):
     An outage is taken to be over once that library has been quiet for a minute.
     """
 
-    LIBRARIES = ("celery.worker.consumer", "channels_redis", "kombu", "controller.tasks")
+    LIBRARIES = ("celery.worker.consumer", "celery.worker.request", "channels_redis", "kombu", "controller.tasks")
     QUIET = 60
 
     def __init__(self) -> None:

@@ -4,7 +4,7 @@ import statistics
 import time
 
 from controller.sandbox import fission
-from tests.bench.stage import Product, all_at_once, create_all, send_all, stage
+from tests.bench.stage import Product, all_at_once, create_all, install_the_fork, send_all, stage
 from tests.support.product import Nsdash
 from tests.support.receiver import Receiver
 
@@ -14,16 +14,9 @@ ROUTER = "/apis/apps/v1/namespaces/fission/deployments/router"
 
 def notifications():
     with stage(1000) as cluster, Receiver() as receiver:
-        fission.install_crds(cluster)
-        for manifest in fission.control_plane():
-            cluster.create(manifest)
-        # Static Fission that lists them all, so that onboarding has no service's rights to prove.
-        listed = [{"name": "FISSION_RESOURCE_NAMESPACES", "value": ",".join(cluster.names)}]
-        for service in fission.SERVICES:
-            pod = {"spec": {"containers": [{"name": "main", "image": "sample", "env": listed}]}}
-            cluster.request("PATCH", ROUTER.replace("router", service), {"spec": {"template": pod}})
+        install_the_fork(cluster)
         create_all(cluster, (each for name in cluster.names for each in application(name)))
-        settings = {"NSDASH_NOTIFY_URLS": receiver.url, "NSDASH_NOTIFY_AFTER": AFTER, "NSDASH_FISSION_MODE": "static"}
+        settings = {"NSDASH_NOTIFY_URLS": receiver.url, "NSDASH_NOTIFY_AFTER": AFTER, "NSDASH_FISSION_MODE": "label"}
         with Product(Nsdash(cluster.folder / "nsdash", cluster.kubeconfig, **settings)) as product:
             all_at_once(cluster, product)
             quiet(product)

@@ -99,6 +99,7 @@ def all_at_once(cluster, contender):
     send_all(cluster, (("PATCH", f"/api/v1/namespaces/{name}", LABEL) for name in cluster.names))
     while contender.done() < goal:
         time.sleep(contender.poll)
+        assert time.perf_counter() - started < 0.2 * len(cluster.names), "Some never became active"
     return time.perf_counter() - started
 
 
