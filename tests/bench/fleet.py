@@ -167,8 +167,8 @@ def bare_lists(cluster, kinds):
 
     async def main():
         async def read(kind):
-            path = resource_path(kind.api_version, kind.plural, "fission" if kind.in_fission_namespace else "")
-            if not kind.only_with and await client.discovery.resource(kind.api_version, kind.api_kind):
+            if not kind.only_with and (found := await client.discovery.resource(kind.api_version, kind.api_kind)):
+                path = resource_path(kind.api_version, found.plural, "fission" if kind.in_fission_namespace else "")
                 async for _ in client.pages(path, {"labelSelector": kind.selector}, names_only=kind.names_only):
                     pass
 
