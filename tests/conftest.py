@@ -49,7 +49,8 @@ def pytest_configure(config):
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     """The slow files go first, so that the quick ones fill the gaps at the end."""
-    items.sort(key=lambda item: item.path.parent.name not in ("faults", "e2e", "browser", "packaging", "upgrade"))
+    slow = ("browser", "conformance", "e2e", "faults", "packaging", "upgrade")
+    items.sort(key=lambda item: item.path.parent.name not in slow)
 
 
 def pytest_ignore_collect(collection_path, config):
