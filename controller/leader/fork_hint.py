@@ -17,13 +17,14 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 TIMEOUT, RETRY = 5, 5
+PAUSES = (0, 0.1, 0.4)
 
 
 async def executor_watches_namespaces(client: "KubeClient", config: Config) -> bool:
     """The hint of the fork: the stock executor may not. Asked a few times, as RBAC takes a moment to apply."""
     accesses = [Access(config.fission_namespace, "fission-executor", verb, "namespaces") for verb in ("list", "watch")]
     try:
-        for pause in (0, 0.1, 0.4):
+        for pause in PAUSES:
             await asyncio.sleep(pause)
             if all([await is_allowed(client, access) for access in accesses]):
                 return True
