@@ -13,7 +13,7 @@ test: .venv/.dev
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 faults: .venv/.dev
-	$(BIN)/pytest tests/faults --faults full --fault-count $(COUNT) --fault-seed $(SEED) --timeout 0 -v --capture=tee-sys $(ARGS)
+	$(BIN)/pytest tests/faults --faults full --fault-count $(COUNT) --fault-seed $(SEED) --timeout 1800 -v --capture=tee-sys $(ARGS)
 
 conformance: .venv/.dev
 	$(BIN)/python -m tests.conformance --programs "$(PROGRAMS)" --checkout "$(CHECKOUT)" $(ARGS)

@@ -38,9 +38,10 @@ class Address:
             parts = [manifest["apiVersion"], manifest["kind"], metadata.get("namespace") or "", metadata["name"]]
         except (KeyError, TypeError, AttributeError):
             parts = [None]
-        if address := _checked(*parts) if all(isinstance(part, str) for part in parts) else None:
-            return address
-        raise invalid_manifest("One of its objects is not a dict with apiVersion, kind and metadata.name as text.")
+        address = _checked(*parts) if all(isinstance(part, str) for part in parts) else None
+        if address is None:
+            raise invalid_manifest("One of its objects is not a dict with apiVersion, kind and metadata.name as text.")
+        return address
 
     @property
     def title(self) -> str:

@@ -211,8 +211,10 @@ class EventHandler:
         Where nsdash may not write, such an object is no echo: a person has put it back.
         """
         deltas = [delta for delta in deltas if not self._echoes.take(delta)]
-        if not self.config.components:  # A user's component need not say what it reads.
-            self._make_executors_due({delta.namespace for delta in deltas if delta.kind in _WORKLOADS}, now, priority)
+        # Workloads change most often, and of our components only the executors read them. A user's need not say.
+        if not self.config.components:
+            homes = {delta.namespace for delta in deltas if delta.kind in _WORKLOADS}
+            self.namespaces.make_parts_due(self._tenants_in(homes), EXECUTORS, now, priority)
             deltas = [delta for delta in deltas if delta.kind not in _WORKLOADS]
         changed = self._tenants_in({delta.namespace for delta in deltas if not delta.is_echo})
         if ingresses := {delta.name for delta in deltas if delta.kind == RouterIngress.kind.name}:
@@ -221,11 +223,6 @@ class EventHandler:
         if echoed := self._tenants_in({delta.namespace for delta in deltas}) - changed:
             all_blocked = Exists(Cluster.objects.filter(Q(paused=True) | Q(observe=True)))
             self.make_due(echoed, now, priority, Q(paused=True) | Q(phase=Phase.LEAVING) | Q(all_blocked))
-
-    def _make_executors_due(self, homes: set[str], now: datetime, priority: Priority) -> None:
-        """Workloads change far more often than anything else, and no other component looks at them."""
-        for chunk in chunks(self._tenants_in(homes) & self.namespaces.managed):
-            records.request_parts(Namespace.objects.filter(name__in=chunk, phase__in=MANAGED), EXECUTORS, now, priority)
 
     def _has_no_one_tenant(self, delta: Delta) -> bool:
         """A component's object outside every tenant was edited or deleted, and any of them may want it."""

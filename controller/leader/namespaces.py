@@ -1,11 +1,12 @@
 """Keeps one record for each namespace that is or was managed, in line with the cluster."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from controller.config import Config, Strategy
+from controller.database.db import chunks
 from controller.findings import HoldReason
 from controller.fission.judges.termination import judge_termination
 from controller.fission.objects import FissionTenant
@@ -13,7 +14,7 @@ from controller.kube.objects import KubeNamespace, RoleBinding, ServiceAccount
 from controller.leader.cache import Cache
 from controller.lifecycle import holds, phases, queue, records
 from controller.lifecycle.findings import ByComponent
-from controller.models import ComponentStatus, Health, Namespace, Phase
+from controller.models import ComponentStatus, Health, Namespace, Phase, Priority
 from controller.models.history import Entry
 from controller.models.states import MANAGED
 from controller.profiles import holdings
@@ -79,6 +80,14 @@ class NamespaceController:
                 changed.append(record)
                 history += entries
         self.save(changed, history, now)
+
+    def make_parts_due(
+        self, names: Collection[str], components: Sequence[str], now: datetime, priority: Priority
+    ) -> None:
+        """In those of these namespaces that are managed. Call it in a transaction."""
+        for chunk in chunks(self.managed.intersection(names)):
+            concerned = Namespace.objects.filter(name__in=chunk, phase__in=MANAGED)
+            records.request_parts(concerned, components, now, priority)
 
     def our_objects(self, namespace: str) -> list[str]:
         """Those of the built-in components, less what a profile keeps after offboarding."""

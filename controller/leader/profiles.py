@@ -64,9 +64,7 @@ class ProfileChanges:
 
     def make_due(self, names: Collection[str], now: datetime) -> None:
         """Call it in a transaction."""
-        for chunk in chunks(self._namespaces.managed.intersection(names)):
-            concerned = Namespace.objects.filter(name__in=chunk, phase__in=MANAGED)
-            records.request_parts(concerned, [NAME], now, queue.priority_for(names))
+        self._namespaces.make_parts_due(names, [NAME], now, queue.priority_for(names))
 
     def review_holds(self, names: Collection[str], now: datetime) -> None:
         """For the start of a term."""

@@ -11,7 +11,7 @@ import typer
 from controller.basics.text import counted
 from nsdash.cli import output
 from nsdash.cli.connection import FAILED, UNREACHABLE, USAGE, CommandError, request
-from nsdash.cli.options import complete_name, namespace_name
+from nsdash.cli.options import namespace_name, namespace_option
 from nsdash.cli.output import line, state
 from nsdash.logs import printable
 from nsdash.rows import Row, finding_row, unchecked_row
@@ -39,14 +39,7 @@ def check(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders, or - for standard input.")],
     namespace: Annotated[
         str | None,
-        typer.Option(
-            "--namespace",
-            "-n",
-            parser=namespace_name,
-            autocompletion=complete_name,
-            metavar="NAME",
-            help="Where they would be applied. By default, the one that they name.",
-        ),
+        namespace_option("--namespace", "-n", help="Where they would be applied. By default, the one that they name."),
     ] = None,
     offline: Annotated[bool, typer.Option("--offline", help="Ask no server, and judge the files alone.")] = False,
     version: Annotated[

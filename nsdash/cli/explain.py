@@ -6,7 +6,7 @@ import typer
 
 from nsdash.cli import output
 from nsdash.cli.connection import FAILED, request
-from nsdash.cli.options import complete_name, namespace_name
+from nsdash.cli.options import namespace_option
 from nsdash.cli.output import Format, Output, line, state, table
 from nsdash.typed_url import read_request
 
@@ -16,14 +16,7 @@ def explain(
     method: Annotated[str | None, typer.Option("--method", "-X", help="By default GET.", show_default=False)] = None,
     namespace: Annotated[
         str | None,
-        typer.Option(
-            "--namespace",
-            "-n",
-            parser=namespace_name,
-            autocompletion=complete_name,
-            metavar="NAME",
-            help="Explain a function or trigger there, such as timetrigger/nightly.",
-        ),
+        namespace_option("--namespace", "-n", help="Explain a function or trigger there, such as timetrigger/nightly."),
     ] = None,
     form: Output = Format.TABLE,
 ) -> None:

@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -36,3 +36,8 @@ def complete_name(incomplete: str) -> list[str]:
         return [row["name"] for row in request("GET", "/namespaces", q=incomplete, limit=200)["items"]]
     except CommandError:
         return []
+
+
+def namespace_option(*flags: str, help: str) -> Any:
+    """For a command that asks a running nsdash, which can complete the name."""
+    return typer.Option(*flags, parser=namespace_name, autocompletion=complete_name, metavar="NAME", help=help)

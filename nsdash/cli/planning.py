@@ -9,7 +9,7 @@ from controller.basics.text import some
 from controller.config import Mode
 from nsdash.cli import output
 from nsdash.cli.connection import FAILED, UNREACHABLE, CommandError, every, request
-from nsdash.cli.options import complete_name, namespace_name
+from nsdash.cli.options import namespace_option
 from nsdash.cli.output import Format, Output, line, state, table
 from nsdash.rows import Row
 
@@ -19,12 +19,7 @@ LISTED = "additionalFissionNamespaces"
 def plan(
     offboard: Annotated[
         str | None,
-        typer.Option(
-            parser=namespace_name,
-            autocompletion=complete_name,
-            metavar="NAME",
-            help="Show what offboarding this namespace would do.",
-        ),
+        namespace_option(help="Show what offboarding this namespace would do."),
     ] = None,
     form: Output = Format.TABLE,
 ) -> None:

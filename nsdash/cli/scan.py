@@ -1,6 +1,5 @@
 """The command `scan`."""
 
-import asyncio
 import os
 import time
 from collections import Counter, defaultdict
@@ -39,6 +38,8 @@ def scan(
 
     Exits 1 if there is an error finding, and 3 if the cluster cannot be read.
     """
+    import asyncio
+
     from controller.kube.errors import ApiError
 
     try:

@@ -52,6 +52,7 @@ def world(cluster, first_release, tmp_path, pytestconfig):
         yield world
 
 
+@pytest.mark.timeout(0)  # It lasts in step with the count, and each of its waits has a limit.
 def test_the_cluster_and_the_database_agree_after_each_batch_and_nothing_grows(world, pytestconfig):
     with world.churn:
         upgrade(world)
