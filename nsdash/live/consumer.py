@@ -3,9 +3,9 @@
 import asyncio
 import json
 import logging
-from collections.abc import Callable
+import time
 from contextlib import suppress
-from typing import Any, ClassVar, TypeVar
+from typing import Any
 
 from channels.consumer import get_handler_name
 from channels.db import database_sync_to_async
@@ -14,34 +14,32 @@ from django.conf import settings
 from django.contrib.auth import get_user
 from django.contrib.sessions.backends.db import SessionStore
 from django.http import HttpRequest
-from django.utils import timezone
 
 from controller.database import signals
-from controller.models import Cluster, Namespace
 from nsdash.access import principal, revision
 from nsdash.access.principal import Principal
+from nsdash.live import questions
 from nsdash.live.crowd import crowd
 from nsdash.live.hub import hub
-from nsdash.reading import staleness
 from nsdash.web.http import is_own_origin
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
-
 HEARTBEAT = 5
+PULSE_SHARED_FOR = 1
+LOOK_UP_EVERY = 60  # For a change that was made in the database itself, and so advanced no revision.
 WITHDRAWN, TRY_AGAIN = 4401, 1013
 
 
 class Updates(AsyncWebsocketConsumer):
     channel_layer_alias = None  # The hub listens for it.
-    # Every socket of the process gets the same message, and they share the queries for it.
-    _shared: ClassVar[dict[Callable[..., Any], tuple[object, asyncio.Future[Any]]]] = {}
 
     def __init__(self) -> None:
         super().__init__()
         self._principal: Principal | None = None
-        self._revision = self._message_id = 0
+        self.session_key = ""  # Once it has proved to be a session's.
+        self._revision = 0
+        self._heard_at = self._looked_up_at = 0.0
         self._pending: dict[str, signals.Hint] = {}
         self._more = self._is_cut_off = False
         self._ready = asyncio.Event()
@@ -70,23 +68,24 @@ class Updates(AsyncWebsocketConsumer):
         if origin is not None and not is_own_origin(origin, self._headers.get("host", "")):
             await self.close()
             return
-        stale = await self._authenticate()
+        await self._authenticate()
         if self._principal is None:
             await self.close()
             return
+        stale = await questions.ask(questions.is_stale, since=self._looked_up_at)
         await hub.join(self)
         await self.accept()
-        if crowd.delay():  # The page that it fetches now may have been rendered before it joined.
-            self.changed(self._message_id, {}, more=True)
+        if crowd.rendering_age():  # The page that it fetches now may have been rendered before it joined.
+            self.changed(time.monotonic(), {}, more=True)
         self._sender = asyncio.create_task(self._send_forever(stale))
 
-    def changed(self, number: int, hints: dict[str, signals.Hint], *, more: bool) -> None:
+    def changed(self, at: float, hints: dict[str, signals.Hint], *, more: bool) -> None:
         """Merges and never waits, so a slow browser costs a bounded amount of memory and nobody's time."""
         self._pending |= hints
         self._more |= more or len(self._pending) > signals.MOST_NAMES
         if len(self._pending) > signals.MOST_NAMES:
             self._pending = dict(hints)
-        self._message_id = number
+        self._heard_at = at
         self._ready.set()
 
     def cut_off(self) -> None:
@@ -101,7 +100,7 @@ class Updates(AsyncWebsocketConsumer):
                 until = clock() + HEARTBEAT
                 while self._principal and await self._changed_before(until):
                     await self._send_changes()
-                stale = await self._authenticate()  # Tokens and sessions also expire unannounced.
+                stale = await self._take_pulse()
             await self.close(WITHDRAWN)
         except Exception as error:
             log.debug("Closing a socket: %s", error)
@@ -114,14 +113,27 @@ class Updates(AsyncWebsocketConsumer):
                 await self._ready.wait()
         return self._ready.is_set() and asyncio.get_running_loop().time() < deadline
 
+    async def _take_pulse(self) -> bool:
+        """Returns whether the controller is stale. Tokens, sessions and teams' namespaces also change unannounced."""
+        now = time.monotonic()
+        pulse = await questions.ask(questions.pulse, since=now - PULSE_SHARED_FOR)
+        is_unchanged = pulse.revision == self._revision and self.session_key in pulse.sessions
+        has_teams = self._principal and self._principal.teams
+        if not is_unchanged or has_teams or now - self._looked_up_at > LOOK_UP_EVERY:
+            await self._authenticate()
+        return pulse.stale
+
     async def _send_changes(self) -> None:
+        await asyncio.sleep(crowd.spread())  # Whatever arrives meanwhile goes with it.
         self._ready.clear()
-        pending, more, self._pending, self._more = self._pending, self._more, {}, False
+        pending, more, heard_at = self._pending, self._more, self._heard_at
+        self._pending, self._more = {}, False
         if self._is_cut_off:
             raise ConnectionError("The channel layer is down")
-        await asyncio.sleep(crowd.delay())
-        before = self._principal
-        if await self._ask(revision.current) != self._revision or await self._owners_changed(frozenset(pending)):
+        await asyncio.sleep(crowd.rendering_age())
+        # Access is checked as it was after the last of these changes, so one that was withdrawn hears of none.
+        before, revision_then = self._principal, await questions.ask(revision.current, since=heard_at)
+        if revision_then != self._revision or await self._owners_changed(frozenset(pending), heard_at):
             await self._authenticate()
         if who := self._principal:
             more |= who != before  # Its page may show what it can no longer see.
@@ -131,33 +143,22 @@ class Updates(AsyncWebsocketConsumer):
             if seen or more or "" in pending:
                 await self.send(json.dumps({"type": "changed", "namespaces": seen, "all": more or "" in pending}))
 
-    async def _owners_changed(self, uids: frozenset[str]) -> bool:
+    async def _owners_changed(self, uids: frozenset[str], heard_at: float) -> bool:
         """Whether its teams have gained or lost one of these namespaces."""
         who = self._principal
         if not who or not who.teams:
             return False
-        owners = await self._ask(_owners_of, uids)
+        owners = await questions.ask(questions.owners_of, uids, since=heard_at)
         return any((owner in who.teams) != (uid in who.uids) for uid, owner in owners)
 
-    async def _ask(self, query: Callable[..., T], *arguments: object) -> T:
-        asked = (self._message_id, arguments)
-        if query not in self._shared or self._shared[query][0] != asked:
-            self._shared[query] = (asked, asyncio.ensure_future(database_sync_to_async(query)(*arguments)))
-        answer: T = await asyncio.shield(self._shared[query][1])
-        return answer
-
     @database_sync_to_async
-    def _authenticate(self) -> bool:
-        """Look the principal up afresh. Returns whether the controller is stale."""
-        self._revision = revision.current()
+    def _authenticate(self) -> None:
+        """Look the principal up afresh."""
+        self._looked_up_at, self._revision = time.monotonic(), revision.current()
         if self._headers.get("authorization", "").lower().startswith("bearer"):
             self._principal = principal.of_authorization(self._headers["authorization"])
         else:
             request = HttpRequest()
             request.session = SessionStore(self.scope["cookies"].get(settings.SESSION_COOKIE_NAME))
             self._principal = principal.of_user(get_user(request))
-        return bool(staleness.reason(Cluster.load(), timezone.now()))
-
-
-def _owners_of(uids: frozenset[str]) -> list[tuple[str, str]]:
-    return list(Namespace.objects.filter(uid__in=uids).values_list("uid", "owner"))
+            self.session_key = request.session.session_key or ""

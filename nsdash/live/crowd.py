@@ -53,13 +53,14 @@ class Crowd:
                 self._asked_at.popleft()
             return min(len(self._asked_at), len(hub.listeners))
 
-    def delay(self) -> float:
-        """Seconds for which to hold a hint back."""
+    def spread(self) -> float:
+        """Seconds for one page to wait, so that they do not all come at once."""
         size = self.size()
-        if size > FEW:
-            return SHARED_FOR + random.uniform(0, size * SPREAD_FOR_EACH)
-        # The crowd may have only just thinned.
-        return SHARED_FOR if time.monotonic() < self._shared_until else 0
+        return random.uniform(0, size * SPREAD_FOR_EACH) if size > FEW else 0
+
+    def rendering_age(self) -> float:
+        """How old a rendering that a page gets may be. The crowd may have only just thinned."""
+        return SHARED_FOR if self.size() > FEW or time.monotonic() < self._shared_until else 0
 
     def refresh(self, key: object, render: Callable[[], HttpResponse], request: HttpRequest) -> HttpResponse:
         now = time.monotonic()

@@ -5,6 +5,7 @@ With one each, every message would be copied or decoded once for each socket.
 
 import asyncio
 import logging
+import time
 from contextlib import suppress
 from typing import Any, Protocol
 
@@ -18,7 +19,9 @@ RENEW_EVERY = 3600  # The layer forgets a member of a group after a day.
 
 
 class Listener(Protocol):
-    def changed(self, number: int, hints: dict[str, signals.Hint], *, more: bool) -> None: ...
+    session_key: str
+
+    def changed(self, at: float, hints: dict[str, signals.Hint], *, more: bool) -> None: ...
 
     def cut_off(self) -> None: ...
 
@@ -59,8 +62,9 @@ class Hub:
             while True:
                 message = await layer.receive(channel)
                 hints = {each[0]: signals.Hint(*each) for each in message["changes"]}
+                at = time.monotonic()
                 for listener in self.listeners:
-                    listener.changed(message["id"], hints, more=message["more"])
+                    listener.changed(at, hints, more=message["more"])
         except Exception as error:
             log.debug("Closing every socket: %s", error)
             self._subscribing = None

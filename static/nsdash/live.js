@@ -8,6 +8,7 @@ const SILENCE = 12_000; // The server sends a heartbeat every five seconds.
 const region = document.getElementById("live");
 let socket;
 let watchdog;
+let safety;
 let retry = 250;
 let fetching = false;
 let wanted = false;
@@ -30,11 +31,17 @@ export async function refresh() {
   while (wanted) {
     wanted = false;
     const started = performance.now();
+    refreshAgainIfQuiet();
     await fetchAndMorph().catch(() => show(false));
     // A slow server is asked less often.
     await new Promise((resolve) => setTimeout(resolve, Math.max(LEAST_GAP, performance.now() - started)));
   }
   fetching = false;
+}
+
+function refreshAgainIfQuiet() {
+  clearTimeout(safety);
+  safety = setTimeout(() => document.hidden || refresh(), SAFETY_REFRESH);
 }
 
 async function fetchAndMorph() {
@@ -88,6 +95,6 @@ function connect() {
 
 export function start() {
   connect();
-  setInterval(() => document.hidden || refresh(), SAFETY_REFRESH);
+  refreshAgainIfQuiet();
   document.addEventListener("visibilitychange", () => document.hidden || refresh());
 }

@@ -78,16 +78,10 @@ async def page(session, number, path, refreshes):
             if said["type"] == "changed" and (said["all"] or not only or only in str(said["namespaces"])):
                 wanted.set()
 
-    async def tick():
-        while True:
-            wanted.set()
-            await asyncio.sleep(SAFETY_REFRESH)
-
     with suppress(asyncio.CancelledError):
         async with session.ws_connect("/ws/updates") as socket, asyncio.TaskGroup() as group:
             group.create_task(listen(socket))
-            group.create_task(tick())
-            while await wanted.wait():
+            while True:
                 wanted.clear()
                 started = time.perf_counter()
                 async with session.get(path, headers={"HX-Request": "true"}) as response:
@@ -96,3 +90,5 @@ async def page(session, number, path, refreshes):
                 seconds = time.perf_counter() - started
                 refreshes.append((number, started, seconds))
                 await asyncio.sleep(max(LEAST_GAP, seconds))
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(wanted.wait(), started + SAFETY_REFRESH - time.perf_counter())

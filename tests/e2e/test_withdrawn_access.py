@@ -106,3 +106,18 @@ def test_the_new_pages_and_searches_run_on_postgresql(app):
         "admin/auth/user/?q=admin&role=viewer",
     ):
         assert admin.get(f"{app.url}/{path}", allow_redirects=False).status_code == 200, path
+
+
+def test_a_session_that_expires_unannounced_loses_its_socket_and_another_keeps_its_own(app):
+    ending, lasting = (app.sign_in().cookies["sessionid"] for _ in range(2))
+    with (
+        other_socket(app, Cookie=f"sessionid={ending}") as socket,
+        other_socket(app, Cookie=f"sessionid={lasting}") as other,
+    ):
+        app.query(f"UPDATE django_session SET expire_date = now() WHERE session_key = '{ending}' RETURNING 1")
+        with pytest.raises(ConnectionClosed) as closed:
+            for _ in range(3):  # A heartbeat may be on its way.
+                socket.recv(30)
+        assert closed.value.rcvd.code == 4401
+        app.post("/namespaces/kept/resync")
+        assert "kept" in heard_until(other, "kept")

@@ -15,7 +15,7 @@ def crowded(monkeypatch, as_user):
     monkeypatch.setattr(crowd, "crowd", crowd.Crowd())
     monkeypatch.setattr(crowd, "SHARED_FOR", 600)
     monkeypatch.setattr(hub, "listeners", set(range(100)))
-    assert crowd.crowd.delay() == 0  # Sockets alone are no pages.
+    assert crowd.crowd.rendering_age() == crowd.crowd.spread() == 0  # Sockets alone are no pages.
     client = as_user("viewer")
     for _ in range(crowd.FEW + 1):
         client.get("/routes/", headers=LIVE)
@@ -28,7 +28,7 @@ def test_a_hint_waits_for_as_long_as_a_rendering_is_shared(crowded, fleet, as_us
     fleet.set("newcomer")
     assert "newcomer" not in second.get("/namespaces/", headers=LIVE).text
     assert "newcomer" in second.get("/namespaces/").text
-    assert crowded.delay() >= crowd.SHARED_FOR
+    assert crowded.rendering_age() == crowd.SHARED_FOR
 
 
 def test_nobody_gets_a_rendering_that_was_made_for_other_rights_or_another_token(crowded, as_user):
@@ -44,4 +44,8 @@ def test_nobody_gets_a_rendering_that_was_made_for_other_rights_or_another_token
 
 def test_a_hint_still_waits_just_after_the_crowd_has_thinned(crowded, monkeypatch):
     monkeypatch.setattr(hub, "listeners", set())
-    assert crowded.delay() == crowd.SHARED_FOR
+    assert (crowded.rendering_age(), crowded.spread()) == (crowd.SHARED_FOR, 0)
+
+
+def test_a_page_that_waits_for_its_namespace_follows_only_that_one(as_user):
+    assert 'data-namespace="not-yet"' in as_user("viewer").get("/namespaces/not-yet/").text
