@@ -18,7 +18,7 @@ from controller.contract.context import Context
 from controller.contract.failures import Failure, PartlyDone, Waiting
 from controller.contract.sighting import existing, is_watched
 from controller.contract.snapshot import Snapshot
-from controller.contract.workspace import together
+from controller.contract.workspace import Workspace, together
 from controller.contract.writes import Address
 from controller.findings import FailureReason, Finding, Fix, Reason, Result, WaitReason
 from controller.kube.errors import ApiError
@@ -57,8 +57,8 @@ class Profiles(Component):
         if not (wanted or present or context.inventory):
             return _result(context, [], [], 0)
 
-        context.applier.before_write = partial(_check_rights, context)
-        wanted = await together(_fulfil(context, wish) for wish in wanted)
+        context.applier.before_write = partial(_check_rights, context.workspace)
+        wanted = await _fulfil_all(context, wanted)
         unwanted = _unwanted(snapshot, present, wanted)
         going = [each for each in unwanted if each.uid not in snapshot.held_objects]
         if {each.profile for each in going} - {each.name for each in snapshot.all(TenantProfile, "")}:
@@ -168,13 +168,26 @@ def _definition_is_gone(present: list[Holding]) -> Waiting:
     return Waiting(WaitReason.PROFILES_UNREADABLE, message, fix=fix)
 
 
+async def _fulfil_all(context: Context, wanted: list[Wish]) -> list[Wish]:
+    """Most are in order already, and need no task."""
+    to_do = {place: wish for place, wish in enumerate(wanted) if not _is_in_order(context, wish)}
+    done = dict(zip(to_do, await together(_fulfil(context, wish) for wish in to_do.values()), strict=True))
+    return [done.get(place, wish) for place, wish in enumerate(wanted)]
+
+
+def _is_in_order(context: Context, wish: Wish) -> bool:
+    if not (wish.manifest and wish.address and is_watched(context.snapshot, wish.address)):
+        return False
+    return context.applier.keeps_as_it_is(wish.manifest)
+
+
 async def _fulfil(context: Context, wish: Wish) -> Wish:
     """The same wish, with a problem if it failed."""
     if not (wish.manifest and wish.address):
         return wish
     try:
         if not is_watched(context.snapshot, wish.address):  # Or the leader would be asked for a watch that cannot be.
-            await _check_rights(context, wish.manifest)
+            await _check_rights(context.workspace, wish.manifest)
         await context.applier.apply([wish.manifest])
         return wish
     except permits.NotAllowed as why:
@@ -194,8 +207,8 @@ async def _fulfil(context: Context, wish: Wish) -> Wish:
         return replace(wish, problem=Finding("error", FailureReason.OBJECT_REFUSED, wish.title, message, fix))
 
 
-async def _check_rights(context: Context, manifest: Manifest) -> None:
-    if rules := await permits.missing_rules(context.workspace.client, manifest, writing=context.writable):
+async def _check_rights(workspace: Workspace, manifest: Manifest) -> None:
+    if rules := await permits.missing_rules(workspace.client, manifest, writing=workspace.writable):
         message = f"nsdash may not {permits.in_words(rules)}."
         raise Failure(FailureReason.RIGHT_MISSING, message, fix=permits.how_to_grant(rules))
 

@@ -45,6 +45,8 @@ class Applier:
         self._inventory.is_kept = not self._component.judged_by_review
         sighted = [(manifest, self._sight(manifest)) for manifest in _distinct(manifests)]
         to_do = [(manifest, sighting) for manifest, sighting in sighted if sighting != Sighting.IN_ORDER]
+        if not to_do:
+            return
         if not self._workspace.writable:
             # Before the first await, so that the round's other components see it.
             self._workspace.blocked += [Address.of(manifest) for manifest, _ in to_do]
@@ -55,6 +57,10 @@ class Applier:
             for group in (roles, others):
                 if group:
                     await together(self._apply_one(manifest, sighting) for manifest, sighting in group)
+
+    def keeps_as_it_is(self, manifest: Manifest) -> bool:
+        """True if the watches show it to be in order. Then it need not be applied."""
+        return self._sight(manifest) == Sighting.IN_ORDER
 
     def _sight(self, manifest: Manifest) -> Sighting:
         address = Address.of(manifest)

@@ -34,8 +34,10 @@ _SETTLING = 2  # In a burst, a write may wait that long for its turn.
 
 async def together(calls: Iterable[Awaitable[T]]) -> list[T]:
     """Like gather, but it lets every call end before it raises, so no write goes unrecorded."""
-    results = []
-    for result in await asyncio.gather(*calls, return_exceptions=True):
+    all_calls, results = list(calls), []
+    if len(all_calls) <= 1:  # The usual case, which needs no task.
+        return [await call for call in all_calls]
+    for result in await asyncio.gather(*all_calls, return_exceptions=True):
         if isinstance(result, BaseException):
             raise result
         results.append(result)

@@ -27,6 +27,7 @@ class Address:
     api_version: str = field(compare=False)
 
     @classmethod
+    @lru_cache(2048)
     def at(cls, api_version: str, kind: str, namespace: str, name: str) -> "Address":
         return cls(kind, name, namespace, group_of(api_version), api_version)
 
@@ -35,10 +36,10 @@ class Address:
         """Each part is stored, so one that could not be is refused here, where it fails only its component."""
         try:
             metadata = manifest["metadata"]
-            parts = [manifest["apiVersion"], manifest["kind"], metadata.get("namespace") or "", metadata["name"]]
+            namespace = metadata.get("namespace") or ""
+            address = _checked(manifest["apiVersion"], manifest["kind"], namespace, metadata["name"])
         except (KeyError, TypeError, AttributeError):
-            parts = [None]
-        address = _checked(*parts) if all(isinstance(part, str) for part in parts) else None
+            address = None
         if address is None:
             raise invalid_manifest("One of its objects is not a dict with apiVersion, kind and metadata.name as text.")
         return address
@@ -51,7 +52,7 @@ class Address:
 @lru_cache(2048)  # A round asks for each of its addresses several times.
 def _checked(api_version: str, kind: str, namespace: str, name: str) -> Address | None:
     parts = (api_version, kind, namespace, name)
-    are_plain = all(part.isprintable() and len(part) <= LONGEST_NAME for part in parts)
+    are_plain = all(isinstance(part, str) and part.isprintable() and len(part) <= LONGEST_NAME for part in parts)
     return Address.at(*map(storable, parts)) if are_plain and api_version and kind and name else None
 
 

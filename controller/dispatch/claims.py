@@ -1,6 +1,7 @@
 """Takes due namespaces from the queue, and hands claims back. The rules are in `lifecycle.queue`."""
 
 from datetime import datetime
+from itertools import takewhile
 from uuid import uuid4
 
 from django.db.models import QuerySet
@@ -15,6 +16,7 @@ from controller.lifecycle.snapshots import load_snapshots
 from controller.models import Cluster, ComponentStatus, Lease, Namespace, Phase, Receiver
 
 BATCH = 32
+NARROW_BATCH = 96  # Rounds for a few components cost less, so a batch's own queries would weigh more.
 
 
 def due(now: datetime) -> QuerySet[Namespace]:
@@ -24,7 +26,7 @@ def due(now: datetime) -> QuerySet[Namespace]:
 def claim(config: Config, now: datetime) -> list[Job]:
     token = uuid4().hex
     with writing():
-        records = list(due(now)[:BATCH])
+        records = _next_batch(now)
         if not records:
             return []
         cluster = Cluster.load()
@@ -32,7 +34,7 @@ def claim(config: Config, now: datetime) -> list[Job]:
             return []
         rounds = [queue.claim(record, token, now) for record in records]
         save_all(records, key=("uid",))
-        if len(records) == BATCH:
+        if len(records) >= BATCH:
             signals.wake_workers()
     narrow = {
         record.uid: started.due_parts
@@ -45,6 +47,17 @@ def claim(config: Config, now: datetime) -> list[Job]:
         Job(record, statuses[record.uid], snapshot, started, _read_only(record, cluster, config))
         for record, snapshot, started in zip(records, snapshots, rounds, strict=True)
     ]
+
+
+def _next_batch(now: datetime) -> list[Namespace]:
+    def needs_little(record: Namespace) -> bool:
+        return bool(record.due_part) and not record.dirty
+
+    records = list(due(now)[:BATCH])
+    if len(records) == BATCH and all(map(needs_little, records)):
+        others = due(now).exclude(uid__in=[record.uid for record in records])
+        records += takewhile(needs_little, others[: NARROW_BATCH - BATCH])
+    return records
 
 
 def renew(running: list[tuple[str, str]], now: datetime) -> None:

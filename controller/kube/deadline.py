@@ -29,8 +29,9 @@ class Deadline:
 
     async def __aenter__(self) -> None:
         await self._timeout.__aenter__()
-        self._token = _current.set(self)
+        # In this order, since the timer copies the context. A cycle would keep each attempt for the garbage collector.
         self._timer = self._loop.call_at(self._ends_at, self._look)
+        self._token = _current.set(self)
 
     async def __aexit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None

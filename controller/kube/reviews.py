@@ -96,6 +96,9 @@ class OwnRights:
         return bool(namespace) and await may_i(self._client, verb, resource, name, namespace)
 
     async def _everywhere(self, verb: str, resource: str, name: str) -> bool:
+        until, allowed = self._answers.get((verb, resource, name), (0, False))
+        if until > time.monotonic():
+            return allowed
         with clock_stopped():
             async with self._lock:
                 now = time.monotonic()

@@ -18,7 +18,7 @@ from controller.database.db import Transaction, chunks
 from controller.fission.needs import FunctionAlias, FunctionVersion, RouterIngress
 from controller.fission.objects import FissionTenant, Function, HTTPTrigger, Package
 from controller.fission.routes.reading import Routed
-from controller.fission.workloads import Deployment, Pod, Service
+from controller.fission.workloads import OFTEN_CHANGED
 from controller.kube.kinds import Availability, foreign_in
 from controller.kube.objects import ClusterRole, KubeNamespace, Owned, RoleBinding, ServiceAccount
 from controller.kube.reflector import Event, ListEvent
@@ -43,7 +43,6 @@ ROUTED_AT_ONCE = 100
 _ROUTING = {
     each.kind.name for each in (KubeNamespace, HTTPTrigger, Function, FunctionAlias, FunctionVersion, FissionTenant)
 }
-_WORKLOADS = {each.kind.name for each in (Deployment, Service, Pod)}
 _WRITTEN = {each.kind.name for each in (ServiceAccount, RoleBinding, ClusterRole, FissionTenant)}
 
 
@@ -213,9 +212,9 @@ class EventHandler:
         deltas = [delta for delta in deltas if not self._echoes.take(delta)]
         # Workloads change most often, and of our components only the executors read them. A user's need not say.
         if not self.config.components:
-            homes = {delta.namespace for delta in deltas if delta.kind in _WORKLOADS}
+            homes = {delta.namespace for delta in deltas if delta.kind in OFTEN_CHANGED}
             self.namespaces.make_parts_due(self._tenants_in(homes), EXECUTORS, now, priority)
-            deltas = [delta for delta in deltas if delta.kind not in _WORKLOADS]
+            deltas = [delta for delta in deltas if delta.kind not in OFTEN_CHANGED]
         changed = self._tenants_in({delta.namespace for delta in deltas if not delta.is_echo})
         if ingresses := {delta.name for delta in deltas if delta.kind == RouterIngress.kind.name}:
             changed.update(self.cache.namespaces_with(HTTPTrigger, ingresses))

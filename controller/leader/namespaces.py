@@ -45,8 +45,11 @@ class NamespaceController:
 
     def sync(self, names: Collection[str], now: datetime) -> None:
         """The one path for start-up, onboarding, re-adding, leaving and deletion."""
+        if not names:
+            return
         known = [name for name in names if name in self.recorded]
-        current = {record.name: record for record in Namespace.objects.filter(name__in=known, gone=False)}
+        stored = Namespace.objects.filter(name__in=known, gone=False) if known else ()
+        current = {record.name: record for record in stored}
         states = _states([record.uid for record in current.values() if record.phase == Phase.LEAVING])
         updates = _Updates()
         for name in names:
@@ -74,6 +77,8 @@ class NamespaceController:
 
     def hold_while_served(self, reasons: Mapping[str, str], now: datetime) -> None:
         """Start or end the StillServed hold of leaving namespaces. An empty reason ends it."""
+        if not reasons:
+            return
         changed, history = [], []
         for record in Namespace.objects.filter(name__in=reasons, phase=Phase.LEAVING):
             if entries := holds.while_served(record, reasons[record.name], now):

@@ -30,6 +30,7 @@ CONTROLLER = "nsdash"
 WINDOW = timedelta(minutes=10)
 JUST_BEFORE = timedelta(minutes=20)  # A stuck build is the slowest to show, after 15.
 SAME_TOPIC, SAME_MESSAGE, SAME_REASON = 3, 10, 100
+MOST_RUNS = 100_000
 
 
 class Happened(StrEnum):
@@ -140,8 +141,8 @@ class _Run:
 
 class _Repeats:
     def __init__(self) -> None:
-        # By a namespace's UID, a reason, and a topic, a message or None for any. Oldest first.
-        self._runs: OrderedDict[tuple[str | None, str, str | None], _Run] = OrderedDict()
+        # By a hash of a namespace's UID, a reason, and a topic, a message or None for any. Oldest first.
+        self._runs: OrderedDict[int, _Run] = OrderedDict()
         self._lock = threading.Lock()
 
     def merge(self, row: Event, topic: str) -> str:
@@ -153,7 +154,7 @@ class _Repeats:
         with self._lock:
             self._forget_old(row.at)
             for message, allowance in allowances.items():
-                run = self._runs.setdefault((row.namespace_id, row.reason, message), _Run(row.at))
+                run = self._runs.setdefault(hash((row.namespace_id, row.reason, message)), _Run(row.at))
                 run.count += 1
                 if run.count == allowance:
                     run.merged_since, run.last_stored = row.at, row.message
@@ -166,7 +167,7 @@ class _Repeats:
     def _forget_old(self, now: datetime) -> None:
         while self._runs:
             oldest = next(iter(self._runs.values()))
-            if abs(now - oldest.began) <= WINDOW:
+            if abs(now - oldest.began) <= WINDOW and len(self._runs) <= MOST_RUNS:
                 return
             self._runs.popitem(last=False)
 

@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import orjson
+
 from controller.kube.objects import KubeNamespace
 
 # `$$`, or anything that starts like a placeholder. Any other dollar sign stands for itself.
@@ -23,7 +25,9 @@ class Unset(Exception):
 
 
 def fill(value: Any, namespace: KubeNamespace) -> Any:
-    """For a value with no `mistakes`."""
+    """For a value with no `mistakes`. Only read the result: it may be the value itself."""
+    if b"$" not in orjson.dumps(value):
+        return value
 
     def text_of(found: re.Match[str]) -> str:
         placeholder = _PLACEHOLDER.fullmatch(found[0])
@@ -42,7 +46,7 @@ def fill(value: Any, namespace: KubeNamespace) -> Any:
 
 def mistakes(value: Any) -> Iterator[str]:
     if isinstance(value, str):
-        for found in _FOUND.findall(value):
+        for found in _FOUND.findall(value) if "$" in value else ():
             if found != "$$" and not _PLACEHOLDER.fullmatch(found):
                 yield f"{found[:80]} is not a placeholder; write $$ for a dollar sign"
     elif isinstance(value, list):

@@ -71,7 +71,7 @@ def _run() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(20_000, 20, 20)  # The default looks for garbage far too often for a start or a burst.
+    gc.set_threshold(100_000, 10, 10)  # The default looks for garbage far too often for a start or a burst.
     output.tolerate_any_encoding()
     try:
         _run()

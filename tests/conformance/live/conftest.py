@@ -27,7 +27,7 @@ def lab(tmp_path_factory):
     network.prepare(tmp_path_factory.mktemp("network"))
 
     @contextmanager
-    def start(mode, values, namespaces=()):
+    def start(mode, values, namespaces=(), **settings):
         """`namespaces` are created first, since Fission's chart needs those that it lists."""
         folder = tmp_path_factory.mktemp(mode)
         with Site(folder / "cluster", RELEASE) as site:
@@ -36,7 +36,7 @@ def lab(tmp_path_factory):
             site.install(values | ({"tenancy.mode": mode} if RELEASE.has_tenancy else {}))
             archives = {"NSDASH_STORAGESVC_URL": STORAGESVC, "NSDASH_STORAGESVC_KEY": site.master_key()}
             account = install_chart_account(site, "checkSecrets=true")
-            settings = {"NSDASH_RECONCILE_INTERVAL": 2, "NSDASH_CHECK_SECRETS": "true"}
+            settings = {"NSDASH_RECONCILE_INTERVAL": 2, "NSDASH_CHECK_SECRETS": "true"} | settings
             with Nsdash(folder / "nsdash", account, **settings, **archives) as app:
                 yield site, app.start()
 

@@ -5,7 +5,7 @@ from controller.dispatch import claims, results
 from controller.dispatch.jobs import Answer, Outcome
 from controller.lifecycle import actions, records
 from controller.lifecycle.queue import CLAIM_LASTS, backoff
-from controller.models import Namespace
+from controller.models import Namespace, Priority
 from tests.support.simulation import Simulation
 
 pytestmark = pytest.mark.django_db
@@ -59,6 +59,16 @@ def test_a_new_tenant_goes_ahead_of_a_fleet_wide_resync(world):
     world.advance(1)
     world.set("new")
     assert world.claim()[0][0].record.name == "new"
+
+
+def test_narrow_rounds_come_in_larger_batches_which_end_before_a_whole_one(world):
+    for number in range(claims.BATCH + 6):
+        world.set(f"old-{number}")
+    world.dispatch()
+    records.request_parts(Namespace.objects.exclude(name="old-0"), ["moody"], world.now, Priority.FLEET)
+    records.request_all(Namespace.objects.filter(name="old-0"), world.now, Priority.SWEEP)
+    assert len({job.record.name for job, _ in world.claim()} - {"old-0"}) == claims.BATCH + 5
+    assert [job.record.name for job, _ in world.claim()] == ["old-0"]
 
 
 def test_a_generation_is_observed_only_once_the_slow_component_has_answered_for_it(world):

@@ -61,3 +61,9 @@ def test_a_merged_row_counts_its_repeats_in_its_data_and_what_people_do_is_never
     record(world, ["Broken."] * 30, data={"to": "error"})
     assert Event.objects.latest("id").data == {"to": "error", "repeats": 21}
     assert record(world, ["Asked."] * 30, actor="nsdash")[-30:] == ["Asked."] * 30
+
+
+def test_counting_repeats_takes_a_bounded_amount_of_memory(world, monkeypatch):
+    monkeypatch.setattr(history, "MOST_RUNS", 20)
+    assert len(record(world, map(str, range(60)))) == 60
+    assert len(history._repeats._runs) <= 22
