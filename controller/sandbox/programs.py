@@ -6,6 +6,7 @@ import os
 import platform
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,7 +52,7 @@ def fetch(bundle: Bundle, root: Path | None = None) -> Path:
             fcntl.flock(lock, fcntl.LOCK_EX)  # Parallel test runs share the folder.
             if not complete.exists():
                 print(f"Fetching {', '.join(bundle.packages)} from conda-forge into {prefix}", file=sys.stderr)
-                asyncio.run(_install(bundle, prefix))
+                _install_on_a_new_loop(bundle, prefix)
                 complete.touch()
     except ImportError:
         raise StartupError("fetching it needs the `demo` extra (pip install py-rattler)") from None
@@ -59,6 +60,16 @@ def fetch(bundle: Bundle, root: Path | None = None) -> Path:
         system = f"{platform.system()} {platform.machine()}"
         raise StartupError(f"conda-forge did not supply it for {system} ({one_line(error)[:200]})") from None
     return prefix
+
+
+def _install_on_a_new_loop(bundle: Bundle, prefix: Path) -> None:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        asyncio.run(_install(bundle, prefix))  # On this thread, so that Ctrl-C ends it.
+    else:
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(asyncio.run, _install(bundle, prefix)).result()
 
 
 async def _install(bundle: Bundle, prefix: Path) -> None:

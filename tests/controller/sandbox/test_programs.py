@@ -1,0 +1,32 @@
+import asyncio
+
+import pytest
+
+from controller.basics.errors import StartupError
+from controller.sandbox import programs
+
+BUNDLE = programs.Bundle("tool", ("tool=1",))
+
+
+def fetch_beside_a_running_loop(bundle, root):
+    async def caller():
+        return programs.fetch(bundle, root)
+
+    return asyncio.run(caller())
+
+
+@pytest.mark.parametrize("fetch", [programs.fetch, fetch_beside_a_running_loop])
+def test_a_bundle_is_installed_once_and_a_failure_is_tried_again(fetch, monkeypatch, tmp_path):
+    attempts = []
+
+    async def install(bundle, prefix):
+        attempts.append(bundle)
+        prefix.mkdir(exist_ok=True)
+        if len(attempts) == 1:
+            raise OSError("no route")
+
+    monkeypatch.setattr(programs, "_install", install)
+    with pytest.raises(StartupError, match="no route"):
+        fetch(BUNDLE, tmp_path)
+    assert fetch(BUNDLE, tmp_path) == fetch(BUNDLE, tmp_path) == tmp_path / "tool"
+    assert attempts == [BUNDLE, BUNDLE]
