@@ -21,9 +21,13 @@ def principal_of(request: HttpRequest) -> Principal | None:
             if has_token(request)
             else principal.of_user(request.user)
         )
-        vars(request)["principal"] = found
+        remember(request, found)
     known: Principal | None = vars(request)["principal"]
     return known
+
+
+def remember(request: HttpRequest, found: Principal | None) -> None:
+    vars(request)["principal"] = found
 
 
 def has_token(request: HttpRequest) -> bool:

@@ -7,6 +7,8 @@ from django.utils import timezone
 from controller.database import signals
 from nsdash.access.models import Identity, Profile, Revision, Token
 
+TRUSTED_FOR = 60  # Seconds. A change that is made in the database itself advances no revision.
+
 
 def current() -> int:
     return next(iter(Revision.objects.values_list("number", flat=True)), 0)

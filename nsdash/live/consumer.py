@@ -1,12 +1,12 @@
 """Sends each socket the hints that its principal may see. A browser then refetches its page."""
 
 import asyncio
-import json
 import logging
 import time
 from contextlib import suppress
 from typing import Any
 
+import orjson
 from channels.consumer import get_handler_name
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
@@ -27,7 +27,6 @@ log = logging.getLogger(__name__)
 
 HEARTBEAT = 5
 PULSE_SHARED_FOR = 1
-LOOK_UP_EVERY = 60  # For a change that was made in the database itself, and so advanced no revision.
 WITHDRAWN, TRY_AGAIN = 4401, 1013
 
 
@@ -96,7 +95,7 @@ class Updates(AsyncWebsocketConsumer):
         clock = asyncio.get_running_loop().time
         try:
             while self._principal:
-                await self.send(json.dumps({"type": "heartbeat", "stale": stale}))
+                await self._say({"type": "heartbeat", "stale": stale})
                 until = clock() + HEARTBEAT
                 while self._principal and await self._changed_before(until):
                     await self._send_changes()
@@ -119,7 +118,7 @@ class Updates(AsyncWebsocketConsumer):
         pulse = await questions.ask(questions.pulse, since=now - PULSE_SHARED_FOR)
         is_unchanged = pulse.revision == self._revision and self.session_key in pulse.sessions
         has_teams = self._principal and self._principal.teams
-        if not is_unchanged or has_teams or now - self._looked_up_at > LOOK_UP_EVERY:
+        if not is_unchanged or has_teams or now - self._looked_up_at > revision.TRUSTED_FOR:
             await self._authenticate()
         return pulse.stale
 
@@ -137,11 +136,13 @@ class Updates(AsyncWebsocketConsumer):
             await self._authenticate()
         if who := self._principal:
             more |= who != before  # Its page may show what it can no longer see.
-            seen = [
-                {"name": name, "phase": phase} for uid, name, phase in pending.values() if uid and who.sees(uid=uid)
-            ]
+            visible = (hint for hint in pending.values() if who.sees(uid=hint.uid)) if who.limited else pending.values()
+            seen = [{"name": name, "phase": phase} for uid, name, phase in visible if uid]
             if seen or more or "" in pending:
-                await self.send(json.dumps({"type": "changed", "namespaces": seen, "all": more or "" in pending}))
+                await self._say({"type": "changed", "namespaces": seen, "all": more or "" in pending})
+
+    async def _say(self, message: dict[str, Any]) -> None:
+        await self.send(orjson.dumps(message).decode())
 
     async def _owners_changed(self, uids: frozenset[str], heard_at: float) -> bool:
         """Whether its teams have gained or lost one of these namespaces."""

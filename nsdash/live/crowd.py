@@ -27,7 +27,7 @@ SHARED_FOR = 1.0
 SPREAD_FOR_EACH, LONGEST_SPREAD = 0.025, 5.0
 ASKS_WITHIN = 12  # Even a quiet page refreshes every 10 s. A program's socket does not, and so is not counted.
 MOST_PAGES = int(LONGEST_SPREAD / SPREAD_FOR_EACH)
-_TOKEN = re.compile(rb'(?<=name="csrfmiddlewaretoken" value=")\w+')
+_TOKEN = re.compile(rb'name="csrfmiddlewaretoken" value="\w+')
 
 Page = Callable[..., HttpResponse]
 
@@ -36,7 +36,8 @@ Page = Callable[..., HttpResponse]
 class _Rendering:
     began: float
     lock: threading.Lock = field(default_factory=threading.Lock)
-    response: tuple[int, bytes] | None = None
+    status: int = 0
+    between_tokens: list[bytes] = field(default_factory=list)
 
 
 class Crowd:
@@ -73,12 +74,12 @@ class Crowd:
             shared = self._renderings.setdefault(key, _Rendering(now))
             self._shared_until = now + SHARED_FOR
         with shared.lock:
-            if shared.response is None:
+            if not shared.status:
                 response = render()
-                shared.response = response.status_code, response.content
+                shared.status, shared.between_tokens = response.status_code, _TOKEN.split(response.content)
                 return response
-        status, content = shared.response
-        return HttpResponse(_TOKEN.sub(get_token(request).encode(), content), status=status)
+        own_token = f'name="csrfmiddlewaretoken" value="{get_token(request)}'.encode()
+        return HttpResponse(own_token.join(shared.between_tokens), status=shared.status)
 
 
 crowd = Crowd()

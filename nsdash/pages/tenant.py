@@ -64,13 +64,14 @@ def _by_cause(findings: list[Row]) -> list[tuple[Row, list[Row]]]:
 
 def _fission(request: HttpRequest, lens: Lens, record: Namespace, shown: Row) -> Row:
     """Every list has the worst first, so that cutting it short hides nothing that is broken."""
-    states = TriggerStates(lens, [record.name])
     stored = Route.objects.filter(namespace=record.name).order_by("-problem", "trigger")[:MOST_ROUTES]
     http = [routes.row(lens, route.as_row()) for route in stored]
-    for route in http:
-        route["look"] = states.of_route(route)
-    for trigger in shown["triggers"]:
-        trigger["look"] = states.of_other(record.name, trigger)
+    if http or shown["triggers"]:
+        states = TriggerStates(lens, [record.name])
+        for route in http:
+            route["look"] = states.of_route(route)
+        for trigger in shown["triggers"]:
+            trigger["look"] = states.of_other(record.name, trigger)
 
     every = wiring.chains(lens, shown, http)
     troubled = [chain for chain in every if chain.rank <= rank_of("warning")]

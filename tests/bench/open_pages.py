@@ -1,12 +1,12 @@
 """A burst of 500 with no page open, and with 200. Each page does what static/nsdash/live.js does, but draws nothing."""
 
 import asyncio
-import json
 import threading
 import time
 from contextlib import contextmanager, suppress
 
 import aiohttp
+import orjson
 import uvloop
 
 from tests.bench.stage import Product, all_at_once, label_one, p95, stage
@@ -74,8 +74,8 @@ async def page(session, number, path, refreshes):
 
     async def listen(socket):
         async for frame in socket:
-            said = json.loads(frame.data)
-            if said["type"] == "changed" and (said["all"] or not only or only in str(said["namespaces"])):
+            said = orjson.loads(frame.data)
+            if said["type"] == "changed" and (said["all"] or not only or f'"{only}"' in frame.data):
                 wanted.set()
 
     with suppress(asyncio.CancelledError):

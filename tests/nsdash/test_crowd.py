@@ -3,8 +3,13 @@
 import re
 
 import pytest
+from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
+from django.utils import timezone
 
-from nsdash.live import crowd
+from nsdash.access import revision
+from nsdash.access.models import Profile
+from nsdash.live import crowd, regulars
 from nsdash.live.hub import hub
 
 LIVE = {"HX-Request": "true"}
@@ -13,6 +18,7 @@ LIVE = {"HX-Request": "true"}
 @pytest.fixture
 def crowded(monkeypatch, as_user):
     monkeypatch.setattr(crowd, "crowd", crowd.Crowd())
+    monkeypatch.setattr(regulars, "crowd", crowd.crowd)
     monkeypatch.setattr(crowd, "SHARED_FOR", 600)
     monkeypatch.setattr(hub, "listeners", set(range(100)))
     assert crowd.crowd.rendering_age() == crowd.crowd.spread() == 0  # Sockets alone are no pages.
@@ -49,3 +55,49 @@ def test_a_hint_still_waits_just_after_the_crowd_has_thinned(crowded, monkeypatc
 
 def test_a_page_that_waits_for_its_namespace_follows_only_that_one(as_user):
     assert 'data-namespace="not-yet"' in as_user("viewer").get("/namespaces/not-yet/").text
+
+
+@pytest.fixture
+def regular(crowded, as_user):
+    client = as_user("operator")
+    assert "csrfmiddlewaretoken" in client.get("/namespaces/", headers=LIVE).text
+    return client
+
+
+def test_a_shared_refresh_costs_one_query(regular, django_assert_num_queries):
+    with django_assert_num_queries(1):
+        assert regular.get("/namespaces/", headers=LIVE).status_code == 200
+
+
+def change_password(user):
+    user.set_password("another one")
+    user.save()
+
+
+@pytest.mark.parametrize(
+    "withdraw",
+    [
+        change_password,
+        lambda user: user.delete(),
+        lambda user: Profile.objects.get(user=user).delete(),
+        lambda user: Session.objects.all().delete(),
+        lambda user: Session.objects.update(expire_date=timezone.now()),
+    ],
+)
+def test_access_that_is_withdrawn_ends_with_the_next_refresh(regular, withdraw):
+    withdraw(regular.user)
+    assert regular.get("/namespaces/", headers=LIVE).status_code == 401
+
+
+def test_a_lowered_role_applies_to_the_next_refresh(regular):
+    profile = Profile.objects.get(user=regular.user)
+    profile.role = "viewer"
+    profile.save()
+    assert "csrfmiddlewaretoken" not in regular.get("/namespaces/", headers=LIVE).text
+
+
+def test_a_change_in_the_database_itself_stops_actions_at_once_and_refreshes_in_time(regular, monkeypatch):
+    User.objects.update(is_active=False)
+    assert regular.post("/actions/", {"action": "resync", "everything": "yes"}, headers=LIVE).status_code == 401
+    monkeypatch.setattr(revision, "TRUSTED_FOR", 0)
+    assert regular.get("/namespaces/", headers=LIVE).status_code == 401
