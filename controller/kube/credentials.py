@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import aiohttp
-from kubernetes.aio.client.configuration import Configuration
-from kubernetes.aio.config import ConfigException, incluster_config
 from yarl import URL
 
 from controller.basics.errors import StartupError
@@ -36,7 +34,7 @@ async def load(kubeconfig: str, context: str) -> Credentials:
     source = "The pod's service account" if in_pod else f"The kubeconfig {paths}"
     try:
         return await _open(_service_account() if in_pod else choose(_files(paths), context))
-    except (Unusable, ConfigException, OSError) as error:
+    except (Unusable, OSError) as error:
         raise StartupError(f"{source} cannot be used: {one_line(error).rstrip('.')}.") from None
     except (ValueError, TypeError) as error:  # Its message may quote a secret.
         raise StartupError(f"{source} cannot be used: it holds a malformed value ({type(error).__name__}).") from None
@@ -51,8 +49,15 @@ def _files(paths: str) -> list[Path]:
 
 
 def _service_account() -> Choice:
+    # Imported here, since only a pod needs them and they are a tenth of a start.
+    from kubernetes.aio.client.configuration import Configuration
+    from kubernetes.aio.config import ConfigException, incluster_config
+
     found = Configuration()
-    incluster_config.load_incluster_config(found, try_refresh_token=False)
+    try:
+        incluster_config.load_incluster_config(found, try_refresh_token=False)
+    except ConfigException as error:
+        raise Unusable(one_line(error)) from None
     cluster = Cluster.model_validate({"server": found.host, "certificate-authority": found.ssl_ca_cert})
     return Choice("", cluster, User.model_validate({"tokenFile": incluster_config.SERVICE_TOKEN_FILENAME}))
 
