@@ -10,7 +10,7 @@ demo: .venv/.demo
 	@exec $(BIN)/nsdash demo $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder --fork $(ARGS)
 
 faults: .venv/.dev
 	$(BIN)/pytest tests/faults --faults full --fault-count $(COUNT) --fault-seed $(SEED) --timeout 1800 -v --capture=tee-sys $(ARGS)

@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 from tests.support.cluster import Cluster
@@ -43,6 +45,8 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_configure(config):
+    Nsdash.may_fork = config.getoption("--fork")
+    gc.set_threshold(100_000, 10, 10)  # As the command does.
     config.addinivalue_line("markers", "also_real: runs again on Fission's own files when FISSION_FIXTURES is set")
 
 
@@ -60,6 +64,7 @@ def pytest_ignore_collect(collection_path, config):
 
 
 def pytest_addoption(parser):
+    parser.addoption("--fork", action="store_true", help="Start servers from a fork that has their libraries.")
     parser.addoption("--fault-count", type=int, default=0, help="Run the soak, with this many faults.")
     parser.addoption("--faults", choices=("short", "full"), default="short", help="How much of the fault suite to run.")
     parser.addoption("--fault-seed", type=int, default=1, help="Seeds the fault suite's random changes.")

@@ -65,16 +65,7 @@ class Process:
     def start(self, ready: Callable[[], object] = lambda: True, timeout: float = 90) -> None:
         name = Path(self.command[0]).name
         try:
-            with self.log.open("ab") as log:
-                # Its own session, so that Ctrl-C reaches only the owner, which stops things in order.
-                self.child = subprocess.Popen(
-                    self.command,
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    start_new_session=True,
-                    **self._options,
-                )
+            self.child = self._launch()
         except OSError as error:
             raise StartupError(f"Cannot run {self.command[0]}: {error.strerror}.") from None
         _tell_reaper(f"+{self.child.pid}")
@@ -87,7 +78,7 @@ class Process:
                 self.stop()
                 last = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
                 raise StartupError(f"{name} did not start: {last[:300]}")
-            time.sleep(0.05)
+            time.sleep(0.1)
 
     def stop(self, how: signal.Signals = signal.SIGKILL, patience: float = 20) -> int | None:
         """End it, and return its exit status."""
@@ -102,3 +93,10 @@ class Process:
             os.killpg(child.pid, signal.SIGKILL)
         _tell_reaper(f"-{child.pid}")
         return child.wait()
+
+    def _launch(self) -> subprocess.Popen[bytes]:
+        with self.log.open("ab") as log:
+            # Its own session, so that Ctrl-C reaches only the owner, which stops things in order.
+            return subprocess.Popen(
+                self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True, **self._options
+            )

@@ -12,6 +12,11 @@ from tests.support.cluster import PROVISIONED, Cluster
 from tests.support.waiting import until
 
 
+@pytest.fixture(autouse=True)
+def from_nothing(nsdash):
+    nsdash.may_fork = False
+
+
 def refusal(done):
     assert done.returncode == 1, done
     assert len(done.stderr.splitlines()) == 1, done.stderr

@@ -49,7 +49,7 @@ def in_parallel(function, items):
 
 
 class Cluster(Sandbox):
-    variables = {"GOGC": "400"}  # Memory for time: several of these share the cores.
+    variables = {"GOGC": "800", "GOMEMLIMIT": "900MiB"}  # Memory for time: several of these share the cores.
 
     def __init__(self, folder):
         flags = (f"--audit-policy-file={folder / 'audit.json'}", f"--audit-log-path={folder / 'audit.log'}")

@@ -14,11 +14,13 @@ import requests
 from websockets.sync.client import connect
 
 from controller.sandbox.processes import Process, free_port
+from tests.support.forking import Forked
 from tests.support.needs import ROOT
 from tests.support.waiting import until
 
 PASSWORD = "a test password"
 COMMAND = [sys.executable, "-m", "nsdash"]
+_OUR_VARIABLES = ("NSDASH_", "FISSION_", "KUBECONFIG", "DATABASE_URL", "REDIS_URL")
 
 
 def session():
@@ -52,6 +54,7 @@ class Nsdash:
     """`nsdash up`. Settings are given as variables, and `start` may change them."""
 
     command = COMMAND
+    may_fork = False  # `make test` turns it on. What measures a process needs a start from nothing.
 
     def __init__(self, folder, kubeconfig, **settings):
         folder.mkdir(exist_ok=True)
@@ -96,12 +99,11 @@ class Nsdash:
         self.token = json.loads((self.settings["NSDASH_DATA_DIR"] / "local.json").read_text())["token"]
 
     def spawn(self, name, *arguments, ready=lambda: True, **settings):
-        self.processes[name] = Process(
-            [*self.command, *arguments],
-            self.folder / f"{name}.log",
-            env=environment(**self.settings | settings),
-            cwd=self.folder,
-        )
+        settings, log = self.settings | settings, self.folder / f"{name}.log"
+        # A restart is never a fork, so it has another hash seed. And libraries read other variables on import.
+        is_usual = self.command == COMMAND and all(variable.startswith(_OUR_VARIABLES) for variable in settings)
+        kind = Forked if self.may_fork and is_usual and not log.exists() else Process
+        self.processes[name] = kind([*self.command, *arguments], log, env=environment(**settings), cwd=self.folder)
         self.processes[name].start(ready)
 
     def stop(self, how=signal.SIGTERM):

@@ -20,4 +20,4 @@ def until(condition, timeout=45, what="", every=None):
             last = f"{type(error).__name__}: {error}"
         if (waited := time.monotonic() - started) > timeout:
             raise AssertionError(f"Waited {timeout} s for {what or 'a condition'}. Last: {last}")
-        time.sleep(min(0.05 + waited / 10, 0.5) if every is None else every)
+        time.sleep(min(0.05 + waited / 4, 0.5) if every is None else every)
