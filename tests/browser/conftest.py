@@ -22,10 +22,16 @@ def browser():
         yield running
 
 
+@pytest.fixture(scope="module")
+def cookies(app):
+    """Of one session for the file, since checking a password is slow on purpose."""
+    return [{"name": name, "value": value, "url": app.url} for name, value in app.sign_in().cookies.items()]
+
+
 @pytest.fixture
-def page(browser, app):
+def page(browser, app, cookies):
     """Signed in. Any script error, policy violation or request to another site fails the test."""
-    page = signed_in_page(browser, app.url, permissions=["clipboard-read", "clipboard-write"])
+    page = signed_in_page(browser, app.url, cookies, permissions=["clipboard-read", "clipboard-write"])
     problems = []
     page.on("pageerror", lambda error: problems.append(str(error)))
     page.on("console", lambda message: "Content Security Policy" in message.text and problems.append(message.text))

@@ -11,10 +11,7 @@ from controller.sandbox.processes import free_port
 from tests.support.cluster import PROVISIONED, Cluster
 from tests.support.waiting import until
 
-
-@pytest.fixture(autouse=True)
-def from_nothing(nsdash):
-    nsdash.may_fork = False
+pytestmark = pytest.mark.unforked
 
 
 def refusal(done):

@@ -36,10 +36,12 @@ def sign_in(page, username="admin", password=PASSWORD):
     page.get_by_role("button", name="Sign in").click()
 
 
-def signed_in_page(browser, url, **options):
+def signed_in_page(browser, url, cookies=(), **options):
     page = browser.new_context(base_url=url, **options).new_page()
+    page.context.add_cookies(list(cookies))
     page.goto("/")
-    sign_in(page)
+    if not cookies:
+        sign_in(page)
     expect(page.locator("#link")).not_to_have_text("Connecting")
     return page
 

@@ -7,14 +7,14 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from tempfile import TemporaryDirectory
 
 import requests
 from websockets.sync.client import connect
 
 from controller.sandbox.processes import Process, free_port
-from tests.support.forking import Forked
+from tests.support import forking
 from tests.support.needs import ROOT
 from tests.support.waiting import until
 
@@ -100,9 +100,7 @@ class Nsdash:
 
     def spawn(self, name, *arguments, ready=lambda: True, **settings):
         settings, log = self.settings | settings, self.folder / f"{name}.log"
-        # A restart is never a fork, so it has another hash seed. And libraries read other variables on import.
-        is_usual = self.command == COMMAND and all(variable.startswith(_OUR_VARIABLES) for variable in settings)
-        kind = Forked if self.may_fork and is_usual and not log.exists() else Process
+        kind = forking.Forked if self._forks_with(settings) else Process
         self.processes[name] = kind([*self.command, *arguments], log, env=environment(**settings), cwd=self.folder)
         self.processes[name].start(ready)
 
@@ -121,14 +119,13 @@ class Nsdash:
 
     def run(self, *arguments, timeout=120, **settings):
         command = [*self.command, *map(str, arguments)]
-        return subprocess.run(
-            command,
-            env=environment(**self.settings | settings),
-            cwd=self.folder,
-            capture_output=True,
-            text=True,
-            timeout=timeout,
-        )
+        settings = self.settings | settings
+        run = forking.run if self._forks_with(settings) else partial(subprocess.run, capture_output=True, text=True)
+        return run(command, env=environment(**settings), cwd=self.folder, timeout=timeout)
+
+    def _forks_with(self, settings):
+        """Libraries read other variables than ours when they are imported."""
+        return self.may_fork and self.command == COMMAND and all(name.startswith(_OUR_VARIABLES) for name in settings)
 
     def request(self, method, path, **options):
         headers = {"Authorization": f"Bearer {self.token}"}
