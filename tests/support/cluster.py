@@ -49,11 +49,18 @@ def in_parallel(function, items):
 
 
 class Cluster(Sandbox):
-    variables = {"GOGC": "800", "GOMEMLIMIT": "900MiB"}  # Memory for time: several of these share the cores.
+    # Several of these share the cores. So they spend memory for time, and have no threads that spin.
+    variables = {"GOGC": "800", "GOMEMLIMIT": "900MiB", "GOMAXPROCS": "1"}
+    # What neither nsdash nor a test asks for, and is a sixth of a start.
+    left_out = (
+        "--runtime-config=resource.k8s.io/v1=false,storage.k8s.io/v1=false,node.k8s.io/v1=false,"
+        "certificates.k8s.io/v1=false,events.k8s.io/v1=false",
+        "--disable-admission-plugins=DefaultStorageClass,PersistentVolumeClaimResize,RuntimeClass",
+    )
 
     def __init__(self, folder):
         flags = (f"--audit-policy-file={folder / 'audit.json'}", f"--audit-log-path={folder / 'audit.log'}")
-        super().__init__(folder, server_flags=flags)
+        super().__init__(folder, server_flags=(*flags, *self.left_out))
         (folder / "audit.json").write_text(json.dumps(AUDIT_POLICY))
 
     def path(self, kind, name="", namespace=""):

@@ -55,6 +55,9 @@ class Release:
 
 
 class Site(Cluster):
+    variables = {"GOGC": "400"}
+    left_out = ()
+
     def __init__(self, folder, release):
         super().__init__(folder)
         self.release = release
