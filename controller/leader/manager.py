@@ -122,7 +122,7 @@ class Manager:
         handler = self._handler
         if events := self._informers.drain():
             handler.apply(events, timezone.now())
-            self._statuses.note_activity()
+            self._statuses.note_events(events)
             del events  # The first lists are large, and `rebuild` needs its own memory.
         if self._hint.arrived() and handler.synced:
             handler.detect_again(timezone.now())

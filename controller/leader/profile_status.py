@@ -7,6 +7,7 @@ and otherwise once per reconcile interval. Counting takes at most a twentieth of
 import asyncio
 import logging
 import time
+from collections.abc import Iterable
 from concurrent.futures import Future
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -15,8 +16,10 @@ from controller.basics.text import some, storable
 from controller.components.profiles import Standing
 from controller.config import Config
 from controller.database import signals
+from controller.fission.workloads import OFTEN_CHANGED
 from controller.kube.errors import ApiError
 from controller.kube.paths import object_path, resource_path
+from controller.kube.reflector import Event
 from controller.lifecycle.tallies import Tally, tallies
 from controller.models import Cluster, Namespace
 from controller.profiles.kinds import TenantProfile
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 SOONEST, REST = 1, 20
+HEAD_START = 0.5  # For the rounds of a first change. A count would slow them, and be out of date at once.
 LINGER = 3  # After a change, rounds may still be under way for this long.
 _COLLECTION = resource_path(TenantProfile.kind.api_version, "tenantprofiles")
 
@@ -42,8 +46,16 @@ class ProfileStatuses:
         self._not_before = self._next = self._busy_until = self._doubted_at = 0.0
         self._failing = False
 
+    def note_events(self, events: Iterable[Event]) -> None:
+        """Workloads change all the time, and no count depends on them."""
+        if any(event.kind not in OFTEN_CHANGED for event in events):
+            self.note_activity()
+
     def note_activity(self) -> None:
-        self._busy_until = time.monotonic() + LINGER
+        now = time.monotonic()
+        if now >= self._busy_until:
+            self._not_before = max(self._not_before, now + HEAD_START)
+        self._busy_until = now + LINGER
 
     def step(self, now: datetime) -> None:
         started = time.monotonic()
