@@ -18,9 +18,11 @@ from tests.support.production import Production
 from tests.support.proxy import Proxy
 from tests.support.receiver import Receiver
 from tests.support.services import Services
+from tests.support.waiting import until
 
 FIRST_RELEASE = "c3f3f59"
 BATCH = 50
+NO_DATABASE = "nsdash: Cannot use the database"
 MOST_GROWTH = {"MB": 25, "descriptors": 12, "threads": 6}  # Pools fill lazily, and a leader holds more.
 
 
@@ -64,6 +66,7 @@ def test_the_cluster_and_the_database_agree_after_each_batch_and_nothing_grows(w
             while injected.total() < goal:
                 injected.update(some_at_once(world, goal - injected.total()))
         stopped = time.monotonic()
+        until(lambda: workers_are_up(world.app), what="every worker to be up")
         world.wait_for_agreement()
         usages.append(usage(world))
         took = f"{stopped - started:.0f} s, agreed {time.monotonic() - stopped:.0f} s later"
@@ -101,6 +104,20 @@ def some_at_once(world, most):
         time.sleep(world.random.uniform(0.1, 0.5))  # How long they last, while the churn goes on.
     world.let_changes_happen(world.random.choice([1, 2, 8]))
     return names
+
+
+def workers_are_up(app):
+    """A worker that starts while PostgreSQL is down exits and says so. Like Kubernetes, this starts it again.
+
+    That must be the first thing it said. A worker that ended in any other way stays down, and fails the soak.
+    """
+    for name in app.workers:
+        process = app.processes[name]
+        if process.child.poll() == 1 and app.said_since_start(name).startswith(NO_DATABASE):
+            print(f"{name} found no database when it started, and is started again.", flush=True)
+            process.stop()
+            app.start_worker(name)
+    return all(map(app.is_alive, app.workers))
 
 
 def usage(world):

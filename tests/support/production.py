@@ -12,6 +12,7 @@ class Production(Nsdash):
         super().__init__(folder, kubeconfig, **services.new_database() | settings)
         self.services = services
         self.workers = {f"worker-{number}": free_port() for number in range(workers)}
+        self._log_offsets = {}  # A worker's starts share one log.
 
     def launch(self):
         if not self.token:
@@ -48,7 +49,11 @@ class Production(Nsdash):
         )
 
     def start_worker(self, name):
+        self._log_offsets[name] = self.processes[name].log.stat().st_size if name in self.processes else 0
         self.spawn(name, "worker", "--health-port", self.workers[name])
+
+    def said_since_start(self, name):
+        return self.processes[name].log.read_bytes()[self._log_offsets[name] :].decode()
 
     def is_alive(self, name):
         return self.http.get(f"http://127.0.0.1:{self.workers[name]}/healthz", timeout=5).ok
