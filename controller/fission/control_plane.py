@@ -4,7 +4,7 @@ It is worked out once, by the leader, and stored once. A tenant only stores whic
 an outage changes the health of thousands of tenants at once, with no round and no history row for any.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
@@ -110,6 +110,9 @@ class ControlPlane(msgspec.Struct, frozen=True):
         message = f"{health.kind} {self.namespace}/{health.deployment} {health.cause}. Meanwhile, {EFFECTS[name]}."
         fix = Fix(health.advice, health.command)
         return Finding("error", Reason.FISSION_UNAVAILABLE, f"{health.kind}/{health.deployment}", message, fix)
+
+    def outages(self, among: Container[ServiceName] = frozenset(ServiceName)) -> list[Finding]:
+        return [self.outage(name) for name in self.down if name in among]
 
 
 def as_bits(names: Iterable[ServiceName]) -> int:

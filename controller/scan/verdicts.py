@@ -208,7 +208,7 @@ class _Scene:
         return replace(verdict, findings=list(dict.fromkeys([*self._outages(set(ServiceName)), *verdict.findings])))
 
     def _outages(self, needed: set[ServiceName]) -> list[tuple[str, Finding]]:
-        return [(FISSION_ITSELF, self.plane.outage(name)) for name in self.plane.down if name in needed]
+        return [(FISSION_ITSELF, outage) for outage in self.plane.outages(needed)]
 
     def _bare_view(self, name: str) -> Snapshot:
         survey = self._survey

@@ -104,7 +104,7 @@ async def _services(client: KubeClient, config: Config, services: list[FissionSe
             raise
         pods = None
     plane = at_a_glance(services, pods, time.time())
-    if outages := [plane.outage(name) for name in plane.down]:
+    if outages := plane.outages():
         return [Check("services", "error", each.message, Fix.of(each.fix)) for each in outages]
     if not plane.services:
         return []

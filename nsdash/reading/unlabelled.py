@@ -16,8 +16,8 @@ def detail(lens: Lens, name: str) -> Row | None:
     view = lens.view_of(name) if is_one else None
     if view is None:
         return None
-    judgement, plane, needed = judge_tenant(view), lens.control_plane, dependencies.of_tenant(view)
-    findings = [plane.outage(service) for service in plane.down if service in needed]
+    judgement = judge_tenant(view)
+    findings = lens.control_plane.outages(dependencies.of_tenant(view))
     findings += [finding for _, finding in judgement.findings[:MOST_FINDINGS]]
     return {
         "name": name,
