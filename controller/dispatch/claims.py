@@ -8,7 +8,8 @@ from django.db.models import QuerySet
 
 from controller.config import Config
 from controller.database import signals
-from controller.database.db import chunks, save_all, writing
+from controller.database.db import chunks, writing
+from controller.database.rows import load_all, save_all
 from controller.dispatch.jobs import Job, is_narrow
 from controller.lifecycle import queue
 from controller.lifecycle.records import load_statuses
@@ -50,14 +51,11 @@ def claim(config: Config, now: datetime) -> list[Job]:
 
 
 def _next_batch(now: datetime) -> list[Namespace]:
-    def needs_little(record: Namespace) -> bool:
-        return bool(record.due_part) and not record.dirty
-
-    records = list(due(now)[:BATCH])
-    if len(records) == BATCH and all(map(needs_little, records)):
-        others = due(now).exclude(uid__in=[record.uid for record in records])
-        records += takewhile(needs_little, others[: NARROW_BATCH - BATCH])
-    return records
+    queued = due(now).values_list("uid", "due_part", "dirty")[:NARROW_BATCH]
+    is_small = {uid: bool(due_part) and not dirty for uid, due_part, dirty in queued}
+    uids = max(list(is_small)[:BATCH], list(takewhile(is_small.get, is_small)), key=len)
+    records = {record.uid: record for record in load_all(Namespace, "uid", uids)}
+    return [records[uid] for uid in uids]
 
 
 def renew(running: list[tuple[str, str]], now: datetime) -> None:

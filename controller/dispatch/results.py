@@ -8,13 +8,13 @@ attaching says nothing of a namespace that has begun removal. What it did to the
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
-from operator import attrgetter
 
 from controller.basics import counters
 from controller.basics.digests import digest
 from controller.config import Config, Strategy
 from controller.contract.inventory import Inventory
-from controller.database.db import save_all, writing
+from controller.database.db import writing
+from controller.database.rows import load_all, save_all
 from controller.dispatch import entries
 from controller.dispatch.jobs import Answer, Job, Outcome, Purpose
 from controller.findings import Finding
@@ -24,8 +24,6 @@ from controller.lifecycle import findings, phases, queue, records
 from controller.models import ComponentStatus, Health, Namespace, Phase, State, WrittenKind
 from controller.models.history import Entry
 from controller.models.states import MANAGED, WANTED
-
-_stored_fields = attrgetter(*(field.attname for field in ComponentStatus._meta.concrete_fields))
 
 
 def store(answers: Sequence[Answer], components: Collection[str], config: Config, now: datetime) -> None:
@@ -52,10 +50,11 @@ def _note_written_kinds(answers: Sequence[Answer]) -> None:
 
 class _Batch:
     def __init__(self, jobs: Sequence[Job], components: Collection[str], config: Config, now: datetime) -> None:
-        self.records = {record.uid: record for record in Namespace.objects.filter(uid__in={j.record.uid for j in jobs})}
+        loaded = load_all(Namespace, "uid", {job.record.uid for job in jobs})
+        self.records = {record.uid: record for record in loaded}
         self._narrow = _narrow(jobs)
         self._statuses = records.load_statuses(self.records.values(), self._narrow)
-        self._before = {status.pk: _stored_fields(status) for status in self._all_statuses()}
+        self._before = {status.pk for status in self._all_statuses()}
         self._components, self._config, self._now = components, config, now
         self._findings: defaultdict[Namespace, dict[str, Sequence[Finding]]] = defaultdict(dict)
         self._history: list[Entry] = []
@@ -92,10 +91,9 @@ class _Batch:
 
     def save(self) -> None:
         statuses = self._all_statuses()
-        if dropped := self._before.keys() - {status.pk for status in statuses}:
+        if dropped := self._before - {status.pk for status in statuses}:
             ComponentStatus.objects.filter(pk__in=dropped).delete()
-        changed = [status for status in statuses if self._before.get(status.pk) != _stored_fields(status)]
-        save_all(changed, key=("namespace_id", "component"))
+        save_all(statuses, key=("namespace_id", "component"))
         history = [*self._history, *findings.replace(self._findings, self._now)]
         records.save(list(self.records.values()), history, self._now)
 

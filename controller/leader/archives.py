@@ -7,7 +7,8 @@ from collections import defaultdict
 from concurrent.futures import Future
 from datetime import datetime, timedelta
 
-from controller.database.db import chunks, save_all
+from controller.database.db import chunks
+from controller.database.rows import save_all
 from controller.fission.archives import archive_id, possible_ids
 from controller.fission.objects import Package
 from controller.leader import storagesvc

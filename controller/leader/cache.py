@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sys import intern
 from typing import TypeVar
 
-from controller.database.db import save_all
+from controller.database.rows import save_all
 from controller.kube.kinds import KubeObject, decode
 from controller.kube.objects import KubeNamespace, Owned, RoleBinding, ServiceAccount
 from controller.kube.reflector import Event, ListEvent, ObjectEvent

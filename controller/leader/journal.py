@@ -8,7 +8,7 @@ from typing import Any
 
 from controller.basics.digests import digest
 from controller.basics.text import counted
-from controller.database.db import save_all
+from controller.database.rows import save_all
 from controller.fission import changes
 from controller.fission.objects import HTTPTrigger
 from controller.kube.kinds import Availability, KubeObject, decode

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from controller.basics.text import counted, some
 from controller.config import Config
 from controller.database import signals
-from controller.database.db import Transaction, save_all
+from controller.database.db import Transaction
+from controller.database.rows import save_all
 from controller.findings import Fix, NoticeReason
 from controller.fission.judges.termination import judge_termination
 from controller.fission.objects import Environment, Function, HTTPTrigger, Package

@@ -15,7 +15,7 @@ from itertools import islice
 from time import thread_time
 from typing import TypeVar
 
-from controller.database.db import save_all
+from controller.database.rows import save_all
 from controller.fission.needs import FunctionAlias, FunctionVersion
 from controller.fission.objects import Function, HTTPTrigger
 from controller.fission.routes.entries import Entry

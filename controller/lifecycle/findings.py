@@ -15,7 +15,7 @@ from django.db import transaction
 
 from controller import findings
 from controller.basics.text import headline, some
-from controller.database.db import save_all
+from controller.database.rows import save_all
 from controller.fission.control_plane import ControlPlane
 from controller.kube.kinds import Availability
 from controller.models import Cluster, Finding, Namespace

@@ -8,7 +8,7 @@ from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
 from django.db.models.functions import Least
 
 from controller.database import signals
-from controller.database.db import save_all
+from controller.database.rows import Condition, load_all, one_of, save_all
 from controller.lifecycle import findings
 from controller.models import ComponentStatus, Namespace, Phase, Priority, State, history
 from controller.models.states import MANAGED
@@ -72,15 +72,17 @@ def load_statuses(
     `only` gives, by UID, the components that a round is for. Of that namespace's others, those may then be left out
     that are ready and have nothing to report or to do. They change neither its phase, its health nor its due time.
     """
+    only = only or {}
+    uids = {record.uid for record in records if record.judged_generation}  # A new record has none.
+    asked = one_of("component", {name for names in only.values() for name in names})
+    not_at_rest = "state <> 'ready' OR severity <> '' OR due_at IS NOT NULL OR behind IS NOT NULL OR claim <> ''"
+    is_needed = Condition(f"{not_at_rest} OR {asked.sql}", asked.parameters)
     statuses: defaultdict[str, dict[str, ComponentStatus]] = defaultdict(dict)
-    if uids := [record.uid for record in records if record.judged_generation]:  # A new record has none.
-        needed = ComponentStatus.objects.filter(namespace__in=uids)
-        if only:
-            at_rest = Q(state=State.READY, severity="", due_at=None, behind=None, claim="")
-            asked = {name for names in only.values() for name in names}
-            needed = needed.exclude(at_rest & Q(namespace__in=list(only)) & ~Q(component__in=asked))
-        for status in needed:
-            statuses[status.namespace_id][status.component] = status
+    for status in (
+        *load_all(ComponentStatus, "namespace_id", uids - only.keys()),
+        *load_all(ComponentStatus, "namespace_id", uids & only.keys(), is_needed),
+    ):
+        statuses[status.namespace_id][status.component] = status
     return statuses
 
 

@@ -11,6 +11,7 @@ from django.db.models.functions import RowNumber
 from controller.config import Config
 from controller.contract.snapshot import Snapshot
 from controller.database.db import chunks
+from controller.database.rows import Condition, load_all, select
 from controller.fission.control_plane import ControlPlane
 from controller.fission.install import Install
 from controller.fission.needs import RouterIngress
@@ -23,6 +24,8 @@ from controller.lifecycle.records import managed_among
 from controller.models import Archive, Cluster, ClusterObject, Namespace, Route
 from controller.models.cache import ROUTE_FIELDS, ArchiveState
 from controller.profiles.kinds import TenantProfile
+
+_OBJECT_COLUMNS = ("namespace", "kind", "name", "data")
 
 
 def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Config, now: datetime) -> list[Snapshot]:
@@ -65,11 +68,9 @@ def _load_objects(objects: Objects, namespaces: Collection[str]) -> set[str]:
     referred = set()
     for namespace in namespaces:
         objects.cover(namespace)
-    for chunk in chunks(namespaces):
-        rows = ClusterObject.objects.filter(namespace__in=chunk).values_list("namespace", "kind", "name", "data")
-        for namespace, kind, name, data in rows:
-            objects.add(namespace, kind, name, data)
-            referred.update(foreign_in(data))
+    for namespace, kind, name, data in select(ClusterObject, _OBJECT_COLUMNS, "namespace", namespaces):
+        objects.add(namespace, kind, name, data)
+        referred.update(foreign_in(data))
     return referred
 
 
@@ -114,8 +115,9 @@ def _held_objects(records: Sequence[Namespace], kinds: dict[str, Availability]) 
     """Asked again after the objects were read, as the record was before. So no hold is missed that came or went."""
     if kinds.get(TenantProfile.kind.name) != Availability.WATCHED:
         return {}
-    holding = Namespace.objects.filter(name__in=[record.name for record in records], held_objects__isnull=False)
-    return dict(holding.values_list("uid", "held_objects"))
+    names = {record.name for record in records}
+    holding = load_all(Namespace, "name", names, Condition("held_objects IS NOT NULL"))
+    return {record.uid: record.held_objects for record in holding}
 
 
 def _missing_archives(cluster: Cluster) -> frozenset[str]:

@@ -23,7 +23,7 @@ from django.db.models import QuerySet
 
 from controller.basics.text import storable, storable_json
 from controller.database import signals
-from controller.database.db import save_all
+from controller.database.rows import save_all
 from controller.models.records import Event
 
 CONTROLLER = "nsdash"

@@ -1,7 +1,8 @@
 """Adds this process's counts to the totals that every process shares."""
 
 from controller.basics import counters
-from controller.database.db import save_all, writing
+from controller.database.db import writing
+from controller.database.rows import save_all
 from controller.models.cluster import Counter
 
 

@@ -18,7 +18,8 @@ from django.db.models import Max
 
 from controller.config import Config
 from controller.database import signals
-from controller.database.db import Transaction, chunks, save_all
+from controller.database.db import Transaction, chunks
+from controller.database.rows import save_all
 from controller.fission.control_plane import ControlPlane
 from controller.lifecycle.catching_up import CatchingUp
 from controller.models import Announced, Cluster, Event, Finding, Notification, history
