@@ -18,6 +18,7 @@ from controller.contract.context import Context
 from controller.contract.failures import Failure, PartlyDone, Waiting
 from controller.contract.sighting import existing, is_watched
 from controller.contract.snapshot import Snapshot
+from controller.contract.wanted import Wanted
 from controller.contract.workspace import Workspace, together
 from controller.contract.writes import Address
 from controller.findings import FailureReason, Finding, Fix, Reason, Result, WaitReason
@@ -125,9 +126,11 @@ def _without_those_of_others(wanted: list[Wish], context: Context) -> list[Wish]
     """A user's own component may want the same object, and the two would undo each other's writes."""
     owners: dict[Address | None, str] = {}
     for other in context.others if wanted else ():
-        if not (isinstance(other, Profiles | Judge) or other.judged_by_review):
+        if not (other.judged_by_review or isinstance(other, (Judge, Profiles))):
             with suppress(Exception):  # That component reports it.
                 owners |= {Address.of(manifest): other.name for manifest in other.objects(context.snapshot)}
+    if not owners:
+        return wanted
     return [
         wishes.in_conflict(wish, f"the profile {wish.profile.name} and the component {owners[wish.address]}")
         if wish.address in owners
@@ -168,27 +171,25 @@ def _definition_is_gone(present: list[Holding]) -> Waiting:
     return Waiting(WaitReason.PROFILES_UNREADABLE, message, fix=fix)
 
 
-async def _fulfil_all(context: Context, wanted: list[Wish]) -> list[Wish]:
+async def _fulfil_all(context: Context, wishes: list[Wish]) -> list[Wish]:
     """Most are in order already, and need no task."""
-    to_do = {place: wish for place, wish in enumerate(wanted) if not _is_in_order(context, wish)}
-    done = dict(zip(to_do, await together(_fulfil(context, wish) for wish in to_do.values()), strict=True))
-    return [done.get(place, wish) for place, wish in enumerate(wanted)]
+    objects = {place: Wanted(wish.manifest) for place, wish in enumerate(wishes) if wish.manifest}
+    to_do = [place for place, wanted in objects.items() if not _is_in_order(context, wanted)]
+    answers = await together(_fulfil(context, wishes[place], objects[place]) for place in to_do)
+    done = dict(zip(to_do, answers, strict=True))
+    return [done.get(place, wish) for place, wish in enumerate(wishes)]
 
 
-def _is_in_order(context: Context, wish: Wish) -> bool:
-    if not (wish.manifest and wish.address and is_watched(context.snapshot, wish.address)):
-        return False
-    return context.applier.keeps_as_it_is(wish.manifest)
+def _is_in_order(context: Context, wanted: Wanted) -> bool:
+    return is_watched(context.snapshot, wanted.address) and context.applier.keeps_as_it_is(wanted)
 
 
-async def _fulfil(context: Context, wish: Wish) -> Wish:
+async def _fulfil(context: Context, wish: Wish, wanted: Wanted) -> Wish:
     """The same wish, with a problem if it failed."""
-    if not (wish.manifest and wish.address):
-        return wish
     try:
-        if not is_watched(context.snapshot, wish.address):  # Or the leader would be asked for a watch that cannot be.
-            await _check_rights(context.workspace, wish.manifest)
-        await context.applier.apply([wish.manifest])
+        if not is_watched(context.snapshot, wanted.address):  # Or the leader would be asked for a watch that cannot be.
+            await _check_rights(context.workspace, wanted)
+        await context.applier.apply([wanted])
         return wish
     except permits.NotAllowed as why:
         return replace(wish, problem=wishes.invalid(wish.profile, wish.title, str(why)))
@@ -207,8 +208,8 @@ async def _fulfil(context: Context, wish: Wish) -> Wish:
         return replace(wish, problem=Finding("error", FailureReason.OBJECT_REFUSED, wish.title, message, fix))
 
 
-async def _check_rights(workspace: Workspace, manifest: Manifest) -> None:
-    if rules := await permits.missing_rules(workspace.client, manifest, writing=workspace.writable):
+async def _check_rights(workspace: Workspace, wanted: Wanted) -> None:
+    if rules := await permits.missing_rules(workspace.client, wanted.manifest, writing=workspace.writable):
         message = f"nsdash may not {permits.in_words(rules)}."
         raise Failure(FailureReason.RIGHT_MISSING, message, fix=permits.how_to_grant(rules))
 

@@ -14,12 +14,13 @@ from controller.contract import comparing
 from controller.contract.component import Component
 from controller.contract.failures import ROLES_COMMAND, Failure
 from controller.contract.inventory import PEACE_AFTER, Inventory, Item
-from controller.contract.sighting import Sighting, declared_kind, sight, wanted_hash
+from controller.contract.sighting import Sighting, declared_kind, sight
+from controller.contract.wanted import Wanted
 from controller.contract.workspace import FIELD_MANAGER, Workspace, together
 from controller.contract.writes import Action, Address, Write, invalid_manifest
 from controller.findings import FailureReason, Finding, Fix, Reason, soonest
 from controller.kube.errors import ApiError
-from controller.kube.kinds import is_ours, profile_of, revision_of
+from controller.kube.kinds import is_ours, revision_of
 from controller.kube.objects import Owned
 from controller.kube.paths import Manifest
 
@@ -37,40 +38,41 @@ class Applier:
         self.unwatched_kinds: set[tuple[str, str]] = set()  # That the leader has not heard of.
         self._workspace, self._snapshot = workspace, workspace.snapshot
         self._component, self._inventory, self._resync = component, inventory, resync
-        self.before_write: Callable[[Manifest], Awaitable[None]] | None = None  # It may refuse one, by raising.
+        self.before_write: Callable[[Wanted], Awaitable[None]] | None = None  # It may refuse one, by raising.
         # Where the inventory cannot tell, what an attached component wants was there before.
         self._all_existed = attached and (inventory.is_new or component.judged_by_review)
 
-    async def apply(self, manifests: list[Manifest]) -> None:
+    async def apply(self, objects: list[Wanted]) -> None:
         self._inventory.is_kept = not self._component.judged_by_review
-        sighted = [(manifest, self._sight(manifest)) for manifest in _distinct(manifests)]
-        to_do = [(manifest, sighting) for manifest, sighting in sighted if sighting != Sighting.IN_ORDER]
+        sighted = [(wanted, self._sight(wanted)) for wanted in _distinct(objects)]
+        to_do = [(wanted, sighting) for wanted, sighting in sighted if sighting != Sighting.IN_ORDER]
         if not to_do:
             return
+        addresses = [wanted.address for wanted, _ in to_do]
         if not self._workspace.writable:
             # Before the first await, so that the round's other components see it.
-            self._workspace.blocked += [Address.of(manifest) for manifest, _ in to_do]
+            self._workspace.blocked += addresses
         # Roles come first: without one, a binding would look finished and grant nothing.
-        roles = [each for each in to_do if each[0]["kind"] == "ClusterRole"]
-        others = [each for each in to_do if each[0]["kind"] != "ClusterRole"]
-        with self._workspace.writing([Address.of(manifest) for manifest, _ in to_do]):
+        roles = [each for each in to_do if each[0].address.kind == "ClusterRole"]
+        others = [each for each in to_do if each[0].address.kind != "ClusterRole"]
+        with self._workspace.writing(addresses):
             for group in (roles, others):
                 if group:
-                    await together(self._apply_one(manifest, sighting) for manifest, sighting in group)
+                    await together(self._apply_one(wanted, sighting) for wanted, sighting in group)
 
-    def keeps_as_it_is(self, manifest: Manifest) -> bool:
+    def keeps_as_it_is(self, wanted: Wanted) -> bool:
         """True if the watches show it to be in order. Then it need not be applied."""
-        return self._sight(manifest) == Sighting.IN_ORDER
+        return self._sight(wanted) == Sighting.IN_ORDER
 
-    def _sight(self, manifest: Manifest) -> Sighting:
-        address = Address.of(manifest)
+    def _sight(self, wanted: Wanted) -> Sighting:
+        address = wanted.address
         if not declared_kind(address) and Owned.alias(address.api_version, address.kind) not in self._snapshot.kinds:
             self.unwatched_kinds.add((address.api_version, address.kind))
         item = self._inventory.get(address)
         resynced = item is not None and item.resync != self._resync
         if item and resynced:
             item.end_fight()
-        sighting = sight(self._snapshot, manifest, item, self._workspace.fresher.get(address))
+        sighting = sight(self._snapshot, wanted, item, self._workspace.fresher.get(address))
         if resynced and sighting == Sighting.IN_ORDER and not declared_kind(address):
             return Sighting.CHANGED
         if sighting == Sighting.FOREIGN and self._component.judged_by_review:
@@ -80,8 +82,8 @@ class Applier:
             self._in_order(self._inventory.item(address))
         return sighting
 
-    async def _apply_one(self, manifest: Manifest, sighting: Sighting) -> None:
-        item = self._inventory.item(Address.of(manifest))
+    async def _apply_one(self, wanted: Wanted, sighting: Sighting) -> None:
+        item = self._inventory.item(wanted.address)
         item.resync = self._resync
         # Creating a new one straight away saves a read, and a conflict shows if the watch was wrong.
         would_find_out = self._workspace.writable and not item.foreign and not item.existed
@@ -90,78 +92,81 @@ class Applier:
             live = None
             try:
                 if not skip_read:
-                    live = await self._workspace.read(manifest)
-                await self._converge(manifest, item, live)
+                    live = await self._workspace.read(wanted)
+                await self._converge(wanted, item, live)
                 return
             except ApiError as error:
                 raced = error.status == 409 or (error.status == 404 and live is not None)
                 if not (raced and tries_left):
-                    raise _explained(error, manifest) from None
+                    raise _explained(error, wanted) from None
                 skip_read = False
 
-    async def _converge(self, manifest: Manifest, item: Item, live: Manifest | None) -> None:
+    async def _converge(self, wanted: Wanted, item: Item, live: Manifest | None) -> None:
         item.foreign = live is not None and not is_ours(live)
         if live is None:
-            await self._create(manifest, item)
+            await self._create(wanted, item)
         elif item.foreign:
-            self._leave_alone(manifest, item, live)
+            self._leave_alone(wanted, item, live)
         else:
-            await self._update(manifest, item, live)
+            await self._update(wanted, item, live)
 
-    async def _create(self, manifest: Manifest, item: Item) -> None:
-        write = Write(Action.CREATE, item.address, repair=item.existed or self._all_existed)
-        if await self._may_send(write, item, manifest):
-            self._sent(write, item, manifest, await self._workspace.create(manifest))
+    async def _create(self, wanted: Wanted, item: Item) -> None:
+        write = Write(Action.CREATE, wanted.address, repair=item.existed or self._all_existed)
+        if await self._may_send(write, item, wanted):
+            answer = await self._workspace.create(wanted)
+            self._note_sent(write, item, wanted)
+            self._adopt(item, wanted, answer, comparing.form_of(answer, wanted))
 
-    async def _update(self, manifest: Manifest, item: Item, live: Manifest) -> None:
-        form = comparing.form_of(live, manifest)
-        certain = bool(item.wanted) and item.wanted == wanted_hash(manifest)
-        dropped = {} if certain else comparing.no_longer_set(item.form, live, manifest)
+    async def _update(self, wanted: Wanted, item: Item, live: Manifest) -> None:
+        form = comparing.form_of(live, wanted)
+        certain = bool(item.wanted) and item.wanted == wanted.hash
+        dropped = {} if certain else comparing.no_longer_set(item.form, live, wanted)
         form |= dropped
         if certain:
             paths = comparing.differing(item.form, comparing.hashed(form))
         else:
-            paths = comparing.differing(comparing.wanted_form(manifest), form)
+            paths = comparing.differing(comparing.wanted_form(wanted), form)
         if not paths:
-            self._adopt(item, manifest, live)
+            self._adopt(item, wanted, live, form)
             return
         if not certain and not self._workspace.writable:
-            paths = sorted({*comparing.surely_differing(form, manifest), *dropped})
+            paths = sorted({*comparing.surely_differing(form, wanted), *dropped})
             if not paths:
                 self._in_order(item)
                 return
 
-        immutable = any(path.startswith("roleRef.") for path in paths) and manifest["kind"].endswith("RoleBinding")
+        immutable = any(path.startswith("roleRef.") for path in paths) and wanted.address.kind.endswith("RoleBinding")
         action = Action.REPLACE if immutable else Action.UPDATE
         repair = certain or not item.wanted
-        if comparing.is_secret(manifest):  # It has no hash, so only its version tells who changed.
+        if wanted.is_secret:  # It has no hash, so only its version tells who changed.
             repair = item.revision != live["metadata"]["resourceVersion"]
-        write = Write(action, item.address, comparing.describe(paths, form, manifest), repair)
-        if not await self._may_send(write, item, manifest, live):
+        write = Write(action, wanted.address, comparing.describe(paths, form, wanted), repair)
+        if not await self._may_send(write, item, wanted, live):
             return
         send = self._workspace.replace if immutable else self._workspace.patch
-        answer = await send(manifest, live, dropped)
-        if changed := comparing.differing(form, comparing.form_of(answer, manifest)):
-            write = Write(action, item.address, comparing.describe(changed, form, manifest), repair)
-            self._sent(write, item, manifest, answer, live)
-        else:
-            self._adopt(item, manifest, answer)
+        answer = await send(wanted, live, dropped)
+        new_form = comparing.form_of(answer, wanted)
+        if changed := comparing.differing(form, new_form):
+            if changed != paths:
+                write = Write(action, wanted.address, comparing.describe(changed, form, wanted), repair)
+            self._note_sent(write, item, wanted)
+        self._adopt(item, wanted, answer, new_form, live if changed else None)
 
-    def _leave_alone(self, manifest: Manifest, item: Item, live: Manifest) -> None:
+    def _leave_alone(self, wanted: Wanted, item: Item, live: Manifest) -> None:
         """Someone else's object has the name. No watch shows it, so it is looked at again from time to time."""
         if self._component.judged_by_review:
             self._inventory.drop(item.address)
             return
         item.existed, item.pending, item.detail = False, "", ""
         self._recheck(self._snapshot.config.reconcile_interval)
-        form = comparing.form_of(live, manifest)
-        if paths := comparing.surely_differing(form, manifest):
+        form = comparing.form_of(live, wanted)
+        if paths := comparing.surely_differing(form, wanted):
             title = item.address.title
             message = f"{title} does not belong to nsdash, and is not as wanted: {', '.join(paths[:10])}."
             fix = Fix("Correct it, or let nsdash make its own", _kubectl("delete", item.address))
             self.findings.append(Finding("warning", Reason.NAME_TAKEN, title, message, fix))
 
-    async def _may_send(self, write: Write, item: Item, manifest: Manifest, live: Manifest | None = None) -> bool:
+    async def _may_send(self, write: Write, item: Item, wanted: Wanted, live: Manifest | None = None) -> bool:
         item.pending, item.detail = write.action, write.detail
         if not self._workspace.writable:
             self.writes.append(write)
@@ -172,26 +177,25 @@ class Applier:
             self._recheck(wait)
             return False
         if self.before_write:
-            await self.before_write(manifest)
+            await self.before_write(wanted)
         return True
 
-    def _sent(
-        self, write: Write, item: Item, manifest: Manifest, answer: Manifest, live: Manifest | None = None
-    ) -> None:
+    def _note_sent(self, write: Write, item: Item, wanted: Wanted) -> None:
         self.writes.append(write)
         if write.repair:
             item.count_repair(self._snapshot.now)
-        elif write.action != Action.CREATE and not profile_of(manifest):  # A profile changes only when people do.
+        elif write.action != Action.CREATE and not wanted.profile:  # A profile changes only when people do.
             item.count_update(self._snapshot.now)
-        self._adopt(item, manifest, answer, live)
 
-    def _adopt(self, item: Item, manifest: Manifest, actual: Manifest, before: Manifest | None = None) -> None:
+    def _adopt(
+        self, item: Item, wanted: Wanted, actual: Manifest, form: comparing.Form, before: Manifest | None = None
+    ) -> None:
         """Take the object, as the server has it, for what this manifest means."""
-        item.wanted = wanted_hash(manifest)
-        if comparing.is_secret(manifest):
+        item.wanted = wanted.hash
+        if wanted.is_secret:
             item.revision = actual["metadata"]["resourceVersion"]
         else:
-            item.form, item.revision = comparing.hashed(comparing.form_of(actual, manifest)), revision_of(actual)
+            item.form, item.revision = comparing.hashed(form), revision_of(actual)
         self._in_order(item, before)
 
     def _in_order(self, item: Item, before: Manifest | None = None) -> None:
@@ -229,12 +233,12 @@ class Applier:
         self.recheck_in = soonest([self.recheck_in, seconds + _JUST_AFTER])
 
 
-def _distinct(manifests: list[Manifest]) -> list[Manifest]:
-    found: dict[Address, Manifest] = {}
-    for manifest in manifests:
-        address = Address.of(manifest)
-        if found.setdefault(address, manifest) != manifest:
-            raise invalid_manifest(f"It lists {address.title} twice, and differently.", address.title)
+def _distinct(objects: list[Wanted]) -> list[Wanted]:
+    found: dict[Address, Wanted] = {}
+    for wanted in objects:
+        if found.setdefault(wanted.address, wanted).manifest != wanted.manifest:
+            title = wanted.address.title
+            raise invalid_manifest(f"It lists {title} twice, and differently.", title)
     return list(found.values())
 
 
@@ -250,9 +254,9 @@ def _kubectl(verb: str, address: Address) -> str:
     return f"kubectl {verb}{where} {shlex.quote(f'{kind}/{address.name}')}"
 
 
-def _explained(error: ApiError, manifest: Manifest) -> Exception:
-    address = Address.of(manifest)
-    if comparing.is_secret(manifest) and error.status in (400, 422, 500):  # These can quote the object.
+def _explained(error: ApiError, wanted: Wanted) -> Exception:
+    address = wanted.address
+    if wanted.is_secret and error.status in (400, 422, 500):  # These can quote the object.
         return ApiError(error.status, error.reason, f"The API server refused {address.title} as it is written.")
     if error.status == 404 and f'namespaces "{address.namespace}"' in str(error):
         return Failure(

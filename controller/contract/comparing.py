@@ -10,16 +10,15 @@ Guard rails are stricter, since adding to one opens it: their form has all that 
 field that the manifest sets. So are all objects of a TenantProfile.
 """
 
-import base64
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
 from decimal import Decimal
 from typing import Any
 
 from controller.basics.digests import digest
 from controller.basics.text import storable
-from controller.kube.kinds import MANAGED_BY, profile_of
+from controller.contract.wanted import Wanted
 from controller.kube.paths import Manifest
 
 Form = dict[str, Any]  # By dotted path.
@@ -38,39 +37,17 @@ for _power, _letter in enumerate("MGTPE", 2):
     _UNITS |= {_letter: Decimal(1000**_power), f"{_letter}i": Decimal(1024**_power)}
 
 
-def wanted_fields(manifest: Manifest) -> Manifest:
-    """The part of a manifest that nsdash keeps in order."""
-    fields = {
-        name: value for name, value in manifest.items() if name not in ("apiVersion", "kind", "metadata", "status")
-    }
-    metadata = {}
-    for part in ("labels", "annotations"):
-        if given := manifest["metadata"].get(part):
-            metadata[part] = {key: value for key, value in given.items() if key != MANAGED_BY}
-    if metadata:
-        fields["metadata"] = metadata
-    if is_secret(manifest) and (texts := fields.pop("stringData", None)):  # The server moves it to `data`.
-        encoded = {key: base64.b64encode(text.encode()).decode() for key, text in texts.items()}
-        fields["data"] = (fields.get("data") or {}) | encoded
-    return fields
-
-
-def is_secret(manifest: Manifest) -> bool:
-    return (manifest["apiVersion"], manifest["kind"]) == ("v1", "Secret")
-
-
-def form_of(actual: Manifest, manifest: Manifest) -> Form:
+def form_of(actual: Manifest, wanted: Wanted) -> Form:
     """An empty list counts as no value, since the server drops one."""
-    paths: Form = {}
-    for name, wanted in wanted_fields(manifest).items():
-        shape = actual.get(name) if _is_strict(manifest, name) else wanted
-        paths.update(_values(name, actual.get(name), shape))
-    return {path: value for path, value in paths.items() if value not in (None, [])}
+    form: Form = {}
+    for name, value in wanted.fields.items():
+        _note_values(form, name, actual.get(name), actual.get(name) if _is_strict(wanted, name) else value)
+    return form
 
 
-def wanted_form(manifest: Manifest) -> Form:
+def wanted_form(wanted: Wanted) -> Form:
     """The form that the object would have if the server changed nothing."""
-    return form_of(wanted_fields(manifest), manifest)
+    return form_of(wanted.fields, wanted)
 
 
 def hashed(form: Form) -> dict[str, str]:
@@ -79,61 +56,64 @@ def hashed(form: Form) -> dict[str, str]:
 
 
 def differing(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
-    return sorted(path for path in one.keys() | other.keys() if one.get(path) != other.get(path))
+    return sorted([path for path in one.keys() | other.keys() if one.get(path) != other.get(path)])
 
 
-def surely_differing(actual: Form, manifest: Manifest) -> list[str]:
+def surely_differing(actual: Form, wanted: Wanted) -> list[str]:
     """For where nsdash may not write, and so has no answer of the server's: it allows for the usual rewriting."""
-    wanted = wanted_form(manifest)
-    defaults = GUARD_RAILS.get(manifest["kind"])
+    form = wanted_form(wanted)
+    defaults = GUARD_RAILS.get(wanted.address.kind)
     return [
         path
-        for path in differing(wanted, actual)
-        if not _may_become(wanted.get(path), actual.get(path), defaults)
-        and (path in wanted or (defaults is not None and path.rpartition(".")[2] not in defaults))
+        for path in differing(form, actual)
+        if not _may_become(form.get(path), actual.get(path), defaults)
+        and (path in form or (defaults is not None and path.rpartition(".")[2] not in defaults))
     ]
 
 
-def describe(paths: Iterable[str], actual: Form, manifest: Manifest) -> str:
+def describe(paths: Collection[str], actual: Form, wanted: Wanted) -> str:
     """What was there, for the history. A Secret's values are never shown."""
-    wanted, parts = wanted_form(manifest), []
+    parts = []
+    form = {} if actual.keys() >= set(paths) else wanted_form(wanted)
     for path in paths:
-        nothing: object = [] if isinstance(wanted.get(path), list) else None
+        nothing: object = [] if isinstance(form.get(path), list) else None
         value = json.dumps(actual.get(path, nothing))[:LONGEST_VALUE]
-        parts.append(f"{path} differed" if is_secret(manifest) else f"{path} was {value}")
+        parts.append(f"{path} differed" if wanted.is_secret else f"{path} was {value}")
     if len(parts) > MOST_PATHS:
         parts[MOST_PATHS:] = [f"and {len(parts) - MOST_PATHS} more"]
     return storable("; ".join(parts))
 
 
-def no_longer_set(earlier: Iterable[str], actual: Manifest, manifest: Manifest) -> Form:
+def no_longer_set(earlier: Iterable[str], actual: Manifest, wanted: Wanted) -> Form:
     """Labels, annotations and top-level fields that a profile set at these paths, and that none sets now.
 
     They are still nsdash's, so they go. Otherwise a tenant would keep parts of the tier that it has left.
     """
-    if not profile_of(manifest):
+    if not wanted.profile:
         return {}
     left: Form = {}
     for path in earlier:
         steps = _outermost(path)
-        if _at(manifest, steps) is None and (value := _at(actual, steps)) is not None:
+        if _at(wanted.manifest, steps) is None and (value := _at(actual, steps)) is not None:
             left[".".join(steps)] = value
     return left
 
 
-def patch_for(actual: Manifest, manifest: Manifest, dropped: Iterable[str] = ()) -> Manifest:
+def patch_for(actual: Manifest, wanted: Wanted, dropped: Iterable[str] = ()) -> Manifest:
     """A JSON merge patch. Its version makes sure that the object still has our label."""
-    patch = wanted_fields(manifest)
-    for name in patch:
-        if _is_strict(manifest, name):
-            patch[name] = _with_removals(patch[name], actual.get(name))
-    for *parents, last in map(_outermost, dropped):
-        holder = patch
-        for parent in parents:
-            holder = holder.setdefault(parent, {})
-        holder[last] = None
-    version = {"resourceVersion": actual["metadata"]["resourceVersion"]}
-    return patch | {"metadata": patch.get("metadata", {}) | version}
+    patch = {
+        name: _with_removals(value, actual.get(name)) if _is_strict(wanted, name) else value
+        for name, value in wanted.fields.items()
+    }
+    for path in dropped:
+        patch = _with_value(patch, _outermost(path), None)
+    return _with_value(patch, ["metadata", "resourceVersion"], actual["metadata"]["resourceVersion"])
+
+
+def _with_value(holder: Manifest, steps: list[str], value: Any) -> Manifest:
+    """A copy."""
+    first, *rest = steps
+    return holder | {first: _with_value(holder.get(first, {}), rest, value) if rest else value}
 
 
 def _outermost(path: str) -> list[str]:
@@ -147,17 +127,18 @@ def _at(value: Any, steps: list[str]) -> Any:
     return value
 
 
-def _is_strict(manifest: Manifest, field: str) -> bool:
-    return field != "metadata" and (manifest["kind"] in GUARD_RAILS or bool(profile_of(manifest)))
+def _is_strict(wanted: Wanted, field: str) -> bool:
+    return field != "metadata" and (wanted.address.kind in GUARD_RAILS or bool(wanted.profile))
 
 
-def _values(path: str, actual: Any, shape: Any) -> Iterator[tuple[str, Any]]:
-    """The actual value at each path that ends in `shape`."""
+def _note_values(form: Form, path: str, actual: Any, shape: Any) -> None:
+    """Add the actual value at each path that ends in `shape`."""
     if not isinstance(shape, dict):
-        yield path, actual
-        return
-    for key, inner in shape.items():
-        yield from _values(f"{path}.{key}", actual.get(key) if isinstance(actual, dict) else None, inner)
+        if actual is not None and actual != []:
+            form[path] = actual
+    elif isinstance(actual, dict):
+        for key, inner in shape.items():
+            _note_values(form, f"{path}.{key}", actual.get(key), inner)
 
 
 def _with_removals(wanted: Any, actual: Any) -> Any:

@@ -9,8 +9,8 @@ from controller.contract.applier import Applier
 from controller.contract.component import Component, prunes
 from controller.contract.inventory import Inventory
 from controller.contract.proof import Prover
+from controller.contract.wanted import Wanted
 from controller.contract.workspace import Workspace
-from controller.contract.writes import Address
 from controller.findings import Fix
 from controller.kube.reviews import Access
 
@@ -42,11 +42,11 @@ class Context:
 
     async def ensure(self) -> None:
         """Create or repair the component's `objects`, and prune if it does. Those that are not ours are left."""
-        manifests = list(self._component.objects(self.snapshot))
-        await self.applier.apply(manifests)
+        objects = [Wanted(manifest) for manifest in self._component.objects(self.snapshot)]
+        await self.applier.apply(objects)
         if not self.inventory:
             return
-        wanted = {Address.of(manifest) for manifest in manifests}
+        wanted = {each.address for each in objects}
         await self.remover.prune(remover.prunable(self._component, self.snapshot, self.inventory, wanted, self.others))
         for item in self.inventory:
             may_be_pruned = prunes(self._component) and item.namespace == self.snapshot.name

@@ -2,10 +2,9 @@
 
 from enum import Enum, auto
 
-from controller.basics.digests import digest
-from controller.contract.comparing import is_secret, wanted_fields
 from controller.contract.inventory import Item
 from controller.contract.snapshot import Snapshot
+from controller.contract.wanted import Wanted
 from controller.contract.writes import Address
 from controller.fission.objects import FissionTenant
 from controller.kube.kinds import Availability, KubeObject, decode
@@ -37,16 +36,11 @@ def filed_under(manifest: Manifest) -> str:
     return str(manifest["metadata"].get("namespace") or "")
 
 
-def wanted_hash(manifest: Manifest) -> str:
-    """None is kept for a Secret, which is therefore read on every attach."""
-    return "" if is_secret(manifest) else digest(wanted_fields(manifest), 8)
-
-
 def is_watched(snapshot: Snapshot, address: Address) -> bool:
     if not snapshot.objects.covers(address.namespace):
         return False
     alias = Owned.alias(address.api_version, address.kind)
-    return bool(declared_kind(address)) or snapshot.kinds.get(alias) == Availability.WATCHED
+    return snapshot.kinds.get(alias) == Availability.WATCHED or bool(declared_kind(address))
 
 
 def existing(snapshot: Snapshot, address: Address, namespace: str) -> KubeObject | None:
@@ -57,19 +51,19 @@ def existing(snapshot: Snapshot, address: Address, namespace: str) -> KubeObject
     return decode(Owned, stored) if stored else None
 
 
-def sight(snapshot: Snapshot, manifest: Manifest, item: Item | None, fresher: KubeObject | None = None) -> Sighting:
+def sight(snapshot: Snapshot, wanted: Wanted, item: Item | None, fresher: KubeObject | None = None) -> Sighting:
     """`fresher` is the object as this round has seen it, if it has."""
-    address = Address.of(manifest)
-    if not is_watched(snapshot, address):
+    if not is_watched(snapshot, wanted.address):
         return Sighting.UNWATCHED
-    seen = fresher or existing(snapshot, address, filed_under(manifest))
+    seen = fresher or existing(snapshot, wanted.address, filed_under(wanted.manifest))
     if seen is None:
         return Sighting.MISSING
     if not seen.ours:
         return Sighting.FOREIGN
-    kept = seen.whole_fields()
-    if declared_kind(address) and all(kept.get(name) == value for name, value in wanted_fields(manifest).items()):
+    if item and item.wanted and item.revision == seen.revision and item.wanted == wanted.hash:
         return Sighting.IN_ORDER
-    if item and item.wanted and (item.wanted, item.revision) == (wanted_hash(manifest), seen.revision):
-        return Sighting.IN_ORDER
+    if declared_kind(wanted.address):
+        kept = seen.whole_fields()
+        if all(kept.get(name) == value for name, value in wanted.fields.items()):
+            return Sighting.IN_ORDER
     return Sighting.CHANGED

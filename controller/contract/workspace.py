@@ -5,7 +5,6 @@ refuse one without our label, and send its version along, so they cannot hit one
 """
 
 import asyncio
-from collections import Counter
 from collections.abc import Awaitable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, TypeVar
@@ -14,6 +13,7 @@ from controller.contract.comparing import patch_for
 from controller.contract.failures import Failure, Waiting
 from controller.contract.sighting import declared_kind, filed_under
 from controller.contract.snapshot import Snapshot
+from controller.contract.wanted import Wanted
 from controller.contract.writes import Address, invalid_manifest
 from controller.findings import FailureReason, Fix, WaitReason
 from controller.kube.deadline import clock_stopped
@@ -57,7 +57,7 @@ class Workspace:
         self.fresher: dict[Address, KubeObject] = {}  # What this round saw, which the watch has yet to.
         self.reviews = SharedReviews(client)
         self._filed: dict[Address, str] = {}
-        self._writing: Counter[str] = Counter()  # By the object's name.
+        self._writing: list[str] = []  # The names of the objects.
         self._written = asyncio.Event()
 
     def all(self, kind: type[K], namespace: str) -> dict[str, K]:
@@ -70,21 +70,22 @@ class Workspace:
 
     @contextmanager
     def writing(self, addresses: Collection[Address]) -> Iterator[None]:
-        names = Counter(address.name for address in addresses)
+        names = [address.name for address in addresses]
         self._writing += names
         try:
             yield
         finally:
-            self._writing -= names
+            for name in names:
+                self._writing.remove(name)
             self._written.set()
 
     async def written(self, names: Collection[str]) -> None:
         """Wait while this round is writing an object of one of these names, but not for a write that hangs."""
-        if self._writing.keys().isdisjoint(names):
+        if set(names).isdisjoint(self._writing):
             return
         with suppress(TimeoutError), clock_stopped():
             async with asyncio.timeout(_SETTLING):
-                while not self._writing.keys().isdisjoint(names):
+                while not set(names).isdisjoint(self._writing):
                     self._written.clear()
                     await self._written.wait()
 
@@ -93,30 +94,30 @@ class Workspace:
         collection = await self._collection(address)
         return await self.client.find(object_path(collection, address.name)) if collection else None
 
-    async def read(self, manifest: Manifest) -> Manifest | None:
-        raw = await self.find(Address.of(manifest))
-        return self._saw(manifest, raw) if raw else None
+    async def read(self, wanted: Wanted) -> Manifest | None:
+        raw = await self.find(wanted.address)
+        return self._saw(wanted, raw) if raw else None
 
-    async def create(self, manifest: Manifest) -> Manifest:
-        path = await self._known_collection(Address.of(manifest))
-        return self._saw(manifest, await self._send("POST", path, labelled(manifest)))
+    async def create(self, wanted: Wanted) -> Manifest:
+        path = await self._known_collection(wanted.address)
+        return self._saw(wanted, await self._send("POST", path, labelled(wanted.manifest)))
 
-    async def patch(self, manifest: Manifest, live: Manifest, dropped: Iterable[str] = ()) -> Manifest:
-        path = await self._path_of_ours(Address.of(manifest), live)
-        return self._saw(manifest, await self._send("PATCH", path, patch_for(live, manifest, dropped)))
+    async def patch(self, wanted: Wanted, live: Manifest, dropped: Iterable[str] = ()) -> Manifest:
+        path = await self._path_of_ours(wanted.address, live)
+        return self._saw(wanted, await self._send("PATCH", path, patch_for(live, wanted, dropped)))
 
-    async def replace(self, manifest: Manifest, live: Manifest, dropped: Iterable[str] = ()) -> Manifest:
+    async def replace(self, wanted: Wanted, live: Manifest, dropped: Iterable[str] = ()) -> Manifest:
         """Labels and annotations that others added are carried over."""
-        if profile_of(manifest):  # People write those, and one that the server refuses must not cost the old one.
-            await self._try_out(manifest)
+        if wanted.profile:  # People write those, and one that the server refuses must not cost the old one.
+            await self._try_out(wanted)
         await self.check_same_namespace()
-        await self.delete(Address.of(manifest), live)
-        metadata = dict(manifest["metadata"])
+        await self.delete(wanted.address, live)
+        metadata = dict(wanted.manifest["metadata"])
         for part in ("labels", "annotations"):
             before = (live["metadata"].get(part) or {}).items()
             carried = {key: value for key, value in before if f"metadata.{part}.{key}" not in dropped}
             metadata[part] = carried | (metadata.get(part) or {})
-        return await self.create(manifest | {"metadata": metadata})
+        return await self.create(Wanted(wanted.manifest | {"metadata": metadata}))
 
     async def delete(self, address: Address, live: Manifest) -> None:
         preconditions = {field: live["metadata"][field] for field in ("uid", "resourceVersion")}
@@ -135,11 +136,11 @@ class Workspace:
             raise Waiting(WaitReason.NAMESPACE_CHANGED, "The namespace is being deleted.")
         return metadata
 
-    async def _try_out(self, manifest: Manifest) -> None:
+    async def _try_out(self, wanted: Wanted) -> None:
         """The server finds that the name is taken only after it has accepted all else."""
-        path = await self._known_collection(Address.of(manifest))
+        path = await self._known_collection(wanted.address)
         try:
-            await self.client.request("POST", f"{path}?dryRun=All&fieldValidation=Strict", labelled(manifest))
+            await self.client.request("POST", f"{path}?dryRun=All&fieldValidation=Strict", labelled(wanted.manifest))
         except ApiError as error:
             if error.status != 409:
                 raise
@@ -150,11 +151,11 @@ class Workspace:
             path += "?fieldValidation=Strict"
         return await self.client.request(method, path, body)
 
-    def _saw(self, manifest: Manifest, raw: Manifest) -> Manifest:
-        address = Address.of(manifest)
+    def _saw(self, wanted: Wanted, raw: Manifest) -> Manifest:
+        address = wanted.address
         declared = declared_kind(address)
         if declared and (seen := project(declared, raw)):
-            self.fresher[address], self._filed[address] = seen, filed_under(manifest)
+            self.fresher[address], self._filed[address] = seen, filed_under(wanted.manifest)
         return raw
 
     async def _path_of_ours(self, address: Address, live: Manifest) -> str:

@@ -1,10 +1,9 @@
 """How one object in the cluster is named, and how a write to it is described."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
-from functools import lru_cache
+from typing import NamedTuple
 
-from controller.basics.text import storable
 from controller.contract.failures import Failure
 from controller.findings import FailureReason, Fix
 from controller.kube.kinds import LONGEST_NAME
@@ -16,44 +15,41 @@ def invalid_manifest(message: str, title: str = "") -> Failure:
     return Failure(FailureReason.INVALID_MANIFEST, message, fix=fix, object=title)
 
 
-@dataclass(frozen=True, order=True)
-class Address:
-    """Two versions of one group address the same object, so only the group is compared."""
-
+class _Identity(NamedTuple):
     kind: str
     name: str
     namespace: str  # "" for a cluster-scoped object.
     group: str
-    api_version: str = field(compare=False)
+
+
+class Address(_Identity):
+    """Two versions of one group address the same object, so the version is no part of what is compared."""
+
+    api_version: str
 
     @classmethod
-    @lru_cache(2048)
     def at(cls, api_version: str, kind: str, namespace: str, name: str) -> "Address":
-        return cls(kind, name, namespace, group_of(api_version), api_version)
+        address = cls(kind, name, namespace, group_of(api_version))
+        address.api_version = api_version
+        return address
 
     @classmethod
     def of(cls, manifest: Manifest) -> "Address":
         """Each part is stored, so one that could not be is refused here, where it fails only its component."""
         try:
             metadata = manifest["metadata"]
-            namespace = metadata.get("namespace") or ""
-            address = _checked(manifest["apiVersion"], manifest["kind"], namespace, metadata["name"])
+            api_version, kind, name = manifest["apiVersion"], manifest["kind"], metadata["name"]
+            parts = (api_version, kind, metadata.get("namespace") or "", name)
+            are_plain = "".join(parts).isprintable() and max(map(len, parts)) <= LONGEST_NAME
         except (KeyError, TypeError, AttributeError):
-            address = None
-        if address is None:
+            are_plain = False
+        if not (are_plain and api_version and kind and name):
             raise invalid_manifest("One of its objects is not a dict with apiVersion, kind and metadata.name as text.")
-        return address
+        return cls.at(*map(str.__str__, parts))  # Plain text, even of a subclass.
 
     @property
     def title(self) -> str:
         return f"{self.kind}/{self.name}"
-
-
-@lru_cache(2048)  # A round asks for each of its addresses several times.
-def _checked(api_version: str, kind: str, namespace: str, name: str) -> Address | None:
-    parts = (api_version, kind, namespace, name)
-    are_plain = all(isinstance(part, str) and part.isprintable() and len(part) <= LONGEST_NAME for part in parts)
-    return Address.at(*map(storable, parts)) if are_plain and api_version and kind and name else None
 
 
 class Action(StrEnum):

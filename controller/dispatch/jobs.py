@@ -54,11 +54,12 @@ class Job:
 
     def to_run(self, components: Mapping[str, Component], now: datetime) -> list[Component]:
         if self.purpose == Purpose.ATTACH:
+            names = self.statuses.keys() | self.round.due_parts if self.is_narrow else components.keys()
             # With writes blocked all run together, so that each can see which objects are being held back.
             return [
                 component
                 for name, component in components.items()
-                if (name in self.statuses or name in self.round.due_parts or not self.is_narrow)
+                if name in names
                 and queue.is_due(self.statuses.get(name), now, asked=self.round.concerns(name) or bool(self.read_only))
             ]
         if not self.may_remove or self.snapshot.config.removal_strategy == Strategy.TRACK_ONLY:

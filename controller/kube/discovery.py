@@ -29,10 +29,11 @@ class Discovery:
 
     async def resource(self, api_version: str, kind: str) -> Resource | None:
         """None if the server has no such kind."""
-        async with self._locks[api_version]:
-            if self._must_ask(api_version, kind):
-                resources = await self._ask(api_version)
-                self._groups[api_version] = (time.monotonic(), resources)
+        if self._must_ask(api_version, kind):
+            async with self._locks[api_version]:
+                if self._must_ask(api_version, kind):  # Another may have asked meanwhile.
+                    resources = await self._ask(api_version)
+                    self._groups[api_version] = (time.monotonic(), resources)
         _, resources = self._groups[api_version]
         if resources is None:
             return Resource(guess_plural(kind))

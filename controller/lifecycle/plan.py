@@ -14,6 +14,7 @@ from controller.contract.component import Component
 from controller.contract.inventory import Inventory, Item
 from controller.contract.sighting import Sighting, existing, is_watched, sight
 from controller.contract.snapshot import Snapshot
+from controller.contract.wanted import Wanted
 from controller.contract.writes import Action, Address, Write
 from controller.database.db import chunks
 from controller.findings import Reason
@@ -91,7 +92,7 @@ def _attaching(
         address = Address.of(manifest)
         wanted.add(address)
         item = inventory.get(address)
-        if write := _needed(address, sight(snapshot, manifest, item), item):
+        if write := _needed(address, sight(snapshot, Wanted(manifest), item), item):
             yield write
     pruned = remover.prunable(component, snapshot, inventory, wanted, others)
     if isinstance(component, profiles.Profiles):

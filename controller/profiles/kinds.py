@@ -146,4 +146,5 @@ class QuotaUse(KubeObject):
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
-        return cls(hard=raw.mapping("status.hard"), used=raw.mapping("status.used"))
+        # With a revision of its own, an edit of the spec would be stored here too, and change nothing that is shown.
+        return cls(hard=raw.mapping("status.hard"), used=raw.mapping("status.used"), revision="-")

@@ -2,10 +2,11 @@ import pytest
 
 from controller.contract import comparing
 from controller.contract.inventory import FREE_REPAIRS, LONGEST_WAIT, PEACE_AFTER, Item
+from controller.contract.wanted import Wanted
 
 
 def manifest(kind, **fields):
-    return {"apiVersion": "v1", "kind": kind, "metadata": {"name": "x"}} | fields
+    return Wanted({"apiVersion": "v1", "kind": kind, "metadata": {"name": "x"}} | fields)
 
 
 def drift(wanted, **actual):
@@ -26,7 +27,7 @@ def test_in_a_guard_rail_an_addition_is_drift_and_the_patch_removes_it(kind):
     assert drift(wanted, **actual) == ["spec.open", "spec.selector.match"]
     patch = comparing.patch_for(actual, wanted)
     assert patch == {"spec": {"open": None, "selector": {"match": None}}, "metadata": {"resourceVersion": "7"}}
-    assert wanted["spec"] == {"selector": {}}
+    assert wanted.manifest["spec"] == {"selector": {}}
 
 
 @pytest.mark.parametrize(
