@@ -92,6 +92,8 @@ def no_longer_wanted(snapshot: Snapshot) -> list[Holding]:
 
 def _unwanted(snapshot: Snapshot, present: list[Holding], wanted: list[Wish]) -> list[Holding]:
     """Nothing while the profiles are unknown. Nor once the label is gone, since offboarding has rules of its own."""
+    if {each.address for each in present} <= {wish.address for wish in wanted}:
+        return []
     namespace = snapshot.get(KubeNamespace, snapshot.name)
     if not (
         namespace and snapshot.watches(TenantProfile) and snapshot.config.wanted_by(snapshot.name, namespace.labels)
@@ -173,7 +175,7 @@ def _definition_is_gone(present: list[Holding]) -> Waiting:
 
 async def _fulfil_all(context: Context, wishes: list[Wish]) -> list[Wish]:
     """Most are in order already, and need no task."""
-    objects = {place: Wanted(wish.manifest) for place, wish in enumerate(wishes) if wish.manifest}
+    objects = {place: Wanted(wish.manifest, wish.profile.version) for place, wish in enumerate(wishes) if wish.manifest}
     to_do = [place for place, wanted in objects.items() if not _is_in_order(context, wanted)]
     answers = await together(_fulfil(context, wishes[place], objects[place]) for place in to_do)
     done = dict(zip(to_do, answers, strict=True))

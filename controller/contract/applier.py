@@ -14,7 +14,7 @@ from controller.contract import comparing
 from controller.contract.component import Component
 from controller.contract.failures import ROLES_COMMAND, Failure
 from controller.contract.inventory import PEACE_AFTER, Inventory, Item
-from controller.contract.sighting import Sighting, declared_kind, sight
+from controller.contract.sighting import Sighting, declared_kind, existing, sight
 from controller.contract.wanted import Wanted
 from controller.contract.workspace import FIELD_MANAGER, Workspace, together
 from controller.contract.writes import Action, Address, Write, invalid_manifest
@@ -88,18 +88,34 @@ class Applier:
         # Creating a new one straight away saves a read, and a conflict shows if the watch was wrong.
         would_find_out = self._workspace.writable and not item.foreign and not item.existed
         skip_read = sighting == Sighting.MISSING and (would_find_out or self._component.judged_by_review)
+        listed = await self._listed(wanted, item) if sighting == Sighting.CHANGED else None
         for tries_left in reversed(range(_RACES)):
             live = None
             try:
                 if not skip_read:
-                    live = await self._workspace.read(wanted)
+                    live = listed or await self._workspace.read(wanted)
                 await self._converge(wanted, item, live)
                 return
             except ApiError as error:
                 raced = error.status == 409 or (error.status == 404 and live is not None)
                 if not (raced and tries_left):
                     raise _explained(error, wanted) from None
-                skip_read = False
+                skip_read, listed = False, None
+
+    async def _listed(self, wanted: Wanted, item: Item) -> Manifest | None:
+        """Stands in for a read when only the profile has changed, and the object is as nsdash left it.
+
+        The inventory, the watch and the list must all agree on that. Then a later change by someone else either
+        makes the patch fail, or starts another round.
+        """
+        if not (wanted.profile_version and self._workspace.writable and item.wanted != wanted.hash):
+            return None
+        seen = existing(self._snapshot, wanted.address, wanted.address.namespace)
+        if not (seen and seen.revision == item.revision and seen.made_for == wanted.profile):
+            return None
+        listed = await self._workspace.listed(wanted)
+        is_the_same = listed and listed["metadata"]["uid"] == seen.uid and revision_of(listed) == item.revision
+        return listed if is_the_same else None
 
     async def _converge(self, wanted: Wanted, item: Item, live: Manifest | None) -> None:
         item.foreign = live is not None and not is_ours(live)

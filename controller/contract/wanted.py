@@ -11,9 +11,9 @@ from controller.kube.paths import Manifest
 class Wanted:
     """Only read it, since its `fields` share their values with the manifest."""
 
-    def __init__(self, manifest: Manifest) -> None:
+    def __init__(self, manifest: Manifest, profile_version: str = "") -> None:
         self.manifest, self.address = manifest, Address.of(manifest)
-        self.profile = profile_of(manifest)
+        self.profile, self.profile_version = profile_of(manifest), profile_version
         self.is_secret = (manifest["apiVersion"], manifest["kind"]) == ("v1", "Secret")
         self.fields = _fields(manifest, is_secret=self.is_secret)  # The part that nsdash keeps in order.
         self._hash = ""

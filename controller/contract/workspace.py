@@ -1,6 +1,6 @@
 """The cluster as one round of components sees and changes it. Every write that nsdash makes is sent from here.
 
-Rule 12 is enforced by the signatures: `patch`, `replace` and `delete` take the object as it was just read,
+Rule 12 is enforced by the signatures: `patch`, `replace` and `delete` take the object as it was read,
 refuse one without our label, and send its version along, so they cannot hit one that has since changed hands.
 """
 
@@ -18,7 +18,8 @@ from controller.contract.writes import Address, invalid_manifest
 from controller.findings import FailureReason, Fix, WaitReason
 from controller.kube.deadline import clock_stopped
 from controller.kube.errors import ApiError
-from controller.kube.kinds import MANAGED_BY, OWNER, KubeObject, is_ours, profile_of, project
+from controller.kube.kinds import MANAGED_BY, OWNER, PROFILE, KubeObject, is_ours, profile_of, project
+from controller.kube.listings import Wave
 from controller.kube.paths import Manifest, object_path, resource_path
 from controller.kube.reviews import SharedReviews
 
@@ -97,6 +98,17 @@ class Workspace:
     async def read(self, wanted: Wanted) -> Manifest | None:
         raw = await self.find(wanted.address)
         return self._saw(wanted, raw) if raw else None
+
+    async def listed(self, wanted: Wanted) -> Manifest | None:
+        """A profile's object from a list that many tenants share, if there is one. It may be out of date."""
+        address = wanted.address
+        resource = await self.client.discovery.resource(address.api_version, address.kind)
+        if resource is None:
+            return None
+        collection = resource_path(address.api_version, resource.plural)
+        selector = f"{MANAGED_BY}={OWNER},{PROFILE}={wanted.profile}"
+        wave = Wave(collection, address.name, selector, wanted.profile_version)
+        return await self.client.listings.take(wave, address.namespace)
 
     async def create(self, wanted: Wanted) -> Manifest:
         path = await self._known_collection(wanted.address)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from controller.contract.failures import Failure
@@ -28,6 +29,7 @@ class Address(_Identity):
     api_version: str
 
     @classmethod
+    @lru_cache(2048)  # A round asks for each of its addresses several times.
     def at(cls, api_version: str, kind: str, namespace: str, name: str) -> "Address":
         address = cls(kind, name, namespace, group_of(api_version))
         address.api_version = api_version

@@ -8,7 +8,8 @@ which says nothing about this tenant, so what the component last said stands unt
 import inspect
 import logging
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from controller.basics.text import counted, some, storable, storable_json
 from controller.contract.component import Component

@@ -6,6 +6,8 @@ from datetime import datetime
 from enum import Enum, auto
 from typing import Any
 
+import msgspec
+
 from controller.config import Strategy
 from controller.contract.component import Component
 from controller.contract.context import Memory
@@ -94,8 +96,7 @@ def is_narrow(record: Namespace, started: queue.Round, read_only: str) -> bool:
     return bool(started.due_part) and not started.dirty and not read_only and record.phase == Phase.ACTIVE
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(msgspec.Struct, frozen=True):
     """Of one attempt of one component."""
 
     state: str

@@ -18,6 +18,7 @@ from controller.kube import credentials
 from controller.kube.deadline import clock_stopped
 from controller.kube.discovery import Discovery
 from controller.kube.errors import ApiError, ServerDown
+from controller.kube.listings import Listings
 from controller.kube.reviews import OwnRights
 
 Json = dict[str, Any]
@@ -53,6 +54,7 @@ class KubeClient:
         self._quiet_until = 0.0
         self._throttled_since: float | None = None
         self.discovery = Discovery(self.find)
+        self.listings = Listings(self.pages)
         self.rights = OwnRights(self)
 
     async def __aenter__(self) -> "KubeClient":

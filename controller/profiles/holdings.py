@@ -6,7 +6,7 @@ both ask here, and so cannot disagree.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from controller.contract.writes import Address
 from controller.kube.kinds import KubeObject, decode, is_of_a_profile
@@ -18,8 +18,7 @@ from controller.profiles.wishes import Wish, address_of
 _DECLARED = {each.kind.name: f"{each.kind.api_version}/{each.kind.api_kind}" for each in (ServiceAccount, RoleBinding)}
 
 
-@dataclass(frozen=True)
-class Holding:
+class Holding(NamedTuple):
     address: Address
     uid: str
     profile: str
@@ -56,8 +55,6 @@ def unwanted(
 ) -> list[Holding]:
     """Doubt never deletes. An object stays while the one that may be meant to follow it cannot be made."""
     present = {each.address for each in holdings}
-    if present <= {wish.address for wish in wishes}:
-        return []
     unmade = [wish for wish in wishes if wish.problem and wish.address not in present]
     return [
         each for each in unlisted(holdings, profiles, namespace) if not any(_may_mean(wish, each) for wish in unmade)

@@ -88,7 +88,7 @@ def _wish(profile: TenantProfile, template: Template, namespace: KubeNamespace) 
     if template.problem:
         return Wish(profile, title, address, problem=invalid(profile, title, template.problem))
     try:
-        name, body = fill([template.name, template.body], namespace)
+        name, body = fill(template.name, namespace), fill(template.body, namespace)
     except Unset as unset:
         return Wish(profile, title, address, problem=_unset(profile, title, namespace.name, unset))
     if address is None:

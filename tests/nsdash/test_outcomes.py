@@ -1,7 +1,5 @@
 """Rule 20: an action reports its outcome, and if nothing happened, why."""
 
-from dataclasses import replace
-
 import pytest
 
 from controller.dispatch.jobs import Outcome
@@ -65,9 +63,7 @@ def test_an_api_server_that_stays_away_fails_the_resync_and_no_tenant(operator, 
 
 
 def test_a_resync_that_may_not_repair_is_blocked(operator, fleet, monkeypatch):
-    monkeypatch.setattr(
-        Fleet, "outcome", lambda *_: replace(Outcome("ready"), reason="WritesBlocked", message="Paused.")
-    )
+    monkeypatch.setattr(Fleet, "outcome", lambda *_: Outcome("ready", reason="WritesBlocked", message="Paused."))
     answer = post(operator, "/namespaces/mine/resync")
     fleet.advance(5)
     fleet.dispatch()
