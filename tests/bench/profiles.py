@@ -1,6 +1,10 @@
 """1,000 tenants with four objects of a profile each: what they cost once in order, and one edit of that profile."""
 
 import time
+from collections import namedtuple
+from operator import sub
+
+import psutil
 
 from controller.profiles.shipped import definition
 from controller.sandbox.fission import install_crds
@@ -9,6 +13,9 @@ from tests.support.product import Nsdash
 from tests.support.profiles import binding, deny_all, limits, profile, quota
 
 PROFILE = "/apis/nsdash.io/v1alpha1/tenantprofiles/all"
+PAIRS = 5
+
+Cost = namedtuple("Cost", "seconds client servers")  # The last two are seconds of CPU.
 
 
 def with_pods(count):
@@ -29,24 +36,48 @@ def profiles():
             rest(cluster, product)
             yield {"profiles: writes and reviews across a restart": writes(cluster) - before}
             yield {"profiles: slowest of 10 repairs, s": max(repair(cluster, name) for name in cluster.names[:10])}
-            rest(cluster, product)
-            took = edit(cluster, product)
-        paths = [f"/api/v1/namespaces/{name}/resourcequotas/tenant" for name in cluster.names]
-        patches = timed(cluster, [("PATCH", path, {"spec": {"hard": {"pods": "3"}}}) for path in paths])
-        reads = timed(cluster, [("GET", path) for path in paths])
-        yield {
-            "profiles: one edit, s": took,
-            "profiles: 1,000 bare patches, s": patches,
-            "profiles: 1,000 bare reads, s": reads,
-            "profiles: edit over patches": took / patches,
-            "profiles: edit over reads and patches": took / (reads + patches),
-        }
+        for pods in range(2, 2 + PAIRS):  # In turns, since the machine's speed drifts.
+            yield edit_and_bare_calls(cluster, product.app, pods)
 
 
-def timed(cluster, requests):
-    started = time.perf_counter()
-    send_all(cluster, requests)
-    return time.perf_counter() - started
+def edit_and_bare_calls(cluster, app, pods):
+    """The bare patches end at the profile's value, so the next start of nsdash finds nothing to repair."""
+    paths = [f"/api/v1/namespaces/{name}/resourcequotas/tenant" for name in cluster.names]
+
+    def patch_all(count):
+        send_all(cluster, [("PATCH", path, {"spec": {"hard": {"pods": str(count)}}}) for path in paths])
+
+    with Product(app) as product:
+        rest(cluster, product)
+        read_before = single_reads(cluster)
+        edited = measured(cluster, product.process, lambda: edit(cluster, product, pods))
+        read = single_reads(cluster) - read_before
+    patches = measured(cluster, psutil.Process(), lambda: patch_all(0))
+    reads = measured(cluster, psutil.Process(), lambda: send_all(cluster, [("GET", path) for path in paths]))
+    patch_all(pods)
+    return {
+        "profiles: one edit, s": edited.seconds,
+        "profiles: one edit, nsdash's CPU, s": edited.client,
+        "profiles: one edit, the cluster's CPU, s": edited.servers,
+        "profiles: one edit, single quotas read": read,
+        "profiles: 1,000 bare patches, s": patches.seconds,
+        "profiles: 1,000 bare patches, the client's CPU, s": patches.client,
+        "profiles: 1,000 bare patches, the cluster's CPU, s": patches.servers,
+        "profiles: 1,000 bare reads, s": reads.seconds,
+        "profiles: edit over patches": edited.seconds / patches.seconds,
+        "profiles: edit over reads and patches": edited.seconds / (reads.seconds + patches.seconds),
+    }
+
+
+def measured(cluster, client, work):
+    servers = [psutil.Process(each.child.pid) for each in (cluster.apiserver, cluster.etcd)]
+
+    def clocks():
+        return time.perf_counter(), sum(client.cpu_times()[:2]), sum(sum(each.cpu_times()[:2]) for each in servers)
+
+    before = clocks()
+    work()
+    return Cost(*map(sub, clocks(), before))
 
 
 def rest(cluster, product):
@@ -56,14 +87,16 @@ def rest(cluster, product):
         time.sleep(0.5)
 
 
-def edit(cluster, product):
+def edit(cluster, product, pods):
     """Until every quota is patched, and nsdash has stored that."""
-    updated = "SELECT count(*) FROM controller_event WHERE reason = 'Updated'"
-    started = time.perf_counter()
-    cluster.request("PATCH", PROFILE, {"spec": with_pods(2)["spec"]})
-    while product.database.execute(updated).fetchone()[0] < len(cluster.names):
+
+    def updates():
+        return product.database.execute("SELECT count(*) FROM controller_event WHERE reason = 'Updated'").fetchone()[0]
+
+    goal = updates() + len(cluster.names)
+    cluster.request("PATCH", PROFILE, {"spec": with_pods(pods)["spec"]})
+    while updates() < goal:
         time.sleep(0.02)
-    return time.perf_counter() - started
 
 
 def repair(cluster, name):
@@ -76,3 +109,9 @@ def repair(cluster, name):
 
 def writes(cluster):
     return requests_served(cluster, "resourcequotas", "limitranges", "networkpolicies", "tenantprofiles")
+
+
+def single_reads(cluster):
+    wanted = ("apiserver_request_total{", 'resource="resourcequotas"', 'verb="GET"')
+    lines = cluster.request("GET", "/metrics")["message"].splitlines()
+    return sum(float(line.rpartition(" ")[2]) for line in lines if all(part in line for part in wanted))
