@@ -84,12 +84,12 @@ class Applier:
 
     async def _apply_one(self, wanted: Wanted, sighting: Sighting) -> None:
         item = self._inventory.item(wanted.address)
-        item.resync = self._resync
+        resynced, item.resync = item.resync != self._resync, self._resync
         # Creating a new one straight away saves a read, and a conflict shows if the watch was wrong.
         would_find_out = self._workspace.writable and not item.foreign and not item.existed
         skip_read = sighting == Sighting.MISSING and (would_find_out or self._component.judged_by_review)
-        listed = await self._listed(wanted, item) if sighting == Sighting.CHANGED else None
-        for tries_left in reversed(range(_RACES)):
+        listed = await self._listed(wanted, item) if sighting == Sighting.CHANGED and not resynced else None
+        for tries_left in reversed(range(_RACES + 1 if listed else _RACES)):
             live = None
             try:
                 if not skip_read:
@@ -103,7 +103,7 @@ class Applier:
                 skip_read, listed = False, None
 
     async def _listed(self, wanted: Wanted, item: Item) -> Manifest | None:
-        """Stands in for a read when only the profile has changed, and the object is as nsdash left it.
+        """Stands in for a read when a profile wants something new of an object that is still as nsdash left it.
 
         The inventory, the watch and the list must all agree on that. Then a later change by someone else either
         makes the patch fail, or starts another round.

@@ -9,6 +9,8 @@ from collections.abc import Awaitable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, TypeVar
 
+import orjson
+
 from controller.contract.comparing import patch_for
 from controller.contract.failures import Failure, Waiting
 from controller.contract.sighting import declared_kind, filed_under
@@ -30,6 +32,7 @@ T = TypeVar("T")
 K = TypeVar("K", bound=KubeObject)
 
 FIELD_MANAGER = "nsdash"  # The server takes it from the User-Agent.
+LARGEST_LISTED = 4096  # Bytes. A page of a list has hundreds, and is held and parsed as one.
 _SETTLING = 2  # In a burst, a write may wait that long for its turn.
 
 
@@ -103,7 +106,7 @@ class Workspace:
         """A profile's object from a list that many tenants share, if there is one. It may be out of date."""
         address = wanted.address
         resource = await self.client.discovery.resource(address.api_version, address.kind)
-        if resource is None:
+        if resource is None or len(orjson.dumps(wanted.manifest)) > LARGEST_LISTED:
             return None
         collection = resource_path(address.api_version, resource.plural)
         selector = f"{MANAGED_BY}={OWNER},{PROFILE}={wanted.profile}"

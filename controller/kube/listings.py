@@ -3,8 +3,8 @@
 When a profile is edited, every tenant's round needs the same object before it can patch it. A list costs the API
 server far less than those reads. But it costs more than a few, so it is made only once many have been asked for.
 
-A listed object may be out of date by the time that it is taken. So it is only good for a write that names its
-resourceVersion, which the server refuses if the object has changed. Where there is none, the caller reads for itself.
+A listed object may be out of date by the time that it is taken. So a write that rests on it must name its
+resourceVersion, and is then refused if the object has changed. Where there is none, the caller reads for itself.
 """
 
 import asyncio
@@ -23,7 +23,7 @@ Pages = Callable[[str, Mapping[str, str]], AsyncIterator[Manifest]]
 FEW = 8  # Reads that are not worth a list.
 LONGEST_WAIT = 0.3  # For a list, counted from its start. A round that waited longer would be taken for a slow one.
 KEPT_FOR = 10  # Seconds without a read.
-MOST_BYTES = 16 * 2**20  # In all lists together.
+MOST_BYTES = 16 * 2**20  # Once all lists together hold more, no further page is asked for.
 
 
 class Wave(NamedTuple):
@@ -58,9 +58,9 @@ class Listings:
             loop.call_later(KEPT_FOR, self._drop_if_unused, wave)
         listing = self._listings[wave]
         listing.asked, listing.asked_at = listing.asked + 1, loop.time()
-        if listing.asked <= FEW:
-            return None
         if listing.task is None:
+            if listing.asked <= FEW or self._bytes > MOST_BYTES:
+                return None
             listing.task, listing.started_at = asyncio.create_task(self._list(wave, listing)), loop.time()
         patience = listing.started_at + LONGEST_WAIT - loop.time()
         if patience > 0 and not (listing.task.done() or namespace in listing.objects):
@@ -76,11 +76,15 @@ class Listings:
         with suppress(ApiError):  # The reads that follow report it, if it is theirs too.
             async for page in self._pages(wave.collection, query):
                 for raw in page["items"] or ():
-                    stored = orjson.dumps(raw).decode()
-                    if self._bytes + len(stored) > MOST_BYTES:
-                        return
-                    self._bytes += len(stored)
-                    listing.objects[raw["metadata"]["namespace"]] = stored
+                    if raw["metadata"]["name"] == wave.name:  # An aggregated API may ignore the selector.
+                        self._keep(listing, raw)
+                if self._bytes > MOST_BYTES:
+                    return
+
+    def _keep(self, listing: _Listing, raw: Manifest) -> None:
+        namespace, stored = raw["metadata"]["namespace"], orjson.dumps(raw).decode()
+        self._bytes += len(stored) - len(listing.objects.get(namespace, ""))
+        listing.objects[namespace] = stored
 
     def _drop_if_unused(self, wave: Wave) -> None:
         loop, listing = asyncio.get_running_loop(), self._listings[wave]

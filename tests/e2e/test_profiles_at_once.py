@@ -6,6 +6,7 @@ from itertools import count
 import pytest
 import yaml
 
+from controller.contract.workspace import LARGEST_LISTED
 from controller.kube.kinds import MANAGED_BY
 from tests.support.chart import install_chart_account
 from tests.support.product import Nsdash
@@ -16,6 +17,10 @@ from tests.support.waiting import until
 
 COUNT = 40
 ONE_QUOTA = re.compile(r"/api/v1/namespaces/([^/]+)/resourcequotas/tenant")
+
+
+def is_a_shared_list(path):
+    return "/resourcequotas?" in path and "fieldSelector" in path
 
 
 @pytest.fixture(scope="module")
@@ -42,10 +47,12 @@ class Fleet:
         self.cluster, self.names = cluster, names
         self._numbers = count(2)
 
-    def edit(self):
+    def edit(self, **annotations):
         """Returns the new number of pods, once every tenant has answered for it."""
         pods = str(next(self._numbers))
-        edit(self.cluster, profile("many", quota(pods), tier="many"))
+        wanted = quota(pods)
+        wanted["metadata"]["annotations"] = annotations
+        edit(self.cluster, profile("many", wanted, tier="many"))
         until(lambda: (status := wait_status(self.cluster, "many"))["inOrder"] + status["failed"] == COUNT)
         return pods
 
@@ -86,8 +93,15 @@ def test_an_object_deleted_since_the_list_is_made_again(cluster, proxy, fleet):
     assert pods_allowed(cluster, name) == pods
 
 
+def test_rule_22_large_objects_are_not_listed(cluster, proxy, fleet):
+    proxy.seen.clear()
+    pods = fleet.edit(note="x" * LARGEST_LISTED)
+    assert [path for _, _, path, _ in proxy.seen if is_a_shared_list(path)] == []
+    assert {pods_allowed(cluster, name) for name in fleet.names} == {pods}
+
+
 def test_a_refused_list_fails_nobody(app, cluster, proxy, fleet):
-    proxy.fault = lambda _, path: 500 if "/resourcequotas?" in path and "fieldSelector" in path else None
+    proxy.fault = lambda _, path: 500 if is_a_shared_list(path) else None
     pods = until(lambda: (pods := fleet.edit()) and proxy.faults_served() and pods, 120)
     assert {pods_allowed(cluster, name) for name in fleet.names} == {pods}
     assert app.get("/events", reason="ComponentFailed")["count"] == 0

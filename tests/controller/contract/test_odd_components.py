@@ -88,6 +88,20 @@ def test_a_manifest_that_cannot_be_stored_or_met_fails_its_component_before_any_
     assert (rounds.run().reason, rounds.server.objects) == ("InvalidManifest", {})
 
 
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {"kind": "Secret", "stringData": {"port": 5432}},
+        {"metadata": {"name": "odd", "namespace": "a", "labels": ["a=b"]}},
+        {"metadata": {"name": "odd", "namespace": "a", "annotations": "text"}},
+    ],
+)
+def test_an_odd_new_object_fails_its_component_but_stops_no_other(odd):
+    rounds = Rounds(lambda snapshot: [config_map(snapshot, "odd") | odd, config_map(snapshot, "good")])
+    outcome = rounds.run()
+    assert outcome.state == "failed" and "ConfigMap/good" in [write.address.title for write in outcome.made]
+
+
 def test_a_name_of_a_subclass_of_str_is_stored_as_plain_text():
     rounds = Rounds(lambda snapshot: [config_map(snapshot, mark_safe("x"))])
     assert rounds.run().state == "ready" and type(rounds.status.inventory[0]["name"]) is str

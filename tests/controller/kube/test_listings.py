@@ -11,7 +11,7 @@ WAVE = Wave("/api/v1/resourcequotas", "tenant", "nsdash.io/profile=p", "first ed
 
 
 def quota(namespace):
-    return {"metadata": {"namespace": namespace}}
+    return {"metadata": {"namespace": namespace, "name": "tenant"}}
 
 
 class Server:
@@ -56,9 +56,9 @@ def test_another_change_is_listed_anew():
     assert asyncio.run(main()) == [[quota("b")]] * 2 and len(server.queries) == 2
 
 
-def test_a_name_stays_one_value_in_the_selector():
-    server = Server()
-    asyncio.run(server.after_a_few("a", WAVE._replace(name=r"a,b=c\d")))
+def test_a_name_stays_one_value_in_the_selector_and_no_other_is_given_out():
+    server = Server("a")
+    assert asyncio.run(server.after_a_few("a", WAVE._replace(name=r"a,b=c\d"))) == [None]
     assert server.queries[0]["fieldSelector"] == r"metadata.name=a\,b\=c\\d"
 
 
@@ -75,11 +75,12 @@ def test_all_lists_share_one_bound_and_an_unused_one_gives_its_room_back(monkeyp
     async def main():
         assert await server.after_a_few("c") == [None]
         assert await server.after_a_few("a", WAVE._replace(change="while it is full")) == [None]
+        assert len(server.queries) == 1
         loop = asyncio.get_running_loop()
         monkeypatch.setattr(loop, "time", lambda before=loop.time: before() + listings.KEPT_FOR)
         await asyncio.sleep(0.001)  # Timers fire in order, so this ends after those that drop the lists.
         assert await server.after_a_few("abc") == [quota("a"), quota("b"), None]
 
-    monkeypatch.setattr(listings, "MOST_BYTES", 2 * len(orjson.dumps(quota("a"))))
-    server = Server("abc")
+    monkeypatch.setattr(listings, "MOST_BYTES", len(orjson.dumps(quota("a"))))
+    server = Server("aa", "b", "c")
     asyncio.run(main())
