@@ -87,7 +87,9 @@ class Applier:
         resynced, item.resync = item.resync != self._resync, self._resync
         # Creating a new one straight away saves a read, and a conflict shows if the watch was wrong.
         would_find_out = self._workspace.writable and not item.foreign and not item.existed
-        skip_read = sighting == Sighting.MISSING and (would_find_out or self._component.judged_by_review)
+        # While nothing may be written, one that was there before is read. The watch may just be late in showing it.
+        trusts_the_watch = self._component.judged_by_review and (self._workspace.writable or not self._all_existed)
+        skip_read = sighting == Sighting.MISSING and (would_find_out or trusts_the_watch)
         listed = await self._listed(wanted, item) if sighting == Sighting.CHANGED and not resynced else None
         for tries_left in reversed(range(_RACES + 1 if listed else _RACES)):
             live = None

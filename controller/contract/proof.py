@@ -67,7 +67,8 @@ class Prover:
         """A new `occasion` gets a new review, even if no binding has changed."""
         self._occasion = list(occasion)
         if self._awaits_a_write(accesses):
-            self.unproven = "its access is not granted yet"
+            # The last proof is kept. It counts again only if all is once more as it was proved.
+            self.proof, self.unproven = self._proved, "its access is not granted yet"
             return
         before = Proof.parse(self._proved)
         if self._proved and self._present(accesses) == before:
