@@ -92,8 +92,6 @@ def no_longer_wanted(snapshot: Snapshot) -> list[Holding]:
 
 def _unwanted(snapshot: Snapshot, present: list[Holding], wanted: list[Wish]) -> list[Holding]:
     """Nothing while the profiles are unknown. Nor once the label is gone, since offboarding has rules of its own."""
-    if {each.address for each in present} <= {wish.address for wish in wanted}:
-        return []
     namespace = snapshot.get(KubeNamespace, snapshot.name)
     if not (
         namespace and snapshot.watches(TenantProfile) and snapshot.config.wanted_by(snapshot.name, namespace.labels)
@@ -131,8 +129,6 @@ def _without_those_of_others(wanted: list[Wish], context: Context) -> list[Wish]
         if not (other.judged_by_review or isinstance(other, (Judge, Profiles))):
             with suppress(Exception):  # That component reports it.
                 owners |= {Address.of(manifest): other.name for manifest in other.objects(context.snapshot)}
-    if not owners:
-        return wanted
     return [
         wishes.in_conflict(wish, f"the profile {wish.profile.name} and the component {owners[wish.address]}")
         if wish.address in owners
@@ -173,13 +169,13 @@ def _definition_is_gone(present: list[Holding]) -> Waiting:
     return Waiting(WaitReason.PROFILES_UNREADABLE, message, fix=fix)
 
 
-async def _fulfil_all(context: Context, wishes: list[Wish]) -> list[Wish]:
+async def _fulfil_all(context: Context, wished: list[Wish]) -> list[Wish]:
     """Most are in order already, and need no task."""
-    objects = {place: Wanted(wish.manifest, wish.profile.version) for place, wish in enumerate(wishes) if wish.manifest}
+    objects = {place: Wanted(wish.manifest, wish.profile.version) for place, wish in enumerate(wished) if wish.manifest}
     to_do = [place for place, wanted in objects.items() if not _is_in_order(context, wanted)]
-    answers = await together(_fulfil(context, wishes[place], objects[place]) for place in to_do)
+    answers = await together(_fulfil(context, wished[place], objects[place]) for place in to_do)
     done = dict(zip(to_do, answers, strict=True))
-    return [done.get(place, wish) for place, wish in enumerate(wishes)]
+    return [done.get(place, wish) for place, wish in enumerate(wished)]
 
 
 def _is_in_order(context: Context, wanted: Wanted) -> bool:

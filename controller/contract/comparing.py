@@ -56,7 +56,7 @@ def hashed(form: Form) -> dict[str, str]:
 
 
 def differing(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
-    return sorted([path for path in one.keys() | other.keys() if one.get(path) != other.get(path)])
+    return sorted(path for path in one.keys() | other.keys() if one.get(path) != other.get(path))
 
 
 def surely_differing(actual: Form, wanted: Wanted) -> list[str]:
@@ -74,7 +74,7 @@ def surely_differing(actual: Form, wanted: Wanted) -> list[str]:
 def describe(paths: Collection[str], actual: Form, wanted: Wanted) -> str:
     """What was there, for the history. A Secret's values are never shown."""
     parts = []
-    form = {} if actual.keys() >= set(paths) else wanted_form(wanted)
+    form = {} if actual.keys() >= set(paths) else wanted_form(wanted)  # Needed only to word an absent value.
     for path in paths:
         nothing: object = [] if isinstance(form.get(path), list) else None
         value = json.dumps(actual.get(path, nothing))[:LONGEST_VALUE]

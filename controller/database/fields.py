@@ -1,4 +1,4 @@
-"""A model field for JSON that every round reads."""
+"""A model field for JSON that is read for many tenants at once."""
 
 from typing import Any
 

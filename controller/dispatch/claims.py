@@ -51,9 +51,9 @@ def claim(config: Config, now: datetime) -> list[Job]:
 
 
 def _next_batch(now: datetime) -> list[Namespace]:
-    queued = due(now).values_list("uid", "due_part", "dirty")[:NARROW_BATCH]
-    is_small = {uid: bool(due_part) and not dirty for uid, due_part, dirty in queued}
-    uids = max(list(is_small)[:BATCH], list(takewhile(is_small.get, is_small)), key=len)
+    queued = list(due(now).values_list("uid", "due_part", "dirty", named=True)[:NARROW_BATCH])
+    needing_little = list(takewhile(lambda each: each.due_part and not each.dirty, queued))
+    uids = [each.uid for each in queued[: max(BATCH, len(needing_little))]]
     records = {record.uid: record for record in load_all(Namespace, "uid", uids)}
     return [records[uid] for uid in uids]
 

@@ -6,9 +6,9 @@ If the leader dies meanwhile nothing is lost, since the next one has every tenan
 """
 
 from collections import defaultdict
-from typing import Any
 
 from controller.components.profiles import NAME
+from controller.contract.inventory import Inventory
 from controller.database.db import chunks
 from controller.kube.kinds import KubeObject, decode
 from controller.kube.objects import Owned
@@ -42,12 +42,10 @@ class Echoes:
             for name, *claims, stored in rows.values_list("namespace__name", "namespace__claim", "claim", "inventory"):
                 if any(claims):  # Its inventory is the old one, which a revert of the round's write would match.
                     self._revisions[name] = changed.pop(name)
-                elif changed[name].items() <= _revisions_in(stored or []).items():
+                elif changed[name].items() <= _revisions_in(Inventory(stored)).items():
                     del changed[name]
         return list(changed)
 
 
-def _revisions_in(inventory: list[dict[str, Any]]) -> dict[tuple[str, str], str]:
-    return {
-        (Owned.alias(each["api_version"], each["kind"]), each["name"]): each.get("revision", "") for each in inventory
-    }
+def _revisions_in(inventory: Inventory) -> dict[tuple[str, str], str]:
+    return {(Owned.alias(each.api_version, each.kind), each.name): each.revision for each in inventory}

@@ -87,14 +87,12 @@ def _steps(
 def _attaching(
     component: Component, snapshot: Snapshot, inventory: Inventory, others: Collection[Component]
 ) -> Iterator[Write]:
-    wanted = set()
-    for manifest in component.objects(snapshot):
-        address = Address.of(manifest)
-        wanted.add(address)
-        item = inventory.get(address)
-        if write := _needed(address, sight(snapshot, Wanted(manifest), item), item):
+    objects = [Wanted(manifest) for manifest in component.objects(snapshot)]
+    for each in objects:
+        item = inventory.get(each.address)
+        if write := _needed(each.address, sight(snapshot, each, item), item):
             yield write
-    pruned = remover.prunable(component, snapshot, inventory, wanted, others)
+    pruned = remover.prunable(component, snapshot, inventory, {each.address for each in objects}, others)
     if isinstance(component, profiles.Profiles):
         pruned = [each.address for each in profiles.no_longer_wanted(snapshot)]
     for address in pruned:

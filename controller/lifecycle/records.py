@@ -75,8 +75,8 @@ def load_statuses(
     only = only or {}
     uids = {record.uid for record in records if record.judged_generation}  # A new record has none.
     asked = one_of("component", {name for names in only.values() for name in names})
-    not_at_rest = "state <> 'ready' OR severity <> '' OR due_at IS NOT NULL OR behind IS NOT NULL OR claim <> ''"
-    is_needed = Condition(f"{not_at_rest} OR {asked.sql}", asked.parameters)
+    not_at_rest = "state <> %s OR severity <> '' OR due_at IS NOT NULL OR behind IS NOT NULL OR claim <> ''"
+    is_needed = Condition(f"{not_at_rest} OR {asked.sql}", [State.READY, *asked.parameters])
     statuses: defaultdict[str, dict[str, ComponentStatus]] = defaultdict(dict)
     for status in (
         *load_all(ComponentStatus, "namespace_id", uids - only.keys()),

@@ -11,7 +11,7 @@ from django.db.models.functions import RowNumber
 from controller.config import Config
 from controller.contract.snapshot import Snapshot
 from controller.database.db import chunks
-from controller.database.rows import Condition, load_all, select
+from controller.database.rows import Condition, select
 from controller.fission.control_plane import ControlPlane
 from controller.fission.install import Install
 from controller.fission.needs import RouterIngress
@@ -116,8 +116,8 @@ def _held_objects(records: Sequence[Namespace], kinds: dict[str, Availability]) 
     if kinds.get(TenantProfile.kind.name) != Availability.WATCHED:
         return {}
     names = {record.name for record in records}
-    holding = load_all(Namespace, "name", names, Condition("held_objects IS NOT NULL"))
-    return {record.uid: record.held_objects for record in holding}
+    holding = select(Namespace, ("uid", "held_objects"), "name", names, Condition("held_objects IS NOT NULL"))
+    return dict(holding)
 
 
 def _missing_archives(cluster: Cluster) -> frozenset[str]:

@@ -36,8 +36,6 @@ def wishes_for(profiles: Iterable[TenantProfile], namespace: KubeNamespace) -> l
         if profile.selects(namespace.labels)
         for template in profile.templates
     ]
-    if len({wish.address for wish in wishes}) == len(wishes):
-        return wishes
     wanted_by = defaultdict(list)
     for wish in wishes:
         wanted_by[wish.address].append(wish.profile.name)
@@ -50,14 +48,12 @@ def wishes_for(profiles: Iterable[TenantProfile], namespace: KubeNamespace) -> l
 
 
 def address_of(template: Template, namespace: KubeNamespace) -> Address | None:
-    name = template.name
-    if "$" in name:
-        if any(mistakes(name)):
-            return None
-        try:
-            name = fill(name, namespace)
-        except Unset:
-            return None
+    if any(mistakes(template.name)):
+        return None
+    try:
+        name = fill(template.name, namespace)
+    except Unset:
+        return None
     is_usable = template.api_version and template.kind and _NAME.fullmatch(name) and name.isprintable()
     return Address.at(template.api_version, template.kind, namespace.name, name) if is_usable else None
 

@@ -8,7 +8,7 @@ import psutil
 
 from controller.profiles.shipped import definition
 from controller.sandbox.fission import install_crds
-from tests.bench.stage import Product, all_at_once, requests_served, send_all, stage
+from tests.bench.stage import Product, all_at_once, cpu_seconds, request_counts, requests_served, send_all, stage
 from tests.support.product import Nsdash
 from tests.support.profiles import binding, deny_all, limits, profile, quota
 
@@ -73,7 +73,7 @@ def measured(cluster, client, work):
     servers = [psutil.Process(each.child.pid) for each in (cluster.apiserver, cluster.etcd)]
 
     def clocks():
-        return time.perf_counter(), sum(client.cpu_times()[:2]), sum(sum(each.cpu_times()[:2]) for each in servers)
+        return time.perf_counter(), cpu_seconds(client), sum(map(cpu_seconds, servers))
 
     before = clocks()
     work()
@@ -112,6 +112,5 @@ def writes(cluster):
 
 
 def single_reads(cluster):
-    wanted = ("apiserver_request_total{", 'resource="resourcequotas"', 'verb="GET"')
-    lines = cluster.request("GET", "/metrics")["message"].splitlines()
-    return sum(float(line.rpartition(" ")[2]) for line in lines if all(part in line for part in wanted))
+    wanted = ('resource="resourcequotas"', 'verb="GET"')
+    return sum(count for labels, count in request_counts(cluster) if all(part in labels for part in wanted))

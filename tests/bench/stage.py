@@ -63,16 +63,27 @@ def install_the_fork(cluster):
         cluster.create(each)
 
 
+def request_counts(cluster):
+    """The API server's own counts of requests, each with its labels as text."""
+    lines = cluster.request("GET", "/metrics")["message"].splitlines()
+    counters = (line.rpartition(" ") for line in lines if line.startswith("apiserver_request_total{"))
+    return [(labels, float(count)) for labels, _, count in counters]
+
+
 def requests_served(cluster, *resources):
     """Writes and access reviews, as the API server counts them. Its own upkeep touches none of these kinds."""
     resources = ("serviceaccounts", "rolebindings", "clusterroles", "accessreviews", *resources)
     total = 0
-    for line in cluster.request("GET", "/metrics")["message"].splitlines():
-        if line.startswith("apiserver_request_total{") and any(f'{each}"' in line for each in resources):
-            is_a_write = any(f'verb="{verb}"' in line for verb in ("POST", "PUT", "PATCH", "DELETE"))
-            total += float(line.rpartition(" ")[2]) if is_a_write else 0
+    for labels, count in request_counts(cluster):
+        is_a_write = any(f'verb="{verb}"' in labels for verb in ("POST", "PUT", "PATCH", "DELETE"))
+        if is_a_write and any(f'{each}"' in labels for each in resources):
+            total += count
     assert total, "The server's metrics show none of the writes that were made"
     return total
+
+
+def cpu_seconds(process):
+    return sum(process.cpu_times()[:2])
 
 
 def p95(values):
@@ -155,7 +166,7 @@ class Product(ExitStack):
         return psutil.Process(self.app.processes["up"].child.pid)
 
     def cpu_seconds(self):
-        return sum(self.process.cpu_times()[:2])
+        return cpu_seconds(self.process)
 
     def count(self, where):
         return self.database.execute(f"SELECT count(*) FROM controller_namespace WHERE {where}").fetchone()[0]
