@@ -4,13 +4,14 @@ For each row, and each value of a list, Django does work that was most of a burs
 functions leave it out, and so also send no signals.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC
 from functools import cache
-from itertools import chain
-from operator import attrgetter
+from itertools import chain, compress
+from operator import attrgetter, ne
 from typing import Any, NamedTuple, TypeVar
 
+import msgspec
 import orjson
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models.base import ModelState
@@ -19,7 +20,7 @@ from controller.database.db import chunks
 
 M = TypeVar("M", bound=models.Model)
 Table = type[models.Model]
-Converters = dict[str, Callable[[Any], Any]]  # By a field's type.
+Converters = dict[str, Callable[[Any], Any]]  # By a column's name, or else by its field's type.
 
 _MAX_PARAMETERS = 20_000
 _FROM_DATABASE: Converters = {
@@ -42,9 +43,18 @@ def one_of(column: str, values: Collection[str]) -> Condition:
 
 
 def select(
-    table: Table, columns: Sequence[str], where: str, among: Collection[str], also: Condition = _ANY
+    table: Table,
+    columns: Sequence[str],
+    where: str,
+    among: Collection[str],
+    also: Condition = _ANY,
+    *,
+    parsers: Converters | None = None,
 ) -> list[list[Any]]:
-    """These columns of the rows whose column `where` has one of these values, in no particular order."""
+    """These columns of the rows whose column `where` has one of these values, in no particular order.
+
+    `parsers` are for JSON columns, by name, that are wanted as something else than lists and dicts.
+    """
     rows: list[list[Any]] = []
     for chunk in chunks(among):
         listed = one_of(where, chunk)
@@ -54,20 +64,33 @@ def select(
                 [*listed.parameters, *also.parameters],
             )
             rows += map(list, cursor.fetchall())
-    _convert(rows, table, columns, _FROM_DATABASE)
+    _convert(rows, table, columns, _FROM_DATABASE | (parsers or {}))
     return rows
 
 
-def load_all(table: type[M], where: str, among: Collection[str], also: Condition = _ANY) -> list[M]:
+def load_all(
+    table: type[M], where: str, among: Collection[str], also: Condition = _ANY, *, parsers: Converters | None = None
+) -> list[M]:
     """As `select`, but as models. Each remembers what it was, so that `save_all` can tell what has changed."""
     columns, rows = list(_types(table)), []
-    for values in select(table, columns, where, among, also):
-        row = table.__new__(table)
-        row._state = ModelState()
+    for values in select(table, columns, where, among, also, parsers=parsers):
+        row = new_row(table, zip(columns, values, strict=True), _loaded=values)
         row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
-        vars(row).update(zip(columns, values, strict=True), _loaded=values)
         rows.append(row)
     return rows
+
+
+def new_row(table: type[M], pairs: Iterable[tuple[str, Any]] = (), /, **values: Any) -> M:
+    """For `save_all`. It gets no defaults, so give every column but an automatic key."""
+    row = table.__new__(table)
+    vars(row).update(pairs, **values, _state=ModelState())
+    return row
+
+
+def copy_of(row: M) -> M:
+    twin = type(row).__new__(type(row))
+    vars(twin).update(vars(row))
+    return twin
 
 
 def save_all(rows: Sequence[models.Model], *, key: Sequence[str] = ()) -> None:
@@ -93,8 +116,8 @@ def save_all(rows: Sequence[models.Model], *, key: Sequence[str] = ()) -> None:
 
 
 def _differing(row: models.Model, before: list[Any]) -> list[str]:
-    values = vars(row)
-    return [column for column, old in zip(_types(type(row)), before, strict=True) if values[column] != old]
+    columns = _types(type(row))
+    return list(compress(columns, map(ne, map(vars(row).get, columns), before)))
 
 
 def _update(rows: Sequence[models.Model], columns: Sequence[str], key: Sequence[str]) -> None:
@@ -126,7 +149,7 @@ def _parameters(rows: Sequence[models.Model], columns: Sequence[str]) -> list[li
     values = [list(read(row)) for row in rows]
     to_database: Converters = {
         "DateTimeField": cache(connections[DEFAULT_DB_ALIAS].ops.adapt_datetimefield_value),  # A batch has few times.
-        "JSONField": lambda value: orjson.dumps(value).decode(),
+        "JSONField": lambda value: msgspec.json.encode(value).decode(),
     }
     _convert(values, type(rows[0]), columns, to_database)
     return values
@@ -134,7 +157,7 @@ def _parameters(rows: Sequence[models.Model], columns: Sequence[str]) -> list[li
 
 def _convert(rows: list[list[Any]], table: Table, columns: Sequence[str], converters: Converters) -> None:
     for place, column in enumerate(columns):
-        if convert := converters.get(_types(table)[column]):
+        if convert := converters.get(column) or converters.get(_types(table)[column]):
             for row in rows:
                 if row[place] is not None:
                     row[place] = convert(row[place])

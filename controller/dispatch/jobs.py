@@ -1,7 +1,6 @@
 """What goes into one round of components for one namespace, and what comes out."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
 from typing import Any
@@ -33,8 +32,7 @@ class Purpose(Enum):
         return cls.DETACH if removing else cls.NOTHING
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(msgspec.Struct, frozen=True):
     record: Namespace  # As it was just after it was claimed.
     statuses: Mapping[str, ComponentStatus]
     snapshot: Snapshot
@@ -117,8 +115,7 @@ class Outcome(msgspec.Struct, frozen=True):
     unwatched_kinds: Collection[tuple[str, str]] = ()
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(msgspec.Struct, frozen=True):
     """A round's first answer ends its claim on the namespace. Slow components answer `late`."""
 
     job: Job

@@ -5,7 +5,7 @@ Its claim must still hold, or the work has gone to someone else. And it must be 
 attaching says nothing of a namespace that has begun removal. What it did to the cluster is recorded anyway.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 
@@ -14,7 +14,7 @@ from controller.basics.digests import digest
 from controller.config import Config, Strategy
 from controller.contract.inventory import Inventory
 from controller.database.db import writing
-from controller.database.rows import load_all, save_all
+from controller.database.rows import copy_of, load_all, save_all
 from controller.dispatch import entries
 from controller.dispatch.jobs import Answer, Job, Outcome, Purpose
 from controller.findings import Finding
@@ -28,7 +28,7 @@ from controller.models.states import MANAGED, WANTED
 
 def store(answers: Sequence[Answer], components: Collection[str], config: Config, now: datetime) -> None:
     with writing():
-        batch = _Batch([answer.job for answer in answers], components, config, now)
+        batch = _Batch(answers, components, config, now)
         for answer in answers:
             if record := batch.records.get(answer.job.record.uid):
                 batch.apply(record, answer)
@@ -49,11 +49,11 @@ def _note_written_kinds(answers: Sequence[Answer]) -> None:
 
 
 class _Batch:
-    def __init__(self, jobs: Sequence[Job], components: Collection[str], config: Config, now: datetime) -> None:
-        loaded = load_all(Namespace, "uid", {job.record.uid for job in jobs})
+    def __init__(self, answers: Sequence[Answer], components: Collection[str], config: Config, now: datetime) -> None:
+        loaded = load_all(Namespace, "uid", {answer.job.record.uid for answer in answers})
         self.records = {record.uid: record for record in loaded}
-        self._narrow = _narrow(jobs)
-        self._statuses = records.load_statuses(self.records.values(), self._narrow)
+        self._narrow = _narrow([answer.job for answer in answers])
+        self._statuses = self._load_statuses(answers)
         self._before = {status.pk for status in self._all_statuses()}
         self._components, self._config, self._now = components, config, now
         self._findings: defaultdict[Namespace, dict[str, Sequence[Finding]]] = defaultdict(dict)
@@ -96,6 +96,18 @@ class _Batch:
         save_all(statuses, key=("namespace_id", "component"))
         history = [*self._history, *findings.replace(self._findings, self._now)]
         records.save(list(self.records.values()), history, self._now)
+
+    def _load_statuses(self, answers: Sequence[Answer]) -> defaultdict[str, dict[str, ComponentStatus]]:
+        """Those that were loaded with the claim will do, unless they may have changed or are too few."""
+        answered, known = Counter(answer.job.record.uid for answer in answers), {}
+        for answer in answers:
+            job, uid = answer.job, answer.job.record.uid
+            are_enough = answered[uid] == 1 and (uid in self._narrow or not job.is_narrow)
+            if are_enough and uid in self.records and _has_current_statuses(job, self.records[uid]):
+                # Copies, since the transaction may fail and be tried again.
+                known[uid] = {name: copy_of(status) for name, status in job.statuses.items()}
+        others = [record for uid, record in self.records.items() if uid not in known]
+        return records.load_statuses(others, self._narrow) | known
 
     def _all_statuses(self) -> list[ComponentStatus]:
         return [status for named in self._statuses.values() for status in named.values()]
@@ -198,6 +210,13 @@ def _narrow(jobs: Sequence[Job]) -> dict[str, set[str]]:
         if not (job.is_narrow and job.statuses.keys() >= set(job.round.due_parts)):
             whole.add(job.record.uid)
     return {uid: names for uid, names in narrow.items() if uid not in whole}
+
+
+def _has_current_statuses(job: Job, record: Namespace) -> bool:
+    """While a claim holds, only a slow component's answer or a change of phase, with its generation, alters them."""
+    is_as_claimed = record.claim == job.round.token and record.generation == job.round.generation
+    has_slow_ones = any(status.claim for status in job.statuses.values())
+    return is_as_claimed and job.purpose == Purpose.ATTACH and not has_slow_ones
 
 
 def _is_current(job: Job, record: Namespace) -> bool:

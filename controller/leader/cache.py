@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sys import intern
 from typing import TypeVar
 
-from controller.database.rows import save_all
+from controller.database.rows import new_row, save_all
 from controller.kube.kinds import KubeObject, decode
 from controller.kube.objects import KubeNamespace, Owned, RoleBinding, ServiceAccount
 from controller.kube.reflector import Event, ListEvent, ObjectEvent
@@ -110,7 +110,9 @@ class Cache:
             if delta.data is None:
                 gone[delta.kind, delta.name].append(delta.namespace)
             else:
-                rows.append(ClusterObject(None, delta.namespace, delta.kind, delta.name, delta.data))
+                rows.append(
+                    new_row(ClusterObject, namespace=delta.namespace, kind=delta.kind, name=delta.name, data=delta.data)
+                )
         save_all(rows, key=("namespace", "kind", "name"))
         for (kind, name), namespaces in gone.items():
             ClusterObject.objects.filter(kind=kind, name=name, namespace__in=namespaces).delete()

@@ -35,9 +35,8 @@ What always holds, and `tests/controller/lifecycle/test_queue.py` checks under r
 
 import random
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from controller.models.states import Priority
 
@@ -63,8 +62,7 @@ class Part(Protocol):
     claim: str
 
 
-@dataclass(frozen=True)
-class Round:
+class Round(NamedTuple):
     """What an entry was when it was claimed."""
 
     token: str

@@ -23,7 +23,7 @@ from django.db.models import QuerySet
 
 from controller.basics.text import storable, storable_json
 from controller.database import signals
-from controller.database.rows import save_all
+from controller.database.rows import new_row, save_all
 from controller.models.records import Event
 
 CONTROLLER = "nsdash"
@@ -117,7 +117,8 @@ def changes_before(own: QuerySet[Event], moment: datetime) -> QuerySet[Event]:
 
 
 def _row(entry: Entry) -> Event:
-    return Event(
+    return new_row(
+        Event,
         namespace_id=entry.uid,
         at=entry.at,
         hour=int(entry.at.timestamp() // 3600),

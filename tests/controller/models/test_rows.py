@@ -5,8 +5,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from controller.database.rows import load_all, one_of, save_all, select
-from controller.models import ComponentStatus, Namespace
+from controller.database.rows import load_all, new_row, one_of, save_all, select
+from controller.models import ClusterObject, ComponentStatus, Namespace
 
 ODD = 'it\'s %s, "quoted" and ü'
 
@@ -64,3 +64,12 @@ def test_a_change_that_is_undone_after_its_save_is_saved_again(records):
         records["a"].paused = paused
         save_all([records["a"]], key=("uid",))
         assert Namespace.objects.get(uid="a").paused == paused
+
+
+def test_a_column_may_be_parsed_its_own_way(records):
+    assert select(Namespace, ["holds"], "name", ["b"], parsers={"holds": type}) == [[str]]
+
+
+def test_a_new_row_is_stored_with_an_automatic_key(db):
+    save_all([new_row(ClusterObject, namespace="a", kind="Pod", name=name, data=ODD) for name in "xy"])
+    assert list(ClusterObject.objects.order_by("pk").values_list("name", "data")) == [("x", ODD), ("y", ODD)]
