@@ -6,9 +6,10 @@ afterwards, unless the leader has held that for a release.
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from enum import StrEnum
-from functools import partial
+from functools import lru_cache, partial
+
+from msgspec.structs import replace
 
 from controller.basics.text import counted, listed
 from controller.components import permits
@@ -23,12 +24,13 @@ from controller.contract.workspace import Workspace, together
 from controller.contract.writes import Address
 from controller.findings import FailureReason, Finding, Fix, Reason, Result, WaitReason
 from controller.kube.errors import ApiError
+from controller.kube.kinds import decode
 from controller.kube.objects import KubeNamespace
 from controller.kube.paths import Manifest
 from controller.profiles import holdings, wishes
 from controller.profiles.holdings import Holding
 from controller.profiles.kinds import DEFINITION, QuotaUse, TenantProfile
-from controller.profiles.wishes import Wish
+from controller.profiles.wishes import Wish, Wishlist
 
 _DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 NAME = "tenant.profiles"
@@ -59,10 +61,10 @@ class Profiles(Component):
             return _result(context, [], [], 0)
 
         context.applier.before_write = partial(_check_rights, context.workspace)
-        wanted = await _fulfil_all(context, wanted)
+        wanted = await _fulfil_all(context, wanted, present)
         unwanted = _unwanted(snapshot, present, wanted)
         going = [each for each in unwanted if each.uid not in snapshot.held_objects]
-        if {each.profile for each in going} - {each.name for each in snapshot.all(TenantProfile, "")}:
+        if going and {each.profile for each in going} - {each.name for each in snapshot.all(TenantProfile, "")}:
             await _require_definition(context, present)
         failures = [
             *(wish.problem for wish in wanted if wish.problem and not _keeps_its_last_state(snapshot, wish)),
@@ -92,6 +94,8 @@ def no_longer_wanted(snapshot: Snapshot) -> list[Holding]:
 
 def _unwanted(snapshot: Snapshot, present: list[Holding], wanted: list[Wish]) -> list[Holding]:
     """Nothing while the profiles are unknown. Nor once the label is gone, since offboarding has rules of its own."""
+    if {wish.address for wish in wanted}.issuperset(each.address for each in present):
+        return []
     namespace = snapshot.get(KubeNamespace, snapshot.name)
     if not (
         namespace and snapshot.watches(TenantProfile) and snapshot.config.wanted_by(snapshot.name, namespace.labels)
@@ -108,9 +112,16 @@ def on_removal(snapshot: Snapshot) -> tuple[list[Address], list[Address]]:
 
 
 def _wishes(snapshot: Snapshot) -> list[Wish]:
-    profiles = snapshot.all(TenantProfile, "")
-    namespace = snapshot.get(KubeNamespace, snapshot.name) if profiles else None
-    return [_unless_reserved(wish) for wish in wishes.wishes_for(profiles, namespace)] if namespace else []
+    stored = snapshot.objects.stored(TenantProfile.kind.name, "")
+    namespace = snapshot.get(KubeNamespace, snapshot.name) if stored else None
+    if not namespace:
+        return []
+    return [_unless_reserved(wish) for wish in _wishlist(frozenset(stored.values())).of(namespace)]
+
+
+@lru_cache(2)  # While a profile is being edited, some rounds still have its last version.
+def _wishlist(stored: frozenset[str]) -> Wishlist:
+    return Wishlist(sorted((decode(TenantProfile, each) for each in stored), key=lambda profile: profile.name))
 
 
 def _unless_reserved(wish: Wish) -> Wish:
@@ -118,7 +129,7 @@ def _unless_reserved(wish: Wish) -> Wish:
         if wish.manifest:
             permits.check_unreserved(wish.manifest)
     except permits.NotAllowed as why:
-        return replace(wish, manifest=None, problem=wishes.invalid(wish.profile, wish.title, str(why)))
+        return replace(wish, wanted=None, problem=wishes.invalid(wish.profile, wish.title, str(why)))
     return wish
 
 
@@ -169,17 +180,17 @@ def _definition_is_gone(present: list[Holding]) -> Waiting:
     return Waiting(WaitReason.PROFILES_UNREADABLE, message, fix=fix)
 
 
-async def _fulfil_all(context: Context, wished: list[Wish]) -> list[Wish]:
+async def _fulfil_all(context: Context, wished: list[Wish], present: list[Holding]) -> list[Wish]:
     """Most are in order already, and need no task."""
-    objects = {place: Wanted(wish.manifest, wish.profile.version) for place, wish in enumerate(wished) if wish.manifest}
-    to_do = [place for place, wanted in objects.items() if not _is_in_order(context, wanted)]
-    answers = await together(_fulfil(context, wished[place], objects[place]) for place in to_do)
+    revisions = {each.address: each.revision for each in present if is_watched(context.snapshot, each.address)}
+    to_do = {
+        place: wish.wanted
+        for place, wish in enumerate(wished)
+        if wish.wanted and not context.applier.has_nothing_to_do(wish.wanted, revisions.get(wish.wanted.address))
+    }
+    answers = await together(_fulfil(context, wished[place], wanted) for place, wanted in to_do.items())
     done = dict(zip(to_do, answers, strict=True))
     return [done.get(place, wish) for place, wish in enumerate(wished)]
-
-
-def _is_in_order(context: Context, wanted: Wanted) -> bool:
-    return is_watched(context.snapshot, wanted.address) and context.applier.keeps_as_it_is(wanted)
 
 
 async def _fulfil(context: Context, wish: Wish, wanted: Wanted) -> Wish:
@@ -240,12 +251,11 @@ def _of_broken_profiles(snapshot: Snapshot, present: list[Holding]) -> Iterator[
 
 
 def _forget_what_is_gone(context: Context, wanted: list[Wish]) -> None:
-    snapshot, addresses = context.snapshot, {wish.address for wish in wanted}
-    for item in context.inventory:
-        if item.address not in addresses:
-            is_gone = is_watched(snapshot, item.address) and not existing(snapshot, item.address, snapshot.name)
-            if is_gone or not item.existed:
-                context.inventory.drop(item.address)
+    snapshot, inventory = context.snapshot, context.inventory
+    for address in inventory.addresses - {wish.address for wish in wanted}:
+        is_gone = is_watched(snapshot, address) and not existing(snapshot, address, snapshot.name)
+        if is_gone or not inventory.item(address).existed:
+            inventory.drop(address)
 
 
 def _result(context: Context, wanted: list[Wish], failures: Sequence[Finding], held: int) -> Result:
@@ -253,7 +263,7 @@ def _result(context: Context, wanted: list[Wish], failures: Sequence[Finding], h
     profiles = [each for each in snapshot.all(TenantProfile, "") if each.selects(snapshot.labels)]
     rows = []
     for profile in profiles:
-        own = [wish for wish in wanted if wish.profile is profile]
+        own = [wish for wish in wanted if wish.profile.name == profile.name]
         objects = {wish.title: _standing(context, wish) for wish in own}
         state = next(
             (each for each in (Standing.FAILED, Standing.WAITING) if each in objects.values()), Standing.IN_ORDER

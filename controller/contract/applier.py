@@ -1,9 +1,6 @@
 """Brings the objects that one component wants into order, in one namespace.
 
-Most objects are known to be in order from the watches, and cost no request. Any other is read and
-compared. If the inventory has the form that the server gave this very manifest, a difference is certain.
-If not, as after an upgrade or an edit to the manifest, a difference may be only one of spelling. Then the
-object is patched anyway and the server's answer decides: a patch that changed nothing is no repair.
+Most objects are known to be in order from the watches, and cost no request. Any other is read and compared.
 """
 
 import shlex
@@ -12,6 +9,7 @@ from collections.abc import Awaitable, Callable
 from controller.basics.text import counted, span, storable
 from controller.contract import comparing
 from controller.contract.component import Component
+from controller.contract.differences import Difference, Fingerprint
 from controller.contract.failures import ROLES_COMMAND, Failure
 from controller.contract.inventory import PEACE_AFTER, Inventory, Item
 from controller.contract.sighting import Sighting, declared_kind, existing, sight
@@ -60,9 +58,13 @@ class Applier:
                 if group:
                     await together(self._apply_one(wanted, sighting) for wanted, sighting in group)
 
-    def keeps_as_it_is(self, wanted: Wanted) -> bool:
-        """True if the watches show it to be in order. Then it need not be applied."""
-        return self._sight(wanted) == Sighting.IN_ORDER
+    def has_nothing_to_do(self, wanted: Wanted, revision: str | None) -> bool:
+        """For one that a watch shows at this revision. If it is false, `apply` may still find nothing to do."""
+        item = self._inventory.get(wanted.address)
+        if not (item and item.is_at_rest and item.resync == self._resync):
+            return False
+        was_left = (item.api_version, item.wanted, item.revision)
+        return was_left == (wanted.address.api_version, wanted.content.hash, revision)
 
     def _sight(self, wanted: Wanted) -> Sighting:
         address = wanted.address
@@ -110,10 +112,10 @@ class Applier:
         The inventory, the watch and the list must all agree on that. Then a later change by someone else either
         makes the patch fail, or starts another round.
         """
-        if not (wanted.profile_version and self._workspace.writable and item.wanted != wanted.hash):
+        if not (wanted.profile_version and self._workspace.writable and item.wanted != wanted.content.hash):
             return None
         seen = existing(self._snapshot, wanted.address, wanted.address.namespace)
-        if not (seen and seen.revision == item.revision and seen.made_for == wanted.profile):
+        if not (seen and seen.revision == item.revision and seen.made_for == wanted.content.profile):
             return None
         listed = await self._workspace.listed(wanted)
         is_the_same = listed and listed["metadata"]["uid"] == seen.uid and revision_of(listed) == item.revision
@@ -133,42 +135,35 @@ class Applier:
         if await self._may_send(write, item, wanted):
             answer = await self._workspace.create(wanted)
             self._note_sent(write, item, wanted)
-            self._adopt(item, wanted, answer, comparing.form_of(answer, wanted))
+            self._adopt(item, wanted, Fingerprint.of(answer, wanted.content))
 
     async def _update(self, wanted: Wanted, item: Item, live: Manifest) -> None:
-        form = comparing.form_of(live, wanted)
-        certain = bool(item.wanted) and item.wanted == wanted.hash
-        dropped = {} if certain else comparing.no_longer_set(item.form, live, wanted)
-        form |= dropped
-        if certain:
-            paths = comparing.differing(item.form, comparing.hashed(form))
-        else:
-            paths = comparing.differing(comparing.wanted_form(wanted), form)
+        difference = Difference.of(wanted.content, live, item)
+        paths, detail = difference.paths, difference.detail
         if not paths:
-            self._adopt(item, wanted, live, form)
+            self._adopt(item, wanted, Fingerprint.of(live, wanted.content))
             return
-        if not certain and not self._workspace.writable:
-            paths = sorted({*comparing.surely_differing(form, wanted), *dropped})
-            if not paths:
+        if not self._workspace.writable:
+            if not (paths := difference.sure_paths()):
                 self._in_order(item)
                 return
+            detail = difference.in_words(paths)
 
-        immutable = any(path.startswith("roleRef.") for path in paths) and wanted.address.kind.endswith("RoleBinding")
+        immutable = wanted.address.kind.endswith("RoleBinding") and any(path.startswith("roleRef.") for path in paths)
         action = Action.REPLACE if immutable else Action.UPDATE
-        repair = certain or not item.wanted
-        if wanted.is_secret:  # It has no hash, so only its version tells who changed.
+        repair = difference.is_certain or not item.wanted
+        if wanted.content.is_secret:  # It has no hash, so only its version tells who changed.
             repair = item.revision != live["metadata"]["resourceVersion"]
-        write = Write(action, wanted.address, comparing.describe(paths, form, wanted), repair)
-        if not await self._may_send(write, item, wanted, live):
+        if not await self._may_send(Write(action, wanted.address, detail, repair), item, wanted, live):
             return
-        send = self._workspace.replace if immutable else self._workspace.patch
-        answer = await send(wanted, live, dropped)
-        new_form = comparing.form_of(answer, wanted)
-        if changed := comparing.differing(form, new_form):
-            if changed != paths:
-                write = Write(action, wanted.address, comparing.describe(changed, form, wanted), repair)
-            self._note_sent(write, item, wanted)
-        self._adopt(item, wanted, answer, new_form, live if changed else None)
+        if immutable:
+            answer = await self._workspace.replace(wanted, live, difference.dropped)
+        else:
+            answer = await self._workspace.patch(wanted, live, difference.patch)
+        effect = difference.effect_of(answer)
+        if effect.detail:
+            self._note_sent(Write(action, wanted.address, effect.detail, repair), item, wanted)
+        self._adopt(item, wanted, effect.fingerprint, live if effect.detail else None)
 
     def _leave_alone(self, wanted: Wanted, item: Item, live: Manifest) -> None:
         """Someone else's object has the name. No watch shows it, so it is looked at again from time to time."""
@@ -177,8 +172,8 @@ class Applier:
             return
         item.existed, item.pending, item.detail = False, "", ""
         self._recheck(self._snapshot.config.reconcile_interval)
-        form = comparing.form_of(live, wanted)
-        if paths := comparing.surely_differing(form, wanted):
+        form = comparing.form_of(live, wanted.content)
+        if paths := comparing.surely_differing(form, wanted.content):
             title = item.address.title
             message = f"{title} does not belong to nsdash, and is not as wanted: {', '.join(paths[:10])}."
             fix = Fix("Correct it, or let nsdash make its own", _kubectl("delete", item.address))
@@ -202,18 +197,12 @@ class Applier:
         self.writes.append(write)
         if write.repair:
             item.count_repair(self._snapshot.now)
-        elif write.action != Action.CREATE and not wanted.profile:  # A profile changes only when people do.
+        elif write.action != Action.CREATE and not wanted.content.profile:  # A profile changes only when people do.
             item.count_update(self._snapshot.now)
 
-    def _adopt(
-        self, item: Item, wanted: Wanted, actual: Manifest, form: comparing.Form, before: Manifest | None = None
-    ) -> None:
+    def _adopt(self, item: Item, wanted: Wanted, actual: Fingerprint, before: Manifest | None = None) -> None:
         """Take the object, as the server has it, for what this manifest means."""
-        item.wanted = wanted.hash
-        if wanted.is_secret:
-            item.revision = actual["metadata"]["resourceVersion"]
-        else:
-            item.form, item.revision = comparing.hashed(form), revision_of(actual)
+        item.wanted, item.revision, item.form = wanted.content.hash, actual.revision, actual.form
         self._in_order(item, before)
 
     def _in_order(self, item: Item, before: Manifest | None = None) -> None:
@@ -274,7 +263,7 @@ def _kubectl(verb: str, address: Address) -> str:
 
 def _explained(error: ApiError, wanted: Wanted) -> Exception:
     address = wanted.address
-    if wanted.is_secret and error.status in (400, 422, 500):  # These can quote the object.
+    if wanted.content.is_secret and error.status in (400, 422, 500):  # These can quote the object.
         return ApiError(error.status, error.reason, f"The API server refused {address.title} as it is written.")
     if error.status == 404 and f'namespaces "{address.namespace}"' in str(error):
         return Failure(

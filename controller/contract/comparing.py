@@ -18,7 +18,7 @@ from typing import Any
 
 from controller.basics.digests import digest
 from controller.basics.text import storable
-from controller.contract.wanted import Wanted
+from controller.contract.wanted import Content
 from controller.kube.paths import Manifest
 
 Form = dict[str, Any]  # By dotted path.
@@ -37,7 +37,7 @@ for _power, _letter in enumerate("MGTPE", 2):
     _UNITS |= {_letter: Decimal(1000**_power), f"{_letter}i": Decimal(1024**_power)}
 
 
-def form_of(actual: Manifest, wanted: Wanted) -> Form:
+def form_of(actual: Manifest, wanted: Content) -> Form:
     """An empty list counts as no value, since the server drops one."""
     form: Form = {}
     for name, value in wanted.fields.items():
@@ -45,7 +45,7 @@ def form_of(actual: Manifest, wanted: Wanted) -> Form:
     return form
 
 
-def wanted_form(wanted: Wanted) -> Form:
+def wanted_form(wanted: Content) -> Form:
     """The form that the object would have if the server changed nothing."""
     return form_of(wanted.fields, wanted)
 
@@ -59,10 +59,10 @@ def differing(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
     return sorted(path for path in one.keys() | other.keys() if one.get(path) != other.get(path))
 
 
-def surely_differing(actual: Form, wanted: Wanted) -> list[str]:
+def surely_differing(actual: Form, wanted: Content) -> list[str]:
     """For where nsdash may not write, and so has no answer of the server's: it allows for the usual rewriting."""
     form = wanted_form(wanted)
-    defaults = GUARD_RAILS.get(wanted.address.kind)
+    defaults = GUARD_RAILS.get(wanted.kind)
     return [
         path
         for path in differing(form, actual)
@@ -71,7 +71,7 @@ def surely_differing(actual: Form, wanted: Wanted) -> list[str]:
     ]
 
 
-def describe(paths: Collection[str], actual: Form, wanted: Wanted) -> str:
+def describe(paths: Collection[str], actual: Form, wanted: Content) -> str:
     """What was there, for the history. A Secret's values are never shown."""
     parts = []
     form = {} if actual.keys() >= set(paths) else wanted_form(wanted)  # Needed only to word an absent value.
@@ -84,7 +84,7 @@ def describe(paths: Collection[str], actual: Form, wanted: Wanted) -> str:
     return storable("; ".join(parts))
 
 
-def no_longer_set(earlier: Iterable[str], actual: Manifest, wanted: Wanted) -> Form:
+def no_longer_set(earlier: Iterable[str], actual: Manifest, wanted: Content) -> Form:
     """Labels, annotations and top-level fields that a profile set at these paths, and that none sets now.
 
     They are still nsdash's, so they go. Otherwise a tenant would keep parts of the tier that it has left.
@@ -94,20 +94,20 @@ def no_longer_set(earlier: Iterable[str], actual: Manifest, wanted: Wanted) -> F
     left: Form = {}
     for path in earlier:
         steps = _outermost(path)
-        if _at(wanted.manifest, steps) is None and (value := _at(actual, steps)) is not None:
+        if _at(wanted.fields, steps) is None and (value := _at(actual, steps)) is not None:
             left[".".join(steps)] = value
     return left
 
 
-def patch_for(actual: Manifest, wanted: Wanted, dropped: Iterable[str] = ()) -> Manifest:
-    """A JSON merge patch. Its version makes sure that the object still has our label."""
+def patch_for(actual: Manifest, wanted: Content, dropped: Iterable[str] = ()) -> Manifest:
+    """A JSON merge patch."""
     patch = {
         name: _with_removals(value, actual.get(name)) if _is_strict(wanted, name) else value
         for name, value in wanted.fields.items()
     }
     for path in dropped:
         patch = _with_value(patch, _outermost(path), None)
-    return _with_value(patch, ["metadata", "resourceVersion"], actual["metadata"]["resourceVersion"])
+    return patch
 
 
 def _with_value(holder: Manifest, steps: list[str], value: Any) -> Manifest:
@@ -127,8 +127,8 @@ def _at(value: Any, steps: list[str]) -> Any:
     return value
 
 
-def _is_strict(wanted: Wanted, field: str) -> bool:
-    return field != "metadata" and (wanted.address.kind in GUARD_RAILS or bool(wanted.profile))
+def _is_strict(wanted: Content, field: str) -> bool:
+    return field != "metadata" and (wanted.kind in GUARD_RAILS or bool(wanted.profile))
 
 
 def _note_values(form: Form, path: str, actual: Any, shape: Any) -> None:

@@ -1,13 +1,12 @@
 """What a component is handed: the snapshot, and the only ways to act on the cluster."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 from controller.contract import remover
 from controller.contract.applier import Applier
 from controller.contract.component import Component, prunes
-from controller.contract.inventory import Inventory
+from controller.contract.inventory import Inventory, Item
 from controller.contract.proof import Prover
 from controller.contract.wanted import Wanted
 from controller.contract.workspace import Workspace
@@ -15,13 +14,12 @@ from controller.findings import Fix
 from controller.kube.reviews import Access
 
 
-@dataclass(frozen=True)
-class Memory:
+class Memory(NamedTuple):
     """What nsdash stored of a component's last attempt in a namespace."""
 
     attached: bool = False
     proof: str = ""
-    inventory: Any = None
+    inventory: Sequence[Item] | None = None
     resync: int = 0  # Changes whenever someone asks for a resync.
 
 
@@ -42,7 +40,7 @@ class Context:
 
     async def ensure(self) -> None:
         """Create or repair the component's `objects`, and prune if it does. Those that are not ours are left."""
-        objects = [Wanted(manifest) for manifest in self._component.objects(self.snapshot)]
+        objects = [Wanted.of(manifest) for manifest in self._component.objects(self.snapshot)]
         await self.applier.apply(objects)
         if not self.inventory:
             return

@@ -7,10 +7,10 @@ after a few repairs each further one waits twice as long as the last. A componen
 same twice fights with itself, since each write starts the next round, and is slowed in the same way.
 """
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, KeysView, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from controller.contract.writes import Action, Address, Write
 
@@ -53,6 +53,11 @@ class Item(msgspec.Struct, omit_defaults=True):
         return Write(Action(self.pending), self.address, self.detail) if known else None
 
     @property
+    def is_at_rest(self) -> bool:
+        """It was in order when it was last looked at, and no fight over it has yet to end."""
+        return self.existed and not (self.foreign or self.pending or self.repairs)
+
+    @property
     def is_contested(self) -> bool:
         return self.repairs >= FREE_REPAIRS
 
@@ -86,17 +91,24 @@ class Item(msgspec.Struct, omit_defaults=True):
         self.repairs, self.repaired_at, self.rival = 0, 0, ""
 
 
+read_items = msgspec.json.Decoder(list[Item] | None).decode
+
+
 class Inventory:
-    def __init__(self, stored: Any = None) -> None:
+    def __init__(self, stored: Sequence[Item] | None = None) -> None:
         self.is_new = stored is None  # So an object that it lacks may well have been written before.
         self.is_kept = stored is not None  # Even while it is empty.
-        self._items = {item.address: item for item in msgspec.convert(stored, list[Item])} if stored else {}
+        self._items = {item.address: replace(item) for item in stored or ()}  # Copies, which it may change.
 
     def __iter__(self) -> Iterator[Item]:
         return iter(list(self._items.values()))
 
     def __len__(self) -> int:
         return len(self._items)
+
+    @property
+    def addresses(self) -> KeysView[Address]:
+        return self._items.keys()
 
     def get(self, address: Address) -> Item | None:
         return self._items.get(address)
@@ -115,8 +127,8 @@ class Inventory:
         for item in other:
             self._items.setdefault(item.address, item)
 
-    def stored(self) -> Any:
-        """As JSON. None while there is nothing to remember, which is usual for the built-in components."""
+    def stored(self) -> list[Item] | None:
+        """None while there is nothing to remember, which is usual for the built-in components."""
         if not self._items:
             return [] if self.is_kept else None
-        return msgspec.to_builtins([self._items[address] for address in sorted(self._items)])
+        return [self._items[address] for address in sorted(self._items)]

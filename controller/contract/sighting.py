@@ -60,10 +60,10 @@ def sight(snapshot: Snapshot, wanted: Wanted, item: Item | None, fresher: KubeOb
         return Sighting.MISSING
     if not seen.ours:
         return Sighting.FOREIGN
-    if item and item.wanted and item.revision == seen.revision and item.wanted == wanted.hash:
+    if item and item.wanted and item.revision == seen.revision and item.wanted == wanted.content.hash:
         return Sighting.IN_ORDER
     if declared_kind(wanted.address):
         kept = seen.whole_fields()
-        if all(kept.get(name) == value for name, value in wanted.fields.items()):
+        if all(kept.get(name) == value for name, value in wanted.content.fields.items()):
             return Sighting.IN_ORDER
     return Sighting.CHANGED

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, TypeVar
 
 import orjson
 
-from controller.contract.comparing import patch_for
 from controller.contract.failures import Failure, Waiting
 from controller.contract.sighting import declared_kind, filed_under
 from controller.contract.snapshot import Snapshot
@@ -109,7 +108,7 @@ class Workspace:
         if resource is None or len(orjson.dumps(wanted.manifest)) > LARGEST_LISTED:
             return None
         collection = resource_path(address.api_version, resource.plural)
-        selector = f"{MANAGED_BY}={OWNER},{PROFILE}={wanted.profile}"
+        selector = f"{MANAGED_BY}={OWNER},{PROFILE}={wanted.content.profile}"
         wave = Wave(collection, address.name, selector, wanted.profile_version)
         return await self.client.listings.take(wave, address.namespace)
 
@@ -117,13 +116,14 @@ class Workspace:
         path = await self._known_collection(wanted.address)
         return self._saw(wanted, await self._send("POST", path, labelled(wanted.manifest)))
 
-    async def patch(self, wanted: Wanted, live: Manifest, dropped: Iterable[str] = ()) -> Manifest:
+    async def patch(self, wanted: Wanted, live: Manifest, changes: Manifest) -> Manifest:
         path = await self._path_of_ours(wanted.address, live)
-        return self._saw(wanted, await self._send("PATCH", path, patch_for(live, wanted, dropped)))
+        metadata = changes.get("metadata", {}) | {"resourceVersion": live["metadata"]["resourceVersion"]}
+        return self._saw(wanted, await self._send("PATCH", path, changes | {"metadata": metadata}))
 
     async def replace(self, wanted: Wanted, live: Manifest, dropped: Iterable[str] = ()) -> Manifest:
         """Labels and annotations that others added are carried over."""
-        if wanted.profile:  # People write those, and one that the server refuses must not cost the old one.
+        if wanted.content.profile:  # People write those, and one that the server refuses must not cost the old one.
             await self._try_out(wanted)
         await self.check_same_namespace()
         await self.delete(wanted.address, live)
@@ -132,7 +132,7 @@ class Workspace:
             before = (live["metadata"].get(part) or {}).items()
             carried = {key: value for key, value in before if f"metadata.{part}.{key}" not in dropped}
             metadata[part] = carried | (metadata.get(part) or {})
-        return await self.create(Wanted(wanted.manifest | {"metadata": metadata}))
+        return await self.create(Wanted.of(wanted.manifest | {"metadata": metadata}))
 
     async def delete(self, address: Address, live: Manifest) -> None:
         preconditions = {field: live["metadata"][field] for field in ("uid", "resourceVersion")}

@@ -1,9 +1,10 @@
 """How one object in the cluster is named, and how a write to it is described."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
+
+import msgspec
 
 from controller.contract.failures import Failure
 from controller.findings import FailureReason, Fix
@@ -64,8 +65,7 @@ class Action(StrEnum):
     UNKNOWN = "unknown"
 
 
-@dataclass(frozen=True)
-class Write:
+class Write(msgspec.Struct, frozen=True):
     """One that was made, or that would be."""
 
     action: Action

@@ -1,29 +1,36 @@
 """Where objects live in the API."""
 
+import re
 from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
 Manifest = dict[str, Any]
 
+_PLAIN = re.compile(r"[-a-z0-9]*")  # Nearly every name. Testing for it is far quicker than quoting.
+
 
 def group_of(api_version: str) -> str:
     return api_version.rpartition("/")[0]
 
 
+@lru_cache(maxsize=512)
 def group_path(api_version: str) -> str:
     root = "/apis" if "/" in api_version else "/api"
     return f"{root}/{quote(api_version)}"
 
 
-@lru_cache(maxsize=512)
 def resource_path(api_version: str, plural: str, namespace: str = "") -> str:
-    scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
-    return f"{group_path(api_version)}{scope}/{quote(plural, safe='')}"
+    scope = f"/namespaces/{_segment(namespace)}" if namespace else ""
+    return f"{group_path(api_version)}{scope}/{_segment(plural)}"
 
 
 def object_path(collection: str, name: str) -> str:
-    return f"{collection}/{quote(name, safe='')}"
+    return f"{collection}/{_segment(name)}"
+
+
+def _segment(name: str) -> str:
+    return name if _PLAIN.fullmatch(name) else quote(name, safe="")
 
 
 def guess_plural(kind: str) -> str:

@@ -6,14 +6,16 @@ If the leader dies meanwhile nothing is lost, since the next one has every tenan
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from controller.components.profiles import NAME
-from controller.contract.inventory import Inventory
-from controller.database.db import chunks
+from controller.contract.inventory import Item
+from controller.database.rows import one_of, select
 from controller.kube.kinds import KubeObject, decode
 from controller.kube.objects import Owned
 from controller.leader.cache import Delta
-from controller.models import ComponentStatus
+from controller.lifecycle.records import PARSERS
+from controller.models import ComponentStatus, Namespace
 from controller.models.states import MANAGED
 from controller.profiles.holdings import is_holding
 
@@ -36,16 +38,22 @@ class Echoes:
     def others(self) -> list[str]:
         """The tenants in which one has turned out to be no echo."""
         changed, self._revisions = self._revisions, defaultdict(dict)
-        statuses = ComponentStatus.objects.filter(component=NAME, namespace__phase__in=MANAGED)
-        for chunk in chunks(list(changed)):
-            rows = statuses.filter(namespace__name__in=chunk)
-            for name, *claims, stored in rows.values_list("namespace__name", "namespace__claim", "claim", "inventory"):
-                if any(claims):  # Its inventory is the old one, which a revert of the round's write would match.
-                    self._revisions[name] = changed.pop(name)
-                elif changed[name].items() <= _revisions_in(Inventory(stored)).items():
-                    del changed[name]
+        managed = one_of("phase", MANAGED)
+        idle = {}
+        for uid, name, claim in select(Namespace, ("uid", "name", "claim"), "name", changed, managed):
+            if claim:  # Its inventory is the old one, which a revert of the round's write would match.
+                self._revisions[name] = changed.pop(name)
+            else:
+                idle[uid] = name
+        columns, ours = ("namespace_id", "claim", "inventory"), one_of("component", [NAME])
+        for uid, claim, items in select(ComponentStatus, columns, "namespace_id", idle, ours, parsers=PARSERS):
+            name = idle[uid]
+            if claim:
+                self._revisions[name] = changed.pop(name)
+            elif changed[name].items() <= _revisions_in(items or ()).items():
+                del changed[name]
         return list(changed)
 
 
-def _revisions_in(inventory: Inventory) -> dict[tuple[str, str], str]:
-    return {(Owned.alias(each.api_version, each.kind), each.name): each.revision for each in inventory}
+def _revisions_in(items: Iterable[Item]) -> dict[tuple[str, str], str]:
+    return {(Owned.alias(each.api_version, each.kind), each.name): each.revision for each in items}

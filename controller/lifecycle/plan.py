@@ -87,7 +87,7 @@ def _steps(
 def _attaching(
     component: Component, snapshot: Snapshot, inventory: Inventory, others: Collection[Component]
 ) -> Iterator[Write]:
-    objects = [Wanted(manifest) for manifest in component.objects(snapshot)]
+    objects = [Wanted.of(manifest) for manifest in component.objects(snapshot)]
     for each in objects:
         item = inventory.get(each.address)
         if write := _needed(each.address, sight(snapshot, each, item), item):

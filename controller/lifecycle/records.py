@@ -7,11 +7,14 @@ from datetime import datetime
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
 from django.db.models.functions import Least
 
+from controller.contract.inventory import read_items
 from controller.database import signals
 from controller.database.rows import Condition, load_all, one_of, save_all
 from controller.lifecycle import findings
 from controller.models import ComponentStatus, Namespace, Phase, Priority, State, history
 from controller.models.states import MANAGED
+
+PARSERS = {"inventory": read_items}  # Straight from its JSON, which is the largest part of a status.
 
 
 def managed_among(names: Collection[str]) -> tuple[str, ...]:
@@ -67,7 +70,7 @@ def request_parts(records: QuerySet[Namespace], names: Sequence[str], now: datet
 def load_statuses(
     records: Iterable[Namespace], only: Mapping[str, Collection[str]] | None = None
 ) -> defaultdict[str, dict[str, ComponentStatus]]:
-    """By UID, then by component.
+    """By UID, then by component. An inventory is loaded as its `Item`s.
 
     `only` gives, by UID, the components that a round is for. Of that namespace's others, those may then be left out
     that are ready and have nothing to report or to do. They change neither its phase, its health nor its due time.
@@ -79,8 +82,8 @@ def load_statuses(
     is_needed = Condition(f"{not_at_rest} OR {asked.sql}", [State.READY, *asked.parameters])
     statuses: defaultdict[str, dict[str, ComponentStatus]] = defaultdict(dict)
     for status in (
-        *load_all(ComponentStatus, "namespace_id", uids - only.keys()),
-        *load_all(ComponentStatus, "namespace_id", uids & only.keys(), is_needed),
+        *load_all(ComponentStatus, "namespace_id", uids - only.keys(), parsers=PARSERS),
+        *load_all(ComponentStatus, "namespace_id", uids & only.keys(), is_needed, parsers=PARSERS),
     ):
         statuses[status.namespace_id][status.component] = status
     return statuses

@@ -23,6 +23,7 @@ class Holding(NamedTuple):
     uid: str
     profile: str
     outlives: bool
+    revision: str
 
 
 def holdings_among(stored: Iterable[tuple[str, str]]) -> list[Holding]:
@@ -33,7 +34,7 @@ def holdings_among(stored: Iterable[tuple[str, str]]) -> list[Holding]:
             seen = decode(KubeObject, data)
             api_version, _, api_kind = _DECLARED.get(kind, kind).rpartition("/")
             address = Address.at(api_version, api_kind, seen.namespace, seen.name)
-            found[address] = Holding(address, seen.uid, seen.made_for, seen.outlives)
+            found[address] = Holding(address, seen.uid, seen.made_for, seen.outlives, seen.revision)
     return [found[address] for address in sorted(found)]
 
 
@@ -55,8 +56,6 @@ def unwanted(
 ) -> list[Holding]:
     """Doubt never deletes. An object stays while the one that may be meant to follow it cannot be made."""
     present = {each.address for each in holdings}
-    if present <= {wish.address for wish in wishes}:
-        return []
     unmade = [wish for wish in wishes if wish.problem and wish.address not in present]
     return [
         each for each in unlisted(holdings, profiles, namespace) if not any(_may_mean(wish, each) for wish in unmade)

@@ -24,9 +24,14 @@ class Unset(Exception):
         self.what, self.key, self.too_long = source.removesuffix("s"), key, too_long
 
 
+def is_fixed(value: Any) -> bool:
+    """It is the same for every tenant."""
+    return b"$" not in orjson.dumps(value)
+
+
 def fill(value: Any, namespace: KubeNamespace) -> Any:
     """For a value with no `mistakes`. Only read the result: it may be the value itself."""
-    if b"$" not in orjson.dumps(value):
+    if is_fixed(value):
         return value
 
     def text_of(found: re.Match[str]) -> str:

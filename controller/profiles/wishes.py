@@ -4,38 +4,69 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+
+import msgspec
+from msgspec.structs import replace
 
 from controller.basics.text import listed
+from controller.contract.wanted import Content, Wanted
 from controller.contract.writes import Address
 from controller.findings import FailureReason, Finding, Fix, Reason
 from controller.kube.kinds import KEEP, ON_REMOVE, PROFILE
 from controller.kube.objects import LONGEST_ANNOTATION, KubeNamespace
 from controller.kube.paths import Manifest
 from controller.profiles.kinds import Template, TenantProfile
-from controller.profiles.templates import Unset, fill, mistakes
+from controller.profiles.templates import Unset, fill, is_fixed, mistakes
 
 _NAME = re.compile(r"(?!\.\.?$)[^/%\s]{1,253}")  # What can stand in a URL. The server checks the rest.
 
 
-@dataclass(frozen=True)
-class Wish:
-    """One object. It has either a manifest or a problem."""
+class Wish(msgspec.Struct, frozen=True):
+    """One object. It is either wanted or has a problem."""
 
     profile: TenantProfile
     title: str
     address: Address | None  # None if not even its name can be worked out.
-    manifest: Manifest | None = None
+    wanted: Wanted | None = None
     problem: Finding | None = None
 
+    @property
+    def manifest(self) -> Manifest | None:
+        return self.wanted.manifest if self.wanted else None
 
-def wishes_for(profiles: Iterable[TenantProfile], namespace: KubeNamespace) -> list[Wish]:
-    wishes = [
-        _wish(profile, template, namespace)
-        for profile in profiles
-        if profile.selects(namespace.labels)
-        for template in profile.templates
-    ]
+
+class Wishlist:
+    """Some profiles, for any number of tenants.
+
+    A template with no placeholder comes to the same object in all of them, which is worked out only for the first.
+    """
+
+    def __init__(self, profiles: Iterable[TenantProfile]) -> None:
+        self.profiles = list(profiles)
+        self._fixed: dict[tuple[str, int], Wanted] = {}  # By a profile's name and a template's place in it.
+
+    def of(self, namespace: KubeNamespace) -> list[Wish]:
+        wishes = [
+            self._wish(profile, place, namespace)
+            for profile in self.profiles
+            if profile.selects(namespace.labels)
+            for place in range(len(profile.templates))
+        ]
+        is_each_distinct = len({wish.address for wish in wishes}) == len(wishes)
+        return wishes if is_each_distinct else _with_conflicts(wishes)
+
+    def _wish(self, profile: TenantProfile, place: int, namespace: KubeNamespace) -> Wish:
+        if fixed := self._fixed.get((profile.name, place)):
+            wanted = fixed.moved_to(namespace.name)
+            return Wish(profile, wanted.address.title, wanted.address, wanted)
+        template = profile.templates[place]
+        wish = _wish(profile, template, namespace)
+        if wish.wanted and is_fixed([template.name, template.body]):
+            self._fixed[profile.name, place] = wish.wanted
+        return wish
+
+
+def _with_conflicts(wishes: list[Wish]) -> list[Wish]:
     wanted_by = defaultdict(list)
     for wish in wishes:
         wanted_by[wish.address].append(wish.profile.name)
@@ -70,7 +101,7 @@ def invalid(profile: TenantProfile, title: str, why: str) -> Finding:
 def in_conflict(wish: Wish, rivals: str) -> Wish:
     fix = to_edit(wish.profile, "Make only one of them want it here, by its selector or the object's name")
     message = f"{wish.title} is wanted by {rivals}, so it is left as it is."
-    return replace(wish, manifest=None, problem=Finding("error", Reason.PROFILE_CONFLICT, wish.title, message, fix))
+    return replace(wish, wanted=None, problem=Finding("error", Reason.PROFILE_CONFLICT, wish.title, message, fix))
 
 
 def _rivals(names: list[str]) -> str:
@@ -92,8 +123,8 @@ def _wish(profile: TenantProfile, template: Template, namespace: KubeNamespace) 
     marks = {PROFILE: profile.name, ON_REMOVE: KEEP if profile.keeps else "delete"}
     metadata = body["metadata"] | {"name": name, "namespace": namespace.name}
     metadata["labels"] = metadata.get("labels", {}) | marks
-    identity = {"apiVersion": template.api_version, "kind": template.kind, "metadata": metadata}
-    return Wish(profile, title, address, body | identity)
+    manifest = body | {"apiVersion": template.api_version, "kind": template.kind, "metadata": metadata}
+    return Wish(profile, title, address, Wanted(manifest, address, Content(manifest), profile.version))
 
 
 def _unset(profile: TenantProfile, title: str, namespace: str, unset: Unset) -> Finding:

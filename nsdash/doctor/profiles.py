@@ -10,7 +10,7 @@ from controller.kube.kinds import project
 from controller.kube.objects import KubeNamespace
 from controller.kube.paths import Manifest, resource_path
 from controller.profiles.kinds import DEFINITION, GROUP, TenantProfile
-from controller.profiles.wishes import to_edit, wishes_for
+from controller.profiles.wishes import Wishlist, to_edit
 from nsdash.doctor.check import APPLY, Check
 
 MOST_SAMPLES = 200
@@ -63,7 +63,7 @@ def _samples(profile: TenantProfile, tenants: list[KubeNamespace]) -> list[Manif
     """One object for each name and role that it comes to. While it selects nobody, its objects as they are written."""
     found: dict[str, Manifest] = {}
     for tenant in tenants:
-        for wish in wishes_for([profile], tenant):
+        for wish in Wishlist([profile]).of(tenant):
             if wish.manifest:
                 found.setdefault(f"{wish.title} {wish.manifest.get('roleRef')}", wish.manifest)
     if found:

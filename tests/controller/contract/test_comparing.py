@@ -2,11 +2,11 @@ import pytest
 
 from controller.contract import comparing
 from controller.contract.inventory import FREE_REPAIRS, LONGEST_WAIT, PEACE_AFTER, Item
-from controller.contract.wanted import Wanted
+from controller.contract.wanted import Content
 
 
 def manifest(kind, **fields):
-    return Wanted({"apiVersion": "v1", "kind": kind, "metadata": {"name": "x"}} | fields)
+    return Content({"apiVersion": "v1", "kind": kind, "metadata": {"name": "x"}} | fields)
 
 
 def drift(wanted, **actual):
@@ -23,11 +23,11 @@ def test_only_fields_that_we_set_count_as_drift():
 @pytest.mark.parametrize("kind", comparing.GUARD_RAILS)
 def test_in_a_guard_rail_an_addition_is_drift_and_the_patch_removes_it(kind):
     wanted = manifest(kind, spec={"selector": {}})
-    actual = {"spec": {"selector": {"match": "x"}, "open": [{}]}, "other": 1, "metadata": {"resourceVersion": "7"}}
+    actual = {"spec": {"selector": {"match": "x"}, "open": [{}]}, "other": 1}
     assert drift(wanted, **actual) == ["spec.open", "spec.selector.match"]
     patch = comparing.patch_for(actual, wanted)
-    assert patch == {"spec": {"open": None, "selector": {"match": None}}, "metadata": {"resourceVersion": "7"}}
-    assert wanted.manifest["spec"] == {"selector": {}}
+    assert patch == {"spec": {"open": None, "selector": {"match": None}}}
+    assert wanted.fields["spec"] == {"selector": {}}
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ def test_an_odd_new_object_fails_its_component_but_stops_no_other(odd):
 
 def test_a_name_of_a_subclass_of_str_is_stored_as_plain_text():
     rounds = Rounds(lambda snapshot: [config_map(snapshot, mark_safe("x"))])
-    assert rounds.run().state == "ready" and type(rounds.status.inventory[0]["name"]) is str
+    assert rounds.run().state == "ready" and type(rounds.status.inventory[0].name) is str
 
 
 def for_each_package(snapshot):

@@ -1,6 +1,7 @@
 """A change to a profile's object starts a round unless it is what nsdash itself wrote."""
 
 import pytest
+from msgspec import to_builtins
 
 from controller.components.profiles import NAME
 from controller.contract.inventory import Inventory
@@ -26,7 +27,7 @@ def round_stored(pods):
     inventory = Inventory([])
     inventory.item(Address.of(live(pods))).revision = revision_of(live(pods))
     ComponentStatus.objects.update_or_create(
-        namespace=Namespace.objects.get(), component=NAME, defaults={"inventory": inventory.stored()}
+        namespace=Namespace.objects.get(), component=NAME, defaults={"inventory": to_builtins(inventory.stored())}
     )
     Namespace.objects.update(claim="")
 
@@ -41,6 +42,17 @@ def test_a_change_during_a_round_is_judged_by_what_that_round_wrote(db, seen, du
     assert echoes.others() == []
     round_stored("100")
     assert (echoes.others(), echoes.others()) == (due, [])
+
+
+def test_a_change_waits_for_a_slow_round_whose_namespace_is_no_longer_claimed(db):
+    Simulation().set("a")
+    round_stored("50")
+    ComponentStatus.objects.update(claim="slow")
+    echoes = Echoes()
+    echoes.take(Delta(QUOTAS.kind.name, "a", "tenant", encode(project(QUOTAS, live("7"))), False, False))
+    assert echoes.others() == []
+    ComponentStatus.objects.update(claim="")
+    assert echoes.others() == ["a"]
 
 
 @pytest.mark.parametrize(("remembered", "due"), [(True, []), (False, ["a"])])

@@ -11,7 +11,7 @@ from controller.profiles import holdings, shipped
 from controller.profiles.holdings import Holding
 from controller.profiles.kinds import TenantProfile
 from controller.profiles.templates import fill
-from controller.profiles.wishes import wishes_for
+from controller.profiles.wishes import Wishlist
 from tests.support.profiles import profile, quota, thing
 
 
@@ -21,6 +21,10 @@ def read(manifest):
 
 def tenant(annotations=None, **labels):
     return project(KubeNamespace, {"metadata": {"name": "a", "labels": labels, "annotations": annotations}})
+
+
+def wishes_for(profiles, namespace):
+    return Wishlist(profiles).of(namespace)
 
 
 def selecting(*expressions):
@@ -101,6 +105,25 @@ def test_an_object_is_placed_in_the_tenant_without_what_the_server_wrote():
     )
 
 
+def test_each_tenant_of_one_wishlist_gets_what_it_would_get_alone():
+    objects = [quota(), quota("${labels.pods}", "sized"), quota(name="of-${namespace}"), thing("Secret", "s")]
+    profiles = [read(profile("all", *objects)), read(profile("rival", quota("1"), rival="yes"))]
+    tenants = [
+        project(KubeNamespace, {"metadata": {"name": name, "labels": labels}})
+        for name, labels in {"a": {"pods": "1"}, "b": {"pods": "2", "rival": "yes"}, "c": {}}.items()
+    ]
+
+    def facts(wishes):
+        return [
+            (each.address, each.manifest, each.wanted and each.wanted.content.hash, each.problem) for each in wishes
+        ]
+
+    shared = Wishlist(profiles)
+    together = [shared.of(each) for each in tenants]
+    assert list(map(facts, together)) == [facts(wishes_for(profiles, each)) for each in tenants]
+    assert together[0][0].wanted.content is together[2][0].wanted.content
+
+
 def test_an_annotation_that_is_too_long_is_not_cut_short():
     [wish] = wishes_for([read(profile("p", quota("${annotations.v}")))], tenant({"v": "1" * 1025}))
     assert "longer than 1,024" in wish.problem.message
@@ -141,7 +164,7 @@ def test_selectors(expression, selected):
     ],
 )
 def test_rule_19_only_what_surely_no_profile_wants_is_pruned(profiles, pruned):
-    present = [Holding(Address.at("v1", "ResourceQuota", "a", "tenant"), "uid", "p", False)]
+    present = [Holding(Address.at("v1", "ResourceQuota", "a", "tenant"), "uid", "p", False, "revision")]
     assert holdings.unwanted(present, profiles, tenant(), wishes_for(profiles, tenant())) == (present if pruned else [])
 
 
