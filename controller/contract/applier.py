@@ -57,6 +57,10 @@ class Applier:
             for group in (roles, others):
                 if group:
                     await together(self._apply_one(wanted, sighting) for wanted, sighting in group)
+        if not self._workspace.writable:
+            held_back = {write.address for write in self.writes}
+            for address in set(addresses) - held_back:  # The watch was behind, and reading it showed that.
+                self._workspace.blocked.remove(address)
 
     def has_nothing_to_do(self, wanted: Wanted, revision: str | None) -> bool:
         """For one that a watch shows at this revision. If it is false, `apply` may still find nothing to do."""

@@ -67,6 +67,8 @@ class Prover:
         """A new `occasion` gets a new review, even if no binding has changed."""
         self._occasion = list(occasion)
         if self._awaits_a_write(accesses):
+            await self._workspace.written(_granting(accesses))  # Another component may yet find it to be in order.
+        if self._awaits_a_write(accesses):
             # The last proof is kept. It counts again only if all is once more as it was proved.
             self.proof, self.unproven = self._proved, "its access is not granted yet"
             return

@@ -56,7 +56,7 @@ def labelled(manifest: Manifest) -> Manifest:
 class Workspace:
     def __init__(self, client: "KubeClient", snapshot: Snapshot, *, writable: bool) -> None:
         self.client, self.snapshot, self.writable = client, snapshot, writable
-        self.blocked: list[Address] = []  # Objects that are not in order, while nothing may be written.
+        self.blocked: list[Address] = []  # Objects that may be out of order, while nothing may be written.
         self.fresher: dict[Address, KubeObject] = {}  # What this round saw, which the watch has yet to.
         self.reviews = SharedReviews(client)
         self._filed: dict[Address, str] = {}

@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from controller.components.accounts import Accounts
 from controller.contract.workspace import Workspace
 from controller.dispatch.attempts import attempt
@@ -20,6 +22,7 @@ class Tenant:
         assert self.round(writable=True).state == "ready"
 
     async def find(self, path):
+        await asyncio.sleep(0)
         return self.objects.get(path)
 
     async def request(self, method, path, body):
@@ -40,13 +43,34 @@ class Tenant:
         return outcome
 
 
+class Dependant(Accounts):
+    """It needs the accounts' access, and writes nothing itself."""
+
+    def objects(self, snapshot):
+        return []
+
+
 def drift(outcome):
     assert outcome.state == "ready"
     return [finding.object for finding in outcome.findings]
 
 
-def test_an_object_that_the_watch_has_yet_to_show_is_not_reported_as_missing():
-    assert drift(Tenant().round()) == []
+def test_an_object_that_the_watch_has_yet_to_show_is_neither_missing_nor_unverified():
+    outcome = Tenant().round()
+    assert (drift(outcome), outcome.reason) == ([], "")
+
+
+@pytest.mark.parametrize(("deleted", "reason"), [(False, ""), (True, "WritesBlocked")])
+def test_a_component_that_needs_anothers_object_waits_until_that_has_been_read(deleted, reason):
+    async def main():
+        snapshot = view()
+        shared, claimed = Workspace(tenant, snapshot, writable=False), job(snapshot, accounts=tenant.status)
+        return await asyncio.gather(*(attempt(each, claimed, shared, Threads()) for each in (Accounts(), Dependant())))
+
+    tenant = Tenant()
+    if deleted:
+        del tenant.objects[BINDING]
+    assert [(each.state, each.reason) for each in asyncio.run(main())] == [("ready", reason)] * 2
 
 
 def test_a_deletion_is_drift_and_fails_nothing_in_whichever_order_the_watch_catches_up():
