@@ -1,6 +1,6 @@
 """What offboarding one tenant would do: to nsdash's objects, to what runs, and to its URLs."""
 
-from dataclasses import replace
+from contextlib import suppress
 
 from django.conf import settings
 
@@ -11,7 +11,7 @@ from controller.findings import Reason
 from controller.fission.install import Install, Served
 from controller.fission.objects import FissionTenant, Function
 from controller.fission.routes.rows import RouteRow
-from controller.fission.routes.table import Neighbourhood, Table, TooMuchWork, as_live
+from controller.fission.routes.table import Neighbourhood, Table, TooMuchWork, as_live, matches_all_of
 from controller.fission.view import TenantView
 from controller.fission.workloads import Builder, Deployment, Pod
 from controller.kube.objects import KubeNamespace
@@ -61,15 +61,13 @@ def routes_of(lens: Lens, record: Namespace, seconds: float = PATIENCE) -> list[
     rows = [route.as_row() for route in (sound if just_dropped else sound.filter(live=True))[:MOST_ROUTES]]
     if not rows:
         return []
-    heirs: list[list[RouteRow] | None] = [None] * len(rows)
-    try:
+    found: list[Row] = []
+    with suppress(TooMuchWork):
         table = Table(seconds)
         table.add(map(as_live, [*rows, *neighbours.of(record.name, Neighbourhood(row.path for row in rows))]))
-        for number, row in enumerate(rows):
-            heirs[number] = _heirs(table, row, lens.install) if row.checked else None
-    except TooMuchWork:
-        pass  # The rest are shown as not known.
-    return [_route(lens, row, found) for row, found in zip(rows, heirs, strict=True)]
+        for row in rows:
+            found.append(_route(lens, row, _heirs(table, row, lens.install) if row.checked else None))
+    return [*found, *(_route(lens, row, None) for row in rows[len(found) :])]
 
 
 def when_routes_stop(lens: Lens, record: Namespace) -> str:
@@ -88,13 +86,12 @@ def _changes(lens: Lens, record: Namespace) -> list[Row]:
 def _heirs(table: Table, row: RouteRow, install: Install) -> list[RouteRow]:
     reading = as_live(row)
     own = table.row(reading)
-    winner = replace(own, namespace=own.winner_namespace, trigger=own.winner_trigger)
-    losers = table.losing_to(reading)
+    rivals = table.losing_to(reading)
     if own.winner_trigger and not own.partial:  # That one has them now or, where the order is undefined, may have.
-        rivals = [winner]
-    else:
-        rivals = losers if install.orders_routes or not own.winner_trigger else [winner, *losers]
-    return [each for each in rivals if each.namespace != row.namespace]
+        rivals = [table.winner_over(reading)]
+    elif own.winner_trigger and not install.orders_routes:
+        rivals.insert(0, table.winner_over(reading))
+    return [each for each in rivals if each.namespace != row.namespace][:MOST_HEIRS]
 
 
 def _route(lens: Lens, row: RouteRow, heirs: list[RouteRow] | None) -> Row:
@@ -102,15 +99,14 @@ def _route(lens: Lens, row: RouteRow, heirs: list[RouteRow] | None) -> Row:
         {"namespace": each.namespace, "trigger": each.trigger}
         if lens.principal.sees(name=each.namespace)
         else {"namespace": "", "trigger": ""}
-        for each in (heirs or ())[:MOST_HEIRS]
+        for each in heirs or ()
     ]
-    return fields(row, ("trigger", "host", "path", "prefix", "methods")) | {
-        "heirs": named,
-        "then": _in_words(named) if heirs is not None else "It was too costly to work out who gets its requests.",
-    }
+    gets_all = any(matches_all_of(each, row) for each in heirs or ())
+    then = _in_words(named, gets_all) if heirs is not None else "It was too costly to work out who gets its requests."
+    return fields(row, ("trigger", "host", "path", "prefix", "methods")) | {"heirs": named, "then": then}
 
 
-def _in_words(heirs: list[Row]) -> str:
+def _in_words(heirs: list[Row], gets_all: bool) -> str:
     if not heirs:
         return _NOBODY
     names = dict.fromkeys(
@@ -118,7 +114,8 @@ def _in_words(heirs: list[Row]) -> str:
         for each in heirs
     )
     first, *others = names
-    return f"Its requests then go to {first}" + (f", or else to {listed(others)}." if others else ".")
+    which = "Its requests" if gets_all else "Some of its requests"
+    return f"{which} then go to {first}" + (f", or else to {listed(others)}." if others else ".")
 
 
 def _why_held(view: TenantView) -> str:

@@ -137,6 +137,25 @@ def test_a_route_that_would_get_nothing_is_no_heir(fleet):
     assert [each["heirs"] for each in routes if each["path"] == "/m"] == [[]]
 
 
+@pytest.mark.parametrize(
+    ("mine", "theirs", "which"),
+    [
+        ({"methods": ["GET", "POST"]}, {}, "Some of its"),
+        ({}, {"methods": ["GET", "POST"]}, "Its"),
+        ({"relativeurl": "/m/{any}"}, {}, "Some of its"),
+        ({}, {"relativeurl": "/m/{any}"}, "Its"),
+        ({"relativeurl": "", "prefix": "/m/n"}, {"relativeurl": "", "prefix": "/m"}, "Its"),
+        ({"host": "shop.example"}, {}, "Its"),
+    ],
+)
+def test_the_preview_says_when_an_heir_gets_only_some_requests(fleet, mine, theirs, which):
+    for namespace, spec, year in (("mine", mine, 2022), ("hidden", theirs, 2023)):
+        trigger = fission.trigger(namespace, "m", "/m/n", "f", **spec)
+        fleet.add(trigger | {"metadata": trigger["metadata"] | {"creationTimestamp": f"{year}-01-01T00:00:00Z"}})
+    routes = offboarding.routes_of(Lens(Principal("ana", "viewer")), fleet.record("mine"))
+    assert [each["then"] for each in routes if each["trigger"] == "m"] == [f"{which} requests then go to hidden/m."]
+
+
 def test_rule_22_one_caller_cannot_take_every_turn(as_token, monkeypatch):
     huge = fission.environment("mine", "huge", poolsize=10**30)
     assert found(check(as_token("viewer"), huge)) == [("error", "InvalidObject", 1)]

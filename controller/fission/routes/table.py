@@ -9,6 +9,7 @@ from controller.findings import Reason
 from controller.fission.routes.entries import Entry, Trigger
 from controller.fission.routes.index import CONFLICT, OVERLAPPED, Loss, RouteIndex
 from controller.fission.routes.limits import MOST_ROUTES
+from controller.fission.routes.patterns import Overlap, patterns_of
 from controller.fission.routes.reading import Reading, Shape
 from controller.fission.routes.rows import RouteRow, Routes
 
@@ -53,6 +54,11 @@ class Table:
             unchecked=sum(not row.checked for row in rows),
             with_problems=[row for row in rows if row.problem][:MOST_ROUTES],
         )
+
+    def winner_over(self, loser: Reading) -> RouteRow:
+        """The route that its `row` names as the winner."""
+        gravest = min(filter(None, map(self._index.losses.get, self._entries(loser))))
+        return row_of(*self._placed[gravest.winner.trigger], {})
 
     def losing_to(self, winner: Reading) -> list[RouteRow]:
         """The routes that it takes requests from, in order of precedence. Each row tells only of that loss."""
@@ -104,6 +110,17 @@ def as_live(row: RouteRow) -> Reading:
     """A stored row of a sound trigger, as the router would have it."""
     trigger = Trigger(row.namespace, row.trigger, row.created, row.host, row.path, row.prefix, tuple(row.methods))
     return Reading(trigger, Shape(row.rank, row.bucket), row.functions, "", "", live=True, checked=row.checked)
+
+
+def matches_all_of(wide: RouteRow, narrow: RouteRow) -> bool:
+    """Every request of the narrow route is sure to match the wide one too, whichever comes first."""
+    if wide.host not in ("", narrow.host) or not set(wide.methods).issuperset(narrow.methods):
+        return False
+    patterns = patterns_of(wide.path, wide.prefix)
+    return all(
+        any(pattern.takes_from(each) == Overlap.ALL for pattern in patterns)
+        for each in patterns_of(narrow.path, narrow.prefix)
+    )
 
 
 class Neighbourhood:
