@@ -29,6 +29,7 @@ GUARD_RAILS = {
     "ResourceQuota": (),
     "LimitRange": ("default", "defaultRequest"),
 }
+_WITH_RULES = ("Role", "ClusterRole")  # The server adds nothing to a rule, and an addition may well narrow it.
 LONGEST_VALUE, MOST_PATHS = 300, 10
 
 _QUANTITY = re.compile(r"([0-9]{0,30}\.?[0-9]{1,30})(m|k|[MGTPE]|[KMGTPE]i|)")
@@ -63,10 +64,11 @@ def surely_differing(actual: Form, wanted: Content) -> list[str]:
     """For where nsdash may not write, and so has no answer of the server's: it allows for the usual rewriting."""
     form = wanted_form(wanted)
     defaults = GUARD_RAILS.get(wanted.kind)
+    may_be_added = () if wanted.kind in _WITH_RULES else defaults
     return [
         path
         for path in differing(form, actual)
-        if not _may_become(form.get(path), actual.get(path), defaults)
+        if not _may_become(form.get(path), actual.get(path), may_be_added)
         and (path in form or (defaults is not None and path.rpartition(".")[2] not in defaults))
     ]
 

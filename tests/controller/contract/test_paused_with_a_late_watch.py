@@ -12,6 +12,7 @@ from controller.models import ComponentStatus
 from tests.support.objects import from_manifest, job, view
 
 BINDING = "/apis/rbac.authorization.k8s.io/v1/namespaces/a/rolebindings/nsdash-builder"
+ROLE = "/apis/rbac.authorization.k8s.io/v1/clusterroles/nsdash-builder"
 
 
 class Tenant:
@@ -71,6 +72,13 @@ def test_a_component_that_needs_anothers_object_waits_until_that_has_been_read(d
     if deleted:
         del tenant.objects[BINDING]
     assert [(each.state, each.reason) for each in asyncio.run(main())] == [("ready", reason)] * 2
+
+
+def test_a_rule_that_was_narrowed_by_adding_to_it_is_drift_and_fails_nothing():
+    tenant = Tenant()
+    role = tenant.objects[ROLE]
+    tenant.objects[ROLE] = role | {"rules": [rule | {"resourceNames": ["other"]} for rule in role["rules"]]}
+    assert drift(tenant.round(*tenant.watched())) == ["ClusterRole/nsdash-builder"]
 
 
 def test_a_deletion_is_drift_and_fails_nothing_in_whichever_order_the_watch_catches_up():
