@@ -114,7 +114,7 @@ def _in_words(heirs: list[Row], gets_all: bool) -> str:
         for each in heirs
     )
     first, *others = names
-    which = "Its requests" if gets_all else "Some of its requests"
+    which = "Its requests" if gets_all else "Some or all of its requests"
     return f"{which} then go to {first}" + (f", or else to {listed(others)}." if others else ".")
 
 

@@ -140,15 +140,15 @@ def test_a_route_that_would_get_nothing_is_no_heir(fleet):
 @pytest.mark.parametrize(
     ("mine", "theirs", "which"),
     [
-        ({"methods": ["GET", "POST"]}, {}, "Some of its"),
+        ({"methods": ["GET", "POST"]}, {}, "Some or all of its"),
         ({}, {"methods": ["GET", "POST"]}, "Its"),
-        ({"relativeurl": "/m/{any}"}, {}, "Some of its"),
+        ({"relativeurl": "/m/{any}"}, {}, "Some or all of its"),
         ({}, {"relativeurl": "/m/{any}"}, "Its"),
         ({"relativeurl": "", "prefix": "/m/n"}, {"relativeurl": "", "prefix": "/m"}, "Its"),
         ({"host": "shop.example"}, {}, "Its"),
     ],
 )
-def test_the_preview_says_when_an_heir_gets_only_some_requests(fleet, mine, theirs, which):
+def test_the_preview_says_when_an_heir_may_get_only_some_requests(fleet, mine, theirs, which):
     for namespace, spec, year in (("mine", mine, 2022), ("hidden", theirs, 2023)):
         trigger = fission.trigger(namespace, "m", "/m/n", "f", **spec)
         fleet.add(trigger | {"metadata": trigger["metadata"] | {"creationTimestamp": f"{year}-01-01T00:00:00Z"}})
