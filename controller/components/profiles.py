@@ -251,11 +251,11 @@ def _of_broken_profiles(snapshot: Snapshot, present: list[Holding]) -> Iterator[
 
 
 def _forget_what_is_gone(context: Context, wanted: list[Wish]) -> None:
-    snapshot, inventory = context.snapshot, context.inventory
-    for address in inventory.addresses - {wish.address for wish in wanted}:
-        is_gone = is_watched(snapshot, address) and not existing(snapshot, address, snapshot.name)
-        if is_gone or not inventory.item(address).existed:
-            inventory.drop(address)
+    snapshot = context.snapshot
+    for item in context.inventory.other_than({wish.address for wish in wanted}):
+        is_gone = is_watched(snapshot, item.address) and not existing(snapshot, item.address, snapshot.name)
+        if is_gone or not item.existed:
+            context.inventory.drop(item.address)
 
 
 def _result(context: Context, wanted: list[Wish], failures: Sequence[Finding], held: int) -> Result:

@@ -7,7 +7,7 @@ after a few repairs each further one waits twice as long as the last. A componen
 same twice fights with itself, since each write starts the next round, and is slowed in the same way.
 """
 
-from collections.abc import Iterator, KeysView, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -106,9 +106,8 @@ class Inventory:
     def __len__(self) -> int:
         return len(self._items)
 
-    @property
-    def addresses(self) -> KeysView[Address]:
-        return self._items.keys()
+    def other_than(self, addresses: Container[Address | None]) -> list[Item]:
+        return [item for address, item in self._items.items() if address not in addresses]
 
     def get(self, address: Address) -> Item | None:
         return self._items.get(address)

@@ -102,8 +102,9 @@ class _Batch:
         answered, known = Counter(answer.job.record.uid for answer in answers), {}
         for answer in answers:
             job, uid = answer.job, answer.job.record.uid
-            are_enough = answered[uid] == 1 and (uid in self._narrow or not job.is_narrow)
-            if are_enough and uid in self.records and _has_current_statuses(job, self.records[uid]):
+            is_its_only_answer = answered[uid] == 1 and uid in self.records
+            has_all_it_needs = uid in self._narrow or not job.is_narrow
+            if is_its_only_answer and has_all_it_needs and _has_current_statuses(job, self.records[uid]):
                 # Copies, since the transaction may fail and be tried again.
                 known[uid] = {name: copy_of(status) for name, status in job.statuses.items()}
         others = [record for uid, record in self.records.items() if uid not in known]
@@ -213,7 +214,10 @@ def _narrow(jobs: Sequence[Job]) -> dict[str, set[str]]:
 
 
 def _has_current_statuses(job: Job, record: Namespace) -> bool:
-    """While a claim holds, only a slow component's answer or a change of phase, with its generation, alters them."""
+    """While a claim holds, a slow component's answer can alter them, and a change of phase, with its generation.
+
+    So can an answer that has lost its claim, by adding to an inventory. That is as if it had come just after this one.
+    """
     is_as_claimed = record.claim == job.round.token and record.generation == job.round.generation
     has_slow_ones = any(status.claim for status in job.statuses.values())
     return is_as_claimed and job.purpose == Purpose.ATTACH and not has_slow_ones

@@ -102,6 +102,7 @@ class ComponentStatus(models.Model):
     unchecked = QuickJSONField(null=True, blank=True)
     findings_digest = models.CharField(max_length=32, blank=True, default="")
     proof = models.TextField(blank=True, default="", help_text="What access was proved for.")
+    # The ORM gives dicts. `Inventory` takes the `Item`s that `records.load_statuses` gives.
     inventory = QuickJSONField(null=True, blank=True, help_text="What it has written to the cluster.")
 
     # Set only while a slow component runs on after the others were stored.

@@ -62,8 +62,9 @@ async def _of_profile(
 def _samples(profile: TenantProfile, tenants: list[KubeNamespace]) -> list[Manifest]:
     """One object for each name and role that it comes to. While it selects nobody, its objects as they are written."""
     found: dict[str, Manifest] = {}
+    wishlist = Wishlist([profile])
     for tenant in tenants:
-        for wish in Wishlist([profile]).of(tenant):
+        for wish in wishlist.of(tenant):
             if wish.manifest:
                 found.setdefault(f"{wish.title} {wish.manifest.get('roleRef')}", wish.manifest)
     if found:
