@@ -9,6 +9,7 @@ from tests.support.fission import (
     apply,
     install_application,
     set_env,
+    wait_application,
     wait_findings,
     wait_function,
     working_function,
@@ -178,8 +179,7 @@ def test_the_applications_that_1_27_accepts_are_understood(app, site, fission_so
     for name in fission_source.applications_1_27:
         site.namespace(name)
         install_application(site, fission_source.application(name), name)
-        until(lambda name=name: app.wait(name)["functions"] and app.wait(name)["builds"])
-        assert set(app.wait(name)["reasons"]) <= {"TenantNotReady", "BuildStuck"}
+        wait_application(app, fission_source.application(name), name, {"TenantNotReady", "BuildStuck"})
 
 
 @pytest.mark.also_real

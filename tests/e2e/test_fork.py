@@ -9,6 +9,7 @@ from tests.support.fission import (
     apply,
     install_application,
     listed_rights,
+    wait_application,
     wait_findings,
     wait_function,
     working_function,
@@ -229,14 +230,10 @@ def test_whole_applications_are_understood(app, site, fission_source):
     in_parallel(site.namespace, names)
     for name in names:
         install_application(site, fission_source.application(name), name)
+    # Nothing builds or runs here, and two applications want the same prefix.
+    expected = {"BuildStuck", "BuilderUnavailable", "PoolUnavailable", "WorkloadUnavailable", "RouteConflict"}
     for name in names:
-        functions = sorted(
-            each["metadata"]["name"] for each in fission_source.application(name) if each["kind"] == "Function"
-        )
-        until(lambda name=name, functions=functions: [f["name"] for f in app.wait(name)["functions"]] == functions)
-        # Nothing builds or runs here, and two applications want the same prefix.
-        expected = {"BuildStuck", "BuilderUnavailable", "PoolUnavailable", "WorkloadUnavailable", "RouteConflict"}
-        assert set(app.wait(name)["reasons"]) <= expected
+        wait_application(app, fission_source.application(name), name, expected)
     unbuilt, contested, winner = {
         "own": ("/recipes", "/site/page", "arcade"),
         "real": ("/shorturl", "/nextapp/page", "container-next-app"),

@@ -43,6 +43,20 @@ def install_application(cluster, documents, namespace):
         cluster.create(moved(document, namespace))
 
 
+def wait_application(app, documents, namespace, allowed):
+    """Until all its Functions and Packages are seen, with only these reasons. A half-seen one rightly has others."""
+
+    def reached():
+        record = app.wait(namespace)
+        for kind, field in (("Function", "functions"), ("Package", "builds")):
+            names = sorted(each["metadata"]["name"] for each in documents if each["kind"] == kind)
+            assert [each["name"] for each in record[field]] == names, record
+        assert set(record["reasons"]) <= allowed, record["findings"]
+        return True
+
+    until(reached, what=f"the application in {namespace}")
+
+
 def set_env(cluster, *assignments):
     cluster.kubectl("set", "env", "-n", "fission", "deployment", "--all", *assignments)
 
