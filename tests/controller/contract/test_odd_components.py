@@ -102,6 +102,21 @@ def test_an_odd_new_object_fails_its_component_but_stops_no_other(odd):
     assert outcome.state == "failed" and "ConfigMap/good" in [write.address.title for write in outcome.made]
 
 
+def test_rule_12_a_patch_names_the_version_that_was_read(monkeypatch):
+    async def record(method, path, body):
+        sent.append((method, body))
+        return await send(method, path, body)
+
+    data, sent = {"k": "old"}, []
+    rounds = Rounds(lambda snapshot: [config_map(snapshot, data=dict(data))])
+    rounds.run()
+    [version] = [each["metadata"]["resourceVersion"] for each in rounds.server.objects.values()]
+    data["k"], send = "new", rounds.server.request
+    monkeypatch.setattr(rounds.server, "request", record)
+    rounds.run()
+    assert sent == [("PATCH", {"data": {"k": "new"}, "metadata": {"resourceVersion": version}})]
+
+
 def test_a_name_of_a_subclass_of_str_is_stored_as_plain_text():
     rounds = Rounds(lambda snapshot: [config_map(snapshot, mark_safe("x"))])
     assert rounds.run().state == "ready" and type(rounds.status.inventory[0].name) is str
