@@ -64,7 +64,7 @@ class Profiles(Component):
         wanted = await _fulfil_all(context, wanted, present)
         unwanted = _unwanted(snapshot, present, wanted)
         going = [each for each in unwanted if each.uid not in snapshot.held_objects]
-        if going and {each.profile for each in going} - {each.name for each in snapshot.all(TenantProfile, "")}:
+        if {each.profile for each in going} - {each.name for each in snapshot.all(TenantProfile, "")}:
             await _require_definition(context, present)
         failures = [
             *(wish.problem for wish in wanted if wish.problem and not _keeps_its_last_state(snapshot, wish)),
@@ -94,8 +94,6 @@ def no_longer_wanted(snapshot: Snapshot) -> list[Holding]:
 
 def _unwanted(snapshot: Snapshot, present: list[Holding], wanted: list[Wish]) -> list[Holding]:
     """Nothing while the profiles are unknown. Nor once the label is gone, since offboarding has rules of its own."""
-    if {wish.address for wish in wanted}.issuperset(each.address for each in present):
-        return []
     namespace = snapshot.get(KubeNamespace, snapshot.name)
     if not (
         namespace and snapshot.watches(TenantProfile) and snapshot.config.wanted_by(snapshot.name, namespace.labels)

@@ -139,13 +139,14 @@ class Applier:
         if await self._may_send(write, item, wanted):
             answer = await self._workspace.create(wanted)
             self._note_sent(write, item, wanted)
-            self._adopt(item, wanted, Fingerprint.of(answer, wanted.content))
+            form = comparing.form_of(answer, wanted.content)
+            self._adopt(item, wanted, Fingerprint.of(answer, form, wanted.content))
 
     async def _update(self, wanted: Wanted, item: Item, live: Manifest) -> None:
         difference = Difference.of(wanted.content, live, item)
         paths, detail = difference.paths, difference.detail
         if not paths:
-            self._adopt(item, wanted, Fingerprint.of(live, wanted.content))
+            self._adopt(item, wanted, Fingerprint.of(live, difference.form, wanted.content))
             return
         if not self._workspace.writable:
             if not (paths := difference.sure_paths()):

@@ -46,9 +46,9 @@ class Context:
             return
         wanted = {each.address for each in objects}
         await self.remover.prune(remover.prunable(self._component, self.snapshot, self.inventory, wanted, self.others))
-        for item in self.inventory:
+        for item in self.inventory.other_than(wanted):
             may_be_pruned = prunes(self._component) and item.namespace == self.snapshot.name
-            if item.address not in wanted and not may_be_pruned:
+            if not may_be_pruned:
                 self.inventory.drop(item.address)
 
     async def remove(self) -> None:

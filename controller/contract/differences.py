@@ -27,8 +27,7 @@ class Fingerprint(NamedTuple):
     form: dict[str, str]
 
     @classmethod
-    def of(cls, actual: Manifest, content: Content) -> "Fingerprint":
-        form = comparing.form_of(actual, content)
+    def of(cls, actual: Manifest, form: comparing.Form, content: Content) -> "Fingerprint":
         if content.is_secret:  # A short password could be guessed from a hash.
             return cls(actual["metadata"]["resourceVersion"], {})
         return cls(revision_of(actual), comparing.hashed(form))
@@ -47,11 +46,11 @@ class Difference:
         self._last_effect: Effect | None = None
         self.is_certain = bool(was_wanted) and was_wanted == content.hash
         self.dropped = {} if self.is_certain else comparing.no_longer_set(form_then, live, content)
-        self._form = comparing.form_of(live, content) | self.dropped
+        self.form = comparing.form_of(live, content) | self.dropped
         if self.is_certain:
-            self.paths = comparing.differing(form_then, comparing.hashed(self._form))
+            self.paths = comparing.differing(form_then, comparing.hashed(self.form))
         else:
-            self.paths = comparing.differing(comparing.wanted_form(content), self._form)
+            self.paths = comparing.differing(comparing.wanted_form(content), self.form)
 
     @classmethod
     def of(cls, content: Content, live: Manifest, item: Item) -> "Difference":
@@ -69,7 +68,7 @@ class Difference:
         """For where nsdash may not write, and so has no answer of the server's to tell spelling from change."""
         if self.is_certain:
             return self.paths
-        return sorted({*comparing.surely_differing(self._form, self._content), *self.dropped})
+        return sorted({*comparing.surely_differing(self.form, self._content), *self.dropped})
 
     @cached_property
     def patch(self) -> Manifest:
@@ -77,12 +76,13 @@ class Difference:
 
     def effect_of(self, answer: Manifest) -> Effect:
         if self._last_effect is None or self._last_effect.fingerprint.revision != revision_of(answer):
-            changed = comparing.differing(self._form, comparing.form_of(answer, self._content))
-            self._last_effect = Effect(self.in_words(changed), Fingerprint.of(answer, self._content))
+            form = comparing.form_of(answer, self._content)
+            changed = comparing.differing(self.form, form)
+            self._last_effect = Effect(self.in_words(changed), Fingerprint.of(answer, form, self._content))
         return self._last_effect
 
     def in_words(self, paths: list[str]) -> str:
-        return comparing.describe(paths, self._form, self._content)
+        return comparing.describe(paths, self.form, self._content)
 
 
 @lru_cache(16)

@@ -60,7 +60,7 @@ def prunable(
 
 def _unlisted(snapshot: Snapshot, inventory: Inventory, wanted: set[Address]) -> list[Address]:
     """Only in the tenant's own namespace. Any other tenant may want an object that is elsewhere."""
-    return [item.address for item in inventory if item.address not in wanted and item.namespace == snapshot.name]
+    return [item.address for item in inventory.other_than(wanted) if item.namespace == snapshot.name]
 
 
 def _misses_a_kind(component: Component, snapshot: Snapshot) -> bool:

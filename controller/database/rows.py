@@ -7,8 +7,8 @@ functions leave it out, and so also send no signals.
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC
 from functools import cache
-from itertools import chain, compress
-from operator import attrgetter, ne
+from itertools import chain
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -116,8 +116,8 @@ def save_all(rows: Sequence[models.Model], *, key: Sequence[str] = ()) -> None:
 
 
 def _differing(row: models.Model, before: list[Any]) -> list[str]:
-    columns = _types(type(row))
-    return list(compress(columns, map(ne, map(vars(row).get, columns), before)))
+    values = vars(row)
+    return [column for column, old in zip(_types(type(row)), before, strict=True) if values[column] != old]
 
 
 def _update(rows: Sequence[models.Model], columns: Sequence[str], key: Sequence[str]) -> None:

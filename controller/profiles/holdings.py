@@ -56,6 +56,8 @@ def unwanted(
 ) -> list[Holding]:
     """Doubt never deletes. An object stays while the one that may be meant to follow it cannot be made."""
     present = {each.address for each in holdings}
+    if present <= {wish.address for wish in wishes}:
+        return []
     unmade = [wish for wish in wishes if wish.problem and wish.address not in present]
     return [
         each for each in unlisted(holdings, profiles, namespace) if not any(_may_mean(wish, each) for wish in unmade)

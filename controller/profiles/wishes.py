@@ -42,20 +42,19 @@ class Wishlist:
     """
 
     def __init__(self, profiles: Iterable[TenantProfile]) -> None:
-        self.profiles = list(profiles)
+        self._profiles = list(profiles)
         self._fixed: dict[tuple[str, int], Wanted] = {}  # By a profile's name and a template's place in it.
 
     def of(self, namespace: KubeNamespace) -> list[Wish]:
         wishes = [
-            self._wish(profile, place, namespace)
-            for profile in self.profiles
+            self._made_or_moved(profile, place, namespace)
+            for profile in self._profiles
             if profile.selects(namespace.labels)
             for place in range(len(profile.templates))
         ]
-        is_each_distinct = len({wish.address for wish in wishes}) == len(wishes)
-        return wishes if is_each_distinct else _with_conflicts(wishes)
+        return _with_conflicts(wishes)
 
-    def _wish(self, profile: TenantProfile, place: int, namespace: KubeNamespace) -> Wish:
+    def _made_or_moved(self, profile: TenantProfile, place: int, namespace: KubeNamespace) -> Wish:
         if fixed := self._fixed.get((profile.name, place)):
             wanted = fixed.moved_to(namespace.name)
             return Wish(profile, wanted.address.title, wanted.address, wanted)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from controller.components.profiles import Profiles
 from controller.contract.applier import Applier
+from controller.contract.comparing import form_of
 from controller.contract.differences import Difference, Fingerprint
 from controller.contract.inventory import Inventory, Item
 from controller.contract.wanted import Content, Wanted
@@ -25,7 +26,7 @@ def live(namespace, pods, labels=None, **hard):
 
 
 def left_by(content, actual):
-    revision, form = Fingerprint.of(actual, content)
+    revision, form = Fingerprint.of(actual, form_of(actual, content), content)
     return Item("v1", "ResourceQuota", "", "tenant", wanted=content.hash, form=form, revision=revision)
 
 
@@ -59,7 +60,7 @@ def test_rule_12_nothing_of_a_secret_is_kept_for_another_tenant_or_in_its_finger
     secret["metadata"]["resourceVersion"] = "7"
     content, item = Content(secret), Item("v1", "Secret", "a", "s")
     assert Difference.of(content, secret, item) is not Difference.of(content, secret, item)
-    assert Fingerprint.of(secret, content) == ("7", {})
+    assert Fingerprint.of(secret, form_of(secret, content), content) == ("7", {})
 
 
 @pytest.mark.parametrize(
