@@ -58,6 +58,13 @@ class Kind:
     only_with: str = ""  # A switch of `Config`. While it is off, the kind is neither watched nor granted.
     journaled: bool = False  # Its changes go into the history, so who wrote its spec is kept.
     alias: str = ""  # Tells apart two declarations of one kind of the API, such as pods and builders' pods.
+    field_selector: str = ""
+
+    @property
+    def query(self) -> dict[str, str]:
+        """The parameters of its list and its watch."""
+        selectors = {"labelSelector": self.selector, "fieldSelector": self.field_selector}
+        return {name: selector for name, selector in selectors.items() if selector}
 
     @property
     def name(self) -> str:

@@ -63,7 +63,7 @@ class Reflector:
         self.problem = ""  # Why what was delivered may be out of date.
         self.forbidden = False
         self._client, self._deliver, self._namespace = client, deliver, namespace
-        self._query = {"labelSelector": self.kind.selector} if self.kind.selector else {}
+        self._query = self.kind.query
         self._availability = Availability.WATCHED
         self._version = ""
         self._failing_since = 0.0

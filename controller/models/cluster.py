@@ -34,6 +34,14 @@ class Cluster(Pausable):
         null=True, help_text="When the problems from before notifications were summed up."
     )
 
+    # What is compared with the Lease in the cluster. controller/leader/cluster_lease.py has the rules.
+    database_id = models.CharField(max_length=32, blank=True, default="", db_default="")
+    revision = models.BigIntegerField(default=0, db_default=0, help_text="Goes up with each renewal of the Lease.")
+    lease_expires_at = models.DateTimeField(null=True, help_text="Empty while nsdash goes on without the Lease.")
+    superseded = models.BooleanField(default=False, db_default=False, help_text="Another database wrote last.")
+    other_writer = models.TextField(blank=True, default="", db_default="", help_text="Who holds the Lease instead.")
+    restored_at = models.DateTimeField(null=True, help_text="When this database was last found to be a restored copy.")
+
     def __str__(self) -> str:
         return self.server
 

@@ -92,7 +92,7 @@ class _Lister:
     async def _try_list(self, declared: type[KubeObject], namespace: str) -> bool:
         kind = declared.kind
         path = resource_path(kind.api_version, kind.plural, namespace)
-        query = {"labelSelector": kind.selector} if kind.selector else {}
+        query = kind.query
         try:
             async for page in self._client.pages(path, query, names_only=kind.names_only):
                 for raw in page["items"] or ():

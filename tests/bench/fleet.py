@@ -169,7 +169,7 @@ def bare_lists(cluster, kinds):
         async def read(kind):
             if not kind.only_with and (found := await client.discovery.resource(kind.api_version, kind.api_kind)):
                 path = resource_path(kind.api_version, found.plural, "fission" if kind.in_fission_namespace else "")
-                async for _ in client.pages(path, {"labelSelector": kind.selector}, names_only=kind.names_only):
+                async for _ in client.pages(path, kind.query, names_only=kind.names_only):
                     pass
 
         async with KubeClient(str(cluster.kubeconfig)) as client:
