@@ -3,10 +3,12 @@
 import os
 import sqlite3
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from django.conf import settings
 from django.db import Error, connection
+from django.utils import timezone
 
 from controller.basics.errors import StartupError
 from controller.basics.text import one_line
@@ -26,6 +28,8 @@ def back_up(path: Path) -> None:
         _copy(path)
     except OSError as error:
         raise StartupError(f"Cannot write {path}: {datadir.cause_of(error)}.") from None
+    except sqlite3.Error as error:
+        raise StartupError(f"Cannot write {path}: {one_line(error)}.") from None
     except Error as error:
         if faults.behind(error) is faults.DAMAGED_FILE:
             raise
@@ -41,10 +45,20 @@ def _copy(path: Path) -> None:
         draft.touch(mode=0o600)
         with connection.cursor() as cursor:
             cursor.execute("VACUUM INTO %s", [str(draft)])
+        _mark_as_a_copy(draft)
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
         _require_new(path)
         draft.rename(path)
+
+
+def _mark_as_a_copy(path: Path) -> None:
+    """Then a restore is noticed also where the Lease cannot tell, as after a token was revoked with nsdash stopped."""
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    with closing(sqlite3.connect(path)) as copy, copy:
+        columns = [name for (name,) in copy.execute("SELECT name FROM pragma_table_info('controller_cluster')")]
+        if "restored_at" in columns:  # A database may be backed up before it is migrated.
+            copy.execute("UPDATE controller_cluster SET superseded = 1, observe = 1, restored_at = ?", [now])
 
 
 def _require_new(path: Path) -> None:

@@ -17,6 +17,7 @@ from controller.contract.writes import Address
 from controller.findings import FailureReason, Fix
 from controller.kube.objects import RoleBinding, ServiceAccount
 from controller.kube.paths import Manifest
+from controller.profiles.desired import DesiredObject
 from controller.profiles.kinds import IS_CLUSTER_SCOPED
 
 if TYPE_CHECKING:
@@ -40,6 +41,19 @@ def check_unreserved(manifest: Manifest) -> None:
         raise NotAllowed("nsdash provides that binding itself")
     if kind == RoleBinding.kind.api_kind and (role := _role_of(manifest)[1]) in _OWN_ROLES:
         raise NotAllowed(f"the role {role} is only for Fission's own accounts")
+
+
+def unless_reserved(desired: Iterable[DesiredObject]) -> list[DesiredObject]:
+    """The same objects, each with a problem if it is reserved."""
+    checked = []
+    for each in desired:
+        try:
+            if each.manifest:
+                check_unreserved(each.manifest)
+            checked.append(each)
+        except NotAllowed as why:
+            checked.append(each.invalid(str(why)))
+    return checked
 
 
 async def missing_rules(client: "KubeClient", manifest: Manifest, *, writing: bool) -> list[Manifest]:

@@ -1,15 +1,20 @@
 """Gives each tenant the objects of the TenantProfiles that select it.
 
-Each object is applied by itself, so one that fails stops no other. What no profile wants any more is pruned
-afterwards, unless the leader has held that for a release.
+The leader decides what may be written and deleted, and records that for each object (`leader/profiles.py`). A round
+applies only the template that the object's record names, and deletes only what the gate has let through. So a round
+on an old or a half-updated snapshot can do nothing that was not allowed. An object that no profile wants any more
+is repaired from its last template until it may go.
+
+Each object is applied by itself, so one that fails stops no other.
 """
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from enum import StrEnum
-from functools import lru_cache, partial
+from functools import partial
 
-from msgspec.structs import replace
+import msgspec
 
 from controller.basics.text import counted, listed
 from controller.components import permits
@@ -17,6 +22,7 @@ from controller.components.judge import Judge
 from controller.contract.component import Component
 from controller.contract.context import Context
 from controller.contract.failures import Failure, PartlyDone, Waiting
+from controller.contract.ownership import Ownership, Removal
 from controller.contract.sighting import existing, is_watched
 from controller.contract.snapshot import Snapshot
 from controller.contract.wanted import Wanted
@@ -24,16 +30,21 @@ from controller.contract.workspace import Workspace, together
 from controller.contract.writes import Address
 from controller.findings import FailureReason, Finding, Fix, Reason, Result, WaitReason
 from controller.kube.errors import ApiError
-from controller.kube.kinds import decode
-from controller.kube.objects import KubeNamespace
-from controller.kube.paths import Manifest
-from controller.profiles import holdings, wishes
-from controller.profiles.holdings import Holding
-from controller.profiles.kinds import DEFINITION, QuotaUse, TenantProfile
-from controller.profiles.wishes import Wish, Wishlist
+from controller.kube.objects import KubeNamespace, RoleBinding, RunningPod
+from controller.kube.paths import Manifest, object_path
+from controller.kube.reader import Reader
+from controller.profiles.desired import DesiredObject, desired_objects, may_be_replaced, render, to_edit
+from controller.profiles.kinds import COLLECTION, DEFINITION, QuotaUse, Template, TenantProfile, whole_templates
 
 _DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 NAME = "tenant.profiles"
+
+
+class ProfileChanged(Waiting):
+    """The profile is no longer as the snapshot has it, so the leader is about to ask for another round."""
+
+    def __init__(self, profile: str) -> None:
+        super().__init__(WaitReason.PROFILE_CHANGED, f"TenantProfile/{profile} has just changed.")
 
 
 class Standing(StrEnum):
@@ -46,115 +57,89 @@ class Standing(StrEnum):
 
 class Profiles(Component):
     name = NAME
-    reads = (TenantProfile, QuotaUse)
+    reads = (TenantProfile, QuotaUse, RunningPod)
 
     def objects(self, snapshot: Snapshot) -> list[Manifest]:
-        return [wish.manifest for wish in _wishes(snapshot) if wish.manifest]
+        return [each.manifest for each in _desired(snapshot) if each.manifest]
 
     async def attach(self, context: Context) -> Result:
-        snapshot = context.snapshot
+        snapshot, owned = context.snapshot, context.ownership.recorded
         await context.applier.apply([])  # From here on, the inventory tells a new object from a missing one.
-        present = holdings_of(snapshot)
-        _require_readable(snapshot, present)
-        wanted = _without_those_of_others(_wishes(snapshot), context)
-        if not (wanted or present or context.inventory):
-            return _result(context, [], [], 0)
+        _require_readable(snapshot)
+        desired = _desired(snapshot)
+        if not (desired or owned or context.inventory):
+            return _result(context, [], [])
 
+        others = _objects_of_other_components(context)
+        desired = [_unless_another_components(each, others) for each in desired]
         context.applier.before_write = partial(_check_rights, context.workspace)
-        wanted = await _fulfil_all(context, wanted, present)
-        unwanted = _unwanted(snapshot, present, wanted)
-        going = [each for each in unwanted if each.uid not in snapshot.held_objects]
-        if {each.profile for each in going} - {each.name for each in snapshot.all(TenantProfile, "")}:
-            await _require_definition(context, present)
+        desired = await together(_apply_desired(context, each) for each in desired)
+
+        addresses = {each.address for each in desired}
+        unwanted = [each for each in owned.values() if each.removal and each.address not in addresses]
+        going = {each.profile for each in unwanted if each.may_be_deleted}
+        if going - {each.name for each in snapshot.all(TenantProfile, "")}:
+            await _require_definition(context)
+        unmade = [each for each in desired if each.problem and not _exists(snapshot, each.address)]
         failures = [
-            *(wish.problem for wish in wanted if wish.problem and not _keeps_its_last_state(snapshot, wish)),
-            *filter(None, await together(_prune(context, each) for each in going)),
-            *_of_broken_profiles(snapshot, present),
+            *(each.problem for each in desired if each.problem and not _keeps_its_last_state(snapshot, each)),
+            *filter(None, await together(_handle_unwanted(context, each, unmade, others) for each in unwanted)),
+            *_of_broken_profiles(snapshot),
         ]
-        _forget_what_is_gone(context, wanted)
-        result = _result(context, wanted, failures, len(unwanted) - len(going))
+        for item in context.inventory.other_than({*addresses, *owned}):
+            context.inventory.drop(item.address)
+        result = _result(context, desired, failures)
         if failures:
             raise PartlyDone(result)
         return result
 
     async def detach(self, context: Context) -> None:
-        """The inventory also has those whose watch is down or behind."""
-        written = {item.address for item in context.inventory if item.existed}
-        going, staying = on_removal(context.snapshot)
-        await context.remover.remove(sorted((written | set(going)) - set(staying)))
-
-
-def holdings_of(snapshot: Snapshot) -> list[Holding]:
-    return holdings.holdings_among(snapshot.objects.everything(snapshot.name))
-
-
-def no_longer_wanted(snapshot: Snapshot) -> list[Holding]:
-    return _unwanted(snapshot, holdings_of(snapshot), _wishes(snapshot))
-
-
-def _unwanted(snapshot: Snapshot, present: list[Holding], wanted: list[Wish]) -> list[Holding]:
-    """Nothing while the profiles are unknown. Nor once the label is gone, since offboarding has rules of its own."""
-    namespace = snapshot.get(KubeNamespace, snapshot.name)
-    if not (
-        namespace and snapshot.watches(TenantProfile) and snapshot.config.wanted_by(snapshot.name, namespace.labels)
-    ):
-        return []
-    return holdings.unwanted(present, snapshot.all(TenantProfile, ""), namespace, wanted)
+        going, _ = on_removal(context.snapshot)
+        await context.remover.remove(going)
 
 
 def on_removal(snapshot: Snapshot) -> tuple[list[Address], list[Address]]:
-    """What offboarding deletes, and what it leaves."""
-    present = holdings_of(snapshot)
-    staying = holdings.staying(present, snapshot.all(TenantProfile, ""))
-    return [each.address for each in present if each.address not in staying], sorted(staying)
+    """What offboarding deletes, and what it leaves. The records decide, and never a label on the object."""
+    keeps = {each.address: each.template.keeps for each in _desired(snapshot) if each.address and each.manifest}
+    keeping_profiles = {each.name for each in snapshot.all(TenantProfile, "") if each.keeps}
+    for address, owned in snapshot.owned_by(NAME).items():
+        keeps[address] = keeps.get(address, False) or owned.keep or owned.profile in keeping_profiles
+    return sorted(each for each in keeps if not keeps[each]), sorted(each for each in keeps if keeps[each])
 
 
-def _wishes(snapshot: Snapshot) -> list[Wish]:
-    stored = snapshot.objects.stored(TenantProfile.kind.name, "")
-    namespace = snapshot.get(KubeNamespace, snapshot.name) if stored else None
-    if not namespace:
-        return []
-    return [_unless_reserved(wish) for wish in _wishlist(frozenset(stored.values())).of(namespace)]
+def _desired(snapshot: Snapshot) -> list[DesiredObject]:
+    profiles = snapshot.all(TenantProfile, "")
+    namespace = snapshot.get(KubeNamespace, snapshot.name) if profiles else None
+    return permits.unless_reserved(desired_objects(profiles, namespace)) if namespace else []
 
 
-@lru_cache(2)  # While a profile is being edited, some rounds still have its last version.
-def _wishlist(stored: frozenset[str]) -> Wishlist:
-    return Wishlist(sorted((decode(TenantProfile, each) for each in stored), key=lambda profile: profile.name))
-
-
-def _unless_reserved(wish: Wish) -> Wish:
-    try:
-        if wish.manifest:
-            permits.check_unreserved(wish.manifest)
-    except permits.NotAllowed as why:
-        return replace(wish, wanted=None, problem=wishes.invalid(wish.profile, wish.title, str(why)))
-    return wish
-
-
-def _without_those_of_others(wanted: list[Wish], context: Context) -> list[Wish]:
+def _objects_of_other_components(context: Context) -> dict[Address, str]:
     """A user's own component may want the same object, and the two would undo each other's writes."""
-    owners: dict[Address | None, str] = {}
-    for other in context.others if wanted else ():
+    components: dict[Address, str] = {}
+    for other in context.others:
         if not (other.judged_by_review or isinstance(other, (Judge, Profiles))):
             with suppress(Exception):  # That component reports it.
-                owners |= {Address.of(manifest): other.name for manifest in other.objects(context.snapshot)}
-    return [
-        wishes.in_conflict(wish, f"the profile {wish.profile.name} and the component {owners[wish.address]}")
-        if wish.address in owners
-        else wish
-        for wish in wanted
-    ]
+                components |= {Address.of(manifest): other.name for manifest in other.objects(context.snapshot)}
+    return components
 
 
-def _require_readable(snapshot: Snapshot, present: list[Holding]) -> None:
+def _unless_another_components(desired: DesiredObject, others: dict[Address, str]) -> DesiredObject:
+    if desired.address and desired.address in others:
+        return desired.in_conflict(
+            f"the profile {desired.template.profile} and the component {others[desired.address]}"
+        )
+    return desired
+
+
+def _require_readable(snapshot: Snapshot) -> None:
     """Waiting keeps a new tenant from becoming active, and leaves all else as it is."""
     if snapshot.unreadable(TenantProfile):
         raise _may_not_read("TenantProfiles, so none is applied and nothing is pruned")
-    if present and not snapshot.watches(TenantProfile):
-        raise _definition_is_gone(present)
+    if _count_made(snapshot) and not snapshot.watches(TenantProfile):
+        raise _definition_is_gone(snapshot)
 
 
-async def _require_definition(context: Context, present: list[Holding]) -> None:
+async def _require_definition(context: Context) -> None:
     """Deleting the CRD first deletes each profile, and the watch shows that as if a person had meant it."""
     try:
         definition = await context.workspace.client.find(f"{_DEFINITIONS}/{DEFINITION}")
@@ -163,7 +148,7 @@ async def _require_definition(context: Context, present: list[Holding]) -> None:
             raise
         raise _may_not_read("the CRD of TenantProfile, so a deleted profile's objects are not pruned") from None
     if not definition or definition["metadata"].get("deletionTimestamp"):
-        raise _definition_is_gone(present)
+        raise _definition_is_gone(context.snapshot)
 
 
 def _may_not_read(what: str) -> Waiting:
@@ -171,114 +156,170 @@ def _may_not_read(what: str) -> Waiting:
     return Waiting(WaitReason.PROFILES_UNREADABLE, f"nsdash may not read {what}.", fix=fix)
 
 
-def _definition_is_gone(present: list[Holding]) -> Waiting:
-    message = f"The CRD of TenantProfile is gone, and what profiles made is kept: {counted(len(present), 'object')}."
+def _count_made(snapshot: Snapshot) -> int:
+    return sum(bool(each.uid) for each in snapshot.owned_by(NAME).values())
+
+
+def _definition_is_gone(snapshot: Snapshot) -> Waiting:
+    kept = counted(_count_made(snapshot), "object")
+    message = f"The CRD of TenantProfile is gone, and what profiles made is kept: {kept}."
     advice = "Pause nsdash, or it would prune them. Then restore the CRD and the profiles, and resume"
     fix = Fix(advice, "nsdash pause --all && nsdash manifests | kubectl apply -f -")
     return Waiting(WaitReason.PROFILES_UNREADABLE, message, fix=fix)
 
 
-async def _fulfil_all(context: Context, wished: list[Wish], present: list[Holding]) -> list[Wish]:
-    """Most are in order already, and need no task."""
-    revisions = {each.address: each.revision for each in present if is_watched(context.snapshot, each.address)}
-    to_do = {
-        place: wish.wanted
-        for place, wish in enumerate(wished)
-        if wish.wanted and not context.applier.has_nothing_to_do(wish.wanted, revisions.get(wish.wanted.address))
-    }
-    answers = await together(_fulfil(context, wished[place], wanted) for place, wanted in to_do.items())
-    done = dict(zip(to_do, answers, strict=True))
-    return [done.get(place, wish) for place, wish in enumerate(wished)]
+async def _apply_desired(context: Context, desired: DesiredObject) -> DesiredObject:
+    """The same object, with a problem if it failed."""
+    if not (desired.address and desired.manifest):
+        return desired
+    owned = context.ownership.recorded.get(desired.address)
+    if owned and owned.template == desired.template.key:
+        return await _apply(context, desired)
+    if owned and owned.held_template == desired.template.key:
+        problem = await _repair_from_last_template(context, owned)
+        return desired.failing(problem) if problem else desired
+    raise ProfileChanged(desired.template.profile)
 
 
-async def _fulfil(context: Context, wish: Wish, wanted: Wanted) -> Wish:
-    """The same wish, with a problem if it failed."""
+async def _handle_unwanted(
+    context: Context, owned: Ownership, unmade: Sequence[DesiredObject], others: dict[Address, str]
+) -> Finding | None:
+    if owned.address in others:  # That component has taken the object over.
+        context.ownership.lost(owned.address)
+        return None
+    if owned.may_be_deleted and not may_be_replaced(owned.address, owned.profile, unmade):
+        return await _prune(context, owned.address)
+    return await _repair_from_last_template(context, owned)
+
+
+async def _repair_from_last_template(context: Context, owned: Ownership) -> Finding | None:
+    snapshot = context.snapshot
+    stored, namespace = snapshot.templates.get(owned.template), snapshot.get(KubeNamespace, snapshot.name)
+    last = render(msgspec.json.decode(stored, type=Template), namespace) if stored and namespace else None
+    if last and last.manifest and last.address == owned.address and owned.uid:
+        # Whoever deletes a binding that no profile wants means to end that access now.
+        is_unwanted_binding = bool(owned.removal) and owned.address.kind == RoleBinding.kind.api_kind
+        with suppress(ProfileChanged):  # Its template is a stub, and the real one has gone from the cluster.
+            problem = (await _apply(context, last, may_create=not is_unwanted_binding)).problem
+            return problem if problem and problem.reason != FailureReason.NAME_TAKEN else None
+    if owned.removal and not (owned.uid and _exists(snapshot, owned.address)):
+        await _read_unwanted(context, owned.address)
+    return None
+
+
+async def _read_unwanted(context: Context, address: Address) -> None:
+    """The watch cannot tell an object that is gone from one that lost its label, or that was made just now."""
+    try:
+        await context.remover.read([address])
+    except Failure:  # Its kind is cluster-scoped, so it was never made.
+        context.ownership.lost(address)
+    except ApiError as error:
+        if error.is_the_servers:
+            raise
+        if not context.ownership.recorded[address].uid:  # nsdash makes nothing that it may not read.
+            context.ownership.lost(address)
+
+
+async def _apply(context: Context, desired: DesiredObject, *, may_create: bool = True) -> DesiredObject:
+    assert desired.manifest
+    fetch = partial(_fetch_manifest, context, desired.template) if desired.template.is_stub else None
+    wanted = replace(Wanted.of(desired.manifest), may_create=may_create, fetch=fetch)
     try:
         if not is_watched(context.snapshot, wanted.address):  # Or the leader would be asked for a watch that cannot be.
             await _check_rights(context.workspace, wanted)
         await context.applier.apply([wanted])
-        return wish
+        return desired
     except permits.NotAllowed as why:
-        return replace(wish, problem=wishes.invalid(wish.profile, wish.title, str(why)))
+        return desired.invalid(str(why))
     except Waiting:
         raise
     except Failure as failure:
-        message = f"{wish.profile.title} wants {wish.title}. {failure}"
-        return replace(wish, problem=Finding("error", failure.reason, wish.title, message, failure.fix))
+        message = f"{desired.profile_title} wants {desired.title}. {failure}"
+        return desired.failing(Finding("error", failure.reason, desired.title, message, failure.fix))
     except ApiError as error:
         if error.is_the_servers:
             raise
-        message = f"The API server refused {wish.title} of {wish.profile.title}: {error}"
-        fix = wishes.to_edit(wish.profile, "Correct what it names, in the profile or in the namespace's labels")
+        message = f"The API server refused {desired.title} of {desired.profile_title}: {error}"
+        fix = to_edit(desired.template.profile, "Correct what it names, in the profile or in the namespace's labels")
         if error.status in (401, 403):
             fix = Fix("If it is a right that is missing, this prints the rule", "nsdash doctor")
-        return replace(wish, problem=Finding("error", FailureReason.OBJECT_REFUSED, wish.title, message, fix))
+        return desired.failing(Finding("error", FailureReason.OBJECT_REFUSED, desired.title, message, fix))
+
+
+async def _fetch_manifest(context: Context, stub: Template) -> Manifest:
+    profile = await context.workspace.client.find(object_path(COLLECTION, stub.profile))
+    namespace = context.snapshot.get(KubeNamespace, context.snapshot.name)
+    for template in whole_templates(Reader(profile or {})):
+        if template.key == stub.key and namespace and (manifest := render(template, namespace).manifest):
+            return manifest
+    raise ProfileChanged(stub.profile)
 
 
 async def _check_rights(workspace: Workspace, wanted: Wanted) -> None:
-    if rules := await permits.missing_rules(workspace.client, wanted.manifest, writing=workspace.writable):
+    writing = workspace.may_write(wanted.address)
+    if rules := await permits.missing_rules(workspace.client, wanted.manifest, writing=writing):
         message = f"nsdash may not {permits.in_words(rules)}."
         raise Failure(FailureReason.RIGHT_MISSING, message, fix=permits.how_to_grant(rules))
 
 
-async def _prune(context: Context, holding: Holding) -> Finding | None:
+async def _prune(context: Context, address: Address) -> Finding | None:
     try:
-        await context.remover.prune([holding.address])
+        await context.remover.prune([address])
         return None
     except ApiError as error:
         if error.is_the_servers or error.status == 409:  # 409: it changed just now, which starts another round.
             raise
-        title = holding.address.title
-        message = f"No profile wants {title} any more, and the API server refused to delete it: {error}"
+        message = f"No profile wants {address.title} any more, and the API server refused to delete it: {error}"
         fix = Fix("Give nsdash the right to get and delete it, or delete it yourself.")
-        return Finding("error", FailureReason.OBJECT_REFUSED, title, message, fix)
+        return Finding("error", FailureReason.OBJECT_REFUSED, address.title, message, fix)
 
 
-def _keeps_its_last_state(snapshot: Snapshot, wish: Wish) -> bool:
+def _exists(snapshot: Snapshot, address: Address | None) -> bool:
+    seen = existing(snapshot, address, snapshot.name) if address else None
+    return bool(address and seen and snapshot.owns(address, seen))
+
+
+def _keeps_its_last_state(snapshot: Snapshot, desired: DesiredObject) -> bool:
     """A conflict over an object that exists is only a finding. Without the object, the tenant is not provisioned."""
-    is_conflict = wish.problem is not None and wish.problem.reason == Reason.PROFILE_CONFLICT
-    return is_conflict and wish.address is not None and existing(snapshot, wish.address, snapshot.name) is not None
+    is_conflict = desired.problem is not None and desired.problem.reason == Reason.PROFILE_CONFLICT
+    return is_conflict and _exists(snapshot, desired.address)
 
 
-def _of_broken_profiles(snapshot: Snapshot, present: list[Holding]) -> Iterator[Finding]:
+def _of_broken_profiles(snapshot: Snapshot) -> Iterator[Finding]:
+    with_objects = {each.profile for each in snapshot.owned_by(NAME).values() if each.uid}
     for profile in snapshot.all(TenantProfile, ""):
-        if profile.problem and any(each.profile == profile.name for each in present):
+        if profile.problem and profile.name in with_objects:
             message = f"{profile.title} cannot be read, so its objects are left as they are: {profile.problem}."
-            fix = wishes.to_edit(profile, "Correct the profile")
+            fix = to_edit(profile.name, "Correct the profile")
             yield Finding("error", FailureReason.INVALID_PROFILE, profile.title, message, fix)
 
 
-def _forget_what_is_gone(context: Context, wanted: list[Wish]) -> None:
-    snapshot = context.snapshot
-    for item in context.inventory.other_than({wish.address for wish in wanted}):
-        is_gone = is_watched(snapshot, item.address) and not existing(snapshot, item.address, snapshot.name)
-        if is_gone or not item.existed:
-            context.inventory.drop(item.address)
-
-
-def _result(context: Context, wanted: list[Wish], failures: Sequence[Finding], held: int) -> Result:
+def _result(context: Context, desired: list[DesiredObject], failures: Sequence[Finding]) -> Result:
     snapshot = context.snapshot
     profiles = [each for each in snapshot.all(TenantProfile, "") if each.selects(snapshot.labels)]
     rows = []
     for profile in profiles:
-        own = [wish for wish in wanted if wish.profile.name == profile.name]
-        objects = {wish.title: _standing(context, wish) for wish in own}
+        own = [each for each in desired if each.template.profile == profile.name]
+        objects = {each.title: _standing(context, each) for each in own}
         state = next(
             (each for each in (Standing.FAILED, Standing.WAITING) if each in objects.values()), Standing.IN_ORDER
         )
         rows.append({"name": profile.name, "version": profile.version, "state": state, "objects": objects})
     message = "No profile selects it."
     if profiles:
-        message = f"{counted(len(wanted), 'object')} from {listed(each.name for each in profiles)}."
-    if held:
+        message = f"{counted(len(desired), 'object')} from {listed(each.name for each in profiles)}."
+    removals = [each.removal for each in snapshot.owned_by(NAME).values() if each.uid]
+    if waiting := removals.count(Removal.WAITING):
+        message += f" The removal of {counted(waiting, 'object')} waits for the grace period."
+    if held := removals.count(Removal.HELD):
         message += f" The removal of {counted(held, 'object')} is held."
     # Both sides of a conflict have a finding, and one is enough.
-    problems = {(each.reason, each.object): each for each in (*failures, *(w.problem for w in wanted if w.problem))}
+    problems = {(each.reason, each.object): each for each in (*failures, *(d.problem for d in desired if d.problem))}
     return Result(list(problems.values()), message, {"profiles": rows} if rows else None)
 
 
-def _standing(context: Context, wish: Wish) -> Standing:
-    if wish.problem or any(finding.object == wish.title for finding in context.applier.findings):
+def _standing(context: Context, desired: DesiredObject) -> Standing:
+    if desired.problem or not desired.address or any(each.object == desired.title for each in context.applier.findings):
         return Standing.FAILED
-    item = context.inventory.get(wish.address) if wish.address else None
-    return Standing.WAITING if item and item.pending else Standing.IN_ORDER
+    item, owned = context.inventory.get(desired.address), context.ownership.recorded[desired.address]
+    return Standing.WAITING if owned.held_template or (item and item.pending) else Standing.IN_ORDER

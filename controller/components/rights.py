@@ -10,6 +10,7 @@ from controller.components.roles import rule
 from controller.config import Config
 from controller.contract.component import Component, kinds_written_by
 from controller.contract.proof import role_name
+from controller.kube import leases
 from controller.kube.paths import Manifest
 from controller.profiles.kinds import DEFINITION, GROUP
 
@@ -37,6 +38,8 @@ _FOR_PROFILES = [
     rule("", "limitranges resourcequotas", " ".join((*TO_WRITE, *TO_WATCH))),
     rule("networking.k8s.io", "networkpolicies", " ".join((*TO_WRITE, *TO_WATCH))),
 ]
+# Without it nsdash goes on, and `doctor` warns.
+_FOR_THE_LEASE = rule(leases.GROUP, "leases", " ".join(leases.VERBS), leases.NAME)
 
 
 def to_bind(names: Iterable[str]) -> list[Manifest]:
@@ -82,7 +85,7 @@ def controller_rules(components: Iterable[Component], config: Config) -> list[Ma
         rights += [
             Right(verb, kind.resource) for kind in kinds_written_by(component) for verb in (*TO_WRITE, *TO_WATCH)
         ]
-    return [*as_rules(rights), *_WRITING, *_FOR_PROFILES]
+    return [*as_rules(rights), *_WRITING, *_FOR_PROFILES, _FOR_THE_LEASE]
 
 
 def as_rules(rights: Iterable[Right]) -> list[Manifest]:

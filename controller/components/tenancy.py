@@ -22,7 +22,8 @@ class Tenancy(Component):
     def objects(self, snapshot: Snapshot) -> list[Manifest]:
         if snapshot.install.mode == Mode.LABEL:
             return [*map(roles.cluster_role, roles.SERVICE_ACCOUNTS), *_bindings(snapshot)]
-        covered = any(not tenant.ours for tenant in snapshot.all(FissionTenant))
+        ours = Address.of(_tenant(snapshot))
+        covered = any(each.name != ours.name or not snapshot.owns(ours, each) for each in snapshot.all(FissionTenant))
         if snapshot.install.mode == Mode.DYNAMIC and not covered:
             return [_tenant(snapshot)]
         return []

@@ -12,30 +12,40 @@ from controller.contract.component import Component
 from controller.contract.differences import Difference, Fingerprint
 from controller.contract.failures import ROLES_COMMAND, Failure
 from controller.contract.inventory import PEACE_AFTER, Inventory, Item
-from controller.contract.sighting import Sighting, declared_kind, existing, sight
+from controller.contract.ownership import OwnershipTracker
+from controller.contract.sighting import Sighting, declared_kind, existing, filed_under, sight
 from controller.contract.wanted import Wanted
 from controller.contract.workspace import FIELD_MANAGER, Workspace, together
 from controller.contract.writes import Action, Address, Write, invalid_manifest
 from controller.findings import FailureReason, Finding, Fix, Reason, soonest
 from controller.kube.errors import ApiError
-from controller.kube.kinds import is_ours, revision_of
+from controller.kube.kinds import ON_REMOVE, PROFILE, outlives_removal
 from controller.kube.objects import Owned
 from controller.kube.paths import Manifest
 
 _RACES = 3
 _JUST_AFTER = 0.1
+_PROFILE_LABELS = (f"metadata.labels.{PROFILE}", f"metadata.labels.{ON_REMOVE}")  # Nobody else's object needs these.
 
 
 class Applier:
     def __init__(
-        self, workspace: Workspace, component: Component, inventory: Inventory, *, attached: bool, resync: int
+        self,
+        workspace: Workspace,
+        component: Component,
+        inventory: Inventory,
+        ownership: OwnershipTracker,
+        *,
+        attached: bool,
+        resync: int,
     ) -> None:
-        self.writes: list[Write] = []  # Made, or held back if nothing may be written.
+        self.made: list[Write] = []
+        self.held_back: list[Write] = []  # They are needed, and nothing may be written.
         self.findings: list[Finding] = []
         self.recheck_in: float | None = None
         self.unwatched_kinds: set[tuple[str, str]] = set()  # That the leader has not heard of.
         self._workspace, self._snapshot = workspace, workspace.snapshot
-        self._component, self._inventory, self._resync = component, inventory, resync
+        self._component, self._inventory, self._ownership, self._resync = component, inventory, ownership, resync
         self.before_write: Callable[[Wanted], Awaitable[None]] | None = None  # It may refuse one, by raising.
         # Where the inventory cannot tell, what an attached component wants was there before.
         self._all_existed = attached and (inventory.is_new or component.judged_by_review)
@@ -47,9 +57,8 @@ class Applier:
         if not to_do:
             return
         addresses = [wanted.address for wanted, _ in to_do]
-        if not self._workspace.writable:
-            # Before the first await, so that the round's other components see it.
-            self._workspace.blocked += addresses
+        blocked = [address for address in addresses if not self._workspace.may_write(address)]
+        self._workspace.blocked += blocked  # Before the first await, so that the round's other components see it.
         # Roles come first: without one, a binding would look finished and grant nothing.
         roles = [each for each in to_do if each[0].address.kind == "ClusterRole"]
         others = [each for each in to_do if each[0].address.kind != "ClusterRole"]
@@ -57,18 +66,8 @@ class Applier:
             for group in (roles, others):
                 if group:
                     await together(self._apply_one(wanted, sighting) for wanted, sighting in group)
-        if not self._workspace.writable:
-            held_back = {write.address for write in self.writes}
-            for address in set(addresses) - held_back:  # The watch was behind, and reading it showed that.
-                self._workspace.blocked.remove(address)
-
-    def has_nothing_to_do(self, wanted: Wanted, revision: str | None) -> bool:
-        """For one that a watch shows at this revision. If it is false, `apply` may still find nothing to do."""
-        item = self._inventory.get(wanted.address)
-        if not (item and item.is_at_rest and item.resync == self._resync):
-            return False
-        was_left = (item.api_version, item.wanted, item.revision)
-        return was_left == (wanted.address.api_version, wanted.content.hash, revision)
+        for address in set(blocked) - {write.address for write in self.held_back}:
+            self._workspace.blocked.remove(address)  # The watch was behind, and reading the object showed that.
 
     def _sight(self, wanted: Wanted) -> Sighting:
         address = wanted.address
@@ -78,93 +77,96 @@ class Applier:
         resynced = item is not None and item.resync != self._resync
         if item and resynced:
             item.end_fight()
-        sighting = sight(self._snapshot, wanted, item, self._workspace.fresher.get(address))
+        fresher = self._workspace.fresher.get(address)
+        sighting = sight(self._snapshot, wanted, item, fresher)
         if resynced and sighting == Sighting.IN_ORDER and not declared_kind(address):
             return Sighting.CHANGED
         if sighting == Sighting.FOREIGN and self._component.judged_by_review:
             self._inventory.drop(address)
+            self._ownership.lost(address)
             return Sighting.IN_ORDER
-        if sighting == Sighting.IN_ORDER and (item or not self._component.judged_by_review):
-            self._in_order(self._inventory.item(address))
+        if sighting == Sighting.IN_ORDER:
+            seen = fresher or existing(self._snapshot, address, filed_under(wanted.manifest))
+            assert seen
+            self._record(wanted, seen.uid)
+            if item or not self._component.judged_by_review:
+                self._in_order(self._inventory.item(address))
         return sighting
 
     async def _apply_one(self, wanted: Wanted, sighting: Sighting) -> None:
+        wanted = await wanted.in_full()
         item = self._inventory.item(wanted.address)
-        resynced, item.resync = item.resync != self._resync, self._resync
+        item.resync = self._resync
+        writable = self._workspace.may_write(wanted.address)
         # Creating a new one straight away saves a read, and a conflict shows if the watch was wrong.
-        would_find_out = self._workspace.writable and not item.foreign and not item.existed
+        would_find_out = writable and wanted.may_create and not item.foreign and not item.existed
         # While nothing may be written, one that was there before is read. The watch may just be late in showing it.
-        trusts_the_watch = self._component.judged_by_review and (self._workspace.writable or not self._all_existed)
+        trusts_the_watch = self._component.judged_by_review and (writable or not self._all_existed)
         skip_read = sighting == Sighting.MISSING and (would_find_out or trusts_the_watch)
-        listed = await self._listed(wanted, item) if sighting == Sighting.CHANGED and not resynced else None
-        for tries_left in reversed(range(_RACES + 1 if listed else _RACES)):
+        for tries_left in reversed(range(_RACES)):
             live = None
             try:
                 if not skip_read:
-                    live = listed or await self._workspace.read(wanted)
+                    live = await self._workspace.read(wanted)
                 await self._converge(wanted, item, live)
                 return
             except ApiError as error:
                 raced = error.status == 409 or (error.status == 404 and live is not None)
                 if not (raced and tries_left):
                     raise _explained(error, wanted) from None
-                skip_read, listed = False, None
-
-    async def _listed(self, wanted: Wanted, item: Item) -> Manifest | None:
-        """Stands in for a read when a profile wants something new of an object that is still as nsdash left it.
-
-        The inventory, the watch and the list must all agree on that. Then a later change by someone else either
-        makes the patch fail, or starts another round.
-        """
-        if not (wanted.profile_version and self._workspace.writable and item.wanted != wanted.content.hash):
-            return None
-        seen = existing(self._snapshot, wanted.address, wanted.address.namespace)
-        if not (seen and seen.revision == item.revision and seen.made_for == wanted.content.profile):
-            return None
-        listed = await self._workspace.listed(wanted)
-        is_the_same = listed and listed["metadata"]["uid"] == seen.uid and revision_of(listed) == item.revision
-        return listed if is_the_same else None
+                skip_read = False
 
     async def _converge(self, wanted: Wanted, item: Item, live: Manifest | None) -> None:
-        item.foreign = live is not None and not is_ours(live)
-        if live is None:
+        item.foreign = live is not None and not self._workspace.owns(wanted.address, live)
+        if live is None and wanted.may_create:
             await self._create(wanted, item)
+        elif live is None:
+            self._inventory.drop(wanted.address)
+            self._ownership.lost(wanted.address)
         elif item.foreign:
             self._leave_alone(wanted, item, live)
         else:
+            self._record(wanted, live["metadata"]["uid"])
             await self._update(wanted, item, live)
+
+    def _record(self, wanted: Wanted, uid: str) -> None:
+        # The built-in ClusterRoles are shared by all tenants, who cannot edit them, and are never deleted.
+        if not (self._component.judged_by_review and wanted.address.kind == "ClusterRole"):
+            self._ownership.found(wanted.address, uid, wanted.content.profile, keep=outlives_removal(wanted.manifest))
 
     async def _create(self, wanted: Wanted, item: Item) -> None:
         write = Write(Action.CREATE, wanted.address, repair=item.existed or self._all_existed)
         if await self._may_send(write, item, wanted):
             answer = await self._workspace.create(wanted)
+            self._record(wanted, answer["metadata"]["uid"])
             self._note_sent(write, item, wanted)
             form = comparing.form_of(answer, wanted.content)
             self._adopt(item, wanted, Fingerprint.of(answer, form, wanted.content))
 
     async def _update(self, wanted: Wanted, item: Item, live: Manifest) -> None:
-        difference = Difference.of(wanted.content, live, item)
-        paths, detail = difference.paths, difference.detail
+        difference = Difference(wanted.content, live, item)
+        paths = difference.paths
         if not paths:
             self._adopt(item, wanted, Fingerprint.of(live, difference.form, wanted.content))
             return
-        if not self._workspace.writable:
-            if not (paths := difference.sure_paths()):
-                self._in_order(item)
-                return
-            detail = difference.in_words(paths)
+        if not self._workspace.may_write(wanted.address) and not (paths := difference.sure_paths()):
+            self._in_order(item)
+            return
 
         immutable = wanted.address.kind.endswith("RoleBinding") and any(path.startswith("roleRef.") for path in paths)
         action = Action.REPLACE if immutable else Action.UPDATE
         repair = difference.is_certain or not item.wanted
         if wanted.content.is_secret:  # It has no hash, so only its version tells who changed.
             repair = item.revision != live["metadata"]["resourceVersion"]
-        if not await self._may_send(Write(action, wanted.address, detail, repair), item, wanted, live):
+        if not await self._may_send(
+            Write(action, wanted.address, difference.in_words(paths), repair), item, wanted, live
+        ):
             return
         if immutable:
             answer = await self._workspace.replace(wanted, live, difference.dropped)
+            self._record(wanted, answer["metadata"]["uid"])
         else:
-            answer = await self._workspace.patch(wanted, live, difference.patch)
+            answer = await self._workspace.patch(wanted, live, difference.patch())
         effect = difference.effect_of(answer)
         if effect.detail:
             self._note_sent(Write(action, wanted.address, effect.detail, repair), item, wanted)
@@ -172,22 +174,25 @@ class Applier:
 
     def _leave_alone(self, wanted: Wanted, item: Item, live: Manifest) -> None:
         """Someone else's object has the name. No watch shows it, so it is looked at again from time to time."""
+        self._ownership.lost(wanted.address)
         if self._component.judged_by_review:
             self._inventory.drop(item.address)
             return
         item.existed, item.pending, item.detail = False, "", ""
         self._recheck(self._snapshot.config.reconcile_interval)
-        form = comparing.form_of(live, wanted.content)
-        if paths := comparing.surely_differing(form, wanted.content):
+        differing = comparing.surely_differing(comparing.form_of(live, wanted.content), wanted.content)
+        if paths := [path for path in differing if path not in _PROFILE_LABELS]:
             title = item.address.title
             message = f"{title} does not belong to nsdash, and is not as wanted: {', '.join(paths[:10])}."
             fix = Fix("Correct it, or let nsdash make its own", _kubectl("delete", item.address))
+            if wanted.content.profile:  # The tenant lacks the quota or the policy that its profile promises.
+                raise Failure(FailureReason.NAME_TAKEN, message, fix=fix, object=title)
             self.findings.append(Finding("warning", Reason.NAME_TAKEN, title, message, fix))
 
     async def _may_send(self, write: Write, item: Item, wanted: Wanted, live: Manifest | None = None) -> bool:
         item.pending, item.detail = write.action, write.detail
-        if not self._workspace.writable:
-            self.writes.append(write)
+        if not self._workspace.may_write(wanted.address):
+            self.held_back.append(write)
             return False
         wait = item.next_repair_at - self._snapshot.now
         if wait > 0 and (write.repair or item.is_restless):
@@ -199,7 +204,7 @@ class Applier:
         return True
 
     def _note_sent(self, write: Write, item: Item, wanted: Wanted) -> None:
-        self.writes.append(write)
+        self.made.append(write)
         if write.repair:
             item.count_repair(self._snapshot.now)
         elif write.action != Action.CREATE and not wanted.content.profile:  # A profile changes only when people do.

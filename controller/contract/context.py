@@ -7,9 +7,11 @@ from controller.contract import remover
 from controller.contract.applier import Applier
 from controller.contract.component import Component, prunes
 from controller.contract.inventory import Inventory, Item
+from controller.contract.ownership import OwnershipTracker
 from controller.contract.proof import Prover
 from controller.contract.wanted import Wanted
 from controller.contract.workspace import Workspace
+from controller.contract.writes import Write
 from controller.findings import Fix
 from controller.kube.reviews import Access
 
@@ -24,7 +26,7 @@ class Memory(NamedTuple):
 
 
 class Context:
-    """Lasts for one attempt. Afterwards, dispatch reads what was done from its `applier` and `prover`."""
+    """Lasts for one attempt. Afterwards, dispatch reads from it what was done."""
 
     def __init__(
         self, workspace: Workspace, component: Component, memory: Memory, others: Collection[Component] = ()
@@ -33,28 +35,44 @@ class Context:
         self.writable = workspace.writable  # False under a pause or --observe, and while leaving.
         self.workspace = workspace
         self.inventory = Inventory(memory.inventory)
-        self.applier = Applier(workspace, component, self.inventory, attached=memory.attached, resync=memory.resync)
+        self.ownership = OwnershipTracker(self.snapshot.owned_by(component.name))
+        self.applier = Applier(
+            workspace, component, self.inventory, self.ownership, attached=memory.attached, resync=memory.resync
+        )
         self.prover = Prover(workspace, memory.proof, memory.resync)
-        self.remover = remover.Remover(workspace, self.inventory, self.applier.writes)
+        self.remover = remover.Remover(workspace, self.inventory, self.ownership)
         self._component, self.others = component, others
+
+    @property
+    def made(self) -> list[Write]:
+        return [*self.applier.made, *self.remover.made]
+
+    @property
+    def held_back(self) -> list[Write]:
+        return [*self.applier.held_back, *self.remover.held_back]
 
     async def ensure(self) -> None:
         """Create or repair the component's `objects`, and prune if it does. Those that are not ours are left."""
         objects = [Wanted.of(manifest) for manifest in self._component.objects(self.snapshot)]
-        await self.applier.apply(objects)
-        if not self.inventory:
-            return
         wanted = {each.address for each in objects}
-        await self.remover.prune(remover.prunable(self._component, self.snapshot, self.inventory, wanted, self.others))
-        for item in self.inventory.other_than(wanted):
-            may_be_pruned = prunes(self._component) and item.namespace == self.snapshot.name
-            if not may_be_pruned:
-                self.inventory.drop(item.address)
+        self.ownership.wanted(wanted)
+        await self.applier.apply(objects)
+
+        unwanted = remover.prunable(self._component, self.snapshot, wanted, self.others)
+        self.ownership.unwanted(unwanted)
+        await self.remover.prune([address for address in unwanted if self.ownership.recorded[address].may_be_deleted])
+
+        for address in {*self.ownership.recorded, *(item.address for item in self.inventory)} - wanted:
+            if not (prunes(self._component) and address.namespace == self.snapshot.name):
+                self.inventory.drop(address)
+                # What a built-in component made for another mode of Fission stays nsdash's until offboarding.
+                if not self._component.judged_by_review:
+                    self.ownership.lost(address)
 
     async def remove(self) -> None:
         """Delete those of the component's `leftovers` that are ours and that nobody else needs."""
         shared = remover.needed_by_peers(self._component, self.snapshot)
-        leftovers = remover.leftovers(self._component, self.snapshot, self.inventory, self.others)
+        leftovers = remover.leftovers(self._component, self.snapshot, self.others)
         await self.remover.remove([address for address in leftovers if address not in shared])
 
     async def prove(self, accesses: Sequence[Access], *, fix: Fix | str) -> None:

@@ -1,6 +1,6 @@
 """What one component has written for one namespace. It is stored with that component's status.
 
-It lets nsdash tell, with no request, that an object is as it was left; prune what is no longer wanted;
+It lets nsdash tell, with no request, that an object is as it was left,
 and notice a fight. A fight is a repair that is undone again and again, usually by another controller that
 also believes the object is its own. Repairing at once each time would load the API server for ever, so
 after a few repairs each further one waits twice as long as the last. A component whose manifest is never the
@@ -51,11 +51,6 @@ class Item(msgspec.Struct, omit_defaults=True):
     def pending_write(self) -> Write | None:
         known = self.pending in tuple(Action)
         return Write(Action(self.pending), self.address, self.detail) if known else None
-
-    @property
-    def is_at_rest(self) -> bool:
-        """It was in order when it was last looked at, and no fight over it has yet to end."""
-        return self.existed and not (self.foreign or self.pending or self.repairs)
 
     @property
     def is_contested(self) -> bool:

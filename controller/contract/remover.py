@@ -8,15 +8,17 @@ import asyncio
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+from controller.contract.comparing import GUARD_RAILS
 from controller.contract.component import Component, kinds_read_by, prunes
 from controller.contract.failures import Waiting
 from controller.contract.inventory import Inventory
+from controller.contract.ownership import OwnershipTracker
 from controller.contract.snapshot import Snapshot
 from controller.contract.workspace import Workspace, together
 from controller.contract.writes import Action, Address, Write
 from controller.findings import Fix, WaitReason
 from controller.kube.errors import ApiError
-from controller.kube.kinds import Availability, is_ours, outlives_removal
+from controller.kube.kinds import Availability
 from controller.kube.objects import KubeNamespace
 from controller.kube.paths import Manifest
 
@@ -24,16 +26,19 @@ CHECK_LASTS = 10  # A delete that has waited longer is given up, since the label
 NO_LONGER_WANTED = "it is no longer wanted"
 
 
-def leftovers(
-    component: Component, snapshot: Snapshot, inventory: Inventory, others: Iterable[Component]
-) -> list[Address]:
+def is_guard_rail(address: Address, tenant: str) -> bool:
+    """Whether it limits or shields the tenant's pods, and so must outlast them."""
+    return address.kind in GUARD_RAILS and address.namespace == tenant
+
+
+def leftovers(component: Component, snapshot: Snapshot, others: Iterable[Component]) -> list[Address]:
     """All that removal would delete, if no other tenant needed any of it."""
     listed = [Address.of(manifest) for manifest in component.leftovers(snapshot)]
     if not prunes(component):
         return listed
     # What it still wants and does not list as a leftover is meant to stay.
     wanted = {Address.of(manifest) for manifest in component.objects(snapshot)}
-    return list(dict.fromkeys([*listed, *prunable(component, snapshot, inventory, wanted, others)]))
+    return list(dict.fromkeys([*listed, *prunable(component, snapshot, wanted, others)]))
 
 
 def needed_by_peers(component: Component, snapshot: Snapshot) -> set[Address]:
@@ -42,10 +47,15 @@ def needed_by_peers(component: Component, snapshot: Snapshot) -> set[Address]:
 
 
 def prunable(
-    component: Component, snapshot: Snapshot, inventory: Inventory, wanted: set[Address], others: Iterable[Component]
+    component: Component, snapshot: Snapshot, wanted: set[Address], others: Iterable[Component]
 ) -> list[Address]:
     """What a component that prunes no longer wants, less anything in doubt."""
-    unlisted = _unlisted(snapshot, inventory, wanted) if prunes(component) else []
+    if not prunes(component):
+        return []
+    # Only in the tenant's own namespace. Any other tenant may want an object that is elsewhere.
+    unlisted = sorted(
+        each for each in snapshot.owned_by(component.name).keys() - wanted if each.namespace == snapshot.name
+    )
     if not unlisted or _misses_a_kind(component, snapshot):
         return []
     kept = needed_by_peers(component, snapshot)
@@ -58,11 +68,6 @@ def prunable(
     return [address for address in unlisted if address not in kept]
 
 
-def _unlisted(snapshot: Snapshot, inventory: Inventory, wanted: set[Address]) -> list[Address]:
-    """Only in the tenant's own namespace. Any other tenant may want an object that is elsewhere."""
-    return [item.address for item in inventory.other_than(wanted) if item.namespace == snapshot.name]
-
-
 def _misses_a_kind(component: Component, snapshot: Snapshot) -> bool:
     """A kind that cannot be read looks empty, and may be why an object is not listed."""
     asked: set[str] = set()
@@ -73,14 +78,19 @@ def _misses_a_kind(component: Component, snapshot: Snapshot) -> bool:
 
 
 class Remover:
-    def __init__(self, workspace: Workspace, inventory: Inventory, writes: list[Write]) -> None:
-        """Each delete, made or held back, is added to `writes`."""
+    def __init__(self, workspace: Workspace, inventory: Inventory, ownership: OwnershipTracker) -> None:
+        self.made: list[Write] = []
+        self.held_back: list[Write] = []
         self._workspace, self._snapshot = workspace, workspace.snapshot
-        self._inventory, self._writes = inventory, writes
+        self._inventory, self._ownership = inventory, ownership
 
     async def remove(self, addresses: Collection[Address]) -> None:
-        ours = await self._read([address for address in addresses if self._may_delete_in(address.namespace)])
-        ours = {address: live for address, live in ours.items() if not outlives_removal(live)}
+        """For offboarding."""
+        ours = await self.read([address for address in addresses if self._may_delete_in(address.namespace)])
+        rails = {address for address in ours if is_guard_rail(address, self._snapshot.name)}
+        if rails and await self._workspace.may_have_pods():
+            self._ownership.changes.left_for_pods |= rails
+            ours = {address: live for address, live in ours.items() if address not in rails}
         if not ours or not await self._still_unwanted():
             return
         await self._delete(ours)
@@ -94,24 +104,34 @@ class Remover:
                 )
 
     async def prune(self, addresses: Collection[Address]) -> None:
-        if ours := await self._read(addresses):
-            await self._workspace.check_same_namespace()
+        """For objects that the gate has let through, in a tenant that stays."""
+        if ours := await self.read(addresses):
+            metadata = await self._workspace.check_same_namespace()
+            if (metadata.get("labels") or {}) != self._snapshot.labels:  # They may be wanted again, or be kept.
+                raise Waiting(WaitReason.NAMESPACE_CHANGED, "The namespace's labels have just changed.")
             await self._delete(ours, NO_LONGER_WANTED)
+            for address in ours if self._workspace.writable else ():  # Also those that wait for a finalizer.
+                self._forget(address)
 
-    async def _read(self, addresses: Collection[Address]) -> dict[Address, Manifest]:
+    async def read(self, addresses: Collection[Address]) -> dict[Address, Manifest]:
         """Those that exist and are ours. The others are forgotten."""
         ours = {}
         found = await together(self._workspace.find(address) for address in addresses)
         for address, live in zip(addresses, found, strict=True):
-            if live and is_ours(live):
+            if live and self._workspace.owns(address, live):
                 ours[address] = live
+                self._ownership.found(address, live["metadata"]["uid"])
             else:
-                self._inventory.drop(address)
+                self._forget(address)
         return ours
+
+    def _forget(self, address: Address) -> None:
+        self._inventory.drop(address)
+        self._ownership.lost(address)
 
     async def _delete(self, ours: dict[Address, Manifest], detail: str = "") -> None:
         if not self._workspace.writable:
-            self._writes += [Write(Action.DELETE, address, detail) for address in ours]
+            self.held_back += [Write(Action.DELETE, address, detail) for address in ours]
             return
         try:
             async with asyncio.timeout(CHECK_LASTS):
@@ -123,11 +143,12 @@ class Remover:
         if not live["metadata"].get("deletionTimestamp"):
             try:
                 await self._workspace.delete(address, live)
-                self._writes.append(Write(Action.DELETE, address, detail))
+                self.made.append(Write(Action.DELETE, address, detail))
             except ApiError as error:
                 if error.status != 404:
                     raise
-        self._inventory.drop(address)
+        if not live["metadata"].get("finalizers"):  # Otherwise it is still there.
+            self._forget(address)
 
     def _may_delete_in(self, namespace: str) -> bool:
         """Nothing is deleted in a namespace that Kubernetes is deleting, or in a new one of the tenant's name."""

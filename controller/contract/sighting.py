@@ -20,7 +20,7 @@ ALWAYS_WATCHED: dict[tuple[str, str], type[KubeObject]] = {
 
 class Sighting(Enum):
     IN_ORDER = auto()
-    MISSING = auto()  # Or, of a kind that is watched by our label, someone else's.
+    MISSING = auto()  # Or, of a kind that is watched by our label, there without that label.
     FOREIGN = auto()
     CHANGED = auto()  # It, or its manifest. Only reading it tells whether that matters.
     UNWATCHED = auto()
@@ -58,8 +58,11 @@ def sight(snapshot: Snapshot, wanted: Wanted, item: Item | None, fresher: KubeOb
     seen = fresher or existing(snapshot, wanted.address, filed_under(wanted.manifest))
     if seen is None:
         return Sighting.MISSING
-    if not seen.ours:
+    if not snapshot.owns(wanted.address, seen):
         return Sighting.FOREIGN
+    # A lost label is put back, but is no reason for nsdash to have the right to patch an account or a FissionTenant.
+    if not seen.ours and not isinstance(seen, ServiceAccount | FissionTenant):
+        return Sighting.CHANGED
     if item and item.wanted and item.revision == seen.revision and item.wanted == wanted.content.hash:
         return Sighting.IN_ORDER
     if declared_kind(wanted.address):

@@ -1,8 +1,11 @@
 """One namespace as the database held it at one moment."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, TypeVar, overload
 
+from controller.contract.ownership import Ownership
+from controller.contract.writes import Address
 from controller.fission.view import TenantView
 from controller.kube.kinds import KubeObject
 
@@ -18,7 +21,19 @@ class Snapshot(TenantView):
 
     gone: bool = False  # The cluster no longer has this UID.
     peers: tuple[str, ...] = ()  # Managed namespaces that may need the same objects.
-    held_objects: frozenset[str] = frozenset()  # The UIDs of profiles' objects that may not be pruned yet.
+    owned: Mapping[str, Mapping[Address, Ownership]] = field(default_factory=dict)  # By component.
+    templates: Mapping[str, str] = field(default_factory=dict)  # The JSON of those that `owned` names, by key.
+
+    def owned_by(self, component: str) -> Mapping[Address, Ownership]:
+        return self.owned.get(component, {})
+
+    def recorded_uids(self, address: Address) -> set[str]:
+        """The UIDs that nsdash has recorded as its own at this address."""
+        return {owned[address].uid for owned in self.owned.values() if address in owned} - {""}
+
+    def owns(self, address: Address, seen: KubeObject) -> bool:
+        """Ask this only of an address that nsdash wants or has a record of."""
+        return seen.ours or seen.uid in self.recorded_uids(address)
 
     @overload
     def get(self, kind: type[T], name: str, namespace: str | None = None) -> T | None: ...

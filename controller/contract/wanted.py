@@ -1,9 +1,9 @@
 """One object that a component wants, with all that follows from its manifest alone."""
 
 import base64
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from functools import cached_property
-
-import msgspec
 
 from controller.basics.digests import digest
 from controller.contract.writes import Address
@@ -12,13 +12,13 @@ from controller.kube.paths import Manifest
 
 
 class Content:
-    """What is wanted of an object, wherever it is. Tenants that want the same share one, so only read it.
+    """The part of a manifest that nsdash keeps in order.
 
-    Each part is worked out on its first use, so that an odd manifest fails alone and stops no other.
+    Each property is worked out on its first use, so that an odd manifest fails alone and stops no other.
     """
 
-    def __init__(self, manifest: Manifest) -> None:
-        self._manifest, self.kind = manifest, manifest["kind"]
+    def __init__(self, manifest: Manifest, known_hash: str = "") -> None:
+        self._manifest, self.kind, self._known_hash = manifest, manifest["kind"], known_hash
         self.is_secret = (manifest["apiVersion"], manifest["kind"]) == ("v1", "Secret")
 
     @cached_property
@@ -27,7 +27,7 @@ class Content:
 
     @cached_property
     def fields(self) -> Manifest:
-        """The part that nsdash keeps in order. Its values are the manifest's own."""
+        """Its values are the manifest's own, so only read it."""
         fields = dict(self._manifest)
         for name in ("apiVersion", "kind", "metadata", "status"):
             fields.pop(name, None)
@@ -43,21 +43,25 @@ class Content:
     @cached_property
     def hash(self) -> str:
         """None is kept for a Secret, which is therefore read on every attach."""
-        return "" if self.is_secret else digest(self.fields, 8)
+        return "" if self.is_secret else self._known_hash or digest(self.fields, 8)
 
 
-class Wanted(msgspec.Struct, frozen=True):
+@dataclass(frozen=True)
+class Wanted:
     manifest: Manifest
     address: Address
     content: Content
-    profile_version: str = ""
+    may_create: bool = True  # False for an object that is repaired only for as long as it exists.
+    # Set where `manifest` is only a stub, because the database may not hold the real one. This fetches that.
+    fetch: Callable[[], Awaitable[Manifest]] | None = None
 
     @classmethod
     def of(cls, manifest: Manifest) -> "Wanted":
         return cls(manifest, Address.of(manifest), Content(manifest))
 
-    def moved_to(self, namespace: str) -> "Wanted":
-        manifest, here = self.manifest, self.address
-        moved = manifest | {"metadata": manifest["metadata"] | {"namespace": namespace}}
-        there = Address.at(here.api_version, here.kind, namespace, here.name)
-        return Wanted(moved, there, self.content, self.profile_version)
+    async def in_full(self) -> "Wanted":
+        """It keeps the stub's hash, so that the next round can tell with no request that nothing has changed."""
+        if self.fetch is None:
+            return self
+        manifest = await self.fetch()
+        return Wanted(manifest, self.address, Content(manifest, self.content.hash), self.may_create)

@@ -1,15 +1,13 @@
 """The cluster as one round of components sees and changes it. Every write that nsdash makes is sent from here.
 
 Rule 12 is enforced by the signatures: `patch`, `replace` and `delete` take the object as it was read,
-refuse one without our label, and send its version along, so they cannot hit one that has since changed hands.
+refuse one that is not nsdash's, and send its version along, so they cannot hit one that has since changed hands.
 """
 
 import asyncio
 from collections.abc import Awaitable, Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import aclosing, contextmanager, suppress
 from typing import TYPE_CHECKING, TypeVar
-
-import orjson
 
 from controller.contract.failures import Failure, Waiting
 from controller.contract.sighting import declared_kind, filed_under
@@ -19,8 +17,8 @@ from controller.contract.writes import Address, invalid_manifest
 from controller.findings import FailureReason, Fix, WaitReason
 from controller.kube.deadline import clock_stopped
 from controller.kube.errors import ApiError
-from controller.kube.kinds import MANAGED_BY, OWNER, PROFILE, KubeObject, is_ours, profile_of, project
-from controller.kube.listings import Wave
+from controller.kube.kinds import MANAGED_BY, OWNER, KubeObject, is_ours, profile_of, project
+from controller.kube.objects import RunningPod
 from controller.kube.paths import Manifest, object_path, resource_path
 from controller.kube.reviews import SharedReviews
 
@@ -31,7 +29,6 @@ T = TypeVar("T")
 K = TypeVar("K", bound=KubeObject)
 
 FIELD_MANAGER = "nsdash"  # The server takes it from the User-Agent.
-LARGEST_LISTED = 4096  # Bytes. A page of a list has hundreds, and is held and parsed as one.
 _SETTLING = 2  # In a burst, a write may wait that long for its turn.
 
 
@@ -54,14 +51,22 @@ def labelled(manifest: Manifest) -> Manifest:
 
 
 class Workspace:
-    def __init__(self, client: "KubeClient", snapshot: Snapshot, *, writable: bool) -> None:
-        self.client, self.snapshot, self.writable = client, snapshot, writable
+    def __init__(self, client: "KubeClient", snapshot: Snapshot, *, writable: bool, repairs: bool = False) -> None:
+        """With `repairs`, the objects that nsdash has recorded are kept in order even if it is not `writable`."""
+        self.client, self.snapshot, self.writable, self._repairs = client, snapshot, writable, repairs
         self.blocked: list[Address] = []  # Objects that may be out of order, while nothing may be written.
         self.fresher: dict[Address, KubeObject] = {}  # What this round saw, which the watch has yet to.
         self.reviews = SharedReviews(client)
         self._filed: dict[Address, str] = {}
         self._writing: list[str] = []  # The names of the objects.
         self._written = asyncio.Event()
+
+    def may_write(self, address: Address) -> bool:
+        return self.writable or (self._repairs and bool(self.snapshot.recorded_uids(address)))
+
+    def owns(self, address: Address, live: Manifest) -> bool:
+        """Ask this only of an address that nsdash wants or has a record of. `ownership` has the rule."""
+        return is_ours(live) or live["metadata"]["uid"] in self.snapshot.recorded_uids(address)
 
     def all(self, kind: type[K], namespace: str) -> dict[str, K]:
         """The snapshot's objects by name, with what this round has read or written since."""
@@ -101,25 +106,14 @@ class Workspace:
         raw = await self.find(wanted.address)
         return self._saw(wanted, raw) if raw else None
 
-    async def listed(self, wanted: Wanted) -> Manifest | None:
-        """A profile's object from a list that many tenants share, if there is one. It may be out of date."""
-        address = wanted.address
-        resource = await self.client.discovery.resource(address.api_version, address.kind)
-        if resource is None or len(orjson.dumps(wanted.manifest)) > LARGEST_LISTED:
-            return None
-        collection = resource_path(address.api_version, resource.plural)
-        selector = f"{MANAGED_BY}={OWNER},{PROFILE}={wanted.content.profile}"
-        wave = Wave(collection, address.name, selector, wanted.profile_version)
-        return await self.client.listings.take(wave, address.namespace)
-
     async def create(self, wanted: Wanted) -> Manifest:
         path = await self._known_collection(wanted.address)
-        return self._saw(wanted, await self._send("POST", path, labelled(wanted.manifest)))
+        return await self._send("POST", path, wanted, wanted.manifest)
 
     async def patch(self, wanted: Wanted, live: Manifest, changes: Manifest) -> Manifest:
         path = await self._path_of_ours(wanted.address, live)
         metadata = changes.get("metadata", {}) | {"resourceVersion": live["metadata"]["resourceVersion"]}
-        return self._saw(wanted, await self._send("PATCH", path, changes | {"metadata": metadata}))
+        return await self._send("PATCH", path, wanted, changes | {"metadata": metadata})
 
     async def replace(self, wanted: Wanted, live: Manifest, dropped: Iterable[str] = ()) -> Manifest:
         """Labels and annotations that others added are carried over."""
@@ -151,6 +145,20 @@ class Workspace:
             raise Waiting(WaitReason.NAMESPACE_CHANGED, "The namespace is being deleted.")
         return metadata
 
+    async def may_have_pods(self) -> bool:
+        """Whether any pod, whoever made it, has yet to end in the tenant. It is also true if nsdash may not look."""
+        path = resource_path("v1", "pods", self.snapshot.name)
+        try:
+            async with aclosing(self.client.pages(path, RunningPod.kind.query, names_only=True)) as pages:
+                async for page in pages:
+                    if page["items"]:
+                        return True
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            return True
+        return False
+
     async def _try_out(self, wanted: Wanted) -> None:
         """The server finds that the name is taken only after it has accepted all else."""
         path = await self._known_collection(wanted.address)
@@ -160,11 +168,11 @@ class Workspace:
             if error.status != 409:
                 raise
 
-    async def _send(self, method: str, path: str, body: Manifest) -> Manifest:
-        assert self.writable
+    async def _send(self, method: str, path: str, wanted: Wanted, body: Manifest) -> Manifest:
+        assert self.may_write(wanted.address) and not wanted.fetch
         if profile_of(body):  # The server would drop a misspelt field, and the guard rail with it.
             path += "?fieldValidation=Strict"
-        return await self.client.request(method, path, body)
+        return self._saw(wanted, await self.client.request(method, path, labelled(body)))
 
     def _saw(self, wanted: Wanted, raw: Manifest) -> Manifest:
         address = wanted.address
@@ -174,7 +182,7 @@ class Workspace:
         return raw
 
     async def _path_of_ours(self, address: Address, live: Manifest) -> str:
-        if not is_ours(live):
+        if not self.owns(address, live):
             raise ApiError(409, "Conflict", f"{address.title} does not belong to nsdash")
         return object_path(await self._known_collection(address), address.name)
 

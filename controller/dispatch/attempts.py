@@ -51,9 +51,13 @@ async def attempt(
         outcome = _raised(cause, component.name, job)
         if not outcome.learnt_nothing:  # Such as the fight that is why its access cannot be proved.
             outcome = replace(outcome, findings=[*outcome.findings, *map(_checked, context.applier.findings)])
-    applier = context.applier
-    made = applier.writes if context.writable else ()
-    return replace(outcome, made=made, inventory=context.inventory, unwatched_kinds=applier.unwatched_kinds)
+    return replace(
+        outcome,
+        made=context.made,
+        inventory=context.inventory,
+        ownership=context.ownership.changes,
+        unwatched_kinds=context.applier.unwatched_kinds,
+    )
 
 
 async def _call(component: Component, job: Job, context: Context, threads: Threads) -> Result:
@@ -84,7 +88,7 @@ def _succeeded(result: Result, context: Context, job: Job, before: str) -> Outco
         unchecked=[_as_row(each) for each in list(result.unchecked)[:MOST_UNCHECKED]] or None,
         broken=min(max(int(result.broken), 0), 2**31 - 1),
     )
-    held_back = [] if context.writable else context.applier.writes
+    held_back = context.held_back
     if held_back or context.prover.unproven:
         return _blocked(outcome, held_back, context.prover.unproven, job, before)
     return outcome

@@ -18,6 +18,7 @@ from controller.models import Cluster, ComponentStatus, Lease, Namespace, Phase,
 
 BATCH = 32
 NARROW_BATCH = 96  # Rounds for a few components cost less, so a batch's own queries would weigh more.
+_LEAVING = "it is leaving"
 
 
 def due(now: datetime) -> QuerySet[Namespace]:
@@ -31,7 +32,7 @@ def claim(config: Config, now: datetime) -> list[Job]:
         if not records:
             return []
         cluster = Cluster.load()
-        if not cluster.synced:
+        if not cluster.synced or cluster.lease_has_lapsed(now):
             return []
         rounds = [queue.claim(record, token, now) for record in records]
         save_all(records, key=("uid",))
@@ -44,10 +45,13 @@ def claim(config: Config, now: datetime) -> list[Job]:
     }
     statuses = load_statuses(records, narrow)
     snapshots = load_snapshots(records, cluster, config, now)
-    return [
-        Job(record, statuses[record.uid], snapshot, started, _read_only(record, cluster, config))
-        for record, snapshot, started in zip(records, snapshots, rounds, strict=True)
-    ]
+    jobs = []
+    for record, snapshot, started in zip(records, snapshots, rounds, strict=True):
+        read_only = _read_only(record, cluster, config)
+        # A hold can last for days, and the tenant's pods run on meanwhile.
+        repairs = read_only == _LEAVING and bool(record.holds)
+        jobs.append(Job(record, statuses[record.uid], snapshot, started, read_only, repairs))
+    return jobs
 
 
 def _next_batch(now: datetime) -> list[Namespace]:
@@ -98,4 +102,4 @@ def _read_only(record: Namespace, cluster: Cluster, config: Config) -> str:
         return "nsdash is only observing"
     if not record.gone and (record.paused or cluster.paused):
         return "it is paused"
-    return "it is leaving" if record.phase == Phase.LEAVING else ""
+    return _LEAVING if record.phase == Phase.LEAVING else ""

@@ -93,7 +93,7 @@ class Dispatcher:
         await asyncio.gather(*map(self._run_round, jobs))
 
     async def _run_round(self, job: Job) -> None:
-        workspace = Workspace(self._client, job.snapshot, writable=not job.read_only)
+        workspace = Workspace(self._client, job.snapshot, writable=not job.read_only, repairs=job.repairs)
         everyone = self._components.values()
         tasks = {
             component.name: asyncio.create_task(attempt(component, job, workspace, self._threads, everyone))

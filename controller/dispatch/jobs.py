@@ -11,6 +11,7 @@ from controller.config import Strategy
 from controller.contract.component import Component
 from controller.contract.context import Memory
 from controller.contract.inventory import Inventory
+from controller.contract.ownership import OwnershipChanges
 from controller.contract.snapshot import Snapshot
 from controller.contract.writes import Write
 from controller.findings import Finding
@@ -38,6 +39,7 @@ class Job(msgspec.Struct, frozen=True):
     snapshot: Snapshot
     round: queue.Round
     read_only: str = ""  # Why nothing may be written.
+    repairs: bool = False  # But for repairs, as in a leaving tenant that is held.
 
     @property
     def purpose(self) -> Purpose:
@@ -112,6 +114,7 @@ class Outcome(msgspec.Struct, frozen=True):
     # What it did to the cluster, however the attempt ended.
     made: Sequence[Write] = ()
     inventory: Inventory | None = None
+    ownership: OwnershipChanges | None = None
     unwatched_kinds: Collection[tuple[str, str]] = ()
 
 

@@ -20,7 +20,7 @@ from controller.dispatch.jobs import Answer, Job, Outcome, Purpose
 from controller.findings import Finding
 from controller.fission.control_plane import as_bits
 from controller.fission.judges import dependencies
-from controller.lifecycle import findings, phases, queue, records
+from controller.lifecycle import findings, owned, phases, queue, records
 from controller.models import ComponentStatus, Health, Namespace, Phase, State, WrittenKind
 from controller.models.history import Entry
 from controller.models.states import MANAGED, WANTED
@@ -58,6 +58,8 @@ class _Batch:
         self._components, self._config, self._now = components, config, now
         self._findings: defaultdict[Namespace, dict[str, Sequence[Finding]]] = defaultdict(dict)
         self._history: list[Entry] = []
+        self._owned = owned.Reports({answer.job.record.uid for answer in answers if _concerns_ownership(answer)})
+        self._removed: list[Namespace] = []
 
     def apply(self, record: Namespace, answer: Answer) -> None:
         job, statuses = answer.job, self._statuses[record.uid]
@@ -66,6 +68,9 @@ class _Batch:
         for name, outcome in answer.outcomes.items():
             if name in statuses and outcome.inventory is not None:
                 _keep_inventory(statuses[name], outcome.inventory, claimed=name in (outcomes or ()))
+            if outcome.ownership:
+                is_current = name in (outcomes or ()) and _is_current(job, record)
+                self._owned.add(record, name, outcome.ownership, is_current=is_current)
         if outcomes is None:
             if record.phase in MANAGED and any(outcome.made for outcome in answer.outcomes.values()):
                 queue.request(record, self._now)  # A worker that was frozen may have made what is no longer wanted.
@@ -96,6 +101,8 @@ class _Batch:
         save_all(statuses, key=("namespace_id", "component"))
         history = [*self._history, *findings.replace(self._findings, self._now)]
         records.save(list(self.records.values()), history, self._now)
+        self._owned.save(self._config, self._now)
+        owned.forget_after_removal(self._removed)
 
     def _load_statuses(self, answers: Sequence[Answer]) -> defaultdict[str, dict[str, ComponentStatus]]:
         """Those that were loaded with the claim will do, unless they may have changed or are too few."""
@@ -142,6 +149,7 @@ class _Batch:
                 statuses[name] = ComponentStatus(namespace_id=record.uid, component=name)
         for name in [name for name in statuses if name not in self._components]:
             del statuses[name]
+            self._owned.drop_component(record, name)
             self._findings[record][name] = []
 
     def _accept(self, record: Namespace, status: ComponentStatus, outcome: Outcome) -> None:
@@ -193,13 +201,18 @@ class _Batch:
     def _settle_detached(self, record: Namespace, outcomes: Mapping[str, Outcome]) -> None:
         statuses, strategy = self._statuses[record.uid], self._config.removal_strategy
         if strategy == Strategy.TRACK_ONLY or all(status.state == State.REMOVED for status in statuses.values()):
-            self._history.append(phases.finish_removal(record, strategy, self._now))
+            self._history.append(phases.finish_removal(record, strategy, self._now, self._owned.left_for_pods(record)))
+            self._removed.append(record)
             self._findings[record] |= {name: [] for name, status in statuses.items() if status.findings_digest}
             statuses.clear()
             return
         record.health = _worst({status.severity for status in statuses.values()}) or Health.UNKNOWN
         if any(outcome.state == State.REMOVED for outcome in outcomes.values()):
             queue.continue_now(record, self._now)
+
+
+def _concerns_ownership(answer: Answer) -> bool:
+    return answer.job.purpose == Purpose.DETACH or any(outcome.ownership for outcome in answer.outcomes.values())
 
 
 def _narrow(jobs: Sequence[Job]) -> dict[str, set[str]]:

@@ -92,15 +92,19 @@ class WaitReason(StrEnum):
     COMPONENT_BUSY = "ComponentBusy"
     CANCELLED = "Cancelled"
     PROFILES_UNREADABLE = "ProfilesUnreadable"
+    PROFILE_CHANGED = "ProfileChanged"
 
 
 class HoldReason(StrEnum):
-    """Of a removal that may not start."""
+    """Of a removal that may not start, or of access that is not given yet. Holds are shown in this order."""
 
     MASS_REMOVAL = "MassRemoval"
     SETTING_CHANGED = "SettingChanged"
+    DATABASE_RESTORED = "DatabaseRestored"
     STILL_SERVED = "StillServed"
     PROFILE_REMOVAL = "ProfileRemoval"
+    COMPONENT_REMOVAL = "ComponentRemoval"
+    PROFILE_ACCESS = "ProfileAccess"
 
 
 class NoticeReason(StrEnum):

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -18,7 +18,6 @@ from controller.kube import credentials
 from controller.kube.deadline import clock_stopped
 from controller.kube.discovery import Discovery
 from controller.kube.errors import ApiError, ServerDown
-from controller.kube.listings import Listings
 from controller.kube.reviews import OwnRights
 
 Json = dict[str, Any]
@@ -54,7 +53,6 @@ class KubeClient:
         self._quiet_until = 0.0
         self._throttled_since: float | None = None
         self.discovery = Discovery(self.find)
-        self.listings = Listings(self.pages)
         self.rights = OwnRights(self)
 
     async def __aenter__(self) -> "KubeClient":
@@ -119,7 +117,9 @@ class KubeClient:
                 return None
             raise
 
-    async def pages(self, path: str, query: Mapping[str, str], *, names_only: bool = False) -> AsyncIterator[Json]:
+    async def pages(
+        self, path: str, query: Mapping[str, str], *, names_only: bool = False
+    ) -> AsyncGenerator[Json, None]:
         accept = _METADATA.format("List") if names_only else ""
         page_query = {**query, "limit": str(PAGE_SIZE)}
         while True:

@@ -116,6 +116,19 @@ class ClusterRole(KubeObject):
         return {"rules": self.rules}
 
 
+class RunningPod(KubeObject):
+    """Any pod that has not ended, whoever made it. A tenant's guard rails outlast offboarding while it has one."""
+
+    kind = Kind(
+        "v1",
+        "Pod",
+        "pods",
+        field_selector="status.phase!=Succeeded,status.phase!=Failed",
+        names_only=True,
+        alias="RunningPod",
+    )
+
+
 class Owned(KubeObject):
     """One of nsdash's objects, of any kind that a component writes. Only that it exists, and its revision, are kept."""
 

@@ -6,14 +6,19 @@ from dataclasses import dataclass
 from sys import intern
 from typing import TypeVar
 
+from controller.contract.writes import Address
 from controller.database.rows import new_row, save_all
-from controller.kube.kinds import KubeObject, decode
-from controller.kube.objects import KubeNamespace, Owned, RoleBinding, ServiceAccount
+from controller.kube.kinds import KubeObject, decode, is_of_a_profile
+from controller.kube.objects import KubeNamespace, Owned, RoleBinding, RunningPod, ServiceAccount
 from controller.kube.reflector import Event, ListEvent, ObjectEvent
 from controller.models import ClusterObject
-from controller.profiles.holdings import Holding, holdings_among
+from controller.profiles.kinds import QuotaUse
 
 T = TypeVar("T", bound=KubeObject)
+
+NO_WORK = {QuotaUse.kind.name, RunningPod.kind.name}  # No component judges these, so a change starts no round.
+# All other kinds that profiles write are watched as `Owned`, whose name has their API version.
+_DECLARED = {each.kind.name: f"{each.kind.api_version}/{each.kind.api_kind}" for each in (ServiceAccount, RoleBinding)}
 
 
 @dataclass(slots=True)
@@ -73,10 +78,16 @@ class Cache:
         """Those that have an object of this kind with one of these names."""
         return [namespace for namespace, named in self._kinds[kind.kind.name].items() if not names.isdisjoint(named)]
 
-    def holdings(self, namespace: str) -> list[Holding]:
-        """What profiles have put there."""
-        stored = ((kind, data) for kind, named in self._kinds.items() for data in named.get(namespace, {}).values())
-        return holdings_among(stored)
+    def of_profiles(self, namespace: str) -> dict[Address, KubeObject]:
+        """The objects there that have a profile's labels. Tenants can set those, so they prove nothing."""
+        found = {}
+        for kind, named in self._kinds.items():
+            for data in named.get(namespace, {}).values():
+                if is_of_a_profile(data) and (kind in _DECLARED or Owned.is_alias(kind)):
+                    seen = decode(KubeObject, data)
+                    api_version, _, api_kind = _DECLARED.get(kind, kind).rpartition("/")
+                    found[Address.at(api_version, api_kind, seen.namespace, seen.name)] = seen
+        return found
 
     def kinds(self) -> set[str]:
         return {kind for kind, namespaces in self._kinds.items() if namespaces}

@@ -11,13 +11,12 @@ from collections.abc import Iterable
 from controller.components.profiles import NAME
 from controller.contract.inventory import Item
 from controller.database.rows import one_of, select
-from controller.kube.kinds import KubeObject, decode
+from controller.kube.kinds import KubeObject, decode, is_of_a_profile
 from controller.kube.objects import Owned
 from controller.leader.cache import Delta
 from controller.lifecycle.records import PARSERS
 from controller.models import ComponentStatus, Namespace
 from controller.models.states import MANAGED
-from controller.profiles.holdings import is_holding
 
 
 class Echoes:
@@ -30,7 +29,7 @@ class Echoes:
 
         It tells of a new object too. The round that made it may have been overtaken by one that could not see it yet.
         """
-        if delta.data is None or not (Owned.is_alias(delta.kind) and is_holding(delta.kind, delta.data)):
+        if delta.data is None or not (Owned.is_alias(delta.kind) and is_of_a_profile(delta.data)):
             return False
         self._revisions[delta.namespace][delta.kind, delta.name] = decode(KubeObject, delta.data).revision
         return not delta.ours_added

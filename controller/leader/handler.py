@@ -19,25 +19,24 @@ from controller.fission.needs import FunctionAlias, FunctionVersion, RouterIngre
 from controller.fission.objects import FissionTenant, Function, HTTPTrigger, Package
 from controller.fission.routes.reading import Routed
 from controller.fission.workloads import OFTEN_CHANGED
-from controller.kube.kinds import Availability, foreign_in
+from controller.kube.kinds import Availability, foreign_in, is_of_a_profile
 from controller.kube.objects import ClusterRole, KubeNamespace, Owned, RoleBinding, ServiceAccount
 from controller.kube.reflector import Event, ListEvent
 from controller.leader import journal
-from controller.leader.cache import Cache, Delta
+from controller.leader.cache import NO_WORK, Cache, Delta
 from controller.leader.echoes import Echoes
 from controller.leader.fork_hint import ForkHint
 from controller.leader.installation import Installation
 from controller.leader.kinds import Kinds
 from controller.leader.namespaces import NamespaceController
 from controller.leader.notices import Notices
-from controller.leader.profiles import ProfileChanges
+from controller.leader.profiles import ProfileController
 from controller.leader.route_table import RouteTable
 from controller.leader.services import FissionServices
 from controller.lifecycle import queue, records
 from controller.models import Cluster, Namespace, Phase, Priority
 from controller.models.states import MANAGED
-from controller.profiles.holdings import is_holding
-from controller.profiles.kinds import QuotaUse
+from controller.profiles.kinds import TenantProfile
 
 ROUTED_AT_ONCE = 100
 _ROUTING = {
@@ -56,7 +55,7 @@ class EventHandler:
         self.installation = Installation(config, self.cache, self.kinds, hint)
         self.routes = RouteTable(self.cache, self.kinds, self.installation, self._routed)
         self.services = FissionServices(config, self.cache, self.kinds)
-        self._profiles = ProfileChanges(config, self.cache, self.namespaces, self.kinds, transaction)
+        self._profiles = ProfileController(config, self.cache, self.namespaces, self.kinds)
         self._echoes = Echoes()
         self.synced = False
         self.packages_version = 0  # Goes up whenever a Package may have changed.
@@ -78,7 +77,13 @@ class EventHandler:
         # No round may take a kind for empty. So it is marked before its rows go, and after they have come.
         states = self.kinds.differing(lists)
         self._store_kinds({name: state for name, state in states.items() if state != Availability.WATCHED})
-        deltas = self._profiles.store(self._store_what_is_only_shown(deltas), lists, now, synced=self.synced)
+        deltas = self._profiles.take(self._store_what_is_only_shown(deltas))
+        profiles_are_back = states.get(TenantProfile.kind.name) == Availability.WATCHED
+        if self.synced and (self._profiles.has_changes or profiles_are_back):
+            with self.transaction():
+                if profiles_are_back:
+                    self.kinds.store({TenantProfile.kind.name: Availability.WATCHED})
+                self._profiles.store(now, everyone=profiles_are_back)
         homes = {delta.namespace for delta in deltas if not Owned.is_alias(delta.kind)}
         reinstalled = self.synced and bool(homes & {"", self.config.fission_namespace}) and self._detect(now)
         if self.synced and self.config.fission_namespace in homes:
@@ -88,7 +93,6 @@ class EventHandler:
 
         if not self.synced:
             return
-        self._profiles.lift_holds({delta.namespace for delta in deltas}, now)
         if reinstalled or any(not Owned.is_alias(name) for name in states):
             self._refresh_all(now)
         # While a watch was down, one of our objects may have come and gone unseen.
@@ -114,10 +118,11 @@ class EventHandler:
         for chunk in chunks(names):
             with self.transaction():
                 self.namespaces.sync(chunk, now)
-        for chunk in chunks(names):
+        with self.transaction():
+            self._profiles.store(now, everyone=True)
+        for chunk in chunks(name for name in names if name not in self.namespaces.managed):
             with self.transaction():
-                self.namespaces.reopen([name for name in chunk if self.namespaces.our_objects(name)], now)
-        self._profiles.review_holds(names, now)
+                self.namespaces.reopen([name for name in chunk if self.namespaces.has_leftovers(name)], now)
         self._refresh_all(now)
         self._sweep(now)
         self.synced = True
@@ -172,13 +177,13 @@ class EventHandler:
 
     def _store_what_is_only_shown(self, deltas: list[Delta]) -> list[Delta]:
         """Returns the others."""
-        for chunk in chunks(delta for delta in deltas if delta.kind == QuotaUse.kind.name):
+        for chunk in chunks(delta for delta in deltas if delta.kind in NO_WORK):
             with self.transaction():
                 self.cache.store(chunk)
                 shown = Namespace.objects.filter(name__in={delta.namespace for delta in chunk}, gone=False)
                 if hints := [signals.Hint(*row) for row in shown.values_list("uid", "name", "phase")]:
                     signals.tell_browsers(hints)
-        return [delta for delta in deltas if delta.kind != QuotaUse.kind.name]
+        return [delta for delta in deltas if delta.kind not in NO_WORK]
 
     def _store_kinds(self, states: dict[str, Availability]) -> None:
         if states:
@@ -186,14 +191,16 @@ class EventHandler:
                 self.kinds.store(states)
 
     def _derive(self, deltas: list[Delta], listed: Collection[str], now: datetime) -> None:
-        self.namespaces.sync([delta.name for delta in deltas if delta.kind == KubeNamespace.kind.name], now)
+        changed = [delta.name for delta in deltas if delta.kind == KubeNamespace.kind.name]
+        self.namespaces.sync(changed, now)
+        self._profiles.review(changed, now)
         # A component may leave objects behind on purpose, so finding them in a list reopens nothing.
         late = set()
         for delta in deltas:
             if not (delta.ours_added and delta.namespace) or delta.namespace in self.namespaces.managed:
                 continue
-            if is_holding(delta.kind, delta.data):  # Its labels tell whether it was left on purpose.
-                if self.namespaces.our_objects(delta.namespace):
+            if is_of_a_profile(delta.data):
+                if self.namespaces.has_leftovers(delta.namespace):
                     late.add(delta.namespace)
             elif not (Owned.is_alias(delta.kind) and delta.kind in listed):
                 late.add(delta.namespace)

@@ -12,8 +12,7 @@ from controller.fission.workloads import OFTEN_CHANGED
 from controller.kube.kinds import KubeObject
 from controller.kube.objects import KubeNamespace, Owned
 from controller.kube.reflector import Event, ObjectEvent, Reflector
-from controller.leader.cache import is_ours, needs_no_second_look
-from controller.profiles.kinds import QuotaUse
+from controller.leader.cache import NO_WORK, is_ours, needs_no_second_look
 
 if TYPE_CHECKING:
     from controller.kube.client import KubeClient
@@ -81,4 +80,4 @@ class Informers:
             times.append(time.monotonic())
             return len(times) == FEW_A_SECOND and times[-1] - times[0] < 1
         may_be_an_echo = needs_no_second_look(event.kind) and is_ours(event.data)
-        return may_be_an_echo or event.kind == QuotaUse.kind.name
+        return may_be_an_echo or event.kind in NO_WORK

@@ -3,11 +3,10 @@
 from collections.abc import Collection, Mapping
 from functools import cache
 
-from controller.components.profiles import NAME as PROFILES
 from controller.database import signals
 from controller.kube.kinds import Availability, KubeObject
 from controller.kube.objects import Owned
-from controller.models import Cluster, ClusterObject, ComponentStatus, WrittenKind
+from controller.models import Cluster, OwnedObject, WrittenKind
 
 _owned = cache(Owned.of)
 
@@ -20,12 +19,8 @@ def written() -> list[type[Owned]]:
 def forget_unwritten(components: Collection[str]) -> None:
     """For the start of a term. A kind that is written again later is simply learnt again."""
     for row in WrittenKind.objects.all():
-        holders = ComponentStatus.objects.filter(component=row.component)
-        for word in (row.api_version, row.kind):
-            holders = holders.filter(inventory__icontains=f'"{word}"')
-        # What a profile kept after offboarding is in no inventory, and must be seen if the tenant returns.
-        kept = ClusterObject.objects.filter(kind=Owned.alias(row.api_version, row.kind))
-        if row.component not in components or not (holders.exists() or (row.component == PROFILES and kept.exists())):
+        recorded = OwnedObject.objects.filter(component=row.component, api_version=row.api_version, kind=row.kind)
+        if row.component not in components or not recorded.exists():
             row.delete()
 
 
@@ -37,11 +32,6 @@ class Kinds:
 
     def state(self, declared: type[KubeObject]) -> Availability:
         return self._states.get(declared.kind.name, Availability.WATCHED)
-
-    def unseen(self) -> set[str]:
-        """The kinds of nsdash's own objects that cannot be watched, such as `ConfigMap`."""
-        unwatched = (name for name, state in self._states.items() if state != Availability.WATCHED)
-        return {name.rpartition("/")[2] for name in unwatched if Owned.is_alias(name)}
 
     def names(self) -> set[str]:
         return set(self._states)

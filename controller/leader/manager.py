@@ -24,6 +24,7 @@ from controller.fission.objects import Package
 from controller.kube.kinds import Availability
 from controller.leader import kinds
 from controller.leader.archives import Archives
+from controller.leader.cluster_lease import ClusterLease
 from controller.leader.fork_hint import ForkHint
 from controller.leader.handler import EventHandler
 from controller.leader.informers import Informers
@@ -72,9 +73,10 @@ class Manager:
         self.term = term
         with term.fenced():
             Cluster.load()
-            Cluster.objects.update(synced=False, problem="", observe=config.observe)
+            Cluster.objects.update(synced=False, problem="")
             kinds.forget_unwritten(components)
         self._client, self._wake = client, wake
+        self._lease = ClusterLease(config, client, loop, wake, term.fenced)
         self._hint = ForkHint(client, config, loop, wake)
         self._handler = EventHandler(config, term.fenced, self._hint)
         self._archives = Archives(self._handler, loop, wake)
@@ -83,6 +85,7 @@ class Manager:
         self._notifying = Notifying(config, services, term.fenced, timezone.now())
         self._notifying_tick = Every(TICK / 2)
         self._tick, self._heartbeat = Every(TICK * 0.9), Every(HEARTBEAT)
+        self._leftovers_tick = Every(HEARTBEAT)
         self._housekeeping = Every(config.reconcile_interval)
         self._more_to_prune = False
         self._routes_rest_until = 0.0
@@ -93,7 +96,12 @@ class Manager:
         self._informers = Informers(client, config.fission_namespace, loop, wake)
         self._informers.start(watched)  # Last, so that a failure above leaves no watch running.
 
+    def hand_over(self, *, is_last_worker: bool) -> None:
+        """For a clean stop, before `close`."""
+        self._lease.write_last(release=is_last_worker)
+
     def close(self) -> None:
+        self._lease.stop()
         self._informers.stop()
         self._statuses.stop()
 
@@ -101,13 +109,16 @@ class Manager:
         # Read before draining, so that the events behind these answers have been applied when they are used.
         informers = self._informers
         have_synced, problem, contact = informers.have_synced, informers.problem, informers.contact
-        self._follow_the_cluster(have_synced)
+        self._lease.step()
+        self._follow_the_cluster(have_synced and self._lease.is_decided)
         now = timezone.now()
         in_contact = now.timestamp() - contact < WATCHER_SILENCE.total_seconds()
         if self._handler.synced:
+            self._lease.take_over(self._reconciler.hold_removals, now)
             self._follow_the_clock(now, fresh=in_contact and not problem)
         if self._housekeeping.due() or self._more_to_prune:
             self._reconciler.requeue_passed_over(now)
+            self._reconciler.prune_templates()
             self._more_to_prune = self._reconciler.prune_history(now)
         problem = problem or self._why_work_waits(now)
         news = (problem, self._handler.synced) != (self._reported_problem, self._reported_synced)
@@ -134,6 +145,8 @@ class Manager:
             # Doubt never deletes: a label may have returned unseen, or the mode may be about to change.
             if fresh and not self._hint.is_awaited:
                 self._reconciler.start_removals(now)
+                if self._leftovers_tick.due():
+                    self._reconciler.finish_removals(now)
             self._handler.look_at_echoes(now)
             self._handler.look_at_unlabelled(now)
             if self._reconciler.wake_due(now):
@@ -158,6 +171,8 @@ class Manager:
     def _why_work_waits(self, now: datetime) -> str:
         if self._client.throttled_for > STALLED_AFTER.total_seconds():
             return SERVER_SLOW
+        if self._lease.problem and (not self._lease.is_decided or Cluster.load().lease_has_lapsed(now)):
+            return self._lease.problem
         if self._reconciler.is_stalled(now):
             return SERVER_SLOW if self._client.congested else NOT_DISPATCHED
         return ""

@@ -5,20 +5,24 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from controller.components import roles
+from controller.components.rights import OUR_ROLES
 from controller.config import Config, Strategy
+from controller.contract.ownership import Removal
 from controller.database.db import chunks
-from controller.findings import HoldReason
 from controller.fission.judges.termination import judge_termination
 from controller.fission.objects import FissionTenant
-from controller.kube.objects import KubeNamespace, RoleBinding, ServiceAccount
+from controller.kube.objects import KubeNamespace, RoleBinding, RunningPod, ServiceAccount
 from controller.leader.cache import Cache
-from controller.lifecycle import holds, phases, queue, records
+from controller.lifecycle import gate, holds, phases, queue, records
 from controller.lifecycle.findings import ByComponent
-from controller.models import ComponentStatus, Health, Namespace, Phase, Priority
+from controller.models import ComponentStatus, Health, Namespace, OwnedObject, Phase, Priority
 from controller.models.history import Entry
 from controller.models.states import MANAGED
-from controller.profiles import holdings
+from controller.profiles.desired import desired_objects
 from controller.profiles.kinds import TenantProfile
+
+_APPEARED = "An object of ours appeared after removal."
 
 
 @dataclass
@@ -60,8 +64,10 @@ class NamespaceController:
                 self._onboard(seen, now, updates)
         updates.history += records.start_afresh(updates.start_afresh, now)
         self.save(updates.records, updates.history, now)
+        deleted = [record.uid for record in updates.records if record.gone and record.phase == Phase.REMOVED]
+        OwnedObject.objects.filter(namespace__in=deleted).delete()
         if any(entry.phase == Phase.LEAVING for entry in updates.history):
-            self._hold_mass_removal(now)
+            gate.hold_if_many(self._config, now)
 
     def reopen(self, homes: Collection[str], now: datetime) -> None:
         """Remove again in these namespaces, where a late worker has left one of our objects behind."""
@@ -94,23 +100,58 @@ class NamespaceController:
             concerned = Namespace.objects.filter(name__in=chunk, phase__in=MANAGED)
             records.request_parts(concerned, components, now, priority)
 
-    def our_objects(self, namespace: str) -> list[str]:
-        """Those of the built-in components, less what a profile keeps after offboarding."""
+    def labelled_objects(self, namespace: str) -> list[str]:
+        """Those with nsdash's label, less what a profile keeps after offboarding. They are only for reporting."""
         titles = [
             f"{kind.kind.name}/{name}"
             for kind in (ServiceAccount, RoleBinding, FissionTenant)
             for name in self._cache.names(kind, namespace, ours=True)
         ]
-        if present := self._cache.holdings(namespace):
-            staying = {each.title for each in holdings.staying(present, self._cache.all(TenantProfile, ""))}
-            titles = [
-                each for each in dict.fromkeys([*titles, *(h.address.title for h in present)]) if each not in staying
-            ]
-        return titles
+        present = self._cache.of_profiles(namespace)
+        keeping = {each.name for each in self._cache.all(TenantProfile, "") if each.keeps} if present else set()
+        staying = {address.title for address, seen in present.items() if seen.outlives or seen.made_for in keeping}
+        return [
+            each for each in dict.fromkeys([*titles, *(each.title for each in sorted(present))]) if each not in staying
+        ]
 
-    def save(self, changed: list[Namespace], history: list[Entry], now: datetime) -> None:
+    def has_leftovers(self, name: str) -> bool:
+        """Whether a namespace that is not managed has an object with nsdash's label and a name that removal deletes."""
+        if self._cache.names(FissionTenant, name, ours=True):
+            return True
+        for kind, names in ((ServiceAccount, roles.POD_ACCOUNTS), (RoleBinding, OUR_ROLES)):
+            if not set(names).isdisjoint(self._cache.names(kind, name, ours=True)):
+                return True
+        present, namespace = self._cache.of_profiles(name), self._cache.namespace(name)
+        if not (present and namespace):
+            return False
+        desired = desired_objects(self._cache.all(TenantProfile, ""), namespace)
+        going = {each.address for each in desired if each.manifest and not each.template.keeps} & present.keys()
+        left_on_purpose = OwnedObject.objects.filter(namespace=namespace.uid)
+        return bool(going and going - {row.address for row in left_on_purpose})
+
+    def reopen_for_recorded_objects(self, now: datetime, *, sees_pods: bool) -> None:
+        """Remove again where guard rails have outlasted the last pod, or a late worker has recorded an object."""
+        rows = OwnedObject.objects.filter(
+            removal__in=(Removal.WAITING, Removal.AFTER_PODS),
+            namespace__phase=Phase.REMOVED,
+            namespace__removed_by=Strategy.DISPATCH_REMOVE,
+        )
+        reasons = {}
+        for uid, name, removal in rows.values_list("namespace", "namespace__name", "removal").distinct():
+            if removal == Removal.WAITING:
+                reasons[uid] = _APPEARED
+            elif sees_pods and not self._cache.has(RunningPod, name):
+                reasons[uid] = "Its last pod has ended, so its guard rails may go."
+        for chunk in chunks(reasons):
+            batch = list(Namespace.objects.filter(uid__in=chunk))
+            records.save(batch, [phases.start_removal(record, now, reasons[record.uid]) for record in batch], now)
+
+    def note_phases(self, changed: list[Namespace]) -> None:
         for record in changed:
             self._note(record.name, None if record.gone else record.phase)
+
+    def save(self, changed: list[Namespace], history: list[Entry], now: datetime) -> None:
+        self.note_phases(changed)
         records.save(changed, history, now)
 
     def _follow(
@@ -139,21 +180,11 @@ class NamespaceController:
 
     def _remove_again(self, record: Namespace, now: datetime) -> None:
         if record.phase == Phase.REMOVED and record.removed_by == Strategy.DISPATCH_REMOVE:
-            entry = phases.start_removal(record, now, "An object of ours appeared after removal.")
+            entry = phases.start_removal(record, now, _APPEARED)
             records.save([record], [entry], now)
         elif record.phase == Phase.REMOVING or (record.phase == Phase.TERMINATING and record.gone):
             queue.request(record, now)
             records.save([record], records.start_afresh({record: {}}, now), now)
-
-    def _hold_mass_removal(self, now: datetime) -> None:
-        limit = self._config.removal_hold
-        if not limit or not self._config.removal_grace or len(self.leaving) <= limit:
-            return
-        leaving = Namespace.objects.filter(phase=Phase.LEAVING, released=False)
-        if leaving.count() > limit:
-            hold = holds.Hold(HoldReason.MASS_REMOVAL, f"More than {limit} namespaces were leaving at once.")
-            held = list(leaving.filter(hold__in=("", HoldReason.STILL_SERVED)))
-            self.save(held, [entry for record in held for entry in holds.needs_a_person(record, hold, now)], now)
 
     def _note(self, name: str, phase: str | None) -> None:
         """With no phase, the name has no record any more."""

@@ -123,6 +123,6 @@ class Notices:
             fix = Fix(advice, f"kubectl delete httptriggers --all -n {name}")
             yield Said(NoticeReason.STILL_ROUTED, message, fix)
         has_a_record = bool(self._config.tenants_of(name) & self._namespaces.recorded)
-        if not has_a_record and (ours := self._namespaces.our_objects(name)):
+        if not has_a_record and (ours := self._namespaces.labelled_objects(name)):
             fix = Fix("Label it, or", f"kubectl delete -n {name} {' '.join(ours)}")
             yield Said(NoticeReason.STRAY_OBJECTS, f"It has objects of nsdash, but no record: {some(ours)}.", fix)

@@ -18,11 +18,12 @@ from controller.config import Config
 from controller.database import signals
 from controller.fission.workloads import OFTEN_CHANGED
 from controller.kube.errors import ApiError
-from controller.kube.paths import object_path, resource_path
+from controller.kube.paths import object_path
 from controller.kube.reflector import Event
+from controller.leader.cache import NO_WORK
 from controller.lifecycle.tallies import Tally, tallies
 from controller.models import Cluster, Namespace
-from controller.profiles.kinds import TenantProfile
+from controller.profiles.kinds import COLLECTION
 
 if TYPE_CHECKING:
     from controller.kube.client import KubeClient
@@ -32,7 +33,6 @@ log = logging.getLogger(__name__)
 SOONEST, REST = 1, 20
 HEAD_START = 0.5  # For the rounds of a first change. A count would slow them, and be out of date at once.
 LINGER = 3  # After a change, rounds may still be under way for this long.
-_COLLECTION = resource_path(TenantProfile.kind.api_version, "tenantprofiles")
 
 Status = dict[str, Any]
 
@@ -48,7 +48,7 @@ class ProfileStatuses:
 
     def note_events(self, events: Iterable[Event]) -> None:
         """Workloads change all the time, and no count depends on them."""
-        if any(event.kind not in OFTEN_CHANGED for event in events):
+        if any(event.kind not in OFTEN_CHANGED and event.kind not in NO_WORK for event in events):
             self.note_activity()
 
     def note_activity(self) -> None:
@@ -73,7 +73,8 @@ class ProfileStatuses:
         if started >= self._doubted_at:  # No watch shows a status, and a leader that was frozen may write an old one.
             self._written, self._doubted_at = {}, started + self._config.reconcile_interval
         changed = {uid: named for uid, named in statuses.items() if self._written.get(uid) != named[1]}
-        if changed and not (self._config.observe or Cluster.load().paused):
+        cluster = Cluster.load()
+        if changed and not (self._config.observe or cluster.observe or cluster.paused or cluster.lease_has_lapsed(now)):
             self._writing = asyncio.run_coroutine_threadsafe(self._write(changed, now), self._loop)
 
     def stop(self) -> None:
@@ -93,7 +94,7 @@ class ProfileStatuses:
 
     async def _write_one(self, uid: str, name: str, status: Status, now: datetime) -> None:
         """It is read first, so that a new leader rewrites nothing."""
-        path = object_path(_COLLECTION, name)
+        path = object_path(COLLECTION, name)
         live = await self._client.request("GET", path)
         before, [ready] = live.get("status") or {}, status["conditions"]
         was: Status = next(iter(before.get("conditions") or ()), {})

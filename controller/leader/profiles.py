@@ -1,177 +1,198 @@
-"""Follows TenantProfiles: whom a change concerns, and whether what it would prune must wait for a release.
+"""Keeps the records of profiles' objects in line with the profiles and with each tenant's labels.
 
-The hold goes by what is in the cluster, and not by comparing a profile with its last version. So it also
-covers a profile that was deleted while nsdash was down, or could not read it.
+`review` compares what the profiles want in a tenant with its rows of `OwnedObject`. It looks only at how things stand,
+never at the event that led there, so it gives the same answer after a restart. A new object gets a row, which lets
+workers create it. An object that nothing wants any more is sent to the gate (`lifecycle/gate.py`).
 
-Workers prune whatever the stored profiles do not want and no hold names. That makes the order matter. A hold
-is stored *before* the change that causes it, and is lifted only *after* the change that ends it.
+Access has no grace period, since a binding works from the moment that it exists. So when profiles have changed, the
+bindings that would grant something new are counted before any is let through. If they are in too many tenants, each
+keeps its old template, or none, until a person releases it.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
-from django.db.models import Q
+import msgspec
 
+from controller.components import permits
 from controller.components.profiles import NAME
 from controller.config import Config
+from controller.contract.ownership import Removal
+from controller.contract.writes import Address
 from controller.database import signals
-from controller.database.db import Transaction, chunks
+from controller.database.db import chunks
 from controller.kube.kinds import Availability, decode
+from controller.kube.objects import KubeNamespace, RoleBinding
 from controller.leader.cache import Cache, Delta
 from controller.leader.kinds import Kinds
 from controller.leader.namespaces import NamespaceController
-from controller.lifecycle import holds, queue, records
-from controller.models import Namespace
-from controller.models.history import Entry, Happened
-from controller.models.states import MANAGED
-from controller.profiles import holdings
-from controller.profiles.holdings import Holding, is_holding
-from controller.profiles.kinds import TenantProfile
-
-Lists = Mapping[str, Availability]  # The kinds that a batch of events lists.
+from controller.lifecycle import gate, owned, queue
+from controller.models import Namespace, OwnedObject, Phase, ProfileTemplate
+from controller.models.states import MANAGED, WANTED
+from controller.profiles import grants
+from controller.profiles.desired import DesiredObject, desired_objects, render
+from controller.profiles.kinds import Template, TenantProfile
 
 
-class ProfileChanges:
-    def __init__(
-        self, config: Config, cache: Cache, namespaces: NamespaceController, kinds: Kinds, transaction: Transaction
-    ) -> None:
-        self._config, self._cache, self._namespaces = config, cache, namespaces
-        self._kinds, self._transaction = kinds, transaction
-        self._known = {each.name: each for each in cache.all(TenantProfile, "")}
-        with_objects = Namespace.objects.filter(Q(held_objects__isnull=False) | Q(released_objects__isnull=False))
-        self._holding = set(with_objects.values_list("name", flat=True))  # Also those that wait to be pruned.
+class ProfileController:
+    def __init__(self, config: Config, cache: Cache, namespaces: NamespaceController, kinds: Kinds) -> None:
+        self._config, self._cache, self._namespaces, self._kinds = config, cache, namespaces, kinds
+        # A change to a profile is stored only together with its review, so that a crash cannot skip the count.
+        self._unstored: list[Delta] = []
 
-    def store(self, deltas: list[Delta], lists: Lists, now: datetime, *, synced: bool) -> list[Delta]:
-        """Stores those of profiles, with the holds and the work that they cause. Returns the others."""
-        changed = [delta for delta in deltas if delta.kind == TenantProfile.kind.name]
-        concerned, may_lose = self._follow(changed)
-        # A round may have made an object just as its profile went. Its echo alone would start no other.
-        suspects = {delta.namespace for delta in deltas if delta.ours_added and is_holding(delta.kind, delta.data)}
-        # Nothing is pruned in a leaving tenant, so what it has lost meanwhile counts when its label returns.
-        suspects |= self._namespaces.leaving.intersection(delta.namespace for delta in deltas)
-        if may_lose or TenantProfile.kind.name in lists:
-            suspects = self._namespaces.managed
-        losses = self._losses(suspects) if self._knows_profiles(lists) else {}
-        if changed or losses:
-            with self._transaction():
-                self._hold_if_many(losses, now)
-                self._cache.store(changed)
-                self.make_due({*concerned, *losses}, now)
-                signals.tell_browsers()
-        if changed and synced and self._knows_profiles(lists):
-            self.lift_holds(self._holding, now)
+    @property
+    def has_changes(self) -> bool:
+        return bool(self._unstored)
+
+    def take(self, deltas: list[Delta]) -> list[Delta]:
+        """Keeps those of profiles for `store`, and returns the others."""
+        self._unstored += [delta for delta in deltas if delta.kind == TenantProfile.kind.name]
         return [delta for delta in deltas if delta.kind != TenantProfile.kind.name]
+
+    def store(self, now: datetime, *, everyone: bool = False) -> None:
+        """Store changed profiles, with all that follows from them. Call it in a transaction."""
+        changed, self._unstored = self._unstored, []
+        self._cache.store(list({delta.name: delta for delta in changed}.values()))
+        concerned = self._selected_by(changed)
+        self._review(self._namespaces.managed if everyone else concerned, now, counts_access=bool(changed))
+        keeping = [profile.name for profile in self._cache.all(TenantProfile, "") if profile.keeps]
+        OwnedObject.objects.filter(profile__in=keeping, keep=False).update(keep=True)  # Also where it selects no more.
+        self.make_due(concerned, now)
+        signals.tell_browsers()
+
+    def review(self, names: Collection[str], now: datetime) -> None:
+        """For tenants whose own labels or phase have changed. Call it in a transaction."""
+        self._review(names, now, counts_access=False)
 
     def make_due(self, names: Collection[str], now: datetime) -> None:
         """Call it in a transaction."""
         self._namespaces.make_parts_due(names, [NAME], now, queue.priority_for(names))
 
-    def review_holds(self, names: Collection[str], now: datetime) -> None:
-        """For the start of a term."""
-        if self._knows_profiles({}):
-            with self._transaction():
-                self._hold_if_many(self._losses(names), now)
-        self.lift_holds(names, now)
-
-    def lift_holds(self, names: Iterable[str], now: datetime) -> None:
-        if holding := self._holding.intersection(names):
-            with self._transaction():
-                self._lift(holding, self._kinds.unseen(), now)
-
-    def _knows_profiles(self, lists: Lists) -> bool:
-        return lists.get(TenantProfile.kind.name, self._kinds.state(TenantProfile)) == Availability.WATCHED
-
-    def _follow(self, deltas: Collection[Delta]) -> tuple[list[str], bool]:
-        """The tenants that these profiles select or selected, and whether any of them could lose an object."""
-        versions: list[TenantProfile] = []
-        may_lose = False
-        for delta in deltas:
-            old, new = self._known.pop(delta.name, None), decode(TenantProfile, delta.data) if delta.data else None
-            if new:
-                self._known[new.name] = new
-            versions += filter(None, (old, new))
-            may_lose |= old is not None and _reach(old) != _reach(new)
-        if not versions:
-            return [], False
+    def _selected_by(self, deltas: Collection[Delta]) -> list[str]:
+        """The tenants that these profiles select, or selected before."""
+        versions = [decode(TenantProfile, data) for delta in deltas for data in (delta.before, delta.data) if data]
         if any(each.problem for each in versions):  # Nobody knows whom it meant.
-            return sorted(self._namespaces.managed), may_lose
-        seen = filter(None, map(self._cache.namespace, sorted(self._namespaces.managed)))
-        return [each.name for each in seen if any(profile.selects(each.labels) for profile in versions)], may_lose
+            return sorted(self._namespaces.managed)
+        seen = filter(None, map(self._cache.namespace, sorted(self._namespaces.managed) if versions else ()))
+        return [each.name for each in seen if any(profile.selects(each.labels) for profile in versions)]
 
-    def _losses(self, names: Iterable[str]) -> dict[str, list[Holding]]:
-        """For those of these tenants that have objects which no profile wants."""
-        found, profiles = {}, list(self._known.values())
-        for name in self._namespaces.managed.intersection(names):
-            namespace = self._cache.namespace(name) if (present := self._cache.holdings(name)) else None
-            if not namespace:
-                continue
-            unlisted = holdings.unlisted(present, profiles, namespace)
-            if not self._config.wanted_by(name, namespace.labels):
-                # It is leaving, and would lose them on its return. Taking its other labels off as well is no loss.
-                others = {each.name for each in profiles if not each.selects(namespace.labels)}
-                unlisted = [each for each in unlisted if each.profile not in others]
-            if unlisted:
-                found[name] = unlisted
-        return found
-
-    def _hold_if_many(self, losses: dict[str, list[Holding]], now: datetime) -> None:
-        """Call it in a transaction. What is held or released already does not count again."""
-        limit, losing = self._config.removal_hold, []
-        if not limit or len(losses) <= limit:
+    def _review(self, names: Iterable[str], now: datetime, *, counts_access: bool) -> None:
+        names = self._namespaces.managed.intersection(names)
+        if not names:
             return
-        for record in _records(losses):
-            decided = {*(record.held_objects or ()), *(record.released_objects or ())}
-            if more := {
-                each.uid: [each.address.title, each.profile] for each in losses[record.name] if each.uid not in decided
-            }:
-                record.held_objects = (record.held_objects or {}) | more
-                losing.append(record)
-        if len(losing) > limit:
-            records.save(losing, [_held(record, now) for record in losing], now)
-            self._holding.update(record.name for record in losing)
-
-    def _lift(self, names: Collection[str], unseen: Collection[str], now: datetime) -> None:
-        """Call it in a transaction. It forgets objects that are wanted again or gone, but none of an unseen kind."""
-        changed, history = [], []
-        self._holding.difference_update(names)
-        for record in _records(names):
-            before = (record.held_objects, record.released_objects)
-            settled = self._wanted_or_gone(record, unseen)
-            record.held_objects, record.released_objects = (
-                {uid: each for uid, each in (objects or {}).items() if uid not in settled} or None for objects in before
+        profiles = self._cache.all(TenantProfile, "")
+        review, with_holds = _Review(profiles, self._cache), set[str]()
+        for chunk in chunks(names):
+            tenants = list(Namespace.objects.filter(name__in=chunk, phase__in=MANAGED).only("name", "phase"))
+            with_holds.update(
+                OwnedObject.objects.filter(owned.IS_HELD, namespace__in=tenants).values_list("namespace", flat=True)
             )
-            if record.held_objects or record.released_objects:
-                self._holding.add(record.name)
-            if before[0] and not record.held_objects:
-                history.append(
-                    Entry(record.uid, now, Happened.HOLD_ENDED, "Its objects are wanted again, or are gone.")
-                )
-            if (record.held_objects, record.released_objects) != before:
-                changed.append(record)
-        records.save(changed, history, now)
-
-    def _wanted_or_gone(self, record: Namespace, unseen: Collection[str]) -> set[str]:
-        """Not those that are merely in doubt, which the hold must still cover when the doubt ends."""
-        objects = (record.held_objects or {}) | (record.released_objects or {})
-        uids = {uid for uid, (title, _) in objects.items() if title.partition("/")[0] not in unseen}
-        namespace = self._cache.namespace(record.name)
-        wanted = holdings.wanted(list(self._known.values()), namespace) if namespace else set()
-        return uids - {each.uid for each in self._cache.holdings(record.name) if each.address not in wanted}
+            if self._kinds.state(TenantProfile) != Availability.WATCHED:  # It only looks as if there were none.
+                continue
+            rows = owned.load([record.uid for record in tenants], component=NAME)
+            for record in tenants:
+                if namespace := self._cache.namespace(record.name):
+                    review.tenant(record, namespace, rows[record.uid])
+        limit = self._config.removal_hold
+        with_holds |= review.save(hold_access=counts_access and 0 < limit < review.tenants_gaining_access)
+        owned.describe_holds(with_holds, self._config, now)
+        if review.found_unwanted:
+            gate.hold_if_many(self._config, now)
 
 
-def _reach(profile: TenantProfile | None) -> object:
-    """An edit that leaves this as it is takes no object from anyone."""
-    if profile is None:
-        return None
-    return profile.terms, profile.problem, {(each.api_version, each.kind, each.name) for each in profile.templates}
+class _Review:
+    """Of any number of tenants, in one transaction."""
+
+    def __init__(self, profiles: list[TenantProfile], cache: Cache) -> None:
+        self._profiles, self._cache = profiles, cache
+        self._broken = {profile.name for profile in profiles if profile.problem}
+        self._templates = {template.key: template for profile in profiles for template in profile.templates}
+        self._to_store: set[str] = set()  # The keys of the templates that rows have come to name.
+        self._updates = owned.Updates()
+        self._gains: list[tuple[OwnedObject, Template, str]] = []  # Each with what it would grant, in words.
+        self.found_unwanted = False
+
+    @property
+    def tenants_gaining_access(self) -> int:
+        return len({row.namespace_id for row, _, _ in self._gains})
+
+    def tenant(self, record: Namespace, namespace: KubeNamespace, rows: list[OwnedObject]) -> None:
+        desired = permits.unless_reserved(desired_objects(self._profiles, namespace))
+        by_address = {row.address: row for row in rows}
+        granted = self._granted(namespace, rows) if any(_is_binding(each.address) for each in desired) else set()
+        for each in desired:
+            row = by_address.get(each.address) if each.address else None
+            if row is None and each.address and each.manifest:
+                row = OwnedObject.at(record.uid, NAME, each.address, profile=each.template.profile)
+                self._updates.add(row)
+            if row is not None:
+                self._keep_wanted(row, each, record, granted)
+        wanted = {each.address for each in desired}
+        for row in rows:
+            if row.address not in wanted and row.profile not in self._broken:
+                self._send_to_the_gate(row)
+
+    def save(self, *, hold_access: bool) -> set[str]:
+        """Returns the UIDs of the tenants whose access it held."""
+        for row, template, access in self._gains:
+            if hold_access:
+                self._hold_access(row, template, access)
+            else:
+                self._follow(row, template)
+        new = [ProfileTemplate(key, msgspec.json.encode(self._templates[key]).decode()) for key in self._to_store]
+        ProfileTemplate.objects.bulk_create(new, ignore_conflicts=True)
+        self._updates.save()
+        return {row.namespace_id for row, _, _ in self._gains if hold_access}
+
+    def _keep_wanted(
+        self, row: OwnedObject, desired: DesiredObject, record: Namespace, granted: set[grants.Grant]
+    ) -> None:
+        self._updates.change(row, **owned.WANTED_AGAIN)
+        if not (desired.address and desired.manifest):  # It has a problem, so the object stays as it is.
+            return
+        template = desired.template
+        # While a tenant leaves, an edit may save an object from offboarding, and may not doom it.
+        keep = template.keeps or (row.keep and record.phase not in WANTED)
+        self._updates.change(row, api_version=desired.address.api_version, profile=template.profile, keep=keep)
+        gain = grants.grants_of(desired.manifest, record.name) - granted if _is_binding(desired.address) else set()
+        if not gain or (record.phase == Phase.PENDING and not row.held_template):
+            self._follow(row, template)
+        elif row.held_template:  # Only a release, or the end of the gain, ends a hold.
+            self._hold_access(row, template, grants.in_words(gain))
+        else:
+            self._gains.append((row, template, grants.in_words(gain)))
+
+    def _follow(self, row: OwnedObject, template: Template) -> None:
+        if row.template != template.key:
+            self._to_store.add(template.key)
+        self._updates.change(row, template=template.key, **owned.NO_HELD_ACCESS)
+
+    def _hold_access(self, row: OwnedObject, template: Template, access: str) -> None:
+        self._to_store.add(template.key)
+        self._updates.change(row, held_template=template.key, held_access=access)
+
+    def _send_to_the_gate(self, row: OwnedObject) -> None:
+        self._updates.change(row, **owned.NO_HELD_ACCESS)
+        if not (row.template or row.uid):  # No worker was ever allowed to make it.
+            self._updates.delete(row)
+        elif row.removal in (Removal.NONE, Removal.AFTER_PODS):
+            self._updates.change(row, **owned.UNWANTED)
+        self.found_unwanted = True
+
+    def _granted(self, namespace: KubeNamespace, rows: list[OwnedObject]) -> set[grants.Grant]:
+        """The access that the tenant's bindings give already, or that they were allowed to give."""
+        bindings = [each.whole_fields() for each in self._cache.all(RoleBinding, namespace.name)]
+        for row in rows:
+            template = self._template(row.template) if _is_binding(row.address) and row.template else None
+            if template and (manifest := render(template, namespace).manifest):
+                bindings.append(manifest)
+        return {grant for binding in bindings for grant in grants.grants_of(binding, namespace.name)}
+
+    def _template(self, key: str) -> Template:
+        if key not in self._templates:
+            self._templates[key] = msgspec.json.decode(ProfileTemplate.objects.get(key=key).data, type=Template)
+        return self._templates[key]
 
 
-def _records(names: Iterable[str]) -> list[Namespace]:
-    managed = Namespace.objects.filter(phase__in=MANAGED)
-    return [record for chunk in chunks(names) for record in managed.filter(name__in=chunk)]
-
-
-def _held(record: Namespace, now: datetime) -> Entry:
-    hold = holds.on_objects(record)
-    data = {"holds": [{"reason": hold.reason, "message": hold.message}]}
-    return Entry(record.uid, now, Happened.HELD, f"{hold.reason}: {hold.message}", data)
+def _is_binding(address: Address | None) -> bool:
+    return address is not None and address.kind == RoleBinding.kind.api_kind

@@ -4,11 +4,24 @@ from datetime import datetime, timedelta
 
 from controller.database import signals
 from controller.dispatch import claims
+from controller.kube.kinds import Availability
+from controller.kube.objects import RunningPod
 from controller.leader.handler import EventHandler
-from controller.lifecycle import actions, phases, records
-from controller.models import Cluster, Event, FormerRoute, Namespace, Notification, Phase, Priority
+from controller.lifecycle import actions, gate, records
+from controller.models import (
+    Cluster,
+    Event,
+    FormerRoute,
+    Namespace,
+    Notification,
+    OwnedObject,
+    Phase,
+    Priority,
+    ProfileTemplate,
+)
 from controller.models.history import CONTROLLER
 from controller.models.states import MANAGED
+from controller.profiles.kinds import TenantProfile
 
 STALLED_AFTER = timedelta(seconds=20)
 BATCH = 500
@@ -33,23 +46,30 @@ class Reconciler:
         return self._head_since is not None and now - self._head_since > STALLED_AFTER
 
     def start_removals(self, now: datetime) -> None:
-        """Call this only while the watcher is fresh: a label may have returned unseen."""
-        if not self._handler.namespaces.leaving or self._config.observe:
+        """Call this only while the watcher is fresh: a label or a profile may have returned unseen."""
+        if not gate.has_work():
             return
-        ripe = Namespace.objects.filter(remove_at__lte=now, phase=Phase.LEAVING, hold="", paused=False)
-        if not ripe.exists() or Cluster.load().paused:
-            return
+        handler, config = self._handler, self._config
+        knows_profiles = handler.kinds.state(TenantProfile) == Availability.WATCHED
+        with handler.transaction():
+            cluster = Cluster.load()
+            may_write = not (config.observe or cluster.observe or cluster.paused or cluster.lease_has_lapsed(now))
+            gate.let_objects_through(config, now, may_write=may_write, knows_profiles=knows_profiles)
+            if may_write and (removing := gate.let_tenants_through(config, now)):
+                handler.namespaces.note_phases(removing)
+                handler.refresh([record.name for record in removing], now)
+
+    def finish_removals(self, now: datetime) -> None:
+        """Call this too only while the watcher is fresh."""
+        sees_pods = self._handler.kinds.state(RunningPod) == Availability.WATCHED
         with self._handler.transaction():
-            if Cluster.load().paused:  # Asked again under the lock.
-                return
-            batch = list(ripe[:BATCH])
-            entries = []
-            for record in batch:
-                why = "It was released." if record.released else "The grace period is over."
-                entries.append(phases.start_removal(record, now, why))
-            entries += records.start_afresh({record: {} for record in batch}, now)
-            self._handler.namespaces.save(batch, entries, now)
-            self._handler.refresh([record.name for record in batch], now)
+            self._handler.namespaces.reopen_for_recorded_objects(now, sees_pods=sees_pods)
+
+    def hold_removals(self, now: datetime) -> None:
+        """For a database that is not the last one that wrote. Call it in a transaction."""
+        stopped = gate.hold_everything(self._config, now)
+        self._handler.namespaces.note_phases(stopped)
+        self._handler.refresh(set(self._handler.namespaces.leaving), now)
 
     def expire(self, now: datetime) -> None:
         with self._handler.transaction():
@@ -67,6 +87,13 @@ class Reconciler:
         if passed_over.exists():
             with self._handler.transaction():
                 records.request_all(passed_over, now, Priority.FLEET)
+
+    def prune_templates(self) -> None:
+        unused = ProfileTemplate.objects.all()
+        for column in ("template", "held_template"):
+            unused = unused.exclude(key__in=OwnedObject.objects.values(column))
+        with self._handler.transaction():
+            unused.delete()
 
     def prune_history(self, now: datetime) -> bool:
         """Delete one batch of what has expired. True if there may be more."""

@@ -11,9 +11,9 @@ from django.utils import timezone
 from controller.basics.text import some, storable, utc
 from controller.database import signals
 from controller.database.db import chunks, writing
-from controller.lifecycle import holds
+from controller.lifecycle import holds, owned
 from controller.lifecycle.records import request_all
-from controller.models import Cluster, Event, Namespace, Phase, Priority, history
+from controller.models import Cluster, Event, Namespace, OwnedObject, Phase, Priority, history
 from controller.models.history import Entry, Happened
 from controller.models.records import Pausable
 
@@ -75,7 +75,7 @@ def resync(records: QuerySet[Namespace], actor: str) -> Done:
 
 
 def release(records: QuerySet[Namespace], actor: str, confirmed_at: datetime | None = None, reason: str = "") -> Done:
-    """End the holds and the grace period of those that are leaving, and let the others' held objects be pruned.
+    """End the holds and the grace period of those that are leaving, and let what is held in the others go ahead.
 
     A person confirmed it knowing why each was held. So with `confirmed_at`, one is spared if it has since
     begun to leave afresh, or got another hold.
@@ -96,18 +96,27 @@ def release(records: QuerySet[Namespace], actor: str, confirmed_at: datetime | N
             return "already released"
         return "changed since you were asked" if record.has_changed else ""
 
+    held: dict[str, list[OwnedObject]] = {}
+
     def update(batch: QuerySet[Namespace], now: datetime, priority: Priority) -> None:
-        batch.filter(phase=Phase.LEAVING).update(released=True, remove_at=now, **holds.NO_HOLD)
-        for record in batch.exclude(phase=Phase.LEAVING):
-            released = (record.released_objects or {}) | record.held_objects
-            request_all(batch.filter(pk=record.pk), now, priority, held_objects=None, released_objects=released)
+        batch.filter(phase=Phase.LEAVING).update(released=True, remove_at=now, holds=None)
+        staying = batch.exclude(phase=Phase.LEAVING)
+        for row in OwnedObject.objects.filter(owned.IS_HELD, namespace__in=staying).order_by("kind", "name"):
+            held.setdefault(row.namespace_id, []).append(row)
+        owned.release(staying)
+        request_all(staying, now, priority, holds=None)
 
     def entry_for(record: Namespace) -> Entry:
         if record.phase == Phase.LEAVING:
             return _entry(actor, Happened.RELEASED, f"Removal may go ahead now.{because}", reason=reason)
-        titles = sorted(title for title, _ in record.held_objects.values())
-        message = f"These may be pruned now: {some(titles)}.{because}"
-        return _entry(actor, Happened.RELEASED, message, objects=titles, reason=reason)
+        going = [str(row) for row in held.get(record.uid, ()) if not row.held_template]
+        granting = [str(row) for row in held.get(record.uid, ()) if row.held_template]
+        sentences = [
+            f"These may be pruned now: {some(going)}." if going else "",
+            f"These may grant what their profile says now: {some(granting)}." if granting else "",
+        ]
+        data = {"objects": going, "reason": reason} | ({"bindings": granting} if granting else {})
+        return _entry(actor, Happened.RELEASED, " ".join(filter(None, sentences)) + because, **data)
 
     return _act(records.annotate(has_changed=has_changed), why_not, update, entry_for)
 
@@ -163,7 +172,7 @@ def _act(
     """Update records a few hundred at a time, so that dispatch can write in between."""
     uids = list(records.order_by().values_list("uid", flat=True))
     priority = Priority.URGENT if len(uids) <= FEW else Priority.FLEET
-    needed = records.only("name", "phase", "released", "paused", "paused_by", "paused_until", "held_objects")
+    needed = records.only("name", "phase", "released", "paused", "paused_by", "paused_until", "holds")
     done = Done(timezone.now())
     for chunk in chunks(uids):
         with writing():

@@ -1,30 +1,35 @@
-"""What keeps a leaving namespace from being removed.
+"""A tenant's holds: what waits for a release there, in words.
 
-A namespace has at most two holds. One that needs a person (`MassRemoval` or `SettingChanged`) ends only on
-a release or a relabel. `StillServed` also ends by itself. A release overrides both, so both are shown.
+A leaving tenant's holds keep it from being offboarded. It has at most one that needs a person, which ends only on a
+release or a relabel, and beside that `StillServed`, which also ends by itself. A release overrides both.
 
-A namespace that stays can have a hold of another sort, `ProfileRemoval`, which keeps objects that its profiles
-no longer want. People see and release it in the same way.
+The holds of a tenant that stays are about single objects. `OwnedObject` says which, and `describe_objects` words it.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from typing import Any
 
 from django.db.models import Q
 
 from controller.basics.text import some
 from controller.config import Config
+from controller.contract.ownership import Removal
 from controller.findings import Fix, HoldReason
-from controller.models import Namespace, Phase
+from controller.kube.objects import RoleBinding
+from controller.lifecycle import queue
+from controller.models import Namespace, OwnedObject, Phase, Priority
 from controller.models.history import Entry, Happened
 from controller.models.states import WANTED
 
-NO_HOLD: dict[str, Any] = {"holds": None, "hold": "", "hold_message": ""}
+ANY = Q(holds__isnull=False)
+NEED_A_PERSON = ANY & Q(
+    holds__has_any_keys=[HoldReason.MASS_REMOVAL, HoldReason.SETTING_CHANGED, HoldReason.DATABASE_RESTORED]
+)
+MOST_NAMED = 20
+RESTORED = "nsdash's database was restored or replaced, so it may lack a hold or a pause that the last one had."
 _ALSO = " It is also StillServed, so a release would break running functions: "
-_HOLDING_OBJECTS = Q(held_objects__isnull=False, phase__in=WANTED)
-ANY = (Q(phase=Phase.LEAVING) & ~Q(hold="")) | _HOLDING_OBJECTS
 
 
 @dataclass(frozen=True)
@@ -35,80 +40,101 @@ class Hold:
 
 def of(record: Namespace) -> list[Hold]:
     """The one that needs a person comes first."""
-    if not record.hold:
-        return []
-    holds = [Hold(each["reason"], each["message"]) for each in record.holds or ()]
-    if holds and (holds[0].reason, _in_words(holds)) == (record.hold, record.hold_message):
-        return holds
-    # An older release wrote it, and knew only the words.
-    first, _, served = record.hold_message.partition(_ALSO)
-    return [Hold(record.hold, first), *([Hold(HoldReason.STILL_SERVED, served)] if served else [])]
+    return [Hold(reason, record.holds[reason]) for reason in HoldReason if record.holds and reason in record.holds]
 
 
-def shown(record: Namespace) -> list[Hold]:
-    """Of either sort."""
-    return [on_objects(record)] if has_held_objects(record) else of(record)
-
-
-def on_objects(record: Namespace) -> Hold:
-    titles, profiles = (sorted(set(each)) for each in zip(*record.held_objects.values(), strict=True))
-    message = f"Many tenants would lose objects of the profile {some(profiles)} at once. Here: {some(titles)}."
-    return Hold(HoldReason.PROFILE_REMOVAL, message)
+def in_words(record: Namespace) -> str:
+    return (_ALSO if record.phase == Phase.LEAVING else " ").join(hold.message for hold in of(record))
 
 
 def has_held_objects(record: Namespace) -> bool:
-    return bool(record.held_objects) and record.phase in WANTED
+    return bool(record.holds) and record.phase in WANTED
 
 
 def having(reason: str) -> Q:
-    """Records with this hold, whether it is their first or their second."""
-    if reason == HoldReason.PROFILE_REMOVAL:
-        return _HOLDING_OBJECTS
-    # SQLite cannot search inside `holds`, and an older release writes only the message.
-    return Q(hold=reason) | Q(hold_message__contains=_ALSO) if reason == HoldReason.STILL_SERVED else Q(hold=reason)
+    return ANY & Q(holds__has_key=reason)
 
 
-def way_out(reason: str, names: Sequence[str], config: Config) -> Fix:
-    """How to cancel a removal that is held for this reason. The other way out is always a release."""
-    if reason == HoldReason.PROFILE_REMOVAL:
-        return Fix("To keep them, restore the profile.")
-    label = config.selector.label_command(" ".join(names))
+def way_out(reason: str, leaving: Sequence[str], config: Config) -> Fix:
+    """How to cancel what is held, given those of its tenants that are leaving. The other way out is a release."""
+    if reason == HoldReason.PROFILE_ACCESS:
+        return Fix("To grant nothing, undo the change to the profile.")
+    if reason == HoldReason.COMPONENT_REMOVAL:
+        return Fix("To keep them, make the component list them again.")
+    if not leaving:
+        return Fix("To keep them, restore the profile, or the namespace's labels that it selects by.")
+    label = config.selector.label_command(" ".join(leaving))
     if reason == HoldReason.SETTING_CHANGED:
         return Fix("To cancel the removal, change the setting back and restart nsdash, or add the label", label)
-    return Fix("To cancel the removal, put the label back", label)
+    return Fix("To cancel the removal, put back any other labels that were lost, and then this one", label)
 
 
 def needs_a_person(record: Namespace, hold: Hold, now: datetime) -> list[Entry]:
-    """Add such a hold, unless there is one."""
+    """Add such a hold to a leaving tenant, unless it has one."""
     present = of(record)
-    if any(each.reason != HoldReason.STILL_SERVED for each in present):
+    if record.released or any(each.reason != HoldReason.STILL_SERVED for each in present):
         return []
-    return _change(record, [hold, *present], now)
+    return _change(record, [Hold(hold.reason, hold.message + _access_that_stays(record)), *present], now)
 
 
 def while_served(record: Namespace, why: str, now: datetime) -> list[Entry]:
     """Start or reword the `StillServed` hold or, with no `why`, end it."""
+    if record.released:
+        return []
     holds = [each for each in of(record) if each.reason != HoldReason.STILL_SERVED]
     if why:
-        holds.append(Hold(HoldReason.STILL_SERVED, why))
-    return _change(record, holds, now)
+        holds.append(Hold(HoldReason.STILL_SERVED, why + _access_that_stays(record)))
+    return _change(record, holds, now, ended="Fission no longer needs its accounts.")
 
 
-def clear(record: Namespace) -> None:
-    record.holds, record.hold, record.hold_message = None, "", ""
+def describe_objects(record: Namespace, rows: Iterable[OwnedObject], config: Config, now: datetime) -> list[Entry]:
+    """Bring the holds of a tenant that stays in line with its objects."""
+    held = defaultdict(list)
+    for row in sorted(rows, key=lambda each: each.address):
+        if row.removal == Removal.HELD:
+            held[row.hold].append(row)
+        if row.held_template:
+            held[HoldReason.PROFILE_ACCESS].append(row)
+    holds = [Hold(reason, _message(reason, held[reason], config)) for reason in HoldReason if reason in held]
+    return _change(record, holds, now, ended="Nothing waits for a release here any more.")
 
 
-def _change(record: Namespace, holds: list[Hold], now: datetime) -> list[Entry]:
-    if record.released or holds == of(record):
+def _message(reason: str, rows: Collection[OwnedObject], config: Config) -> str:
+    many = f"More than {config.removal_hold} tenants"
+    sources = some(sorted({row.profile or row.component for row in rows}))
+    if reason == HoldReason.PROFILE_ACCESS:
+        grants = "; ".join(f"{row} would give {row.held_access}" for row in rows)
+        message = f"{many} would get access through a change to the profile {sources}. Here: {grants}."
+        return message + _still_grant(row for row in rows if row.uid)
+    causes = {
+        HoldReason.PROFILE_REMOVAL: f"{many} would lose objects at once. These are of the profile {sources}",
+        HoldReason.COMPONENT_REMOVAL: f"{many} would lose objects at once. These are of the component {sources}",
+        HoldReason.DATABASE_RESTORED: f"{RESTORED} Nothing wants these any more",
+    }
+    return f"{causes[HoldReason(reason)]}: {some(map(str, rows), MOST_NAMED)}.{_still_grant(rows)}"
+
+
+def _access_that_stays(record: Namespace) -> str:
+    """The bindings of Fission's own accounts give people no access, and are not worth a sentence."""
+    bindings = OwnedObject.objects.filter(namespace=record.uid, kind=RoleBinding.kind.api_kind).exclude(uid="")
+    return _still_grant(bindings.exclude(name__startswith="nsdash-", profile="").order_by("name"))
+
+
+def _still_grant(rows: Iterable[OwnedObject]) -> str:
+    bindings = [str(row) for row in rows if row.kind.endswith(RoleBinding.kind.api_kind)]
+    if not bindings:
+        return ""
+    return f" Meanwhile {some(bindings, MOST_NAMED)} still {'grants' if len(bindings) == 1 else 'grant'} access."
+
+
+def _change(record: Namespace, holds: list[Hold], now: datetime, ended: str = "") -> list[Entry]:
+    """Each new wording is a line of history, which is how a release knows that it was confirmed before it."""
+    if holds == of(record):
         return []
+    if record.phase == Phase.LEAVING and not record.holds:  # A held tenant is repaired, and one in its grace is not.
+        queue.request(record, now, Priority.FLEET)
+    record.holds = {hold.reason: hold.message for hold in holds} or None
     if not holds:
-        clear(record)
-        return [Entry(record.uid, now, Happened.HOLD_ENDED, "Fission no longer needs its accounts.")]
-    record.holds = [asdict(hold) for hold in holds]
-    record.hold, record.hold_message = holds[0].reason, _in_words(holds)
-    return [Entry(record.uid, now, Happened.HELD, f"{record.hold}: {record.hold_message}", {"holds": record.holds})]
-
-
-def _in_words(holds: list[Hold]) -> str:
-    """For the API's `hold.message`, which programs of the first release read, and for its processes."""
-    return _ALSO.join(hold.message for hold in holds)
+        return [Entry(record.uid, now, Happened.HOLD_ENDED, ended)]
+    data = {"holds": [asdict(hold) for hold in holds]}
+    return [Entry(record.uid, now, Happened.HELD, f"{holds[0].reason}: {in_words(record)}", data)]

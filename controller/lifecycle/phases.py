@@ -1,9 +1,10 @@
 """How a record moves between phases. Each function changes the record and returns its history."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
+from controller.basics.text import some
 from controller.config import LISTED, Config, Strategy
 from controller.findings import HoldReason
 from controller.fission.install import Served
@@ -11,7 +12,7 @@ from controller.kube.objects import KubeNamespace
 from controller.lifecycle import holds, queue
 from controller.models import Health, Namespace, Phase, Priority, State
 from controller.models.history import Entry, Happened
-from controller.models.states import MANAGED, WANTED
+from controller.models.states import WANTED
 
 
 def enter(
@@ -19,12 +20,11 @@ def enter(
 ) -> Entry:
     if record.phase != phase:
         data["from"] = record.phase
+    if not (record.phase in WANTED and phase in WANTED):  # A tenant that stays has holds of another sort.
+        record.holds = None
     record.phase, record.phase_since = phase, now
     if phase != Phase.LEAVING:
         record.remove_at, record.released = None, False
-        holds.clear(record)
-    if phase not in MANAGED:
-        record.held_objects = record.released_objects = None
     if phase in (Phase.PENDING, Phase.TERMINATING, Phase.REMOVED):
         record.health = Health.UNKNOWN
     return Entry(record.uid, now, reason or Happened(phase.capitalize()), message, data, phase=phase)
@@ -82,12 +82,21 @@ def start_removal(record: Namespace, now: datetime, message: str) -> Entry:
     return enter(record, Phase.TERMINATING if record.gone else Phase.REMOVING, now, message)
 
 
-def finish_removal(record: Namespace, strategy: Strategy, now: datetime) -> Entry:
+def stop_removal(record: Namespace, now: datetime, message: str) -> Entry:
+    """Back from `removing`, so that the tenant can be held."""
+    queue.request(record, now)
+    record.remove_at = now
+    return enter(record, Phase.LEAVING, now, message)
+
+
+def finish_removal(record: Namespace, strategy: Strategy, now: datetime, left_for_pods: Sequence[str] = ()) -> Entry:
     record.removed_by, record.served = strategy, Served.UNKNOWN
     record.paused, record.paused_by, record.pause_reason, record.paused_until = False, "", "", None
     queue.close(record)
     left = strategy == Strategy.TRACK_ONLY
     message = "Its objects were left in the cluster." if left else "Every component detached."
+    if left_for_pods:
+        message += f" Pods may still run there, so these stay until the last has ended: {some(left_for_pods, 20)}."
     return enter(record, Phase.REMOVED, now, message, strategy=strategy)
 
 

@@ -12,18 +12,23 @@ from controller.config import Config, Strategy
 from controller.contract import remover
 from controller.contract.component import Component
 from controller.contract.inventory import Inventory, Item
+from controller.contract.ownership import UNHELD, Ownership, Removal
 from controller.contract.sighting import Sighting, existing, is_watched, sight
 from controller.contract.snapshot import Snapshot
 from controller.contract.wanted import Wanted
 from controller.contract.writes import Action, Address, Write
 from controller.database.db import chunks
-from controller.findings import Reason
+from controller.findings import HoldReason, Reason
 from controller.fission.objects import FissionTenant
+from controller.kube.objects import RunningPod
 from controller.lifecycle import holds
 from controller.lifecycle.records import load_statuses
 from controller.lifecycle.snapshots import load_snapshots
-from controller.models import Cluster, ComponentStatus, Finding, Namespace, Phase, State
+from controller.models import Cluster, ComponentStatus, Finding, Namespace, OwnedObject, Phase, State
 from controller.models.states import WANTED
+from controller.profiles import grants
+
+GRACE_PERIOD = "grace period"
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Step:
     record: Namespace
     component: str
     write: Write
+    waits_for: str = ""  # What the gate keeps this one object for: a hold's reason, or the grace period.
 
 
 def plan(records: QuerySet[Namespace], cluster: Cluster, config: Config, now: datetime) -> Iterator[Step]:
@@ -57,6 +63,8 @@ def _unsettled(records: QuerySet[Namespace], components: Collection[Component]) 
     statuses = ComponentStatus.objects.filter(namespace=OuterRef("pk"))
     held_back = Finding.objects.filter(reason__in=(Reason.DRIFT, Reason.REPAIR_CONTESTED), first=True)
     unsettled = ~Q(phase=Phase.ACTIVE) | Q(uid__in=held_back.values("namespace")) | holds.ANY
+    going = OwnedObject.objects.filter(removal__in=UNHELD)
+    unsettled |= Q(uid__in=going.values("namespace"))
     for component in components:
         if type(component) not in catalog.BUILT_IN:
             unsettled |= ~Q(Exists(statuses.filter(component=component.name, state=State.READY, reason="")))
@@ -76,25 +84,42 @@ def _steps(
         status = statuses.get(component.name)
         inventory = Inventory(status.inventory if status else None)
         try:
-            writes = list((_detaching if leaves else _attaching)(component, snapshot, inventory, components))
+            if leaves:
+                writes = list(_detaching(component, snapshot, components))
+            else:
+                writes = list(_attaching(component, snapshot, inventory, components))
         except Exception as error:  # A user's component may raise for one tenant. The rest of the plan stands.
             subject = Address.at("", "Component", record.name, component.name)
             detail = storable(f"it cannot list its objects: {type(error).__name__}: {one_line(error)}", 500)
             writes = [Write(Action.UNKNOWN, subject, detail)]
-        yield from (Step(record, component.name, write) for write in writes)
+        for write in writes:
+            owned = None if leaves else snapshot.owned_by(component.name).get(write.address)
+            yield Step(record, component.name, write, _waits_for(owned) if owned else "")
+
+
+def _waits_for(owned: Ownership) -> str:
+    if owned.held_template:
+        return HoldReason.PROFILE_ACCESS
+    return GRACE_PERIOD if owned.removal == Removal.WAITING else owned.hold
 
 
 def _attaching(
     component: Component, snapshot: Snapshot, inventory: Inventory, others: Collection[Component]
 ) -> Iterator[Write]:
     objects = [Wanted.of(manifest) for manifest in component.objects(snapshot)]
+    owned = snapshot.owned_by(component.name)
     for each in objects:
         item = inventory.get(each.address)
-        if write := _needed(each.address, sight(snapshot, each, item), item):
+        if each.address in owned and owned[each.address].held_template:
+            action = Action.UPDATE if owned[each.address].uid else Action.CREATE
+            yield Write(
+                action, each.address, f"it gives {grants.in_words(grants.grants_of(each.manifest, snapshot.name))}"
+            )
+        elif write := _needed(each.address, sight(snapshot, each, item), item):
             yield write
-    pruned = remover.prunable(component, snapshot, inventory, {each.address for each in objects}, others)
+    pruned = remover.prunable(component, snapshot, {each.address for each in objects}, others)
     if isinstance(component, profiles.Profiles):
-        pruned = [each.address for each in profiles.no_longer_wanted(snapshot)]
+        pruned = sorted(each.address for each in owned.values() if each.removal and each.uid)
     for address in pruned:
         yield Write(Action.DELETE, address, remover.NO_LONGER_WANTED)
 
@@ -111,26 +136,34 @@ def _needed(address: Address, sighting: Sighting, item: Item | None) -> Write | 
     return Write(Action.UPDATE, address, "if it differs")
 
 
-def _detaching(
-    component: Component, snapshot: Snapshot, inventory: Inventory, others: Collection[Component]
-) -> Iterator[Write]:
+def _detaching(component: Component, snapshot: Snapshot, others: Collection[Component]) -> Iterator[Write]:
     shared = remover.needed_by_peers(component, snapshot)
-    going, staying = remover.leftovers(component, snapshot, inventory, others), list[Address]()
+    going, staying = remover.leftovers(component, snapshot, others), list[Address]()
     if isinstance(component, profiles.Profiles):
         going, staying = profiles.on_removal(snapshot)
     for address in (*going, *staying):
         filed_under = snapshot.name if address.kind == FissionTenant.kind.api_kind else address.namespace
         found = existing(snapshot, address, filed_under)
         went_with_the_namespace = snapshot.gone and address.namespace == snapshot.name
-        if went_with_the_namespace or (not found and is_watched(snapshot, address)):
+        # The watches do not show a recorded object that has lost its label.
+        is_missing = not found and is_watched(snapshot, address) and not snapshot.recorded_uids(address)
+        if went_with_the_namespace or is_missing:
             continue
         if snapshot.config.removal_strategy == Strategy.TRACK_ONLY:
             yield Write(Action.KEEP, address, "the strategy is track-only")
-        elif found and not found.ours:
+        elif found and not snapshot.owns(address, found):
             yield Write(Action.KEEP, address, "nsdash did not create it")
         elif address in staying:
             yield Write(Action.KEEP, address, "its profile has onRemove: keep")
         elif address in shared:
             yield Write(Action.KEEP, address, "another managed namespace needs it")
+        elif remover.is_guard_rail(address, snapshot.name) and (
+            snapshot.count(RunningPod) or snapshot.unreadable(RunningPod)
+        ):
+            yield Write(Action.KEEP, address, "until no pod runs here")
+        elif found:
+            yield Write(Action.DELETE, address)
         else:
-            yield Write(Action.DELETE, address, "" if found else "if nsdash created it")
+            yield Write(
+                Action.DELETE, address, "if it exists" if snapshot.recorded_uids(address) else "if nsdash created it"
+            )

@@ -1,17 +1,18 @@
 """Loads the snapshots of a batch of namespaces with a few queries."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
-from typing import Any
 
 from django.db.models import Count, F, Q, Window
 from django.db.models.functions import RowNumber
 
 from controller.config import Config
+from controller.contract.ownership import Ownership
 from controller.contract.snapshot import Snapshot
+from controller.contract.writes import Address
 from controller.database.db import chunks
-from controller.database.rows import Condition, select
+from controller.database.rows import select
 from controller.fission.control_plane import ControlPlane
 from controller.fission.install import Install
 from controller.fission.needs import RouterIngress
@@ -20,11 +21,12 @@ from controller.fission.routes.limits import MOST_ROUTES
 from controller.fission.routes.rows import RouteRow, Routes
 from controller.fission.view import Objects
 from controller.kube.kinds import Availability, foreign_in
+from controller.lifecycle import owned
 from controller.lifecycle.records import managed_among
-from controller.models import Archive, Cluster, ClusterObject, Namespace, Route
+from controller.models import Archive, Cluster, ClusterObject, Namespace, ProfileTemplate, Route
 from controller.models.cache import ROUTE_FIELDS, ArchiveState
-from controller.profiles.kinds import TenantProfile
 
+_Owned = dict[str, dict[Address, Ownership]]  # By component.
 _OBJECT_COLUMNS = ("namespace", "kind", "name", "data")
 
 
@@ -41,7 +43,9 @@ def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Confi
     control_plane = ControlPlane.from_stored(cluster.control_plane)
     routes = _load_routes([name for name in names if objects.stored(HTTPTrigger.kind.name, name)])
     kinds, missing_archives = _availability(cluster), _missing_archives(cluster)
-    held = _held_objects(records, kinds)
+    # After the profiles were read, so that no record is older than the profile that a round applies.
+    ownership = _load_ownership([record.uid for record in records if record.uid])
+    templates = _load_templates(ownership.values())
     return [
         Snapshot(
             record.name,
@@ -57,7 +61,8 @@ def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Confi
             control_plane=control_plane,
             gone=record.gone,
             peers=_peers(record.name, config),
-            held_objects=frozenset([*(record.held_objects or ()), *held.get(record.uid, ())]),
+            owned=ownership[record.uid],
+            templates=templates,
         )
         for record in records
     ]
@@ -111,13 +116,19 @@ def _availability(before: Cluster) -> dict[str, Availability]:
     return kinds
 
 
-def _held_objects(records: Sequence[Namespace], kinds: dict[str, Availability]) -> dict[str, Any]:
-    """Asked again after the objects were read, as the record was before. So no hold is missed that came or went."""
-    if kinds.get(TenantProfile.kind.name) != Availability.WATCHED:
-        return {}
-    names = {record.name for record in records}
-    holding = select(Namespace, ("uid", "held_objects"), "name", names, Condition("held_objects IS NOT NULL"))
-    return dict(holding)
+def _load_ownership(uids: list[str]) -> defaultdict[str, _Owned]:
+    by_tenant: defaultdict[str, _Owned] = defaultdict(dict)
+    for uid, rows in owned.load(uids).items():
+        for row in rows:
+            by_tenant[uid].setdefault(row.component, {})[row.address] = row.as_ownership()
+    return by_tenant
+
+
+def _load_templates(tenants: Iterable[_Owned]) -> dict[str, str]:
+    """Only those that objects follow although no profile may have them any more."""
+    objects = (each for tenant in tenants for named in tenant.values() for each in named.values())
+    keys = {each.template for each in objects if each.removal or each.held_template}
+    return dict(ProfileTemplate.objects.filter(key__in=keys).values_list("key", "data"))
 
 
 def _missing_archives(cluster: Cluster) -> frozenset[str]:

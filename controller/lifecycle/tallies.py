@@ -8,7 +8,8 @@ from django.db.models import QuerySet
 from controller.components.profiles import NAME, Standing
 from controller.kube.kinds import decode
 from controller.kube.objects import KubeNamespace
-from controller.models import ClusterObject, ComponentStatus, Namespace
+from controller.lifecycle import holds, owned
+from controller.models import ClusterObject, ComponentStatus, Namespace, OwnedObject
 from controller.models.states import WANTED
 from controller.profiles.kinds import TenantProfile
 
@@ -38,9 +39,9 @@ def tallies(records: QuerySet[Namespace]) -> list[Tally]:
             for tally in found.values():
                 if tally.profile and tally.profile.selects(labels):
                     tally.tenants[said[name].get(tally.profile.version, Standing.WAITING)].append(name)
-    for name, held in tenants.filter(held_objects__isnull=False).order_by("name").values_list("name", "held_objects"):
-        for profile in {profile for _, profile in (held or {}).values()}:
-            found.setdefault(profile, Tally(profile, None)).held.append(name)
+    held = OwnedObject.objects.filter(owned.IS_HELD, namespace__in=tenants.filter(holds.ANY)).exclude(profile="")
+    for name, profile in held.values_list("namespace__name", "profile").order_by("namespace__name").distinct():
+        found.setdefault(profile, Tally(profile, None)).held.append(name)
     return [found[name] for name in sorted(found)]
 
 

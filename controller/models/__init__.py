@@ -3,6 +3,7 @@
 from controller.models.cache import Archive, ClusterObject, Notice, Route
 from controller.models.cluster import Cluster, Counter, Lease, WrittenKind
 from controller.models.notifications import Announced, Notification, Receiver
+from controller.models.owned import OwnedObject, ProfileTemplate
 from controller.models.records import ComponentStatus, Event, Finding, FormerRoute, Namespace
 from controller.models.states import Health, Phase, Priority, State
 
@@ -21,8 +22,10 @@ __all__ = [
     "Namespace",
     "Notice",
     "Notification",
+    "OwnedObject",
     "Phase",
     "Priority",
+    "ProfileTemplate",
     "Receiver",
     "Route",
     "State",

@@ -63,6 +63,10 @@ class Cluster(Pausable):
                 f"{self.server}). Check the kubeconfig, or use a new NSDASH_DATA_DIR or database."
             )
 
+    def lease_has_lapsed(self, now: datetime) -> bool:
+        """Another nsdash may have taken over meanwhile, so nothing may be written until the Lease is renewed."""
+        return self.lease_expires_at is not None and self.lease_expires_at < now
+
     def staleness(self, now: datetime) -> str:
         """Why the stored picture cannot be trusted, or "" if it can."""
         if self.reconciler_ran_at is None:

@@ -46,6 +46,7 @@ class Happened(StrEnum):
     REMOVAL_CANCELLED = "RemovalCancelled"
     HELD = "Held"
     HOLD_ENDED = "HoldEnded"
+    NO_LONGER_WANTED = "NoLongerWanted"
     OWNER_CHANGED = "OwnerChanged"
 
     CREATED = "Created"
@@ -63,6 +64,8 @@ class Happened(StrEnum):
     FISSION_UNAVAILABLE = "FissionUnavailable"
     FISSION_RECOVERED = "FissionRecovered"
     ANNOUNCED = "Announced"
+    RESTORE_DETECTED = "RestoreDetected"
+    LEASE_CHANGED = "LeaseChanged"
 
     RESYNC_REQUESTED = "ResyncRequested"
     RELEASED = "Released"

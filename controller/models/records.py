@@ -9,17 +9,10 @@ from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
 from controller.database.fields import QuickJSONField
-from controller.findings import Fix, HoldReason
+from controller.findings import Fix
 from controller.fission.control_plane import as_bits
 from controller.fission.names import ServiceName
 from controller.models.states import MANAGED, Health, Phase, Priority, State
-
-# ProfileRemoval is not about the removal of the namespace itself, and is stored as `held_objects`.
-_HOLDS = [
-    (reason.value, reason.name.replace("_", " ").title())
-    for reason in HoldReason
-    if reason != HoldReason.PROFILE_REMOVAL
-]
 
 
 class Pausable(models.Model):
@@ -59,14 +52,9 @@ class Namespace(Pausable):
     claim_until = models.DateTimeField(null=True, blank=True)
 
     remove_at = models.DateTimeField(null=True, blank=True)
-    holds = models.JSONField(null=True, blank=True, help_text="Each with a reason and a message.")
-    # The first of the holds, and all of them in words. Queries and older releases read these.
-    hold = models.CharField(max_length=16, choices=_HOLDS, blank=True, default="")
-    hold_message = models.TextField(blank=True, default="")
+    holds = models.JSONField(null=True, blank=True, help_text="The message of each, by its reason. Null if none.")
     released = models.BooleanField(default=False)
-    # Objects that no profile wants any more. controller/leader/profiles.py has the rules.
-    held_objects = models.JSONField(null=True, blank=True, help_text="By UID, each one's title and profile.")
-    released_objects = models.JSONField(null=True, blank=True, help_text="The same, until they are pruned.")
+    lost_at = models.DateTimeField(null=True, blank=True, help_text="When the gate last let a removal through here.")
     removed_by = models.CharField(max_length=16, blank=True, default="", help_text="The strategy used.")
 
     class Meta:
@@ -80,7 +68,8 @@ class Namespace(Pausable):
             models.Index(fields=["priority", "due_at"], name="namespace_due", condition=Q(due_at__isnull=False)),
             models.Index(fields=["claim_until"], name="namespace_claimed", condition=Q(claim_until__isnull=False)),
             models.Index(fields=["remove_at"], name="namespace_leaving", condition=Q(remove_at__isnull=False)),
-            models.Index(fields=["name"], name="namespace_holding", condition=Q(held_objects__isnull=False)),
+            models.Index(fields=["name"], name="namespace_held", condition=Q(holds__isnull=False)),
+            models.Index(fields=["lost_at"], name="namespace_lost", condition=Q(lost_at__isnull=False)),
             models.Index(fields=["paused_until"], name="namespace_paused", condition=Q(paused=True)),
         ]
 

@@ -14,7 +14,7 @@ from controller.fission.control_plane import ControlPlane
 from controller.fission.names import ServiceName
 from controller.kube.kinds import Availability
 from controller.lifecycle import holds
-from controller.models import Cluster, Event, Finding, Health, Namespace, history
+from controller.models import Cluster, Event, Finding, Health, Namespace, Phase, history
 from controller.models.records import depending_on
 from controller.models.states import MANAGED
 from controller.notifications.inert import inert
@@ -104,8 +104,12 @@ class Wording:
         first = tenants[0]
         lead = f"In {first.name}, for example: " if len(tenants) > 1 else ""
         if cause.sort == Sort.HOLD:
-            hold = next(each for each in holds.shown(Namespace.objects.get(pk=first.uid)) if each.reason == cause.name)
-            way_out = holds.way_out(cause.name, [each.name for each in tenants[:MOST_TENANTS]], self._config)
+            record = Namespace.objects.get(pk=first.uid)
+            hold = next(each for each in holds.of(record) if each.reason == cause.name)
+            leaving = Namespace.objects.filter(
+                uid__in=[each.uid for each in tenants[:MOST_TENANTS]], phase=Phase.LEAVING
+            )
+            way_out = holds.way_out(cause.name, sorted(leaving.values_list("name", flat=True)), self._config)
             release = "To go ahead, release it on the dashboard or with nsdash release."
             return lead + hold.message, Fix(f"{release} {way_out.advice}", way_out.command)
         own = Finding.objects.filter(namespace=first.uid, severity=cause.severity, reason=cause.name)

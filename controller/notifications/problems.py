@@ -5,12 +5,11 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from django.db.models import Min, Q
+from django.db.models import Min
 
-from controller.findings import HoldReason
 from controller.fission.control_plane import ControlPlane
 from controller.lifecycle import holds
-from controller.models import Finding, Namespace, Phase
+from controller.models import Finding, Namespace
 
 
 class Sort(StrEnum):
@@ -56,7 +55,5 @@ def of_outages(plane: ControlPlane) -> dict[Problem, datetime]:
 
 
 def of_holds() -> Iterator[Problem]:
-    """In two queries, each of which has an index."""
-    for held in (Q(phase=Phase.LEAVING) & ~Q(hold=""), holds.having(HoldReason.PROFILE_REMOVAL)):
-        for record in Namespace.objects.filter(held):
-            yield from (Problem(Cause(Sort.HOLD, "warning", hold.reason), record.uid) for hold in holds.shown(record))
+    for record in Namespace.objects.filter(holds.ANY).only("holds"):
+        yield from (Problem(Cause(Sort.HOLD, "warning", hold.reason), record.uid) for hold in holds.of(record))

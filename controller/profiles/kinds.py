@@ -5,16 +5,19 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import msgspec
+from msgspec.structs import replace
 
+from controller.basics.digests import digest
 from controller.basics.text import storable
 from controller.config.selector import Selector, Term
 from controller.kube.kinds import KEEP, MANAGED_BY, ON_REMOVE, PROFILE, Kind, KubeObject
-from controller.kube.paths import Manifest, group_of
+from controller.kube.paths import Manifest, group_of, resource_path
 from controller.kube.reader import Reader
-from controller.profiles.templates import mistakes
+from controller.profiles.templates import mistakes, placeholders
 
 GROUP = "nsdash.io"
 DEFINITION = f"tenantprofiles.{GROUP}"
+COLLECTION = resource_path(f"{GROUP}/v1alpha1", "tenantprofiles")
 MOST_OBJECTS = 100
 # Only the server knows them all. These are refused with no request, and so also by `plan`.
 _CLUSTER_SCOPED = ("Namespace", "ClusterRole", "ClusterRoleBinding", "FissionTenant", "TenantProfile")
@@ -22,30 +25,56 @@ _NEVER_WRITTEN = {
     ("", "secret"): "nsdash never handles a Secret's content",
     ("fission.io", "environment"): "nsdash never writes to an Environment",
 }
+_KEPT_WHOLE = {
+    ("", "ResourceQuota"),
+    ("", "LimitRange"),
+    ("", "ServiceAccount"),
+    ("networking.k8s.io", "NetworkPolicy"),
+    ("policy", "PodDisruptionBudget"),
+    ("rbac.authorization.k8s.io", "Role"),
+    ("rbac.authorization.k8s.io", "RoleBinding"),
+}
 _NOT_IN_METADATA = ("finalizers", "ownerReferences", "generateName")
 _OPERATORS = {"In": (True, False), "NotIn": (True, True), "Exists": (False, False), "DoesNotExist": (False, True)}
 
 
 class Template(msgspec.Struct, omit_defaults=True):
-    """One of a profile's objects, before a tenant's values are filled in."""
+    """One of a profile's objects, before a tenant's values are filled in.
+
+    Templates are stored in the database, which may hold no ConfigMap's content and no variable's value. So only
+    the kinds in `_KEPT_WHOLE` are stored as they are. Any other gets a stub for a body: a hash of the real one, and
+    its placeholders. A worker that has to compare or write such an object reads the profile from the cluster.
+    """
 
     api_version: str
     kind: str
     name: str
     body: Manifest = {}  # All else that it sets. It is empty if there is a problem, so no Secret is kept.
     problem: str = ""
+    profile: str = ""
+    keeps: bool = False  # Its profile has `onRemove: keep`.
+    key: str = ""  # A hash of all of the above.
+    is_stub: bool = False
 
     @classmethod
-    def read(cls, given: Any) -> Self:
+    def read(cls, given: Any, profile: str, *, keeps: bool) -> Self:
+        """With its whole body."""
         raw = Reader(given if isinstance(given, dict) else {})
         found = cls(raw.text("apiVersion")[:200], raw.text("kind")[:100], raw.text("metadata.name"))
+        found.profile, found.keeps = profile, keeps
         texts = {part: raw.mapping(f"metadata.{part}") for part in ("labels", "annotations")}
         body = {name: value for name, value in raw.raw.items() if name not in ("apiVersion", "kind", "status")}
         body["metadata"] = {part: dict(named) for part, named in texts.items() if named}
         found.problem = storable(found._problem(raw, texts) or next(mistakes([found.name, body]), ""), 500)
         if not found.problem:
             found.body = body
+        found.key = digest(msgspec.to_builtins(found))
         return found
+
+    def to_store(self) -> Self:
+        if self.problem or (group_of(self.api_version), self.kind) in _KEPT_WHOLE:
+            return self
+        return replace(self, body={"metadata": {}, "stub": [self.key, *placeholders(self.body)]}, is_stub=True)
 
     def _problem(self, raw: Reader, texts: Mapping[str, Manifest]) -> str:
         if raw.invalid:
@@ -98,7 +127,7 @@ class TenantProfile(KubeObject):
             generation=raw.number("metadata.generation"),
             terms=terms,
             keeps=on_remove == KEEP,
-            templates=[Template.read(each) for each in objects[:MOST_OBJECTS]],
+            templates=[each.to_store() for each in whole_templates(raw)],
             problem=problem,
         )
 
@@ -121,6 +150,11 @@ class TenantProfile(KubeObject):
             *filter(None, [self.problem]),
             *(f"{each.kind}/{each.name}: {each.problem}" for each in self.templates if each.problem),
         ]
+
+
+def whole_templates(profile: Reader) -> list[Template]:
+    name, keeps = profile.text("metadata.name"), profile.text("spec.onRemove") == KEEP
+    return [Template.read(each, name, keeps=keeps) for each in profile.sequence("spec.objects")[:MOST_OBJECTS]]
 
 
 def _selector(raw: Reader) -> tuple[list[Term], str]:

@@ -8,8 +8,6 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import orjson
-
 from controller.kube.objects import KubeNamespace
 
 # `$$`, or anything that starts like a placeholder. Any other dollar sign stands for itself.
@@ -24,15 +22,8 @@ class Unset(Exception):
         self.what, self.key, self.too_long = source.removesuffix("s"), key, too_long
 
 
-def is_fixed(value: Any) -> bool:
-    """It is the same for every tenant."""
-    return b"$" not in orjson.dumps(value)
-
-
 def fill(value: Any, namespace: KubeNamespace) -> Any:
-    """For a value with no `mistakes`. Only read the result: it may be the value itself."""
-    if is_fixed(value):
-        return value
+    """For a value with no `mistakes`."""
 
     def text_of(found: re.Match[str]) -> str:
         placeholder = _PLACEHOLDER.fullmatch(found[0])
@@ -47,6 +38,13 @@ def fill(value: Any, namespace: KubeNamespace) -> Any:
         return text
 
     return _with_each_string(value, lambda text: _FOUND.sub(text_of, text) if "$" in text else text)
+
+
+def placeholders(value: Any) -> list[str]:
+    """Each once, from a value with no `mistakes`."""
+    found: set[str] = set()
+    _with_each_string(value, lambda text: found.update(_FOUND.findall(text)))
+    return sorted(found - {"$$"})
 
 
 def mistakes(value: Any) -> Iterator[str]:
@@ -64,7 +62,7 @@ def mistakes(value: Any) -> Iterator[str]:
             yield from mistakes(item)
 
 
-def _with_each_string(value: Any, change: Callable[[str], str]) -> Any:
+def _with_each_string(value: Any, change: Callable[[str], object]) -> Any:
     if isinstance(value, str):
         return change(value)
     if isinstance(value, list):

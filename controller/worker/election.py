@@ -27,11 +27,15 @@ class LeaderElector:
     """After any error it resigns and starts over, since the manager's memory may no longer match the database."""
 
     def __init__(
-        self, new_manager: Callable[[lease.Term, threading.Event], Manager], on_step: Callable[[], None]
+        self,
+        new_manager: Callable[[lease.Term, threading.Event], Manager],
+        on_step: Callable[[], None],
+        *,
+        is_only_worker: bool,
     ) -> None:
         self.fatal: StartupError | None = None
         self.stepped_at = self.failed_at = time.monotonic()
-        self._new_manager, self._on_step = new_manager, on_step
+        self._new_manager, self._on_step, self._is_only_worker = new_manager, on_step, is_only_worker
         self._name = f"{socket.gethostname()}/{os.getpid()}/{uuid4().hex[:8]}"
         self._manager: Manager | None = None
         self._stopping, self._wake = threading.Event(), threading.Event()
@@ -66,6 +70,9 @@ class LeaderElector:
                 self._stopping.wait(1)
             self.stepped_at = time.monotonic()
             self._rest(self.stepped_at - started)
+        if self._manager and not self.fatal:
+            with suppress(Error, lease.LeaseLost):
+                self._manager.hand_over(is_last_worker=self._is_only_worker)
         self._resign()
 
     def _step(self) -> None:

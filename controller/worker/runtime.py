@@ -46,15 +46,15 @@ async def verify_cluster(client: KubeClient, cluster: Cluster) -> bool:
 
 
 class Runtime:
-    def __init__(self, config: Config, *, broker_may_fail: bool = False) -> None:
-        self._config, self._broker_may_fail = config, broker_may_fail
+    def __init__(self, config: Config, *, in_production: bool = False) -> None:
+        self._config, self._in_production = config, in_production
         self._components = catalog.load(config.components)
         self._loop = uvloop.new_event_loop()
         self._client = KubeClient(config.kubeconfig, config.context, config.api_concurrency)
         self._dispatcher = Dispatcher(config, self._components, self._client, self._loop)
         self._services = services.configured(config)
         self._courier = Courier(config, self._services)
-        self._elector = LeaderElector(self._new_manager, self._take_stock)
+        self._elector = LeaderElector(self._new_manager, self._take_stock, is_only_worker=not in_production)
         self._stopping = threading.Event()
         self._verified = False
         self._wrong_cluster: StartupError | None = None
@@ -66,7 +66,7 @@ class Runtime:
         threading.Thread(target=self._loop.run_forever, name="kubernetes", daemon=True).start()
         self._call(self._client.connect())
         self._elector.start()
-        if self._broker_may_fail:
+        if self._in_production:
             threading.Thread(target=self._work_untold, name="untold work", daemon=True).start()
 
     def stop(self) -> None:

@@ -7,6 +7,7 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
+from controller.findings import HoldReason
 from controller.lifecycle import holds
 from controller.models import ComponentStatus, Event, Finding, Health, Namespace
 from nsdash import acting
@@ -36,6 +37,17 @@ class VerdictFilter(ShownFilter):
     title, parameter_name, words = "state", "verdict", components.VERDICTS
 
 
+class HoldFilter(admin.SimpleListFilter):
+    title = parameter_name = "hold"
+
+    def lookups(self, request: HttpRequest, model_admin: object) -> list[tuple[str, str]]:
+        return [(reason, reason) for reason in HoldReason]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
+        reason = self.value()
+        return queryset.filter(holds.having(reason)) if reason in tuple(HoldReason) else queryset
+
+
 class ReadOnly(admin.ModelAdmin):
     """Whoever the site admits may look."""
 
@@ -60,8 +72,8 @@ class ReadOnly(admin.ModelAdmin):
 @admin.register(Namespace)
 class NamespaceAdmin(ReadOnly):
     list_display = ("title", "phase", "shown_health", "served", "owner", "holds_in_words", "pause", "phase_since")
-    list_filter = ("phase", HealthFilter, "served", "hold", "paused")
-    search_fields = ("name", "uid", "phase", "shown_health", "served", "owner", "hold", "paused_by")
+    list_filter = ("phase", HealthFilter, "served", HoldFilter, "paused")
+    search_fields = ("name", "uid", "phase", "shown_health", "served", "owner", "paused_by")
     ordering = ("name", "-first_seen")
     exclude = ("health",)
     readonly_fields = ("shown_health",)
@@ -74,6 +86,14 @@ class NamespaceAdmin(ReadOnly):
         is_the_picker = request.resolver_match and request.resolver_match.url_name == "autocomplete"
         return ("name",) if is_the_picker else self.search_fields
 
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> tuple[QuerySet, bool]:
+        found, repeats = super().get_search_results(request, queryset, search_term)
+        if self.get_search_fields(request) is self.search_fields:
+            for reason in HoldReason:
+                if search_term.strip().lower() in reason.lower():
+                    found |= queryset.filter(holds.having(reason))
+        return found, repeats
+
     @admin.display(description="Name", ordering="name")
     def title(self, record: Namespace) -> str:
         return str(record)
@@ -84,7 +104,7 @@ class NamespaceAdmin(ReadOnly):
 
     @admin.display(description="Hold")
     def holds_in_words(self, record: Namespace) -> str:
-        return ", ".join(hold.reason for hold in holds.shown(record))
+        return ", ".join(hold.reason for hold in holds.of(record))
 
     @admin.display(description="Paused", ordering="paused")
     def pause(self, record: Namespace) -> str:

@@ -37,9 +37,11 @@ def status(
     )
     if pause := summary["controller"]["pause"]:
         line(state("paused", "All paused"), f"by {pause['by']}. {pause['reason']}")
-    output.findings(each["problem"] for each in summary.get("fission_services", ()) if each["problem"])
+    if writer := summary["controller"]["other_writer"]:
+        line(state("warning", "Only observing."), f"Another nsdash writes to this cluster: {writer}.")
+    output.findings(each["problem"] for each in summary["fission_services"] if each["problem"])
     output.unchecked(summary)
-    for receiver in summary.get("notifications", ()):
+    for receiver in summary["notifications"]:
         if receiver["problem"]:
             verdict, fix = state("error", "Not notified"), "nsdash doctor --test-notification"
             output.problem(verdict, f"Receiver {receiver['name']}", receiver["problem"], fix)
@@ -84,7 +86,7 @@ def _show_many(rows: list[dict[str, Any]]) -> None:
         "Health": [state(row["health"]) for row in rows],
         "Served": [row["served"] for row in rows],
         "Since": [output.age(row["phase_since"]) for row in rows],
-        "Owner": [row.get("owner") or "-" for row in rows],
+        "Owner": [row["owner"] or "-" for row in rows],
         "Notes": [_notes(row) for row in rows],
     }
     if set(columns["Owner"]) == {"-"}:
@@ -103,25 +105,27 @@ def _show_one(record: dict[str, Any]) -> None:
         state(record["health"]),
         " served",
         state(record["served"]),
-        *([f" owner {record['owner']}"] if record.get("owner") else []),
+        *([f" owner {record['owner']}"] if record["owner"] else []),
     )
     for text in waits_for(record):
         line(text)
+    if record["left_for_pods"]:
+        line(f"Pods may still run there, so these stay until the last has ended: {', '.join(record['left_for_pods'])}.")
     if record["components"]:
         line()
         table(
             ("Component", "State", "Detail"),
-            ((c["name"], state(c.get("verdict", c["state"])), c["message"]) for c in record["components"]),
+            ((c["name"], state(c["verdict"]), c["message"]) for c in record["components"]),
         )
     if record["functions"]:
         line()
         cells = ((f["name"], f["executor"], state(f["state"]), f["address"], f["message"]) for f in record["functions"])
         table(("Function", "Executor", "State", "Address", "Detail"), cells)
-    if triggers := record.get("triggers"):  # An older server has no such field.
+    if triggers := record["triggers"]:
         line()
         rows = ((f"{t['kind']}/{t['name']}", t["function"], state(t["state"]), t["message"]) for t in triggers)
         table(("Trigger", "Function", "State", "Detail"), rows)
-    if applied := record.get("profiles"):
+    if applied := record["profiles"]:
         line()
         named = ((p["name"], state(p["state"]), ", ".join(each["object"] for each in p["objects"])) for p in applied)
         table(("Profile", "State", "Objects"), named)

@@ -23,7 +23,7 @@ from controller.kube.paths import path_of, resource_path
 from controller.kube.reviews import may_i
 from controller.leader.fork_hint import executor_watches_namespaces
 from controller.models import Cluster
-from nsdash.doctor import profiles, rights
+from nsdash.doctor import lease, profiles, rights
 from nsdash.doctor.check import APPLY, Check
 
 K = TypeVar("K", bound=KubeObject)
@@ -38,6 +38,7 @@ async def examine(config: Config, components: list[Component], stored: Cluster |
             system = await client.request("GET", "/api/v1/namespaces/kube-system")
             if stored:
                 stored.check_identity(system["metadata"]["uid"])
+            yield await lease.examine(client, config, stored)
             yield await _roles(client, config)
             services = await _in_fission(client, config, FissionService)
             install = await _detect(client, config, services)

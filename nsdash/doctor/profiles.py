@@ -9,8 +9,8 @@ from controller.kube.errors import ApiError
 from controller.kube.kinds import project
 from controller.kube.objects import KubeNamespace
 from controller.kube.paths import Manifest, resource_path
+from controller.profiles.desired import desired_objects, to_edit
 from controller.profiles.kinds import DEFINITION, GROUP, TenantProfile
-from controller.profiles.wishes import Wishlist, to_edit
 from nsdash.doctor.check import APPLY, Check
 
 MOST_SAMPLES = 200
@@ -53,7 +53,7 @@ async def _of_profile(
         else:
             rules += [rule for rule in missing if rule not in rules]
     if problems:
-        return Check(name, "error", f"{some(dict.fromkeys(problems))}.", to_edit(profile, "Correct the profile"))
+        return Check(name, "error", f"{some(dict.fromkeys(problems))}.", to_edit(profile.name, "Correct the profile"))
     if rules:
         return Check(name, "error", f"nsdash may not {permits.in_words(rules)}.", permits.how_to_grant(rules))
     return Check(name, "ok", f"nsdash may keep its {counted(len(profile.templates), 'object')}.")
@@ -62,11 +62,10 @@ async def _of_profile(
 def _samples(profile: TenantProfile, tenants: list[KubeNamespace]) -> list[Manifest]:
     """One object for each name and role that it comes to. While it selects nobody, its objects as they are written."""
     found: dict[str, Manifest] = {}
-    wishlist = Wishlist([profile])
     for tenant in tenants:
-        for wish in wishlist.of(tenant):
-            if wish.manifest:
-                found.setdefault(f"{wish.title} {wish.manifest.get('roleRef')}", wish.manifest)
+        for each in desired_objects([profile], tenant):
+            if each.manifest:
+                found.setdefault(f"{each.title} {each.manifest.get('roleRef')}", each.manifest)
     if found:
         return list(found.values())[:MOST_SAMPLES]
     return [

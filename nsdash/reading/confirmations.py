@@ -1,27 +1,31 @@
 """What a person is asked before an action: exactly which namespaces, and what it means for each."""
 
 from collections import defaultdict
+from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from controller.basics.text import counted, some
 from controller.config import Strategy
+from controller.contract.ownership import UNHELD
 from controller.database.db import chunks
+from controller.findings import HoldReason
 from controller.fission.install import Served
 from controller.fission.objects import Function
 from controller.lifecycle import holds
-from controller.models import ClusterObject, Namespace, Phase, Route
+from controller.models import ClusterObject, Namespace, OwnedObject, Phase, Route
 from nsdash.reading import offboarding
 from nsdash.reading.lens import Lens, pause_of
 from nsdash.rows import Row
 
 EXAMPLE_ROUTES, MOST_PREVIEWS = 3, 10
+_HAS_OBJECTS_GOING = Exists(OwnedObject.objects.filter(namespace=OuterRef("pk"), removal__in=UNHELD))
 
 
 def of(lens: Lens, action: str, records: QuerySet[Namespace]) -> Row:
     """Its `uids` go back with the answer, so that the action hits these and no others."""
-    found = list(records.order_by("name", "first_seen"))
+    found = list(_annotated(records).order_by("name", "first_seen"))
     concerned = [record for record in found if _concerns(action, record)]
     breaks = _what_breaks(concerned) if action == "release" else {}
     leaving = [record for record in concerned if action == "release" and record.phase == Phase.LEAVING]
@@ -47,8 +51,8 @@ def of_everything(lens: Lens, action: str) -> Row:
     """For a resume, it lists the namespaces where nothing but that pause keeps something from being deleted."""
     waiting = []
     if action == "resume":
-        going = Q(phase__in=(Phase.LEAVING, Phase.REMOVING)) | Q(released_objects__isnull=False)
-        waiting = [_row(record) for record in lens.namespaces.filter(going, paused=False).order_by("name")]
+        going = Q(phase__in=(Phase.LEAVING, Phase.REMOVING)) | Q(_HAS_OBJECTS_GOING)
+        waiting = [_row(each) for each in _annotated(lens.namespaces.filter(going, paused=False)).order_by("name")]
     return of(lens, action, lens.namespaces.none()) | {
         "everything": True,
         "total": lens.namespaces.exclude(phase=Phase.REMOVED).count(),
@@ -62,16 +66,19 @@ def _concerns(action: str, record: Namespace) -> bool:
     return record.paused if action == "resume" else record.phase != Phase.REMOVED
 
 
-def _row(record: Namespace) -> Row:
+def _annotated(records: QuerySet[Namespace]) -> QuerySet[Any]:
+    return records.annotate(has_objects_going=_HAS_OBJECTS_GOING)
+
+
+def _row(record: Any) -> Row:
     leaving = record.phase == Phase.LEAVING
     return {
         "name": record.name,
         "owner": record.owner,
-        "holds": holds.shown(record),
+        "holds": holds.of(record),
         "pause": pause_of(record),
         "waits_to_delete": record.phase == Phase.REMOVING
-        or (leaving and not record.hold)
-        or bool(record.released_objects),
+        or (not record.holds if leaving else record.has_objects_going),
     }
 
 
@@ -89,7 +96,10 @@ def _what_breaks(records: list[Namespace]) -> dict[str, str]:
 
 def _in_words(record: Namespace, functions: int, routes: list[str]) -> str:
     if holds.has_held_objects(record):
-        return "Those objects are deleted, and what they limited or granted ends. The tenant stays."
+        reasons = {hold.reason for hold in holds.of(record)}
+        granted = "That access is granted." if HoldReason.PROFILE_ACCESS in reasons else ""
+        deleted = "Those objects are deleted, and what they limited or granted ends. The tenant stays."
+        return granted if reasons == {HoldReason.PROFILE_ACCESS} else f"{deleted} {granted}".strip()
     if settings.CONTROLLER.removal_strategy == Strategy.TRACK_ONLY:
         return "Nothing breaks, since nothing is deleted."
     if not functions:

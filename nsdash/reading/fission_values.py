@@ -6,6 +6,7 @@ from controller.fission.names import CORE
 from controller.fission.workloads import FissionService
 from controller.kube.kinds import decode
 from controller.kube.objects import KubeNamespace
+from controller.lifecycle import holds
 from controller.models import ClusterObject, Namespace, Phase
 from controller.models.states import WANTED
 from nsdash.reading.lens import Lens
@@ -18,9 +19,8 @@ def of(lens: Lens) -> Row:
     existing = set(ClusterObject.objects.filter(kind=KubeNamespace.kind.name).values_list("name", flat=True))
     managed = set(records.filter(phase__in=WANTED).values_list("name", flat=True))
     # One in its grace period, or held for a person, may yet come back.
-    only_waits_for_this = records.filter(phase=Phase.LEAVING, hold=HoldReason.STILL_SERVED).exclude(
-        remove_at__gt=lens.now
-    )
+    still_served = records.filter(holds.having(HoldReason.STILL_SERVED))
+    only_waits_for_this = still_served.exclude(holds.NEED_A_PERSON).exclude(remove_at__gt=lens.now)
     gone_for_good = records.filter(phase__in=(Phase.REMOVING, Phase.REMOVED, Phase.TERMINATING))
     leaving = {*only_waits_for_this.values_list("name", flat=True), *gone_for_good.values_list("name", flat=True)}
     needs_a_list = install.mode in (Mode.STATIC, Mode.UNKNOWN)

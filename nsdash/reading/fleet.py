@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from django.db.models import Count, QuerySet
 
-from controller.findings import Fix, HoldReason
+from controller.findings import Fix
 from controller.fission.control_plane import ServiceState
 from controller.fission.names import ServiceName
 from controller.lifecycle import holds
@@ -39,8 +39,15 @@ def controller(lens: Lens) -> Row:
         "watcher_contact_at": cluster.watcher_contact_at,
         "reconciler_ran_at": cluster.reconciler_ran_at,
         "observe": cluster.observe,
+        "other_writer": _other_writer(lens),
         "pause": pause,
     }
+
+
+def _other_writer(lens: Lens) -> str:
+    """A team need not learn the other's host and address."""
+    writer = lens.cluster.other_writer
+    return "another install" if writer and lens.principal.limited else writer
 
 
 def services(lens: Lens) -> list[Row]:
@@ -63,16 +70,17 @@ def held(lens: Lens) -> QuerySet[Namespace]:
 
 def holds_by_reason(among: QuerySet[Namespace]) -> list[Row]:
     """Each with one example of its message, and a command that cancels those removals."""
-    groups: defaultdict[str, dict[str, holds.Hold]] = defaultdict(dict)
+    groups: defaultdict[str, dict[Namespace, holds.Hold]] = defaultdict(dict)
     for record in among.filter(holds.ANY).order_by("name"):
-        for hold in holds.shown(record):
-            groups[hold.reason][record.name] = hold
+        for hold in holds.of(record):
+            groups[hold.reason][record] = hold
     found = []
-    for named in groups.values():
-        names = list(named)
+    for by_record in groups.values():
+        records = list(by_record)
+        names = [record.name for record in records]
         counts = {"count": len(names), "names": names[:EXAMPLES], "more": max(0, len(names) - EXAMPLES)}
-        differs = len(set(named.values())) > 1
-        found.append(hold_row(named[names[0]], names) | counts | {"example": names[0] if differs else ""})
+        differs = len(set(by_record.values())) > 1
+        found.append(hold_row(by_record[records[0]], records) | counts | {"example": names[0] if differs else ""})
     return found
 
 
@@ -90,7 +98,7 @@ def summary(lens: Lens) -> Row:
         "cluster": lens.cluster_name,
         "phases": phases,
         "health": healths,
-        "held": _count_held(lens, leaving=phases[Phase.LEAVING]),
+        "held": held(lens).count(),
         "controller": controller(lens),
         "fission": fields(lens.install, ("found", "mode", "version")),
         "fission_services": services(lens),
@@ -98,12 +106,6 @@ def summary(lens: Lens) -> Row:
         "unchecked": unchecked.everywhere(lens),
         "notifications": notifications.receivers(lens),
     }
-
-
-def _count_held(lens: Lens, *, leaving: int) -> int:
-    """In two queries, each of which has an index."""
-    objects = lens.namespaces.filter(holds.having(HoldReason.PROFILE_REMOVAL)).count()
-    return objects + (lens.namespaces.filter(phase=Phase.LEAVING).exclude(hold="").count() if leaving else 0)
 
 
 def causes(lens: Lens) -> list[Row]:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from django.conf import settings
 
 from controller.components.profiles import NAME as PROFILES
+from controller.contract.ownership import Removal
 from controller.findings import Reason
 from controller.fission.control_plane import FISSION_ITSELF, ServiceState, from_bits
 from controller.fission.judges import termination
@@ -61,6 +62,7 @@ def detail(lens: Lens, record: Namespace) -> Row:
             name for name in from_bits(record.depends_on) if lens.control_plane.state(name) == ServiceState.RESTARTING
         ],
         "termination": _termination(lens, deleting) if deleting else None,
+        "left_for_pods": _left_for_pods(record),
         "stale": bool(lens.stale),
     }
 
@@ -87,18 +89,26 @@ def _during(outages: list[ServiceName], function: Row) -> Row:
 
 
 def _row(lens: Lens, record: Namespace) -> Row:
-    shown = [hold_row(hold, [record.name]) for hold in holds.shown(record)]
+    shown = [hold_row(hold, [record]) for hold in holds.of(record)]
     return fields(record, _ROW) | {
         "health": lens.health(record),
         "pause": pause_of(record),
         "remove_at": record.remove_at,
-        "hold": shown[0] | {"message": record.hold_message or shown[0]["message"]} if shown else None,
+        "hold": shown[0] | {"message": holds.in_words(record)} if shown else None,
         "holds": shown,
     }
 
 
-def hold_row(hold: holds.Hold, names: Sequence[str]) -> Row:
-    return asdict(hold) | fix_fields(holds.way_out(hold.reason, names, settings.CONTROLLER))
+def hold_row(hold: holds.Hold, records: Sequence[Namespace]) -> Row:
+    """With the way to cancel it in all of these."""
+    leaving = [record.name for record in records if record.phase == Phase.LEAVING]
+    return asdict(hold) | fix_fields(holds.way_out(hold.reason, leaving, settings.CONTROLLER))
+
+
+def _left_for_pods(record: Namespace) -> list[str]:
+    if record.phase != Phase.REMOVED:
+        return []
+    return sorted(map(str, record.owned_objects.filter(removal=Removal.AFTER_PODS)))
 
 
 def _component(status: ComponentStatus, outages: list[ServiceName]) -> Row:

@@ -13,8 +13,8 @@ from controller.fission.objects import FissionTenant, Function
 from controller.fission.routes.rows import RouteRow
 from controller.fission.routes.table import Neighbourhood, Table, TooMuchWork, as_live, matches_all_of
 from controller.fission.view import TenantView
-from controller.fission.workloads import Builder, Deployment, Pod
-from controller.kube.objects import KubeNamespace
+from controller.fission.workloads import Builder, BuilderPod, Deployment, Pod
+from controller.kube.objects import KubeNamespace, RunningPod
 from controller.lifecycle.plan import offboarding
 from controller.models import Namespace, Phase, Route
 from nsdash.reading import neighbours, plan
@@ -147,4 +147,10 @@ def _what_runs(view: TenantView) -> list[str]:
     deployments += view.all(Builder, view.builder_home)
     running = [f"{each.title} ({counted(each.wanted, 'pod')})" for each in deployments if each.wanted]
     running += [pod.title for pod in view.all(Pod, view.function_home) if pod.specialised and pod.ready]
+    of_fission = {pod.name for kind in (Pod, BuilderPod) for pod in view.all(kind)}
+    running += [pod.title for pod in view.all(RunningPod) if pod.name not in of_fission]
+    if view.unreadable(RunningPod):
+        running.append("Perhaps pods, which nsdash may not list.")
+    elif not running:  # Fission's pods that no Deployment wants any more.
+        running = [pod.title for pod in view.all(RunningPod)]
     return running[:MOST_WORKLOADS]

@@ -14,9 +14,11 @@ from typing import Any
 from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Value, When
 
 from controller.basics.text import counted
+from controller.components.profiles import NAME as PROFILES
+from controller.contract.ownership import Removal
 from controller.dispatch.attempts import QUIET_WAITS
 from controller.findings import WaitReason
-from controller.models import ComponentStatus, Event, Health, Namespace, Phase, State
+from controller.models import ComponentStatus, Event, Health, Namespace, OwnedObject, Phase, State
 from controller.models.history import Happened
 from controller.models.states import MANAGED, WANTED
 from nsdash.reading.lens import Lens
@@ -96,12 +98,12 @@ def why(lens: Lens, receipt: Receipt, found: list[Any]) -> dict[str, str]:
         elif receipt.action == "resync":
             causes[record.uid] = held_back.get(record.uid, _why_unchecked(record, receipt))
         else:
-            causes[record.uid] = _why_it_stays(lens, record)
+            causes[record.uid] = _why_it_stays(lens, receipt, record)
     return causes
 
 
-def _has(condition: Q) -> Exists:
-    return Exists(ComponentStatus.objects.filter(condition, namespace=OuterRef("pk")))
+def _has(condition: Q, **fields: str) -> Exists:
+    return Exists(ComponentStatus.objects.filter(condition, namespace=OuterRef("pk"), **fields))
 
 
 def _of_resync() -> Case:
@@ -117,13 +119,17 @@ def _of_resync() -> Case:
 
 
 def _of_release(lens: Lens, receipt: Receipt, asked: QuerySet[Event]) -> Case:
-    """It was either of the namespace itself, or of objects that a profile no longer wants."""
+    """It was either of the namespace itself, or of objects that were held in it."""
     of_objects = Q(uid__in=asked.filter(data__has_key="objects").values("namespace"))
     was_removed = Exists(Event.objects.filter(namespace=OuterRef("pk"), reason=Happened.REMOVED, at__gt=receipt.at))
     cancelled = ~of_objects & (Q(phase__in=WANTED) | Q(phase=Phase.LEAVING, released=False))
     may_write = not (lens.cluster.paused or lens.cluster.observe)
+    of_bindings = Q(uid__in=asked.filter(data__has_key="bindings").values("namespace"))
+    undone = _has(_FAILING | Q(reason=WaitReason.WRITES_BLOCKED), component=PROFILES)
+    are_granted = Q(observed_generation=F("generation")) & ~Q(undone)
+    are_deleted = ~Q(Exists(OwnedObject.objects.filter(namespace=OuterRef("pk"), removal=Removal.RELEASED)))
     return Case(
-        When(Q(was_removed) | (of_objects & Q(released_objects__isnull=True)), then=Value(SUCCEEDED)),
+        When(Q(was_removed) | (of_objects & are_deleted & (~of_bindings | are_granted)), then=Value(SUCCEEDED)),
         When(cancelled | Q(phase=Phase.TERMINATING) | Q(paused=True), then=Value(BLOCKED)),
         When(~Q(phase=Phase.LEAVING) & Q(_has(_FAILING)), then=Value(FAILED if may_write else BLOCKED)),
         default=Value(WAITING if may_write else BLOCKED),
@@ -136,17 +142,19 @@ def _why_unchecked(record: Namespace, receipt: Receipt) -> str:
     return f"It is {record.phase}, so nothing was checked."
 
 
-def _why_it_stays(lens: Lens, record: Namespace) -> str:
+def _why_it_stays(lens: Lens, receipt: Receipt, record: Namespace) -> str:
     if record.phase == Phase.TERMINATING:
         return "Kubernetes is deleting it, and nsdash finishes when that has."
     cancelled = record.phase in WANTED or (record.phase == Phase.LEAVING and not record.released)
-    if cancelled and not record.released_objects:
+    of_objects = record.events.filter(at=receipt.at, reason=Happened.RELEASED, data__has_key="objects").exists()
+    if cancelled and not of_objects:
         return "Its label came back, which cancelled the release."
     if lens.cluster.observe:
         return "nsdash only observes, so it stays until nsdash may write."
+    then = "goes ahead" if of_objects else "is removed"
     if record.paused:
-        return f"It is paused by {record.paused_by}, and is removed when that ends."
-    return f"All of nsdash is paused by {lens.cluster.paused_by}. It is removed when that ends."
+        return f"It is paused by {record.paused_by}, and {then} when that ends."
+    return f"All of nsdash is paused by {lens.cluster.paused_by}. It {then} when that ends."
 
 
 def _in_words(lens: Lens, receipt: Receipt, concerned: QuerySet[Any], counts: dict[str, int], errors: int) -> str:

@@ -6,7 +6,7 @@ import logging
 import os
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
@@ -16,12 +16,14 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import Error, connection
 from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
 
 from controller.basics.errors import StartupError
 from controller.basics.text import one_line
 from controller.config import Config
 from controller.database import faults
-from controller.database.db import ADVISORY_LOCK
+from controller.database.db import ADVISORY_LOCK, writing
+from controller.kube.errors import ApiError
 from nsdash import datadir
 
 MIGRATION_TRIES = 10
@@ -145,23 +147,34 @@ def require_migrated() -> None:
 
 
 def describe_cluster(config: Config, *, verify: bool = False) -> str:
-    """Check the kubeconfig and the components and, with `verify`, that the database is this cluster's."""
+    """Check the kubeconfig and the components and, with `verify`, that the database is this cluster's.
+
+    That also looks at the Lease, so that a restored database is known for one before any token is accepted.
+    """
     from controller.components import catalog
+    from controller.kube import leases
     from controller.kube.client import KubeClient
+    from controller.leader.cluster_lease import note_if_superseded
     from controller.models import Cluster
     from controller.worker.runtime import verify_cluster
 
     catalog.load(config.components)
     cluster = Cluster.load() if verify else None
 
-    async def check() -> str:
+    async def check() -> tuple[str, leases.WriterLease | None]:
         async with KubeClient(config.kubeconfig, config.context) as client:
-            if cluster and cluster.uid:
-                await verify_cluster(client, cluster)
+            lease = None
+            if cluster and cluster.uid and await verify_cluster(client, cluster):
+                with suppress(ApiError, TimeoutError):  # The leader asks again.
+                    lease = await asyncio.wait_for(leases.read(client), 3)
             context = (await client.connect()).context
-            return f"{client.server} ({f'context {context}' if context else 'in-cluster'})"
+            return f"{client.server} ({f'context {context}' if context else 'in-cluster'})", lease
 
-    return asyncio.run(check())
+    description, lease = asyncio.run(check())
+    if lease:
+        with writing():
+            note_if_superseded(lease, timezone.now())
+    return description
 
 
 def announce_first_account() -> None:

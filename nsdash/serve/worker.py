@@ -23,7 +23,7 @@ from nsdash.web import probes
 
 class Worker:
     def __init__(self, config: Config) -> None:
-        self.runtime = Runtime(config, broker_may_fail=settings.PRODUCTION)
+        self.runtime = Runtime(config, in_production=settings.PRODUCTION)
         attach(app, self.runtime)
         name = f"nsdash.{os.getpid()}@{socket.gethostname()}"
         celery = WorkController(

@@ -174,7 +174,7 @@ def test_a_conflict_keeps_the_last_state_and_someone_elses_object_is_never_taken
     cluster.namespace("theirs", labelled=False, tier="both")
     theirs = cluster.make("ResourceQuota", "tenant", "theirs", spec={"hard": {"pods": "9"}})
     cluster.label("theirs")
-    assert faults(app.wait("theirs"))["ResourceQuota/tenant"]["reason"] == "NameTaken"
+    assert faults(app.wait("theirs", "failed"))["ResourceQuota/tenant"]["reason"] == "NameTaken"
 
     add(cluster, app, profile("second", quota("2"), limits(), tier="both"))
     until(lambda: cluster.get("LimitRange", "tenant", name))
@@ -278,9 +278,10 @@ def test_keep_outlives_offboarding_and_is_no_stray_even_to_a_new_database(app, c
     # As a worker that was frozen would, long after.
     marks = {"app.kubernetes.io/managed-by": "nsdash", "nsdash.io/profile": "perks", "nsdash.io/on-remove": "delete"}
     app.stop()
-    cluster.make("ResourceQuota", "late", name, marks, spec={"hard": {"pods": "1"}})
+    cluster.label(name, "kept", "tier")
+    cluster.make("ResourceQuota", "tenant", name, marks, spec={"hard": {"pods": "1"}})
     app.start()
-    until(lambda: not cluster.get("ResourceQuota", "late", name))
+    until(lambda: pods_allowed(cluster, name) is None)
     app.wait(name, "removed")
     history = app.history(name)
     app.restart().wait_ticks()

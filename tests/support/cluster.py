@@ -3,12 +3,15 @@
 import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from http.client import HTTPException
 
+from controller.kube import leases
 from controller.kube.errors import ApiError
 from controller.kube.paths import collection_path
 from controller.sandbox import programs
 from controller.sandbox.cluster import Sandbox
-from tests.support.product import session
+from tests.support.product import RUNNING, session
 from tests.support.waiting import until
 
 LABEL = "fission.io/managed"
@@ -21,6 +24,7 @@ VERSIONS = {
     "ScaledObject": "keda.sh/v1alpha1",
     "TenantProfile": "nsdash.io/v1alpha1",
     "PodDisruptionBudget": "policy/v1",
+    "Lease": "coordination.k8s.io/v1",
     "Ingress": "networking.k8s.io/v1",
     "Deployment": "apps/v1",
     "NetworkPolicy": "networking.k8s.io/v1",
@@ -62,6 +66,22 @@ class Cluster(Sandbox):
         flags = (f"--audit-policy-file={folder / 'audit.json'}", f"--audit-log-path={folder / 'audit.log'}")
         super().__init__(folder, server_flags=(*flags, *self.left_out))
         (folder / "audit.json").write_text(json.dumps(AUDIT_POLICY))
+
+    def __enter__(self):
+        RUNNING.append(super().__enter__())
+        return self
+
+    def __exit__(self, *details):
+        RUNNING.remove(self)
+        return super().__exit__(*details)
+
+    def lease(self):
+        return self.get("Lease", "nsdash", "kube-system")
+
+    def forget_lease(self):
+        """So that the next nsdash need not wait for the Lease of one that was killed to expire."""
+        with suppress(ApiError, OSError, HTTPException):
+            self.delete("Lease", "nsdash", "kube-system")
 
     def path(self, kind, name="", namespace=""):
         return f"{collection_path(VERSIONS.get(kind, 'v1'), kind, namespace)}/{name}".rstrip("/")
@@ -149,10 +169,10 @@ class Cluster(Sandbox):
         ]
 
     def nsdash_writes(self):
-        """Every create, update, patch and delete that nsdash has sent, access reviews included."""
+        """Every create, update, patch and delete that nsdash has sent, with access reviews and without its Lease."""
         lines = (self.folder / "audit.log").read_text().split("\n")[:-1]
         entries = (json.loads(line) for line in lines if '"userAgent":"nsdash"' in line)
-        return [(entry["verb"], entry["requestURI"]) for entry in entries]
+        return [(entry["verb"], entry["requestURI"]) for entry in entries if entry["requestURI"] != leases.PATH]
 
     def kubectl(self, *arguments, stdin=None):
         command = [

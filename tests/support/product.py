@@ -20,6 +20,7 @@ from tests.support.waiting import until
 
 PASSWORD = "a test password"
 COMMAND = [sys.executable, "-m", "nsdash"]
+RUNNING = []  # The clusters of this process.
 _OUR_VARIABLES = ("NSDASH_", "FISSION_", "KUBECONFIG", "DATABASE_URL", "REDIS_URL")
 
 
@@ -76,6 +77,8 @@ class Nsdash:
 
     def __exit__(self, *_):
         self.stop(signal.SIGKILL)
+        for cluster in RUNNING:
+            cluster.forget_lease()
         print(self.log())  # pytest shows it if the test failed.
 
     def start(self, fresh=True, **settings):

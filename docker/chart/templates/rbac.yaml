@@ -309,6 +309,10 @@ rules:
 - apiGroups: [networking.k8s.io]
   resources: [networkpolicies]
   verbs: [get, create, patch, delete, list, watch]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, create, update]
+  resourceNames: [nsdash]
 {{- if .Values.checkSecrets }}
 - apiGroups: ['']
   resources: [secrets]

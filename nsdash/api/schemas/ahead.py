@@ -40,7 +40,9 @@ class Offboarding(BaseModel):
     changes: list[Change] = about("The objects that nsdash would delete, and those of its own that it would keep.")
     held: str = about("Why the removal would not start. Otherwise empty.")
     stays: list[str] = about("What else stays.")
-    keeps_running: list[str] = about("Its Deployments that want pods, and the pods that serve a pooled function.")
+    keeps_running: list[str] = about(
+        "Fission's Deployments that want pods, pods that serve a pooled function, and all other pods."
+    )
     routes: list[EndingRoute] = about("The first 1,000 of its URLs, which stop.")
     routes_stop: str = about("When they do, which depends on Fission's mode.")
     stale: bool = about(_STALE)

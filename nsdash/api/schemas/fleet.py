@@ -11,6 +11,7 @@ class Controller(BaseModel):
     watcher_contact_at: Time | None = about("When the quietest watch last had contact with the cluster.")
     reconciler_ran_at: Time | None = about("When the reconciler last ran.")
     observe: bool = about("nsdash judges, and changes nothing in the cluster.")
+    other_writer: str = about("The other nsdash that holds the Lease, so that this one only observes. Usually empty.")
     pause: Pause | None = about("The pause of all of nsdash, if there is one.")
 
 

@@ -9,7 +9,7 @@ from nsdash.api.schemas.common import Fault, Pause, Time, Unchecked, WithFix, ab
 
 
 class Hold(WithFix):
-    reason: str = about("MassRemoval, SettingChanged or StillServed; or ProfileRemoval, which holds only some objects.")
+    reason: str = about("Such as MassRemoval. In a tenant that is not leaving, it holds only some objects.")
     message: str = about("Why the removal may not start. The fix cancels it.")
 
 
@@ -27,7 +27,7 @@ class NamespaceRow(BaseModel):
     reasons: list[str] = about("Of its findings, worst first.")
     pause: Pause | None = about("Its own pause, if it has one.")
     hold: Hold | None = about("The first of `holds`, with the messages of all.")
-    holds: list[Hold] = about("What keeps it from being removed.")
+    holds: list[Hold] = about("What waits for a release.")
     remove_at: Time | None = about("When the grace period ends.")
 
 
@@ -123,6 +123,7 @@ class NamespaceDetail(NamespaceRow):
     quotas: list[Quota] = about("Each limit of each of its ResourceQuotas.")
     waits_for_fission: list[str] = about("Fission's services that it needs, and that are restarting.")
     termination: Termination | None = about("Null unless Kubernetes is deleting it.")
+    left_for_pods: list[str] = about("The guard rails that its offboarding left, because pods may still run there.")
     stale: bool = about("This is only the last state that nsdash saw.")
 
 

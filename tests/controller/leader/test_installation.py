@@ -31,7 +31,7 @@ def uninstall(world, services=SERVICES):
 def state(world):
     world.advance(1)
     world.dispatch()
-    return world.record("a").phase, world.record("a").hold
+    return world.record("a").phase, next(iter(world.record("a").holds or [""]))
 
 
 @pytest.fixture

@@ -51,7 +51,7 @@ def test_a_mass_hold_needs_more_than_the_limit_and_a_grace_period(grace, limit, 
             world.set(f"n{number}", labels)
     world.advance(31)
     world.dispatch()
-    assert Namespace.objects.filter(phase="leaving", hold="MassRemoval").count() == held
+    assert Namespace.objects.filter(holds.having("MassRemoval"), phase="leaving").count() == held
     assert Namespace.objects.filter(phase="removed").count() == leavers - held
 
 
@@ -76,18 +76,14 @@ def test_a_mass_hold_also_says_when_fission_still_serves_the_namespace():
     world.handler.namespaces.hold_while_served({"a": "Fission still lists it."}, world.now)
     record = world.record("a")
     assert [(hold.reason, hold.message) for hold in holds.of(record)] == [
-        ("MassRemoval", "More than 1 namespaces were leaving at once."),
+        ("MassRemoval", "More than 1 namespaces were leaving or losing objects at once."),
         ("StillServed", "Fission still lists it."),
     ]
-    assert record.hold == "MassRemoval" and "StillServed" in record.hold_message
-
-    # The first release has only the words, and during a rolling upgrade it may be the one that writes.
-    Namespace.objects.filter(name="b").update(hold_message=record.hold_message)
-    assert holds.of(world.record("b")) == holds.of(record)
+    assert "StillServed" in holds.in_words(record)
 
     world.handler.namespaces.hold_while_served({"a": ""}, world.now)
     assert [hold.reason for hold in holds.of(world.record("a"))] == ["MassRemoval"]
-    assert "StillServed" not in world.record("a").hold_message
+    assert "StillServed" not in holds.in_words(world.record("a"))
 
 
 def test_what_blocks_a_deletion_is_still_shown_after_a_restart():

@@ -144,7 +144,7 @@ class Lifecycle(RuleBasedStateMachine):
             assert record.phase != "active" or states == ["ready", "ready"]
             assert record.phase != "failed" or "failed" in states
             assert record.phase != "removed" or not (states or record.due_at)
-            assert record.phase == "leaving" or not record.hold
+            assert record.phase == "leaving" or not record.holds
             if self.world.running:
                 seen = self.world.cluster.get(record.name, {})
                 wanted = seen.get("uid") == record.uid and seen["labels"] == LABELLED and not seen.get("deleting")

@@ -1,5 +1,6 @@
 """What profiles come to in one tenant, and what may be pruned."""
 
+import json
 import random
 
 import pytest
@@ -7,11 +8,11 @@ import pytest
 from controller.contract.writes import Address
 from controller.kube.kinds import encode, project
 from controller.kube.objects import KubeNamespace
-from controller.profiles import holdings, shipped
-from controller.profiles.holdings import Holding
-from controller.profiles.kinds import TenantProfile
+from controller.kube.reader import Reader
+from controller.profiles import shipped
+from controller.profiles.desired import desired_objects, may_be_replaced, render
+from controller.profiles.kinds import TenantProfile, whole_templates
 from controller.profiles.templates import fill
-from controller.profiles.wishes import Wishlist
 from tests.support.profiles import profile, quota, thing
 
 
@@ -21,10 +22,6 @@ def read(manifest):
 
 def tenant(annotations=None, **labels):
     return project(KubeNamespace, {"metadata": {"name": "a", "labels": labels, "annotations": annotations}})
-
-
-def wishes_for(profiles, namespace):
-    return Wishlist(profiles).of(namespace)
 
 
 def selecting(*expressions):
@@ -50,11 +47,11 @@ def test_filling(given, filled):
 def test_a_tenants_value_only_ever_becomes_text_inside_its_string():
     chance = random.Random(1)
     pieces = ["${namespace}", "${labels.x}", "$$", "$", "{", "}", '"', "\\1", "\\g<0>", "\n", ": ", "- ", "'", "é"]
-    one = read(profile("p", thing("ConfigMap", "c", data={"k": "<${annotations.v}>"})))
+    [template] = whole_templates(Reader(profile("p", thing("ConfigMap", "c", data={"k": "<${annotations.v}>"}))))
     for _ in range(500):
         value = "".join(chance.choices(pieces, k=chance.randrange(6)))
-        [wish] = wishes_for([one], tenant({"v": value}))
-        assert (wish.manifest["data"], sorted(wish.manifest)) == (
+        desired = render(template, tenant({"v": value}))
+        assert (desired.manifest["data"], sorted(desired.manifest)) == (
             {"k": f"<{value}>"},
             ["apiVersion", "data", "kind", "metadata"],
         )
@@ -62,8 +59,8 @@ def test_a_tenants_value_only_ever_becomes_text_inside_its_string():
 
 @pytest.mark.parametrize("name", ["", ".", "..", "a/b", "a%2Fb", "a b", "x" * 254, "a\x00"])
 def test_a_tenants_value_cannot_make_a_name_that_leaves_its_collection(name):
-    [wish] = wishes_for([read(profile("p", thing("ConfigMap", "${annotations.v}")))], tenant({"v": name}))
-    assert (wish.address, wish.manifest, wish.problem.reason) == (None, None, "InvalidProfile")
+    [desired] = desired_objects([read(profile("p", thing("ConfigMap", "${annotations.v}")))], tenant({"v": name}))
+    assert (desired.address, desired.manifest, desired.problem.reason) == (None, None, "InvalidProfile")
 
 
 @pytest.mark.parametrize(
@@ -88,7 +85,7 @@ def test_a_tenants_value_cannot_make_a_name_that_leaves_its_collection(name):
 )
 def test_a_bad_object_is_named_and_stops_no_other(given, problem):
     seen = read(profile("p", given, quota()))
-    bad, good = wishes_for([seen], tenant())
+    bad, good = desired_objects([seen], tenant())
     assert problem in bad.problem.message and bad.manifest is None and good.manifest
     assert "hunter2" not in encode(seen)
 
@@ -98,35 +95,35 @@ def test_an_object_is_placed_in_the_tenant_without_what_the_server_wrote():
         "metadata": {"name": "q", "namespace": "other", "uid": "1", "resourceVersion": "7"},
         "status": {},
     }
-    [wish] = wishes_for([read(profile("p", exported))], tenant())
-    assert (wish.manifest["metadata"]["namespace"], sorted(wish.manifest["metadata"])) == (
+    [desired] = desired_objects([read(profile("p", exported))], tenant())
+    assert (desired.manifest["metadata"]["namespace"], sorted(desired.manifest["metadata"])) == (
         "a",
         ["labels", "name", "namespace"],
     )
 
 
-def test_each_tenant_of_one_wishlist_gets_what_it_would_get_alone():
-    objects = [quota(), quota("${labels.pods}", "sized"), quota(name="of-${namespace}"), thing("Secret", "s")]
-    profiles = [read(profile("all", *objects)), read(profile("rival", quota("1"), rival="yes"))]
-    tenants = [
-        project(KubeNamespace, {"metadata": {"name": name, "labels": labels}})
-        for name, labels in {"a": {"pods": "1"}, "b": {"pods": "2", "rival": "yes"}, "c": {}}.items()
-    ]
+@pytest.mark.parametrize(
+    "given",
+    [
+        thing("ConfigMap", "c", data={"k": "hunter2 ${labels.team}"}),
+        thing("Deployment", "d", "apps/v1", spec={"env": [{"name": "A", "value": "hunter2"}], "for": "${labels.team}"}),
+        thing("Gadget", "g", "example.com/v1", spec={"key": "hunter2", "for": "${labels.team}"}),
+    ],
+)
+def test_rule_23_only_a_stub_is_kept_of_what_may_hold_a_secret_and_it_changes_when_the_object_would(given):
+    def manifest(given, team):
+        [desired] = desired_objects([read(profile("p", given))], tenant(team=team))
+        return desired.manifest
 
-    def facts(wishes):
-        return [
-            (each.address, each.manifest, each.wanted and each.wanted.content.hash, each.problem) for each in wishes
-        ]
-
-    shared = Wishlist(profiles)
-    together = [shared.of(each) for each in tenants]
-    assert list(map(facts, together)) == [facts(wishes_for(profiles, each)) for each in tenants]
-    assert together[0][0].wanted.content is together[2][0].wanted.content
+    assert "hunter2" not in encode(read(profile("p", given)))
+    edited = json.loads(json.dumps(given).replace("hunter2", "letmein"))
+    assert manifest(given, "a") == manifest(given, "a") not in (manifest(given, "b"), manifest(edited, "a"))
+    assert desired_objects([read(profile("p", given))], tenant())[0].problem.reason == "LabelMissing"
 
 
 def test_an_annotation_that_is_too_long_is_not_cut_short():
-    [wish] = wishes_for([read(profile("p", quota("${annotations.v}")))], tenant({"v": "1" * 1025}))
-    assert "longer than 1,024" in wish.problem.message
+    [desired] = desired_objects([read(profile("p", quota("${annotations.v}")))], tenant({"v": "1" * 1025}))
+    assert "longer than 1,024" in desired.problem.message
 
 
 @pytest.mark.parametrize(
@@ -155,7 +152,6 @@ def test_selectors(expression, selected):
         ([read(profile("p", quota("${labels.absent}")))], False),
         ([read(profile("p", quota("${oops}")))], False),
         ([read(profile("another", quota(name="${labels.absent}")))], False),
-        ([selecting({"key": "tier", "operator": "Near"})], False),
         ([read(profile("p", quota(name="${namespce}")))], False),
         ([read(profile("p", quota("${oops}", name="renamed")))], False),
         ([read(profile("p", quota() | {"kind": "Resource Quota"}))], False),
@@ -164,8 +160,9 @@ def test_selectors(expression, selected):
     ],
 )
 def test_rule_19_only_what_surely_no_profile_wants_is_pruned(profiles, pruned):
-    present = [Holding(Address.at("v1", "ResourceQuota", "a", "tenant"), "uid", "p", False, "revision")]
-    assert holdings.unwanted(present, profiles, tenant(), wishes_for(profiles, tenant())) == (present if pruned else [])
+    address, desired = Address.at("v1", "ResourceQuota", "a", "tenant"), desired_objects(profiles, tenant())
+    is_wanted = address in [each.address for each in desired]
+    assert (is_wanted or may_be_replaced(address, "p", [each for each in desired if each.problem])) != pruned
 
 
 @pytest.mark.parametrize(
@@ -173,6 +170,6 @@ def test_rule_19_only_what_surely_no_profile_wants_is_pruned(profiles, pruned):
 )
 def test_the_starter_set_has_no_conflict_and_leaves_tenants_with_no_tier_alone(labels, count):
     starter = [read(each) for each in shipped.starter("no") if each["kind"] == "TenantProfile"]
-    wishes = wishes_for(starter, tenant(**labels))
-    assert [wish.problem for wish in wishes] == [None] * count
-    assert "False" not in str([wish.manifest for wish in wishes]), "The namespace `no` was read as a boolean"
+    objects = desired_objects(starter, tenant(**labels))
+    assert [desired.problem for desired in objects] == [None] * count
+    assert "False" not in str([desired.manifest for desired in objects]), "The namespace `no` was read as a boolean"

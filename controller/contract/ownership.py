@@ -1,0 +1,87 @@
+"""Which objects are nsdash's own, as a round reads that from the database and reports it back.
+
+An object is nsdash's if its UID was recorded, or if it has nsdash's label and a name that nsdash wants there.
+Tenants can edit labels, so a label alone proves nothing: a labelled copy under another name is the tenant's, and a
+recorded object stays nsdash's when its label is taken off.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from controller.contract.writes import Address
+
+
+class Removal(StrEnum):
+    """How far an object is on its way to being deleted. `lifecycle/gate.py` moves it on."""
+
+    NONE = ""
+    WAITING = "waiting"  # Nothing wants it, and its grace period is not over.
+    HELD = "held"
+    ALLOWED = "allowed"  # Its grace period is over.
+    RELEASED = "released"  # A person confirmed it.
+    AFTER_PODS = "after-pods"  # A guard rail of an offboarded tenant, which stays while pods run there.
+
+
+UNHELD = (Removal.WAITING, Removal.ALLOWED, Removal.RELEASED)  # The object will go with no further release.
+
+
+@dataclass(frozen=True, slots=True)
+class Ownership:
+    """One row of the model `OwnedObject`, which describes the fields."""
+
+    address: Address
+    uid: str = ""
+    removal: str = Removal.NONE
+    hold: str = ""
+    profile: str = ""
+    keep: bool = False
+    template: str = ""
+    held_template: str = ""
+
+    @property
+    def may_be_deleted(self) -> bool:
+        return self.removal in (Removal.ALLOWED, Removal.RELEASED)
+
+
+@dataclass
+class OwnershipChanges:
+    """What one attempt of one component found that the database does not say yet."""
+
+    found: dict[Address, Ownership] = field(default_factory=dict)  # Objects of nsdash's, each with its UID.
+    lost: set[Address] = field(default_factory=set)  # They are deleted, or are someone else's now.
+    unwanted: set[Address] = field(default_factory=set)
+    wanted_again: set[Address] = field(default_factory=set)
+    left_for_pods: set[Address] = field(default_factory=set)
+
+    def __bool__(self) -> bool:
+        return any((self.found, self.lost, self.unwanted, self.wanted_again, self.left_for_pods))
+
+
+class OwnershipTracker:
+    """For one attempt. It notes only what differs from the records, so a tenant in order causes no write."""
+
+    def __init__(self, recorded: Mapping[Address, Ownership]) -> None:
+        self.recorded = recorded
+        self.changes = OwnershipChanges()
+
+    def found(self, address: Address, uid: str, profile: str = "", *, keep: bool = False) -> None:
+        """`profile` and `keep` matter only if the object has no record."""
+        self.changes.lost.discard(address)
+        if address not in self.recorded or self.recorded[address].uid != uid:
+            self.changes.found[address] = Ownership(address, uid, profile=profile, keep=keep)
+
+    def lost(self, address: Address) -> None:
+        self.changes.found.pop(address, None)
+        if address in self.recorded:
+            self.changes.lost.add(address)
+
+    def wanted(self, addresses: Collection[Address]) -> None:
+        self.changes.wanted_again.update(
+            address for address in addresses if address in self.recorded and self.recorded[address].removal
+        )
+
+    def unwanted(self, addresses: Collection[Address]) -> None:
+        self.changes.unwanted.update(
+            address for address in addresses if self.recorded[address].removal in (Removal.NONE, Removal.AFTER_PODS)
+        )
