@@ -163,7 +163,7 @@ def _count_made(snapshot: Snapshot) -> int:
 def _definition_is_gone(snapshot: Snapshot) -> Waiting:
     kept = counted(_count_made(snapshot), "object")
     message = f"The CRD of TenantProfile is gone, and what profiles made is kept: {kept}."
-    advice = "Pause nsdash, or it would prune them. Then restore the CRD and the profiles, and resume"
+    advice = "Pause nsdash, restore the CRD and then the profiles, and resume"
     fix = Fix(advice, "nsdash pause --all && nsdash manifests | kubectl apply -f -")
     return Waiting(WaitReason.PROFILES_UNREADABLE, message, fix=fix)
 

@@ -2,21 +2,27 @@
 
 import re
 from collections import Counter, defaultdict
+from datetime import timedelta
 from itertools import groupby, pairwise
 
 from tests.support.cluster import LABEL
 
+REMOVAL_HOLD = 4
+OF_PROFILES = {"ResourceQuota": "tenant", "LimitRange": "tenant", "NetworkPolicy": "deny", "RoleBinding": "developers"}
+
 
 def check(cluster, app, churn, provisioned):
+    """What is held must be as it was. All else must be as the labels and the profiles say."""
     namespaces = {
         item["metadata"]["uid"]: item["metadata"] for item in cluster.request("GET", "/api/v1/namespaces")["items"]
     }
     assert not any("deletionTimestamp" in metadata for metadata in namespaces.values()), "Deletions are under way"
-    columns = "uid, name, phase, generation, observed_generation, resync_generation"
+    columns = "uid, name, phase, generation, observed_generation, resync_generation, holds"
     records = {row[0]: row[1:] for row in app.query(f"SELECT {columns} FROM controller_namespace")}
     ours, theirs = defaultdict(set), defaultdict(set)
     for item in cluster.ours():
-        ours[item["metadata"]["namespace"]].add(f"{item['kind']}/{item['metadata']['name']}")
+        if "nsdash.io/profile" not in item["metadata"]["labels"]:
+            ours[item["metadata"]["namespace"]].add(f"{item['kind']}/{item['metadata']['name']}")
 
     for uid, made in churn.foreign:
         if uid in namespaces:
@@ -25,16 +31,22 @@ def check(cluster, app, churn, provisioned):
             theirs[namespace].add(f"{made['kind']}/{name}")
 
     labelled = {uid for uid, metadata in namespaces.items() if metadata["labels"].get(LABEL) == "true"}
+    held = {uid for uid in namespaces.keys() - labelled if uid in records and records[uid][-1]}
     assert labelled <= records.keys(), "A labelled namespace has no record"
     for uid, metadata in namespaces.items():
-        expected = provisioned - theirs[metadata["name"]] if uid in labelled else set()
-        assert ours[metadata["name"]] == expected, f"{metadata['name']} has {ours[metadata['name']]}"
-    for uid, (name, phase, generation, observed, resynced) in records.items():
-        assert phase == ("active" if uid in labelled else "removed"), f"{name} is {phase}"
+        name = metadata["name"]
+        expected = provisioned - theirs[name] if uid in labelled | held else set()
+        # One that lost its label before it was provisioned has only a part.
+        assert ours[name] == expected or (uid in held and ours[name] < expected), f"{name} has {ours[name]}"
+    for uid, (name, phase, generation, observed, resynced, _) in records.items():
+        assert phase == ("active" if uid in labelled else "leaving" if uid in held else "removed"), f"{name} is {phase}"
         assert observed == generation, f"{name} is behind"
         assert observed >= resynced >= churn.resyncs.get(uid, 0), f"A resync of {name} was lost"
 
-    check_profiles(cluster, app, namespaces, labelled, theirs, churn.upgraded_at)
+    staying = {uid: metadata for uid, metadata in namespaces.items() if uid not in held}
+    check_profiles(cluster, app, staying, labelled, theirs, churn.upgraded_at)
+    check_losses(app, churn.upgraded_at)
+    check_lease(cluster, app)
 
     transitions = defaultdict(list)
     for uid, phase in app.query("SELECT namespace_id, phase FROM controller_event WHERE phase != '' ORDER BY id"):
@@ -47,38 +59,88 @@ def check(cluster, app, churn, provisioned):
 
 
 def check_profiles(cluster, app, namespaces, labelled, theirs, upgraded_at):
-    """Each tenant has just what its tier's profile says now, and what is held. An offboarded one keeps its rails."""
+    """Each tenant has just what its profiles say now, and what is held.
+
+    An offboarded one keeps its network policy, and its other guard rails for as long as it has a pod.
+    """
     profiles = {
         item["metadata"]["name"]: item for item in cluster.request("GET", cluster.path("TenantProfile"))["items"]
     }
     found = defaultdict(dict)
-    for kind in ("ResourceQuota", "LimitRange", "NetworkPolicy"):
-        for item in cluster.request("GET", f"{cluster.path(kind)}?labelSelector=nsdash.io/profile")["items"]:
-            found[item["metadata"]["namespace"]][kind] = item
-    held = {uid for (objects,) in app.query("SELECT held_objects FROM controller_namespace") for uid in objects or ()}
+    for kind, name in OF_PROFILES.items():  # By name, since tenants edit the labels.
+        for item in cluster.request("GET", f"{cluster.path(kind)}?fieldSelector=metadata.name%3D{name}")["items"]:
+            if f"{kind}/{name}" not in theirs[item["metadata"]["namespace"]]:
+                found[item["metadata"]["namespace"]][kind] = item
+    with_pods = {item["metadata"]["namespace"] for item in cluster.request("GET", cluster.path("Pod"))["items"]}
+    held = {uid for (uid,) in app.query("SELECT uid FROM controller_ownedobject WHERE removal = 'held'")}
+    unbound = {uid for (uid,) in app.query("SELECT uid FROM controller_namespace WHERE holds ? 'ProfileAccess'")}
     activations = f"SELECT namespace_id FROM controller_event WHERE phase = 'active' AND id > {upgraded_at}"
     once_active = {uid for (uid,) in app.query(activations)}
 
-    matched = defaultdict(int)
+    matched = Counter()
     for uid, metadata in namespaces.items():
-        name, tier = metadata["name"], metadata["labels"].get("tier") if uid in labelled else None
-        wanted = {each["kind"]: each for each in profiles[tier]["spec"]["objects"]} if tier else {}
-        matched[tier] += 1
+        name = metadata["name"]
+        selecting = [
+            item
+            for item in (profiles.values() if uid in labelled else ())
+            if item["spec"]["namespaceSelector"].get("matchLabels", {}).items() <= metadata["labels"].items()
+        ]
+        matched.update(item["metadata"]["name"] for item in selecting)
+        wanted = {each["kind"]: each for item in selecting for each in item["spec"]["objects"]}
         rails = found[name].pop("NetworkPolicy", None)
         assert rails or uid not in once_active | labelled, f"{name} lost its guard rails"
         assert uid not in labelled or "ingress" not in rails["spec"], f"The guard rails of {name} are open"
+
         kinds = {kind for kind, item in found[name].items() if item["metadata"]["uid"] not in held}
-        assert kinds == {kind for kind in wanted if f"{kind}/tenant" not in theirs[name]}, f"{name} has {kinds}"
-        if tier:
-            quota = found[name]["ResourceQuota"]
+        expected = {kind for kind in wanted if f"{kind}/{OF_PROFILES[kind]}" not in theirs[name]} - {"NetworkPolicy"}
+        if uid in unbound:
+            expected.remove("RoleBinding")
+        if uid not in labelled and name in with_pods:
+            kinds -= {"ResourceQuota", "LimitRange"}
+        assert kinds == expected, f"{name} has {kinds}"
+        if "ResourceQuota" in wanted:
+            quota, tier = found[name]["ResourceQuota"], metadata["labels"]["tier"]
             assert quota["spec"] == wanted["ResourceQuota"]["spec"], f"The quota of {name} is old"
-            assert (quota["metadata"]["labels"]["for"], quota["metadata"]["labels"]["nsdash.io/profile"]) == (
-                name,
-                tier,
-            )
+            marks = {
+                "nsdash.io/profile": tier,
+                "nsdash.io/on-remove": "delete",
+                "app.kubernetes.io/managed-by": "nsdash",
+            }
+            assert quota["metadata"]["labels"] == {"for": name, **marks}, f"The labels of the quota of {name}"
     for name, item in profiles.items():
-        status, count = item.get("status", {}), len(labelled) if name == "rails" else matched[name]
-        assert (status.get("matched"), status.get("waiting")) == (count, 0), f"The status of {name} is {status}"
+        status, waiting = item.get("status", {}), len(unbound) if name == "access" else 0
+        assert (status.get("matched"), status.get("waiting")) == (matched[name], waiting), f"{name} says {status}"
+
+
+def check_losses(app, upgraded_at):
+    """By the history: but for what was released, no more tenants lost anything in ten minutes than the hold allows."""
+    released, losses = set(), []
+    columns, reasons = "namespace_id, at, reason, message, data", "('Released', 'Deleted', 'Removing')"
+    for uid, at, reason, message, data in app.query(
+        f"SELECT {columns} FROM controller_event WHERE reason IN {reasons} AND id > {upgraded_at} ORDER BY id"
+    ):
+        if reason == "Released":
+            released.update((uid, title) for title in data.get("objects", ()))
+        elif reason == "Deleted":
+            pruned = {(uid, each["object"]) for each in data["objects"] if each["detail"] == "it is no longer wanted"}
+            losses += [(at, uid)] if pruned - released else []
+            released -= pruned
+        elif message.startswith("The grace period is over"):
+            losses.append((at, uid))
+    for end, _ in losses:
+        # A deletion can come a minute or two after the gate allowed it.
+        losers = {uid for at, uid in losses if end - timedelta(minutes=8) <= at <= end}
+        assert len(losers) <= REMOVAL_HOLD, f"{len(losers)} tenants lost something by {end}, with no release"
+
+
+def check_lease(cluster, app):
+    """It names this database, and no fault made nsdash take itself for a second or a restored one."""
+    notes = cluster.lease()["metadata"]["annotations"]
+    [(database, revision, superseded, restored_at)] = app.query(
+        "SELECT database_id, revision, superseded, restored_at FROM controller_cluster"
+    )
+    assert notes["nsdash.io/database"] == database and int(notes["nsdash.io/revision"]) <= revision, notes
+    assert not (superseded or restored_at or app.query("SELECT 1 FROM controller_event WHERE reason = 'LeaseChanged'"))
 
 
 def check_notifications(cluster, app, receiver, crashes):

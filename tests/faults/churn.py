@@ -3,20 +3,24 @@
 import http.client
 import random
 import threading
+from contextlib import suppress
 
+import psycopg
 import requests
 
 from controller.kube.errors import ApiError
+from controller.kube.kinds import MANAGED_BY, ON_REMOVE
 from controller.profiles.kinds import DEFINITION
 from controller.profiles.shipped import definition
 from controller.sandbox.fission import KINDS, install_crds, schemaless_crd, trigger
+from tests.support.cluster import LABEL
 from tests.support.product import session
-from tests.support.profiles import deny_all, limits, profile, quota
+from tests.support.profiles import binding, deny_all, limits, profile, quota
 
 NAMES = [f"t{number:02}" for number in range(24)]
 TIERS = ("small", "large")
-WEIGHTS = {"label": 8, "unlabel": 5, "delete": 1, "resync": 6, "move": 4, "edit_profile": 1, "tamper": 1, "release": 1}
-WEIGHTS |= {"break_or_mend": 5}
+WEIGHTS = {"label": 8, "unlabel": 5, "delete": 1, "resync": 6, "move": 4, "edit_profile": 1, "tamper": 1, "release": 3}
+WEIGHTS |= {"break_or_mend": 5, "edit_labels": 2, "start_or_end_a_pod": 1, "edit_access": 1}
 
 
 class Churn:
@@ -33,6 +37,7 @@ class Churn:
         has_it = self.cluster.get("CustomResourceDefinition", DEFINITION)  # The chart brings it.
         install_crds(self.cluster, [*([] if has_it else [definition()]), *map(schemaless_crd, KINDS)])
         self.cluster.create(profile("rails", deny_all(), on_remove="keep"))
+        self.cluster.create(profile("access", binding(group="auditors"), audited="yes"))
         for tier in TIERS:
             self.cluster.create(self.some_profile(tier))
 
@@ -62,7 +67,7 @@ class Churn:
     def step(self):
         name = self.random.choice(NAMES)
         action = self.random.choices(list(WEIGHTS), WEIGHTS.values())[0]
-        if action in ("resync", "edit_profile", "release", "break_or_mend"):
+        if action in ("resync", "edit_profile", "edit_access", "release", "break_or_mend"):
             getattr(self, action)(name)
         elif not self.cluster.get("Namespace", name):
             self.create(name)
@@ -70,6 +75,8 @@ class Churn:
             self.cluster.delete("Namespace", name)
         elif action == "move":
             self.cluster.label(name, self.random.choice([*TIERS, None]), "tier")
+        elif action in ("edit_labels", "start_or_end_a_pod"):
+            getattr(self, action)(name)
         elif action == "tamper":
             self.cluster.patch("NetworkPolicy", "deny", name, spec={"ingress": [{}]})
             self.cluster.delete("ResourceQuota", "tenant", name)
@@ -79,6 +86,35 @@ class Churn:
     def edit_profile(self, _):
         tier = self.random.choice(TIERS)
         self.cluster.patch("TenantProfile", tier, spec=self.some_profile(tier)["spec"])
+
+    def edit_access(self, _):
+        """With no label to select by, it would bind every tenant."""
+        selector = {"matchLabels": {"audited": self.random.choice(["yes", None])}}
+        self.cluster.patch("TenantProfile", "access", spec={"namespaceSelector": selector})
+
+    def edit_labels(self, name):
+        """As a tenant may: it copies an object with its labels, or edits those of one that nsdash has recorded."""
+        if not (found := self.cluster.get("ResourceQuota", "tenant", name)):
+            return
+        how = self.random.choice(["copy", "keep", "strip"])
+        if how == "copy":
+            copy = self.cluster.make("LimitRange", "copy", name, found["metadata"]["labels"], spec={"limits": []})
+            self.foreign.append((self.cluster.get("Namespace", name)["metadata"]["uid"], copy))
+        elif self.is_recorded(found["metadata"]["uid"]):
+            labels = {ON_REMOVE: "keep"} if how == "keep" else {MANAGED_BY: None}
+            metadata = {"labels": labels, "resourceVersion": found["metadata"]["resourceVersion"]}
+            self.cluster.patch("ResourceQuota", "tenant", name, metadata=metadata)
+
+    def is_recorded(self, uid):
+        with suppress(psycopg.Error):
+            return self.app.query(f"SELECT 1 FROM controller_ownedobject WHERE uid = '{uid}'")
+
+    def start_or_end_a_pod(self, name):
+        """None starts in a namespace that has lost its label, where it would race with the removal."""
+        if self.cluster.get("Pod", "job", name):
+            self.cluster.delete("Pod", "job", name)
+        elif LABEL in self.cluster.get("Namespace", name)["metadata"]["labels"]:
+            self.cluster.make("Pod", "job", name, spec={"containers": [{"name": "job", "image": "example.com/job"}]})
 
     def break_or_mend(self, name):
         if self.cluster.get("HTTPTrigger", "broken", name):
@@ -90,10 +126,10 @@ class Churn:
         self.http.post(f"{self.app.url}/api/v1/release", timeout=10)
 
     def create(self, name):
-        uid = self.cluster.namespace(name, labelled=False, tier=self.random.choice(TIERS))
-        if int(name[1:]) % 8 == 0:
-            theirs = {"limits": [{"type": "Pod", "max": {"cpu": "1"}}]}
-            self.foreign.append((uid, self.cluster.make("LimitRange", "tenant", name, spec=theirs)))
+        audited = "yes" if int(name[1:]) % 4 == 1 else "no"
+        uid = self.cluster.namespace(name, labelled=False, tier=self.random.choice(TIERS), audited=audited)
+        if int(name[1:]) % 8 == 0:  # It is all that the profile asks for, so it fails no tenant.
+            self.foreign.append((uid, self.cluster.make("LimitRange", "tenant", name, spec=limits()["spec"])))
         if int(name[1:]) % 3 == 0:
             self.foreign.append((uid, self.cluster.make("ServiceAccount", "fission-builder", name)))
         self.foreign.append((uid, self.cluster.bind("theirs", name, "view", "fission-fetcher")))

@@ -1,4 +1,4 @@
-"""`make faults COUNT=1000 SEED=1`: a rolling upgrade from the first release, and then faults drawn at random."""
+"""`make faults COUNT=1000 SEED=1`: an upgrade from the first release, and then faults drawn at random."""
 
 import signal
 import subprocess
@@ -38,7 +38,7 @@ def first_release(tmp_path):
 @pytest.fixture
 def world(cluster, first_release, tmp_path, pytestconfig):
     """It runs the first release, in `label` mode and under the chart's account."""
-    install_chart_account(cluster)
+    install_chart_account(cluster, "bindableRoles={view}")
     with (
         Services(on_a_small_disk=True) as services,
         Proxy(cluster, cluster.account_token("nsdash", "nsdash")) as proxy,
@@ -59,7 +59,7 @@ def test_the_cluster_and_the_database_agree_after_each_batch_and_nothing_grows(w
     with world.churn:
         upgrade(world)
     world.wait_for_agreement()
-    injected, usages = Counter({"rolling upgrade": 1}), []
+    injected, usages = Counter({"upgrade": 1}), []
     while (left := pytestconfig.getoption("--fault-count") - injected.total()) > 0:
         started, goal = time.monotonic(), injected.total() + min(BATCH, left)
         with world.churn:
@@ -79,7 +79,7 @@ def test_the_cluster_and_the_database_agree_after_each_batch_and_nothing_grows(w
 
 
 def upgrade(world):
-    """As Helm does it: the migration first, under the old processes, and then one process at a time."""
+    """As Helm does it: the migration first, which the old processes must survive harmlessly, and then each."""
     app = world.app
     world.let_changes_happen(60)
     del app.settings["PYTHONPATH"]

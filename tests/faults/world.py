@@ -5,12 +5,12 @@ import time
 from itertools import groupby
 from operator import itemgetter
 
-from tests.faults.checker import check, check_notifications
+from tests.faults.checker import REMOVAL_HOLD, check, check_notifications
 from tests.faults.churn import Churn
 from tests.support.cluster import PROVISIONED
 from tests.support.waiting import until
 
-SETTINGS = {"NSDASH_REMOVAL_HOLD": 4, "NSDASH_NOTIFY_AFTER": 1}
+SETTINGS = {"NSDASH_REMOVAL_HOLD": REMOVAL_HOLD, "NSDASH_REMOVAL_GRACE": 1, "NSDASH_NOTIFY_AFTER": 1}
 _CONTENT = itemgetter("title", "message")
 
 
@@ -34,10 +34,15 @@ class World:
         until(lambda: self.app.leader() not in (old, None), 60, "another leader")
         print(f"Takeover after {event}: {time.monotonic() - started:.1f} s")
 
+    def agree_with_nothing_held(self):
+        assert not self.app.post("/release")["count"]
+        return check(self.cluster, self.app, self.churn, self.provisioned)
+
     def wait_for_agreement(self):
         """Of the cluster, the database and what the receiver was told. Call it once the churn has stopped."""
         until(lambda: check(self.cluster, self.app, self.churn, self.provisioned), 120, "agreement", every=0.5)
         self.app.wait_fresh()
+        until(self.agree_with_nothing_held, 120, "agreement after a release", every=0.5)
         until(lambda: check_notifications(self.cluster, self.app, self.receiver, self.crashes), 90, every=0.3)
         self.receiver.messages[:] = [next(same) for _, same in groupby(self.receiver.messages, _CONTENT)]
         self.crashes = 0

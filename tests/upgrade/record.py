@@ -11,6 +11,9 @@ from pathlib import Path
 from tests.support.cluster import Cluster
 from tests.support.product import Nsdash, environment, session
 from tests.support.production import Production
+from tests.support.profile_steps import edit
+from tests.support.profiles import limits, profile
+from tests.support.receiver import Receiver
 from tests.support.services import Services
 from tests.support.waiting import until
 from tests.upgrade import scene
@@ -21,10 +24,11 @@ THROUGH_THE_MODELS = """
 from django.contrib.auth.models import User
 from django.utils import timezone
 from controller.models import Archive, Namespace
-from nsdash.access.models import Profile, Token
+from nsdash.access.models import Identity, Profile, Token
 
 profile = Profile.objects.create(user=User.objects.create_user("zoë", password="zoë's password"), limited=True)
 profile.namespaces.set(Namespace.objects.filter(name="steady"))
+Identity.objects.create(user=User.objects.create_user("sso:someone"), issuer="https://id.example", subject="1")
 Token.objects.filter(name="revoked").update(revoked=True)
 Archive.objects.create(id="/fission/abc", first_seen=timezone.now(), state="referenced", packages=["steady/hello"])
 """
@@ -36,9 +40,19 @@ def live_a_little(app, cluster, source):
     managed = [name for name in scene.NAMESPACES if name != "unlabelled"]
     for name in set(managed) - {"by-list"}:
         cluster.label(name)
+    for name in scene.TIERED:
+        cluster.label(name, "small", "tier")
+    cluster.create(profile("small", *scene.KEPT, limits(), tier="small"))
     app.start(FISSION_RESOURCE_NAMESPACES="by-list", NSDASH_REMOVAL_HOLD=2)
     for name in managed:
         app.wait(name)
+
+    leave_credentials(app, cluster)
+    cluster.delete("HTTPTrigger", "hello", "steady")
+    edit(cluster, profile("small", *scene.KEPT, tier="small"))
+    until(lambda: app.get("/namespaces", hold="ProfileRemoval")["count"] == len(scene.TIERED))
+    app.post("/namespaces/released/pause")
+    app.post("/namespaces/released/release")
 
     cluster.unlabel("departed")
     app.wait("departed", "removed")
@@ -65,10 +79,22 @@ def live_a_little(app, cluster, source):
     stranger.get(f"{app.url}/login/")
     form = {"username": "nobody", "password": "wrong", "csrfmiddlewaretoken": stranger.cookies["csrftoken"]}
     stranger.post(f"{app.url}/login/", data=form)
+    until(lambda: app.get("/events", reason="Announced")["count"])
     app.wait_ticks()
     history = {name: app.history(name) for name in managed}
     app.stop()
-    return {"tokens": tokens, "uids": scene.namespace_uids(cluster), "history": history, "objects": written(cluster)}
+    objects, object_uids = written(cluster)
+    facts = {"tokens": tokens, "uids": scene.namespace_uids(cluster), "history": history}
+    return facts | {"objects": objects, "object_uids": object_uids}
+
+
+def leave_credentials(app, cluster):
+    """Wherever a release may store one."""
+    cluster.patch("ConfigMap", "settings", "held-1", data={"added": f"{scene.SECRET}-of-a-tenant"})
+    until(lambda: "Repaired" in [event["reason"] for event in app.history("held-1")])
+    url = f"https://user:{scene.SECRET}@example.com/code.zip?token={scene.SECRET}"
+    cluster.patch("Package", "hello", "steady", spec={"deployment": {"type": "url", "url": url}})
+    until(lambda: "ObjectChanged" in [event["reason"] for event in app.history("steady")])
 
 
 def wait_holds(app, names):
@@ -76,13 +102,15 @@ def wait_holds(app, names):
 
 
 def written(cluster):
-    """The objects that the release put into the cluster, less what the server added."""
-    kinds = "clusterroles,serviceaccounts,rolebindings,resourcequotas"
+    """The objects that the release put into the cluster and its profiles, less what the server added; and their UIDs."""
+    kinds = "clusterroles,serviceaccounts,rolebindings,resourcequotas,limitranges,configmaps"
     found = json.loads(cluster.kubectl("get", kinds, "-A", "-l", "app.kubernetes.io/managed-by=nsdash", "-o", "json"))
-    for item in found["items"]:
-        for field in ("uid", "resourceVersion", "creationTimestamp"):
+    objects = [*found["items"], *json.loads(cluster.kubectl("get", "tenantprofiles", "-o", "json"))["items"]]
+    uids = [item["metadata"].pop("uid") for item in objects]
+    for item in objects:
+        for field in ("resourceVersion", "creationTimestamp"):
             del item["metadata"][field]
-    return found["items"]
+    return objects, uids
 
 
 def save(stem, dump, facts):
@@ -96,7 +124,11 @@ def record(name, source, scratch):
     release.mkdir(exist_ok=True)
     shutil.copy(source / "docs" / "examples" / "quota.py", release)
     settings = scene.SETTINGS | {"PYTHONPATH": f"{source}:{source / 'docs' / 'examples'}"}
+    with Receiver() as receiver:
+        record_both(release, source, scratch, settings | {"NSDASH_NOTIFY_URLS": receiver.url, "NSDASH_NOTIFY_AFTER": 0})
 
+
+def record_both(release, source, scratch, settings):
     with Cluster(scratch / "first") as cluster, Nsdash(scratch / "sqlite", cluster.kubeconfig, **settings) as app:
         facts = live_a_little(app, cluster, source)
         with closing(sqlite3.connect(app.settings["NSDASH_DATA_DIR"] / "nsdash.sqlite3")) as database:
