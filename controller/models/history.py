@@ -77,6 +77,7 @@ class Happened(StrEnum):
     ACCOUNT_DELETED = "AccountDeleted"
     TOKEN_CREATED = "TokenCreated"
     TOKEN_CHANGED = "TokenChanged"
+    TOKEN_CONFIRMED = "TokenConfirmed"
     TOKEN_REVOKED = "TokenRevoked"
     TOKEN_DELETED = "TokenDeleted"
 

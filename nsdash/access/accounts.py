@@ -13,7 +13,7 @@ from controller.config.environment import Environment
 from controller.database.db import writing
 from controller.models import history
 from nsdash.access import audit, throttle
-from nsdash.access.models import Profile, Role
+from nsdash.access.models import AccountOrigin, Profile, Role
 
 
 def first_account() -> str:
@@ -28,6 +28,7 @@ def first_account() -> str:
             return ""
         user = User.objects.create(username="admin", password=hashed, is_superuser=True, is_staff=True)
         Profile.objects.create(user=user, role=Role.ADMINISTRATOR)
+        AccountOrigin.objects.create(user=user, created_by_name=history.CONTROLLER)
     return "" if given else password
 
 
@@ -53,14 +54,17 @@ def recover(name: str) -> str:
     hashed = make_password(password)  # A new password also ends the account's sessions.
     with writing():
         user = User.objects.filter(username=name).first() or User(username=name)
+        is_new, was_disabled = user.pk is None, not user.is_active
         user.password = hashed
         user.is_active = user.is_superuser = user.is_staff = True
         user.save()
+        if is_new:
+            AccountOrigin.objects.create(user=user, created_by_name=audit.COMMAND_LINE)
         profile, _ = Profile.objects.update_or_create(
             user=user, defaults={"role": Role.ADMINISTRATOR, "limited": False}
         )
         profile.namespaces.clear()
         throttle.forget(name)
-        more = " It has a new password."
+        more = " It was enabled, and has a new password." if was_disabled else " It has a new password."
         audit.note_grant(history.Happened.ACCESS_RECOVERED, audit.COMMAND_LINE, "Account", name, profile, more)
     return password

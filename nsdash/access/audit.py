@@ -17,10 +17,10 @@ def note(happened: history.Happened, actor: str, message: str, /, **data: Any) -
 
 
 def note_grant(
-    happened: history.Happened, actor: str, noun: str, name: str, grant: Grant | None, more: str = ""
+    happened: history.Happened, actor: str, noun: str, name: str, grant: Grant | None, more: str = "", **data: Any
 ) -> None:
     message = f"{noun} {name}, with {describe(grant)}.{more}" if grant else f"{noun} {name}.{more}"
-    note(happened, actor, message, name=name, role=grant and grant.role, namespaces=grant and scope_of(grant))
+    note(happened, actor, message, name=name, role=grant and grant.role, namespaces=grant and scope_of(grant), **data)
 
 
 def scope_of(grant: Grant) -> list[str] | None:

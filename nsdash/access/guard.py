@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Any
 
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from nsdash.access import principal
 from nsdash.access.principal import Principal
@@ -34,6 +34,12 @@ def has_token(request: HttpRequest) -> bool:
     return request.headers.get("Authorization", "").lower().startswith("bearer")
 
 
+def token_refusal(request: HttpRequest) -> HttpResponse | None:
+    """A 401 that says why, if the request has a token whose holder could not guess that."""
+    why = principal.why_refused(request.headers.get("Authorization", ""))
+    return refusal(401, why, WWW_Authenticate='Bearer error="invalid_token"') if why else None
+
+
 def signed_in(view: View) -> View:
     """Passes the principal to the view, after the request."""
 
@@ -43,6 +49,6 @@ def signed_in(view: View) -> View:
             return view(request, who, **arguments)
         if "HX-Request" in request.headers:  # A live refresh must not swap the sign-in form in.
             return refusal(401, "Sign in again.")
-        return redirect_to_login(request.get_full_path())
+        return token_refusal(request) or redirect_to_login(request.get_full_path())
 
     return guarded

@@ -1,11 +1,19 @@
 import hashlib
 import secrets
+from datetime import datetime
 
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from controller.models import Namespace
+from controller.models import Cluster, Namespace
+
+LOCAL_TOKEN = "local-cli"
+
+
+def restored_at() -> datetime | None:
+    """When the database was last found to be a restored copy."""
+    return Cluster.objects.values_list("restored_at", flat=True).first()
 
 
 class Role(models.TextChoices):
@@ -53,28 +61,71 @@ class Identity(models.Model):
         return self.subject
 
 
+class Created(models.Model):
+    """Who made a token or an account. The name also covers the command line, and an account that is deleted."""
+
+    created_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, editable=False, related_name="+"
+    )
+    created_by_name = models.CharField(max_length=150, default="", db_default="", editable=False)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def creator(self) -> str:
+        """Its present name, or "" if it is unknown."""
+        return self.created_by.username if self.created_by else self.created_by_name
+
+
+class AccountOrigin(Created):
+    """Who made a local account. Django's User has no room for that, and an account may have no profile."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="origin")
+
+    def __str__(self) -> str:
+        return self.creator
+
+
 class TokenState(models.TextChoices):
     LIVE = "live"
+    UNCONFIRMED = "unconfirmed"
     EXPIRED = "expired"
     REVOKED = "revoked"
 
 
-class Token(Grant):
+class Token(Grant, Created):
     name = models.CharField(max_length=100)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
     expires_at = models.DateTimeField(null=True, blank=True)
     last_used_at = models.DateTimeField(null=True, editable=False)
     revoked = models.BooleanField(default=False, editable=False)
+    confirmed_at = models.DateTimeField(null=True, editable=False)
 
     def __str__(self) -> str:
         return self.name
 
     @property
     def state(self) -> TokenState:
-        if self.revoked:
+        # Disabling an account revokes its tokens, unless that was done in the database itself.
+        if self.revoked or (self.created_by and not self.created_by.is_active):
             return TokenState.REVOKED
-        return TokenState.EXPIRED if self.expires_at and self.expires_at <= timezone.now() else TokenState.LIVE
+        if self.expires_at and self.expires_at <= timezone.now():
+            return TokenState.EXPIRED
+        return TokenState.UNCONFIRMED if self._predates_a_restore() else TokenState.LIVE
+
+    @property
+    def has_ended(self) -> bool:
+        """Nothing can make it work again."""
+        return self.state in (TokenState.EXPIRED, TokenState.REVOKED)
+
+    def _predates_a_restore(self) -> bool:
+        """It may have been revoked after the backup was made, and the restored database would not know."""
+        if self.name == LOCAL_TOKEN:  # `nsdash up` replaces it at each start, before it can notice a restore.
+            return False
+        restored = restored_at()
+        return restored is not None and (self.confirmed_at or self.created_at) < restored
 
     @staticmethod
     def hash(secret: str) -> str:

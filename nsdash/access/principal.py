@@ -1,6 +1,6 @@
 """A signed-in account or a token, and the one rule for what it may see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import TypeVar
 
@@ -19,6 +19,11 @@ M = TypeVar("M", bound=Model)
 
 LAST_USE_PRECISION = timedelta(minutes=1)
 SSO_PREFIX = "sso:"  # No local account can have a colon in its name.
+
+AWAITS_CONFIRMATION = (
+    "nsdash's database was restored from a backup, so this token does not work until an administrator confirms it, "
+    "in the admin or with `nsdash token confirm`."
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,15 @@ class Principal:
     @property
     def may_operate_all(self) -> bool:
         return self.may_operate and not self.limited
+
+    def within(self, other: "Principal") -> "Principal":
+        """This principal, less whatever the other may not do or see."""
+        role = min(self.role, other.role, key=Role.values.index)
+        if not other.limited:
+            return replace(self, role=role)
+        if not self.limited:
+            return replace(other, name=self.name, role=role)
+        return Principal(self.name, role, True, self.uids & other.uids, self.names & other.names, other.teams)
 
     def sees(self, *, uid: str = "", name: str = "") -> bool:
         return not self.limited or uid in self.uids or name in self.names
@@ -71,28 +85,53 @@ def is_from_provider(user: User) -> bool:
 
 
 def of_authorization(header: str) -> Principal | None:
-    if not (digest := _bearer_digest(header)):
+    token = _stored_token(header)
+    if not token or token.state != TokenState.LIVE or not (who := of_token(token)):
         return None
     now = timezone.now()
-    token = next(iter(Token.objects.filter(digest=digest)), None)
-    if not token or token.state != TokenState.LIVE:
-        return None
     if not token.last_used_at or now - token.last_used_at > LAST_USE_PRECISION:
         _record_use(token, now)
-    return _granted(f"token:{token.name}", token)
+    return who
+
+
+def of_token(token: Token) -> Principal | None:
+    """What it may do while it is live, which is never more than the account that made it may do now.
+
+    That is worked out for each request, since groups and settings demote an account with no form being saved.
+    """
+    granted = _granted(f"token:{token.name}", token)
+    if token.created_by is None:
+        return granted
+    creator = of_user(token.created_by)
+    return granted.within(creator) if creator else None
+
+
+def why_refused(header: str) -> str:
+    """For a token that does not work although it has neither expired nor been revoked. Otherwise empty."""
+    token = _stored_token(header)
+    if not token or token.has_ended:
+        return ""
+    if of_token(token) is None:
+        return "The account that made this token no longer has a role, so the token does not work. Ask for a new one."
+    return AWAITS_CONFIRMATION if token.state == TokenState.UNCONFIRMED else ""
 
 
 def of_scraper(header: str) -> Principal | None:
-    """NSDASH_METRICS_TOKEN, which opens only /metrics. If it is also a stored token, that one's revocation counts."""
+    """NSDASH_METRICS_TOKEN, which opens only /metrics.
+
+    If it is also a stored token, that token's scope and end count. The setting stands for its confirmation.
+    """
     digest = _bearer_digest(header)
-    if not (settings.METRICS_TOKEN and digest):
+    if not (settings.METRICS_TOKEN and digest and constant_time_compare(digest, Token.hash(settings.METRICS_TOKEN))):
         return None
-    if (
-        not constant_time_compare(digest, Token.hash(settings.METRICS_TOKEN))
-        or Token.objects.filter(digest=digest).exists()
-    ):
-        return None
+    if token := _stored_token(header):
+        return None if token.has_ended else of_token(token)
     return Principal("token:metrics", Role.VIEWER)
+
+
+def _stored_token(header: str) -> Token | None:
+    digest = _bearer_digest(header)
+    return Token.objects.select_related("created_by").filter(digest=digest).first() if digest else None
 
 
 def _bearer_digest(header: str) -> str:

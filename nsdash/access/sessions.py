@@ -7,7 +7,6 @@ from django.contrib.auth.models import User
 from django.contrib.auth.signals import user_logged_in, user_logged_out
 from django.contrib.sessions.backends.db import SessionStore
 from django.contrib.sessions.models import Session
-from django.db.models.signals import pre_save
 from django.http import HttpRequest
 
 from controller.basics.text import storable
@@ -25,13 +24,6 @@ def end_all(user: User) -> None:
     Session.objects.filter(pk__in=theirs).delete()
 
 
-def _account_saved(instance: User, update_fields: frozenset[str] | None, **_: Any) -> None:
-    """Also when it is enabled, since an earlier release may have disabled it."""
-    may_differ = instance.pk and (update_fields is None or "is_active" in update_fields)
-    if may_differ and User.objects.filter(pk=instance.pk, is_active=not instance.is_active).exists():
-        end_all(instance)
-
-
 def _signed_in(**_: Any) -> None:
     SessionStore.clear_expired()  # Single sign-on leaves one behind every hour.
 
@@ -43,6 +35,5 @@ def _signed_out(request: HttpRequest, user: User | None, **_: Any) -> None:
 
 
 def connect() -> None:
-    pre_save.connect(_account_saved, User)
     user_logged_in.connect(_signed_in)
     user_logged_out.connect(_signed_out)

@@ -81,7 +81,8 @@ def change_password(request: HttpRequest, who: principal.Principal) -> HttpRespo
         throttle.forget(user.username, address)
     if not form.is_valid():
         return render(request, "password.html", {"form": form, "principal": who})
-    form.save()
+    # The account was read before the slow hashing, and may have been disabled or demoted since.
+    form.save(commit=False).save(update_fields=("password",))
     update_session_auth_hash(request, user)
     audit.note(Happened.PASSWORD_CHANGED, who.name, f"Account {who.name}.", name=who.name)
     messages.success(request, "Your password is changed, and your other sessions have ended.")

@@ -1,19 +1,18 @@
-"""Makes and revokes API tokens."""
+"""Makes, confirms and revokes API tokens."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 
+from django.contrib.auth.models import User
 from django.utils import timezone
 
 from controller.basics.errors import StartupError
 from controller.database.db import writing
 from controller.models import Namespace
-from controller.models.history import Happened
+from controller.models.history import CONTROLLER, Happened
 from nsdash.access import audit
-from nsdash.access.models import Role, Token, TokenState
-
-LOCAL_TOKEN = "local-cli"
+from nsdash.access.models import LOCAL_TOKEN, Role, Token, TokenState, restored_at
 
 
 def why_not_a_name(name: str) -> str:
@@ -24,8 +23,14 @@ def why_not_a_name(name: str) -> str:
     return ""
 
 
-def live(name: str) -> list[Token]:
-    return [token for token in Token.objects.filter(name=name).order_by("pk") if token.state == TokenState.LIVE]
+def not_ended(**filters: object) -> list[Token]:
+    """The tokens that work, or that would once they were confirmed."""
+    found = Token.objects.filter(revoked=False, **filters).select_related("created_by").order_by("name", "pk")
+    return [token for token in found if not token.has_ended]
+
+
+def unconfirmed() -> list[Token]:
+    return [token for token in not_ended() if token.state == TokenState.UNCONFIRMED]
 
 
 def create_token(name: str, role: str, namespaces: Sequence[str] = (), lifetime: float | None = None) -> str:
@@ -35,7 +40,9 @@ def create_token(name: str, role: str, namespaces: Sequence[str] = (), lifetime:
     if unknown := set(namespaces) - {record.name for record in records}:
         raise StartupError(f"nsdash has no record of {', '.join(sorted(unknown))}. Label the namespace first.")
     expires_at = timezone.now() + timedelta(seconds=lifetime) if lifetime else None
-    token = Token(name=name, role=role, limited=bool(records), expires_at=expires_at)
+    token = Token(
+        name=name, role=role, limited=bool(records), expires_at=expires_at, created_by_name=audit.COMMAND_LINE
+    )
     secret = token.new_secret()
     with writing():
         token.save()
@@ -44,15 +51,37 @@ def create_token(name: str, role: str, namespaces: Sequence[str] = (), lifetime:
     return secret
 
 
-def revoke(token: Token, actor: str) -> bool:
+def confirm(token: Token, actor: str) -> bool:
+    """Let a token work again after a restore. False if it was not waiting for that."""
+    with writing():
+        restored = restored_at()
+        current = Token.objects.filter(pk=token.pk).first()
+        if not restored or not current or current.state != TokenState.UNCONFIRMED:
+            return False
+        token.confirmed_at = max(timezone.now(), restored)  # The restore was timed by another machine's clock.
+        token.save(update_fields=("confirmed_at",))
+        audit.note_grant(
+            Happened.TOKEN_CONFIRMED, actor, "Token", token.name, token, " It works again after a restore."
+        )
+    return True
+
+
+def revoke(token: Token, actor: str, why: str = "") -> bool:
     """False if it was revoked already."""
     with writing():
         if not Token.objects.filter(pk=token.pk, revoked=False).exists():
             return False
         token.revoked = True
         token.save(update_fields=("revoked",))
-        audit.note_grant(Happened.TOKEN_REVOKED, actor, "Token", token.name, token)
+        audit.note_grant(Happened.TOKEN_REVOKED, actor, "Token", token.name, token, why)
     return True
+
+
+def revoke_created_by(user: User, happened: str, actor: str = CONTROLLER) -> list[Token]:
+    """For an account that was "disabled" or "deleted". Returns the tokens that this ended."""
+    theirs = Token.objects.filter(created_by=user, revoked=False).exclude(expires_at__lte=timezone.now())
+    why = f" The account that made it, {user.username}, was {happened}."
+    return [token for token in theirs.order_by("name", "pk") if revoke(token, actor, why)]
 
 
 @contextmanager
@@ -69,7 +98,7 @@ def trial_token() -> Iterator[str]:
 
 def local_token() -> str:
     """A fresh token for client commands on this machine. The one before it stops working."""
-    token = Token(name=LOCAL_TOKEN, role=Role.OPERATOR)
+    token = Token(name=LOCAL_TOKEN, role=Role.OPERATOR, created_by_name=CONTROLLER)
     secret = token.new_secret()
     with writing():
         Token.objects.filter(name=LOCAL_TOKEN).delete()

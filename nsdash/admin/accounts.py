@@ -4,19 +4,24 @@ from collections.abc import Callable
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.admin import actions, helpers
+from django.contrib.admin.utils import unquote
 from django.contrib.auth import forms as auth_forms
 from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.models import Group, User
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.db.models import Model, QuerySet
+from django.forms import CheckboxInput
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from controller.basics.text import counted, some
 from controller.database.db import writing
 from controller.models.history import Happened
-from nsdash.access import accounts, audit, principal
-from nsdash.access.models import Profile, Role
+from nsdash.access import accounts, audit, principal, tokens
+from nsdash.access.models import AccountOrigin, Profile, Role
+from nsdash.admin import leaving
 from nsdash.admin.grants import ForAdministrators, GrantAdmin, GrantForm
 
 NO_ROLE = "none"
@@ -58,6 +63,13 @@ class PasswordForm(auth_forms.AdminPasswordChangeForm):
             raise ValidationError({"usable_password": LAST_ADMINISTRATOR})
         return data
 
+    def save(self, commit: bool = True) -> Any:
+        """Only the password: the account was read before the slow hashing, and may have been disabled since."""
+        user = super().save(commit=False)
+        if commit:
+            user.save(update_fields=("password",))
+        return user
+
 
 class RoleFilter(admin.SimpleListFilter):
     """By the role that an account really has, which may come from its groups or from being a superuser."""
@@ -80,10 +92,12 @@ admin.site.unregister((User, Group))  # Roles take the place of groups and permi
 class AccountAdmin(GrantAdmin, UserAdmin):
     noun = "Account"
     form, add_form, change_password_form = AccountForm, NewAccountForm, PasswordForm
-    list_display = ("username", "role", "sees", "is_active", "last_login")
+    list_display = ("username", "role", "sees", "is_active", "last_login", "created_by")
+    list_select_related = ("origin__created_by",)
     list_filter = ("is_active", RoleFilter)
     search_fields = ("username", "email")
     filter_horizontal = ()
+    actions = ("delete_selected",)
 
     def role(self, user: User) -> str:
         return _role_of(user)
@@ -92,12 +106,20 @@ class AccountAdmin(GrantAdmin, UserAdmin):
         who = principal.of_user(user)
         return audit.in_words(None if who and not who.limited else sorted(who.names if who else ()))
 
+    def created_by(self, user: User) -> str:
+        if principal.is_from_provider(user):
+            return "single sign-on"
+        return user.origin.creator if hasattr(user, "origin") else "unknown"
+
     @admin.display(description="Groups at its last sign-in")
     def provider_groups(self, user: User) -> str:
         return ", ".join(user.identity.groups) if hasattr(user, "identity") else ""
 
     def grant_of(self, obj: User) -> Profile | None:
         return None if principal.is_from_provider(obj) else Profile.objects.filter(user=obj).first()
+
+    def own_fields(self, obj: User) -> list[object]:
+        return [obj.username, obj.email, obj.is_active, obj.is_superuser]
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> tuple[QuerySet, bool]:
         found, _ = super().get_search_results(request, queryset, search_term)
@@ -113,10 +135,11 @@ class AccountAdmin(GrantAdmin, UserAdmin):
             return self.add_fieldsets
         if principal.is_from_provider(obj):
             return ((None, {"fields": ("username", "provider_groups", "role", "sees", "is_active")}),)
-        return ((None, {"fields": ("username", "password", "email", "is_active")}),)
+        return ((None, {"fields": ("username", "password", "email", "is_active", "created_by")}),)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        return ("username", "provider_groups", "role", "sees") if obj and principal.is_from_provider(obj) else ()
+        from_provider = ("username", "provider_groups", "role", "sees")
+        return ("created_by", *(from_provider if obj and principal.is_from_provider(obj) else ()))
 
     def get_inlines(self, request: HttpRequest, obj: Any = None) -> Any:
         return () if obj and principal.is_from_provider(obj) else (ProfileInline,)
@@ -144,12 +167,67 @@ class AccountAdmin(GrantAdmin, UserAdmin):
         else:
             super().log_change(request, obj, message)
 
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        if change and "is_active" in form.changed_data:
+            self._revoke_tokens(request, obj, "disabled")
+        super().save_model(request, obj, form, change)
+        if not change:
+            creator: Any = request.user
+            AccountOrigin.objects.create(user=obj, created_by=creator, created_by_name=creator.username)
+
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
         user = form.instance
         if profile := self.grant_of(user):
             user.is_superuser = user.is_staff = profile.role == Role.ADMINISTRATOR
             user.save(update_fields=("is_superuser", "is_staff"))
+            if profile.role != Role.ADMINISTRATOR and (theirs := tokens.not_ended(created_by=user)):
+                names = some((token.name for token in theirs), audit.MOST_NAMED)
+                message = f"The tokens that {user} made can do no more than {user} now can: {names}."
+                self.message_user(request, message, messages.WARNING)
+
+    # Disabling or deleting an account revokes its tokens, so each way of doing that asks first.
+
+    def ask_before_saving(self, request: HttpRequest, obj: User) -> HttpResponse | None:
+        stays_active = CheckboxInput().value_from_datadict(request.POST, request.FILES, "is_active")
+        if stays_active or not obj.is_active:
+            return None
+        return leaving.question(self.admin_site, request, "Disable", [obj], dict(request.POST.lists()))
+
+    def _delete_one(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        user = self.get_object(request, unquote(object_id))
+        question = self._ask_before_deleting(request, [user], {}) if user else None
+        return question or super().delete_view(request, object_id, extra_context)
+
+    @admin.action(description="Delete selected accounts", permissions=["delete"])
+    def delete_selected(self, request: HttpRequest, chosen: QuerySet[User]) -> HttpResponse | None:
+        users = list(chosen)
+        form: dict[str, list[Any]] = {
+            "action": ["delete_selected"],
+            helpers.ACTION_CHECKBOX_NAME: [user.pk for user in users],
+        }
+        return self._ask_before_deleting(request, users, form) or actions.delete_selected(self, request, chosen)
+
+    def _ask_before_deleting(
+        self, request: HttpRequest, users: list[User], form: dict[str, list[Any]]
+    ) -> HttpResponse | None:
+        if not all(self.has_delete_permission(request, user) for user in users):
+            return None  # Django refuses it.
+        return leaving.question(self.admin_site, request, "Delete", users, form | {"post": ["yes"]})
+
+    def delete_model(self, request: HttpRequest, obj: Any) -> None:
+        self._revoke_tokens(request, obj, "deleted")
+        super().delete_model(request, obj)
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet) -> None:
+        for user in queryset:
+            self._revoke_tokens(request, user, "deleted")
+        super().delete_queryset(request, queryset)
+
+    def _revoke_tokens(self, request: HttpRequest, user: User, happened: str) -> None:
+        if revoked := tokens.revoke_created_by(user, happened, request.user.get_username()):
+            names = some((token.name for token in revoked), audit.MOST_NAMED)
+            self.message_user(request, f"Revoked {counted(len(revoked), 'token')} that {user} made: {names}.")
 
     # An account can be demoted, disabled or deleted through these three.
 
@@ -157,7 +235,7 @@ class AccountAdmin(GrantAdmin, UserAdmin):
         return _keeping_an_administrator(super().changeform_view, request, *args, **kwargs)
 
     def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        return _keeping_an_administrator(super().delete_view, request, *args, **kwargs)
+        return _keeping_an_administrator(self._delete_one, request, *args, **kwargs)
 
     def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return _keeping_an_administrator(super().changelist_view, request, *args, **kwargs)

@@ -1,12 +1,17 @@
 """What accounts and tokens share: only administrators manage them, and each change is in the history."""
 
+from contextlib import nullcontext
+from dataclasses import dataclass
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
+from django.contrib.admin.utils import unquote
 from django.db.models import Model, Q
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 
+from controller.basics.digests import digest
 from controller.basics.text import some
 from controller.database.db import writing
 from controller.models import Namespace
@@ -68,42 +73,94 @@ class GrantForm(forms.ModelForm):
         )
 
 
+@dataclass(frozen=True)
+class Change:
+    """What saving a form changed, for the history."""
+
+    words: str
+    data: dict[str, Any]
+
+
 class GrantAdmin(ForAdministrators, admin.ModelAdmin):
     """Writes to nsdash's history where the admin would write to its own log."""
 
     noun: str
+    change_form_template = "admin/grant_change_form.html"
 
     def grant_of(self, obj: Any) -> Grant | None:
         raise NotImplementedError
 
-    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        if request.method != "POST":
-            return super().changeform_view(request, *args, **kwargs)
-        with writing():  # So that two requests cannot both pass a check, as a double click would.
-            return super().changeform_view(request, *args, **kwargs)
+    def own_fields(self, obj: Any) -> list[object]:
+        """The values that its form saves, other than those of its grant."""
+        raise NotImplementedError
+
+    def ask_before_saving(self, request: HttpRequest, obj: Any) -> HttpResponse | None:
+        """A page to show in place of saving the form."""
+        return None
+
+    def changeform_view(
+        self, request: HttpRequest, object_id: str | None = None, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        """A form sends every field, so one that was opened before another change would undo that change.
+
+        So each form carries the version that it shows, and only the present version can be saved.
+        """
+        # Under the lock, two requests cannot both pass a check, as a double click would.
+        with writing() if request.method == "POST" else nullcontext():
+            obj = self.get_object(request, unquote(object_id)) if object_id else None
+            version = self._version_of(obj) if obj else ""
+            if obj and request.method == "POST" and self.has_change_permission(request, obj):
+                if request.POST.get("version") != version:
+                    return self._refuse_outdated(request, obj)
+                if question := self.ask_before_saving(request, obj):
+                    return question
+            return super().changeform_view(request, object_id, form_url, (extra_context or {}) | {"version": version})
+
+    def _version_of(self, obj: Model) -> str:
+        grant = self.grant_of(obj)
+        granted = grant and [grant.role, grant.limited, sorted(grant.namespaces.values_list("uid", flat=True))]
+        return digest([self.own_fields(obj), granted])
+
+    def _refuse_outdated(self, request: HttpRequest, obj: Model) -> HttpResponse:
+        message = f"{self.noun} {obj} has changed since you opened its form, so nothing was saved. It is now as below."
+        self.message_user(request, message, messages.ERROR)
+        return redirect(request.get_full_path())
 
     def construct_change_message(self, request: HttpRequest, form: Any, formsets: Any, add: bool = False) -> Any:
         every = [form, *(each for formset in formsets or () for each in formset.forms)]
-        changed = [name.replace("_", " ") for each in every for name in each.changed_data]
-        scope = "".join(each.scope_change() for each in every if isinstance(each, GrantForm))
-        return f" Changed: {', '.join(changed)}.{scope}" if changed else ""
+        before = {name: each.initial.get(name) for each in every for name in each.changed_data}
+        words = ""
+        data: dict[str, Any] = {}
+        if "is_active" in before:
+            data["enabled"] = not before.pop("is_active")
+            words += " It was enabled." if data["enabled"] else " It was disabled."
+        if before:
+            words += f" Changed: {', '.join(name.replace('_', ' ') for name in before)}."
+        if old_name := before.get("username") or before.get("name"):
+            data["old_name"] = old_name
+            words += f" Its name was {old_name}."
+        if old_role := before.get("role"):
+            words += f" Its role was {old_role}."
+        if before:
+            words += "".join(each.scope_change() for each in every if isinstance(each, GrantForm))
+        return Change(words, data)
 
     def log_addition(self, request: HttpRequest, obj: Model, message: object) -> Any:
         self._note(request, "Created", obj)
         self._say_what_it_sees(request, obj)
 
     def log_change(self, request: HttpRequest, obj: Model, message: Any) -> Any:
-        if message:
-            self._note(request, "Changed", obj, message)
+        if message.words:
+            self._note(request, "Changed", obj, message.words, **message.data)
         self._say_what_it_sees(request, obj)
 
     def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:
         for obj in queryset:
             self._note(request, "Deleted", obj)
 
-    def _note(self, request: HttpRequest, verb: str, obj: Model, more: str = "") -> None:
+    def _note(self, request: HttpRequest, verb: str, obj: Model, more: str = "", **data: Any) -> None:
         actor = request.user.get_username()
-        audit.note_grant(Happened(f"{self.noun}{verb}"), actor, self.noun, str(obj), self.grant_of(obj), more)
+        audit.note_grant(Happened(f"{self.noun}{verb}"), actor, self.noun, str(obj), self.grant_of(obj), more, **data)
 
     def _say_what_it_sees(self, request: HttpRequest, obj: Model) -> None:
         if grant := self.grant_of(obj):

@@ -14,9 +14,15 @@ class Site(admin.AdminSite):
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         from controller.models import Cluster
+        from nsdash.access import tokens
+        from nsdash.access.guard import principal_of
+        from nsdash.access.models import Role
         from nsdash.reading.lens import cluster_name
 
-        ours = {"cluster_name": cluster_name(Cluster.load()), "site_url": reverse("overview")}
+        cluster, who = Cluster.load(), principal_of(request)
+        ours: dict[str, Any] = {"cluster_name": cluster_name(cluster), "site_url": reverse("overview")}
+        if cluster.restored_at and who and who.has(Role.ADMINISTRATOR):
+            ours["unconfirmed_tokens"] = len(tokens.unconfirmed())
         return super().each_context(request) | ours
 
     def password_change(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:

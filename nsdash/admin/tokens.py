@@ -4,15 +4,15 @@ from datetime import datetime
 from typing import Any
 
 from django.contrib import admin, messages
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils import timezone
 
 from controller.basics.text import counted, some
-from nsdash.access import audit, tokens
-from nsdash.access.models import Token, TokenState
+from nsdash.access import audit, principal, tokens
+from nsdash.access.models import Role, Token, TokenState
 from nsdash.admin.grants import GrantAdmin, GrantForm
 from nsdash.pages.templatetags.console import badge
 
@@ -24,7 +24,7 @@ class TokenForm(GrantForm):
             return name
         if problem := tokens.why_not_a_name(name):
             raise ValidationError(problem)
-        if tokens.live(name):  # Reloading the page that shows a new token sends its form again.
+        if tokens.not_ended(name=name):  # Reloading the page that shows a new token sends its form again.
             raise ValidationError(
                 "A live token has this name, so no other was made. Its secret cannot be shown again: "
                 "revoke it, or choose another name."
@@ -52,11 +52,12 @@ class StateFilter(admin.SimpleListFilter):
 class TokenAdmin(GrantAdmin):
     noun, form = "Token", TokenForm
     autocomplete_fields = ("namespaces",)
-    readonly_fields = ("state",)
-    list_display = ("name", "state", "role", "sees", "created_at", "expires_at", "last_used_at")
+    readonly_fields = ("state", "creator")
+    list_display = ("name", "state", "role", "sees", "creator", "created_at", "expires_at", "last_used_at")
+    list_select_related = ("created_by",)
     list_filter = (StateFilter, "role", "limited")
-    search_fields = ("name", "role", "namespaces__name")
-    actions = ("revoke",)
+    search_fields = ("name", "role", "namespaces__name", "created_by__username", "created_by_name")
+    actions = ("confirm", "revoke")
 
     def state(self, token: Token) -> str:
         return badge(token.state)
@@ -64,14 +65,35 @@ class TokenAdmin(GrantAdmin):
     def sees(self, token: Token) -> str:
         return audit.in_words(audit.scope_of(token))
 
+    @admin.display(description="Created by")
+    def creator(self, token: Token) -> str:
+        """With whatever makes the token do less than its own role and scope say."""
+        if token.created_by is None or token.has_ended:
+            return token.creator or "unknown"
+        who = principal.of_user(token.created_by)
+        if who is None:
+            return f"{token.creator}, who now has no role, so it does not work"
+        if who.has(Role.ADMINISTRATOR):
+            return token.creator
+        return f"{token.creator}, whose role {who.role}{' and scope' if who.limited else ''} it cannot exceed"
+
     def grant_of(self, obj: Token) -> Token:
         return obj
 
+    def own_fields(self, obj: Token) -> list[object]:
+        return [obj.name, obj.expires_at]
+
     def get_fields(self, request: HttpRequest, obj: Token | None = None) -> Any:
-        return (*(("state",) if obj else ()), "name", "role", "expires_at", "limited", "namespaces")
+        return (*(("state", "creator") if obj else ()), "name", "role", "expires_at", "limited", "namespaces")
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None, *_: object, **__: object) -> bool:
-        return super().has_change_permission(request) and not (obj and obj.revoked)
+        return super().has_change_permission(request) and not (obj and obj.has_ended)
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        token = self.get_object(request, object_id) if request.method == "POST" else None
+        if token and token.has_ended and self.has_change_permission(request):
+            raise PermissionDenied(f"The token {token} is {token.state}, and cannot be changed. Make a new one.")
+        return super().change_view(request, object_id, *args, **kwargs)
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> tuple[QuerySet, bool]:
         found, repeats = super().get_search_results(request, queryset, search_term)
@@ -80,6 +102,8 @@ class TokenAdmin(GrantAdmin):
     def save_model(self, request: HttpRequest, obj: Token, form: Any, change: bool) -> None:
         if not change:
             vars(request)["new_secret"] = obj.new_secret()
+            creator: Any = request.user
+            obj.created_by, obj.created_by_name = creator, creator.username
         obj.save()
 
     def response_add(self, request: HttpRequest, obj: Token, post_url_continue: str | None = None) -> HttpResponse:
@@ -89,6 +113,14 @@ class TokenAdmin(GrantAdmin):
             "secret": vars(request)["new_secret"],
         }
         return TemplateResponse(request, "admin/new_token.html", context)
+
+    @admin.action(description="Confirm selected tokens after a restore", permissions=["change"])
+    def confirm(self, request: HttpRequest, chosen: QuerySet[Token]) -> None:
+        confirmed = {token: tokens.confirm(token, request.user.get_username()) for token in chosen}
+        if count := sum(confirmed.values()):
+            self.message_user(request, f"Confirmed {counted(count, 'token')}.", messages.SUCCESS)
+        if others := [f"{token.name} ({token.state})" for token, done in confirmed.items() if not done]:
+            self.message_user(request, f"Not waiting for confirmation: {some(others)}.", messages.WARNING)
 
     @admin.action(description="Revoke selected tokens", permissions=["change"])
     def revoke(self, request: HttpRequest, chosen: QuerySet[Token]) -> None:

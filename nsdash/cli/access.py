@@ -1,7 +1,7 @@
 """Commands for tokens and accounts. They open the database themselves, so they work when nobody can sign in."""
 
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,7 +11,13 @@ from nsdash.cli import database, output
 from nsdash.cli.options import seconds
 from nsdash.cli.output import Format, Output
 
+if TYPE_CHECKING:
+    from nsdash.access.models import Token
+
 token = typer.Typer(help="Manage API tokens.", no_args_is_help=True)
+
+Name = Annotated[str | None, typer.Argument(help="Of one token that is live or unconfirmed.")]
+Number = Annotated[int | None, typer.Option("--id", min=1, max=2**62, help="As `token list` shows it.")]
 
 
 class TokenRole(StrEnum):
@@ -56,10 +62,11 @@ def list_tokens(form: Output = Format.TABLE) -> None:
     from nsdash.access import audit
     from nsdash.access.models import Token
 
-    found = list(Token.objects.order_by("name", "pk").prefetch_related("namespaces"))
-    times = ("created_at", "expires_at", "last_used_at")
+    found = list(Token.objects.order_by("name", "pk").select_related("created_by").prefetch_related("namespaces"))
+    times = ("created_at", "expires_at", "last_used_at", "confirmed_at")
     items: list[dict[str, Any]] = [
         {"id": each.pk, "name": each.name, "state": each.state, "role": each.role, "namespaces": audit.scope_of(each)}
+        | {"created_by": each.creator or None}
         | {name: getattr(each, name) and rfc3339(getattr(each, name)) for name in times}
         for each in found
     ]
@@ -74,34 +81,54 @@ def list_tokens(form: Output = Format.TABLE) -> None:
             item["role"],
             item["expires_at"] or "never",
             item["last_used_at"] or "never",
+            item["created_by"] or "unknown",
             audit.in_words(item["namespaces"]),
         )
         for item in items
     )
-    output.table(("ID", "Name", "State", "Role", "Expires", "Last used", "Sees"), rows)
+    output.table(("ID", "Name", "State", "Role", "Expires", "Last used", "Created by", "Sees"), rows)
 
 
 @token.command()
-def revoke(
-    name: Annotated[str | None, typer.Argument(help="Of one live token.")] = None,
-    number: Annotated[int | None, typer.Option("--id", min=1, max=2**62, help="As `token list` shows it.")] = None,
-) -> None:
+def confirm(name: Name = None, number: Number = None) -> None:
+    """Let a token work again after the database was restored. Check first that it was not revoked since the backup."""
+    found = _find("confirm", name, number, "confirmed")
+    from nsdash.access import audit, tokens
+
+    if tokens.confirm(found, audit.COMMAND_LINE):
+        output.line(f"Confirmed {found.name}.")
+    elif found.has_ended:
+        raise StartupError(f"{found.name} is {found.state}, so it cannot be confirmed. Make a new token.")
+    else:
+        output.line(f"{found.name} is live, and needs no confirmation.")
+
+
+@token.command()
+def revoke(name: Name = None, number: Number = None) -> None:
     """Stop a token from working, also on sockets that are open."""
+    found = _find("revoke", name, number, "revoked")
+    from nsdash.access import audit, tokens
+
+    done = tokens.revoke(found, audit.COMMAND_LINE)
+    output.line(f"Revoked {found.name}." if done else f"{found.name} was already revoked.")
+
+
+def _find(command: str, name: str | None, number: int | None, participle: str) -> "Token":
+    """Opens the database, so Django's models can be imported after it."""
     if (name is None) == (number is None):
         raise typer.BadParameter("give a name, or --id")
-    database.open_existing("token revoke")
-    from nsdash.access import audit, tokens
+    database.open_existing(f"token {command}")
+    from nsdash.access import tokens
     from nsdash.access.models import Token
 
-    found = list(Token.objects.filter(pk=number)) if number else tokens.live(storable(name))
+    found = list(Token.objects.filter(pk=number)) if number else tokens.not_ended(name=storable(name))
     if not found:
-        what = f"No token has the ID {number}" if number else f"No live token is named {name}"
+        what = f"No token has the ID {number}" if number else f"No live or unconfirmed token is named {name}"
         raise StartupError(f"{what}. `nsdash token list` shows them all.")
     if len(found) > 1:
         ids = ", ".join(str(each.pk) for each in found)
-        raise StartupError(f"{len(found)} live tokens are named {name}, so none was revoked. Give --id: {ids}.")
-    done = tokens.revoke(found[0], audit.COMMAND_LINE)
-    output.line(f"Revoked {found[0].name}." if done else f"{found[0].name} was already revoked.")
+        raise StartupError(f"{len(found)} tokens are named {name}, so none was {participle}. Give --id: {ids}.")
+    return found[0]
 
 
 def recover_access(name: Annotated[str, typer.Argument(help="It is created if it does not exist.")] = "admin") -> None:

@@ -92,7 +92,7 @@ def _refused(error: HTTPError, url: str) -> CommandError:
             else ""
         )
         return CommandError(f"{url} answered {error.code} {error.reason}, not as nsdash does.{where}", UNREACHABLE)
-    if error.code == 401:
+    if error.code == 401 and error.headers.get("WWW-Authenticate") == "Bearer":  # Any other 401 says why.
         detail = "The token is missing, expired or revoked. Set NSDASH_TOKEN to one from `nsdash token create`."
     elif isinstance(detail, list):
         detail = "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in detail)

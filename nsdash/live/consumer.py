@@ -37,7 +37,7 @@ class Updates(AsyncWebsocketConsumer):
         super().__init__()
         self._principal: Principal | None = None
         self.session_key = ""  # Once it has proved to be a session's.
-        self._revision = 0
+        self._access = questions.AccessVersion()
         self._heard_at = self._looked_up_at = 0.0
         self._pending: dict[str, signals.Hint] = {}
         self._more = self._is_cut_off = False
@@ -116,7 +116,7 @@ class Updates(AsyncWebsocketConsumer):
         """Returns whether the controller is stale. Tokens, sessions and teams' namespaces also change unannounced."""
         now = time.monotonic()
         pulse = await questions.ask(questions.pulse, since=now - PULSE_SHARED_FOR)
-        is_unchanged = pulse.revision == self._revision and self.session_key in pulse.sessions
+        is_unchanged = pulse.access == self._access and self.session_key in pulse.sessions
         has_teams = self._principal and self._principal.teams
         if not is_unchanged or has_teams or now - self._looked_up_at > revision.TRUSTED_FOR:
             await self._authenticate()
@@ -131,8 +131,8 @@ class Updates(AsyncWebsocketConsumer):
             raise ConnectionError("The channel layer is down")
         await asyncio.sleep(crowd.rendering_age())
         # Access is checked as it was after the last of these changes, so one that was withdrawn hears of none.
-        before, revision_then = self._principal, await questions.ask(revision.current, since=heard_at)
-        if revision_then != self._revision or await self._owners_changed(frozenset(pending), heard_at):
+        before, access_then = self._principal, await questions.ask(questions.access_version, since=heard_at)
+        if access_then != self._access or await self._owners_changed(frozenset(pending), heard_at):
             await self._authenticate()
         if who := self._principal:
             more |= who != before  # Its page may show what it can no longer see.
@@ -155,7 +155,7 @@ class Updates(AsyncWebsocketConsumer):
     @database_sync_to_async
     def _authenticate(self) -> None:
         """Look the principal up afresh."""
-        self._looked_up_at, self._revision = time.monotonic(), revision.current()
+        self._looked_up_at, self._access = time.monotonic(), questions.access_version()
         if self._headers.get("authorization", "").lower().startswith("bearer"):
             self._principal = principal.of_authorization(self._headers["authorization"])
         else:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
 from channels.db import database_sync_to_async
@@ -12,6 +13,7 @@ from django.utils import timezone
 from controller.database.db import chunks
 from controller.models import Cluster, Namespace
 from nsdash.access import revision
+from nsdash.access.models import restored_at
 from nsdash.live.hub import hub
 from nsdash.reading import staleness
 
@@ -37,11 +39,22 @@ async def ask(query: Callable[..., T], *arguments: object, since: float) -> T:
     return answer
 
 
+class AccessVersion(NamedTuple):
+    """While it stays the same, nothing in nsdash has changed anybody's access."""
+
+    revision: int = 0
+    restored_at: datetime | None = None  # The controller sets it, and cannot advance the revision.
+
+
+def access_version() -> AccessVersion:
+    return AccessVersion(revision.current(), restored_at())
+
+
 class Pulse(NamedTuple):
     """What a heartbeat needs."""
 
     stale: bool
-    revision: int
+    access: AccessVersion
     sessions: set[str]  # Those of the open sockets that have not ended.
 
 
@@ -49,7 +62,7 @@ def pulse() -> Pulse:
     unexpired = Session.objects.filter(expire_date__gt=timezone.now()).values_list("pk", flat=True)
     keys = {listener.session_key for listener in hub.listeners.copy()} - {""}
     sessions = {key for chunk in chunks(keys) for key in unexpired.filter(pk__in=chunk)}
-    return Pulse(is_stale(), revision.current(), sessions)
+    return Pulse(is_stale(), access_version(), sessions)
 
 
 def is_stale() -> bool:

@@ -94,6 +94,41 @@ def test_reloading_a_new_tokens_page_makes_no_other_and_the_commands_list_and_re
     expect(page.locator(".field-state")).to_have_text(["✕revoked", "✕revoked"])
 
 
+def test_disabling_an_administrator_lists_and_ends_its_tokens_and_an_older_tab_cannot_undo_that(page, browser, app):
+    theirs = browser.new_context(base_url=app.url).new_page()
+    theirs.goto("/login/?next=/admin/access/token/add/")
+    sign_in(theirs, "leaver", app.run("recover-access", "leaver").stdout.strip())
+    theirs.get_by_label("Name:").fill("nightly")
+    theirs.locator("[name=_save]").click()
+    secret = theirs.locator("#secret").inner_text()
+    theirs.goto("/admin/auth/user/add/")
+    for field, value in (("username", "spare"), ("password1", PASSWORD), ("password2", PASSWORD)):
+        theirs.fill(f"#id_{field}", value)
+    theirs.locator("[name=_save]").click()
+    expect(theirs.locator(".messagelist")).to_contain_text("spare has the role")
+    theirs.context.close()
+
+    older = page.context.new_page()
+    for tab in (older, page):
+        tab.goto("/admin/auth/user/")
+        tab.get_by_role("link", name="leaver").click()
+    page.get_by_label("Active").uncheck()
+    page.locator("[name=_save]").click()
+    expect(page.locator("#ending")).to_contain_text("nightly")
+    expect(page.locator("#staying")).to_contain_text("spare")
+    assert app.run("status", NSDASH_TOKEN=secret).returncode == 0
+    page.get_by_role("button", name="Disable and revoke 1 token").click()
+    expect(page.locator(".messagelist")).to_contain_text("Revoked 1 token that leaver made: nightly.")
+    assert app.run("status", NSDASH_TOKEN=secret).returncode == 3
+
+    older.locator("[name=_save]").click()
+    expect(older.locator(".messagelist")).to_contain_text("so nothing was saved")
+    expect(older.get_by_label("Active")).not_to_be_checked()
+    page.goto(older.url.replace("/change/", "/delete/"))
+    page.get_by_role("button", name="Delete", exact=True).click()
+    expect(page.locator(".messagelist")).to_contain_text("deleted successfully")
+
+
 def test_the_last_administrator_cannot_step_down_and_a_command_recovers_access(page, app):
     page.goto("/admin/auth/user/1/change/")
     page.get_by_label("Role:").first.select_option("viewer")

@@ -1,6 +1,7 @@
 """In production, a change of access made through one web process reaches the sockets of another."""
 
 import json
+import re
 from contextlib import contextmanager
 
 import pytest
@@ -28,6 +29,8 @@ def app(cluster, services, tmp_path_factory):
 
 
 def save(app, admin, path, form):
+    if shown := re.search(r'name="version" value="(\w+)"', admin.get(f"{app.url}/admin/{path}").text):
+        form = form | {"version": shown[1]}
     response = admin.post(f"{app.url}/admin/{path}", data=form | {"csrfmiddlewaretoken": admin.cookies["csrftoken"]})
     assert response.ok and "errornote" not in response.text, response.text
 
@@ -91,6 +94,21 @@ def test_revoking_a_token(app, by):
         else:
             assert app.run("token", "revoke", by).returncode == 0
         assert closing_code(app, socket) == 4401
+
+
+def test_a_restore_closes_the_socket_of_a_token_until_it_is_confirmed(app):
+    secret = app.run("token", "create", "restored").stdout.strip()
+    try:
+        with other_socket(app, Authorization=f"Bearer {secret}") as socket:
+            app.query("UPDATE controller_cluster SET restored_at = now() RETURNING 1")
+            assert app.run("token", "confirm", "tests").returncode == 0
+            assert closing_code(app, socket) == 4401
+        assert app.run("token", "confirm", "restored").returncode == 0
+        with other_socket(app, Authorization=f"Bearer {secret}") as socket:
+            app.post("/namespaces/kept/resync")
+            assert "kept" in heard_until(socket, "kept")
+    finally:
+        app.query("UPDATE controller_cluster SET restored_at = NULL RETURNING 1")
 
 
 def test_the_new_pages_and_searches_run_on_postgresql(app):

@@ -14,6 +14,7 @@ from controller.basics.errors import StartupError
 from controller.models import Event
 from nsdash.access import accounts, principal, tokens
 from nsdash.access.models import Profile, SignInAttempt, Token
+from tests.nsdash.forms import Form
 
 PASSWORD = "a long phrase"
 
@@ -30,19 +31,10 @@ def admin(as_user):
 
 def change(admin, user, namespaces=(), **changes):
     """Saves an account's page, with these changes to what it shows."""
-    profile = user.profile
-    shown = {"is_active": user.is_active, "role": profile.role, "limited": profile.limited} | changes
-    form = {
-        "username": shown.get("username", user.username),
-        "is_active": shown["is_active"],
-        "profile-TOTAL_FORMS": 1,
-        "profile-INITIAL_FORMS": 1,
-        "profile-0-id": profile.pk,
-        "profile-0-role": shown["role"],
-        "profile-0-limited": shown["limited"],
-        "profile-0-namespaces": [record.uid for record in namespaces],
-    }
-    response = admin.post(f"/admin/auth/user/{user.pk}/change/", form, follow=True)
+    names = {"role": "profile-0-role", "limited": "profile-0-limited"}
+    changes = {names.get(name, name): value for name, value in changes.items()}
+    changes["profile-0-namespaces"] = [record.uid for record in namespaces]
+    response = Form.open(admin, f"/admin/auth/user/{user.pk}/change/").submit(**changes)
     user.refresh_from_db()
     return response.text
 

@@ -14,6 +14,7 @@ from nsdash.access.sso.accounts import account_of
 from nsdash.access.sso.config import SsoConfig
 from nsdash.access.sso.provider import Person
 from nsdash.public_url import PublicUrl
+from tests.nsdash.forms import Form
 from tests.nsdash.test_access import QUERY, READS, text_of
 from tests.support.simulation import LABELLED
 
@@ -92,7 +93,7 @@ def test_a_name_at_the_provider_takes_over_no_account(sso, as_user):
     admin = as_user("administrator")
     assert admin.get(f"/admin/auth/user/{first.pk}/password/").status_code == 403
     assert "profile-0-role" not in admin.get(f"/admin/auth/user/{first.pk}/change/").text
-    admin.post(f"/admin/auth/user/{first.pk}/change/", {"username": "root"})
+    Form.open(admin, f"/admin/auth/user/{first.pk}/change/").submit(username="root", is_active=False)
     first.refresh_from_db()
     assert (first.username, first.is_active) == ("sso:admin", False)
     assert admin.post(f"/admin/auth/user/{first.pk}/delete/", {"post": "yes"}).status_code == 403

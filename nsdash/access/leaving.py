@@ -1,0 +1,28 @@
+"""Ends an account's sessions and tokens when it is disabled or deleted, whatever code does that.
+
+The admin revokes the tokens itself just before, so that the history names the administrator.
+"""
+
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models.signals import pre_delete, pre_save
+
+from nsdash.access import sessions, tokens
+
+
+def _account_saved(instance: User, update_fields: frozenset[str] | None, **_: Any) -> None:
+    """Also when it is enabled, since it may have been disabled in the database itself."""
+    may_differ = instance.pk and (update_fields is None or "is_active" in update_fields)
+    if may_differ and User.objects.filter(pk=instance.pk, is_active=not instance.is_active).exists():
+        sessions.end_all(instance)
+        tokens.revoke_created_by(instance, "disabled")
+
+
+def _account_deleted(instance: User, **_: Any) -> None:
+    tokens.revoke_created_by(instance, "deleted")
+
+
+def connect() -> None:
+    pre_save.connect(_account_saved, User)
+    pre_delete.connect(_account_deleted, User)
