@@ -1,6 +1,6 @@
-"""Asking for something to be done. Each answer is a 202: the controller does it next."""
+"""Asking for something to be done. Each action's answer is a 202: the controller does it next."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, TypeVar
 
 from django.db.models import QuerySet
@@ -8,7 +8,16 @@ from django.http import HttpRequest
 from django.utils import timezone
 from ninja import Body, Path, Router, Status
 from ninja.errors import HttpError
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    AliasChoices,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from controller.basics.text import some
@@ -17,7 +26,7 @@ from controller.lifecycle import actions, holds
 from controller.models import Namespace, Phase
 from nsdash import acting
 from nsdash.api.auth import OPERATOR, VIEWER, NameInPath, record_of
-from nsdash.api.schemas.actions import Accepted, AcceptedMany, Outcome
+from nsdash.api.schemas.actions import Accepted, AcceptedMany, Outcome, ReleasePreview
 from nsdash.api.schemas.common import answers
 from nsdash.reading import Lens, receipts
 from nsdash.reading.lens import lens_of
@@ -32,6 +41,8 @@ ReceiptInPath = Annotated[str, Path(description="As a resync or a release gave i
 
 SELECTORS = ("names", "namespaces", "uids", "phase", "all")
 SAY_ALL = 'To act on every namespace, send {"all": true}. Nothing was done.'
+EPOCH = datetime.fromtimestamp(0, UTC)
+CLOCK_SKEW = timedelta(minutes=1)
 _TERMS: dict[str, Any] = {"reason": "Maintenance", "expires_in": 900}
 
 
@@ -48,7 +59,7 @@ class Selection(BaseModel):
         description="These namespaces. If one is unknown, nothing is done.",
     )
     uids: list[Uid] | None = Field(
-        default=None, max_length=10_000, description="The same by UID, which a later namespace of one's name lacks."
+        default=None, max_length=20_000, description="The same by UID, which a later namespace of one's name lacks."
     )
     phase: Phase | None = Field(default=None, description="Those in this phase.")
     all: bool | None = Field(default=None, description="True for every namespace, in place of `names` or `phase`.")
@@ -69,6 +80,10 @@ class Selection(BaseModel):
     def everything(self) -> bool:
         return self.names is None and self.uids is None and self.phase is None
 
+    @property
+    def is_named(self) -> bool:
+        return bool(self.names or self.uids)
+
     def records(self, lens: Lens) -> QuerySet[Namespace]:
         if self.all is not None and self.all != self.everything:
             raise HttpError(422, "Give either `all` as true, or `names`, `uids` or `phase`.")
@@ -81,6 +96,8 @@ class Selection(BaseModel):
                 if unknown := set(wanted) - set(lens.namespaces.filter(**among).values_list(column, flat=True)):
                     raise HttpError(404, f"nsdash has no record of {some(sorted(unknown))}. Nothing was done.")
                 records = records.filter(**among)
+        if self.names and self.uids is None:  # A name means the namespace that has it now, not a deleted namesake.
+            records = records.exclude(gone=True, name__in=lens.namespaces.filter(gone=False).values("name"))
         return records
 
 
@@ -92,7 +109,22 @@ class Justified(BaseModel):
     )
 
 
-class ReleaseSelection(Selection, Justified):
+class ReleaseTerms(Justified):
+    confirmed_at: AwareDatetime | None = Field(
+        default=None,
+        description="The `at` of a preview. A namespace that has begun to leave or was held since is left alone.",
+    )
+
+    @field_validator("confirmed_at")
+    @classmethod
+    def _has_passed(cls, moment: datetime | None) -> datetime:
+        """A null, or a time to come, would spare nothing."""
+        if moment is None or not EPOCH < moment < timezone.now() + CLOCK_SKEW:
+            raise PydanticCustomError("not_a_past_time", "Give the `at` of a preview, or leave it out.")
+        return moment
+
+
+class ReleaseSelection(Selection, ReleaseTerms):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"phase": "failed", "reason": "Moved"}]})
 
 
@@ -133,8 +165,13 @@ def _one(lens: Lens, name: str) -> QuerySet[Namespace]:
     return Namespace.objects.filter(uid=record.uid)
 
 
+def _releasable(lens: Lens, selection: Selection) -> QuerySet[Namespace]:
+    records = selection.records(lens)
+    return records if selection.is_named else records.filter(holds.ANY)
+
+
 def _said(report: acting.Report) -> Row:
-    return {"message": report.message, "receipt": report.receipt and str(report.receipt)}
+    return {"message": report.message, "receipt": report.receipt and str(report.receipt), "refused": report.refused}
 
 
 def _accepted(records: QuerySet[Namespace], report: acting.Report, *, must_exist: bool = False) -> Status:
@@ -154,35 +191,40 @@ def resync(request: HttpRequest, name: NameInPath) -> Status:
     """Have every component look again and prove its access. Its receipt says whether that worked."""
     lens = lens_of(request)
     records = _one(lens, name)
-    return _accepted(records, acting.resync(lens, records), must_exist=True)
+    return _accepted(records, acting.resync(lens, records, by_name=True), must_exist=True)
 
 
 @router.post("/resync", response=MANY)
 def resync_many(request: HttpRequest, selection: Body[Selection | None] = None) -> Status:
     """With no selection, every namespace is resynced."""
     lens, selection = lens_of(request), _given(request, selection, Selection)
-    return _accepted_many(acting.resync(lens, selection.records(lens)))
+    return _accepted_many(acting.resync(lens, selection.records(lens), by_name=selection.is_named))
 
 
 @router.post("/namespaces/{name}/release", response=ONE)
-def release(request: HttpRequest, name: NameInPath, terms: Body[Justified | None] = None) -> Status:
+def release(request: HttpRequest, name: NameInPath, terms: Body[ReleaseTerms | None] = None) -> Status:
     """Remove a leaving namespace now, whatever its hold or grace period, or prune another's held objects."""
     lens = lens_of(request)
     records = _one(lens, name)
     record = records.get()
     if record.phase not in (Phase.LEAVING, Phase.REMOVING) and not holds.has_held_objects(record):
         raise HttpError(409, f"{name} is {record.phase}, not leaving. Remove its label first.")
-    return _accepted(records, acting.release(lens, records, reason=terms.reason if terms else ""))
+    terms = terms or ReleaseTerms()
+    return _accepted(records, acting.release(lens, records, terms.confirmed_at, terms.reason))
 
 
 @router.post("/release", response=MANY)
 def release_many(request: HttpRequest, selection: Body[ReleaseSelection | None] = None) -> Status:
     """Unless they are named, only held namespaces are released; others keep their grace period."""
     lens, selection = lens_of(request), _given(request, selection, ReleaseSelection)
-    records = selection.records(lens)
-    if not (selection.names or selection.uids):
-        records = records.filter(holds.ANY)
-    return _accepted_many(acting.release(lens, records, reason=selection.reason))
+    return _accepted_many(acting.release(lens, _releasable(lens, selection), selection.confirmed_at, selection.reason))
+
+
+@router.post("/release/preview", response=answers(ReleasePreview))
+def preview_release(request: HttpRequest, selection: Body[Selection | None] = None) -> Row:
+    """All that /release would do with this selection. It changes nothing."""
+    lens, selection = lens_of(request), _given(request, selection, Selection)
+    return acting.preview_release(lens, _releasable(lens, selection))
 
 
 @router.post("/namespaces/{name}/pause", response=ONE)
@@ -219,6 +261,15 @@ def resume_many(request: HttpRequest, selection: Body[Selection | None] = None) 
     if selection.everything and not lens.principal.limited:
         return _accepted_many(acting.resume_all(lens, own_pauses_too=True))
     return _accepted_many(acting.resume(lens, records))
+
+
+@router.post("/resume/global", response=MANY)
+def resume_global(request: HttpRequest) -> Status:
+    """End only the pause of all of nsdash. Namespaces' own pauses stay."""
+    lens = lens_of(request)
+    if lens.principal.limited:
+        raise HttpError(403, "This needs a token or an account that sees every namespace.")
+    return _accepted_many(acting.resume_all(lens, own_pauses_too=False))
 
 
 @router.get("/receipts/{receipt}", response=answers(Outcome), auth=VIEWER)

@@ -2,20 +2,22 @@
 
 import sys
 import time
-from contextlib import redirect_stdout, suppress
+from collections import defaultdict
+from contextlib import redirect_stdout
 from typing import Annotated, Any
 
 import typer
 
-from controller.basics.text import counted
+from controller.basics.text import counted, one_line
 from nsdash.cli import output
-from nsdash.cli.connection import FAILED, CommandError, every, request
+from nsdash.cli.connection import FAILED, CommandError, request
 from nsdash.cli.options import complete_name, namespace_name, seconds
 from nsdash.cli.output import Format, Output, line
 from nsdash.cli.planning import show_offboarding
+from nsdash.rows import Row
 
 POLL = 0.25
-MOST_PREVIEWS = 5
+MOST_IN_FULL = 5  # More namespaces than this are previewed together, so that the list can still be read.
 
 Names = Annotated[
     list[str] | None, typer.Argument(parser=namespace_name, autocompletion=complete_name, metavar="NAME...")
@@ -38,11 +40,10 @@ def resync(
         raise typer.BadParameter("give names, or --failed, or --all")
     answer = request("POST", "/resync", {"phase": "failed"} if failed else _selection(names, everything))
     if sys.stdout.isatty() if wait is None else wait:
-        outcome = _follow(answer, form, timeout)
-        if outcome.get("failed") or answer.get("skipped"):
-            raise typer.Exit(FAILED)
+        _fail_if(_follow(answer, form, timeout).get("failed"))
     else:
         _report(answer, form)
+    _fail_if(answer["refused"])
 
 
 def pause(
@@ -57,54 +58,156 @@ def pause(
     form: Output = Format.TABLE,
 ) -> None:
     """Stop cluster writes and removal. Judging goes on, so drift stays visible."""
-    _report(request("POST", "/pause", _selection(names, everything) | {"reason": reason, "expires_in": duration}), form)
+    answer = request("POST", "/pause", _selection(names, everything) | {"reason": reason, "expires_in": duration})
+    _report(answer, form)
+    _fail_if(answer["refused"])
 
 
 def resume(
     names: Names = None,
     everything: Annotated[bool, typer.Option("--all", help="End every pause.")] = False,
+    only_global: Annotated[
+        bool, typer.Option("--global", help="End only the pause of all of nsdash. Namespaces' own pauses stay.")
+    ] = False,
     form: Output = Format.TABLE,
 ) -> None:
-    """End a pause."""
-    _report(request("POST", "/resume", _selection(names, everything)), form)
-    if request("GET", "/summary")["controller"]["pause"]:
-        output.warn("`nsdash resume --all` ends the pause of all of nsdash.")
+    """End a pause. Exits 1 if a named namespace is still covered by the pause of all of nsdash."""
+    if [bool(names), everything, only_global].count(True) != 1:
+        raise typer.BadParameter("give names, or --all, or --global")
+    if only_global:
+        answer = request("POST", "/resume/global")
+    else:
+        answer = request("POST", "/resume", _selection(names, everything))
+    _report(answer, form)
+    if answer["refused"] and request("GET", "/summary")["controller"]["pause"]:
+        output.warn("`nsdash resume --global` ends the pause of all of nsdash.")
+    _fail_if(answer["refused"])
 
 
 def release(
     names: Names = None,
-    everything: Annotated[bool, typer.Option("--all", help="Every held removal.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Every namespace that has a hold.")] = False,
     reason: Annotated[str, typer.Option(help="Kept in the history.", show_default=False)] = "",
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask, even in a terminal.")] = False,
     wait: Annotated[bool, typer.Option("--wait", help="Follow it to the end, and exit 1 if any stays.")] = False,
     timeout: Timeout = 600,
     form: Output = Format.TABLE,
 ) -> None:
-    """Let leaving namespaces be removed now, whatever holds them."""
-    selection = _selection(names, everything)
-    if form == Format.TABLE:
-        _preview(names)
-    answer = request("POST", "/release", selection | ({"reason": reason} if reason else {}))
+    """Let what is held, or in its grace period, go ahead now. Shows all that it will do, and asks in a terminal."""
+    preview = request("POST", "/release/preview", _selection(names, everything))
+    must_ask = not yes and sys.stdin is not None and sys.stdin.isatty()
+    if preview["items"] and (must_ask or form == Format.TABLE):
+        with redirect_stdout(sys.stderr):  # Scripts read the rest.
+            _show(preview)
+    if preview["items"] and must_ask:
+        _ask(preview)
+    answer = _release_exactly(preview, reason)
     if wait:
         outcome = _follow(answer, form, timeout)
-        left_alone = set(answer.get("skipped", {}).values()) - {"already removed"}
-        if outcome.get("failed") or outcome.get("blocked") or left_alone:
-            raise typer.Exit(FAILED)
+        left_alone = set(answer["skipped"].values()) - {"already removed"}
+        _fail_if(outcome.get("failed") or outcome.get("blocked") or left_alone)
     else:
         _report(answer, form)
+    _fail_if(answer["refused"])
 
 
-def _preview(names: list[str] | None) -> None:
-    """On standard error, since scripts read the rest. A refusal is left for the release itself to report."""
-    with suppress(CommandError), redirect_stdout(sys.stderr):
-        if not names:
-            names = [row["name"] for row in every("/namespaces", phase="leaving", hold="any")]
-        for name in names[:MOST_PREVIEWS]:
-            preview = request("GET", f"/namespaces/{name}/offboarding")
-            if preview["phase"] == "leaving":
-                show_offboarding(preview | {"held": ""})
-                line()
-        if len(names) > MOST_PREVIEWS:
-            line(f"The other {len(names) - MOST_PREVIEWS:,} are not previewed.")
+def _show(preview: Row) -> None:
+    items = preview["items"]
+    if len(items) > MOST_IN_FULL:
+        _show_together(items)
+    else:
+        for item in items:
+            _show_in_full(item)
+    for note in filter(None, (preview["message"], preview["caveat"])):
+        line(output.state("warning", note))
+
+
+def _show_in_full(item: Row) -> None:
+    line(_heading(item))
+    for hold in item["holds"]:
+        line(f"  {_hold(hold)}")
+    line()
+    if offboarding := _offboarding_of(item):
+        show_offboarding(offboarding | {"held": ""})
+    else:
+        for change in item["changes"]:
+            line(f"  {_change(change)}")
+    line()
+
+
+def _offboarding_of(item: Row) -> Row | None:
+    """It adds what keeps running and who gets each URL. The server refuses if it is busy, or the tenant has gone."""
+    if item["phase"] != "leaving":
+        return None
+    try:
+        return dict(request("GET", f"/namespaces/{item['name']}/offboarding"))
+    except CommandError as error:
+        output.warn(f"What keeps running in {item['name']}, and who gets its URLs, is not shown. {error}")
+        return None
+
+
+def _show_together(items: list[Row]) -> None:
+    """A line for each namespace. Then each hold and each change once, under the namespaces that have it."""
+    line("\n".join(map(_heading, items)))
+    names_by_fact: defaultdict[str, list[str]] = defaultdict(list)
+    for item in items:
+        changes = (_change(change, own_name="<namespace>") for change in item["changes"])
+        for fact in dict.fromkeys([*map(_hold, item["holds"]), *changes]):
+            names_by_fact[fact].append(item["name"])
+    facts_by_names: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+    for fact, names in names_by_fact.items():
+        facts_by_names[tuple(names)].append(fact)
+    # The most widely shared come last, next to the question.
+    for group in sorted(facts_by_names, key=len):
+        where = f"all {len(items):,}" if len(group) == len(items) else ", ".join(group)
+        line("\n  ".join([f"\nIn {where}:", *facts_by_names[group]]))
+    line()
+    if any(item["phase"] == "leaving" for item in items):
+        line("`nsdash plan --offboard NAME` shows what keeps running in one that leaves, and who gets its URLs.")
+
+
+def _heading(item: Row) -> str:
+    owner = f" of {item['owner']}" if item["owner"] else ""
+    reasons = ", ".join(hold["reason"] for hold in item["holds"])
+    why = f"held by {reasons}" if reasons else "in its grace period"
+    pause = f" It waits for the pause by {item['pause']['by']} to end." if item["pause"] else ""
+    then = item["breaks"] if item["phase"] == "leaving" else "It stays a tenant."
+    return one_line(f"{item['name']}{owner} is {item['phase']}, and {why}. {then}{pause}")
+
+
+def _hold(hold: Row) -> str:
+    return one_line(f"{hold['reason']}: {hold['message']}")
+
+
+def _change(change: Row, own_name: str = "") -> str:
+    """With `own_name`, an object that is named after its tenant reads the same for every tenant."""
+    kind, _, name = change["object"].partition("/")
+    if own_name and name == change["namespace"]:
+        name = own_name
+    where = "" if change["object_namespace"] in ("", change["namespace"]) else f" in {change['object_namespace']}"
+    detail = f" ({change['detail']})" if change["detail"] else ""
+    return one_line(f"{change['action']} {kind}/{name}{where}{detail}")
+
+
+def _ask(preview: Row) -> None:
+    """Anything but a yes ends the command."""
+    items = preview["items"]
+    what = items[0]["name"] if len(items) == 1 else f"these {len(items):,} namespaces"
+    if not output.confirm(f"Release {what} on {preview['cluster']}?"):
+        raise CommandError("Nothing was released.", FAILED)
+
+
+def _release_exactly(preview: Row, reason: str) -> Row:
+    """Only the previewed namespaces are sent. The answer also covers those that the preview left alone."""
+    uids = [item["uid"] for item in preview["items"]]
+    answer: Row = request("POST", "/release", {"uids": uids, "confirmed_at": preview["at"], "reason": reason})
+    if preview["skipped"]:
+        answer["message"] = f"{answer['message'] if uids else 'Nothing was released.'} {preview['message']}"
+    return answer | {
+        "skipped": preview["skipped"] | answer["skipped"],
+        "refused": preview["refused"] or answer["refused"],
+        "preview": preview["items"],
+    }
 
 
 def _selection(names: list[str] | None, everything: bool) -> dict[str, Any]:
@@ -116,8 +219,13 @@ def _selection(names: list[str] | None, everything: bool) -> dict[str, Any]:
 def _report(answer: dict[str, Any], form: Format) -> None:
     if form == Format.JSON:
         output.dump(answer)
-    else:  # An older server gives no message.
-        line(answer.get("message") or f"Accepted for {counted(answer['count'], 'namespace')}.")
+    else:
+        line(answer["message"])
+
+
+def _fail_if(condition: object) -> None:
+    if condition:
+        raise typer.Exit(FAILED)
 
 
 def _follow(answer: dict[str, Any], form: Format, timeout: float) -> dict[str, Any]:
@@ -125,8 +233,6 @@ def _follow(answer: dict[str, Any], form: Format, timeout: float) -> dict[str, A
     if not answer["count"]:
         _report(answer, form)
         return {}
-    if "receipt" not in answer:
-        raise CommandError("It was accepted, but this server is too old to say how it ends.", FAILED)
     deadline = time.monotonic() + timeout
     with output.progress("Waiting for the outcome", answer["count"]) as advance:
         while (outcome := request("GET", f"/receipts/{answer['receipt']}"))["waiting"] and time.monotonic() < deadline:

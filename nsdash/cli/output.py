@@ -62,6 +62,12 @@ def warn(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
+def confirm(question: str) -> bool:
+    """Asks on standard error, and reads a line. Only a yes is a yes."""
+    print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.buffer.readline().strip().lower() in (b"y", b"yes")
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     grid = Table(box=None, pad_edge=False, header_style="bold")
     for heading in headings:
@@ -122,7 +128,7 @@ def age(moment: str) -> str:
 
 
 def unchecked(answer: dict[str, Any]) -> None:
-    for each in answer.get("unchecked", ()):  # An older server has no such field.
+    for each in answer["unchecked"]:
         problem(state("unknown", "Not checked"), each["what"], each["message"], each["fix"])
 
 

@@ -28,7 +28,7 @@ API = [
     for path, item in api.get_openapi_schema()["paths"].items()
     for method in item
 ]
-APART = ("receipts", "fission-values", "/check")  # These have tests of their own.
+APART = ("receipts", "fission-values", "/check", "/release/preview", "/resume/global")  # These have tests of their own.
 READS = [*PAGES, *(path for method, path in API if method == "get" and not any(each in path for each in APART))]
 WRITES = [path for method, path in API if method == "post" and not any(each in path for each in APART)]
 

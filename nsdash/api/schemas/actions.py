@@ -1,13 +1,31 @@
-"""What an action answers at once, and what came of it later."""
+"""What a release would do, what an action answers at once, and what came of it later."""
 
 from pydantic import BaseModel
 
 from nsdash.api.schemas.common import about
+from nsdash.api.schemas.namespaces import Change, NamespaceRow
+
+
+class Releasable(NamespaceRow):
+    breaks: str = about("What the release means for its functions and routes, or for its objects.")
+    changes: list[Change] = about("What nsdash would then do. Under a pause, also what waits only for that to end.")
+
+
+class ReleasePreview(BaseModel):
+    at: str = about("When this was worked out. Send it to /release as `confirmed_at`, with the items' `uids`.")
+    cluster: str = about("The name of the cluster.")
+    count: int = about("How many namespaces would be released.")
+    items: list[Releasable] = about("All of them, by name. This list has no pages.")
+    skipped: dict[str, str] = about("The selected namespaces that have nothing to release, and why.")
+    refused: bool = about("Some of those were not released before either.")
+    message: str = about("`skipped` in words. Empty if there is none.")
+    caveat: str = about("Why nothing would happen yet, in any namespace. Otherwise empty.")
 
 
 class Said(BaseModel):
     message: str = about("What happened and, if nothing did, why.")
     receipt: str | None = about("Of a resync or release that acted on some. GET /receipts/{receipt} has its outcome.")
+    refused: bool = about("Some of what was asked for will not happen. Repeating a finished action is no refusal.")
 
 
 class Accepted(Said):
