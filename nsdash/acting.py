@@ -79,7 +79,7 @@ def _let_through(namespace: Row, changes: list[Row]) -> list[Row]:
 def _why_no_release(record: Namespace) -> str:
     if record.phase in (Phase.REMOVING, Phase.TERMINATING, Phase.REMOVED):
         return f"already {record.phase}"
-    return "already released" if record.released or record.released_objects else "not leaving"
+    return "already released" if record.released else "not leaving"
 
 
 def release(lens: Lens, records: QuerySet[Namespace], confirmed_at: datetime | None = None, reason: str = "") -> Report:
