@@ -31,6 +31,20 @@ GUARD_RAILS = {
 }
 _WITH_RULES = ("Role", "ClusterRole")  # The server adds nothing to a rule, and an addition may well narrow it.
 LONGEST_VALUE, MOST_PATHS = 300, 10
+# The fields whose old values the history may have. They hold only names, selectors and amounts.
+_SHOWN_OF_ANY_KIND = ("metadata.labels", "spec.replicas")
+_SHOWN = {
+    "ResourceQuota": ("spec.hard", "spec.scopes", "spec.scopeSelector"),
+    "LimitRange": ("spec.limits",),
+    "NetworkPolicy": ("spec.podSelector", "spec.policyTypes", "spec.ingress", "spec.egress"),
+    "PodDisruptionBudget": ("spec.selector", "spec.minAvailable", "spec.maxUnavailable"),
+    "ServiceAccount": ("secrets", "imagePullSecrets"),
+    "Role": ("rules",),
+    "ClusterRole": ("rules", "aggregationRule"),
+    "RoleBinding": ("roleRef", "subjects"),
+    "ClusterRoleBinding": ("roleRef", "subjects"),
+    "FissionTenant": ("spec.namespace",),
+}
 
 _QUANTITY = re.compile(r"([0-9]{0,30}\.?[0-9]{1,30})(m|k|[MGTPE]|[KMGTPE]i|)")
 _UNITS = {"m": Decimal("0.001"), "": Decimal(1), "k": Decimal(1000), "Ki": Decimal(1024)}
@@ -74,16 +88,24 @@ def surely_differing(actual: Form, wanted: Content) -> list[str]:
 
 
 def describe(paths: Collection[str], actual: Form, wanted: Content) -> str:
-    """What was there, for the history. A Secret's values are never shown."""
+    """What was there, for the history. Where `may_show` forbids the value, it only names the path."""
     parts = []
     form = {} if actual.keys() >= set(paths) else wanted_form(wanted)  # Needed only to word an absent value.
     for path in paths:
         nothing: object = [] if isinstance(form.get(path), list) else None
         value = json.dumps(actual.get(path, nothing))[:LONGEST_VALUE]
-        parts.append(f"{path} differed" if wanted.is_secret else f"{path} was {value}")
+        parts.append(f"{path} was {value}" if may_show(wanted.kind, path, value) else f"{path} differed")
     if len(parts) > MOST_PATHS:
         parts[MOST_PATHS:] = [f"and {len(parts) - MOST_PATHS} more"]
     return storable("; ".join(parts))
+
+
+def may_show(kind: str, path: str, value: str) -> bool:
+    """`value` is JSON. Any field that is not listed may hold a credential, since a profile can have any kind."""
+    if kind == "Secret":
+        return False
+    shown = (*_SHOWN_OF_ANY_KIND, *_SHOWN.get(kind, ()))
+    return value in ("null", "[]", "true", "false") or any(f"{path}.".startswith(f"{each}.") for each in shown)
 
 
 def no_longer_set(earlier: Iterable[str], actual: Manifest, wanted: Content) -> Form:

@@ -4,13 +4,12 @@ Only the fields listed here are ever compared, so a package's contents and the v
 history. A projection does not have them in the first place.
 """
 
-import re
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from controller.basics.text import storable
-from controller.fission.archives import archive_id
+from controller.fission.archives import archive_id, safe_url
 from controller.fission.needs import FunctionAlias
 from controller.fission.objects import Environment, Function, HTTPTrigger, Package, Reference
 from controller.fission.triggers import CanaryConfig, KubernetesWatchTrigger, MessageQueueTrigger, TimeTrigger
@@ -43,7 +42,7 @@ def differences(old: KubeObject, new: KubeObject) -> list[Difference]:
 
 def has_another_spec(old: KubeObject, new: KubeObject) -> bool:
     """Also in fields that are not kept. A deletion raises the generation too, and on older CRDs a status."""
-    if isinstance(old, Package) and isinstance(new, Package) and old.contents != new.contents:
+    if isinstance(old, Package) and isinstance(new, Package) and _code(old) != _code(new):
         return True
     return new.spec_generation != old.spec_generation and (old.deleting, _status(old)) == (new.deleting, _status(new))
 
@@ -59,6 +58,10 @@ def author(old: KubeObject, new: KubeObject, changed: Iterable[Difference], now:
     return wrote[0] if len(wrote) == 1 else ""
 
 
+def _code(package: Package) -> object:
+    return package.contents, package.archive_keys
+
+
 def _status(seen: KubeObject) -> object:
     if isinstance(seen, Package):
         return seen.status, seen.updated, seen.log, seen.unmarked
@@ -69,18 +72,6 @@ def _named(seen: KubeObject, *references: Reference) -> str:
     return ", ".join(
         each.name if each.namespace in ("", seen.namespace) else f"{each.namespace}/{each.name}" for each in references
     )
-
-
-def _location(url: str) -> str:
-    """Without a password or a query, which may be a signature."""
-    if archive := archive_id(url):
-        return archive
-    # A password may have any character, so the address is not parsed as a valid one.
-    scheme, slashes, rest = url.partition("://")
-    credentials, _, place = rest.rpartition("@")
-    if not (slashes and scheme.isalnum()) or re.search("[?#]", credentials):  # A data: URL is the content itself.
-        return "an address that is not kept"
-    return f"{scheme}://{re.split('[?#]', place)[0]}"
 
 
 _SPECS: dict[type[KubeObject], Callable[[Any], dict[str, object]]] = {
@@ -97,7 +88,7 @@ _SPECS: dict[type[KubeObject], Callable[[Any], dict[str, object]]] = {
     },
     Package: lambda seen: {
         "environment": _named(seen, seen.environment),
-        "archives": ", ".join(map(_location, seen.urls)),
+        "archives": ", ".join(archive_id(url) or safe_url(url) for url in seen.urls),
         "image": seen.image,
     },
     HTTPTrigger: lambda seen: {

@@ -1,4 +1,4 @@
-"""Fission's own kinds. Package literals are never kept."""
+"""Fission's own kinds. A Package's literals are never kept, and of its URLs only what `safe_url` leaves."""
 
 from enum import StrEnum
 from itertools import islice
@@ -8,6 +8,7 @@ import msgspec
 
 from controller.basics.digests import digest
 from controller.basics.text import storable
+from controller.fission.archives import possible_keys, private_parts, safe_url
 from controller.fission.conditions import Mark, refusal_of
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.objects import READ, Condition, conditions_of
@@ -136,25 +137,27 @@ class Package(KubeObject):
     unmarked: bool = False  # It has no status of its own, so `status` is what Fission would set.
     without_namespace: list[str] = []
     contents: str = ""  # A short hash of its literals, which only tells that they changed.
+    archive_keys: list[str] = []  # See `possible_keys`.
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
         environment = Reference.read(raw, "spec.environment")
         status = raw.text("status.buildstatus") or _first_status(raw)
-        urls = [raw.text(f"spec.{archive}.url") for archive in ("source", "deployment")]
+        urls = [storable(raw.value(f"spec.{archive}.url", str) or "") for archive in ("source", "deployment")]
         return cls(
             environment=environment,
             status=status,
-            log=_end_of(raw.value("status.buildlog", str) or "") if status == BuildStatus.FAILED else "",
+            log=_end_of_log(raw, urls) if status == BuildStatus.FAILED else "",
             updated=raw.time("status.lastUpdateTimestamp"),
-            urls=[url for url in urls if url],
+            urls=[safe_url(url) for url in urls if url],
             oci=bool(raw.text("spec.deployment.oci.image")),
             image=raw.text("spec.deployment.oci.image"),
-            source_url=urls[0] if urls[0] != urls[1] else "",
+            source_url=safe_url(urls[0]) if urls[0] != urls[1] else "",
             unmarked=not raw.text("status.buildstatus"),
             foreign=_foreign(raw, environment),
             without_namespace=_without_namespace(raw, "spec.environment"),
             contents=digest([raw.mapping(f"spec.{each}").get("literal") for each in ("source", "deployment")], 4),
+            archive_keys=possible_keys(urls),
         )
 
     @property
@@ -183,8 +186,10 @@ def _first_status(raw: Reader) -> str:
     return BuildStatus.PENDING if given("source") else ""
 
 
-def _end_of(log: str) -> str:
-    lines = log.rstrip()[-LOG_CHARACTERS:].split("\n")
+def _end_of_log(raw: Reader, urls: list[str]) -> str:
+    """A download that fails puts the Package's own URL in the log."""
+    log = raw.log("status.buildlog", hidden=[part for url in urls for part in private_parts(url)])
+    lines = log[-LOG_CHARACTERS:].split("\n")
     return storable("\n".join(lines[-LOG_LINES:]))
 
 

@@ -15,6 +15,7 @@ from controller.basics.errors import StartupError
 from controller.basics.text import one_line
 from controller.findings import FailureReason, WaitReason
 from controller.kube import credentials
+from controller.kube.content import without_content_of
 from controller.kube.deadline import clock_stopped
 from controller.kube.discovery import Discovery
 from controller.kube.errors import ApiError, ServerDown
@@ -194,7 +195,7 @@ class KubeClient:
         if response.status < 300:
             return response
         async with response:
-            error = _refusal(response, await response.read())
+            error = _refusal(request, response, await response.read())
         if error.status == 401 and await self._renew(used):
             return await self._send(request, timeout)
         if error.status == 429:
@@ -244,15 +245,16 @@ class KubeClient:
         return ApiError(0, WaitReason.API_UNREACHABLE, f"Cannot reach {self.server}: {cause or type(error).__name__}")
 
 
-def _refusal(response: aiohttp.ClientResponse, body: bytes) -> ApiError:
+def _refusal(request: _Request, response: aiohttp.ClientResponse, body: bytes) -> ApiError:
     try:
         status = dict(orjson.loads(body))
     except (ValueError, TypeError):
         status = {}
     wait = response.headers.get("Retry-After", "")
+    message = str(status.get("message") or f"The API server answered {response.status} {response.reason}")
     return ApiError(
         response.status,
         str(status.get("reason") or FailureReason.API_ERROR),
-        str(status.get("message") or f"The API server answered {response.status} {response.reason}"),
+        without_content_of(request.body, request.path, message) if request.body else message,
         min(int(wait), LONGEST_RETRY_AFTER) if wait.isdecimal() else 0,
     )

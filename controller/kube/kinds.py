@@ -18,6 +18,7 @@ from typing import Any, ClassVar, Self, TypeVar
 import msgspec
 import orjson
 
+from controller.basics.credentials import without_credentials
 from controller.basics.digests import digest
 from controller.basics.text import storable
 from controller.kube.paths import Manifest, group_of, guess_plural
@@ -159,7 +160,8 @@ def _unread(kind: type[T], metadata: Manifest) -> T | None:
     try:
         return kind.read(Reader({"metadata": metadata}))
     except Exception as error:
-        log.warning("Leaving out %s %r, which cannot be read: %r", kind.kind.name, metadata["name"], error)
+        cause = without_credentials(repr(error))
+        log.warning("Leaving out %s %r, which cannot be read: %s", kind.kind.name, metadata["name"], cause)
         return None
 
 

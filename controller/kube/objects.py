@@ -4,6 +4,8 @@ from typing import Any, Self
 
 import msgspec
 
+from controller.basics.credentials import without_credentials
+from controller.basics.labelled_secrets import is_a_credential
 from controller.kube.kinds import MANAGED_BY, OWNER, Kind, KubeObject, is_ours
 from controller.kube.paths import Manifest
 from controller.kube.reader import Reader
@@ -28,6 +30,11 @@ def conditions_of(raw: Reader) -> list[Condition]:
     ]
 
 
+def may_keep_annotation(key: str, text: str) -> bool:
+    """Profiles write annotations into objects, so one is kept exactly or not at all."""
+    return len(text) <= LONGEST_ANNOTATION and not is_a_credential(key, text) and without_credentials(text) == text
+
+
 class KubeNamespace(KubeObject):
     """The cluster's object. nsdash's own record of it is the model `Namespace`."""
 
@@ -37,7 +44,7 @@ class KubeNamespace(KubeObject):
     labels: dict[str, str]
     blockers: list[str]  # What Kubernetes says keeps it from being deleted.
     spec_finalizers: list[str] = []  # While it is being deleted, those besides Kubernetes's own.
-    annotations: dict[str, str | None] = {}  # For profiles. None stands for one that is too long to keep.
+    annotations: dict[str, str | None] = {}  # For profiles. None stands for one that is not kept.
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -47,7 +54,7 @@ class KubeNamespace(KubeObject):
             namespace=raw.text("metadata.name"),  # Filed under itself, beside its objects.
             labels=raw.mapping("metadata.labels"),
             annotations={
-                key: text if len(text) <= LONGEST_ANNOTATION else None
+                key: text if may_keep_annotation(key, text) else None
                 for key, text in raw.mapping("metadata.annotations").items()
                 if key != LAST_APPLIED
             },

@@ -15,6 +15,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from controller.basics.credentials import without_credentials
 from controller.basics.text import storable
 from controller.kube.errors import ApiError, ServerDown
 from controller.kube.kinds import LONGEST_NAME, Availability, KubeObject, encode, project
@@ -79,7 +80,7 @@ class Reflector:
             except Exception as error:
                 log.exception("The watch of %s failed", self.kind.name)
                 self._version = ""
-                self.problem = f"Cannot watch {self.kind.name} objects: {error!r}"
+                self.problem = f"Cannot watch {self.kind.name} objects: {without_credentials(repr(error))}"
             # Backing off by duration also covers a server that ends every watch at once.
             lasted = time.monotonic() - started > LONGEST_BACKOFF
             if lasted or self._availability == Availability.ABSENT:

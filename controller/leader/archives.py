@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 from controller.database.db import chunks
 from controller.database.rows import save_all
-from controller.fission.archives import archive_id, possible_ids
+from controller.fission.archives import archive_id, key_of
 from controller.fission.objects import Package
 from controller.leader import storagesvc
 from controller.leader.handler import EventHandler
@@ -34,12 +34,11 @@ class _References:
         for url in package.urls:
             if certain := archive_id(url):
                 self.certain[certain].add(name)
-            else:
-                for each in possible_ids(url):
-                    self._possible[each].add(name)
+        for key in package.archive_keys:
+            self._possible[key].add(name)
 
     def to(self, archive: str) -> list[str]:
-        return sorted(self.certain.get(archive, set()) | self._possible.get(archive, set()))
+        return sorted(self.certain.get(archive, set()) | self._possible.get(key_of(archive), set()))
 
 
 class Archives:

@@ -5,6 +5,7 @@ from typing import Any
 
 from controller.findings import Finding
 from controller.kube.paths import Manifest
+from controller.kube.reader import safe_text
 
 MOST_SPECS = 2000
 CLUSTER_KINDS = (
@@ -23,7 +24,18 @@ NAMED_BY_FUNCTIONS = ("ConfigMap", "Secret")
 # Only Fission's command line reads these two. They have a `name`, and no `metadata`.
 DEPLOYMENT_CONFIG, UPLOAD = "DeploymentConfig", "ArchiveUploadSpec"
 # No judge reads these, and they may hold credentials.
-_LEFT_BEHIND = ("env", "envFrom", "args", "command", "annotations", "metadata", "volumes", "container")
+_LEFT_BEHIND = (
+    "env",
+    "envFrom",
+    "args",
+    "command",
+    "annotations",
+    "metadata",
+    "volumes",
+    "container",
+    "buildcmd",
+    "httpHeaders",
+)
 
 
 @dataclass(frozen=True)
@@ -84,11 +96,11 @@ def _trimmed(value: Any, field: str = "") -> Any:
         keeps_all = field == "functionweights"  # Its keys are the names of functions.
         return {key: _trimmed(each, key) for key, each in value.items() if keeps_all or key not in _LEFT_BEHIND}
     if isinstance(value, list):
-        return [_trimmed(each) for each in value]
+        return [_trimmed(each, field) for each in value]
     if isinstance(value, int) and abs(value) >= 2**63:
         return str(value)
     if field == "literal" and value:
         return "eA=="
     if field == "url" and isinstance(value, str) and value and not value.startswith("archive://"):
         return "https://archive.invalid/"  # It may be signed.
-    return value
+    return safe_text(field, value) if isinstance(value, str) else value
