@@ -18,7 +18,7 @@ from controller.fission.names import ServiceName
 from controller.models import ComponentStatus, Counter, State
 from controller.models.records import depending_on
 from nsdash import __version__
-from nsdash.access.guard import principal_of
+from nsdash.access.guard import principal_of, token_refusal
 from nsdash.access.principal import of_scraper
 from nsdash.reading import Lens, fleet, notifications
 from nsdash.reading.finding_counts import finding_counts
@@ -28,7 +28,7 @@ from nsdash.web.http import unauthorized
 @require_safe
 def metrics(request: HttpRequest) -> HttpResponse:
     if not (principal := principal_of(request) or of_scraper(request.headers.get("Authorization", ""))):
-        return unauthorized()
+        return token_refusal(request) or unauthorized()
     return HttpResponse(generate_latest(_Collector(Lens(principal))), "text/plain; version=0.0.4; charset=utf-8")
 
 

@@ -189,7 +189,9 @@ async def _handle_unwanted(
         return None
     if owned.may_be_deleted and not may_be_replaced(owned.address, owned.profile, unmade):
         return await _prune(context, owned.address)
-    return await _repair_from_last_template(context, owned)
+    if problem := await _repair_from_last_template(context, owned):  # No profile wants it, so it fails no tenant.
+        context.applier.findings.append(replace(problem, severity="warning"))
+    return None
 
 
 async def _repair_from_last_template(context: Context, owned: Ownership) -> Finding | None:

@@ -7,10 +7,12 @@ which says nothing about this tenant, so what the component last said stands unt
 
 import inspect
 import logging
+import traceback
 from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
+from controller.basics.credentials import without_credentials
 from controller.basics.text import counted, some, storable, storable_json
 from controller.contract.component import Component
 from controller.contract.context import Context
@@ -153,11 +155,12 @@ def _raised(error: Exception, name: str, job: Job) -> Outcome:
         fix = Fix("See what nsdash lacks", "nsdash doctor") if error.status in (401, 403) else ""
         failure = Failure(error.reason, str(error), fix=fix)
     else:
-        message = f"{type(error).__name__}: {error}"
+        message = without_credentials(f"{type(error).__name__}: {error}")
         failure = Failure(FailureReason.COMPONENT_ERROR, message, fix=Fix("See the worker's log."))
         if not job.failures(name):
             extra = {"namespace": job.record.name, "component": name, "attempt": job.round.token}
-            log.error("%s failed in %s", name, job.record.name, exc_info=error, extra=extra)
+            trace = without_credentials("".join(traceback.format_exception(error)))
+            log.error("%s failed in %s\n%s", name, job.record.name, trace, extra=extra)
     finding = _checked(failure.as_finding(job.snapshot.title))
     return Outcome(State.FAILED, finding.reason, finding.message, [finding], retry=True)
 

@@ -44,7 +44,7 @@ log = logging.getLogger(__name__)
 
 RENEW_EVERY, RETRY_AFTER = 3, 0.5
 LAST_WRITE_TIMEOUT = 1.5
-_NOT_ALLOWED = (403, 404)  # 404: the server does not have the API.
+_NOT_ALLOWED = (403, 404, 405, 501)  # The last three: the server, or a proxy before it, does not have the API.
 
 
 def note_if_superseded(lease: WriterLease, now: datetime) -> None:

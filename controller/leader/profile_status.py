@@ -73,8 +73,7 @@ class ProfileStatuses:
         if started >= self._doubted_at:  # No watch shows a status, and a leader that was frozen may write an old one.
             self._written, self._doubted_at = {}, started + self._config.reconcile_interval
         changed = {uid: named for uid, named in statuses.items() if self._written.get(uid) != named[1]}
-        cluster = Cluster.load()
-        if changed and not (self._config.observe or cluster.observe or cluster.paused or cluster.lease_has_lapsed(now)):
+        if changed and Cluster.load().may_write(now):
             self._writing = asyncio.run_coroutine_threadsafe(self._write(changed, now), self._loop)
 
     def stop(self) -> None:

@@ -52,8 +52,7 @@ class Reconciler:
         handler, config = self._handler, self._config
         knows_profiles = handler.kinds.state(TenantProfile) == Availability.WATCHED
         with handler.transaction():
-            cluster = Cluster.load()
-            may_write = not (config.observe or cluster.observe or cluster.paused or cluster.lease_has_lapsed(now))
+            may_write = not config.observe and Cluster.load().may_write(now)
             gate.let_objects_through(config, now, may_write=may_write, knows_profiles=knows_profiles)
             if may_write and (removing := gate.let_tenants_through(config, now)):
                 handler.namespaces.note_phases(removing)

@@ -13,7 +13,6 @@ from django.db import migrations, transaction
 
 from controller.basics.credentials import without_credentials
 from controller.contract.comparing import may_show
-from controller.database.remnants import erase_remnants
 from controller.fission.archives import possible_keys, safe_url
 from controller.kube.content import without_content_of
 from controller.kube.objects import may_keep_annotation
@@ -216,7 +215,6 @@ def remove_credentials(apps, schema_editor):
         finding = rows("Finding").get(pk=pk)
         statuses = rows("ComponentStatus").filter(namespace=finding.namespace_id, component=finding.component)
         statuses.update(findings_digest="outdated")
-    erase_remnants(schema_editor.connection)
 
 
 class Migration(migrations.Migration):

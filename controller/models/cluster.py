@@ -63,6 +63,9 @@ class Cluster(Pausable):
                 f"{self.server}). Check the kubeconfig, or use a new NSDASH_DATA_DIR or database."
             )
 
+    def may_write(self, now: datetime) -> bool:
+        return not (self.observe or self.paused or self.lease_has_lapsed(now))
+
     def lease_has_lapsed(self, now: datetime) -> bool:
         """Another nsdash may have taken over meanwhile, so nothing may be written until the Lease is renewed."""
         return self.lease_expires_at is not None and self.lease_expires_at < now

@@ -11,6 +11,7 @@ from controller.basics.digests import digest
 from controller.basics.text import storable
 from controller.config.selector import Selector, Term
 from controller.kube.kinds import KEEP, MANAGED_BY, ON_REMOVE, PROFILE, Kind, KubeObject
+from controller.kube.objects import may_keep_annotation
 from controller.kube.paths import Manifest, group_of, resource_path
 from controller.kube.reader import Reader
 from controller.profiles.templates import mistakes, placeholders
@@ -72,9 +73,13 @@ class Template(msgspec.Struct, omit_defaults=True):
         return found
 
     def to_store(self) -> Self:
-        if self.problem or (group_of(self.api_version), self.kind) in _KEPT_WHOLE:
+        is_harmless = (group_of(self.api_version), self.kind) in _KEPT_WHOLE and not _has_a_credential(self.body)
+        if self.problem or is_harmless:
             return self
-        return replace(self, body={"metadata": {}, "stub": [self.key, *placeholders(self.body)]}, is_stub=True)
+        stub = {"metadata": {}, "stub": [self.key, *placeholders(self.body)]}
+        if self.kind == "RoleBinding":  # The leader has to know what it grants.
+            stub |= {name: self.body.get(name) for name in ("roleRef", "subjects")}
+        return replace(self, body=stub, is_stub=True)
 
     def _problem(self, raw: Reader, texts: Mapping[str, Manifest]) -> str:
         if raw.invalid:
@@ -150,6 +155,12 @@ class TenantProfile(KubeObject):
             *filter(None, [self.problem]),
             *(f"{each.kind}/{each.name}: {each.problem}" for each in self.templates if each.problem),
         ]
+
+
+def _has_a_credential(body: Manifest) -> bool:
+    """In one of those kinds, only an annotation is free text."""
+    annotations = body.get("metadata", {}).get("annotations", {})
+    return not all(may_keep_annotation(key, text) for key, text in annotations.items())
 
 
 def whole_templates(profile: Reader) -> list[Template]:

@@ -9,7 +9,7 @@ from ninja.errors import AuthenticationError
 from ninja.openapi.schema import OpenAPISchema
 
 from nsdash import __version__
-from nsdash.access.guard import signed_in
+from nsdash.access.guard import signed_in, token_refusal
 from nsdash.api import ahead, control, fission, namespaces
 from nsdash.api.auth import VIEWER
 from nsdash.api.schemas.common import REFUSALS
@@ -41,4 +41,4 @@ for module in (namespaces, fission, ahead, control):
 
 @api.exception_handler(AuthenticationError)
 def _unauthorized(request: HttpRequest, error: Exception) -> HttpResponse:
-    return unauthorized()
+    return token_refusal(request) or unauthorized()

@@ -12,7 +12,7 @@ from ninja.utils import check_csrf
 from controller.models import Namespace
 from nsdash.access.guard import has_token, principal_of
 from nsdash.access.models import Role
-from nsdash.access.principal import Principal, why_refused
+from nsdash.access.principal import Principal
 from nsdash.reading import Lens
 
 NameInPath = Annotated[str, Path(description="Of the namespace.")]
@@ -31,10 +31,7 @@ class Bearer(HttpBearer):
         self._role = role
 
     def authenticate(self, request: HttpRequest, token: str) -> Principal | None:
-        principal = _with_role(request, self._role)
-        if principal is None and (why := why_refused(request.headers["Authorization"])):
-            raise HttpError(401, why)
-        return principal
+        return _with_role(request, self._role)
 
 
 class Session(APIKeyCookie):

@@ -11,6 +11,7 @@ def usage(app, site):
         for line in metrics
         if line.startswith("apiserver_longrunning_requests") and 'resource="rolebindings"' in line
     ]
+    assert watches, "The API server no longer has this metric, so a leaked watch would go unseen"
     links = sum((link.raddr and link.raddr.port == site.port) or 0 for p in processes for link in p.net_connections())
     return {
         "threads": sum(process.num_threads() for process in processes),
@@ -39,6 +40,6 @@ def test_200_add_and_remove_cycles_leave_threads_descriptors_and_watches_flat(ap
     # Thread pools fill lazily, and each new thread opens the database.
     assert after["threads"] <= before["threads"] + 4, (before, after)
     assert after["descriptors"] <= before["descriptors"] + 8, (before, after)
-    assert after["links"] <= 32 * len(app.processes) + 16, after
+    assert after["links"] <= 32 * len(app.processes) + 17, after  # Those for requests, and one for each watch.
     assert abs(after["watches"] - before["watches"]) <= 1, (before, after)  # One may be reopening.
     assert site.ours() == []

@@ -3,6 +3,7 @@
 import base64
 import json
 import threading
+from contextlib import contextmanager
 
 import pytest
 
@@ -92,12 +93,21 @@ def test_what_the_server_respells_is_no_drift_even_after_a_restart(app, cluster)
     assert said(app, "steady", "Repaired") == []
 
 
+@contextmanager
+def another_nsdash(app, cluster, folder, **settings):
+    """With a new database. Only one may write, so the file's own is stopped meanwhile."""
+    app.stop()
+    with Nsdash(folder, cluster.kubeconfig, **settings) as second:
+        yield second
+    app.start()
+
+
 @pytest.mark.parametrize("observe", [False, True])
 def test_objects_from_before_there_was_an_inventory_are_adopted_with_no_repair(app, cluster, tmp_path, observe):
     name = f"adopted-{observe}".lower()
     tenant(app, cluster, name, rails="on", **{name: "yes"})
     settings = {"NSDASH_COMPONENTS": f"{OWN}.GuardRails", "NSDASH_SELECTOR": name, "NSDASH_OBSERVE": observe}
-    with Nsdash(tmp_path, cluster.kubeconfig, **settings) as second:
+    with another_nsdash(app, cluster, tmp_path, **settings) as second:
         second.start().wait(name)
         reasons = [event["reason"] for event in second.history(name)]
         assert sorted(reasons) == ["Active", "FindingOpened", "Pending"]  # The finding is that Fission is missing.
@@ -110,8 +120,9 @@ def test_only_a_component_that_asks_for_it_prunes_and_it_takes_nothing_that_is_w
         return {each["metadata"]["name"] for each in listed}
 
     tenant(app, cluster, "pruned", maps="one.two.shared.theirs", hoard="old.shared")
-    cluster.patch("ConfigMap", "theirs", "pruned", metadata={"labels": {"app.kubernetes.io/managed-by": "them"}})
     app.stop()
+    cluster.delete("ConfigMap", "theirs", "pruned")
+    cluster.make("ConfigMap", "theirs", "pruned")
     cluster.patch("Namespace", "pruned", metadata={"labels": {"maps": "two", "hoard": "shared"}})
     app.start()
     until(lambda: said(app, "pruned", "Deleted") == ["ConfigMap/one (it is no longer wanted)."])
@@ -147,7 +158,7 @@ def test_a_pause_holds_back_pruning_and_repairs_and_the_plan_shows_them(app, clu
 def test_the_plan_has_a_late_components_writes_and_outlives_one_that_raises(cluster, app, tmp_path):
     for name, rails in (("late-fine", "on"), ("late-crash", "crash")):
         cluster.namespace(name, labelled=False, late="yes", rails=rails)
-    with Nsdash(tmp_path, cluster.kubeconfig, NSDASH_SELECTOR="late") as second:
+    with another_nsdash(app, cluster, tmp_path, NSDASH_SELECTOR="late") as second:
         second.start().wait_count("active", 2)
         second.post("/pause")
         second.restart(NSDASH_COMPONENTS=f"{OWN}.GuardRails")

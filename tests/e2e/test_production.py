@@ -10,6 +10,7 @@ from tests.support.cluster import PROVISIONED
 from tests.support.needs import ROOT
 from tests.support.product import environment
 from tests.support.production import Production
+from tests.support.waiting import until
 
 DATABASE, BROKER = "postgres://user:hunter2@127.0.0.1:1/db", "redis://127.0.0.1:1"
 
@@ -67,7 +68,13 @@ def survives_a_restore(app, cluster, prefix, back_up, restore):
     cluster.unlabel(left)
     cluster.namespace(came)
     restore()
-    app.start().wait(came)
+    app.start(fresh=False)
+    if isinstance(app, Production):
+        until(lambda: app.request("GET", "/summary").status_code == 401)
+        assert app.run("token", "confirm", "tests").returncode == 0
+    app.wait(came, timeout=90)  # In production, the last Lease has to expire first.
+    assert app.wait(left, "leaving")["hold"]["reason"] == "DatabaseRestored"
+    app.post(f"/namespaces/{left}/release")
     app.wait(left, "removed")
     assert (app.wait(kept)["pause"]["reason"], app.history(kept)) == ("before the backup", history)
     assert (cluster.our_names(kept), cluster.our_names(left)) == (PROVISIONED, set())

@@ -12,7 +12,7 @@ from tests.support.waiting import until
 @pytest.fixture(scope="module")
 def app(cluster, tmp_path_factory):
     account = install_chart_account(cluster, "bindableRoles={view,edit}", "profileKinds={configmaps}")
-    settings = {"NSDASH_REMOVAL_HOLD": 2, "NSDASH_RECONCILE_INTERVAL": 1, "NSDASH_REMOVAL_GRACE": "1h"}
+    settings = {"NSDASH_REMOVAL_HOLD": 2, "NSDASH_RECONCILE_INTERVAL": 1, "NSDASH_REMOVAL_GRACE": "1s"}
     with Nsdash(tmp_path_factory.mktemp("nsdash"), account, **settings) as product:
         yield product.start()
 
@@ -65,6 +65,7 @@ def test_a_missing_label_hides_no_loss_from_the_hold_and_keeps_no_other_kind(app
 
 
 def test_tenants_that_were_leaving_when_their_profile_went_are_held_on_their_return(app, cluster):
+    app.restart(NSDASH_REMOVAL_GRACE="1h")
     add(cluster, app, profile("away", quota(), tier="away"))
     names = tenants(cluster, app, "away", 3)
     for name in names:
@@ -79,6 +80,7 @@ def test_tenants_that_were_leaving_when_their_profile_went_are_held_on_their_ret
 
 
 def test_without_the_right_to_read_the_crd_a_deleted_profile_waits_and_doctor_says_why(app, cluster):
+    app.restart(NSDASH_REMOVAL_GRACE="1s", NSDASH_REMOVAL_HOLD=0)  # The tenants of the other tests would count.
     add(cluster, app, profile("blind", quota(), tier="blind"))
     [name] = tenants(cluster, app, "blind", 1)
     rules = cluster.get("ClusterRole", "nsdash-controller")["rules"]

@@ -38,7 +38,7 @@ def test_a_token_waits_for_confirmation_after_each_restore(admin):
     for _ in range(2):
         restore()
         assert can(holder) == REFUSED
-        for path in ("/api/v1/summary", "/activity/export.csv"):
+        for path in ("/api/v1/summary", "/activity/export.csv", "/metrics"):
             assert "restored from a backup" in holder.get(path).json()["detail"]
         assert "Confirmed 1 token." in act(admin, "confirm", "deploy").text
         assert can(holder) == EVERYTHING

@@ -45,7 +45,9 @@ CLEAR = {
 def hold_all(paused=True):
     """Every action then has something to do."""
     earlier = timezone.now() - timedelta(minutes=1)
-    Namespace.objects.update(phase="leaving", phase_since=earlier, hold="StillServed", released=False, paused=paused)
+    Namespace.objects.update(
+        phase="leaving", phase_since=earlier, holds={"StillServed": "It is."}, released=False, paused=paused
+    )
 
 
 def nothing_happened():
@@ -134,7 +136,7 @@ def test_the_question_says_why_each_is_held_and_what_will_break(as_user, fleet):
     assert "empty Not held: it is in its grace period. It has no function to break." in text
     assert "mine StillServed: Fission lists it. Its 1 function can no longer load or build code." in text
     assert "Expect 1 route to fail: /shop." in text
-    assert "Left alone, as not leaving or already released: hidden-tenant." in text
+    assert "Left alone, as neither leaving nor held, or already released: hidden-tenant." in text
     assert nothing_happened()
 
 

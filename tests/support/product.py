@@ -123,7 +123,11 @@ class Nsdash:
     def run(self, *arguments, timeout=120, **settings):
         command = [*self.command, *map(str, arguments)]
         settings = self.settings | settings
-        run = forking.run if self._forks_with(settings) else partial(subprocess.run, capture_output=True, text=True)
+        run = (
+            forking.run
+            if self._forks_with(settings)
+            else partial(subprocess.run, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        )
         return run(command, env=environment(**settings), cwd=self.folder, timeout=timeout)
 
     def _forks_with(self, settings):

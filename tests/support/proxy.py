@@ -77,7 +77,7 @@ class _Forwarder(BaseHTTPRequestHandler):
         else:
             self.answer(response.status, response.read(), half=fault == "half")
 
-    do_GET = do_POST = do_PATCH = do_DELETE = forward
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = forward
 
     def answer(self, status, body, half=False):
         self.send_response(status)

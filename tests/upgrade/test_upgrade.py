@@ -32,6 +32,9 @@ DUMPS = sorted(RELEASES.glob("*/*.sql"))
 # Django adds rows to these for each new migration and model.
 GROWING = ("django_migrations", "django_content_type", "auth_permission")
 
+# Columns whose content has moved. `test_nsdash_runs_on_from_it` finds it again.
+MOVED = ("hold", "hold_message", "holds", "held_objects", "released_objects")
+
 
 @pytest.fixture(params=DUMPS, ids=lambda dump: f"{dump.parent.name}-{dump.stem}")
 def dump(request):
@@ -88,7 +91,7 @@ def everything(app):
 
 def as_released(rows, released):
     """Rows in a form that can be compared, without the columns that came after the release."""
-    columns = list(released[0]) if released else []
+    columns = [column for column in released[0] if column not in MOVED] if released else []
     return sorted(repr({column: row[column] for column in columns}) for row in rows)
 
 
@@ -118,7 +121,14 @@ def test_migrating_keeps_every_row_and_column(app, dump):
     assert migrated.returncode == 0 and "Sign in" not in migrated.stdout, migrated
     after = everything(app)
     for table, released in before.items():
-        old, new = as_released(released, released), as_released(after[table], released)
+        assert not any(scene.SECRET in repr(row) for row in after[table]), table
+        # A row that had a credential is still there, with other text.
+        cleaned = {row["id"] for row in released if scene.SECRET in repr(row)}
+        assert cleaned <= {row.get("id") for row in after[table]}, table
+        old, new = (
+            as_released([row for row in rows if row.get("id") not in cleaned], released)
+            for rows in (released, after[table])
+        )
         if table in GROWING:
             new = [row for row in new if row in old]
         assert new == old, table
@@ -133,12 +143,18 @@ def test_nsdash_runs_on_from_it(app, dump, site):
     facts = json.loads(dump.with_suffix(".json").read_text())
     tokens, sql = facts["tokens"], dump.read_text(encoding="utf-8")
     # A server chooses its own UIDs, so the dump is given those of this cluster.
-    for name, uid in scene.namespace_uids(site).items():
-        sql = sql.replace(facts["uids"][name], uid)
-    restore(app, sql)
+    for name, uid in facts["uids"].items():
+        sql = sql.replace(uid, site.get("Namespace", name)["metadata"]["uid"])
     apply(site, facts["objects"])
-    for name in scene.STAYING:
+    for uid, each in zip(facts.get("object_uids", ()), facts["objects"], strict=False):
+        live = site.get(each["kind"], each["metadata"]["name"], each["metadata"].get("namespace", ""))
+        sql = sql.replace(uid, live["metadata"]["uid"])
+    restore(app, sql)
+    tiered = [name for name in scene.TIERED if name in facts["uids"]]
+    for name in (*scene.STAYING, *tiered):
         site.label(name)
+    for name in tiered:
+        site.label(name, "small", "tier")
     objects = site.our_uids()
 
     app.start(KUBECONFIG=site.kubeconfig)
@@ -149,7 +165,7 @@ def test_nsdash_runs_on_from_it(app, dump, site):
 
     for name, old in facts["history"].items():
         kept = [{field: event[field] for field in old[0]} for event in app.history(name)[: len(old)]]
-        assert kept == old, name
+        assert [(a, b) for a, b in zip(kept, old, strict=True) if a != b and scene.SECRET not in str(b)] == [], name
     assert {name: app.wait(name, "leaving")["hold"]["reason"] for name in scene.HOLDS} == scene.HOLDS
     assert app.wait("paused")["pause"]["reason"] == 'Zoë\'s "audit"; 100% \\ done'
     assert app.phases("steady") == ["pending", "active"]
@@ -179,4 +195,15 @@ def test_nsdash_runs_on_from_it(app, dump, site):
     app.post("/namespaces/mass-1/release")
     app.wait("mass-1", "removed")
     assert (site.our_names("mass-1"), site.get("ResourceQuota", "tenant-quota", "mass-1")) == (set(), None)
+
+    # What a profile no longer wanted is still held, or still released.
+    if tiered:
+        assert [(app.wait(name)["hold"] or {}).get("reason") for name in tiered] == ["ProfileRemoval"] * 2 + [None]
+        assert all(site.get("LimitRange", "tenant", name) for name in tiered)
+        app.post("/namespaces/released/resume")
+        app.post("/namespaces/held-1/release")
+        until(lambda: [name for name in tiered if site.get("LimitRange", "tenant", name)] == ["held-2"])
+        assert all(site.get("ConfigMap", "settings", name) for name in tiered)
+    stored = b"".join(path.read_bytes() for path in app.settings["NSDASH_DATA_DIR"].glob("nsdash.sqlite3*"))
+    assert scene.SECRET.encode() not in stored and scene.SECRET not in repr(everything(app)) + app.log()
     assert "Traceback" not in app.log()

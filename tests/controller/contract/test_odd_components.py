@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+from dataclasses import replace
 from itertools import count
 
 import pytest
@@ -49,16 +50,19 @@ class Server:
 class Rounds:
     def __init__(self, objects, **attributes):
         self.component = type("Odd", (Writer,), {"name": "odd", "objects": staticmethod(objects)} | attributes)()
-        self.server, self.status = Server(), ComponentStatus()
+        self.server, self.status, self.owned = Server(), ComponentStatus(), {}
 
     def run(self, *seen, phase="active", **fields):
-        snapshot = view(*seen, **fields)
+        """The gate lets through whatever the last round found to be unwanted."""
+        snapshot = view(*seen, owned={"odd": dict(self.owned)}, **fields)
         claimed = job(snapshot, odd=self.status)
         claimed.record.phase = phase
         outcome = asyncio.run(
             attempt(self.component, claimed, Workspace(self.server, snapshot, writable=True), Threads())
         )
         self.status.state, self.status.inventory = outcome.state, outcome.inventory.stored()
+        self.owned |= outcome.ownership.found
+        self.owned |= {each: replace(self.owned[each], removal="allowed") for each in outcome.ownership.unwanted}
         return outcome
 
 
@@ -114,7 +118,8 @@ def test_rule_12_a_patch_names_the_version_that_was_read(monkeypatch):
     data["k"], send = "new", rounds.server.request
     monkeypatch.setattr(rounds.server, "request", record)
     rounds.run()
-    assert sent == [("PATCH", {"data": {"k": "new"}, "metadata": {"resourceVersion": version}})]
+    metadata = {"resourceVersion": version, "labels": {"app.kubernetes.io/managed-by": "nsdash"}}
+    assert sent == [("PATCH", {"data": {"k": "new"}, "metadata": metadata})]
 
 
 def test_a_name_of_a_subclass_of_str_is_stored_as_plain_text():
@@ -142,7 +147,8 @@ def test_a_released_components_own_use_of_the_new_names_changes_nothing():
 def test_rule_19_nothing_is_pruned_because_its_cause_cannot_be_seen(phase, kinds, left):
     rounds = Rounds(for_each_package, prune=True, reads=(Package,))
     rounds.run(make(Package, "p"), kinds=without())
-    rounds.run(kinds=kinds, phase=phase)
+    for _ in range(2):
+        rounds.run(kinds=kinds, phase=phase)
     assert len(rounds.server.objects) == left
 
 

@@ -62,7 +62,7 @@ def test_contents_variables_and_signatures_are_never_recorded(world):
     world.remove("Package", "a", "literal", "signed", "inline")
     said = [line.message for line in recorded()]
     assert "Package/literal was changed by kubectl, in fields that nsdash does not keep." in said
-    assert any("archives was https://store.test/12, and is https://store.test/13" in each for each in said)
+    assert "Package/signed was changed by kubectl, in fields that nsdash does not keep." in said
     assert "-secret" not in json.dumps(list(Event.objects.values_list("message", "data")))
 
 

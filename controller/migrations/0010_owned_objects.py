@@ -84,7 +84,8 @@ def drop_the_content_of_profiles(apps, schema_editor):
     for row in apps.get_model("controller", "ClusterObject").objects.filter(namespace="", kind="TenantProfile"):
         profile = json.loads(row.data)
         for template in profile["templates"]:
-            if template.get("body") and template["kind"] not in KEPT_WHOLE:
+            body = template.get("body")
+            if body and (template["kind"] not in KEPT_WHOLE or body["metadata"].get("annotations")):
                 template.update(body={"metadata": {}}, is_stub=True)
         row.data = json.dumps(profile, separators=(",", ":"), sort_keys=True, ensure_ascii=False)
         row.save()
@@ -93,7 +94,7 @@ def drop_the_content_of_profiles(apps, schema_editor):
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('controller', '0008_cluster_lease'),
+        ('controller', '0009_remove_credentials'),
     ]
 
     operations = [
