@@ -102,7 +102,7 @@ def wait_holds(app, names):
 
 
 def written(cluster):
-    """The objects that the release put into the cluster and its profiles, less what the server added; and their UIDs."""
+    """The profiles and the objects that the release wrote, less what the server added, and their UIDs."""
     kinds = "clusterroles,serviceaccounts,rolebindings,resourcequotas,limitranges,configmaps"
     found = json.loads(cluster.kubectl("get", kinds, "-A", "-l", "app.kubernetes.io/managed-by=nsdash", "-o", "json"))
     objects = [*found["items"], *json.loads(cluster.kubectl("get", "tenantprofiles", "-o", "json"))["items"]]
