@@ -17,7 +17,7 @@ from controller.database.db import writing
 from controller.database.rows import copy_of, load_all, save_all
 from controller.dispatch import entries
 from controller.dispatch.jobs import Answer, Job, Outcome, Purpose
-from controller.findings import Finding
+from controller.findings import Finding, health_of
 from controller.fission.control_plane import as_bits
 from controller.fission.judges import dependencies
 from controller.lifecycle import findings, owned, phases, queue, records
@@ -180,7 +180,7 @@ class _Batch:
         findings_digest = digest(outcome.findings) if outcome.findings else ""
         if findings_digest != status.findings_digest:
             status.findings_digest = findings_digest
-            status.severity = _worst({finding.severity for finding in outcome.findings})
+            status.severity = health_of((finding.severity for finding in outcome.findings), without_any="")
             self._findings[self.records[status.namespace_id]][status.component] = outcome.findings
 
     def _settle_attached(self, record: Namespace, outcomes: Mapping[str, Outcome]) -> None:
@@ -194,7 +194,7 @@ class _Batch:
         if record.phase == Phase.PENDING:
             record.health = Health.UNKNOWN
         else:
-            record.health = _worst({status.severity for status in statuses}) or Health.OK
+            record.health = health_of(status.severity for status in statuses)
         if record.phase == phase_before and record.health != health_before:
             self._history.append(entries.of_health(record, health_before, outcomes, self._now))
 
@@ -206,7 +206,7 @@ class _Batch:
             self._findings[record] |= {name: [] for name, status in statuses.items() if status.findings_digest}
             statuses.clear()
             return
-        record.health = _worst({status.severity for status in statuses.values()}) or Health.UNKNOWN
+        record.health = health_of((status.severity for status in statuses.values()), without_any=Health.UNKNOWN)
         if any(outcome.state == State.REMOVED for outcome in outcomes.values()):
             queue.continue_now(record, self._now)
 
@@ -250,7 +250,3 @@ def _keep_inventory(status: ComponentStatus, inventory: Inventory, *, claimed: b
         newer.add_missing(inventory)
         inventory = newer
     status.inventory = inventory.stored()
-
-
-def _worst(severities: Collection[str]) -> str:
-    return next((severity for severity in (Health.ERROR, Health.WARNING) if severity in severities), "")

@@ -18,7 +18,7 @@ from controller.basics.text import headline, some
 from controller.database.rows import save_all
 from controller.fission.control_plane import ControlPlane
 from controller.kube.kinds import Availability
-from controller.models import Cluster, Finding, Namespace
+from controller.models import Cluster, Namespace, StoredFinding
 from controller.models.history import Entry, Happened
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ def replace(found: Mapping[Namespace, ByComponent], now: datetime, *, others_too
     """Store what these components now say. With `others_too`, the components that are left out no longer judge."""
     stored = _load(found)
     cluster = Cluster.load() if stored else None
-    rows: list[Finding] = []
+    rows: list[StoredFinding] = []
     history: list[Entry] = []
     outdated: defaultdict[str, set[str]] = defaultdict(set)
     for record, by_component in found.items():
@@ -70,7 +70,7 @@ def replace(found: Mapping[Namespace, ByComponent], now: datetime, *, others_too
             transaction.on_commit(partial(_log, record.name, entries))
         history += entries
     for component, uids in outdated.items():
-        Finding.objects.filter(component=component, namespace__in=uids).delete()
+        StoredFinding.objects.filter(component=component, namespace__in=uids).delete()
     save_all(rows)
     return history
 
@@ -78,7 +78,7 @@ def replace(found: Mapping[Namespace, ByComponent], now: datetime, *, others_too
 def _load(records: Collection[Namespace]) -> defaultdict[str, list[_Stored]]:
     stored = defaultdict(list)
     if records:
-        rows = Finding.objects.filter(namespace__in=[record.uid for record in records])
+        rows = StoredFinding.objects.filter(namespace__in=[record.uid for record in records])
         for uid, component, since, *identity in rows.values_list("namespace", "component", "since", *Identity._fields):
             stored[uid].append(_Stored(component, Identity(*identity), since))
     return stored
@@ -86,11 +86,11 @@ def _load(records: Collection[Namespace]) -> defaultdict[str, list[_Stored]]:
 
 def _rows(
     uid: str, component: str, found: Iterable[findings.Finding], began: Mapping[Identity, datetime], now: datetime
-) -> Iterator[Finding]:
+) -> Iterator[StoredFinding]:
     causes = set()
     for finding in found:
         cause, fix = (finding.reason, finding.severity), findings.Fix.of(finding.fix)
-        yield Finding(
+        yield StoredFinding(
             namespace_id=uid,
             component=component,
             severity=finding.severity,

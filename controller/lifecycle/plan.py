@@ -24,7 +24,7 @@ from controller.kube.objects import RunningPod
 from controller.lifecycle import holds
 from controller.lifecycle.records import load_statuses
 from controller.lifecycle.snapshots import load_snapshots
-from controller.models import Cluster, ComponentStatus, Finding, Namespace, OwnedObject, Phase, State
+from controller.models import Cluster, ComponentStatus, Namespace, OwnedObject, Phase, State, StoredFinding
 from controller.models.states import WANTED
 from controller.profiles import grants
 
@@ -61,7 +61,7 @@ def offboarding(record: Namespace, cluster: Cluster, config: Config, now: dateti
 def _unsettled(records: QuerySet[Namespace], components: Collection[Component]) -> QuerySet[Namespace]:
     """An active namespace too may lack a component that was added late, or have a repair held back."""
     statuses = ComponentStatus.objects.filter(namespace=OuterRef("pk"))
-    held_back = Finding.objects.filter(reason__in=(Reason.DRIFT, Reason.REPAIR_CONTESTED), first=True)
+    held_back = StoredFinding.objects.filter(reason__in=(Reason.DRIFT, Reason.REPAIR_CONTESTED), first=True)
     unsettled = ~Q(phase=Phase.ACTIVE) | Q(uid__in=held_back.values("namespace")) | holds.ANY
     going = OwnedObject.objects.filter(removal__in=UNHELD)
     unsettled |= Q(uid__in=going.values("namespace"))

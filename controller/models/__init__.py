@@ -4,7 +4,7 @@ from controller.models.cache import Archive, ClusterObject, Notice, Route
 from controller.models.cluster import Cluster, Counter, Lease, WrittenKind
 from controller.models.notifications import Announced, Notification, Receiver
 from controller.models.owned import OwnedObject, ProfileTemplate
-from controller.models.records import ComponentStatus, Event, Finding, FormerRoute, Namespace
+from controller.models.records import ComponentStatus, Event, FormerRoute, Namespace, StoredFinding
 from controller.models.states import Health, Phase, Priority, State
 
 __all__ = [
@@ -15,7 +15,6 @@ __all__ = [
     "ComponentStatus",
     "Counter",
     "Event",
-    "Finding",
     "FormerRoute",
     "Health",
     "Lease",
@@ -29,5 +28,6 @@ __all__ = [
     "Receiver",
     "Route",
     "State",
+    "StoredFinding",
     "WrittenKind",
 ]

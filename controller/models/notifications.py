@@ -9,8 +9,7 @@ class Announced(models.Model):
     """One problem that people were told of, until they have been told of its end."""
 
     cause = models.TextField()
-    # No constraint, since an earlier release deletes old records without knowing this table.
-    namespace = models.ForeignKey(Namespace, models.CASCADE, null=True, related_name="+", db_constraint=False)
+    namespace = models.ForeignKey(Namespace, models.CASCADE, null=True, related_name="+")
     since = models.DateTimeField()
     ended_at = models.DateTimeField(null=True, help_text="It is gone, but not yet for long enough.")
 

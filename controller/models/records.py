@@ -106,7 +106,9 @@ class ComponentStatus(models.Model):
         return f"{self.component}: {self.state}"
 
 
-class Finding(models.Model):
+class StoredFinding(models.Model):
+    """A `Finding` of one component in one tenant, with the time at which it began."""
+
     namespace = models.ForeignKey(Namespace, models.CASCADE, related_name="findings")
     component = models.CharField(max_length=100)
     severity = models.CharField(max_length=8)
@@ -121,6 +123,7 @@ class Finding(models.Model):
     since = models.DateTimeField(default=timezone.now, db_default=Now(), help_text="When nsdash first saw it.")
 
     class Meta:
+        db_table, verbose_name = "controller_finding", "finding"
         indexes = [
             models.Index(fields=["reason", "severity", "namespace"], name="finding_cause", condition=Q(first=True))
         ]
@@ -157,8 +160,7 @@ class Event(models.Model):
 class FormerRoute(models.Model):
     """A route that its trigger gave up, by being deleted or changed. It is kept as long as history is."""
 
-    # No constraint, since an earlier release deletes old records without knowing this table.
-    namespace = models.ForeignKey(Namespace, models.CASCADE, related_name="+", db_index=False, db_constraint=False)
+    namespace = models.ForeignKey(Namespace, models.CASCADE, related_name="+", db_index=False)
     key = models.CharField(max_length=32, help_text="A hash of the trigger's name and the requests that it took.")
     bucket = models.CharField(max_length=32, db_index=True)
     row = models.JSONField(help_text="As it was in the route table.")

@@ -19,10 +19,9 @@ from django.db.models import Max
 from controller.config import Config
 from controller.database import signals
 from controller.database.db import Transaction, chunks
-from controller.database.rows import save_all
 from controller.fission.control_plane import ControlPlane
 from controller.lifecycle.catching_up import CatchingUp
-from controller.models import Announced, Cluster, Event, Finding, Notification, history
+from controller.models import Announced, Cluster, Event, Notification, StoredFinding, history
 from controller.models.history import Entry, Happened
 from controller.notifications import problems, waves
 from controller.notifications.messages import Message, Wording
@@ -70,7 +69,7 @@ class Announcer:
             return
         if judged and not self._first_judged_at:
             # The last round may have stored its findings since `now` was taken.
-            self._first_judged_at = max(now, Finding.objects.aggregate(last=Max("since"))["last"] or now)
+            self._first_judged_at = max(now, StoredFinding.objects.aggregate(last=Max("since"))["last"] or now)
         # Whatever begins or ends writes history, so an idle fleet costs one small query.
         seen = (Event.objects.order_by("-pk").values_list("pk").first(), bool(stale), judged)
         if seen == self._looked_at and self._look_at and now < self._look_at:
@@ -158,7 +157,9 @@ class Announcer:
         for chunk in chunks(row.pk for rows in news.over for row in rows):
             Announced.objects.filter(pk__in=chunk).delete()
         begun = [pair for starts in (*news.begun, news.from_before or {}) for pair in starts.items()]
-        save_all([Announced(cause=str(each.cause), namespace_id=each.uid, since=since) for each, since in begun])
+        Announced.objects.bulk_create(
+            [Announced(cause=str(each.cause), namespace_id=each.uid, since=since) for each, since in begun]
+        )
         _post(messages, now)
 
 
@@ -173,7 +174,7 @@ def forget_unwanted(config: Config) -> None:
 
 def _post(messages: Collection[Message], now: datetime) -> None:
     if messages:
-        save_all([Notification(at=now, **asdict(message)) for message in messages])
+        Notification.objects.bulk_create([Notification(at=now, **asdict(message)) for message in messages])
         history.record(Entry(None, now, Happened.ANNOUNCED, f"{each.title}.", {"tone": each.tone}) for each in messages)
         signals.wake_couriers()
 

@@ -14,7 +14,7 @@ from controller.fission.control_plane import ControlPlane
 from controller.fission.names import ServiceName
 from controller.kube.kinds import Availability
 from controller.lifecycle import holds
-from controller.models import Cluster, Event, Finding, Health, Namespace, Phase, history
+from controller.models import Cluster, Event, Health, Namespace, Phase, StoredFinding, history
 from controller.models.records import depending_on
 from controller.models.states import MANAGED
 from controller.notifications.inert import inert
@@ -112,7 +112,7 @@ class Wording:
             way_out = holds.way_out(cause.name, sorted(leaving.values_list("name", flat=True)), self._config)
             release = "To go ahead, release it on the dashboard or with nsdash release."
             return lead + hold.message, Fix(f"{release} {way_out.advice}", way_out.command)
-        own = Finding.objects.filter(namespace=first.uid, severity=cause.severity, reason=cause.name)
+        own = StoredFinding.objects.filter(namespace=first.uid, severity=cause.severity, reason=cause.name)
         example, count = own.earliest("since", "pk"), own.count()
         more = f" and {count - 1:,} more" if count > 1 else ""
         return f"{lead}{example.object}{more}: {headline(example.message)}", example.whole_fix

@@ -9,7 +9,7 @@ from django.db.models import Min
 
 from controller.fission.control_plane import ControlPlane
 from controller.lifecycle import holds
-from controller.models import Finding, Namespace
+from controller.models import Namespace, StoredFinding
 
 
 class Sort(StrEnum):
@@ -43,7 +43,7 @@ STALE = Problem(Cause(Sort.STALE, "error", "Stale"))
 
 
 def of_findings(severities: tuple[str, ...]) -> dict[Problem, datetime]:
-    rows = Finding.objects.filter(severity__in=severities).values_list("namespace", "severity", "reason")
+    rows = StoredFinding.objects.filter(severity__in=severities).values_list("namespace", "severity", "reason")
     return {
         Problem(Cause(Sort.FINDING, severity, reason), uid): since
         for uid, severity, reason, since in rows.annotate(Min("since")).order_by()

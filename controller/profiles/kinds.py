@@ -76,7 +76,7 @@ class Template(msgspec.Struct, omit_defaults=True):
         is_harmless = (group_of(self.api_version), self.kind) in _KEPT_WHOLE and not _has_a_credential(self.body)
         if self.problem or is_harmless:
             return self
-        stub = {"metadata": {}, "stub": [self.key, *placeholders(self.body)]}
+        stub: Manifest = {"metadata": {}, "stub": [self.key, *placeholders(self.body)]}
         if self.kind == "RoleBinding":  # The leader has to know what it grants.
             stub |= {name: self.body.get(name) for name in ("roleRef", "subjects")}
         return replace(self, body=stub, is_stub=True)

@@ -14,7 +14,7 @@ from controller.contract.context import Context, Memory
 from controller.contract.failures import Failure
 from controller.contract.snapshot import Snapshot
 from controller.contract.workspace import Workspace, together
-from controller.findings import Finding, Fix, Result, Unchecked
+from controller.findings import Finding, Fix, Result, Unchecked, health_of
 from controller.fission.assuming import assume_foreign
 from controller.fission.control_plane import FISSION_ITSELF, ControlPlane
 from controller.fission.install import Install, Served, detect
@@ -61,9 +61,8 @@ class Verdict:
 
     @property
     def health(self) -> str:
-        if self.findings:
-            return self.findings[0][1].severity
-        return "unknown" if self.in_doubt else "ok"
+        severities = (finding.severity for _, finding in self.findings)
+        return health_of(severities, without_any="unknown" if self.in_doubt else "ok")
 
 
 @dataclass(frozen=True)

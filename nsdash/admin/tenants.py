@@ -9,7 +9,7 @@ from django.template.response import TemplateResponse
 
 from controller.findings import HoldReason
 from controller.lifecycle import holds
-from controller.models import ComponentStatus, Event, Finding, Health, Namespace
+from controller.models import ComponentStatus, Event, Health, Namespace, StoredFinding
 from nsdash import acting
 from nsdash.pages.actions import flash
 from nsdash.pages.templatetags.console import badge, page_of
@@ -144,7 +144,7 @@ class StatusAdmin(ReadOnly):
         return badge(status.verdict)
 
 
-@admin.register(Finding)
+@admin.register(StoredFinding)
 class FindingAdmin(ReadOnly):
     list_display = ("namespace", "severity", "reason", "object", "message")
     list_filter = ("severity", "reason", "component")

@@ -24,7 +24,7 @@ from controller.fission.routes.rows import RouteRow
 from controller.fission.view import TenantView
 from controller.kube.objects import KubeNamespace, RoleBinding
 from controller.lifecycle.snapshots import load_snapshots
-from controller.models import ComponentStatus, Finding, FormerRoute, Namespace, Phase, Route, State
+from controller.models import ComponentStatus, FormerRoute, Namespace, Phase, Route, State, StoredFinding
 from controller.models.history import Happened
 from controller.models.states import MANAGED, WANTED
 from nsdash.reading import routes
@@ -73,14 +73,14 @@ class StoredFacts:
         record = Namespace.objects.filter(name=namespace, phase__in=MANAGED).first()
         if record is None:
             return None
-        firsts: dict[str, Finding] = {}
+        firsts: dict[str, StoredFinding] = {}
         for finding in record.findings.filter(first=True).order_by("id"):
             firsts.setdefault(finding.component, finding)
         attachments = [_attachment(status, firsts.get(status.component)) for status in record.statuses.all()]
         return Standing(record.phase == Phase.LEAVING, attachments, pending=record.phase == Phase.PENDING)
 
     def error_on(self, namespace: str, title: str) -> findings.Finding | None:
-        managed = Finding.objects.filter(namespace__name=namespace, namespace__phase__in=MANAGED)
+        managed = StoredFinding.objects.filter(namespace__name=namespace, namespace__phase__in=MANAGED)
         found = managed.filter(object=title, severity="error", other="").order_by("id").first()
         return findings.Finding("error", found.reason, title, found.message, found.whole_fix) if found else None
 
@@ -102,7 +102,7 @@ class StoredFacts:
         return [Former(RouteRow(**each.row), each.at, each.deleted, each.manager) for each in newest]
 
     def losing_since(self, route: RouteRow) -> datetime | None:
-        losses = Finding.objects.filter(
+        losses = StoredFinding.objects.filter(
             namespace__name=route.namespace,
             object=f"HTTPTrigger/{route.trigger}",
             reason__in=(Reason.ROUTE_CONFLICT, Reason.ROUTE_SHADOWED),
@@ -118,7 +118,7 @@ class StoredFacts:
         return own.filter(reason=Happened.OBJECT_DELETED, data__object=title).values_list("at", flat=True).first()
 
 
-def _attachment(status: ComponentStatus, finding: Finding | None) -> Attachment:
+def _attachment(status: ComponentStatus, finding: StoredFinding | None) -> Attachment:
     drifted = bool(status.reason) and finding is not None and finding.reason == Reason.DRIFT
     unbound = next(
         (each["message"] for each in status.unchecked or () if each["what"] == RoleBinding.kind.api_kind), ""

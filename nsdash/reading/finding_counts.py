@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import Count
 
-from controller.models import Finding
+from controller.models import StoredFinding
 from nsdash.reading.lens import Lens
 
 MOST_SERIES, MOST_CAUSES = 2000, 200
@@ -20,7 +20,7 @@ class FindingCounts:
 
 def finding_counts(lens: Lens) -> FindingCounts:
     """Errors come first, and then the rarest causes. So a fault of the whole fleet hides no one tenant's own."""
-    rows = lens.principal.visible(Finding.objects.all()).order_by()
+    rows = lens.principal.visible(StoredFinding.objects.all()).order_by()
     causes: defaultdict[tuple[str, str], Counter[tuple[str, str]]] = defaultdict(Counter)
     grouped = rows.values_list("namespace__name", "namespace__owner", "reason", "severity").annotate(Count("pk"))
     for tenant, owner, reason, severity, count in grouped:

@@ -8,7 +8,7 @@ from controller.findings import Fix
 from controller.fission.control_plane import ServiceState
 from controller.fission.names import ServiceName
 from controller.lifecycle import holds
-from controller.models import Finding, Health, Namespace, Notice, Phase
+from controller.models import Health, Namespace, Notice, Phase, StoredFinding
 from controller.models.records import depending_on
 from nsdash.reading import notifications, unchecked
 from nsdash.reading.lens import Lens, fields, pause_of
@@ -110,7 +110,7 @@ def summary(lens: Lens) -> Row:
 
 def causes(lens: Lens) -> list[Row]:
     """Findings grouped by reason, errors first, each with one example and a few of its namespaces."""
-    firsts = lens.principal.visible(Finding.objects.filter(first=True))
+    firsts = lens.principal.visible(StoredFinding.objects.filter(first=True))
     counts = firsts.values_list("reason", "severity").annotate(count=Count("namespace", distinct=True)).order_by()
     found = _outages(lens)
     for reason, severity, count in sorted(counts, key=lambda row: (row[1], -row[2], row[0]))[:MOST_CAUSES]:

@@ -14,7 +14,7 @@ from controller.fission.names import ServiceName
 from controller.fission.view import TenantView
 from controller.kube.objects import KubeNamespace
 from controller.lifecycle.snapshots import load_snapshots
-from controller.models import Cluster, Event, Finding, Health, Namespace
+from controller.models import Cluster, Event, Health, Namespace, StoredFinding
 from controller.models.records import Pausable, depending_on
 from controller.models.states import MANAGED
 from nsdash.access.guard import principal_of
@@ -68,10 +68,10 @@ class Lens:
         [view] = load_snapshots([Namespace(name=name)], self.cluster, settings.CONTROLLER, self.now)
         return view if view.get(KubeNamespace, name) else None
 
-    def finding(self, finding: Finding | findings.Finding) -> Row:
+    def finding(self, finding: StoredFinding | findings.Finding) -> Row:
         hidden = finding.other and not self.principal.sees(name=finding.other)
         message = finding.redacted if hidden else finding.message
-        fix = finding.whole_fix if isinstance(finding, Finding) else findings.Fix.of(finding.fix)
+        fix = finding.whole_fix if isinstance(finding, StoredFinding) else findings.Fix.of(finding.fix)
         return fields(finding, ("severity", "reason", "object")) | {"message": message} | fix_fields(fix)
 
     # An outage of Fission is stored once, and not with each tenant. So it enters their health here.

@@ -16,7 +16,7 @@ from controller.fission.names import ServiceName
 from controller.kube.kinds import decode
 from controller.kube.objects import KubeNamespace
 from controller.lifecycle import holds
-from controller.models import ClusterObject, ComponentStatus, Finding, Namespace, Phase
+from controller.models import ClusterObject, ComponentStatus, Namespace, Phase, StoredFinding
 from controller.models.states import MANAGED
 from nsdash.reading import activity, components, profiles, unchecked
 from nsdash.reading.lens import Lens, fields, pause_of
@@ -29,7 +29,7 @@ def rows(lens: Lens, records: Sequence[Namespace]) -> list[Row]:
     reasons: dict[str, list[str]] = {
         record.uid: [Reason.FISSION_UNAVAILABLE] if lens.outages_of(record) else [] for record in records
     }
-    causes = Finding.objects.filter(namespace__in=[record.uid for record in records]).exclude(first=False)
+    causes = StoredFinding.objects.filter(namespace__in=[record.uid for record in records]).exclude(first=False)
     for _, reason, uid in sorted(causes.values_list("severity", "reason", "namespace")):
         reasons[uid].append(reason)
     return [_row(lens, record) | {"reasons": list(dict.fromkeys(reasons[record.uid]))} for record in records]

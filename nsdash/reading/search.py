@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 
 from controller.findings import HoldReason, Reason
 from controller.lifecycle import holds
-from controller.models import Finding, Health, Namespace, Phase
+from controller.models import Health, Namespace, Phase, StoredFinding
 from controller.models.records import depending_on
 from nsdash.reading import profiles, receipts
 from nsdash.reading.lens import Lens
@@ -61,7 +61,7 @@ def select(lens: Lens, filters: Filters) -> QuerySet[Namespace]:
 
 def reasons(lens: Lens) -> list[str]:
     """Those that some namespace has now."""
-    firsts = lens.principal.visible(Finding.objects.filter(first=True))
+    firsts = lens.principal.visible(StoredFinding.objects.filter(first=True))
     found = set(firsts.order_by().values_list("reason", flat=True).distinct())
     return sorted(found | {Reason.FISSION_UNAVAILABLE} if lens.control_plane.down else found)
 
@@ -69,7 +69,7 @@ def reasons(lens: Lens) -> list[str]:
 def _with_cause(lens: Lens, reason: str, severity: str) -> Q:
     """One finding must have both, as on the overview."""
     given = {name: value for name, value in {"reason": reason, "severity": severity}.items() if value}
-    matching = Q(uid__in=Finding.objects.filter(first=True, **given).values("namespace"))
+    matching = Q(uid__in=StoredFinding.objects.filter(first=True, **given).values("namespace"))
     if reason in ("", Reason.FISSION_UNAVAILABLE) and severity in ("", "error"):
         matching |= depending_on(lens.control_plane.down)
     return matching

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from controller.fission.judges.verdicts import FunctionState
 from controller.fission.names import ServiceName
-from controller.models import ComponentStatus, Finding, Namespace, Route, State
+from controller.models import ComponentStatus, Namespace, Route, State, StoredFinding
 from controller.models.states import MANAGED
 from nsdash.reading import namespaces
 from nsdash.reading.lens import Lens
@@ -41,7 +41,7 @@ class TriggerStates:
             for name, record in self._records.items()
             for function in namespaces.functions(statuses[record.uid], lens.outages_of(record))
         }
-        on_triggers = Finding.objects.filter(namespace__in=uids, object__startswith="HTTPTrigger/").order_by(
+        on_triggers = StoredFinding.objects.filter(namespace__in=uids, object__startswith="HTTPTrigger/").order_by(
             "-severity"
         )
         self._findings = {(each.namespace_id, each.object): each for each in on_triggers}  # An error wins.

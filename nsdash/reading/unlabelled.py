@@ -1,7 +1,7 @@
 """A namespace that has objects of Fission and no label. Nothing is stored of it, so it is judged on request."""
 
 from controller.components.judging import judge_tenant
-from controller.findings import NoticeReason
+from controller.findings import NoticeReason, health_of
 from controller.fission.install import Served
 from controller.fission.judges import dependencies
 from controller.models import Health, Notice
@@ -21,7 +21,7 @@ def detail(lens: Lens, name: str) -> Row | None:
     findings += [finding for _, finding in judgement.findings[:MOST_FINDINGS]]
     return {
         "name": name,
-        "health": Health.UNKNOWN if lens.stale else findings[0].severity if findings else Health.OK,
+        "health": Health.UNKNOWN if lens.stale else health_of(each.severity for each in findings),
         "served": Served.UNKNOWN if lens.stale else view.served,
         "findings": [lens.finding(each) for each in findings],
         "unchecked": [unchecked_row(each) for each in judgement.unchecked],

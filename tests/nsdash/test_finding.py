@@ -8,7 +8,7 @@ from django.utils.html import strip_tags
 from controller.fission.control_plane import as_bits
 from controller.fission.names import ServiceName
 from controller.lifecycle import actions, holds
-from controller.models import Cluster, Finding, Namespace
+from controller.models import Cluster, Namespace, StoredFinding
 from controller.sandbox import fission
 from tests.support.simulation import LABELLED
 
@@ -33,7 +33,7 @@ def varied(fleet):
         holds.needs_a_person(record, holds.Hold("MassRemoval", "Too many."), fleet.now)
         holds.while_served(record, "It is listed." if name == "twice" else "", fleet.now)
         record.save()
-    Finding.objects.filter(namespace__name="hidden-tenant").update(severity="warning")
+    StoredFinding.objects.filter(namespace__name="hidden-tenant").update(severity="warning")
 
 
 @pytest.mark.parametrize(
@@ -161,8 +161,8 @@ def test_nothing_of_a_tenant_is_green_while_stale(as_user):
         ("controller/namespace", "error", 2),
         ("controller/componentstatus", "poolmgr", 2),
         ("controller/componentstatus", "broken", 2),
-        ("controller/finding", "RouteConflict", 1),
-        ("controller/finding", "claimed", 1),
+        ("controller/storedfinding", "RouteConflict", 1),
+        ("controller/storedfinding", "claimed", 1),
         ("controller/event", "Pending", 2),
         ("auth/user", "administrator", 1),
         ("access/token", "operator", 1),

@@ -1,7 +1,7 @@
 """What one tenant writes harms neither nsdash nor another tenant."""
 
 from controller.fission import archives
-from controller.models import ClusterObject, Finding
+from controller.models import ClusterObject, StoredFinding
 from controller.sandbox import fission
 
 
@@ -39,7 +39,7 @@ def test_extreme_times_names_and_urls_are_bounded(fleet, as_token):
 
 
 def test_a_cause_counts_a_namespace_once_however_many_components_have_it(fleet, as_user):
-    twin = Finding.objects.get(reason="RouteConflict")
+    twin = StoredFinding.objects.get(reason="RouteConflict")
     twin.pk, twin.component = None, "another"
     twin.save()
     assert "1 namespace: Route conflict" in as_user("viewer").get("/").text

@@ -129,6 +129,8 @@ def test_migrating_keeps_every_row_and_column(app, dump):
             as_released([row for row in rows if row.get("id") not in cleaned], released)
             for rows in (released, after[table])
         )
+        if table == "django_content_type":
+            old = sorted(row.replace("'finding'", "'storedfinding'") for row in old)  # The model was renamed.
         if table in GROWING:
             new = [row for row in new if row in old]
         assert new == old, table

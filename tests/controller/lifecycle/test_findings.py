@@ -5,9 +5,9 @@ from datetime import timedelta
 
 import pytest
 
-from controller.findings import Finding as Found
+from controller.findings import StoredFinding as Found
 from controller.lifecycle import findings
-from controller.models import Event, Finding
+from controller.models import Event, StoredFinding
 from controller.sandbox import fission
 from tests.support.fleet import Fleet
 from tests.support.simulation import LABELLED
@@ -23,7 +23,7 @@ def world():
 
 
 def life(name="a"):
-    lines = Event.objects.filter(namespace__name=name, reason__startswith="Finding").order_by("id")
+    lines = Event.objects.filter(namespace__name=name, reason__startswith="StoredFinding").order_by("id")
     return [(each.reason, each.data["reason"], each.data["objects"]) for each in lines]
 
 
@@ -32,7 +32,7 @@ def test_a_fault_at_onboarding_and_a_second_one_each_leave_a_trace_and_keep_thei
     world.write(fission.trigger("a", "one", "/one", "missing"))
     world.advance(60)
     world.write(fission.trigger("a", "two", "/two", "missing"))
-    assert dict(Finding.objects.values_list("object", "since")) == {
+    assert dict(StoredFinding.objects.values_list("object", "since")) == {
         "HTTPTrigger/one": began,
         "HTTPTrigger/two": began + timedelta(seconds=60),
     }
@@ -46,13 +46,13 @@ def test_a_fault_at_onboarding_and_a_second_one_each_leave_a_trace_and_keep_thei
 
 def test_other_words_another_component_or_a_restart_do_not_begin_it_again(world):
     world.write(fission.function("a", "f", "no-env", "no-pkg"))
-    before, starts = life(), set(Finding.objects.values_list("since", flat=True))
+    before, starts = life(), set(StoredFinding.objects.values_list("since", flat=True))
     world.advance(60)
     world.write(fission.function("a", "f", "other-env", "other-pkg", "newdeploy"))
     world.start()
     world.dispatch()
-    assert set(Finding.objects.values_list("component", flat=True)) == {"executor.newdeploy"}
-    assert before and (life(), set(Finding.objects.values_list("since", flat=True))) == (before, starts)
+    assert set(StoredFinding.objects.values_list("component", flat=True)) == {"executor.newdeploy"}
+    assert before and (life(), set(StoredFinding.objects.values_list("since", flat=True))) == (before, starts)
 
 
 def test_flapping_is_merged_and_ends_with_the_present_state(world):
@@ -81,7 +81,7 @@ def test_offboarding_ends_a_finding_without_calling_it_cured(world):
     world.set("a", {})
     world.advance(1)
     assert Event.objects.get(reason="FindingResolved").message.endswith("is no longer checked.")
-    assert not Finding.objects.exists()
+    assert not StoredFinding.objects.exists()
 
 
 def test_a_blocked_deletion_is_opened_once_however_often_it_is_looked_at(world):
