@@ -103,7 +103,8 @@ def on_removal(snapshot: Snapshot) -> tuple[list[Address], list[Address]]:
     keeps = {each.address: each.template.keeps for each in _desired(snapshot) if each.address and each.manifest}
     keeping_profiles = {each.name for each in snapshot.all(TenantProfile, "") if each.keeps}
     for address, owned in snapshot.owned_by(NAME).items():
-        keeps[address] = keeps.get(address, False) or owned.keep or owned.profile in keeping_profiles
+        # Popped, so that the key becomes the recorded address. Its API version is known to be served.
+        keeps[address] = keeps.pop(address, False) or owned.keep or owned.profile in keeping_profiles
     return sorted(each for each in keeps if not keeps[each]), sorted(each for each in keeps if keeps[each])
 
 
@@ -187,8 +188,12 @@ async def _handle_unwanted(
     if owned.address in others:  # That component has taken the object over.
         context.ownership.lost(owned.address)
         return None
-    if owned.may_be_deleted and not may_be_replaced(owned.address, owned.profile, unmade):
+    if may_be_replaced(owned.address, owned.profile, unmade):
+        context.ownership.in_doubt(owned.address)
+    elif owned.may_be_deleted:
         return await _prune(context, owned.address)
+    else:
+        context.ownership.unwanted([owned.address])
     if problem := await _repair_from_last_template(context, owned):  # No profile wants it, so it fails no tenant.
         context.applier.findings.append(replace(problem, severity="warning"))
     return None

@@ -8,10 +8,10 @@ from collections.abc import Awaitable, Callable
 
 from controller.basics.text import counted, span, storable
 from controller.contract import comparing
-from controller.contract.component import Component
 from controller.contract.differences import Difference, Fingerprint
 from controller.contract.failures import ROLES_COMMAND, Failure
 from controller.contract.inventory import PEACE_AFTER, Inventory, Item
+from controller.contract.object_source import ObjectSource
 from controller.contract.ownership import OwnershipTracker
 from controller.contract.sighting import Sighting, declared_kind, existing, filed_under, sight
 from controller.contract.wanted import Wanted
@@ -19,7 +19,7 @@ from controller.contract.workspace import FIELD_MANAGER, Workspace, together
 from controller.contract.writes import Action, Address, Write, invalid_manifest
 from controller.findings import FailureReason, Finding, Fix, Reason, soonest
 from controller.kube.errors import ApiError
-from controller.kube.kinds import ON_REMOVE, PROFILE, outlives_removal
+from controller.kube.kinds import ON_REMOVE, PROFILE, outlives_removal, revision_of
 from controller.kube.objects import Owned
 from controller.kube.paths import Manifest
 
@@ -32,7 +32,7 @@ class Applier:
     def __init__(
         self,
         workspace: Workspace,
-        component: Component,
+        component: ObjectSource,
         inventory: Inventory,
         ownership: OwnershipTracker,
         *,
@@ -88,7 +88,7 @@ class Applier:
         if sighting == Sighting.IN_ORDER:
             seen = fresher or existing(self._snapshot, address, filed_under(wanted.manifest))
             assert seen
-            self._record(wanted, seen.uid)
+            self._record(wanted, seen.uid, seen.revision)
             if item or not self._component.judged_by_review:
                 self._in_order(self._inventory.item(address))
         return sighting
@@ -126,19 +126,21 @@ class Applier:
         elif item.foreign:
             self._leave_alone(wanted, item, live)
         else:
-            self._record(wanted, live["metadata"]["uid"])
+            self._record(wanted, live["metadata"]["uid"], revision_of(live))
             await self._update(wanted, item, live)
 
-    def _record(self, wanted: Wanted, uid: str) -> None:
+    def _record(self, wanted: Wanted, uid: str, revision: str) -> None:
         # The built-in ClusterRoles are shared by all tenants, who cannot edit them, and are never deleted.
         if not (self._component.judged_by_review and wanted.address.kind == "ClusterRole"):
-            self._ownership.found(wanted.address, uid, wanted.content.profile, keep=outlives_removal(wanted.manifest))
+            self._ownership.found(
+                wanted.address, uid, revision, wanted.content.profile, keep=outlives_removal(wanted.manifest)
+            )
 
     async def _create(self, wanted: Wanted, item: Item) -> None:
         write = Write(Action.CREATE, wanted.address, repair=item.existed or self._all_existed)
         if await self._may_send(write, item, wanted):
             answer = await self._workspace.create(wanted)
-            self._record(wanted, answer["metadata"]["uid"])
+            self._record(wanted, answer["metadata"]["uid"], revision_of(answer))
             self._note_sent(write, item, wanted)
             form = comparing.form_of(answer, wanted.content)
             self._adopt(item, wanted, Fingerprint.of(answer, form, wanted.content))
@@ -164,9 +166,9 @@ class Applier:
             return
         if immutable:
             answer = await self._workspace.replace(wanted, live, difference.dropped)
-            self._record(wanted, answer["metadata"]["uid"])
         else:
             answer = await self._workspace.patch(wanted, live, difference.patch())
+        self._record(wanted, answer["metadata"]["uid"], revision_of(answer))
         effect = difference.effect_of(answer)
         if effect.detail:
             self._note_sent(Write(action, wanted.address, effect.detail, repair), item, wanted)

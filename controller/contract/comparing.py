@@ -10,6 +10,7 @@ Guard rails are stricter, since adding to one opens it: their form has all that 
 field that the manifest sets. So are all objects of a TenantProfile.
 """
 
+import copy
 import json
 import re
 from collections.abc import Collection, Iterable
@@ -20,12 +21,13 @@ from controller.basics.digests import digest
 from controller.basics.text import storable
 from controller.contract.wanted import Content
 from controller.kube.paths import Manifest
+from controller.kube.reader import Reader
 
 Form = dict[str, Any]  # By dotted path.
 
-# Each with the fields that the server fills in. Only `surely_differing` needs those.
+# Each with the fields that the server may fill in with any value. Only `surely_differing` needs those.
 GUARD_RAILS = {
-    "NetworkPolicy": ("policyTypes", "protocol"),
+    "NetworkPolicy": (),  # Its defaults decide what is let in, so `_with_policy_defaults` spells them out.
     "ResourceQuota": (),
     "LimitRange": ("default", "defaultRequest"),
 }
@@ -77,6 +79,8 @@ def differing(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
 def surely_differing(actual: Form, wanted: Content) -> list[str]:
     """For where nsdash may not write, and so has no answer of the server's: it allows for the usual rewriting."""
     form = wanted_form(wanted)
+    if wanted.kind == "NetworkPolicy":
+        form, actual = _with_policy_defaults(form), _with_policy_defaults(actual)
     defaults = GUARD_RAILS.get(wanted.kind)
     may_be_added = () if wanted.kind in _WITH_RULES else defaults
     return [
@@ -132,6 +136,15 @@ def patch_for(actual: Manifest, wanted: Content, dropped: Iterable[str] = ()) ->
     for path in dropped:
         patch = _with_value(patch, _outermost(path), None)
     return patch
+
+
+def _with_policy_defaults(form: Form) -> Form:
+    filled = copy.deepcopy(form)
+    filled.setdefault("spec.policyTypes", ["Ingress", "Egress"] if "spec.egress" in form else ["Ingress"])
+    for rule in (*filled.get("spec.ingress", ()), *filled.get("spec.egress", ())):
+        for port in Reader(rule).each("ports") if isinstance(rule, dict) else ():
+            port.raw.setdefault("protocol", "TCP")
+    return filled
 
 
 def _with_value(holder: Manifest, steps: list[str], value: Any) -> Manifest:

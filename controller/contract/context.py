@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from controller.contract import remover
 from controller.contract.applier import Applier
-from controller.contract.component import Component, prunes
-from controller.contract.inventory import Inventory, Item
+from controller.contract.inventory import Inventory, StoredInventory
+from controller.contract.object_source import ObjectSource
 from controller.contract.ownership import OwnershipTracker
 from controller.contract.proof import Prover
 from controller.contract.wanted import Wanted
@@ -21,7 +21,7 @@ class Memory(NamedTuple):
 
     attached: bool = False
     proof: str = ""
-    inventory: Sequence[Item] | None = None
+    inventory: StoredInventory | None = None
     resync: int = 0  # Changes whenever someone asks for a resync.
 
 
@@ -29,7 +29,7 @@ class Context:
     """Lasts for one attempt. Afterwards, dispatch reads from it what was done."""
 
     def __init__(
-        self, workspace: Workspace, component: Component, memory: Memory, others: Collection[Component] = ()
+        self, workspace: Workspace, component: ObjectSource, memory: Memory, others: Collection[ObjectSource] = ()
     ) -> None:
         self.snapshot = workspace.snapshot
         self.writable = workspace.writable  # False under a pause or --observe, and while leaving.
@@ -63,7 +63,7 @@ class Context:
         await self.remover.prune([address for address in unwanted if self.ownership.recorded[address].may_be_deleted])
 
         for address in {*self.ownership.recorded, *(item.address for item in self.inventory)} - wanted:
-            if not (prunes(self._component) and address.namespace == self.snapshot.name):
+            if not (self._component.prune and address.namespace == self.snapshot.name):
                 self.inventory.drop(address)
                 # What a built-in component made for another mode of Fission stays nsdash's until offboarding.
                 if not self._component.judged_by_review:

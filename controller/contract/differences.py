@@ -24,9 +24,8 @@ class Fingerprint(NamedTuple):
 
     @classmethod
     def of(cls, actual: Manifest, form: comparing.Form, content: Content) -> "Fingerprint":
-        if content.is_secret:  # A short password could be guessed from a hash.
-            return cls(actual["metadata"]["resourceVersion"], {})
-        return cls(revision_of(actual), comparing.hashed(form))
+        # A short password could be guessed from a hash.
+        return cls(revision_of(actual), {} if content.is_secret else comparing.hashed(form))
 
 
 class Effect(NamedTuple):

@@ -7,10 +7,10 @@ after a few repairs each further one waits twice as long as the last. A componen
 same twice fights with itself, since each write starts the next round, and is slowed in the same way.
 """
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator
+from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 from controller.contract.writes import Action, Address, Write
 
@@ -86,14 +86,14 @@ class Item(msgspec.Struct, omit_defaults=True):
         self.repairs, self.repaired_at, self.rival = 0, 0, ""
 
 
-read_items = msgspec.json.Decoder(list[Item] | None).decode
+StoredInventory = list[dict[str, Any]]  # As JSON.
 
 
 class Inventory:
-    def __init__(self, stored: Sequence[Item] | None = None) -> None:
+    def __init__(self, stored: StoredInventory | None = None) -> None:
         self.is_new = stored is None  # So an object that it lacks may well have been written before.
         self.is_kept = stored is not None  # Even while it is empty.
-        self._items = {item.address: replace(item) for item in stored or ()}  # Copies, which it may change.
+        self._items = {item.address: item for item in msgspec.convert(stored or [], list[Item])}
 
     def __iter__(self) -> Iterator[Item]:
         return iter(list(self._items.values()))
@@ -121,8 +121,8 @@ class Inventory:
         for item in other:
             self._items.setdefault(item.address, item)
 
-    def stored(self) -> list[Item] | None:
+    def stored(self) -> StoredInventory | None:
         """None while there is nothing to remember, which is usual for the built-in components."""
         if not self._items:
             return [] if self.is_kept else None
-        return [self._items[address] for address in sorted(self._items)]
+        return [msgspec.to_builtins(self._items[address]) for address in sorted(self._items)]

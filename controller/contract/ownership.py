@@ -18,12 +18,14 @@ class Removal(StrEnum):
     NONE = ""
     WAITING = "waiting"  # Nothing wants it, and its grace period is not over.
     HELD = "held"
+    IN_DOUBT = "in-doubt"  # The object that may be meant to replace it cannot be made. It comes back to the gate later.
     ALLOWED = "allowed"  # Its grace period is over.
     RELEASED = "released"  # A person confirmed it.
     AFTER_PODS = "after-pods"  # A guard rail of an offboarded tenant, which stays while pods run there.
 
 
 UNHELD = (Removal.WAITING, Removal.ALLOWED, Removal.RELEASED)  # The object will go with no further release.
+NOT_AT_THE_GATE = (Removal.NONE, Removal.IN_DOUBT, Removal.AFTER_PODS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +34,7 @@ class Ownership:
 
     address: Address
     uid: str = ""
+    revision: str = ""
     removal: str = Removal.NONE
     hold: str = ""
     profile: str = ""
@@ -51,11 +54,12 @@ class OwnershipChanges:
     found: dict[Address, Ownership] = field(default_factory=dict)  # Objects of nsdash's, each with its UID.
     lost: set[Address] = field(default_factory=set)  # They are deleted, or are someone else's now.
     unwanted: set[Address] = field(default_factory=set)
+    in_doubt: set[Address] = field(default_factory=set)
     wanted_again: set[Address] = field(default_factory=set)
     left_for_pods: set[Address] = field(default_factory=set)
 
     def __bool__(self) -> bool:
-        return any((self.found, self.lost, self.unwanted, self.wanted_again, self.left_for_pods))
+        return any((self.found, self.lost, self.unwanted, self.in_doubt, self.wanted_again, self.left_for_pods))
 
 
 class OwnershipTracker:
@@ -65,11 +69,14 @@ class OwnershipTracker:
         self.recorded = recorded
         self.changes = OwnershipChanges()
 
-    def found(self, address: Address, uid: str, profile: str = "", *, keep: bool = False) -> None:
+    def found(self, address: Address, uid: str, revision: str, profile: str = "", *, keep: bool = False) -> None:
         """`profile` and `keep` matter only if the object has no record."""
         self.changes.lost.discard(address)
-        if address not in self.recorded or self.recorded[address].uid != uid:
-            self.changes.found[address] = Ownership(address, uid, profile=profile, keep=keep)
+        self.changes.found.pop(address, None)
+        recorded = self.recorded.get(address)
+        seen = (uid, revision, address.api_version)
+        if recorded is None or (recorded.uid, recorded.revision, recorded.address.api_version) != seen:
+            self.changes.found[address] = Ownership(address, uid, revision, profile=profile, keep=keep)
 
     def lost(self, address: Address) -> None:
         self.changes.found.pop(address, None)
@@ -83,5 +90,9 @@ class OwnershipTracker:
 
     def unwanted(self, addresses: Collection[Address]) -> None:
         self.changes.unwanted.update(
-            address for address in addresses if self.recorded[address].removal in (Removal.NONE, Removal.AFTER_PODS)
+            address for address in addresses if self.recorded[address].removal in NOT_AT_THE_GATE
         )
+
+    def in_doubt(self, address: Address) -> None:
+        if self.recorded[address].removal in (Removal.WAITING, Removal.ALLOWED):
+            self.changes.in_doubt.add(address)

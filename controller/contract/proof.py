@@ -48,7 +48,7 @@ class Proof:
 
     @classmethod
     def parse(cls, stored: str) -> "Proof":
-        fingerprint, _, rest = stored.partition(";")  # The first release stored only this.
+        fingerprint, _, rest = stored.partition(";")
         grants, _, until = rest.partition(";")
         return cls(fingerprint, frozenset(filter(None, grants.split(","))), float(until or 0))
 

@@ -9,16 +9,16 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from controller.contract.comparing import GUARD_RAILS
-from controller.contract.component import Component, kinds_read_by, prunes
 from controller.contract.failures import Waiting
 from controller.contract.inventory import Inventory
+from controller.contract.object_source import ObjectSource
 from controller.contract.ownership import OwnershipTracker
 from controller.contract.snapshot import Snapshot
 from controller.contract.workspace import Workspace, together
 from controller.contract.writes import Action, Address, Write
 from controller.findings import Fix, WaitReason
 from controller.kube.errors import ApiError
-from controller.kube.kinds import Availability
+from controller.kube.kinds import Availability, revision_of
 from controller.kube.objects import KubeNamespace
 from controller.kube.paths import Manifest
 
@@ -31,26 +31,26 @@ def is_guard_rail(address: Address, tenant: str) -> bool:
     return address.kind in GUARD_RAILS and address.namespace == tenant
 
 
-def leftovers(component: Component, snapshot: Snapshot, others: Iterable[Component]) -> list[Address]:
+def leftovers(component: ObjectSource, snapshot: Snapshot, others: Iterable[ObjectSource]) -> list[Address]:
     """All that removal would delete, if no other tenant needed any of it."""
     listed = [Address.of(manifest) for manifest in component.leftovers(snapshot)]
-    if not prunes(component):
+    if not component.prune:
         return listed
     # What it still wants and does not list as a leftover is meant to stay.
     wanted = {Address.of(manifest) for manifest in component.objects(snapshot)}
     return list(dict.fromkeys([*listed, *prunable(component, snapshot, wanted, others)]))
 
 
-def needed_by_peers(component: Component, snapshot: Snapshot) -> set[Address]:
+def needed_by_peers(component: ObjectSource, snapshot: Snapshot) -> set[Address]:
     views = [replace(snapshot, name=peer) for peer in snapshot.peers]
     return {Address.of(manifest) for view in views for manifest in component.leftovers(view)}
 
 
 def prunable(
-    component: Component, snapshot: Snapshot, wanted: set[Address], others: Iterable[Component]
+    component: ObjectSource, snapshot: Snapshot, wanted: set[Address], others: Iterable[ObjectSource]
 ) -> list[Address]:
     """What a component that prunes no longer wants, less anything in doubt."""
-    if not prunes(component):
+    if not component.prune:
         return []
     # Only in the tenant's own namespace. Any other tenant may want an object that is elsewhere.
     unlisted = sorted(
@@ -68,13 +68,13 @@ def prunable(
     return [address for address in unlisted if address not in kept]
 
 
-def _misses_a_kind(component: Component, snapshot: Snapshot) -> bool:
+def _misses_a_kind(component: ObjectSource, snapshot: Snapshot) -> bool:
     """A kind that cannot be read looks empty, and may be why an object is not listed."""
     asked: set[str] = set()
     component.objects(replace(snapshot, objects=snapshot.objects.noting(asked)))
-    # During a rolling deploy, the leader may not have heard of a kind that this component declares.
-    unheard_of = {kind.kind.name for kind in kinds_read_by(component)} - snapshot.kinds.keys()
-    return any(name in unheard_of or snapshot.kinds.get(name) == Availability.UNREADABLE for name in asked)
+    # A worker with a new component can run before a leader that watches its kinds.
+    unwatched = {declared.kind.name for declared in component.reads} - snapshot.kinds.keys()
+    return any(name in unwatched or snapshot.kinds.get(name) == Availability.UNREADABLE for name in asked)
 
 
 class Remover:
@@ -120,7 +120,7 @@ class Remover:
         for address, live in zip(addresses, found, strict=True):
             if live and self._workspace.owns(address, live):
                 ours[address] = live
-                self._ownership.found(address, live["metadata"]["uid"])
+                self._ownership.found(address, live["metadata"]["uid"], revision_of(live))
             else:
                 self._forget(address)
         return ours

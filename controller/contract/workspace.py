@@ -1,4 +1,4 @@
-"""The cluster as one round of components sees and changes it. Every write that nsdash makes is sent from here.
+"""The cluster as one round of components sees and changes it. Every write but the Lease's is sent from here.
 
 Rule 12 is enforced by the signatures: `patch`, `replace` and `delete` take the object as it was read,
 refuse one that is not nsdash's, and send its version along, so they cannot hit one that has since changed hands.
@@ -48,6 +48,13 @@ def labelled(manifest: Manifest) -> Manifest:
     metadata = manifest["metadata"]
     labels = (metadata.get("labels") or {}) | {MANAGED_BY: OWNER}
     return manifest | {"metadata": metadata | {"labels": labels}}
+
+
+async def patch_status(client: "KubeClient", path: str, resource_version: str, status: Manifest) -> None:
+    """Write the status of an object of nsdash's own kinds. The server refuses it if the object has changed since."""
+    await client.request(
+        "PATCH", f"{path}/status", {"metadata": {"resourceVersion": resource_version}, "status": status}
+    )
 
 
 class Workspace:

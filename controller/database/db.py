@@ -2,14 +2,14 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from typing import TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
 
-from controller.database import faults
+from controller.database import faults, schema
 
 T = TypeVar("T")
 Transaction = Callable[[], AbstractContextManager[None]]  # `writing`, or a leader's, which also renews its lease.
@@ -33,9 +33,22 @@ def writing() -> Iterator[None]:
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:
                 cursor.execute(_TAKE_TURN)
+        schema.require_known()  # A migration holds the same lock, so none can come between this and the writes.
         yield
     if not connection.in_atomic_block:
         faults.memory.current()  # A worker has no readers to notice the end of a fault.
+
+
+def upsert(rows: Sequence[models.Model], *unique_fields: str) -> None:
+    """Insert these rows of one model. Each overwrites the row that has the same `unique_fields`, if there is one."""
+    if rows:
+        meta = rows[0]._meta
+        others = [
+            field.name for field in meta.concrete_fields if not (field.primary_key or field.name in unique_fields)
+        ]
+        meta.model._default_manager.bulk_create(
+            rows, batch_size=500, update_conflicts=True, unique_fields=unique_fields, update_fields=others
+        )
 
 
 def chunks(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:

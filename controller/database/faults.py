@@ -1,4 +1,4 @@
-"""Faults of nsdash's own database: a full disk, a database that takes no writes, and damage.
+"""Faults of nsdash's own database: a full disk, a database that takes no writes, damage, and a newer schema.
 
 Such a fault cannot be stored, since storing is what fails. So each process keeps the one that it last
 met in memory, and logs its start and its end. A process that only reads meets none by itself, and finds
@@ -18,6 +18,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from django.db import Error, connection, transaction
+
+from controller.database import schema
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +53,10 @@ DAMAGED_FILE = Fault(
     "Stop nsdash, move nsdash.sqlite3* out of the data folder, and restore a backup or start without one.",
 )
 DAMAGED = Fault("The database is damaged.", "See PostgreSQL's log, and rebuild the index or restore a backup.")
+NEWER_SCHEMA = Fault(
+    "A newer nsdash has migrated the database, so this one writes nothing.",
+    "Upgrade it too. To go back to this release, restore the backup from before the upgrade.",
+)
 
 _BY_SQLSTATE = {"53100": FULL, "25006": READ_ONLY, "XX001": DAMAGED, "XX002": DAMAGED}
 _BY_ERRNO: dict[int | None, Fault] = {
@@ -67,6 +73,8 @@ def behind(error: BaseException | None) -> Fault | None:
     """The fault that a database error stems from, if it is one of these."""
     if not isinstance(error, Error):
         return None
+    if isinstance(error, schema.NewerSchema):
+        return NEWER_SCHEMA
     # A failed rollback or migration raises a new error while it handles the telling one.
     link: BaseException | None = error
     while link:
@@ -82,10 +90,13 @@ def examine(*, thorough: bool) -> Fault | None:
     try:
         if connection.vendor == "postgresql":
             _try_a_table()
-            return None
-        if thorough and not _is_intact():
+        elif thorough and not _is_intact():
             return DAMAGED_FILE
-        return _try_the_folder()
+        elif fault := _try_the_folder():
+            return fault
+        if _has_tables():
+            schema.require_known()
+        return None
     except Error as error:
         return behind(error)
 
@@ -181,6 +192,14 @@ def _try_a_table() -> None:
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("CREATE TEMPORARY TABLE nsdash_trial AS SELECT generate_series(1, 5000)")
         transaction.set_rollback(True)
+
+
+def _has_tables() -> bool:
+    """Connecting to SQLite would create its file, which a trial must not."""
+    database = Path(connection.settings_dict["NAME"])
+    if connection.vendor == "sqlite" and database.is_absolute() and not database.exists():
+        return False
+    return "django_migrations" in connection.introspection.table_names()
 
 
 def _is_intact() -> bool:

@@ -75,7 +75,6 @@ def _browsers() -> Outbox:
     def send(pending: dict[str, Hint]) -> None:
         changes = [list(hint) for hint in pending.values()]
         message = {"type": "changed", "changes": changes[:MOST_NAMES], "more": len(changes) > MOST_NAMES}
-        message["id"] = time.time_ns()  # For a web process of an earlier release.
         sending = get_channel_layer().group_send(GROUP, message)
         loop.run_until_complete(asyncio.wait_for(sending, 5))
 

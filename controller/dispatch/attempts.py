@@ -7,6 +7,7 @@ which says nothing about this tenant, so what the component last said stands unt
 
 import inspect
 import logging
+import math
 import traceback
 from collections.abc import Collection, Sequence
 
@@ -72,6 +73,10 @@ async def _call(component: Component, job: Job, context: Context, threads: Threa
         result = await result
     if result and not isinstance(result, Result):
         raise TypeError(f"it returned {type(result).__name__}, not a Result")
+    if result and result.recheck_in is not None and math.isnan(result.recheck_in):
+        raise ValueError("its Result has a recheck_in that is not a number")
+    if result and not isinstance(result.details, dict | None):
+        raise TypeError(f"its Result's details are a {type(result.details).__name__}, not a dict")
     return result or Result()
 
 

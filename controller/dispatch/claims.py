@@ -1,23 +1,20 @@
 """Takes due namespaces from the queue, and hands claims back. The rules are in `lifecycle.queue`."""
 
 from datetime import datetime
-from itertools import takewhile
 from uuid import uuid4
 
 from django.db.models import QuerySet
 
 from controller.config import Config
 from controller.database import signals
-from controller.database.db import chunks, writing
-from controller.database.rows import load_all, save_all
-from controller.dispatch.jobs import Job, is_narrow
+from controller.database.db import chunks, upsert, writing
+from controller.dispatch.jobs import Job
 from controller.lifecycle import queue
 from controller.lifecycle.records import load_statuses
 from controller.lifecycle.snapshots import load_snapshots
 from controller.models import Cluster, ComponentStatus, Lease, Namespace, Phase, Receiver
 
 BATCH = 32
-NARROW_BATCH = 96  # Rounds for a few components cost less, so a batch's own queries would weigh more.
 _LEAVING = "it is leaving"
 
 
@@ -28,38 +25,24 @@ def due(now: datetime) -> QuerySet[Namespace]:
 def claim(config: Config, now: datetime) -> list[Job]:
     token = uuid4().hex
     with writing():
-        records = _next_batch(now)
+        records = list(due(now)[:BATCH])
         if not records:
             return []
         cluster = Cluster.load()
         if not cluster.synced or cluster.lease_has_lapsed(now):
             return []
         rounds = [queue.claim(record, token, now) for record in records]
-        save_all(records, key=("uid",))
-        if len(records) >= BATCH:
+        upsert(records, "uid")
+        if len(records) == BATCH:
             signals.wake_workers()
-    narrow = {
-        record.uid: started.due_parts
-        for record, started in zip(records, rounds, strict=True)
-        if is_narrow(record, started, _read_only(record, cluster, config))
-    }
-    statuses = load_statuses(records, narrow)
-    snapshots = load_snapshots(records, cluster, config, now)
+    statuses = load_statuses(records)
     jobs = []
-    for record, snapshot, started in zip(records, snapshots, rounds, strict=True):
-        read_only = _read_only(record, cluster, config)
+    for record, snapshot, started in zip(records, load_snapshots(records, cluster, config, now), rounds, strict=True):
+        read_only = _why_read_only(record, cluster, config)
         # A hold can last for days, and the tenant's pods run on meanwhile.
         repairs = read_only == _LEAVING and bool(record.holds)
         jobs.append(Job(record, statuses[record.uid], snapshot, started, read_only, repairs))
     return jobs
-
-
-def _next_batch(now: datetime) -> list[Namespace]:
-    queued = list(due(now).values_list("uid", "due_part", "dirty", named=True)[:NARROW_BATCH])
-    needing_little = list(takewhile(lambda each: each.due_part and not each.dirty, queued))
-    uids = [each.uid for each in queued[: max(BATCH, len(needing_little))]]
-    records = {record.uid: record for record in load_all(Namespace, "uid", uids)}
-    return [records[uid] for uid in uids]
 
 
 def renew(running: list[tuple[str, str]], now: datetime) -> None:
@@ -70,34 +53,34 @@ def renew(running: list[tuple[str, str]], now: datetime) -> None:
             ComponentStatus.objects.filter(namespace__in=uids, claim__in=tokens).update(due_at=now + queue.CLAIM_LASTS)
 
 
-def give_back(claimed: QuerySet[Namespace], now: datetime) -> None:
-    """Call it inside `writing`."""
+def release(claimed: QuerySet[Namespace], now: datetime) -> None:
+    """Call it in a transaction."""
     records = list(claimed)
     for record in records:
-        queue.give_back(record, now)
-    save_all(records, key=("uid",))
+        queue.release_claim(record, now)
+    upsert(records, "uid")
 
 
 def abandon(tokens: list[str] | None, now: datetime) -> None:
-    """Free the claims of a worker that is stopping, or with None, those of every worker."""
+    """Release the claims of a worker that is stopping, or with None, those of every worker."""
     records, statuses = Namespace.objects.exclude(claim=""), ComponentStatus.objects.exclude(claim="")
     if tokens is not None:
         records, statuses = records.filter(claim__in=tokens), statuses.filter(claim__in=tokens)
     with writing():
-        give_back(records, now)
-        Namespace.objects.filter(uid__in=statuses.values("namespace")).update(due_at=now)
+        release(records, now)
+        Namespace.objects.filter(uid__in=statuses.values("namespace")).exclude(due_at__lte=now).update(due_at=now)
         statuses.update(claim="", due_at=now)
 
 
 def take_over(now: datetime) -> None:
-    """For a process that knows itself to be the only one: wait for nothing that a dead one held."""
+    """For a process that knows itself to be the only one: do not wait for a dead process's claims to expire."""
     abandon(None, now)
     Lease.objects.update(holder="", expires_at=None)
     Receiver.objects.update(claim="", claim_until=None, retry_at=None)
     Cluster.objects.update(synced=False, problem="")
 
 
-def _read_only(record: Namespace, cluster: Cluster, config: Config) -> str:
+def _why_read_only(record: Namespace, cluster: Cluster, config: Config) -> str:
     if config.observe or cluster.observe:
         return "nsdash is only observing"
     if not record.gone and (record.paused or cluster.paused):

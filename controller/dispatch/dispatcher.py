@@ -11,13 +11,13 @@ import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from django.db import Error
+from django.db import Error, InterfaceError, OperationalError
 from django.utils import timezone
 
 from controller.config import Config
@@ -50,7 +50,9 @@ class Dispatcher:
         components: Mapping[str, Component],
         client: "KubeClient",
         loop: asyncio.AbstractEventLoop,
+        on_progress: Callable[[], None],
     ) -> None:
+        self._on_progress = on_progress
         self._config, self._components, self._client, self._loop = config, components, client, loop
         self._threads = Threads()
         self._stopping = threading.Event()
@@ -58,18 +60,17 @@ class Dispatcher:
         self._answers: list[Answer] = []
         self._rounds = 0  # That have not given their first answer.
         self._tokens: Counter[str] = Counter()  # Answers still to be stored, by claim.
-        self._stragglers: dict[asyncio.Task[Outcome], tuple[str, str]] = {}  # Each with its UID and claim.
-        self.worked_at = time.monotonic()
+        self._slow_attempts: dict[asyncio.Task[Outcome], tuple[str, str]] = {}  # Each with its UID and claim.
         self._writer = threading.Thread(target=self._write, name="results", daemon=True)
         self._writer.start()
 
     def dispatch(self) -> bool:
         """Run one batch, if there is one. Returns once each namespace has its first answer."""
         while self._client.congested and not self._stopping.wait(0.02):
-            self.worked_at = time.monotonic()  # Backing off is not being stuck.
+            self._on_progress()  # Backing off is not being stuck.
         jobs = [] if self._stopping.is_set() else claims.claim(self._config, timezone.now())
         if not jobs:
-            self.worked_at = time.monotonic()
+            self._on_progress()
             return False
         with self._changed:
             self._rounds += len(jobs)
@@ -105,7 +106,7 @@ class Dispatcher:
         running = [name for name, task in tasks.items() if not task.done()]
         self._put(Answer(job, {name: _outcome(task) for name, task in tasks.items() if task.done()}, running))
         for name in running:
-            self._stragglers[tasks[name]] = (job.record.uid, job.round.token)
+            self._slow_attempts[tasks[name]] = (job.record.uid, job.round.token)
             tasks[name].add_done_callback(partial(self._answer_late, job, name))
 
     async def _wait_for(self, attempts: list[asyncio.Task[Outcome]]) -> None:
@@ -119,7 +120,7 @@ class Dispatcher:
                 return
 
     def _answer_late(self, job: Job, name: str, task: asyncio.Task[Outcome]) -> None:
-        del self._stragglers[task]
+        del self._slow_attempts[task]
         self._put(Answer(job, {name: _outcome(task)}, late=True))
 
     def _put(self, answer: Answer) -> None:
@@ -150,7 +151,7 @@ class Dispatcher:
 
     def _renew_claims(self) -> None:
         """A component that waits for the API server can run for longer than a claim lasts."""
-        if slow := list(self._stragglers.copy().values()):
+        if slow := list(self._slow_attempts.copy().values()):
             try:
                 claims.renew(slow, timezone.now())
             except Error:
@@ -160,13 +161,21 @@ class Dispatcher:
         for tries in range(1, STORE_TRIES + 1):
             try:
                 results.store(answers, self._components, self._config, timezone.now())
-                self.worked_at = time.monotonic()
+                self._on_progress()
                 return
-            except Exception:
+            except (OperationalError, InterfaceError):
                 db.recover()
                 if tries == STORE_TRIES or self._stopping.wait(tries - 1):
                     log.exception("Cannot store %d answers; their claims will expire and run again", len(answers))
                     return
+            except Exception:
+                db.recover()
+                if len(answers) == 1:
+                    log.exception("Cannot store the answer for %s; it will run again", answers[0].job.record.name)
+                    return
+                for answer in answers:  # One of them is at fault, and must not cost the others.
+                    self._store([answer])
+                return
 
 
 def _outcome(task: asyncio.Task[Outcome]) -> Outcome:

@@ -46,23 +46,16 @@ class Job(msgspec.Struct, frozen=True):
         return Purpose.of(self.record)
 
     @property
-    def is_narrow(self) -> bool:
-        """It is for some components only, so `statuses` lacks the others that are at rest."""
-        return is_narrow(self.record, self.round, self.read_only)
-
-    @property
     def may_remove(self) -> bool:
         return self.purpose == Purpose.DETACH and (self.record.gone or not self.read_only)
 
     def to_run(self, components: Mapping[str, Component], now: datetime) -> list[Component]:
         if self.purpose == Purpose.ATTACH:
-            names = self.statuses.keys() | self.round.due_parts if self.is_narrow else components.keys()
             # With writes blocked all run together, so that each can see which objects are being held back.
             return [
                 component
                 for name, component in components.items()
-                if name in names
-                and queue.is_due(self.statuses.get(name), now, asked=self.round.concerns(name) or bool(self.read_only))
+                if queue.is_due(self.statuses.get(name), now, asked=self.round.concerns(name) or bool(self.read_only))
             ]
         if not self.may_remove or self.snapshot.config.removal_strategy == Strategy.TRACK_ONLY:
             return []
@@ -90,10 +83,6 @@ class Job(msgspec.Struct, frozen=True):
         status = self.statuses.get(name)
         has_no_time = status is not None and status.due_at is None
         return queue.is_due(status, now, asked=self.round.dirty or has_no_time)
-
-
-def is_narrow(record: Namespace, started: queue.Round, read_only: str) -> bool:
-    return bool(started.due_part) and not started.dirty and not read_only and record.phase == Phase.ACTIVE
 
 
 class Outcome(msgspec.Struct, frozen=True):

@@ -5,23 +5,23 @@ Its claim must still hold, or the work has gone to someone else. And it must be 
 attaching says nothing of a namespace that has begun removal. What it did to the cluster is recorded anyway.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from controller.basics import counters
 from controller.basics.digests import digest
+from controller.components.profiles import NAME as PROFILES
 from controller.config import Config, Strategy
 from controller.contract.inventory import Inventory
-from controller.database.db import writing
-from controller.database.rows import copy_of, load_all, save_all
+from controller.database.db import upsert, writing
 from controller.dispatch import entries
 from controller.dispatch.jobs import Answer, Job, Outcome, Purpose
 from controller.findings import Finding, health_of
 from controller.fission.control_plane import as_bits
 from controller.fission.judges import dependencies
 from controller.lifecycle import findings, owned, phases, queue, records
-from controller.models import ComponentStatus, Health, Namespace, Phase, State, WrittenKind
+from controller.models import Cluster, ComponentStatus, Health, Namespace, Phase, State, WrittenKind
 from controller.models.history import Entry
 from controller.models.states import MANAGED, WANTED
 
@@ -34,6 +34,8 @@ def store(answers: Sequence[Answer], components: Collection[str], config: Config
                 batch.apply(record, answer)
         batch.save()
         _note_written_kinds(answers)
+        if any(PROFILES in answer.outcomes for answer in answers):
+            Cluster.objects.filter(profile_counts_outdated=False).update(profile_counts_outdated=True)
 
 
 def _note_written_kinds(answers: Sequence[Answer]) -> None:
@@ -45,15 +47,13 @@ def _note_written_kinds(answers: Sequence[Answer]) -> None:
         for kind in outcome.unwatched_kinds
     }
     rows = [WrittenKind(component=component, api_version=version, kind=kind) for component, version, kind in kinds]
-    save_all(rows, key=("component", "api_version", "kind"))
+    WrittenKind.objects.bulk_create(rows, ignore_conflicts=True)
 
 
 class _Batch:
     def __init__(self, answers: Sequence[Answer], components: Collection[str], config: Config, now: datetime) -> None:
-        loaded = load_all(Namespace, "uid", {answer.job.record.uid for answer in answers})
-        self.records = {record.uid: record for record in loaded}
-        self._narrow = _narrow([answer.job for answer in answers])
-        self._statuses = self._load_statuses(answers)
+        self.records = Namespace.objects.in_bulk({answer.job.record.uid for answer in answers})
+        self._statuses = records.load_statuses(self.records.values())
         self._before = {status.pk for status in self._all_statuses()}
         self._components, self._config, self._now = components, config, now
         self._findings: defaultdict[Namespace, dict[str, Sequence[Finding]]] = defaultdict(dict)
@@ -84,9 +84,9 @@ class _Batch:
             else:
                 queue.accept(statuses[name], None)
             if answer.late and (not current or queue.is_outdated(record, job.round)):
-                queue.owe(record, statuses[name], self._now)
+                queue.mark_behind(record, statuses[name], self._now)
         if current and job.purpose == Purpose.ATTACH:
-            if not (answer.late or job.is_narrow):
+            if not answer.late:
                 record.served = job.snapshot.served
                 record.depends_on = as_bits(dependencies.of_tenant(job.snapshot))
             self._settle_attached(record, outcomes)
@@ -98,24 +98,11 @@ class _Batch:
         statuses = self._all_statuses()
         if dropped := self._before - {status.pk for status in statuses}:
             ComponentStatus.objects.filter(pk__in=dropped).delete()
-        save_all(statuses, key=("namespace_id", "component"))
+        upsert(statuses, "namespace", "component")
         history = [*self._history, *findings.replace(self._findings, self._now)]
         records.save(list(self.records.values()), history, self._now)
         self._owned.save(self._config, self._now)
         owned.forget_after_removal(self._removed)
-
-    def _load_statuses(self, answers: Sequence[Answer]) -> defaultdict[str, dict[str, ComponentStatus]]:
-        """Those that were loaded with the claim will do, unless they may have changed or are too few."""
-        answered, known = Counter(answer.job.record.uid for answer in answers), {}
-        for answer in answers:
-            job, uid = answer.job, answer.job.record.uid
-            is_its_only_answer = answered[uid] == 1 and uid in self.records
-            has_all_it_needs = uid in self._narrow or not job.is_narrow
-            if is_its_only_answer and has_all_it_needs and _has_current_statuses(job, self.records[uid]):
-                # Copies, since the transaction may fail and be tried again.
-                known[uid] = {name: copy_of(status) for name, status in job.statuses.items()}
-        others = [record for uid, record in self.records.items() if uid not in known]
-        return records.load_statuses(others, self._narrow) | known
 
     def _all_statuses(self) -> list[ComponentStatus]:
         return [status for named in self._statuses.values() for status in named.values()]
@@ -128,7 +115,7 @@ class _Batch:
             return {name: outcome for name, outcome in answer.outcomes.items() if name in claimed} or None
         if record.claim != job.round.token:
             return None
-        if record.phase != Phase.REMOVED and record.uid not in self._narrow:
+        if record.phase != Phase.REMOVED:
             self._match_components(record)
         queue.end_round(
             record,
@@ -162,7 +149,7 @@ class _Batch:
 
         if outcome.learnt_nothing:
             # Until the retry the namespace is not up to date, so nobody takes it for checked.
-            queue.owe(record, status, again_at or self._now)
+            queue.mark_behind(record, status, again_at or self._now)
             if status.state != State.FAILED:
                 status.reason, status.message = outcome.reason, outcome.message
             if not status.findings_digest:
@@ -213,27 +200,6 @@ class _Batch:
 
 def _concerns_ownership(answer: Answer) -> bool:
     return answer.job.purpose == Purpose.DETACH or any(outcome.ownership for outcome in answer.outcomes.values())
-
-
-def _narrow(jobs: Sequence[Job]) -> dict[str, set[str]]:
-    """By UID, the components that may have answered, where no other status need be loaded or made."""
-    narrow: defaultdict[str, set[str]] = defaultdict(set)
-    whole = set()
-    for job in jobs:
-        narrow[job.record.uid].update(job.statuses)
-        if not (job.is_narrow and job.statuses.keys() >= set(job.round.due_parts)):
-            whole.add(job.record.uid)
-    return {uid: names for uid, names in narrow.items() if uid not in whole}
-
-
-def _has_current_statuses(job: Job, record: Namespace) -> bool:
-    """While a claim holds, a slow component's answer can alter them, and a change of phase, with its generation.
-
-    So can an answer that has lost its claim, by adding to an inventory. That is as if it had come just after this one.
-    """
-    is_as_claimed = record.claim == job.round.token and record.generation == job.round.generation
-    has_slow_ones = any(status.claim for status in job.statuses.values())
-    return is_as_claimed and job.purpose == Purpose.ATTACH and not has_slow_ones
 
 
 def _is_current(job: Job, record: Namespace) -> bool:

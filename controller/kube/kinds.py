@@ -4,9 +4,9 @@ The watch, nsdash's RBAC, the chart and `doctor` all follow from that class, onc
 `reads`. What is kept is called the object's projection. It is stored as JSON, and msgspec decodes that
 straight into the class.
 
-Stored projections are shared with other releases during a rolling upgrade, and users' components read
-them as dicts. So a field that has been released keeps its name and has no default, which makes sure that
-it is always written. A new field needs a default, since older rows lack it.
+Users' components read stored projections as dicts. So a field that has been released keeps its name and has no
+default, which makes sure that it is always written. A new field needs a default, since the rows of an upgraded
+database lack it until the leader has listed the cluster.
 """
 
 import logging
@@ -178,6 +178,9 @@ def outlives_removal(raw: Manifest) -> bool:
 
 
 def revision_of(raw: Manifest) -> str:
+    """A short text that changes whenever anything but the object's status does."""
+    if raw.get("kind") == "Secret":  # A short password could be guessed from a hash.
+        return str(raw["metadata"]["resourceVersion"])
     # The items of a list have no `apiVersion` or `kind`, and those of a watch have.
     content = {name: value for name, value in raw.items() if name not in ("apiVersion", "kind", "metadata", "status")}
     metadata = raw["metadata"]
@@ -196,18 +199,6 @@ def encode(seen: KubeObject) -> str:
 def decode(kind: type[T], stored: str) -> T:
     seen: T = _decoder(kind).decode(stored)
     return seen
-
-
-def is_of_a_profile(stored: str | None) -> bool:
-    """Tested on the JSON, where a quote inside a string is escaped and so cannot match."""
-    return stored is not None and '"made_for":"' in stored
-
-
-def foreign_in(stored: str) -> list[str]:
-    """The `foreign` of a stored projection of any kind. Few have one, so most are never parsed."""
-    if '"foreign":' not in stored:
-        return []
-    return decode(KubeObject, stored).foreign
 
 
 @cache

@@ -4,15 +4,16 @@ import asyncio
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 from concurrent.futures import Future
 from datetime import datetime, timedelta
 
-from controller.database.db import chunks
-from controller.database.rows import save_all
+from controller.database.db import chunks, upsert
 from controller.fission.archives import archive_id, key_of
 from controller.fission.objects import Package
+from controller.kube.reflector import Event
 from controller.leader import storagesvc
-from controller.leader.handler import EventHandler
+from controller.leader.controllers import Controllers
 from controller.models import Archive, Cluster, Priority
 from controller.models.cache import ArchiveState
 
@@ -42,12 +43,15 @@ class _References:
 
 
 class Archives:
-    def __init__(self, handler: EventHandler, loop: asyncio.AbstractEventLoop, wake: threading.Event) -> None:
-        self._handler, self._config, self._loop, self._wake = handler, handler.config, loop, wake
+    def __init__(self, controllers: Controllers, loop: asyncio.AbstractEventLoop, wake: threading.Event) -> None:
+        self._controllers, self._config, self._loop, self._wake = controllers, controllers.config, loop, wake
         self._listing: Future[set[str]] | None = None
         self._expected: set[str] = set()
-        self._packages_version = -1
+        self._packages_changed = True
         self._not_before = self._not_after = 0.0
+
+    def note_events(self, events: Iterable[Event]) -> None:
+        self._packages_changed |= any(event.kind == Package.kind.name for event in events)
 
     def step(self, now: datetime, *, packages_complete: bool) -> None:
         started, url = time.monotonic(), self._config.storagesvc_url
@@ -61,8 +65,8 @@ class Archives:
                 self.compare(None, now, problem=str(error))
         elif started < self._not_before:
             return
-        elif self._packages_version != self._handler.packages_version or (url and started > self._not_after):
-            self._packages_version = self._handler.packages_version
+        elif self._packages_changed or (url and started > self._not_after):
+            self._packages_changed = False
             self._not_after = started + self._config.reconcile_interval
             if not url:
                 self.compare(None, now)
@@ -101,14 +105,16 @@ class Archives:
                 affected += [
                     name for row in (old, new) if row and row.state == ArchiveState.MISSING for name in row.packages
                 ]
-        with self._handler.transaction():
-            save_all(changed, key=("id",))
+        with self._controllers.transaction():
+            upsert(changed, "id")
             for chunk in chunks(rows.keys() - ids):
                 Archive.objects.filter(id__in=chunk).delete()
             if problem != Cluster.load().archives_problem:
                 affected += [name for names in references.certain.values() for name in names]
             Cluster.objects.update(archives_checked_at=None if stored is None else now, archives_problem=problem)
-            self._handler.make_due({name.partition("/")[0] for name in affected}, now, Priority.URGENT)
+            self._controllers.due_work.for_all_components(
+                {name.partition("/")[0] for name in affected}, now, Priority.URGENT
+            )
 
     def _state(self, archive: Archive, stored: set[str] | None, now: datetime, *, may_find_orphans: bool) -> str:
         if stored is None:
@@ -122,7 +128,7 @@ class Archives:
         return ArchiveState.ORPHAN if now - archive.first_seen > FIRST_HOUR else ArchiveState.NEW
 
     def _references(self) -> _References:
-        references, cache = _References(), self._handler.cache
+        references, cache = _References(), self._controllers.cache
         for namespace in cache.namespaces(Package):
             for package in cache.all(Package, namespace):
                 references.add(package)

@@ -7,46 +7,38 @@ from sys import intern
 from typing import TypeVar
 
 from controller.contract.writes import Address
-from controller.database.rows import new_row, save_all
-from controller.kube.kinds import KubeObject, decode, is_of_a_profile
-from controller.kube.objects import KubeNamespace, Owned, RoleBinding, RunningPod, ServiceAccount
+from controller.database.db import upsert
+from controller.kube.kinds import KubeObject, decode
+from controller.kube.objects import KubeNamespace, Owned, RoleBinding, ServiceAccount
 from controller.kube.reflector import Event, ListEvent, ObjectEvent
 from controller.models import ClusterObject
-from controller.profiles.kinds import QuotaUse
 
 T = TypeVar("T", bound=KubeObject)
 
-NO_WORK = {QuotaUse.kind.name, RunningPod.kind.name}  # No component judges these, so a change starts no round.
 # All other kinds that profiles write are watched as `Owned`, whose name has their API version.
 _DECLARED = {each.kind.name: f"{each.kind.api_version}/{each.kind.api_kind}" for each in (ServiceAccount, RoleBinding)}
 
 
 @dataclass(slots=True)
 class Delta:
-    """What some events came to, for one object."""
+    """What a batch of events changed about one object. `before` and `data` are its JSON, or None if it is absent."""
 
     kind: str
     namespace: str
     name: str
+    before: str | None
     data: str | None
-    ours_added: bool  # One of nsdash's objects appeared.
-    only_added: bool  # And nothing else happened to it.
-    before: str | None = None
 
     @property
-    def is_echo(self) -> bool:
-        """It only tells of what a round has just created, and has already judged."""
-        return self.only_added and needs_no_second_look(self.kind)
+    def metadata(self) -> KubeObject | None:
+        """The fields that every kind has."""
+        return decode(KubeObject, self.data) if self.data else None
 
-
-def needs_no_second_look(kind: str) -> bool:
-    """Not so a FissionTenant, which decides what is served, or a ClusterRole, which every tenant shares."""
-    return kind in (ServiceAccount.kind.name, RoleBinding.kind.name) or Owned.is_alias(kind)
-
-
-def is_ours(data: str | None) -> bool:
-    """Tested on the JSON, where a quote inside a string is escaped and so cannot match."""
-    return data is not None and '"ours":true' in data
+    @property
+    def adds_a_labelled_object(self) -> bool:
+        """An object with nsdash's label has appeared, perhaps in place of another of the same name."""
+        now, before = self.metadata, decode(KubeObject, self.before) if self.before else None
+        return bool(now and now.ours and not (before and before.ours and before.uid == now.uid))
 
 
 class Cache:
@@ -64,68 +56,65 @@ class Cache:
     def all(self, kind: type[T], namespace: str) -> list[T]:
         return [decode(kind, data) for _, data in sorted(self._named(kind, namespace).items())]
 
-    def names(self, kind: type[KubeObject], namespace: str, *, ours: bool = False) -> list[str]:
-        return sorted(name for name, data in self._named(kind, namespace).items() if not ours or is_ours(data))
+    def names(self, kind: type[KubeObject], namespace: str) -> list[str]:
+        return sorted(self._named(kind, namespace))
+
+    def labelled_names(self, kind: type[KubeObject], namespace: str) -> list[str]:
+        """The names of the objects that have nsdash's label."""
+        return [each.name for each in self.all(kind, namespace) if each.ours]
 
     def has(self, kind: type[KubeObject], namespace: str) -> bool:
         return namespace in self._kinds[kind.kind.name]
 
     def namespaces(self, kind: type[KubeObject] = KubeNamespace) -> list[str]:
-        """Those that have an object of this kind."""
+        """The namespaces that have an object of this kind."""
         return list(self._kinds[kind.kind.name])
 
     def namespaces_with(self, kind: type[KubeObject], names: set[str]) -> list[str]:
-        """Those that have an object of this kind with one of these names."""
+        """The namespaces that have an object of this kind with one of these names."""
         return [namespace for namespace, named in self._kinds[kind.kind.name].items() if not names.isdisjoint(named)]
 
     def of_profiles(self, namespace: str) -> dict[Address, KubeObject]:
         """The objects there that have a profile's labels. Tenants can set those, so they prove nothing."""
         found = {}
-        for kind, named in self._kinds.items():
-            for data in named.get(namespace, {}).values():
-                if is_of_a_profile(data) and (kind in _DECLARED or Owned.is_alias(kind)):
-                    seen = decode(KubeObject, data)
-                    api_version, _, api_kind = _DECLARED.get(kind, kind).rpartition("/")
-                    found[Address.at(api_version, api_kind, seen.namespace, seen.name)] = seen
+        for kind, namespaces in self._kinds.items():
+            if kind in _DECLARED or Owned.is_alias(kind):
+                api_version, _, api_kind = _DECLARED.get(kind, kind).rpartition("/")
+                for data in namespaces.get(namespace, {}).values():
+                    if (seen := decode(KubeObject, data)).made_for:
+                        found[Address.at(api_version, api_kind, seen.namespace, seen.name)] = seen
         return found
 
     def kinds(self) -> set[str]:
         return {kind for kind, namespaces in self._kinds.items() if namespaces}
 
-    def everything(self) -> Iterator[tuple[str, str]]:
-        """Each object's namespace and JSON."""
+    def all_metadata(self) -> Iterator[KubeObject]:
+        """The fields that every kind has, of every object."""
         for namespaces in self._kinds.values():
-            for namespace, named in namespaces.items():
-                yield from ((namespace, data) for data in named.values())
+            for named in namespaces.values():
+                yield from (decode(KubeObject, data) for data in named.values())
 
-    def absorb(self, events: list[Event]) -> list[Delta]:
+    def apply(self, events: list[Event]) -> list[Delta]:
         """Take events in, and return one delta for each object that they changed."""
         deltas: dict[tuple[str, str, str], Delta] = {}
         for event in self._for_each_object(events):
             before = self._set(event)
-            if before == event.data:
-                continue
-            key = (event.kind, event.namespace, event.name)
-            earlier = deltas.get(key)
-            was_ours_at_first = is_ours(before) and not (earlier and earlier.ours_added)
-            ours_added = is_ours(event.data) and not was_ours_at_first
-            only_added = ours_added and before is None and earlier is None
-            deltas[key] = Delta(*key, event.data, ours_added, only_added, earlier.before if earlier else before)
+            if before != event.data:
+                key = (event.kind, event.namespace, event.name)
+                deltas[key] = Delta(*key, deltas[key].before if key in deltas else before, event.data)
         return list(deltas.values())
 
     @staticmethod
     def store(deltas: list[Delta]) -> None:
-        gone = defaultdict(list)
+        deleted = defaultdict(list)
         rows = []
         for delta in deltas:
             if delta.data is None:
-                gone[delta.kind, delta.name].append(delta.namespace)
+                deleted[delta.kind, delta.name].append(delta.namespace)
             else:
-                rows.append(
-                    new_row(ClusterObject, namespace=delta.namespace, kind=delta.kind, name=delta.name, data=delta.data)
-                )
-        save_all(rows, key=("namespace", "kind", "name"))
-        for (kind, name), namespaces in gone.items():
+                rows.append(ClusterObject(namespace=delta.namespace, kind=delta.kind, name=delta.name, data=delta.data))
+        upsert(rows, "namespace", "kind", "name")
+        for (kind, name), namespaces in deleted.items():
             ClusterObject.objects.filter(kind=kind, name=name, namespace__in=namespaces).delete()
 
     def _named(self, kind: type[KubeObject], namespace: str) -> dict[str, str]:

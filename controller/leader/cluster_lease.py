@@ -56,7 +56,10 @@ def note_if_superseded(lease: WriterLease, now: datetime) -> None:
     # With no ID, it ran on this cluster before there was a Lease, and another database has run since.
     if cluster.database_id in (lease.database, "") and cluster.uid:
         Cluster.objects.update(restored_at=now)
-        message = "This database is older than the last one that wrote. Tokens work again once they are confirmed."
+        cause = "This database is older than the last one that wrote"
+        if not cluster.database_id:
+            cause = "Another database has written to this cluster since this one last ran, so this may be a backup"
+        message = f"{cause}. Tokens work again once an administrator confirms them."
         history.record([Entry(None, now, Happened.RESTORE_DETECTED, message)])
         log.warning("%s", message)
     signals.tell_browsers()
@@ -144,8 +147,8 @@ class ClusterLease:
                 note_if_superseded(lease, timezone.now())
             cluster = Cluster.load()
             self._is_superseded = cluster.superseded
-            is_taken = lease is not None and cluster.superseded and self._is_live(lease, cluster)
-            self._note_other_writer(cluster, str(lease) if is_taken else "")
+            is_taken = cluster.superseded and self._is_live(lease, cluster)
+            self._note_other_writer(cluster, (str(lease) if lease else cluster.other_writer) if is_taken else "")
             if is_taken or self._config.observe:
                 Cluster.objects.update(lease_expires_at=None)
         if is_taken or self._config.observe:
@@ -153,13 +156,15 @@ class ClusterLease:
         else:
             self._write(lease)
 
-    def _is_live(self, lease: WriterLease, cluster: Cluster) -> bool:
-        # One that was observing waits even if the Lease was given up, or each restart of the writer would unseat it.
-        if not lease.holder and not cluster.other_writer:
+    def _is_live(self, lease: WriterLease | None, cluster: Cluster) -> bool:
+        # An nsdash that was observing waits even if the Lease was given up or deleted. Otherwise it would unseat the
+        # writer at each of that one's restarts.
+        if not (lease and lease.holder) and not cluster.other_writer:
             return False
-        if self._unchanged is None or self._unchanged[0] != lease.resource_version:
-            self._unchanged = lease.resource_version, time.monotonic()
-        return time.monotonic() - self._unchanged[1] < lease.seconds
+        version = lease.resource_version if lease else ""
+        if self._unchanged is None or self._unchanged[0] != version:
+            self._unchanged = version, time.monotonic()
+        return time.monotonic() - self._unchanged[1] < (lease.seconds if lease else leases.DURATION)
 
     def _note_other_writer(self, cluster: Cluster, writer: str) -> None:
         if writer == cluster.other_writer:

@@ -1,58 +1,54 @@
-"""Tells the echo of nsdash's own write to a profile's object from someone else's change to it.
+"""Tells the echo of nsdash's own write from someone else's change to one of nsdash's objects.
 
-Each change would otherwise start a round, and editing a profile would cost every tenant two. An echo has the
-revision that the writer's round stored in the inventory. So a change waits here while such a round is under way.
-If the leader dies meanwhile nothing is lost, since the next one has every tenant looked at.
+Every write comes back through a watch. If each started a round, onboarding and a profile's edit would cost every
+tenant two. A round records the UID and the revision of each object as it last saw or wrote it. An event that shows
+exactly that is an echo, and needs no round.
+
+The event usually arrives before the round has stored its answer, so it waits here until that round has ended. If the
+leader dies meanwhile nothing is lost, since the next leader has every tenant looked at.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
 
-from controller.components.profiles import NAME
-from controller.contract.inventory import Item
-from controller.database.rows import one_of, select
-from controller.kube.kinds import KubeObject, decode, is_of_a_profile
-from controller.kube.objects import Owned
+from controller.database.db import chunks
+from controller.kube.objects import Owned, RoleBinding, ServiceAccount
 from controller.leader.cache import Delta
-from controller.lifecycle.records import PARSERS
-from controller.models import ComponentStatus, Namespace
+from controller.models import ComponentStatus, Namespace, OwnedObject
 from controller.models.states import MANAGED
+
+# Not a FissionTenant, which decides what is served, or a ClusterRole, which every tenant shares.
+_DECLARED_KINDS = (ServiceAccount.kind.name, RoleBinding.kind.name)
+
+
+def may_be_an_echo(delta: Delta) -> bool:
+    """True if this may be our own write."""
+    if not (delta.kind in _DECLARED_KINDS or Owned.is_alias(delta.kind)):
+        return False
+    seen = delta.metadata
+    return seen is not None and seen.ours
 
 
 class Echoes:
     def __init__(self) -> None:
-        # By tenant, and then by kind and name.
-        self._revisions: defaultdict[str, dict[tuple[str, str], str]] = defaultdict(dict)
+        self._revisions: defaultdict[str, dict[str, str]] = defaultdict(dict)  # By tenant, and then by object's UID.
 
-    def take(self, delta: Delta) -> bool:
-        """True if it is a change that may be one. Then `others` tells later.
+    def add(self, tenant: str, delta: Delta) -> None:
+        seen = delta.metadata
+        assert seen
+        self._revisions[tenant][seen.uid] = seen.revision
 
-        It tells of a new object too. The round that made it may have been overtaken by one that could not see it yet.
-        """
-        if delta.data is None or not (Owned.is_alias(delta.kind) and is_of_a_profile(delta.data)):
-            return False
-        self._revisions[delta.namespace][delta.kind, delta.name] = decode(KubeObject, delta.data).revision
-        return not delta.ours_added
-
-    def others(self) -> list[str]:
-        """The tenants in which one has turned out to be no echo."""
-        changed, self._revisions = self._revisions, defaultdict(dict)
-        managed = one_of("phase", MANAGED)
-        idle = {}
-        for uid, name, claim in select(Namespace, ("uid", "name", "claim"), "name", changed, managed):
-            if claim:  # Its inventory is the old one, which a revert of the round's write would match.
-                self._revisions[name] = changed.pop(name)
-            else:
-                idle[uid] = name
-        columns, ours = ("namespace_id", "claim", "inventory"), one_of("component", [NAME])
-        for uid, claim, items in select(ComponentStatus, columns, "namespace_id", idle, ours, parsers=PARSERS):
-            name = idle[uid]
-            if claim:
-                self._revisions[name] = changed.pop(name)
-            elif changed[name].items() <= _revisions_in(items or ()).items():
-                del changed[name]
-        return list(changed)
-
-
-def _revisions_in(items: Iterable[Item]) -> dict[tuple[str, str], str]:
-    return {(Owned.alias(each.api_version, each.kind), each.name): each.revision for each in items}
+    def changed_by_others(self) -> list[str]:
+        """The tenants in which one of the waiting events has turned out to be no echo."""
+        changed = []
+        for names in chunks(list(self._revisions)):
+            tenants = Namespace.objects.filter(name__in=names, phase__in=MANAGED)
+            in_a_round = set(tenants.exclude(claim="").values_list("name", flat=True))
+            idle = tenants.exclude(name__in=in_a_round)
+            # A slow component may be writing still, so what is recorded for its tenant proves nothing.
+            slow = ComponentStatus.objects.filter(namespace__in=idle).exclude(claim="")
+            rows = OwnedObject.objects.filter(namespace__in=idle).exclude(namespace__in=slow.values("namespace"))
+            recorded = set(rows.values_list("namespace__name", "uid", "revision"))
+            for name in set(names) - in_a_round:
+                if any((name, *seen) not in recorded for seen in self._revisions.pop(name).items()):
+                    changed.append(name)
+        return changed

@@ -2,22 +2,17 @@
 
 import asyncio
 import threading
-import time
 from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
-from controller.fission.workloads import OFTEN_CHANGED
 from controller.kube.kinds import KubeObject
 from controller.kube.objects import KubeNamespace, Owned
-from controller.kube.reflector import Event, ObjectEvent, Reflector
-from controller.leader.cache import NO_WORK, is_ours, needs_no_second_look
+from controller.kube.reflector import Event, Reflector
 
 if TYPE_CHECKING:
     from controller.kube.client import KubeClient
-
-FEW_A_SECOND = 20
 
 
 class Informers:
@@ -30,7 +25,6 @@ class Informers:
         self._reflectors: dict[str, Reflector] = {}
         self._running: list[Future[None]] = []
         self._events: deque[Event] = deque()
-        self._workloads_changed_at: deque[float] = deque(maxlen=FEW_A_SECOND)
 
     def start(self, kinds: Iterable[type[KubeObject]]) -> None:
         """Watch those of these that are not watched yet."""
@@ -70,14 +64,4 @@ class Informers:
 
     def _deliver(self, event: Event) -> None:
         self._events.append(event)
-        if not (isinstance(event, ObjectEvent) and self._can_wait(event)):
-            self._wake.set()
-
-    def _can_wait(self, event: ObjectEvent) -> bool:
-        """Until the leader's next tick, which handles many in one transaction, off a new tenant's path."""
-        if event.kind in OFTEN_CHANGED:
-            times = self._workloads_changed_at
-            times.append(time.monotonic())
-            return len(times) == FEW_A_SECOND and times[-1] - times[0] < 1
-        may_be_an_echo = needs_no_second_look(event.kind) and is_ours(event.data)
-        return may_be_an_echo or event.kind in NO_WORK
+        self._wake.set()

@@ -8,7 +8,7 @@ from typing import Any
 
 from controller.basics.digests import digest
 from controller.basics.text import counted
-from controller.database.rows import save_all
+from controller.database.db import upsert
 from controller.fission import changes
 from controller.fission.objects import HTTPTrigger
 from controller.kube.kinds import Availability, KubeObject, decode
@@ -53,7 +53,7 @@ class _Edit:
         self.manager = ""
         # After a gap in the watch, an object of the same name may be that of a new namespace, and of another team.
         if self.new and not (late and self.new.uid != self.old.uid):
-            if self.old.spec_generation:  # An earlier release kept fewer fields, which would seem to have been set.
+            if self.old.spec_generation:  # A projection without it has too few fields to compare.
                 self._differences = changes.differences(self.old, self.new)
             self.manager = changes.author(self.old, self.new, self._differences, now)
 
@@ -121,6 +121,6 @@ def _keep_former_routes(uid: str, namespace: str, edits: list[_Edit], now: datet
         for route in Route.objects.filter(namespace=namespace, trigger__in=by_name, live=True)
         if route.partial or not route.winner_trigger  # One that lost all of its requests had none to give up.
     ]
-    save_all(rows, key=("namespace_id", "key"))
+    upsert(rows, "namespace", "key")
     oldest = FormerRoute.objects.filter(namespace=uid).order_by("-at", "-pk").values("pk")[MOST_FORMER_ROUTES:]
     FormerRoute.objects.filter(pk__in=oldest).delete()

@@ -25,6 +25,7 @@ from controller.kube.kinds import Availability
 from controller.leader import kinds
 from controller.leader.archives import Archives
 from controller.leader.cluster_lease import ClusterLease
+from controller.leader.controllers import Controllers
 from controller.leader.fork_hint import ForkHint
 from controller.leader.handler import EventHandler
 from controller.leader.informers import Informers
@@ -78,10 +79,11 @@ class Manager:
         self._client, self._wake = client, wake
         self._lease = ClusterLease(config, client, loop, wake, term.fenced)
         self._hint = ForkHint(client, config, loop, wake)
-        self._handler = EventHandler(config, term.fenced, self._hint)
-        self._archives = Archives(self._handler, loop, wake)
-        self._reconciler = Reconciler(self._handler)
-        self._statuses = ProfileStatuses(config, client, loop)
+        self._controllers = Controllers(config, term.fenced, self._hint)
+        self._handler = EventHandler(self._controllers)
+        self._reconciler = Reconciler(self._controllers)
+        self._archives = Archives(self._controllers, loop, wake)
+        self._statuses = ProfileStatuses(config, client, loop, term.fenced)
         self._notifying = Notifying(config, services, term.fenced, timezone.now())
         self._notifying_tick = Every(TICK / 2)
         self._tick, self._heartbeat = Every(TICK * 0.9), Every(HEARTBEAT)
@@ -117,7 +119,6 @@ class Manager:
             self._lease.take_over(self._reconciler.hold_removals, now)
             self._follow_the_clock(now, fresh=in_contact and not problem)
         if self._housekeeping.due() or self._more_to_prune:
-            self._reconciler.requeue_passed_over(now)
             self._reconciler.prune_templates()
             self._more_to_prune = self._reconciler.prune_history(now)
         problem = problem or self._why_work_waits(now)
@@ -133,7 +134,7 @@ class Manager:
         handler = self._handler
         if events := self._informers.drain():
             handler.apply(events, timezone.now())
-            self._statuses.note_events(events)
+            self._archives.note_events(events)
             del events  # The first lists are large, and `rebuild` needs its own memory.
         if self._hint.arrived() and handler.synced:
             handler.detect_again(timezone.now())
@@ -141,30 +142,30 @@ class Manager:
             handler.rebuild(timezone.now())
 
     def _follow_the_clock(self, now: datetime, *, fresh: bool) -> None:
+        controllers = self._controllers
         if self._tick.due():
             # Doubt never deletes: a label may have returned unseen, or the mode may be about to change.
             if fresh and not self._hint.is_awaited:
                 self._reconciler.start_removals(now)
                 if self._leftovers_tick.due():
                     self._reconciler.finish_removals(now)
-            self._handler.look_at_echoes(now)
-            self._handler.look_at_unlabelled(now)
-            if self._reconciler.wake_due(now):
-                self._statuses.note_activity()
-            if fresh and self._handler.cache.has(TenantProfile, ""):
+            controllers.due_work.check_echoes(now, self.term.fenced)
+            controllers.notices.look_for_faults(now, self.term.fenced)
+            self._reconciler.wake_due(now)
+            if fresh and controllers.cache.has(TenantProfile, ""):
                 self._statuses.step(now)
-            if fresh and self._handler.services.current.changes_with_time:
-                self._handler.look_at_services(now)
-        sees_packages = self._handler.kinds.state(Package) == Availability.WATCHED
+            if fresh and controllers.services.current.changes_with_time:
+                self._handler.check_services(now)
+        sees_packages = controllers.kinds.state(Package) == Availability.WATCHED
         self._archives.step(now, packages_complete=fresh and sees_packages)
-        if self._handler.routes.has_backlog:
+        if controllers.routes.has_backlog:
             self._catch_up_on_routes(now)
 
     def _catch_up_on_routes(self, now: datetime) -> None:
         """For at most half of the time: this thread shares the interpreter with the event loop."""
         if time.monotonic() >= self._routes_rest_until:
             started = time.thread_time()
-            self._handler.catch_up_on_routes(now)
+            self._controllers.serving.catch_up_on_routes(now, self.term.fenced)
             self._routes_rest_until = time.monotonic() + time.thread_time() - started
         self._wake.set()
 

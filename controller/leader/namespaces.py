@@ -1,7 +1,7 @@
 """Keeps one record for each namespace that is or was managed, in line with the cluster."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -12,11 +12,11 @@ from controller.contract.ownership import Removal
 from controller.database.db import chunks
 from controller.fission.judges.termination import judge_termination
 from controller.fission.objects import FissionTenant
-from controller.kube.objects import KubeNamespace, RoleBinding, RunningPod, ServiceAccount
-from controller.leader.cache import Cache
+from controller.kube.objects import KubeNamespace, Owned, RoleBinding, RunningPod, ServiceAccount
+from controller.leader.cache import Cache, Delta
 from controller.lifecycle import gate, holds, phases, queue, records
 from controller.lifecycle.findings import ByComponent
-from controller.models import ComponentStatus, Health, Namespace, OwnedObject, Phase, Priority
+from controller.models import ComponentStatus, Health, Namespace, OwnedObject, Phase
 from controller.models.history import Entry
 from controller.models.states import MANAGED
 from controller.profiles.desired import desired_objects
@@ -77,7 +77,7 @@ class NamespaceController:
                 continue
             by_age = Namespace.objects.filter(name__in=tenants).order_by("first_seen")
             for record in {record.name: record for record in by_age}.values():
-                if record.gone and record.name == home and not self._cache.names(FissionTenant, home, ours=True):
+                if record.gone and record.name == home and not self._cache.labelled_names(FissionTenant, home):
                     continue  # The objects are in a new namespace that only shares its name.
                 self._remove_again(record, now)
 
@@ -92,20 +92,26 @@ class NamespaceController:
                 history += entries
         self.save(changed, history, now)
 
-    def make_parts_due(
-        self, names: Collection[str], components: Sequence[str], now: datetime, priority: Priority
-    ) -> None:
-        """In those of these namespaces that are managed. Call it in a transaction."""
-        for chunk in chunks(self.managed.intersection(names)):
-            concerned = Namespace.objects.filter(name__in=chunk, phase__in=MANAGED)
-            records.request_parts(concerned, components, now, priority)
+    def reopen_for_late_objects(self, deltas: Iterable[Delta], listed: Collection[str], now: datetime) -> None:
+        """`listed` has the kinds whose deltas come from a whole list."""
+        late = set()
+        for delta in deltas:
+            if delta.namespace in self.managed or not (delta.namespace and delta.adds_a_labelled_object):
+                continue
+            if delta.metadata and delta.metadata.made_for:
+                is_late = self.has_leftovers(delta.namespace)
+            else:  # A user's component may leave objects behind on purpose, so finding one in a list proves nothing.
+                is_late = not (Owned.is_alias(delta.kind) and delta.kind in listed)
+            if is_late:
+                late.add(delta.namespace)
+        self.reopen(late, now)
 
     def labelled_objects(self, namespace: str) -> list[str]:
         """Those with nsdash's label, less what a profile keeps after offboarding. They are only for reporting."""
         titles = [
             f"{kind.kind.name}/{name}"
             for kind in (ServiceAccount, RoleBinding, FissionTenant)
-            for name in self._cache.names(kind, namespace, ours=True)
+            for name in self._cache.labelled_names(kind, namespace)
         ]
         present = self._cache.of_profiles(namespace)
         keeping = {each.name for each in self._cache.all(TenantProfile, "") if each.keeps} if present else set()
@@ -116,10 +122,10 @@ class NamespaceController:
 
     def has_leftovers(self, name: str) -> bool:
         """Whether a namespace that is not managed has an object with nsdash's label and a name that removal deletes."""
-        if self._cache.names(FissionTenant, name, ours=True):
+        if self._cache.labelled_names(FissionTenant, name):
             return True
         for kind, names in ((ServiceAccount, roles.POD_ACCOUNTS), (RoleBinding, OUR_ROLES)):
-            if not set(names).isdisjoint(self._cache.names(kind, name, ours=True)):
+            if not set(names).isdisjoint(self._cache.labelled_names(kind, name)):
                 return True
         present, namespace = self._cache.of_profiles(name), self._cache.namespace(name)
         if not (present and namespace):
@@ -140,9 +146,11 @@ class NamespaceController:
         for uid, name, removal in rows.values_list("namespace", "namespace__name", "removal").distinct():
             if removal == Removal.WAITING:
                 reasons[uid] = _APPEARED
-            elif sees_pods and not self._cache.has(RunningPod, name):
+            elif sees_pods and not self._cache.has(RunningPod, name) and not self._is_being_deleted(name):
                 reasons[uid] = "Its last pod has ended, so its guard rails may go."
         for chunk in chunks(reasons):
+            # The components mark again what must still wait. So a row that none of them deletes reopens only once.
+            OwnedObject.objects.filter(namespace__in=chunk).update(removal=Removal.NONE)
             batch = list(Namespace.objects.filter(uid__in=chunk))
             records.save(batch, [phases.start_removal(record, now, reasons[record.uid]) for record in batch], now)
 
@@ -153,6 +161,10 @@ class NamespaceController:
     def save(self, changed: list[Namespace], history: list[Entry], now: datetime) -> None:
         self.note_phases(changed)
         records.save(changed, history, now)
+
+    def _is_being_deleted(self, name: str) -> bool:
+        seen = self._cache.namespace(name)
+        return seen is None or bool(seen.deleting)
 
     def _follow(
         self, record: Namespace, seen: KubeNamespace | None, states: list[str], now: datetime, updates: _Updates

@@ -1,7 +1,7 @@
 """Reports on namespaces that nsdash does not manage, but that an operator should know about."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
@@ -9,44 +9,42 @@ from controller.basics.text import counted, some
 from controller.config import Config
 from controller.database import signals
 from controller.database.db import Transaction
-from controller.database.rows import save_all
 from controller.findings import Fix, NoticeReason
 from controller.fission.judges.termination import judge_termination
 from controller.fission.objects import Environment, Function, HTTPTrigger, Package
 from controller.kube.objects import KubeNamespace
 from controller.leader.cache import Cache
 from controller.leader.namespaces import NamespaceController
+from controller.leader.route_table import RouteTable
 from controller.leader.unlabelled import Unlabelled
 from controller.models import Notice
 
 _WITH_OBJECTS = (NoticeReason.NOT_LABELLED, NoticeReason.OFFBOARDED)
 
 
-class Said(NamedTuple):
+class NoticeText(NamedTuple):
     reason: str
     message: str
     fix: Fix
 
 
 class Notices:
-    def __init__(
-        self, config: Config, cache: Cache, namespaces: NamespaceController, stray_routes: Callable[[str], int]
-    ) -> None:
-        self._config, self._cache, self._namespaces, self._stray_routes = config, cache, namespaces, stray_routes
-        self.stored: defaultdict[str, set[Said]] = defaultdict(set)
+    def __init__(self, config: Config, cache: Cache, namespaces: NamespaceController, routes: RouteTable) -> None:
+        self._config, self._cache, self._namespaces, self._routes = config, cache, namespaces, routes
+        self.stored: defaultdict[str, set[NoticeText]] = defaultdict(set)
         for row in Notice.objects.all():
-            self.stored[row.namespace].add(Said(row.reason, row.message, Fix.from_stored(row.fix, row.command)))
+            self.stored[row.namespace].add(NoticeText(row.reason, row.message, Fix.from_stored(row.fix, row.command)))
         self._unlabelled = Unlabelled(config)
         said = ((name, each) for name, texts in self.stored.items() for each in texts)
         self._faults = {name: each.message for name, each in said if each.reason == NoticeReason.FAULTS_FOUND}
 
     def sync(self, names: Collection[str]) -> None:
         self._store(names)
-        self.suspect(names)
+        self.judge_again(names)
 
-    def suspect(self, names: Iterable[str]) -> None:
-        """Have those of these judged again that have objects and no label."""
-        self._unlabelled.suspect(name for name in names if self._has(name, *_WITH_OBJECTS))
+    def judge_again(self, names: Iterable[str]) -> None:
+        """Queue those of these namespaces that have Fission objects and no label."""
+        self._unlabelled.judge_again(name for name in names if self._has(name, *_WITH_OBJECTS))
 
     def look_for_faults(self, now: datetime, transaction: Transaction) -> None:
         judged = self._unlabelled.judge_some(now)
@@ -73,30 +71,30 @@ class Notices:
                 self._faults.pop(name, None)
             if not texts:
                 del self.stored[name]
-        save_all(rows)
+        Notice.objects.bulk_create(rows)
         signals.tell_browsers()
 
-    def _judge(self, name: str) -> Iterator[Said]:
+    def _judge(self, name: str) -> Iterator[NoticeText]:
         if name in self._namespaces.managed:
             return
         seen = self._cache.namespace(name)
         if seen is None and name in self._config.listed:
             fix = Fix(command=f"kubectl create namespace {name}")
-            yield Said(NoticeReason.NAMESPACE_NOT_FOUND, "It is listed in the settings, but does not exist.", fix)
+            yield NoticeText(NoticeReason.NAMESPACE_NOT_FOUND, "It is listed in the settings, but does not exist.", fix)
         if seen and not seen.deleting:
             yield from self._label(seen)
             yield from self._leftovers(name)
         # Its record stays `removed`, and so has no findings of its own.
         offboarded = name in self._namespaces.recorded and name not in self._namespaces.terminating
         if seen and offboarded and (blocked := judge_termination(seen)):
-            yield Said(NoticeReason.TERMINATION_BLOCKED, blocked.message, Fix.of(blocked.fix))
+            yield NoticeText(NoticeReason.TERMINATION_BLOCKED, blocked.message, Fix.of(blocked.fix))
 
-    def _label(self, seen: KubeNamespace) -> Iterator[Said]:
+    def _label(self, seen: KubeNamespace) -> Iterator[NoticeText]:
         selector = self._config.selector
         if self._config.is_protected(seen.name):
             if selector.matches(seen.labels):
                 message = "It has the label, but system namespaces are never onboarded by label."
-                yield Said(NoticeReason.PROTECTED_NAMESPACE, message, Fix("Remove the label."))
+                yield NoticeText(NoticeReason.PROTECTED_NAMESPACE, message, Fix("Remove the label."))
             return
         counts = {
             kind: len(self._cache.names(kind, seen.name)) for kind in (Function, HTTPTrigger, Environment, Package)
@@ -104,16 +102,16 @@ class Notices:
         held = ", ".join(counted(count, kind.kind.name) for kind, count in counts.items() if count)
         if held and seen.name in self._namespaces.recorded:
             fix = Fix("If nobody needs those, delete them, or the namespace.")
-            yield Said(NoticeReason.OFFBOARDED, f"It was offboarded, and still has {held}.", fix)
+            yield NoticeText(NoticeReason.OFFBOARDED, f"It was offboarded, and still has {held}.", fix)
         elif held:
             fix = Fix(command=selector.label_command(seen.name))
-            yield Said(NoticeReason.NOT_LABELLED, f"It has {held}, but no label.", fix)
+            yield NoticeText(NoticeReason.NOT_LABELLED, f"It has {held}, but no label.", fix)
         if held and seen.name in self._faults:
             fix = Fix(f"`nsdash scan -n {seen.name}` prints each with its fix.")
-            yield Said(NoticeReason.FAULTS_FOUND, self._faults[seen.name], fix)
+            yield NoticeText(NoticeReason.FAULTS_FOUND, self._faults[seen.name], fix)
 
-    def _leftovers(self, name: str) -> Iterator[Said]:
-        if routes := self._stray_routes(name):
+    def _leftovers(self, name: str) -> Iterator[NoticeText]:
+        if routes := self._routes.stray_routes(name):
             message = (
                 f"Fission does not serve it, but its router has {counted(routes, 'route')} for it. Those requests "
                 "reach pods that are left, or fail, and no tenant can have them. A route outlives its trigger by "
@@ -121,8 +119,8 @@ class Notices:
             )
             advice = "To end them" if name in self._namespaces.recorded else "Label it, or"
             fix = Fix(advice, f"kubectl delete httptriggers --all -n {name}")
-            yield Said(NoticeReason.STILL_ROUTED, message, fix)
+            yield NoticeText(NoticeReason.STILL_ROUTED, message, fix)
         has_a_record = bool(self._config.tenants_of(name) & self._namespaces.recorded)
         if not has_a_record and (ours := self._namespaces.labelled_objects(name)):
             fix = Fix("Label it, or", f"kubectl delete -n {name} {' '.join(ours)}")
-            yield Said(NoticeReason.STRAY_OBJECTS, f"It has objects of nsdash, but no record: {some(ours)}.", fix)
+            yield NoticeText(NoticeReason.STRAY_OBJECTS, f"It has objects of nsdash, but no record: {some(ours)}.", fix)

@@ -1,13 +1,13 @@
-"""Writes each TenantProfile's status, when its counts have changed.
+"""Keeps each TenantProfile's status in line with its tenants.
 
-The leader is not told when a worker has answered, so it counts again: often while anything is unsettled,
-and otherwise once per reconcile interval. Counting takes at most a twentieth of its time.
+The leader counts again only when the cluster's row says that the counts are outdated. A worker sets that when it has
+applied profiles, and the leader when a profile or its status has changed. So a status that someone else overwrote is
+put right too. Counting takes at most a twentieth of the leader's time.
 """
 
 import asyncio
 import logging
 import time
-from collections.abc import Iterable
 from concurrent.futures import Future
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -15,95 +15,72 @@ from typing import TYPE_CHECKING, Any
 from controller.basics.text import some, storable
 from controller.components.profiles import Standing
 from controller.config import Config
+from controller.contract import workspace
 from controller.database import signals
-from controller.fission.workloads import OFTEN_CHANGED
+from controller.database.db import Transaction
 from controller.kube.errors import ApiError
 from controller.kube.paths import object_path
-from controller.kube.reflector import Event
-from controller.leader.cache import NO_WORK
 from controller.lifecycle.tallies import Tally, tallies
 from controller.models import Cluster, Namespace
-from controller.profiles.kinds import COLLECTION
+from controller.profiles.kinds import COLLECTION, TenantProfile
 
 if TYPE_CHECKING:
     from controller.kube.client import KubeClient
 
 log = logging.getLogger(__name__)
 
-SOONEST, REST = 1, 20
-HEAD_START = 0.5  # For the rounds of a first change. A count would slow them, and be out of date at once.
-LINGER = 3  # After a change, rounds may still be under way for this long.
+SHORTEST_PAUSE, PAUSE_FACTOR = 1, 20
 
 Status = dict[str, Any]
 
 
 class ProfileStatuses:
-    def __init__(self, config: Config, client: "KubeClient", loop: asyncio.AbstractEventLoop) -> None:
-        self._config, self._client, self._loop = config, client, loop
-        self._written: dict[str, Status] = {}  # By the profile's UID, less the time of its condition.
-        self._counted: dict[str, tuple[str, Status]] = {}
+    def __init__(
+        self, config: Config, client: "KubeClient", loop: asyncio.AbstractEventLoop, transaction: Transaction
+    ) -> None:
+        self._config, self._client, self._loop, self._transaction = config, client, loop, transaction
         self._writing: Future[None] | None = None
-        self._not_before = self._next = self._busy_until = self._doubted_at = 0.0
-        self._failing = False
-
-    def note_events(self, events: Iterable[Event]) -> None:
-        """Workloads change all the time, and no count depends on them."""
-        if any(event.kind not in OFTEN_CHANGED and event.kind not in NO_WORK for event in events):
-            self.note_activity()
-
-    def note_activity(self) -> None:
-        now = time.monotonic()
-        if now >= self._busy_until:
-            self._not_before = max(self._not_before, now + HEAD_START)
-        self._busy_until = now + LINGER
+        self._not_before = 0.0
+        self._retry_at: float | None = None  # Set while a status could not be written.
 
     def step(self, now: datetime) -> None:
         started = time.monotonic()
-        is_due = started >= self._next or (self._not_before <= started < self._busy_until)
-        if not is_due or (self._writing and not self._writing.done()):
+        if started < self._not_before or (self._writing and not self._writing.done()):
             return
-        found = [each for each in tallies(Namespace.objects.all()) if each.profile]
-        self._not_before = started + max(SOONEST, REST * (time.monotonic() - started))
-        # One more count follows the last busy one, so that no answer comes too late to be seen.
-        self._next = self._not_before if started < self._busy_until else started + self._config.reconcile_interval
-        statuses = {each.profile.uid: (each.name, status_of(each)) for each in found if each.profile}
-        if statuses != self._counted:
-            self._counted = statuses
+        cluster = Cluster.load()
+        if not (cluster.profile_counts_outdated or (self._retry_at and started >= self._retry_at)):
+            return
+        with self._transaction():  # Before counting, so that an answer which the count misses sets it again.
+            Cluster.objects.update(profile_counts_outdated=False)
             signals.tell_browsers()
-        if started >= self._doubted_at:  # No watch shows a status, and a leader that was frozen may write an old one.
-            self._written, self._doubted_at = {}, started + self._config.reconcile_interval
-        changed = {uid: named for uid, named in statuses.items() if self._written.get(uid) != named[1]}
-        if changed and Cluster.load().may_write(now):
-            self._writing = asyncio.run_coroutine_threadsafe(self._write(changed, now), self._loop)
+        counted = [(each.profile, status_of(each, now)) for each in tallies(Namespace.objects.all()) if each.profile]
+        self._not_before = started + max(SHORTEST_PAUSE, PAUSE_FACTOR * (time.monotonic() - started))
+        if cluster.may_write(now):
+            changed = [(profile, status) for profile, status in counted if status != profile.status]
+            self._writing = asyncio.run_coroutine_threadsafe(self._write(changed), self._loop)
+        else:
+            self._retry_at = started + self._config.reconcile_interval
 
     def stop(self) -> None:
         if self._writing:
             self._writing.cancel()
 
-    async def _write(self, changed: dict[str, tuple[str, Status]], now: datetime) -> None:
-        for uid, (name, status) in changed.items():
-            self._written.pop(uid, None)  # A write whose answer is lost may have been made all the same.
+    async def _write(self, changed: list[tuple[TenantProfile, Status]]) -> None:
+        was_failing, self._retry_at = self._retry_at is not None, None
+        for profile, status in changed:
+            path = object_path(COLLECTION, profile.name)
             try:
-                await self._write_one(uid, name, status, now)
-                self._written[uid], self._failing = status, False
+                await workspace.patch_status(self._client, path, profile.resource_version, status)
             except ApiError as error:
-                if error.status not in (404, 409) and not self._failing:
-                    log.warning("Cannot write the status of TenantProfile %s, and will keep trying: %s", name, error)
-                    self._failing = True
-
-    async def _write_one(self, uid: str, name: str, status: Status, now: datetime) -> None:
-        """It is read first, so that a new leader rewrites nothing."""
-        path = object_path(COLLECTION, name)
-        live = await self._client.request("GET", path)
-        before, [ready] = live.get("status") or {}, status["conditions"]
-        was: Status = next(iter(before.get("conditions") or ()), {})
-        since = was.get("lastTransitionTime") if was.get("status") == ready["status"] else None
-        status = status | {"conditions": [ready | {"lastTransitionTime": since or f"{now:%Y-%m-%dT%H:%M:%SZ}"}]}
-        if status != before and live["metadata"]["uid"] == uid:
-            await self._client.request("PATCH", f"{path}/status", {"status": status})
+                if error.status in (404, 409):  # The watch is about to tell of that change.
+                    continue
+                if not was_failing:
+                    log.warning("Cannot write the status of %s, and will keep trying: %s", profile.title, error)
+                was_failing = True
+                self._retry_at = time.monotonic() + self._config.reconcile_interval
 
 
-def status_of(tally: Tally) -> Status:
+def status_of(tally: Tally, now: datetime) -> Status:
     assert tally.profile
     generation, failed, waiting = (
         tally.profile.generation,
@@ -119,6 +96,9 @@ def status_of(tally: Tally) -> Status:
     else:
         reason, message = "InOrder", "Every tenant that it selects has its objects."
     ready = {"type": "Ready", "status": str(reason == "InOrder"), "reason": reason, "message": storable(message)}
+    before: Status = next(iter(tally.profile.status.get("conditions") or ()), {})
+    since = before.get("lastTransitionTime") if before.get("status") == ready["status"] else None
+    ready["lastTransitionTime"] = since or f"{now:%Y-%m-%dT%H:%M:%SZ}"
     return {
         "observedGeneration": generation,
         "matched": len(tally.matched),

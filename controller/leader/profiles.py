@@ -24,10 +24,11 @@ from controller.database.db import chunks
 from controller.kube.kinds import Availability, decode
 from controller.kube.objects import KubeNamespace, RoleBinding
 from controller.leader.cache import Cache, Delta
+from controller.leader.due_work import DueWork
 from controller.leader.kinds import Kinds
 from controller.leader.namespaces import NamespaceController
 from controller.lifecycle import gate, owned, queue
-from controller.models import Namespace, OwnedObject, Phase, ProfileTemplate
+from controller.models import Cluster, Namespace, OwnedObject, Phase, ProfileTemplate
 from controller.models.states import MANAGED, WANTED
 from controller.profiles import grants
 from controller.profiles.desired import DesiredObject, desired_objects, render
@@ -35,38 +36,36 @@ from controller.profiles.kinds import Template, TenantProfile
 
 
 class ProfileController:
-    def __init__(self, config: Config, cache: Cache, namespaces: NamespaceController, kinds: Kinds) -> None:
+    def __init__(
+        self, config: Config, cache: Cache, namespaces: NamespaceController, kinds: Kinds, due_work: DueWork
+    ) -> None:
         self._config, self._cache, self._namespaces, self._kinds = config, cache, namespaces, kinds
+        self._due_work = due_work
         # A change to a profile is stored only together with its review, so that a crash cannot skip the count.
         self._unstored: list[Delta] = []
 
-    @property
-    def has_changes(self) -> bool:
-        return bool(self._unstored)
-
-    def take(self, deltas: list[Delta]) -> list[Delta]:
-        """Keeps those of profiles for `store`, and returns the others."""
-        self._unstored += [delta for delta in deltas if delta.kind == TenantProfile.kind.name]
-        return [delta for delta in deltas if delta.kind != TenantProfile.kind.name]
+    def add(self, deltas: list[Delta]) -> None:
+        """Keep these changes to profiles until `store`."""
+        self._unstored += deltas
 
     def store(self, now: datetime, *, everyone: bool = False) -> None:
         """Store changed profiles, with all that follows from them. Call it in a transaction."""
         changed, self._unstored = self._unstored, []
         self._cache.store(list({delta.name: delta for delta in changed}.values()))
+        Cluster.objects.update(profile_counts_outdated=True)
+        changed = [delta for delta in changed if _without_status(delta.before) != _without_status(delta.data)]
+        if not (changed or everyone):
+            return
         concerned = self._selected_by(changed)
         self._review(self._namespaces.managed if everyone else concerned, now, counts_access=bool(changed))
         keeping = [profile.name for profile in self._cache.all(TenantProfile, "") if profile.keeps]
         OwnedObject.objects.filter(profile__in=keeping, keep=False).update(keep=True)  # Also where it selects no more.
-        self.make_due(concerned, now)
+        self._due_work.for_readers_of([TenantProfile.kind.name], concerned, now, queue.priority_for(concerned))
         signals.tell_browsers()
 
     def review(self, names: Collection[str], now: datetime) -> None:
         """For tenants whose own labels or phase have changed. Call it in a transaction."""
         self._review(names, now, counts_access=False)
-
-    def make_due(self, names: Collection[str], now: datetime) -> None:
-        """Call it in a transaction."""
-        self._namespaces.make_parts_due(names, [NAME], now, queue.priority_for(names))
 
     def _selected_by(self, deltas: Collection[Delta]) -> list[str]:
         """The tenants that these profiles select, or selected before."""
@@ -81,7 +80,7 @@ class ProfileController:
         if not names:
             return
         profiles = self._cache.all(TenantProfile, "")
-        review, with_holds = _Review(profiles, self._cache), set[str]()
+        review, with_holds = _Review(profiles, self._cache, counts_access=counts_access), set[str]()
         for chunk in chunks(names):
             tenants = list(Namespace.objects.filter(name__in=chunk, phase__in=MANAGED).only("name", "phase"))
             with_holds.update(
@@ -103,13 +102,14 @@ class ProfileController:
 class _Review:
     """Of any number of tenants, in one transaction."""
 
-    def __init__(self, profiles: list[TenantProfile], cache: Cache) -> None:
-        self._profiles, self._cache = profiles, cache
+    def __init__(self, profiles: list[TenantProfile], cache: Cache, *, counts_access: bool) -> None:
+        self._profiles, self._cache, self._counts_access = profiles, cache, counts_access
         self._broken = {profile.name for profile in profiles if profile.problem}
         self._templates = {template.key: template for profile in profiles for template in profile.templates}
         self._to_store: set[str] = set()  # The keys of the templates that rows have come to name.
         self._updates = owned.Updates()
         self._gains: list[tuple[OwnedObject, Template, str]] = []  # Each with what it would grant, in words.
+        self._held: set[str] = set()
         self.found_unwanted = False
 
     @property
@@ -142,7 +142,7 @@ class _Review:
         new = [ProfileTemplate(key, msgspec.json.encode(self._templates[key]).decode()) for key in self._to_store]
         ProfileTemplate.objects.bulk_create(new, ignore_conflicts=True)
         self._updates.save()
-        return {row.namespace_id for row, _, _ in self._gains if hold_access}
+        return self._held
 
     def _keep_wanted(
         self, row: OwnedObject, desired: DesiredObject, record: Namespace, granted: set[grants.Grant]
@@ -153,14 +153,23 @@ class _Review:
         template = desired.template
         # While a tenant leaves, an edit may save an object from offboarding, and may not doom it.
         keep = template.keeps or (row.keep and record.phase not in WANTED)
-        self._updates.change(row, api_version=desired.address.api_version, profile=template.profile, keep=keep)
+        self._updates.change(row, profile=template.profile, keep=keep)
+        if not row.uid:  # Otherwise it keeps a version that the server is known to have, since this may be a typo.
+            self._updates.change(row, api_version=desired.address.api_version)
         gain = grants.grants_of(desired.manifest, record.name) - granted if _is_binding(desired.address) else set()
-        if not gain or (record.phase == Phase.PENDING and not row.held_template):
+        if not gain:
             self._follow(row, template)
-        elif row.held_template:  # Only a release, or the end of the gain, ends a hold.
+        # Only a release, or the end of the gain, ends a hold. Deleting the profile and making it again does not.
+        elif row.held_template or (self._counts_access and row.held_access == grants.in_words(gain)):
             self._hold_access(row, template, grants.in_words(gain))
+        elif self._is_new(record):
+            self._follow(row, template)
         else:
             self._gains.append((row, template, grants.in_words(gain)))
+
+    def _is_new(self, record: Namespace) -> bool:
+        """To a new database every tenant is `pending`, so the cluster is asked whether it was provisioned before."""
+        return record.phase == Phase.PENDING and not self._cache.labelled_names(RoleBinding, record.name)
 
     def _follow(self, row: OwnedObject, template: Template) -> None:
         if row.template != template.key:
@@ -169,14 +178,17 @@ class _Review:
 
     def _hold_access(self, row: OwnedObject, template: Template, access: str) -> None:
         self._to_store.add(template.key)
+        self._held.add(row.namespace_id)
         self._updates.change(row, held_template=template.key, held_access=access)
 
     def _send_to_the_gate(self, row: OwnedObject) -> None:
-        self._updates.change(row, **owned.NO_HELD_ACCESS)
-        if not (row.template or row.uid):  # No worker was ever allowed to make it.
+        is_profile_deleted = row.profile not in {profile.name for profile in self._profiles}
+        self._updates.change(row, held_template="", held_access=row.held_access if is_profile_deleted else "")
+        if row.template or row.uid:
+            if row.removal in (Removal.NONE, Removal.AFTER_PODS):
+                self._updates.change(row, **owned.UNWANTED)
+        elif not row.held_access:  # No worker was ever allowed to make it, and there is no hold to remember.
             self._updates.delete(row)
-        elif row.removal in (Removal.NONE, Removal.AFTER_PODS):
-            self._updates.change(row, **owned.UNWANTED)
         self.found_unwanted = True
 
     def _granted(self, namespace: KubeNamespace, rows: list[OwnedObject]) -> set[grants.Grant]:
@@ -196,3 +208,8 @@ class _Review:
 
 def _is_binding(address: Address | None) -> bool:
     return address is not None and address.kind == RoleBinding.kind.api_kind
+
+
+def _without_status(stored: str | None) -> TenantProfile | None:
+    """nsdash writes a profile's status itself, and a change to that concerns no tenant."""
+    return msgspec.structs.replace(decode(TenantProfile, stored), status={}, resource_version="") if stored else None

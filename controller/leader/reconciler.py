@@ -6,8 +6,8 @@ from controller.database import signals
 from controller.dispatch import claims
 from controller.kube.kinds import Availability
 from controller.kube.objects import RunningPod
-from controller.leader.handler import EventHandler
-from controller.lifecycle import actions, gate, records
+from controller.leader.controllers import Controllers
+from controller.lifecycle import actions, gate
 from controller.models import (
     Cluster,
     Event,
@@ -16,11 +16,9 @@ from controller.models import (
     Notification,
     OwnedObject,
     Phase,
-    Priority,
     ProfileTemplate,
 )
 from controller.models.history import CONTROLLER
-from controller.models.states import MANAGED
 from controller.profiles.kinds import TenantProfile
 
 STALLED_AFTER = timedelta(seconds=20)
@@ -28,70 +26,63 @@ BATCH = 500
 
 
 class Reconciler:
-    def __init__(self, handler: EventHandler) -> None:
-        self._handler, self._config = handler, handler.config
-        self._head: object = None  # The work at the front of the queue. If that does not change, nothing moves.
-        self._head_since: datetime | None = None
+    def __init__(self, controllers: Controllers) -> None:
+        self._controllers, self._config, self._transaction = controllers, controllers.config, controllers.transaction
+        self._head: tuple[str, datetime | None] | None = None  # The UID and the due time of the first due namespace.
+        self._moved_at: datetime | None = None  # When the queue last moved. None while it is empty.
 
-    def wake_due(self, now: datetime) -> bool:
-        """Send a message for due work, in case it is a retry or its message was lost. False if there is none."""
-        head = claims.due(now).values_list("uid", "due_at").first()
-        if head != self._head:
-            self._head, self._head_since = head, now if head else None
-        if head:
+    def wake_due(self, now: datetime) -> None:
+        """Send a message for due work, in case it is a retry or its message was lost."""
+        due = claims.due(now)
+        # Work that overtakes the head of the queue is no progress. Only the head being claimed is.
+        head_still_waits = self._head is not None and due.filter(uid=self._head[0], due_at=self._head[1]).exists()
+        self._head = due.values_list("uid", "due_at").first()
+        if not head_still_waits:
+            self._moved_at = now if self._head else None
+        if self._head:
             signals.wake_workers()
-        return head is not None
 
     def is_stalled(self, now: datetime) -> bool:
-        return self._head_since is not None and now - self._head_since > STALLED_AFTER
+        return self._moved_at is not None and now - self._moved_at > STALLED_AFTER
 
     def start_removals(self, now: datetime) -> None:
         """Call this only while the watcher is fresh: a label or a profile may have returned unseen."""
         if not gate.has_work():
             return
-        handler, config = self._handler, self._config
-        knows_profiles = handler.kinds.state(TenantProfile) == Availability.WATCHED
-        with handler.transaction():
+        controllers, config = self._controllers, self._config
+        knows_profiles = controllers.kinds.state(TenantProfile) == Availability.WATCHED
+        with self._transaction():
             may_write = not config.observe and Cluster.load().may_write(now)
             gate.let_objects_through(config, now, may_write=may_write, knows_profiles=knows_profiles)
             if may_write and (removing := gate.let_tenants_through(config, now)):
-                handler.namespaces.note_phases(removing)
-                handler.refresh([record.name for record in removing], now)
+                controllers.namespaces.note_phases(removing)
+                controllers.serving.refresh([record.name for record in removing], now)
 
     def finish_removals(self, now: datetime) -> None:
         """Call this too only while the watcher is fresh."""
-        sees_pods = self._handler.kinds.state(RunningPod) == Availability.WATCHED
-        with self._handler.transaction():
-            self._handler.namespaces.reopen_for_recorded_objects(now, sees_pods=sees_pods)
+        sees_pods = self._controllers.kinds.state(RunningPod) == Availability.WATCHED
+        with self._transaction():
+            self._controllers.namespaces.reopen_for_recorded_objects(now, sees_pods=sees_pods)
 
     def hold_removals(self, now: datetime) -> None:
         """For a database that is not the last one that wrote. Call it in a transaction."""
         stopped = gate.hold_everything(self._config, now)
-        self._handler.namespaces.note_phases(stopped)
-        self._handler.refresh(set(self._handler.namespaces.leaving), now)
+        self._controllers.namespaces.note_phases(stopped)
+        self._controllers.serving.refresh(set(self._controllers.namespaces.leaving), now)
 
     def expire(self, now: datetime) -> None:
-        with self._handler.transaction():
-            claims.give_back(Namespace.objects.filter(claim_until__lt=now), now)
+        with self._transaction():
+            claims.release(Namespace.objects.filter(claim_until__lt=now), now)
             if (ended := Namespace.objects.filter(paused=True, paused_until__lte=now)).exists():
                 actions.resume(ended, CONTROLLER, "The pause expired.")
             if Cluster.objects.filter(paused_until__lte=now).exists():
                 actions.resume_all(CONTROLLER, "The pause expired.")
 
-    def requeue_passed_over(self, now: datetime) -> None:
-        """In a rolling upgrade, a worker of the first release may claim work for some components, and run none."""
-        passed_over = (
-            Namespace.objects.filter(claim="", phase__in=MANAGED).exclude(due_part="").exclude(due_at__lte=now)
-        )
-        if passed_over.exists():
-            with self._handler.transaction():
-                records.request_all(passed_over, now, Priority.FLEET)
-
     def prune_templates(self) -> None:
         unused = ProfileTemplate.objects.all()
         for column in ("template", "held_template"):
             unused = unused.exclude(key__in=OwnedObject.objects.values(column))
-        with self._handler.transaction():
+        with self._transaction():
             unused.delete()
 
     def prune_history(self, now: datetime) -> bool:
@@ -101,7 +92,7 @@ class Reconciler:
         cutoff = now - timedelta(seconds=self._config.history_retention)
         old = Event.objects.filter(at__lt=cutoff).values_list("pk", flat=True)
         expired = Namespace.objects.filter(phase=Phase.REMOVED, gone=True, phase_since__lt=cutoff)
-        with self._handler.transaction():
+        with self._transaction():
             events, namespaces = list(old[: 10 * BATCH]), list(expired.values_list("pk", flat=True)[:BATCH])
             Event.objects.filter(pk__in=events).delete()
             Namespace.objects.filter(pk__in=namespaces).delete()

@@ -10,14 +10,14 @@ Times here are the thread's own CPU time, so a busy machine does not make a name
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from time import thread_time
 from typing import TypeVar
 
-from controller.database.rows import save_all
+from controller.database.db import upsert
 from controller.fission.needs import FunctionAlias, FunctionVersion
-from controller.fission.objects import Function, HTTPTrigger
+from controller.fission.objects import FissionTenant, Function, HTTPTrigger
 from controller.fission.routes.entries import Entry
 from controller.fission.routes.index import RouteIndex
 from controller.fission.routes.reading import Reading, Routed, read
@@ -28,6 +28,7 @@ from controller.kube.kinds import Availability, KubeObject
 from controller.leader.cache import Cache
 from controller.leader.installation import Installation
 from controller.leader.kinds import Kinds
+from controller.leader.namespaces import NamespaceController
 from controller.models import Route
 from controller.models.cache import ROUTE_FIELDS
 
@@ -40,8 +41,8 @@ T = TypeVar("T", bound=KubeObject)
 
 
 class RouteTable:
-    def __init__(self, cache: Cache, kinds: Kinds, installation: Installation, routed: Callable[[str], Routed]) -> None:
-        self._cache, self._kinds, self._installation, self._routed = cache, kinds, installation, routed
+    def __init__(self, cache: Cache, kinds: Kinds, installation: Installation, namespaces: NamespaceController) -> None:
+        self._cache, self._kinds, self._installation, self._namespaces = cache, kinds, installation, namespaces
         self._index = RouteIndex()
         self._readings: dict[str, dict[str, Reading]] = {}
         self._entries: dict[Name, list[Entry]] = {}  # Of the triggers that are in the index.
@@ -70,7 +71,10 @@ class RouteTable:
         while self._behind and thread_time() < deadline:
             self._turn(next(iter(self._behind)), deadline)
 
-    def live_in(self, namespace: str) -> int:
+    def stray_routes(self, namespace: str) -> int:
+        """How many routes the router has for this namespace although Fission does not serve it."""
+        if self._routed(namespace) != Routed.THOSE_SEEN:
+            return 0
         return sum(reading.live for reading in self._readings.get(namespace, {}).values())
 
     def compare_with_stored(self) -> None:
@@ -97,7 +101,7 @@ class RouteTable:
                 rows.append(Route.from_row(row))
             else:
                 gone[name[0]].append(name[1])
-        save_all(rows, key=("namespace", "trigger"))
+        upsert(rows, "namespace", "trigger")
         for namespace, triggers in gone.items():
             Route.objects.filter(namespace=namespace, trigger__in=triggers).delete()
         return {namespace for namespace, _ in names}
@@ -152,6 +156,13 @@ class RouteTable:
             yield True
         if not readings:
             del self._readings[namespace]
+
+    def _routed(self, namespace: str) -> Routed:
+        if not self._cache.has(HTTPTrigger, namespace):
+            return Routed.NONE
+        install = self._installation.current
+        served = install.serves(self._cache.namespace(namespace), self._cache.all(FissionTenant, namespace))
+        return Routed.of(install, served, if_unknown=namespace in self._namespaces.managed)
 
     def _targets(self, namespace: str) -> Targets:
         def seen(kind: type[T]) -> list[T] | None:

@@ -28,7 +28,7 @@ class Unlabelled:
         self._due: dict[str, float] = {}  # When each is to be judged, the longest waiting first.
         self._not_before = 0.0
 
-    def suspect(self, names: Iterable[str]) -> None:
+    def judge_again(self, names: Iterable[str]) -> None:
         self._due |= dict.fromkeys(names, 0.0)
 
     def judge_some(self, now: datetime) -> dict[str, str]:

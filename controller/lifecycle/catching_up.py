@@ -1,7 +1,6 @@
 """Tells when the workers have judged all that was due at the moment that nsdash became fresh.
 
-It notes which namespaces had work then, and strikes each off once it is seen with none. Their due times cannot tell
-this, because every further request replaces them.
+It notes which namespaces had work at that moment, and strikes each off once it is seen with none.
 """
 
 from datetime import datetime, timedelta

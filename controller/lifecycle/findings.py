@@ -15,7 +15,6 @@ from django.db import transaction
 
 from controller import findings
 from controller.basics.text import headline, some
-from controller.database.rows import save_all
 from controller.fission.control_plane import ControlPlane
 from controller.kube.kinds import Availability
 from controller.models import Cluster, Namespace, StoredFinding
@@ -28,19 +27,19 @@ MOST_OBJECTS = 20
 ByComponent = Mapping[str, Sequence[findings.Finding]]
 
 
-class Identity(NamedTuple):
+class FindingKey(NamedTuple):
     severity: str
     reason: str
     object: str
 
     @classmethod
-    def of(cls, finding: findings.Finding) -> "Identity":
+    def of(cls, finding: findings.Finding) -> "FindingKey":
         return cls(finding.severity, finding.reason, finding.object)
 
 
 class _Stored(NamedTuple):
     component: str
-    identity: Identity
+    key: FindingKey
     since: datetime
 
 
@@ -57,21 +56,21 @@ def replace(found: Mapping[Namespace, ByComponent], now: datetime, *, others_too
         for component in {each.component for each in before} - {each.component for each in staying}:
             outdated[component].add(record.uid)
 
-        began = {each.identity: each.since for each in before}
-        present = {Identity.of(each): each for said in by_component.values() for each in said}
+        began = {each.key: each.since for each in before}
+        present = {FindingKey.of(each): each for said in by_component.values() for each in said}
         for component, said in by_component.items():
             rows += _rows(record.uid, component, said, began, now)
-        ended = began.keys() - present.keys() - {each.identity for each in staying}
+        ended = began.keys() - present.keys() - {each.key for each in staying}
         entries = [
             *_resolved(record, sorted(ended), began, now, None if others_too else cluster),
-            *_opened(record, {identity: each for identity, each in present.items() if identity not in began}, now),
+            *_opened(record, {key: each for key, each in present.items() if key not in began}, now),
         ]
         if entries:
             transaction.on_commit(partial(_log, record.name, entries))
         history += entries
     for component, uids in outdated.items():
         StoredFinding.objects.filter(component=component, namespace__in=uids).delete()
-    save_all(rows)
+    StoredFinding.objects.bulk_create(rows)
     return history
 
 
@@ -79,13 +78,13 @@ def _load(records: Collection[Namespace]) -> defaultdict[str, list[_Stored]]:
     stored = defaultdict(list)
     if records:
         rows = StoredFinding.objects.filter(namespace__in=[record.uid for record in records])
-        for uid, component, since, *identity in rows.values_list("namespace", "component", "since", *Identity._fields):
-            stored[uid].append(_Stored(component, Identity(*identity), since))
+        for uid, component, since, *key in rows.values_list("namespace", "component", "since", *FindingKey._fields):
+            stored[uid].append(_Stored(component, FindingKey(*key), since))
     return stored
 
 
 def _rows(
-    uid: str, component: str, found: Iterable[findings.Finding], began: Mapping[Identity, datetime], now: datetime
+    uid: str, component: str, found: Iterable[findings.Finding], began: Mapping[FindingKey, datetime], now: datetime
 ) -> Iterator[StoredFinding]:
     causes = set()
     for finding in found:
@@ -102,12 +101,12 @@ def _rows(
             other=finding.other,
             redacted=finding.redacted,
             first=cause not in causes,
-            since=began.get(Identity.of(finding), now),
+            since=began.get(FindingKey.of(finding), now),
         )
         causes.add(cause)
 
 
-def _opened(record: Namespace, new: Mapping[Identity, findings.Finding], now: datetime) -> Iterator[Entry]:
+def _opened(record: Namespace, new: Mapping[FindingKey, findings.Finding], now: datetime) -> Iterator[Entry]:
     for group in _by_cause(new):
         example = new[group[0]]
         # History names no other tenant, and keeps no build log.
@@ -118,7 +117,11 @@ def _opened(record: Namespace, new: Mapping[Identity, findings.Finding], now: da
 
 
 def _resolved(
-    record: Namespace, ended: list[Identity], began: Mapping[Identity, datetime], now: datetime, cluster: Cluster | None
+    record: Namespace,
+    ended: list[FindingKey],
+    began: Mapping[FindingKey, datetime],
+    now: datetime,
+    cluster: Cluster | None,
 ) -> Iterator[Entry]:
     """With no `cluster`, they ended because the tenant is no longer judged."""
     for group in _by_cause(ended):
@@ -136,23 +139,23 @@ def _how_it_ended(reason: str, cluster: Cluster, now: datetime) -> str:
     return "is over"
 
 
-def _by_cause(identities: Iterable[Identity]) -> Iterable[list[Identity]]:
+def _by_cause(keys: Iterable[FindingKey]) -> Iterable[list[FindingKey]]:
     """One lost Package can be a finding for each of 500 functions, and is one line."""
     groups = defaultdict(list)
-    for identity in identities:
-        groups[identity.severity, identity.reason].append(identity)
+    for key in keys:
+        groups[key.severity, key.reason].append(key)
     return groups.values()
 
 
-def _title(group: Sequence[Identity]) -> str:
+def _title(group: Sequence[FindingKey]) -> str:
     return f"{group[0].reason} ({group[0].severity}) on {some(each.object for each in group)}"
 
 
-def _data(group: Sequence[Identity]) -> dict[str, Any]:
+def _data(group: Sequence[FindingKey]) -> dict[str, Any]:
     return group[0]._asdict() | {"objects": [each.object for each in group[:MOST_OBJECTS]], "count": len(group)}
 
 
 def _log(name: str, entries: Iterable[Entry]) -> None:
     for entry in entries:
-        extra = {"namespace": name, "event": entry.reason, **{key: entry.data[key] for key in Identity._fields}}
+        extra = {"namespace": name, "event": entry.reason, **{key: entry.data[key] for key in FindingKey._fields}}
         log.info("%s in %s: %s", entry.reason, name, entry.message, extra=extra)

@@ -29,7 +29,7 @@ from controller.models.history import Entry, Happened
 from controller.models.states import MANAGED, WANTED
 
 LOSSES_COUNT_FOR = timedelta(minutes=10)
-# An object that is still there this long after it was allowed to go, as behind a typo, must wait and be counted again.
+# An object that is still there this long after it was allowed to go must wait and be counted again.
 ALLOWED_FOR = timedelta(minutes=1)
 BATCH = 500
 

@@ -10,7 +10,7 @@ from django.db.models import F, Q, QuerySet
 from controller.config import Config, Strategy
 from controller.contract.ownership import OwnershipChanges, Removal
 from controller.contract.writes import Address
-from controller.database.db import chunks
+from controller.database.db import chunks, upsert
 from controller.lifecycle import holds, records
 from controller.models import Namespace, OwnedObject
 from controller.models.states import MANAGED, WANTED
@@ -31,39 +31,30 @@ def load(uids: Collection[str], **filters: object) -> defaultdict[str, list[Owne
 
 
 class Updates:
-    """Changes to many rows. Those that change alike share a statement."""
+    """Changes to many rows, which were read in the same transaction."""
 
     def __init__(self) -> None:
-        self._new: list[OwnedObject] = []
-        self._changed: dict[int, dict[str, Any]] = defaultdict(dict)
+        self._changed: dict[int, OwnedObject] = {}  # By `id`, since a new row has no primary key yet.
         self._deleted: list[int] = []
 
     def add(self, row: OwnedObject) -> None:
-        self._new.append(row)
+        self._changed[id(row)] = row
 
     def change(self, row: OwnedObject, **fields: Any) -> None:
         for name, value in fields.items():
             if getattr(row, name) != value:
                 setattr(row, name, value)
-                if row.pk:
-                    self._changed[row.pk][name] = value
+                self.add(row)
 
     def delete(self, row: OwnedObject) -> None:
+        self._changed.pop(id(row), None)
         if row.pk:
             self._deleted.append(row.pk)
-        else:
-            self._new = [each for each in self._new if each is not row]
 
     def save(self) -> None:
-        alike = defaultdict(list)
-        for pk, fields in self._changed.items():
-            alike[frozenset(fields.items())].append(pk)
-        for changes, pks in alike.items():
-            for chunk in chunks(pks):
-                OwnedObject.objects.filter(pk__in=chunk).update(**dict(changes))
         for chunk in chunks(self._deleted):
             OwnedObject.objects.filter(pk__in=chunk).delete()
-        OwnedObject.objects.bulk_create(self._new)
+        upsert(list(self._changed.values()), "namespace", "component", "group", "kind", "object_namespace", "name")
 
 
 class Reports:
@@ -83,19 +74,24 @@ class Reports:
         for address, found in changes.found.items():
             if address in rows:
                 if is_current or not rows[address].uid:
-                    self._updates.change(rows[address], uid=found.uid)
+                    seen = {"uid": found.uid, "revision": found.revision, "api_version": found.address.api_version}
+                    self._updates.change(rows[address], **seen)
                 continue
             # A profile's object has a row while it is wanted. So one without was made after it stopped being wanted.
             is_unwanted = bool(found.profile) or record.phase not in MANAGED
-            fields = {"uid": found.uid, "profile": found.profile, "keep": found.keep} | (
+            fields = {"uid": found.uid, "revision": found.revision, "profile": found.profile, "keep": found.keep} | (
                 UNWANTED if is_unwanted else {}
             )
             rows[address] = OwnedObject.at(record.uid, component, address, **fields)
             self._updates.add(rows[address])
         if not is_current:
             return
+        # The leader may have found a profile's object to be wanted again since the round's snapshot.
+        still_unwanted = {address for address, row in rows.items() if row.removal or not row.profile}
+        unheld = {address for address, row in rows.items() if row.removal in (Removal.WAITING, Removal.ALLOWED)}
         for addresses, fields in (
-            (changes.unwanted, UNWANTED),
+            (changes.unwanted & still_unwanted, UNWANTED),
+            (changes.in_doubt & unheld, UNWANTED | {"removal": Removal.IN_DOUBT}),
             (changes.wanted_again, WANTED_AGAIN),
             (changes.left_for_pods, WANTED_AGAIN | {"removal": Removal.AFTER_PODS}),
         ):
@@ -111,6 +107,8 @@ class Reports:
 
     def drop_component(self, record: Namespace, component: str) -> None:
         """For one that was taken out. Its objects stay in the cluster."""
+        for row in self._rows.pop((record.uid, component), {}).values():
+            self._updates.delete(row)
         OwnedObject.objects.filter(namespace=record.uid, component=component).delete()
         self._holds_changed.add(record.uid)
 

@@ -12,7 +12,7 @@ from controller.config import Config, Strategy
 from controller.contract import remover
 from controller.contract.component import Component
 from controller.contract.inventory import Inventory, Item
-from controller.contract.ownership import UNHELD, Ownership, Removal
+from controller.contract.ownership import NOT_AT_THE_GATE, UNHELD, Ownership, Removal
 from controller.contract.sighting import Sighting, existing, is_watched, sight
 from controller.contract.snapshot import Snapshot
 from controller.contract.wanted import Wanted
@@ -119,7 +119,7 @@ def _attaching(
             yield write
     pruned = remover.prunable(component, snapshot, {each.address for each in objects}, others)
     if isinstance(component, profiles.Profiles):
-        pruned = sorted(each.address for each in owned.values() if each.removal and each.uid)
+        pruned = sorted(each.address for each in owned.values() if each.uid and each.removal not in NOT_AT_THE_GATE)
     for address in pruned:
         yield Write(Action.DELETE, address, remover.NO_LONGER_WANTED)
 

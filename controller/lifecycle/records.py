@@ -4,17 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 
-from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
-from django.db.models.functions import Least
+from django.db.models import Case, Exists, F, Func, OuterRef, Q, QuerySet, Value, When
+from django.db.models.functions import Coalesce, Least
 
-from controller.contract.inventory import read_items
 from controller.database import signals
-from controller.database.rows import Condition, load_all, one_of, save_all
+from controller.database.db import upsert
 from controller.lifecycle import findings
 from controller.models import ComponentStatus, Namespace, Phase, Priority, State, history
 from controller.models.states import MANAGED
-
-PARSERS = {"inventory": read_items}  # Straight from its JSON, which is the largest part of a status.
 
 
 def managed_among(names: Collection[str]) -> tuple[str, ...]:
@@ -25,7 +22,7 @@ def managed_among(names: Collection[str]) -> tuple[str, ...]:
 
 def save(records: Sequence[Namespace], entries: Sequence[history.Entry], now: datetime) -> None:
     """Store records with their history. They must have been read in the same `writing` transaction."""
-    save_all(records, key=("uid",))
+    upsert(records, "uid")
     history.record(entries)
     if records:
         signals.tell_browsers(signals.Hint(record.uid, record.name, record.phase) for record in records)
@@ -37,7 +34,7 @@ def request_all(records: QuerySet[Namespace], now: datetime, priority: Priority,
     """`queue.request` as one statement, since it may be for the whole fleet. It also sets any other `fields`."""
     if priority != Priority.SWEEP:
         fields["generation"] = F("generation") + 1
-    count = records.update(dirty=True, due_at=now, priority=Least("priority", Value(int(priority))), **fields)
+    count = records.update(dirty=True, **_due(now, priority), **fields)
     if count:
         signals.wake_workers()
     return count
@@ -46,8 +43,8 @@ def request_all(records: QuerySet[Namespace], now: datetime, priority: Priority,
 def sweep(now: datetime) -> None:
     """Have every namespace looked at again, behind all other work.
 
-    A sweep makes no generation, so a slow component's late answer would pass for current. Where one may be on its
-    way, it does make one.
+    A sweep does not raise the generation, so a slow component's late answer would pass for current. It therefore
+    does raise the generation of the namespaces in which such an answer may be on its way.
     """
     request_all(Namespace.objects.filter(under_way(), phase__in=MANAGED), now, Priority.FLEET)
     request_all(Namespace.objects.exclude(phase=Phase.REMOVED), now, Priority.SWEEP)
@@ -59,32 +56,26 @@ def under_way() -> Q:
     return Q(claim_until__isnull=False) | Q(Exists(slow), due_at__isnull=False)
 
 
-def request_parts(records: QuerySet[Namespace], names: Sequence[str], now: datetime, priority: Priority) -> None:
-    """`queue.request_parts` as one statement."""
-    joined, least = ",".join(names), Least("priority", Value(int(priority)))
-    dirty = Case(When(due_part__in=("", joined), then=F("dirty")), default=True)
-    if records.update(generation=F("generation") + 1, dirty=dirty, due_part=joined, due_at=now, priority=least):
+def request_components(records: QuerySet[Namespace], names: Sequence[str], now: datetime, priority: Priority) -> None:
+    """`queue.request_components` as one statement."""
+    joined = ",".join(names)
+    dirty = Case(When(due_components__in=("", joined), then=F("dirty")), default=True)
+    if records.update(generation=F("generation") + 1, dirty=dirty, due_components=joined, **_due(now, priority)):
         signals.wake_workers()
 
 
-def load_statuses(
-    records: Iterable[Namespace], only: Mapping[str, Collection[str]] | None = None
-) -> defaultdict[str, dict[str, ComponentStatus]]:
-    """By UID, then by component. An inventory is loaded as its `Item`s.
+def _due(now: datetime, priority: Priority) -> dict[str, Func]:
+    """The earlier time and the higher priority win."""
+    return {
+        "due_at": Least(Coalesce("due_at", Value(now)), Value(now)),
+        "priority": Least("priority", Value(int(priority))),
+    }
 
-    `only` gives, by UID, the components that a round is for. Of that namespace's others, those may then be left out
-    that are ready and have nothing to report or to do. They change neither its phase, its health nor its due time.
-    """
-    only = only or {}
-    uids = {record.uid for record in records if record.judged_generation}  # A new record has none.
-    asked = one_of("component", {name for names in only.values() for name in names})
-    not_at_rest = "state <> %s OR severity <> '' OR due_at IS NOT NULL OR behind IS NOT NULL OR claim <> ''"
-    is_needed = Condition(f"{not_at_rest} OR {asked.sql}", [State.READY, *asked.parameters])
+
+def load_statuses(records: Iterable[Namespace]) -> defaultdict[str, dict[str, ComponentStatus]]:
+    """By the tenant's UID, and then by component."""
     statuses: defaultdict[str, dict[str, ComponentStatus]] = defaultdict(dict)
-    for status in (
-        *load_all(ComponentStatus, "namespace_id", uids - only.keys(), parsers=PARSERS),
-        *load_all(ComponentStatus, "namespace_id", uids & only.keys(), is_needed, parsers=PARSERS),
-    ):
+    for status in ComponentStatus.objects.filter(namespace__in=[record.uid for record in records]):
         statuses[status.namespace_id][status.component] = status
     return statuses
 

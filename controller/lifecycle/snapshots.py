@@ -12,7 +12,6 @@ from controller.contract.ownership import Ownership
 from controller.contract.snapshot import Snapshot
 from controller.contract.writes import Address
 from controller.database.db import chunks
-from controller.database.rows import select
 from controller.fission.control_plane import ControlPlane
 from controller.fission.install import Install
 from controller.fission.needs import RouterIngress
@@ -20,14 +19,13 @@ from controller.fission.objects import HTTPTrigger
 from controller.fission.routes.limits import MOST_ROUTES
 from controller.fission.routes.rows import RouteRow, Routes
 from controller.fission.view import Objects
-from controller.kube.kinds import Availability, foreign_in
+from controller.kube.kinds import Availability, KubeObject, decode
 from controller.lifecycle import owned
 from controller.lifecycle.records import managed_among
 from controller.models import Archive, Cluster, ClusterObject, Namespace, ProfileTemplate, Route
 from controller.models.cache import ROUTE_FIELDS, ArchiveState
 
 _Owned = dict[str, dict[Address, Ownership]]  # By component.
-_OBJECT_COLUMNS = ("namespace", "kind", "name", "data")
 
 
 def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Config, now: datetime) -> list[Snapshot]:
@@ -73,16 +71,18 @@ def _load_objects(objects: Objects, namespaces: Collection[str]) -> set[str]:
     referred = set()
     for namespace in namespaces:
         objects.cover(namespace)
-    for namespace, kind, name, data in select(ClusterObject, _OBJECT_COLUMNS, "namespace", namespaces):
+    rows = ClusterObject.objects.filter(namespace__in=namespaces).values_list("namespace", "kind", "name", "data")
+    for namespace, kind, name, data in rows:
         objects.add(namespace, kind, name, data)
-        referred.update(foreign_in(data))
+        referred.update(decode(KubeObject, data).foreign)
     return referred
 
 
 def _load_ingresses(objects: Objects, names: Collection[str], config: Config) -> None:
-    """They are all in Fission's namespace, so only those are loaded that have the name of a trigger here."""
-    triggers = [each for name in names for each in objects.stored(HTTPTrigger.kind.name, name).items()]
-    for chunk in chunks({name for name, data in triggers if '"ingress":' in data}):
+    """They are all in Fission's namespace, so only those are loaded that a trigger of these tenants asks for."""
+    stored = (data for name in names for data in objects.stored(HTTPTrigger.kind.name, name).values())
+    triggers = (decode(HTTPTrigger, data) for data in stored)
+    for chunk in chunks({trigger.name for trigger in triggers if trigger.ingress}):
         rows = ClusterObject.objects.filter(namespace=config.fission_namespace, kind=RouterIngress.kind.name)
         for row in rows.filter(name__in=chunk):
             objects.add(row.namespace, row.kind, row.name, row.data)

@@ -23,7 +23,10 @@ def record_objects_and_holds(apps, schema_editor):
         apps.get_model("controller", name) for name in ("Namespace", "OwnedObject", "ClusterObject", "ComponentStatus")
     )
     profiles = ClusterObject.objects.filter(namespace="", kind="TenantProfile")
-    keeps = {row.name: json.loads(row.data)["keeps"] for row in profiles}
+    profiles = {row.name: json.loads(row.data) for row in profiles}
+    keeps = {name: profile["keeps"] for name, profile in profiles.items()}
+    for record in Namespace.objects.filter(phase="removed", gone=False):
+        OwnedObject.objects.bulk_create(_kept_after_removal(OwnedObject, ClusterObject, record, profiles))
     for uid in list(Namespace.objects.exclude(phase="removed").values_list("uid", flat=True)):
         record = Namespace.objects.get(uid=uid)
         inventories = ComponentStatus.objects.filter(namespace=uid, inventory__isnull=False)
@@ -35,6 +38,29 @@ def record_objects_and_holds(apps, schema_editor):
         ]
         OwnedObject.objects.bulk_create(rows, ignore_conflicts=True)
         Namespace.objects.filter(uid=uid).update(holds=_holds_of(record, rows) or None)
+
+
+def _kept_after_removal(OwnedObject, ClusterObject, record, profiles):
+    """A removed tenant has no inventory. An object is taken for ours only if its profile has one of that name."""
+    for stored in ClusterObject.objects.filter(namespace=record.name):
+        seen = json.loads(stored.data)
+        profile = profiles.get(seen.get("made_for"), {"templates": [], "keeps": False})
+        for template in profile["templates"] if profile["keeps"] or seen.get("outlives") else ():
+            version, kind, name = template["api_version"], template["kind"], template["name"]
+            if stored.kind in (kind, f"{version}/{kind}") and name.replace("${namespace}", record.name) == stored.name:
+                yield OwnedObject(
+                    namespace_id=record.uid,
+                    component="tenant.profiles",
+                    api_version=version,
+                    group=version.rpartition("/")[0],
+                    kind=kind,
+                    object_namespace=record.name,
+                    name=stored.name,
+                    uid=seen["uid"],
+                    profile=seen["made_for"],
+                    keep=profile["keeps"],
+                )
+                break
 
 
 def _record_of(OwnedObject, ClusterObject, record, component, item, keeps):
@@ -62,7 +88,7 @@ def _record_of(OwnedObject, ClusterObject, record, component, item, keeps):
             if object_title == title and row.uid in ("", object_uid):
                 row.uid, row.profile, row.removal = object_uid, profile, removal
                 row.hold = "ProfileRemoval" if removal == "held" else ""
-    row.keep = keeps.get(row.profile, False) or seen.get("outlives", False)
+    row.keep = keeps.get(row.profile, seen.get("outlives", False))
     return row if row.profile else None  # The leader records it anew, if a profile wants it.
 
 

@@ -30,6 +30,7 @@ class Cluster(Pausable):
     reconciler_ran_at = models.DateTimeField(null=True)
     archives_checked_at = models.DateTimeField(null=True)
     archives_problem = models.TextField(blank=True)
+    profile_counts_outdated = models.BooleanField(default=False, help_text="A round has applied profiles since.")
     briefed_at = models.DateTimeField(
         null=True, help_text="When the problems from before notifications were summed up."
     )
@@ -51,9 +52,8 @@ class Cluster(Pausable):
 
     @property
     def availability(self) -> dict[str, Availability]:
-        """By the name of each kind. A word of a later release promises nothing."""
-        known = {each.value: each for each in Availability}
-        return {name: known.get(word, Availability.UNREADABLE) for name, word in (self.kinds or {}).items()}
+        """By the name of each kind."""
+        return {name: Availability(state) for name, state in (self.kinds or {}).items()}
 
     def check_identity(self, uid: str) -> None:
         """Refuse a cluster whose kube-system has another UID than the one that this database belongs to."""

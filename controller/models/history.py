@@ -23,7 +23,6 @@ from django.db.models import QuerySet
 
 from controller.basics.text import storable, storable_json
 from controller.database import signals
-from controller.database.rows import new_row, save_all
 from controller.models.records import Event
 
 CONTROLLER = "nsdash"
@@ -104,14 +103,14 @@ def record(entries: Iterable[Entry]) -> None:
         row = _row(entry)
         replaced = _repeats.merge(row, entry.topic) if entry.actor is None else ""
         if replaced:
-            save_all(unsaved)  # The row to replace may be among them.
+            Event.objects.bulk_create(unsaved)  # The row to replace may be among them.
             unsaved = []
             same = Event.objects.filter(namespace=entry.uid, reason=row.reason, message=replaced)
             Event.objects.filter(pk__in=same.order_by("-pk").values("pk")[:1]).delete()
         unsaved.append(row)
         if entry.uid is None:  # Browsers hear of the others with their namespace's record.
             signals.tell_browsers()
-    save_all(unsaved)
+    Event.objects.bulk_create(unsaved)
 
 
 def changes_before(own: QuerySet[Event], moment: datetime) -> QuerySet[Event]:
@@ -121,8 +120,7 @@ def changes_before(own: QuerySet[Event], moment: datetime) -> QuerySet[Event]:
 
 
 def _row(entry: Entry) -> Event:
-    return new_row(
-        Event,
+    return Event(
         namespace_id=entry.uid,
         at=entry.at,
         hour=int(entry.at.timestamp() // 3600),

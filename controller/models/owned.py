@@ -32,6 +32,7 @@ class OwnedObject(models.Model):
     object_namespace = models.TextField(blank=True)
     name = models.TextField()
     uid = models.CharField(max_length=64, blank=True, help_text="Empty until nsdash has seen the object.")
+    revision = models.CharField(max_length=64, blank=True, help_text="Of the object, as a round last saw or wrote it.")
 
     removal = models.CharField(max_length=12, blank=True, help_text="A `Removal`.")
     remove_at = models.DateTimeField(null=True, help_text="The end of its grace period, while that is running.")
@@ -73,5 +74,13 @@ class OwnedObject(models.Model):
 
     def as_ownership(self) -> Ownership:
         return Ownership(
-            self.address, self.uid, self.removal, self.hold, self.profile, self.keep, self.template, self.held_template
+            self.address,
+            self.uid,
+            self.revision,
+            removal=self.removal,
+            hold=self.hold,
+            profile=self.profile,
+            keep=self.keep,
+            template=self.template,
+            held_template=self.held_template,
         )

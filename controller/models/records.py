@@ -8,7 +8,6 @@ from django.db.models.functions import Now
 from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
-from controller.database.fields import QuickJSONField
 from controller.findings import Fix
 from controller.fission.control_plane import as_bits
 from controller.fission.names import ServiceName
@@ -47,7 +46,7 @@ class Namespace(Pausable):
     due_at = models.DateTimeField(null=True, blank=True)
     priority = models.SmallIntegerField(choices=Priority, default=Priority.SWEEP)
     dirty = models.BooleanField(default=False, help_text="Every component is due, not only the retries.")
-    due_part = models.CharField(max_length=100, blank=True, default="", db_default="", help_text="Or only this one.")
+    due_components = models.TextField(blank=True, default="", help_text="Or only these, with commas between.")
     claim = models.CharField(max_length=32, blank=True, default="")
     claim_until = models.DateTimeField(null=True, blank=True)
 
@@ -87,12 +86,11 @@ class ComponentStatus(models.Model):
     due_at = models.DateTimeField(null=True, blank=True, help_text="The next retry or recheck.")
     severity = models.CharField(max_length=8, blank=True, default="", help_text="Of its worst finding.")
     broken = models.IntegerField(default=0, db_default=0, help_text="How many of the things it judges are broken.")
-    details = QuickJSONField(null=True, blank=True)
-    unchecked = QuickJSONField(null=True, blank=True)
+    details = models.JSONField(null=True, blank=True)
+    unchecked = models.JSONField(null=True, blank=True)
     findings_digest = models.CharField(max_length=32, blank=True, default="")
     proof = models.TextField(blank=True, default="", help_text="What access was proved for.")
-    # The ORM gives dicts. `Inventory` takes the `Item`s that `records.load_statuses` gives.
-    inventory = QuickJSONField(null=True, blank=True, help_text="What it has written to the cluster.")
+    inventory = models.JSONField(null=True, blank=True, help_text="What it has written to the cluster.")
 
     # Set only while a slow component runs on after the others were stored.
     claim = models.CharField(max_length=32, blank=True, default="")

@@ -1,8 +1,7 @@
 """Adds this process's counts to the totals that every process shares."""
 
 from controller.basics import counters
-from controller.database.db import writing
-from controller.database.rows import save_all
+from controller.database.db import upsert, writing
 from controller.models.cluster import Counter
 
 
@@ -16,5 +15,5 @@ def flush() -> None:
             Counter(name=name, labels=labels, value=totals.get((name, labels), 0) + amount)
             for (name, labels), amount in amounts.items()
         ]
-        save_all(rows, key=("name", "labels"))
+        upsert(rows, "name", "labels")
     counters.mark_saved(amounts)

@@ -117,6 +117,8 @@ class TenantProfile(KubeObject):
     keeps: bool
     templates: list[Template]
     problem: str = ""  # With the profile as a whole, which then selects nobody.
+    status: Manifest = {}
+    resource_version: str = ""
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -134,6 +136,8 @@ class TenantProfile(KubeObject):
             keeps=on_remove == KEEP,
             templates=[each.to_store() for each in whole_templates(raw)],
             problem=problem,
+            status=raw.mapping("status"),
+            resource_version=raw.text("metadata.resourceVersion"),
         )
 
     def selects(self, labels: Mapping[str, str]) -> bool:

@@ -17,6 +17,7 @@ from controller.basics.text import one_line
 from controller.database import db, faults
 from controller.leader import lease
 from controller.leader.manager import TICK, Manager
+from controller.worker.liveness import Liveness
 
 log = logging.getLogger(__name__)
 
@@ -30,11 +31,12 @@ class LeaderElector:
         self,
         new_manager: Callable[[lease.Term, threading.Event], Manager],
         on_step: Callable[[], None],
+        liveness: Liveness,
         *,
         is_only_worker: bool,
     ) -> None:
         self.fatal: StartupError | None = None
-        self.stepped_at = self.failed_at = time.monotonic()
+        self._liveness = liveness
         self._new_manager, self._on_step, self._is_only_worker = new_manager, on_step, is_only_worker
         self._name = f"{socket.gethostname()}/{os.getpid()}/{uuid4().hex[:8]}"
         self._manager: Manager | None = None
@@ -63,13 +65,14 @@ class LeaderElector:
             except Exception as error:
                 if not failing:
                     expected = isinstance(error, Error | lease.LeaseLost)
-                    log.warning("Starting over: %s", one_line(error) or "another worker leads", exc_info=not expected)
+                    cause = one_line(error) or "another worker leads"
+                    log.warning("The leader's loop failed; restarting it: %s", cause, exc_info=not expected)
                 failing = True
                 self._resign()
-                self.failed_at = time.monotonic()
+                self._liveness.note_progress()  # Failing is not being stuck: a restart would not cure the database.
                 self._stopping.wait(1)
-            self.stepped_at = time.monotonic()
-            self._rest(self.stepped_at - started)
+            self._liveness.note_step()
+            self._rest(time.monotonic() - started)
         if self._manager and not self.fatal:
             with suppress(Error, lease.LeaseLost):
                 self._manager.hand_over(is_last_worker=self._is_only_worker)

@@ -27,11 +27,10 @@ from controller.models import Cluster, totals
 from controller.notifications import services
 from controller.notifications.courier import Courier
 from controller.worker.election import LeaderElector
+from controller.worker.liveness import Liveness
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-
-STUCK_AFTER = 60
 
 
 async def verify_cluster(client: KubeClient, cluster: Cluster) -> bool:
@@ -50,24 +49,26 @@ class Runtime:
         self._config, self._in_production = config, in_production
         self._components = catalog.load(config.components)
         self._loop = uvloop.new_event_loop()
+        self._liveness = Liveness(self._loop)
         self._client = KubeClient(config.kubeconfig, config.context, config.api_concurrency)
-        self._dispatcher = Dispatcher(config, self._components, self._client, self._loop)
+        self._dispatcher = Dispatcher(config, self._components, self._client, self._loop, self._liveness.note_progress)
         self._services = services.configured(config)
         self._courier = Courier(config, self._services)
-        self._elector = LeaderElector(self._new_manager, self._take_stock, is_only_worker=not in_production)
+        self._elector = LeaderElector(
+            self._new_manager, self._after_step, self._liveness, is_only_worker=not in_production
+        )
         self._stopping = threading.Event()
         self._verified = False
         self._wrong_cluster: StartupError | None = None
-        self._told_at = 0.0  # When the broker last brought a message.
-        self._looped_at = self._idle_at = time.monotonic()
-        self._stocktaking = Every(5)
+        self._last_message_at = 0.0  # When the broker last brought a message.
+        self._flush_tick = Every(5)
 
     def start(self) -> None:
         threading.Thread(target=self._loop.run_forever, name="kubernetes", daemon=True).start()
         self._call(self._client.connect())
         self._elector.start()
         if self._in_production:
-            threading.Thread(target=self._work_untold, name="untold work", daemon=True).start()
+            threading.Thread(target=self._poll_queue, name="queue poller", daemon=True).start()
 
     def stop(self) -> None:
         if self._stopping.is_set():
@@ -80,11 +81,11 @@ class Runtime:
         self._courier.stop()
         if self._loop.is_running():
             with suppress(TimeoutError):
-                self._call(self._wind_down(), 2)
+                self._call(self._cancel_tasks(), 2)
 
     def dispatch(self) -> None:
         """For a message from the broker. It says only that work is due, so losing or repeating one is harmless."""
-        self._told_at = time.monotonic()
+        self._last_message_at = time.monotonic()
         try:
             self._dispatch()
         except Error as error:
@@ -105,29 +106,17 @@ class Runtime:
 
     def stuck(self) -> str:
         """Why this worker should be restarted, judged by the work that it has finished."""
-        now, elector = time.monotonic(), self._elector
-        # Failing is not being stuck: a restart would not cure the database.
-        looped_at = max(self._looped_at, elector.failed_at)
-        if now - min(elector.stepped_at, looped_at) > STUCK_AFTER:
-            return "The watcher and reconciler loop has stopped."
-        if now - max(self._idle_at, elector.failed_at, self._dispatcher.worked_at) > STUCK_AFTER:
-            return "Work is due, and this worker has finished none."
-        return ""
+        return self._liveness.problem()
 
     def _new_manager(self, term: Term, wake: threading.Event) -> Manager:
         return Manager(self._config, self._components, self._services, term, self._client, self._loop, wake)
 
-    def _take_stock(self) -> None:
+    def _after_step(self) -> None:
         """After each step of the leader's thread, whether or not this worker leads."""
-        self._loop.call_soon_threadsafe(self._note_loop)  # A blocked loop stops the watches and every round.
-        if self._stocktaking.due():
+        if self._flush_tick.due():
             totals.flush()
-            has_work = Cluster.load().synced and claims.due(timezone.now()).exists()
-            if not has_work:
-                self._idle_at = time.monotonic()
-
-    def _note_loop(self) -> None:
-        self._looped_at = time.monotonic()
+            if not (Cluster.load().synced and claims.due(timezone.now()).exists()):
+                self._liveness.note_progress()
 
     def _dispatch(self) -> bool:
         """False if there was nothing to do."""
@@ -137,30 +126,30 @@ class Runtime:
             except StartupError as error:
                 self._wrong_cluster = error
         if not self._verified:
-            self._idle_at = time.monotonic()  # It waits for the API server, and a restart would wait too.
+            self._liveness.note_progress()  # It waits for the API server, and a restart would wait too.
             return False
         return not self.fatal and self._dispatcher.dispatch()
 
-    def _work_untold(self) -> None:
+    def _poll_queue(self) -> None:
         """The database is the queue, and a message only saves a wait. So with none, look for work anyway."""
         while not self._stopping.wait(TICK):
             try:
-                if self._hears_nothing():
+                if self._broker_is_silent():
                     self._courier.deliver()
                 overdue = claims.due(timezone.now() - timedelta(seconds=TICK))
-                more = self._hears_nothing() and overdue.exists()
+                more = self._broker_is_silent() and overdue.exists()
                 while more:
-                    more = self._dispatch() and self._hears_nothing()
+                    more = self._dispatch() and self._broker_is_silent()
             except Error:  # The leader's thread reports it.
                 db.recover()
             except Exception:
                 log.exception("Cannot dispatch")
         db.recover()
 
-    def _hears_nothing(self) -> bool:
-        return time.monotonic() - self._told_at > 2 * TICK
+    def _broker_is_silent(self) -> bool:
+        return time.monotonic() - self._last_message_at > 2 * TICK
 
-    async def _wind_down(self) -> None:
+    async def _cancel_tasks(self) -> None:
         tasks = asyncio.all_tasks() - {asyncio.current_task()}
         for task in tasks:
             task.cancel()

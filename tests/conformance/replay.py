@@ -24,6 +24,7 @@ from controller.kube.paths import guess_plural
 from controller.kube.reflector import ListEvent
 from controller.leader import storagesvc
 from controller.leader.archives import Archives
+from controller.leader.controllers import Controllers
 from controller.leader.handler import EventHandler
 from controller.models import Cluster
 from controller.scan import survey, verdicts
@@ -101,10 +102,11 @@ def scan(moment):
 def load(moment):
     """Into an empty database, as far as the leader takes it. Returns the settings, and a lens at that moment."""
     config, now = Config(check_secrets=True), datetime.fromtimestamp(moment.at, UTC)
-    handler = EventHandler(config, writing)
+    controllers = Controllers(config, writing)
+    handler = EventHandler(controllers)
     handler.apply([_listed(kind, moment.objects.get(kind, ())) for kind in KINDS], now)
     handler.rebuild(now)
-    archives = Archives(handler, None, threading.Event())
+    archives = Archives(controllers, None, threading.Event())
     archives.expect_present_references()
     if moment.archives is None:
         archives.compare(None, now, problem="Cannot reach storagesvc.")

@@ -12,6 +12,7 @@ from controller.database.db import writing
 from controller.fission.explain import explain_request
 from controller.kube.kinds import encode, project
 from controller.kube.reflector import ListEvent
+from controller.leader.controllers import Controllers
 from controller.leader.handler import EventHandler
 from controller.models import Cluster
 from controller.sandbox import fission
@@ -98,7 +99,8 @@ def load(install, table):
     for kind, declared in KINDS.items():
         seen = [project(declared, raw) for raw in objects.get(kind, ())]
         events.append(ListEvent(kind, {(each.namespace, each.name): encode(each) for each in seen}))
-    handler = EventHandler(Config(), writing)
+    controllers = Controllers(Config(), writing)
+    handler = EventHandler(controllers)
     handler.apply(events, now)
     handler.rebuild(now)
     Cluster.objects.update(synced=True, watcher_contact_at=now, reconciler_ran_at=now)

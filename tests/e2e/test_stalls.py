@@ -128,7 +128,7 @@ def test_the_leader_goes_on_while_the_forks_hint_does_not_answer(with_fission, t
         site.namespace("meanwhile")
         app.wait("meanwhile", served="yes")
         until(lambda: "Cannot tell whether Fission is the fork" in app.log())
-        assert "Starting over" not in app.log() and app.get("/summary")["fission"]["mode"] == "label"
+        assert "The leader's loop failed" not in app.log() and app.get("/summary")["fission"]["mode"] == "label"
         answer.set()
 
 

@@ -144,7 +144,7 @@ def database(request, tmp_path_factory):
     with database.connect() as idle:  # While it is open, SQLite does not remove the write-ahead log by itself.
         idle.execute("SELECT count(*) FROM django_migrations").fetchall()
         idle.commit()
-        database.manage("migrate", "controller", "0009")
+        database.manage("migrate", "controller", "0011")
         yield database
 
 

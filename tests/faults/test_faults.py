@@ -66,9 +66,7 @@ def leader_frozen(world):
     world.let_changes_happen(20)
     successor = world.app.leader()
     world.app.processes[leader].child.send_signal(signal.SIGCONT)
-    until(
-        lambda: "another worker leads" in (log := world.app.processes[leader].log.read_text()) or "Starting over" in log
-    )
+    until(lambda: "The leader's loop failed" in world.app.processes[leader].log.read_text())
     assert world.app.leader() == successor
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from controller.database.db import writing
 from controller.fission.workloads import FissionService
 from controller.models import Cluster, ClusterObject, Namespace, Notice
 from controller.sandbox import fission
@@ -199,7 +200,7 @@ def test_a_served_namespace_with_no_label_shows_its_faults_until_they_end(fleet,
     monkeypatch.setattr("controller.leader.unlabelled.SHARE_OF_TIME", float("inf"))
 
     def notices():
-        fleet.handler.look_at_unlabelled(fleet.now)
+        fleet.controllers.notices.look_for_faults(fleet.now, writing)
         return dict(Notice.objects.filter(namespace="stranger").values_list("reason", "message"))
 
     fleet.set("stranger", {})

@@ -110,7 +110,7 @@ def test_rule_19_a_release_spares_one_that_changed_after_the_question(as_user, f
 
     fleet.now = timezone.now()
     if change == "is held too":
-        fleet.handler.namespaces.hold_while_served({"mine": "Fission lists it."}, fleet.now)
+        fleet.controllers.namespaces.hold_while_served({"mine": "Fission lists it."}, fleet.now)
     else:
         if change == "is recreated":
             fleet.delete("mine")
@@ -125,7 +125,7 @@ def test_the_question_says_why_each_is_held_and_what_will_break(as_user, fleet):
     fleet.set("mine", {})
     fleet.set("empty")
     fleet.set("empty", {})
-    fleet.handler.namespaces.hold_while_served({"mine": "Fission lists it."}, fleet.now)
+    fleet.controllers.namespaces.hold_while_served({"mine": "Fission lists it."}, fleet.now)
     Route.objects.filter(namespace="mine").delete()
     Route.from_row(
         replace(Route.objects.first().as_row(), namespace="mine", trigger="shop", path="/shop", live=True)

@@ -60,7 +60,7 @@ class FakeApi:
         return self.put(_merged(live, body))
 
     async def _resource(self, api_version, kind):
-        return SimpleNamespace(plural=guess_plural(kind), namespaced=True)
+        return SimpleNamespace(plural=guess_plural(kind), namespaced=True) if api_version.endswith("v1") else None
 
     async def _allow(self, *_):
         return True

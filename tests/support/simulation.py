@@ -13,6 +13,7 @@ from controller.dispatch.jobs import Answer, Outcome, Purpose
 from controller.kube.kinds import encode
 from controller.kube.objects import KubeNamespace
 from controller.kube.reflector import ListEvent, ObjectEvent
+from controller.leader.controllers import Controllers
 from controller.leader.handler import EventHandler
 from controller.leader.reconciler import Reconciler
 from controller.models import Cluster, Namespace, State
@@ -42,9 +43,9 @@ class Simulation:
         self.config = replace(self.config, **settings)
         Cluster.load()
         claims.take_over(self.now)
-        self.handler = EventHandler(self.config, writing, hint)
-        self.handler.kinds.store(without())
-        self.reconciler = Reconciler(self.handler)
+        self.controllers = Controllers(self.config, writing, hint)
+        self.controllers.kinds.store(without())
+        self.handler, self.reconciler = EventHandler(self.controllers), Reconciler(self.controllers)
         listing = {(name, name): encode(convert(seen, KubeNamespace)) for name, seen in self.cluster.items()}
         self.handler.apply([ListEvent("Namespace", listing)], self.now)
         self.handler.rebuild(self.now)

@@ -8,6 +8,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from controller.sandbox.fission import trigger
 from tests.support.cluster import Cluster
 from tests.support.product import Nsdash, environment, session
 from tests.support.production import Production
@@ -48,7 +49,9 @@ def live_a_little(app, cluster, source):
         app.wait(name)
 
     leave_credentials(app, cluster)
-    cluster.delete("HTTPTrigger", "hello", "steady")
+    cluster.create(trigger("team-listed", "former", "/former", "hello"))
+    until(lambda: "/former" in str(app.get("/routes")))
+    cluster.delete("HTTPTrigger", "former", "team-listed")
     edit(cluster, profile("small", *scene.KEPT, tier="small"))
     until(lambda: app.get("/namespaces", hold="ProfileRemoval")["count"] == len(scene.TIERED))
     app.post("/namespaces/released/pause")
@@ -92,7 +95,7 @@ def leave_credentials(app, cluster):
     """Wherever a release may store one."""
     cluster.patch("ConfigMap", "settings", "held-1", data={"added": f"{scene.SECRET}-of-a-tenant"})
     until(lambda: "Repaired" in [event["reason"] for event in app.history("held-1")])
-    url = f"https://user:{scene.SECRET}@example.com/code.zip?token={scene.SECRET}"
+    url = f"https://user:{scene.SECRET}@example.com/{scene.SECRET}/code.zip?token={scene.SECRET}"
     cluster.patch("Package", "hello", "steady", spec={"deployment": {"type": "url", "url": url}})
     until(lambda: "ObjectChanged" in [event["reason"] for event in app.history("steady")])
 

@@ -33,7 +33,7 @@ DUMPS = sorted(RELEASES.glob("*/*.sql"))
 GROWING = ("django_migrations", "django_content_type", "auth_permission")
 
 # Columns whose content has moved. `test_nsdash_runs_on_from_it` finds it again.
-MOVED = ("hold", "hold_message", "holds", "held_objects", "released_objects")
+MOVED = ("hold", "hold_message", "holds", "held_objects", "released_objects", "due_part")
 
 
 @pytest.fixture(params=DUMPS, ids=lambda dump: f"{dump.parent.name}-{dump.stem}")
@@ -95,10 +95,9 @@ def as_released(rows, released):
     return sorted(repr({column: row[column] for column in columns}) for row in rows)
 
 
-@pytest.mark.parametrize(
-    "dump", [each for each in DUMPS if each.stem == "postgresql"], ids=lambda each: each.parent.name
-)
+@pytest.mark.parametrize("dump", [RELEASES / "c3f3f59" / "postgresql.sql"], ids=["c3f3f59"])
 def test_migrating_outlasts_a_deadlock_with_a_running_release(app, dump):
+    """The first migration after that release locks two tables, one after the other."""
     restore(app, dump.read_text(encoding="utf-8"))
     with connect(app) as reader, ThreadPoolExecutor() as pool:
         reader.execute("SET deadlock_timeout = '5s'")  # So that the migration is the one to be ended.

@@ -61,8 +61,23 @@ def test_repairs_wait_longer_and_longer_but_only_when_they_come_in_a_row():
     assert waits[: FREE_REPAIRS + 2] == [0, 0, 0, 1, 2, 4, 8] and waits[-1] == LONGEST_WAIT
 
 
-@pytest.mark.parametrize(("added", "same"), [({"protocol": "TCP"}, True), ({"namespaceSelector": {}}, False)])
+@pytest.mark.parametrize(("added", "same"), [({"protocol": "TCP"}, True), ({"endPort": 90}, False)])
 def test_inside_a_guard_rails_lists_only_the_servers_own_defaults_are_allowed_for(added, same):
-    policy = manifest("NetworkPolicy", spec={"ingress": [{"podSelector": {}}]})
-    actual = {"spec": {"ingress": [{"podSelector": {}} | added], "policyTypes": ["Ingress"]}}
+    policy = manifest("NetworkPolicy", spec={"ingress": [{"ports": [{"port": 80}]}]})
+    actual = {"spec": {"ingress": [{"ports": [{"port": 80} | added]}], "policyTypes": ["Ingress"]}}
     assert (comparing.surely_differing(comparing.form_of(actual, policy), policy) == []) == same
+
+
+@pytest.mark.parametrize(
+    ("theirs", "differing"),
+    [
+        ({"policyTypes": ["Ingress"], "ingress": [{"ports": [{"port": 80, "protocol": "TCP"}]}]}, []),
+        ({"policyTypes": ["Egress"], "ingress": [{"ports": [{"port": 80, "protocol": "TCP"}]}]}, ["spec.policyTypes"]),
+        ({"policyTypes": ["Ingress"], "ingress": [{"ports": [{"port": 80, "protocol": "UDP"}]}]}, ["spec.ingress"]),
+    ],
+)
+def test_a_network_policy_matches_only_with_the_servers_own_defaults(theirs, differing):
+    spec = {"podSelector": {}, "ingress": [{"ports": [{"port": 80}]}]}
+    wanted = Content({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {}, "spec": spec})
+    actual = comparing.form_of({"metadata": {}, "spec": theirs}, wanted)
+    assert comparing.surely_differing(actual, wanted) == differing

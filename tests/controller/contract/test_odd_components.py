@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 from django.utils.safestring import mark_safe
 
-from controller.components import Kind, KubeObject, catalog
+from controller.components import Kind, KubeObject
 from controller.contract.inventory import FREE_REPAIRS, FREE_UPDATES
 from controller.contract.workspace import Workspace
 from controller.dispatch.attempts import attempt
@@ -124,18 +124,11 @@ def test_rule_12_a_patch_names_the_version_that_was_read(monkeypatch):
 
 def test_a_name_of_a_subclass_of_str_is_stored_as_plain_text():
     rounds = Rounds(lambda snapshot: [config_map(snapshot, mark_safe("x"))])
-    assert rounds.run().state == "ready" and type(rounds.status.inventory[0].name) is str
+    assert rounds.run().state == "ready" and type(rounds.status.inventory[0]["name"]) is str
 
 
 def for_each_package(snapshot):
     return [config_map(snapshot, package["name"]) for package in snapshot.all("Package")]
-
-
-def test_a_released_components_own_use_of_the_new_names_changes_nothing():
-    rounds = Rounds(for_each_package, prune=lambda self: None, writes=0, reads=lambda self: None)
-    catalog.register({}, type(rounds.component))
-    rounds.run(make(Package, "p"))
-    assert rounds.run().made == [] and len(rounds.server.objects) == 1
 
 
 @pytest.mark.parametrize("phase", ["active", "removing"])

@@ -6,7 +6,7 @@ from controller.dispatch.jobs import Answer, Outcome
 from controller.lifecycle import actions, records
 from controller.lifecycle.queue import CLAIM_LASTS, backoff
 from controller.models import Namespace, Priority
-from tests.support.simulation import Simulation
+from tests.support.simulation import LABELLED, Simulation
 
 pytestmark = pytest.mark.django_db
 
@@ -61,14 +61,34 @@ def test_a_new_tenant_goes_ahead_of_a_fleet_wide_resync(world):
     assert world.claim()[0][0].record.name == "new"
 
 
-def test_narrow_rounds_come_in_larger_batches_which_end_before_a_whole_one(world):
-    for number in range(claims.BATCH + 6):
-        world.set(f"old-{number}")
+def test_a_tenant_that_keeps_changing_keeps_its_place_behind_a_backlog(world):
+    others = [f"other-{number}" for number in range(3 * claims.BATCH)]
+    for name in ("busy", *others):
+        world.set(name)
     world.dispatch()
-    records.request_parts(Namespace.objects.exclude(name="old-0"), ["moody"], world.now, Priority.FLEET)
-    records.request_all(Namespace.objects.filter(name="old-0"), world.now, Priority.SWEEP)
-    assert len({job.record.name for job, _ in world.claim()} - {"old-0"}) == claims.BATCH + 5
-    assert [job.record.name for job, _ in world.claim()] == ["old-0"]
+    served = []
+    for second in range(6):
+        world.advance(1)
+        records.request_all(Namespace.objects.filter(name__in=others, due_at=None), world.now, Priority.URGENT)
+        world.advance(0.5)
+        world.set("busy", LABELLED | {"second": str(second)})
+        for job, names in world.claim():
+            world.answer(job, names)
+            served.append(job.record.name)
+    assert "busy" in served
+
+
+def test_neither_further_changes_nor_new_tenants_silence_the_alarm_for_a_queue_that_does_not_move(world):
+    world.set("a")
+    for second in range(25):
+        world.reconciler.wake_due(world.now)
+        world.advance(1)
+        world.set("a", LABELLED | {"second": str(second)})
+        world.set(f"new-{second}")
+    assert world.reconciler.is_stalled(world.now)
+    world.dispatch()
+    world.reconciler.wake_due(world.now)
+    assert not world.reconciler.is_stalled(world.now)
 
 
 def test_a_generation_is_observed_only_once_the_slow_component_has_answered_for_it(world):

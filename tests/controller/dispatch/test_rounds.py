@@ -1,23 +1,26 @@
 """What the components of one round wait for, and what they share."""
 
 import asyncio
+import threading
 from collections import Counter
 from types import SimpleNamespace
 
 import pytest
+from django.utils import timezone
 
-from controller.components import catalog
-from controller.config import Config
+from controller.components import Result, catalog
 from controller.contract import workspace
 from controller.contract.workspace import Workspace
-from controller.dispatch import dispatcher
+from controller.database.db import writing
+from controller.dispatch import dispatcher, results
 from controller.dispatch.attempts import attempt
 from controller.dispatch.threads import Threads
 from controller.lifecycle.queue import CLAIM_LASTS
-from controller.models import ComponentStatus
+from controller.models import ComponentStatus, Namespace
 from tests.support.components import Blocking, Moody
 from tests.support.objects import job, view, without
-from tests.support.simulation import LABELLED
+from tests.support.simulation import LABELLED, Simulation
+from tests.support.waiting import until
 
 
 class Server:
@@ -68,30 +71,93 @@ def test_rule_05_a_write_that_hangs_holds_up_no_component_that_does_not_need_it(
     assert asyncio.run(main()) == ("ready", False)
 
 
-@pytest.mark.django_db
-@pytest.mark.parametrize("is_queueing", [True, False])
-def test_a_round_waits_longer_only_while_requests_are_queueing(monkeypatch, is_queueing):
-    waits = []
+class Running:
+    """A dispatcher on a loop of its own, with the tenants of a simulation."""
 
-    async def wait(attempts, timeout):
-        waits.append(timeout)
-        return set(), attempts
+    def __init__(self, components, *, is_queueing=False):
+        self.world, self.loop = Simulation(), asyncio.new_event_loop()
+        self.world.now = timezone.now()
+        threading.Thread(target=self.loop.run_forever, daemon=True).start()
+        client = SimpleNamespace(is_queueing=is_queueing, congested=False)
+        self.dispatcher = dispatcher.Dispatcher(self.world.config, components, client, self.loop, lambda: None)
 
-    monkeypatch.setattr(dispatcher.asyncio, "wait", wait)
-    rounds = dispatcher.Dispatcher(Config(), {}, SimpleNamespace(is_queueing=is_queueing), None)
-    rounds.stop()
-    asyncio.run(rounds._wait_for(["slow"]))
-    assert (len(waits) > 1) == is_queueing and sum(waits) < CLAIM_LASTS.seconds / 2
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.dispatcher.stop()
+        self.loop.call_soon_threadsafe(self.loop.stop)
+
+    def dispatch(self):
+        """The state of each component by tenant, once the rounds' first answers are stored."""
+        assert self.dispatcher.dispatch()
+        until(lambda: not stored(Namespace.objects.exclude(claim="")))
+        rows = stored(ComponentStatus.objects.values_list("namespace__name", "component", "state", "claim"))
+        return {(name, component): "running" if claim else state for name, component, state, claim in rows}
 
 
-@pytest.mark.django_db
+def stored(rows):
+    with writing():  # SQLite in memory cannot be read while another thread writes.
+        return list(rows)
+
+
+class Slow(Moody):
+    async def attach(self, context):
+        await asyncio.sleep(0.3)
+
+
+class Odd(Moody):
+    async def attach(self, context):
+        return ODD_RESULTS.get(context.snapshot.name)
+
+
+ODD_RESULTS = {"nan": Result(recheck_in=float("nan")), "list": Result(details=["a"])}
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize(("is_queueing", "state"), [(True, "ready"), (False, "running")])
+def test_a_round_waits_longer_only_while_requests_are_queueing(monkeypatch, is_queueing, state):
+    assert CLAIM_LASTS.seconds / 2 > dispatcher.PATIENCE * dispatcher.MOST_PATIENCE
+    monkeypatch.setattr(dispatcher, "PATIENCE", 0.01)
+    monkeypatch.setattr(dispatcher, "MOST_PATIENCE", 6000)
+    with Running({"moody": Slow() if is_queueing else Moody()}, is_queueing=is_queueing) as running:
+        running.world.set("a", LABELLED | {"behave": "hang"})
+        assert running.dispatch() == {("a", "moody"): state}
+
+
+@pytest.mark.django_db(transaction=True)
 def test_rule_05_a_round_does_not_wait_for_a_component_that_failed_last_time(monkeypatch):
     monkeypatch.setattr(dispatcher, "PATIENCE", 600)
-    hanging = view(labels={"behave": "hang"})
-    claimed = job(hanging, moody=ComponentStatus(state="failed"))
-    claimed.record.phase, answers = "failed", []
-    rounds = dispatcher.Dispatcher(Config(), {"moody": Moody(), "blocking": Blocking()}, None, None)
-    rounds.stop()
-    monkeypatch.setattr(rounds, "_put", answers.append)
-    asyncio.run(asyncio.wait_for(rounds._run_round(claimed), 30))
-    assert (list(answers[0].outcomes), answers[0].running) == (["blocking"], ["moody"])
+    with Running({"moody": Moody(), "blocking": Blocking()}) as running:
+        running.world.set("a", LABELLED | {"behave": "fail"})
+        assert running.dispatch()["a", "moody"] == "failed"
+        running.world.set("a", LABELLED | {"behave": "hang"})
+        assert running.dispatch() == {("a", "moody"): "running", ("a", "blocking"): "ready"}
+
+
+@pytest.mark.django_db(transaction=True)
+def test_rule_22_an_odd_result_fails_only_its_own_component_and_tenant():
+    with Running({"moody": Odd()}) as running:
+        for name in (*ODD_RESULTS, "fine"):
+            running.world.set(name)
+        assert running.dispatch() == {
+            ("nan", "moody"): "failed",
+            ("list", "moody"): "failed",
+            ("fine", "moody"): "ready",
+        }
+
+
+@pytest.mark.django_db(transaction=True)
+def test_rule_22_an_answer_that_cannot_be_stored_costs_no_other(monkeypatch):
+    def refuse_one(answers, *arguments):
+        if any(answer.job.record.name == "odd" for answer in answers):
+            raise ValueError("It cannot be stored")
+        store(answers, *arguments)
+
+    store = results.store
+    monkeypatch.setattr(results, "store", refuse_one)
+    with Running({"moody": Moody()}) as running:
+        for name in ("odd", "fine"):
+            running.world.set(name)
+        running.dispatcher.dispatch()
+        until(lambda: stored(Namespace.objects.filter(phase="active").values_list("name", flat=True)) == ["fine"])

@@ -56,7 +56,7 @@ def world():
 
 def check(world, complete=True):
     answered = threading.Event()
-    archives = Archives(world.handler, world.loop, answered)
+    archives = Archives(world.controllers, world.loop, answered)
     archives.step(world.now, packages_complete=complete)
     until(answered.is_set)
     archives.step(world.now, packages_complete=complete)

@@ -1,66 +1,57 @@
-"""A change to a profile's object starts a round unless it is what nsdash itself wrote."""
+"""A change to one of nsdash's objects starts a round, unless a round has recorded that very version."""
 
 import pytest
-from msgspec import to_builtins
 
-from controller.components.profiles import NAME
-from controller.contract.inventory import Inventory
 from controller.contract.writes import Address
-from controller.kube.kinds import MANAGED_BY, OWNER, PROFILE, encode, project, revision_of
+from controller.kube.kinds import MANAGED_BY, OWNER, encode, project, revision_of
 from controller.kube.objects import Owned
 from controller.leader.cache import Delta
 from controller.leader.echoes import Echoes
-from controller.models import ComponentStatus, Namespace
+from controller.models import ComponentStatus, Namespace, OwnedObject
 from tests.support.profiles import quota
 from tests.support.simulation import Simulation
 
 QUOTAS = Owned.of("v1", "ResourceQuota")
 
 
-def live(pods):
-    found = quota(pods, labels={MANAGED_BY: OWNER, PROFILE: "p"})
-    found["metadata"] |= {"namespace": "a", "uid": "u"}
+def live(pods, uid="u"):
+    found = quota(pods, labels={MANAGED_BY: OWNER})
+    found["metadata"] |= {"namespace": "a", "uid": uid}
     return found
 
 
-def round_stored(pods):
-    inventory = Inventory([])
-    inventory.item(Address.of(live(pods))).revision = revision_of(live(pods))
-    ComponentStatus.objects.update_or_create(
-        namespace=Namespace.objects.get(), component=NAME, defaults={"inventory": to_builtins(inventory.stored())}
-    )
-    Namespace.objects.update(claim="")
+@pytest.fixture
+def hear(db):
+    """Of a tenant whose last round recorded a quota of 50 pods."""
+    world = Simulation()
+    world.set("a")
+    world.dispatch()
+    recorded = {"uid": "u", "revision": revision_of(live("50"))}
+    OwnedObject.at(world.record("a").uid, "moody", Address.of(live("50")), **recorded).save()
+
+    def hear(manifest):
+        echoes = Echoes()
+        echoes.add("a", Delta(QUOTAS.kind.name, "a", "tenant", None, encode(project(QUOTAS, manifest))))
+        return echoes
+
+    return hear
 
 
 @pytest.mark.parametrize(("seen", "due"), [("100", []), ("50", ["a"]), ("7", ["a"])])
-def test_a_change_during_a_round_is_judged_by_what_that_round_wrote(db, seen, due):
-    Simulation().set("a")
-    round_stored("50")
+def test_a_change_during_a_round_is_judged_by_what_that_round_wrote(hear, seen, due):
     Namespace.objects.update(claim="under way")
-    echoes = Echoes()
-    assert echoes.take(Delta(QUOTAS.kind.name, "a", "tenant", encode(project(QUOTAS, live(seen))), False, False))
-    assert echoes.others() == []
-    round_stored("100")
-    assert (echoes.others(), echoes.others()) == (due, [])
+    echoes = hear(live(seen))
+    assert echoes.changed_by_others() == []
+    OwnedObject.objects.update(revision=revision_of(live("100")))
+    Namespace.objects.update(claim="")
+    assert (echoes.changed_by_others(), echoes.changed_by_others()) == (due, [])
 
 
-def test_a_change_waits_for_a_slow_round_whose_namespace_is_no_longer_claimed(db):
-    Simulation().set("a")
-    round_stored("50")
+def test_a_new_object_with_the_same_content_is_no_echo(hear):
+    assert hear(live("50")).changed_by_others() == []
+    assert hear(live("50", uid="another")).changed_by_others() == ["a"]
+
+
+def test_nothing_is_an_echo_while_a_slow_component_may_be_writing(hear):
     ComponentStatus.objects.update(claim="slow")
-    echoes = Echoes()
-    echoes.take(Delta(QUOTAS.kind.name, "a", "tenant", encode(project(QUOTAS, live("7"))), False, False))
-    assert echoes.others() == []
-    ComponentStatus.objects.update(claim="")
-    assert echoes.others() == ["a"]
-
-
-@pytest.mark.parametrize(("remembered", "due"), [(True, []), (False, ["a"])])
-def test_a_new_object_that_a_later_round_has_forgotten_starts_another(db, remembered, due):
-    Simulation().set("a")
-    round_stored("50")
-    if not remembered:
-        ComponentStatus.objects.update(inventory=[])
-    echoes = Echoes()
-    echoes.take(Delta(QUOTAS.kind.name, "a", "tenant", encode(project(QUOTAS, live("50"))), True, True))
-    assert echoes.others() == due
+    assert hear(live("50")).changed_by_others() == ["a"]

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from controller.database.db import writing
 from controller.fission import changes
 from controller.kube.kinds import Availability
 from controller.kube.reflector import ListEvent
@@ -103,8 +104,8 @@ def test_rule_22_a_mass_deletion_is_bounded(world, monkeypatch):
     monkeypatch.setattr(journal, "MOST_FORMER_ROUTES", 30)
     triggers = [from_manifest(fission.trigger("a", f"t{number}", f"/{number}", "f")) for number in range(60)]
     world.handler.apply([event(each) for each in triggers], world.now)
-    while world.handler.routes.has_backlog:
-        world.handler.catch_up_on_routes(world.now)
+    while world.controllers.routes.has_backlog:
+        world.controllers.serving.catch_up_on_routes(world.now, writing)
     for batch in (triggers[:40], triggers[40:]):
         world.remove("HTTPTrigger", "a", *(each.name for each in batch))
     assert recorded()[journal.MOST_AT_ONCE].message == "Also deleted at the same time: 15 more objects."

@@ -73,7 +73,7 @@ def test_a_mass_hold_also_says_when_fission_still_serves_the_namespace():
     for labels in ({"fission.io/managed": "true"}, {}):
         for name in "ab":
             world.set(name, labels)
-    world.handler.namespaces.hold_while_served({"a": "Fission still lists it."}, world.now)
+    world.controllers.namespaces.hold_while_served({"a": "Fission still lists it."}, world.now)
     record = world.record("a")
     assert [(hold.reason, hold.message) for hold in holds.of(record)] == [
         ("MassRemoval", "More than 1 namespaces were leaving or losing objects at once."),
@@ -81,7 +81,7 @@ def test_a_mass_hold_also_says_when_fission_still_serves_the_namespace():
     ]
     assert "StillServed" in holds.in_words(record)
 
-    world.handler.namespaces.hold_while_served({"a": ""}, world.now)
+    world.controllers.namespaces.hold_while_served({"a": ""}, world.now)
     assert [hold.reason for hold in holds.of(world.record("a"))] == ["MassRemoval"]
     assert "StillServed" not in holds.in_words(world.record("a"))
 

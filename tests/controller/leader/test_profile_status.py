@@ -1,41 +1,71 @@
-"""When the leader counts a profile's tenants, which holds up everything else that it does."""
+"""The leader counts a profile's tenants only when something has changed, and writes only a status that differs."""
 
-from types import SimpleNamespace
+import asyncio
+import threading
 
 import pytest
-from django.utils import timezone
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
-from controller.config import Config
-from controller.kube.reflector import ObjectEvent
+from controller.database.db import writing
 from controller.leader import profile_status
+from tests.support.gate_world import NAMES, World
+from tests.support.waiting import until
+
+
+class Server:
+    def __init__(self, world):
+        self.world, self.patches = world, []
+
+    async def request(self, method, path, body):
+        live = self.world.api.objects[path.removesuffix("/status")]
+        assert (method, body["metadata"]["resourceVersion"]) == ("PATCH", live["metadata"]["resourceVersion"])
+        self.patches.append(live["metadata"]["name"])
+        set_status(self.world, live, body["status"])
+
+
+def set_status(world, live, status):
+    """As the status subresource does, it leaves the generation alone."""
+    before = dict(live)
+    live["status"] = status
+    world.watch(before, live)
 
 
 @pytest.fixture
-def counts_at(monkeypatch):
-    """The half seconds of the first ten at which it counts, given the kind of the event that some of them have."""
-    clock, counts = SimpleNamespace(now=0), []
-    monkeypatch.setattr(profile_status, "time", SimpleNamespace(monotonic=lambda: clock.now))
-    monkeypatch.setattr(profile_status, "tallies", lambda _: counts.append(clock.now) or [])
+def settle(db, monkeypatch):
+    monkeypatch.setattr(profile_status, "SHORTEST_PAUSE", 0)
+    monkeypatch.setattr(profile_status, "PAUSE_FACTOR", 0)
+    world, loop = World(0), asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    server = Server(world)
+    statuses = profile_status.ProfileStatuses(world.config, server, loop, writing)
 
-    def run(kinds):
-        statuses = profile_status.ProfileStatuses(Config(reconcile_interval=30), None, None)
-        for half in range(20):
-            clock.now = half / 2
-            if clock.now in kinds:
-                statuses.note_events([ObjectEvent(kinds[clock.now], "team", "name", None)])
-            statuses.step(timezone.now())
-        return counts
+    def settle():
+        """Returns the profiles that were written."""
+        server.patches = []
+        for _ in range(3):
+            world.work()
+            statuses.step(world.now)
+            until(lambda: not asyncio.run_coroutine_threadsafe(other_tasks(), loop).result())
+        return sorted(server.patches)
 
-    return run
+    async def other_tasks():
+        return asyncio.all_tasks() - {asyncio.current_task()}
 
-
-def test_changes_to_pods_cause_no_count(counts_at):
-    assert counts_at(dict.fromkeys(range(1, 10), "Pod")) == [0]
-
-
-def test_a_count_lets_the_rounds_of_a_change_go_first_and_one_follows_the_last_of_them(counts_at):
-    assert counts_at({2: "Namespace"}) == [0, 2.5, 3.5, 4.5, 5.5]
+    settle.world, settle.statuses = world, statuses
+    yield settle
+    loop.call_soon_threadsafe(loop.stop)
 
 
-def test_steady_changes_do_not_put_counting_off(counts_at):
-    assert counts_at({half / 2: "Namespace" for half in range(4, 20)}) == [0, 2.5, 3.5, 4.5, 5.5, 6.5, 7.5, 8.5, 9.5]
+def test_a_status_follows_its_tenants_and_is_put_right_and_an_idle_leader_counts_nothing(settle):
+    world = settle.world
+    assert settle() == ["access", "large", "rails", "small"]
+    with CaptureQueriesContext(connection) as queries:
+        settle.statuses.step(world.now)
+    assert len(queries) == 1 and settle() == []
+
+    world.label(NAMES[:1], {"tier": "large"})
+    assert settle() == ["large", "small"]
+    large = world.api.objects["/apis/nsdash.io/v1alpha1/tenantprofiles/large"]
+    set_status(world, large, large["status"] | {"matched": 99})
+    assert settle() == ["large"] and large["status"]["matched"] == 1

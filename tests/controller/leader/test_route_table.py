@@ -5,6 +5,7 @@ from itertools import count
 import pytest
 
 from controller.components.router import Router
+from controller.database.db import writing
 from controller.fission.routes import lookup, patterns, reading
 from controller.kube.reflector import ObjectEvent
 from controller.leader import route_table
@@ -37,9 +38,9 @@ def put_triggers(world, namespace, paths, first=0, **fields):
 
 def catch_up(world):
     for _ in range(10_000):
-        if not world.handler.routes.has_backlog:
+        if not world.controllers.routes.has_backlog:
             return
-        world.handler.catch_up_on_routes(world.now)
+        world.controllers.serving.catch_up_on_routes(world.now, writing)
     raise AssertionError("The backlog never ends")
 
 
@@ -54,9 +55,9 @@ def findings(world, name):
 
 def test_rule_22_a_quiet_tenant_is_not_kept_behind_a_flood_and_both_end_up_right(world):
     put_triggers(world, "flood", [f"/x/{{v{n}}}" for n in range(200)])
-    assert world.handler.routes.has_backlog and Route.objects.count() <= STEPS_IN_A_TURN
+    assert world.controllers.routes.has_backlog and Route.objects.count() <= STEPS_IN_A_TURN
     put_triggers(world, "quiet", ["/x/mine", "/y"], first=1000)
-    assert world.handler.routes.has_backlog
+    assert world.controllers.routes.has_backlog
     assert problems("quiet") == [("RouteShadowed", True), ("", True)]
     catch_up(world)
     assert problems("flood") == [("", True)] + [("RouteShadowed", True)] * 199
@@ -68,7 +69,7 @@ def flip_the_catch_all(world, number):
         world.handler.apply([ObjectEvent("HTTPTrigger", "flapping", "t0", None)], world.now)
     else:
         put_triggers(world, "flapping", ["/"], prefix=True, host="h")
-    world.handler.catch_up_on_routes(world.now)
+    world.controllers.serving.catch_up_on_routes(world.now, writing)
 
 
 def test_a_tenant_that_keeps_unsettling_others_routes_keeps_no_trigger_from_being_read_or_stored(world, monkeypatch):
@@ -80,7 +81,7 @@ def test_a_tenant_that_keeps_unsettling_others_routes_keeps_no_trigger_from_bein
     put_triggers(world, "victim", ["/new"], first=100)
     for number in range(40):
         flip_the_catch_all(world, number)
-    assert world.handler.routes.has_backlog and Route.objects.filter(path="/new").exists()
+    assert world.controllers.routes.has_backlog and Route.objects.filter(path="/new").exists()
 
 
 def test_a_route_compiles_none_of_the_expressions_that_it_meets(world, monkeypatch):
@@ -98,7 +99,7 @@ def test_a_new_leader_starts_before_it_has_read_a_flood_and_keeps_what_was_store
     catch_up(world)
     stored = list(Route.objects.order_by("namespace", "trigger").values())
     world.start()
-    assert world.handler.synced and world.handler.routes.has_backlog
+    assert world.handler.synced and world.controllers.routes.has_backlog
     assert list(Route.objects.order_by("namespace", "trigger").values()) == stored
     catch_up(world)
     assert list(Route.objects.order_by("namespace", "trigger").values()) == stored

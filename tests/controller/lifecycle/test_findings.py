@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from controller.findings import StoredFinding as Found
+from controller.findings import Finding as Found
 from controller.lifecycle import findings
 from controller.models import Event, StoredFinding
 from controller.sandbox import fission
@@ -23,7 +23,7 @@ def world():
 
 
 def life(name="a"):
-    lines = Event.objects.filter(namespace__name=name, reason__startswith="StoredFinding").order_by("id")
+    lines = Event.objects.filter(namespace__name=name, reason__startswith="Finding").order_by("id")
     return [(each.reason, each.data["reason"], each.data["objects"]) for each in lines]
 
 

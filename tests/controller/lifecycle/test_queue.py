@@ -21,7 +21,7 @@ class Entry:
     due_at: datetime | None = None
     priority: int = Priority.SWEEP
     dirty: bool = False
-    due_part: str = ""
+    due_components: str = ""
     claim: str = ""
     claim_until: datetime | None = None
 
@@ -53,7 +53,7 @@ class World:
 
     def request_one(self):
         some = self.random.choice([NAMES[:1], NAMES[1:]])
-        queue.request_parts(self.entry, some, self.now, Priority.FLEET)
+        queue.request_components(self.entry, some, self.now, Priority.FLEET)
         self.concerned[self.entry.generation] = some
 
     def has_answered_for_all_that_is_observed(self):
@@ -63,7 +63,7 @@ class World:
     def wait(self):
         self.now += timedelta(seconds=self.random.choice([1, 5, 16]))
         if self.entry.claim and self.entry.claim_until < self.now:
-            queue.give_back(self.entry, self.now)
+            queue.release_claim(self.entry, self.now)
 
     def claim(self):
         if self.entry.due_at and self.entry.due_at <= self.now and not self.entry.claim:
@@ -95,7 +95,7 @@ class World:
         if self.parts[name].claim == started.token:
             self.answer(name, started)
             if queue.is_outdated(self.entry, started):
-                queue.owe(self.entry, self.parts[name], self.now)
+                queue.mark_behind(self.entry, self.parts[name], self.now)
             queue.reschedule(self.entry, self.parts.values(), self.now)
 
     def die(self):
@@ -104,7 +104,7 @@ class World:
     def answer(self, name, started):
         soon = self.now + timedelta(seconds=2)
         if not self.calm and self.random.random() < 0.2:
-            queue.owe(self.entry, self.parts[name], soon)
+            queue.mark_behind(self.entry, self.parts[name], soon)
             return
         queue.accept(self.parts[name], None if self.calm else self.random.choice([None, soon]))
         self.answered_for[name] = max(self.answered_for[name], started.generation)
@@ -152,8 +152,9 @@ def test_requests_merge_and_the_higher_priority_wins():
 @pytest.mark.django_db
 @pytest.mark.parametrize("asked", list(Priority))
 @pytest.mark.parametrize("present", list(Priority))
-def test_the_statement_for_many_rows_does_what_the_rule_does(present, asked):
-    entry = Entry(generation=3, priority=present)
+@pytest.mark.parametrize("due_at", [None, START - timedelta(seconds=1), START + timedelta(seconds=1)])
+def test_the_statement_for_many_rows_does_what_the_rule_does(due_at, present, asked):
+    entry = Entry(generation=3, priority=present, due_at=due_at)
     Namespace.objects.create(uid="a", name="a", first_seen=START, phase_since=START, **asdict(entry))
     records.request_all(Namespace.objects.all(), START, asked)
     queue.request(entry, START, asked)
@@ -161,6 +162,6 @@ def test_the_statement_for_many_rows_does_what_the_rule_does(present, asked):
     entry.dirty = False
     Namespace.objects.update(dirty=False)
     for names, is_dirty in ((["a", "b"], False), (["a", "b"], False), (["c"], True), (["c"], True)):
-        records.request_parts(Namespace.objects.all(), names, START, asked)
-        queue.request_parts(entry, names, START, asked)
+        records.request_components(Namespace.objects.all(), names, START, asked)
+        queue.request_components(entry, names, START, asked)
         assert Namespace.objects.values(*asdict(entry)).get() == asdict(entry) and entry.dirty == is_dirty

@@ -207,7 +207,7 @@ def test_rule_18_an_end_that_may_be_no_cure_says_so(world):
     world.titles()
     world.set("a", {})
     world.advance(601)
-    world.handler.kinds.store(without(KINDS["HTTPTrigger"]))
+    world.controllers.kinds.store(without(KINDS["HTTPTrigger"]))
     [over] = world.let_pass(AFTER)
     assert "No longer managed: a." in over.body and "nsdash cannot read: HTTPTrigger." in over.body
 

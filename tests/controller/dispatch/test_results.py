@@ -1,12 +1,10 @@
-"""An answer is stored over the statuses that were loaded with its claim, unless they may have changed since."""
+"""Storing answers, while the statuses change under them or the store fails."""
 
 import pytest
-from django.db import OperationalError, connection
-from django.test.utils import CaptureQueriesContext
+from django.db import OperationalError
 
-from controller.dispatch import results
 from controller.lifecycle import actions
-from controller.models import ComponentStatus, Event, Namespace
+from controller.models import ComponentStatus, Event, Namespace, WrittenKind
 from tests.support.simulation import Simulation
 
 
@@ -24,23 +22,14 @@ def statuses(column):
     return dict(ComponentStatus.objects.values_list("component", column))
 
 
-def test_an_undisturbed_round_does_not_read_them_again(world):
-    [(job, names)] = world.claim()
-    world.failing = {("a", "moody")}
-    with CaptureQueriesContext(connection) as queries:
-        world.answer(job, names)
-    assert not [each for each in queries if 'FROM "controller_componentstatus"' in each["sql"]]
-    assert statuses("state") == {"moody": "failed", "last": "ready"}
-
-
 def test_a_transaction_that_is_tried_again_counts_and_records_a_failure_once(world, monkeypatch):
-    def fail(_):
+    def fail(*_, **__):
         raise OperationalError
 
     [(job, names)] = world.claim()
     world.failing = {("a", "moody")}
     with monkeypatch.context() as patch, pytest.raises(OperationalError):
-        patch.setattr(results, "_note_written_kinds", fail)
+        patch.setattr(WrittenKind.objects, "bulk_create", fail)  # The last write of the transaction.
         world.answer(job, names)
     world.answer(job, names)
     assert (statuses("attempts")["moody"], Event.objects.filter(reason="ComponentFailed").count()) == (1, 1)

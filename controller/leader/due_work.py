@@ -1,0 +1,106 @@
+"""Decides which tenants a change concerns, and which of their components must run."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+
+from controller.components import catalog
+from controller.config import Config
+from controller.database.db import Transaction, chunks
+from controller.fission.needs import RouterIngress
+from controller.fission.objects import HTTPTrigger
+from controller.kube.kinds import KubeObject
+from controller.kube.objects import RunningPod
+from controller.leader.cache import Cache, Delta
+from controller.leader.echoes import Echoes, may_be_an_echo
+from controller.leader.installation import Installation
+from controller.leader.namespaces import NamespaceController
+from controller.lifecycle import queue, records
+from controller.models import Namespace, Priority
+from controller.models.states import MANAGED
+from controller.profiles.kinds import QuotaUse
+
+NOT_JUDGED = {QuotaUse.kind.name, RunningPod.kind.name}  # A change to one of these kinds starts no round.
+
+
+class DueWork:
+    """Call its methods in a transaction, but for `check_echoes`, which opens its own if it needs one."""
+
+    def __init__(
+        self, config: Config, cache: Cache, namespaces: NamespaceController, installation: Installation
+    ) -> None:
+        self._config, self._cache, self._namespaces, self._installation = config, cache, namespaces, installation
+        self._readers = _readers_by_kind(config)
+        self._echoes = Echoes()
+        self._referred_by: defaultdict[str, set[str]] = defaultdict(set)
+        self._note_references(cache.all_metadata())
+
+    def for_changes(self, deltas: Sequence[Delta], now: datetime, priority: Priority) -> None:
+        self._note_references(filter(None, (delta.metadata for delta in deltas)))
+        kinds_by_tenant = defaultdict(set)
+        for delta in deltas:
+            if may_be_an_echo(delta):
+                for tenant in self._config.tenants_of(delta.namespace) & self._namespaces.managed:
+                    self._echoes.add(tenant, delta)
+            else:
+                for tenant in self.tenants_in({delta.namespace}):
+                    kinds_by_tenant[tenant].add(delta.kind)
+        # Fission puts every tenant's Ingresses into its own namespace, each named after its trigger.
+        if ingresses := {delta.name for delta in deltas if delta.kind == RouterIngress.kind.name}:
+            for tenant in self._cache.namespaces_with(HTTPTrigger, ingresses):
+                kinds_by_tenant[tenant].add(RouterIngress.kind.name)
+
+        tenants_by_kinds = defaultdict(list)
+        for tenant, kinds in kinds_by_tenant.items():
+            tenants_by_kinds[frozenset(kinds)].append(tenant)
+        for changed_kinds, tenants in tenants_by_kinds.items():
+            self.for_readers_of(changed_kinds, tenants, now, priority)
+
+    def for_readers_of(self, kinds: Collection[str], tenants: Iterable[str], now: datetime, priority: Priority) -> None:
+        """Have the components that read these kinds run. A kind that no component declares concerns them all."""
+        if not set(kinds) <= self._readers.keys():
+            self.for_all_components(tenants, now, priority)
+            return
+        components = sorted({name for kind in kinds for name in self._readers[kind]})
+        for chunk in chunks(self._namespaces.managed.intersection(tenants)):
+            concerned = Namespace.objects.filter(name__in=chunk, phase__in=MANAGED)
+            records.request_components(concerned, components, now, priority)
+
+    def for_all_components(self, tenants: Iterable[str], now: datetime, priority: Priority) -> None:
+        for chunk in chunks(self._namespaces.managed.intersection(tenants)):
+            records.request_all(Namespace.objects.filter(name__in=chunk, phase__in=MANAGED), now, priority)
+
+    def check_echoes(self, now: datetime, transaction: Transaction) -> None:
+        if tenants := self._echoes.changed_by_others():
+            with transaction():
+                self.for_all_components(tenants, now, queue.priority_for(tenants))
+
+    def tenants_in(self, namespaces: set[str]) -> set[str]:
+        """The tenants that a change in these namespaces concerns."""
+        tenants = set(namespaces)
+        if namespaces & self._installation.current.homes(self._config, "default"):
+            tenants.add("default")
+        for name in list(tenants):
+            tenants |= self._referred_by.get(name, set())
+        return tenants
+
+    def _note_references(self, objects: Iterable[KubeObject]) -> None:
+        for seen in objects:
+            for other in seen.foreign:
+                self._referred_by[other].add(seen.namespace)
+
+
+def _readers_by_kind(config: Config) -> dict[str, set[str]]:
+    """The components that must run when an object of each kind changes, from their `reads`.
+
+    The lifecycle's own kinds are left out, since every component depends on them. A user's component is promised a
+    run on every change, so it counts as a reader of every kind.
+    """
+    components = catalog.load(config.components).values()
+    of_users = {component.name for component in components if type(component) not in catalog.BUILT_IN}
+    readers: dict[str, set[str]] = {}
+    for component in components:
+        for declared in component.reads:
+            if declared not in catalog.ALWAYS_READ:
+                readers.setdefault(declared.kind.name, set(of_users)).add(component.name)
+    return readers

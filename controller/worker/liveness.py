@@ -1,0 +1,35 @@
+"""Tells whether a worker should be restarted, by the work that it has finished."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+STUCK_AFTER = 60
+
+
+class Liveness:
+    """Several threads report to it. Each only replaces a time, so it needs no lock."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop, clock: Callable[[], float] = time.monotonic) -> None:
+        self._loop, self._clock = loop, clock
+        self._stepped_at = self._looped_at = self._progressed_at = clock()
+
+    def note_step(self) -> None:
+        """The leader's thread has finished a step. It asks the event loop to show that it runs too."""
+        self._stepped_at = self._clock()
+        self._loop.call_soon_threadsafe(self._note_loop)
+
+    def note_progress(self) -> None:
+        """Work was finished, or there is none, or it waits for something that a restart would not cure."""
+        self._progressed_at = self._clock()
+
+    def problem(self) -> str:
+        now = self._clock()
+        if now - min(self._stepped_at, self._looped_at) > STUCK_AFTER:
+            return "The watcher and reconciler loop has stopped."
+        if now - self._progressed_at > STUCK_AFTER:
+            return "Work is due, and this worker has finished none."
+        return ""
+
+    def _note_loop(self) -> None:
+        self._looped_at = self._clock()
