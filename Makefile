@@ -3,14 +3,20 @@ COUNT ?= 0
 SEED ?= 1
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
+# The unit tests, the replay of real Fission, and the main job end to end. All else is `test-slow`.
+QUICK := tests/controller tests/nsdash tests/test_docs.py tests/conformance tests/e2e/test_onboarding.py
 
-.PHONY: demo test faults conformance bench lint format chart
+.PHONY: demo test test-slow faults conformance bench lint format chart
 
 demo: .venv/.demo
 	@exec $(BIN)/nsdash demo $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder --fork $(ARGS)
+	$(PYTEST) $(QUICK) $(ARGS)
+
+test-slow: .venv/.dev
+	$(PYTEST) $(addprefix --ignore=,$(QUICK)) $(ARGS)
 
 faults: .venv/.dev
 	$(BIN)/pytest tests/faults --faults full --fault-count $(COUNT) --fault-seed $(SEED) --timeout 1800 -v --capture=tee-sys $(ARGS)

@@ -31,7 +31,7 @@ def back_up(path: Path) -> None:
     except sqlite3.Error as error:
         raise StartupError(f"Cannot write {path}: {one_line(error)}.") from None
     except Error as error:
-        if faults.behind(error) is faults.DAMAGED_FILE:
+        if faults.cause_of(error) is faults.DAMAGED_FILE:
             raise
         # The copy is all that is written, so it is the copy's disk that has no room.
         full = getattr(error.__cause__, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL

@@ -47,11 +47,6 @@ def pytest_generate_tests(metafunc):
 def pytest_configure(config):
     gc.set_threshold(100_000, 10, 10)  # As the command does.
     config.addinivalue_line("markers", "also_real: runs again on Fission's own files when FISSION_FIXTURES is set")
-    config.addinivalue_line("markers", "unforked: starts nsdash from nothing, even under --fork")
-
-
-def pytest_runtest_setup(item):
-    Nsdash.may_fork = item.config.getoption("--fork") and not item.get_closest_marker("unforked")
 
 
 @pytest.hookimpl(trylast=True)
@@ -68,7 +63,6 @@ def pytest_ignore_collect(collection_path, config):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--fork", action="store_true", help="Start nsdash from a fork that has its libraries.")
     parser.addoption("--fault-count", type=int, default=0, help="Run the soak, with this many faults.")
     parser.addoption("--faults", choices=("short", "full"), default="short", help="How much of the fault suite to run.")
     parser.addoption("--fault-seed", type=int, default=1, help="Seeds the fault suite's random changes.")

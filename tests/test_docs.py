@@ -6,7 +6,7 @@ import re
 import pytest
 
 from controller.findings import FailureReason, HoldReason, NoticeReason, Reason, WaitReason
-from controller.models.history import Happened
+from controller.models.history import EventReason
 from tests.support.needs import ROOT
 
 SOURCES = {path: path.read_text() for folder in ("controller", "nsdash") for path in (ROOT / folder).rglob("*.py")}
@@ -16,7 +16,7 @@ SECTIONS = {
     "Waits": WaitReason,
     "Holds": HoldReason,
     "Notices": NoticeReason,
-    "History": Happened,
+    "History": EventReason,
 }
 # The place of the reason among the arguments of each thing that takes one.
 REASON_AT = {"Finding": 1, "Failure": 0, "Waiting": 0, "Outcome": 1, "Hold": 0, "Said": 0, "Entry": 2}
@@ -46,7 +46,7 @@ def test_no_reason_is_spelled_out_beside_the_catalogue():
     assert spelled == []
 
 
-@pytest.mark.parametrize("catalogue", [each for each in SECTIONS.values() if each is not Happened])
+@pytest.mark.parametrize("catalogue", [each for each in SECTIONS.values() if each is not EventReason])
 def test_the_catalogue_has_nothing_that_the_code_never_gives(catalogue):
     source = "\n".join(SOURCES.values())
     assert [each for each in catalogue if not re.search(rf"\b{catalogue.__name__}\.{each.name}\b", source)] == []

@@ -19,11 +19,11 @@ import msgspec
 from controller.basics.text import counted, listed
 from controller.components import permits
 from controller.components.judge import Judge
+from controller.contract.cache_state import existing, is_watched
 from controller.contract.component import Component
 from controller.contract.context import Context
 from controller.contract.failures import Failure, PartlyDone, Waiting
 from controller.contract.ownership import Ownership, Removal
-from controller.contract.sighting import existing, is_watched
 from controller.contract.snapshot import Snapshot
 from controller.contract.wanted import Wanted
 from controller.contract.workspace import Workspace, together

@@ -2,10 +2,10 @@
 
 from controller.components import roles
 from controller.config import Mode
+from controller.contract.cache_state import existing, filed_under
 from controller.contract.component import Component
 from controller.contract.context import Context
 from controller.contract.failures import Failure
-from controller.contract.sighting import existing, filed_under
 from controller.contract.snapshot import Snapshot
 from controller.contract.writes import Address
 from controller.findings import FailureReason, Fix, Result

@@ -5,10 +5,10 @@ from dataclasses import replace
 from controller.components import roles
 from controller.components.judge import Judge
 from controller.config import Mode
+from controller.contract.cache_state import existing
 from controller.contract.context import Context
 from controller.contract.failures import Failure
 from controller.contract.proof import Denied
-from controller.contract.sighting import existing
 from controller.contract.snapshot import Snapshot
 from controller.contract.writes import Address
 from controller.findings import FailureReason, Fix, Result, Unchecked, soonest

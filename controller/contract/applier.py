@@ -8,12 +8,12 @@ from collections.abc import Awaitable, Callable
 
 from controller.basics.text import counted, span, storable
 from controller.contract import comparing
+from controller.contract.cache_state import CacheState, cache_state, declared_kind, existing, filed_under
 from controller.contract.differences import Difference, Fingerprint
 from controller.contract.failures import ROLES_COMMAND, Failure
-from controller.contract.inventory import PEACE_AFTER, Inventory, Item
+from controller.contract.inventory import BACKOFF_RESET_SECONDS, Inventory, Item
 from controller.contract.object_source import ObjectSource
 from controller.contract.ownership import OwnershipTracker
-from controller.contract.sighting import Sighting, declared_kind, existing, filed_under, sight
 from controller.contract.wanted import Wanted
 from controller.contract.workspace import FIELD_MANAGER, Workspace, together
 from controller.contract.writes import Action, Address, Write, invalid_manifest
@@ -53,7 +53,7 @@ class Applier:
     async def apply(self, objects: list[Wanted]) -> None:
         self._inventory.is_kept = not self._component.judged_by_review
         sighted = [(wanted, self._sight(wanted)) for wanted in _distinct(objects)]
-        to_do = [(wanted, sighting) for wanted, sighting in sighted if sighting != Sighting.IN_ORDER]
+        to_do = [(wanted, sighting) for wanted, sighting in sighted if sighting != CacheState.IN_ORDER]
         if not to_do:
             return
         addresses = [wanted.address for wanted, _ in to_do]
@@ -69,23 +69,23 @@ class Applier:
         for address in set(blocked) - {write.address for write in self.held_back}:
             self._workspace.blocked.remove(address)  # The watch was behind, and reading the object showed that.
 
-    def _sight(self, wanted: Wanted) -> Sighting:
+    def _sight(self, wanted: Wanted) -> CacheState:
         address = wanted.address
         if not declared_kind(address) and Owned.alias(address.api_version, address.kind) not in self._snapshot.kinds:
             self.unwatched_kinds.add((address.api_version, address.kind))
         item = self._inventory.get(address)
         resynced = item is not None and item.resync != self._resync
         if item and resynced:
-            item.end_fight()
+            item.reset_backoff()
         fresher = self._workspace.fresher.get(address)
-        sighting = sight(self._snapshot, wanted, item, fresher)
-        if resynced and sighting == Sighting.IN_ORDER and not declared_kind(address):
-            return Sighting.CHANGED
-        if sighting == Sighting.FOREIGN and self._component.judged_by_review:
+        sighting = cache_state(self._snapshot, wanted, item, fresher)
+        if resynced and sighting == CacheState.IN_ORDER and not declared_kind(address):
+            return CacheState.CHANGED
+        if sighting == CacheState.FOREIGN and self._component.judged_by_review:
             self._inventory.drop(address)
             self._ownership.lost(address)
-            return Sighting.IN_ORDER
-        if sighting == Sighting.IN_ORDER:
+            return CacheState.IN_ORDER
+        if sighting == CacheState.IN_ORDER:
             seen = fresher or existing(self._snapshot, address, filed_under(wanted.manifest))
             assert seen
             self._record(wanted, seen.uid, seen.revision)
@@ -93,7 +93,7 @@ class Applier:
                 self._in_order(self._inventory.item(address))
         return sighting
 
-    async def _apply_one(self, wanted: Wanted, sighting: Sighting) -> None:
+    async def _apply_one(self, wanted: Wanted, sighting: CacheState) -> None:
         wanted = await wanted.in_full()
         item = self._inventory.item(wanted.address)
         item.resync = self._resync
@@ -102,7 +102,7 @@ class Applier:
         would_find_out = writable and wanted.may_create and not item.foreign and not item.existed
         # While nothing may be written, one that was there before is read. The watch may just be late in showing it.
         trusts_the_watch = self._component.judged_by_review and (writable or not self._all_existed)
-        skip_read = sighting == Sighting.MISSING and (would_find_out or trusts_the_watch)
+        skip_read = sighting == CacheState.MISSING and (would_find_out or trusts_the_watch)
         for tries_left in reversed(range(_RACES)):
             live = None
             try:
@@ -197,7 +197,7 @@ class Applier:
             self.held_back.append(write)
             return False
         wait = item.next_repair_at - self._snapshot.now
-        if wait > 0 and (write.repair or item.is_restless):
+        if wait > 0 and (write.repair or item.manifest_flaps):
             self._report_fight(item, live)
             self._recheck(wait)
             return False
@@ -220,9 +220,9 @@ class Applier:
     def _in_order(self, item: Item, before: Manifest | None = None) -> None:
         item.existed, item.foreign, item.pending, item.detail = True, False, "", ""
         item.resync = self._resync
-        until_peace = item.repaired_at + PEACE_AFTER - self._snapshot.now
+        until_peace = item.repaired_at + BACKOFF_RESET_SECONDS - self._snapshot.now
         if until_peace <= 0:
-            item.end_fight()
+            item.reset_backoff()
         if item.is_contested:
             self._report_fight(item, before)
             self._recheck(until_peace)
@@ -243,7 +243,7 @@ class Applier:
             "Stop the other controller from managing it, and resync. This shows who wrote each field",
             f"{_kubectl('get', item.address)} -o yaml --show-managed-fields",
         )
-        if item.is_restless:
+        if item.manifest_flaps:
             message = f"The component wants it to be different each time, so nsdash waits {wait} between writes."
             fix = Fix("Make the component's `objects` give the same manifest for the same tenant, and resync.")
         self.findings.append(Finding("warning", Reason.REPAIR_CONTESTED, item.address.title, message, fix))

@@ -16,7 +16,7 @@ from controller.findings import Fix
 from controller.kube.reviews import Access
 
 
-class Memory(NamedTuple):
+class LastAttempt(NamedTuple):
     """What nsdash stored of a component's last attempt in a namespace."""
 
     attached: bool = False
@@ -29,7 +29,7 @@ class Context:
     """Lasts for one attempt. Afterwards, dispatch reads from it what was done."""
 
     def __init__(
-        self, workspace: Workspace, component: ObjectSource, memory: Memory, others: Collection[ObjectSource] = ()
+        self, workspace: Workspace, component: ObjectSource, memory: LastAttempt, others: Collection[ObjectSource] = ()
     ) -> None:
         self.snapshot = workspace.snapshot
         self.writable = workspace.writable  # False under a pause or --observe, and while leaving.

@@ -17,7 +17,7 @@ from controller.contract.writes import Action, Address, Write
 FREE_REPAIRS = 5
 FREE_UPDATES = 15  # More, since people do change their minds.
 FIRST_WAIT, LONGEST_WAIT = 1, 300
-PEACE_AFTER = 60  # Seconds that a repair must last for the count to start again.
+BACKOFF_RESET_SECONDS = 60  # Seconds that a repair must last for the count to start again.
 
 
 class Item(msgspec.Struct, omit_defaults=True):
@@ -57,7 +57,7 @@ class Item(msgspec.Struct, omit_defaults=True):
         return self.repairs >= FREE_REPAIRS
 
     @property
-    def is_restless(self) -> bool:
+    def manifest_flaps(self) -> bool:
         return self.updates > FREE_UPDATES
 
     @property
@@ -68,20 +68,20 @@ class Item(msgspec.Struct, omit_defaults=True):
         return self.repaired_at + float(min(FIRST_WAIT * 2**doublings, LONGEST_WAIT))
 
     def count_repair(self, now: float) -> None:
-        if not self.is_contested and now - self.repaired_at > PEACE_AFTER:
+        if not self.is_contested and now - self.repaired_at > BACKOFF_RESET_SECONDS:
             self.repairs = 0
         self.repairs += 1
         self.repaired_at = now
 
     def count_update(self, now: float) -> None:
-        in_a_row = self.is_restless or now - self.updated_at <= PEACE_AFTER
+        in_a_row = self.manifest_flaps or now - self.updated_at <= BACKOFF_RESET_SECONDS
         self.updates = self.updates + 1 if in_a_row else 1
         self.updated_at = now
-        if self.is_restless:
+        if self.manifest_flaps:
             self.count_repair(now)
 
-    def end_fight(self) -> None:
-        if self.is_restless:
+    def reset_backoff(self) -> None:
+        if self.manifest_flaps:
             self.updates = 0
         self.repairs, self.repaired_at, self.rival = 0, 0, ""
 

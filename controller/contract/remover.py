@@ -22,7 +22,7 @@ from controller.kube.kinds import Availability, revision_of
 from controller.kube.objects import KubeNamespace
 from controller.kube.paths import Manifest
 
-CHECK_LASTS = 10  # A delete that has waited longer is given up, since the label may be back by then.
+CHECK_VALID_SECONDS = 10  # A delete that has waited longer is given up, since the label may be back by then.
 NO_LONGER_WANTED = "it is no longer wanted"
 
 
@@ -134,7 +134,7 @@ class Remover:
             self.held_back += [Write(Action.DELETE, address, detail) for address in ours]
             return
         try:
-            async with asyncio.timeout(CHECK_LASTS):
+            async with asyncio.timeout(CHECK_VALID_SECONDS):
                 await together(self._delete_one(address, live, detail) for address, live in ours.items())
         except TimeoutError:
             raise ApiError(0, WaitReason.API_UNREACHABLE, "The API server was too slow to delete safely.") from None

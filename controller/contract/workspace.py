@@ -9,8 +9,8 @@ from collections.abc import Awaitable, Collection, Iterable, Iterator
 from contextlib import aclosing, contextmanager, suppress
 from typing import TYPE_CHECKING, TypeVar
 
+from controller.contract.cache_state import declared_kind, filed_under
 from controller.contract.failures import Failure, Waiting
-from controller.contract.sighting import declared_kind, filed_under
 from controller.contract.snapshot import Snapshot
 from controller.contract.wanted import Wanted
 from controller.contract.writes import Address, invalid_manifest

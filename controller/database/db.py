@@ -36,7 +36,7 @@ def writing() -> Iterator[None]:
         schema.require_known()  # A migration holds the same lock, so none can come between this and the writes.
         yield
     if not connection.in_atomic_block:
-        faults.memory.current()  # A worker has no readers to notice the end of a fault.
+        faults.tracker.current()  # A worker has no readers to notice the end of a fault.
 
 
 def upsert(rows: Sequence[models.Model], *unique_fields: str) -> None:
@@ -62,5 +62,5 @@ def recover() -> None:
 
     Called while the error is being handled, it also remembers the fault behind it, if there is one.
     """
-    faults.memory.note(sys.exception())
+    faults.tracker.note(sys.exception())
     connections.close_all()

@@ -69,7 +69,7 @@ _BY_ERRNO: dict[int | None, Fault] = {
 }
 
 
-def behind(error: BaseException | None) -> Fault | None:
+def cause_of(error: BaseException | None) -> Fault | None:
     """The fault that a database error stems from, if it is one of these."""
     if not isinstance(error, Error):
         return None
@@ -98,10 +98,10 @@ def examine(*, thorough: bool) -> Fault | None:
             schema.require_known()
         return None
     except Error as error:
-        return behind(error)
+        return cause_of(error)
 
 
-class Memory:
+class FaultTracker:
     """The fault that this process takes the database to have."""
 
     def __init__(self) -> None:
@@ -111,7 +111,7 @@ class Memory:
 
     def note(self, error: BaseException | None) -> Fault | None:
         """Remember the fault behind an error, and return it."""
-        if fault := behind(error):
+        if fault := cause_of(error):
             self._met_at = time.monotonic()
             self._become(fault)
         return fault
@@ -145,7 +145,7 @@ class Memory:
             log.info("The database works again")
 
 
-memory = Memory()
+tracker = FaultTracker()
 
 
 class SaidOnce(logging.Filter):
@@ -154,7 +154,7 @@ class SaidOnce(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         if record.name == log.name:
             return True
-        return not memory.note(record.exc_info[1] if record.exc_info else sys.exception())
+        return not tracker.note(record.exc_info[1] if record.exc_info else sys.exception())
 
 
 def _of_sqlite(error: BaseException) -> Fault | None:

@@ -20,7 +20,7 @@ from controller.contract.context import Context
 from controller.contract.failures import Failure, PartlyDone, Waiting
 from controller.contract.workspace import Workspace
 from controller.contract.writes import Action, Write
-from controller.dispatch.jobs import Job, Outcome, Purpose
+from controller.dispatch.jobs import AttemptResult, Job, Purpose
 from controller.dispatch.threads import Threads
 from controller.findings import FailureReason, Finding, Fix, Reason, Result, Unchecked, WaitReason, soonest
 from controller.kube.deadline import Deadline
@@ -37,7 +37,7 @@ SOONEST_RECHECK, LATEST_RECHECK = 0.1, 86400
 
 async def attempt(
     component: Component, job: Job, workspace: Workspace, threads: Threads, others: Collection[Component] = ()
-) -> Outcome:
+) -> AttemptResult:
     context = Context(workspace, component, job.memory(component.name), others)
     seconds = job.snapshot.config.component_timeout
     deadline = Deadline(seconds, at_most=seconds + LONGEST_ATTEMPT)
@@ -80,12 +80,12 @@ async def _call(component: Component, job: Job, context: Context, threads: Threa
     return result or Result()
 
 
-def _succeeded(result: Result, context: Context, job: Job, before: str) -> Outcome:
+def _succeeded(result: Result, context: Context, job: Job, before: str) -> AttemptResult:
     findings = [_checked(each) for each in _bounded([*result.findings, *context.applier.findings], job)]
     recheck_in = soonest([result.recheck_in, context.prover.recheck_in, context.applier.recheck_in])
     if recheck_in is not None:
         recheck_in = min(max(float(recheck_in), SOONEST_RECHECK), LATEST_RECHECK)
-    outcome = Outcome(
+    outcome = AttemptResult(
         State.READY if job.purpose == Purpose.ATTACH else State.REMOVED,
         message=storable(result.message),
         findings=findings,
@@ -101,7 +101,7 @@ def _succeeded(result: Result, context: Context, job: Job, before: str) -> Outco
     return outcome
 
 
-def _blocked(outcome: Outcome, held_back: Sequence[Write], unproven: str, job: Job, before: str) -> Outcome:
+def _blocked(outcome: AttemptResult, held_back: Sequence[Write], unproven: str, job: Job, before: str) -> AttemptResult:
     """A component that was attached stays so, with its drift as findings. Any other goes on waiting."""
     if outcome.state == State.READY and before == State.READY:
         lack = "Not repaired" if held_back else "Not verified"
@@ -145,7 +145,7 @@ def _errors_first(findings: Collection[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.severity != "error")
 
 
-def _raised(error: Exception, name: str, job: Job) -> Outcome:
+def _raised(error: Exception, name: str, job: Job) -> AttemptResult:
     if isinstance(error, ApiError) and error.is_the_servers:
         return _server_at_fault(error, name, job)
     if isinstance(error, Waiting):
@@ -153,7 +153,7 @@ def _raised(error: Exception, name: str, job: Job) -> Outcome:
     if isinstance(error, PartlyDone):
         findings = [_checked(each) for each in _bounded(list(error.result.findings), job)]
         details = storable_json(error.result.details or {})
-        return Outcome(State.FAILED, findings[0].reason, findings[0].message, findings, details, retry=True)
+        return AttemptResult(State.FAILED, findings[0].reason, findings[0].message, findings, details, retry=True)
     if isinstance(error, Failure):
         failure = error
     elif isinstance(error, ApiError):
@@ -167,10 +167,10 @@ def _raised(error: Exception, name: str, job: Job) -> Outcome:
             trace = without_credentials("".join(traceback.format_exception(error)))
             log.error("%s failed in %s\n%s", name, job.record.name, trace, extra=extra)
     finding = _checked(failure.as_finding(job.snapshot.title))
-    return Outcome(State.FAILED, finding.reason, finding.message, [finding], retry=True)
+    return AttemptResult(State.FAILED, finding.reason, finding.message, [finding], retry=True)
 
 
-def _server_at_fault(error: ApiError, name: str, job: Job) -> Outcome:
+def _server_at_fault(error: ApiError, name: str, job: Job) -> AttemptResult:
     fix = Fix("nsdash keeps retrying. If this lasts, check the API server.")
     outcome = replace(_waiting(Waiting(error.reason, str(error), fix=fix), name, job), learnt_nothing=True)
     # Every tenant meets these, and the leader reports them once. A timeout may be this tenant's own.
@@ -179,11 +179,11 @@ def _server_at_fault(error: ApiError, name: str, job: Job) -> Outcome:
     return outcome
 
 
-def _waiting(waiting: Waiting, name: str, job: Job) -> Outcome:
+def _waiting(waiting: Waiting, name: str, job: Job) -> AttemptResult:
     finding = _checked(waiting.as_finding(job.snapshot.title))
     state = State.READY if job.state(name) == State.READY else State.PENDING
     findings = [finding] if job.failures(name) >= QUIET_WAITS else []
-    return Outcome(state, finding.reason, finding.message, findings, retry=True)
+    return AttemptResult(state, finding.reason, finding.message, findings, retry=True)
 
 
 def _as_row(unchecked: Unchecked) -> dict[str, str]:

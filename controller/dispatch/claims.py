@@ -50,7 +50,9 @@ def renew(running: list[tuple[str, str]], now: datetime) -> None:
     with writing():
         for chunk in chunks(set(running)):
             uids, tokens = zip(*chunk, strict=True)
-            ComponentStatus.objects.filter(namespace__in=uids, claim__in=tokens).update(due_at=now + queue.CLAIM_LASTS)
+            ComponentStatus.objects.filter(namespace__in=uids, claim__in=tokens).update(
+                due_at=now + queue.CLAIM_DURATION
+            )
 
 
 def release(claimed: QuerySet[Namespace], now: datetime) -> None:

@@ -26,7 +26,7 @@ from controller.contract.workspace import Workspace
 from controller.database import db
 from controller.dispatch import claims, results
 from controller.dispatch.attempts import attempt
-from controller.dispatch.jobs import Answer, Job, Outcome
+from controller.dispatch.jobs import AttemptResult, Job, RoundResult
 from controller.dispatch.threads import Threads
 from controller.findings import WaitReason
 from controller.models import State
@@ -36,9 +36,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-PATIENCE = 0.7  # How long quick components wait for a slow one, to be stored in one write.
-MOST_PATIENCE = 8  # Times that, while requests queue. A claim must outlast it.
-LINGER = 0.2  # How long an answer waits for those of other namespaces, if any are under way.
+SLOW_COMPONENT_WAIT = 0.7  # How long quick components wait for a slow one, to be stored in one write.
+MOST_WAIT_FACTOR = 8  # Times that, while requests queue. A claim must outlast it.
+BATCHING_WAIT = 0.2  # How long an answer waits for those of other namespaces, if any are under way.
 STORE_TRIES = 5
 RENEW_EVERY = 4
 
@@ -57,10 +57,10 @@ class Dispatcher:
         self._threads = Threads()
         self._stopping = threading.Event()
         self._changed = threading.Condition()
-        self._answers: list[Answer] = []
+        self._answers: list[RoundResult] = []
         self._rounds = 0  # That have not given their first answer.
         self._tokens: Counter[str] = Counter()  # Answers still to be stored, by claim.
-        self._slow_attempts: dict[asyncio.Task[Outcome], tuple[str, str]] = {}  # Each with its UID and claim.
+        self._slow_attempts: dict[asyncio.Task[AttemptResult], tuple[str, str]] = {}  # Each with its UID and claim.
         self._writer = threading.Thread(target=self._write, name="results", daemon=True)
         self._writer.start()
 
@@ -104,26 +104,26 @@ class Dispatcher:
         if expected := [task for name, task in tasks.items() if job.state(name) != State.FAILED]:
             await self._wait_for(expected)
         running = [name for name, task in tasks.items() if not task.done()]
-        self._put(Answer(job, {name: _outcome(task) for name, task in tasks.items() if task.done()}, running))
+        self._put(RoundResult(job, {name: _outcome(task) for name, task in tasks.items() if task.done()}, running))
         for name in running:
             self._slow_attempts[tasks[name]] = (job.record.uid, job.round.token)
             tasks[name].add_done_callback(partial(self._answer_late, job, name))
 
-    async def _wait_for(self, attempts: list[asyncio.Task[Outcome]]) -> None:
+    async def _wait_for(self, attempts: list[asyncio.Task[AttemptResult]]) -> None:
         """In a burst, an attempt is slow only because its requests wait their turn.
 
         Giving up on it then would gain nothing, and would cost another transaction for each late answer.
         """
-        for _ in range(MOST_PATIENCE):
-            _, running = await asyncio.wait(attempts, timeout=PATIENCE)
+        for _ in range(MOST_WAIT_FACTOR):
+            _, running = await asyncio.wait(attempts, timeout=SLOW_COMPONENT_WAIT)
             if not (running and self._client.is_queueing):
                 return
 
-    def _answer_late(self, job: Job, name: str, task: asyncio.Task[Outcome]) -> None:
+    def _answer_late(self, job: Job, name: str, task: asyncio.Task[AttemptResult]) -> None:
         del self._slow_attempts[task]
-        self._put(Answer(job, {name: _outcome(task)}, late=True))
+        self._put(RoundResult(job, {name: _outcome(task)}, late=True))
 
-    def _put(self, answer: Answer) -> None:
+    def _put(self, answer: RoundResult) -> None:
         with self._changed:
             self._answers.append(answer)
             self._tokens[answer.job.round.token] += len(answer.running)
@@ -138,7 +138,7 @@ class Dispatcher:
         while not stopping():
             with self._changed:
                 self._changed.wait_for(lambda: self._answers or stopping(), RENEW_EVERY)
-                self._changed.wait_for(lambda: not self._rounds or stopping(), LINGER)
+                self._changed.wait_for(lambda: not self._rounds or stopping(), BATCHING_WAIT)
                 answers, self._answers = self._answers, []
             if answers:
                 self._store(answers)
@@ -157,7 +157,7 @@ class Dispatcher:
             except Error:
                 db.recover()  # If they expire, the work is only done twice.
 
-    def _store(self, answers: list[Answer]) -> None:
+    def _store(self, answers: list[RoundResult]) -> None:
         for tries in range(1, STORE_TRIES + 1):
             try:
                 results.store(answers, self._components, self._config, timezone.now())
@@ -178,7 +178,7 @@ class Dispatcher:
                 return
 
 
-def _outcome(task: asyncio.Task[Outcome]) -> Outcome:
+def _outcome(task: asyncio.Task[AttemptResult]) -> AttemptResult:
     if task.cancelled():
-        return Outcome(State.PENDING, WaitReason.CANCELLED, "It was cancelled.", retry=True)
+        return AttemptResult(State.PENDING, WaitReason.CANCELLED, "It was cancelled.", retry=True)
     return task.result()

@@ -9,7 +9,7 @@ import msgspec
 
 from controller.config import Strategy
 from controller.contract.component import Component
-from controller.contract.context import Memory
+from controller.contract.context import LastAttempt
 from controller.contract.inventory import Inventory
 from controller.contract.ownership import OwnershipChanges
 from controller.contract.snapshot import Snapshot
@@ -72,11 +72,11 @@ class Job(msgspec.Struct, frozen=True):
     def failures(self, name: str) -> int:
         return self.statuses[name].attempts if name in self.statuses else 0
 
-    def memory(self, name: str) -> Memory:
+    def memory(self, name: str) -> LastAttempt:
         status, resync = self.statuses.get(name), self.record.resync_generation
         if status is None:
-            return Memory(resync=resync)
-        return Memory(status.state == State.READY, status.proof, status.inventory, resync)
+            return LastAttempt(resync=resync)
+        return LastAttempt(status.state == State.READY, status.proof, status.inventory, resync)
 
     def _may_detach(self, name: str, now: datetime) -> bool:
         """One that was waiting for others to detach has no time of its own. One that failed waits for its retry."""
@@ -85,7 +85,7 @@ class Job(msgspec.Struct, frozen=True):
         return queue.is_due(status, now, asked=self.round.dirty or has_no_time)
 
 
-class Outcome(msgspec.Struct, frozen=True):
+class AttemptResult(msgspec.Struct, frozen=True):
     """Of one attempt of one component."""
 
     state: str
@@ -107,10 +107,10 @@ class Outcome(msgspec.Struct, frozen=True):
     unwatched_kinds: Collection[tuple[str, str]] = ()
 
 
-class Answer(msgspec.Struct, frozen=True):
+class RoundResult(msgspec.Struct, frozen=True):
     """A round's first answer ends its claim on the namespace. Slow components answer `late`."""
 
     job: Job
-    outcomes: Mapping[str, Outcome]
+    outcomes: Mapping[str, AttemptResult]
     running: Sequence[str] = ()
     late: bool = False

@@ -15,18 +15,18 @@ from controller.components.profiles import NAME as PROFILES
 from controller.config import Config, Strategy
 from controller.contract.inventory import Inventory
 from controller.database.db import upsert, writing
-from controller.dispatch import entries
-from controller.dispatch.jobs import Answer, Job, Outcome, Purpose
+from controller.dispatch import events
+from controller.dispatch.jobs import AttemptResult, Job, Purpose, RoundResult
 from controller.findings import Finding, health_of
 from controller.fission.control_plane import as_bits
 from controller.fission.judges import dependencies
 from controller.lifecycle import findings, owned, phases, queue, records
 from controller.models import Cluster, ComponentStatus, Health, Namespace, Phase, State, WrittenKind
-from controller.models.history import Entry
+from controller.models.history import NewEvent
 from controller.models.states import MANAGED, WANTED
 
 
-def store(answers: Sequence[Answer], components: Collection[str], config: Config, now: datetime) -> None:
+def store(answers: Sequence[RoundResult], components: Collection[str], config: Config, now: datetime) -> None:
     with writing():
         batch = _Batch(answers, components, config, now)
         for answer in answers:
@@ -38,7 +38,7 @@ def store(answers: Sequence[Answer], components: Collection[str], config: Config
             Cluster.objects.filter(profile_counts_outdated=False).update(profile_counts_outdated=True)
 
 
-def _note_written_kinds(answers: Sequence[Answer]) -> None:
+def _note_written_kinds(answers: Sequence[RoundResult]) -> None:
     """The leader starts a watch for each."""
     kinds = {
         (component, *kind)
@@ -51,19 +51,21 @@ def _note_written_kinds(answers: Sequence[Answer]) -> None:
 
 
 class _Batch:
-    def __init__(self, answers: Sequence[Answer], components: Collection[str], config: Config, now: datetime) -> None:
+    def __init__(
+        self, answers: Sequence[RoundResult], components: Collection[str], config: Config, now: datetime
+    ) -> None:
         self.records = Namespace.objects.in_bulk({answer.job.record.uid for answer in answers})
         self._statuses = records.load_statuses(self.records.values())
         self._before = {status.pk for status in self._all_statuses()}
         self._components, self._config, self._now = components, config, now
         self._findings: defaultdict[Namespace, dict[str, Sequence[Finding]]] = defaultdict(dict)
-        self._history: list[Entry] = []
+        self._history: list[NewEvent] = []
         self._owned = owned.Reports({answer.job.record.uid for answer in answers if _concerns_ownership(answer)})
         self._removed: list[Namespace] = []
 
-    def apply(self, record: Namespace, answer: Answer) -> None:
+    def apply(self, record: Namespace, answer: RoundResult) -> None:
         job, statuses = answer.job, self._statuses[record.uid]
-        self._history += entries.of_writes(record, answer.outcomes, self._now)
+        self._history += events.of_writes(record, answer.outcomes, self._now)
         outcomes = self._still_claimed(record, answer)
         for name, outcome in answer.outcomes.items():
             if name in statuses and outcome.inventory is not None:
@@ -107,7 +109,7 @@ class _Batch:
     def _all_statuses(self) -> list[ComponentStatus]:
         return [status for named in self._statuses.values() for status in named.values()]
 
-    def _still_claimed(self, record: Namespace, answer: Answer) -> Mapping[str, Outcome] | None:
+    def _still_claimed(self, record: Namespace, answer: RoundResult) -> Mapping[str, AttemptResult] | None:
         """The outcomes that count, or None if the answer's claim has gone. A first answer ends its round."""
         statuses, job = self._statuses[record.uid], answer.job
         if answer.late:
@@ -139,7 +141,7 @@ class _Batch:
             self._owned.drop_component(record, name)
             self._findings[record][name] = []
 
-    def _accept(self, record: Namespace, status: ComponentStatus, outcome: Outcome) -> None:
+    def _accept(self, record: Namespace, status: ComponentStatus, outcome: AttemptResult) -> None:
         status.attempts = status.attempts + 1 if outcome.retry else 0
         again_at = None
         if outcome.retry:
@@ -157,35 +159,35 @@ class _Batch:
             return
         queue.accept(status, again_at)
         counters.add("component_results", status.component, outcome.state)
-        self._history += entries.of_component(status, outcome, self._now)
+        self._history += events.of_component(status, outcome, self._now)
         status.state, status.reason, status.message = outcome.state, outcome.reason, outcome.message
         status.details, status.unchecked, status.proof = outcome.details, outcome.unchecked, outcome.proof
         status.broken = outcome.broken
         self._set_findings(status, outcome)
 
-    def _set_findings(self, status: ComponentStatus, outcome: Outcome) -> None:
+    def _set_findings(self, status: ComponentStatus, outcome: AttemptResult) -> None:
         findings_digest = digest(outcome.findings) if outcome.findings else ""
         if findings_digest != status.findings_digest:
             status.findings_digest = findings_digest
             status.severity = health_of((finding.severity for finding in outcome.findings), without_any="")
             self._findings[self.records[status.namespace_id]][status.component] = outcome.findings
 
-    def _settle_attached(self, record: Namespace, outcomes: Mapping[str, Outcome]) -> None:
+    def _settle_attached(self, record: Namespace, outcomes: Mapping[str, AttemptResult]) -> None:
         statuses = self._statuses[record.uid].values()
         phase_before, health_before = record.phase, record.health
         phase = phases.attached_phase([each.state for each in statuses], was_active=phase_before == Phase.ACTIVE)
         if phase_before in WANTED and phase != phase_before:
             if phase_before == Phase.PENDING and phase == Phase.ACTIVE:
                 counters.add_onboarding((self._now - record.phase_since).total_seconds())
-            self._history.append(phases.enter(record, phase, self._now, entries.why(phase, statuses)))
+            self._history.append(phases.enter(record, phase, self._now, events.why(phase, statuses)))
         if record.phase == Phase.PENDING:
             record.health = Health.UNKNOWN
         else:
             record.health = health_of(status.severity for status in statuses)
         if record.phase == phase_before and record.health != health_before:
-            self._history.append(entries.of_health(record, health_before, outcomes, self._now))
+            self._history.append(events.of_health(record, health_before, outcomes, self._now))
 
-    def _settle_detached(self, record: Namespace, outcomes: Mapping[str, Outcome]) -> None:
+    def _settle_detached(self, record: Namespace, outcomes: Mapping[str, AttemptResult]) -> None:
         statuses, strategy = self._statuses[record.uid], self._config.removal_strategy
         if strategy == Strategy.TRACK_ONLY or all(status.state == State.REMOVED for status in statuses.values()):
             self._history.append(phases.finish_removal(record, strategy, self._now, self._owned.left_for_pods(record)))
@@ -198,7 +200,7 @@ class _Batch:
             queue.continue_now(record, self._now)
 
 
-def _concerns_ownership(answer: Answer) -> bool:
+def _concerns_ownership(answer: RoundResult) -> bool:
     return answer.job.purpose == Purpose.DETACH or any(outcome.ownership for outcome in answer.outcomes.values())
 
 

@@ -35,7 +35,7 @@ from controller.kube.errors import ApiError
 from controller.kube.leases import WriterLease
 from controller.lifecycle import records
 from controller.models import Cluster, Namespace, Phase, Priority, history
-from controller.models.history import Entry, Happened
+from controller.models.history import EventReason, NewEvent
 
 if TYPE_CHECKING:
     from controller.kube.client import KubeClient
@@ -60,7 +60,7 @@ def note_if_superseded(lease: WriterLease, now: datetime) -> None:
         if not cluster.database_id:
             cause = "Another database has written to this cluster since this one last ran, so this may be a backup"
         message = f"{cause}. Tokens work again once an administrator confirms them."
-        history.record([Entry(None, now, Happened.RESTORE_DETECTED, message)])
+        history.record([NewEvent(None, now, EventReason.RESTORE_DETECTED, message)])
         log.warning("%s", message)
     signals.tell_browsers()
 
@@ -120,7 +120,7 @@ class ClusterLease:
             Cluster.objects.update(superseded=False, observe=False, other_writer="")
             records.request_all(Namespace.objects.exclude(phase=Phase.REMOVED), now, Priority.FLEET)
             message = "This nsdash now writes in place of the last one. Any removal that was pending is held."
-            history.record([Entry(None, now, Happened.LEASE_CHANGED, message, {"writer": None})])
+            history.record([NewEvent(None, now, EventReason.LEASE_CHANGED, message, {"writer": None})])
         self._is_superseded = False
         log.info("%s", message)
 
@@ -173,7 +173,7 @@ class ClusterLease:
         signals.tell_browsers()
         if writer and not cluster.other_writer:
             message = f"Another nsdash holds the Lease {leases.TITLE}, so this one only observes: {writer}."
-            history.record([Entry(None, timezone.now(), Happened.LEASE_CHANGED, message, {"writer": writer})])
+            history.record([NewEvent(None, timezone.now(), EventReason.LEASE_CHANGED, message, {"writer": writer})])
             log.warning("%s", message)
 
     def _write(self, before: WriterLease | None, *, release: bool = False) -> None:

@@ -15,7 +15,7 @@ from controller.fission.objects import FissionTenant, Function, HTTPTrigger
 from controller.kube.kinds import Availability
 from controller.kube.objects import ClusterRole, KubeNamespace, Owned, RoleBinding, ServiceAccount
 from controller.kube.reflector import Event, ListEvent
-from controller.leader import journal
+from controller.leader import tenant_changes
 from controller.leader.cache import Delta
 from controller.leader.controllers import Controllers
 from controller.leader.due_work import NOT_JUDGED
@@ -118,7 +118,7 @@ class EventHandler:
         for chunk in chunks(deltas):
             with self._transaction():
                 controllers.cache.store(chunk)
-                journal.record(chunk, lists, controllers.cache, now)
+                tenant_changes.record(chunk, lists, controllers.cache, now)
                 controllers.due_work.for_changes(chunk, now, priority)
                 if self.synced:
                     self._update_records(chunk, lists, now)

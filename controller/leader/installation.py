@@ -27,15 +27,15 @@ _SERVING = {"executor", "router", "buildermgr"}
 
 
 @dataclass(frozen=True)
-class Sighting:
+class DetectedInstall:
     install: Install
     services: list[str]  # Those of its Deployments that serve functions.
 
     @classmethod
-    def from_stored(cls, stored: dict[str, Any]) -> "Sighting":
+    def from_stored(cls, stored: dict[str, Any]) -> "DetectedInstall":
         return cls(Install.from_stored(stored["install"]), stored.get("services", []))
 
-    def lacks_part_of(self, whole: "Sighting") -> bool:
+    def lacks_part_of(self, whole: "DetectedInstall") -> bool:
         was, now = whole.install, self.install
         # The fork is known only by one right of its executor, which a reinstall takes away too.
         hint_lost = (was.mode, now.mode) == (Mode.LABEL, Mode.STATIC) and was.version == now.version
@@ -47,10 +47,10 @@ class Installation:
         self._config, self._cache, self._kinds, self._hint = config, cache, kinds, hint
         cluster = Cluster.load()
         self.current = Install.from_stored(cluster.install)
-        self._whole = Sighting.from_stored(cluster.whole_install or {"install": cluster.install})
+        self._whole = DetectedInstall.from_stored(cluster.whole_install or {"install": cluster.install})
         self.undecided = False  # Fission has just appeared, and its mode depends on an answer that is not in yet.
 
-    def look(self) -> tuple[Install, Sighting] | None:
+    def look(self) -> tuple[Install, DetectedInstall] | None:
         """The install and its last whole sighting, for `store`, if either has changed."""
         home = self._config.fission_namespace
         deployments, accounts = self._cache.all(FissionService, home), self._cache.names(ServiceAccount, home)
@@ -58,17 +58,17 @@ class Installation:
         install = detect(self._config, deployments, accounts, self._is_fork)
         if self.undecided:
             return None
-        seen = Sighting(install, sorted(_SERVING.intersection(each.service for each in deployments)))
+        seen = DetectedInstall(install, sorted(_SERVING.intersection(each.service for each in deployments)))
         whole = self._whole if seen.lacks_part_of(self._whole) else seen
         return None if (install, whole) == (self.current, self._whole) else (install, whole)
 
-    def store(self, new: Install, whole: Sighting, now: datetime) -> None:
+    def store(self, new: Install, whole: DetectedInstall, now: datetime) -> None:
         old, self.current, self._whole = self.current, new, whole
         Cluster.objects.update(install=asdict(new), whole_install=asdict(whole))
         if (new.found, new.mode, new.version) != (old.found, old.mode, old.version):
             message = f"Fission {new.version} runs in {new.mode} mode." if new.found else "Fission was not found."
             data = {"found": new.found, "mode": new.mode, "version": new.version}
-            history.record([history.Entry(None, now, history.Happened.FISSION_DETECTED, message, data)])
+            history.record([history.NewEvent(None, now, history.EventReason.FISSION_DETECTED, message, data)])
         if new != old:
             records.request_all(Namespace.objects.filter(phase__in=MANAGED), now, Priority.FLEET)
             signals.tell_browsers()

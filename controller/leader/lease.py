@@ -16,7 +16,7 @@ class LeaseLost(Exception):
     pass
 
 
-class Term:
+class LeaderTerm:
     """One unbroken spell of leadership."""
 
     def __init__(self, number: int) -> None:
@@ -35,7 +35,7 @@ class Term:
             self._row.update(holder="", expires_at=None)
 
 
-def acquire(holder: str, now: datetime) -> Term | None:
+def acquire(holder: str, now: datetime) -> LeaderTerm | None:
     def free(lease: Lease | None) -> bool:
         return not lease or not lease.expires_at or lease.expires_at < now or lease.holder == holder
 
@@ -47,4 +47,4 @@ def acquire(holder: str, now: datetime) -> Term | None:
             return None
         lease.holder, lease.term, lease.expires_at = holder, lease.term + 1, now + DURATION
         lease.save()
-    return Term(lease.term)
+    return LeaderTerm(lease.term)

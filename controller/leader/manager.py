@@ -29,7 +29,7 @@ from controller.leader.controllers import Controllers
 from controller.leader.fork_hint import ForkHint
 from controller.leader.handler import EventHandler
 from controller.leader.informers import Informers
-from controller.leader.lease import Term
+from controller.leader.lease import LeaderTerm
 from controller.leader.notifying import Notifying
 from controller.leader.profile_status import ProfileStatuses
 from controller.leader.reconciler import STALLED_AFTER, Reconciler
@@ -66,7 +66,7 @@ class Manager:
         config: Config,
         components: Mapping[str, Component],
         services: Sequence[Service],
-        term: Term,
+        term: LeaderTerm,
         client: "KubeClient",
         loop: asyncio.AbstractEventLoop,
         wake: threading.Event,

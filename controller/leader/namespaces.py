@@ -17,7 +17,7 @@ from controller.leader.cache import Cache, Delta
 from controller.lifecycle import gate, holds, phases, queue, records
 from controller.lifecycle.findings import ByComponent
 from controller.models import ComponentStatus, Health, Namespace, OwnedObject, Phase
-from controller.models.history import Entry
+from controller.models.history import NewEvent
 from controller.models.states import MANAGED
 from controller.profiles.desired import desired_objects
 from controller.profiles.kinds import TenantProfile
@@ -30,9 +30,9 @@ class _Updates:
     """What one `sync` has to store."""
 
     records: list[Namespace] = field(default_factory=list)
-    history: list[Entry] = field(default_factory=list)
+    history: list[NewEvent] = field(default_factory=list)
     # Those whose statuses no longer apply, with the findings that they have instead.
-    start_afresh: dict[Namespace, ByComponent] = field(default_factory=dict)
+    reset_statuses: dict[Namespace, ByComponent] = field(default_factory=dict)
 
 
 class NamespaceController:
@@ -62,7 +62,7 @@ class NamespaceController:
                 self._follow(record, seen, states[record.uid], now, updates)
             if seen and (not record or record.gone):  # The name may have been reused.
                 self._onboard(seen, now, updates)
-        updates.history += records.start_afresh(updates.start_afresh, now)
+        updates.history += records.reset_statuses(updates.reset_statuses, now)
         self.save(updates.records, updates.history, now)
         deleted = [record.uid for record in updates.records if record.gone and record.phase == Phase.REMOVED]
         OwnedObject.objects.filter(namespace__in=deleted).delete()
@@ -158,7 +158,7 @@ class NamespaceController:
         for record in changed:
             self._note(record.name, None if record.gone else record.phase)
 
-    def save(self, changed: list[Namespace], history: list[Entry], now: datetime) -> None:
+    def save(self, changed: list[Namespace], history: list[NewEvent], now: datetime) -> None:
         self.note_phases(changed)
         records.save(changed, history, now)
 
@@ -177,11 +177,11 @@ class NamespaceController:
         if moved or terminating or record.gone or (record.wanted_by, record.owner) != labelled_before:
             updates.records.append(record)
         if terminating or (moved and phase_before not in MANAGED):
-            updates.start_afresh[record] = {}
+            updates.reset_statuses[record] = {}
         if terminating:  # No component runs now, so this is its only finding.
             blocked = judge_termination(seen) if seen and not record.gone else None
             record.health = Health.WARNING if blocked else Health.UNKNOWN
-            updates.start_afresh[record] = {"lifecycle": [blocked] if blocked else []}
+            updates.reset_statuses[record] = {"lifecycle": [blocked] if blocked else []}
 
     def _onboard(self, seen: KubeNamespace, now: datetime, updates: _Updates) -> None:
         wanted_by = self._config.wanted_by(seen.name, seen.labels)
@@ -196,7 +196,7 @@ class NamespaceController:
             records.save([record], [entry], now)
         elif record.phase == Phase.REMOVING or (record.phase == Phase.TERMINATING and record.gone):
             queue.request(record, now)
-            records.save([record], records.start_afresh({record: {}}, now), now)
+            records.save([record], records.reset_statuses({record: {}}, now), now)
 
     def _note(self, name: str, phase: str | None) -> None:
         """With no phase, the name has no record any more."""

@@ -20,7 +20,7 @@ from controller.database import signals
 from controller.database.db import Transaction
 from controller.kube.errors import ApiError
 from controller.kube.paths import object_path
-from controller.lifecycle.tallies import Tally, tallies
+from controller.lifecycle.profile_counts import ProfileCounts, count_profiles
 from controller.models import Cluster, Namespace
 from controller.profiles.kinds import COLLECTION, TenantProfile
 
@@ -53,7 +53,9 @@ class ProfileStatuses:
         with self._transaction():  # Before counting, so that an answer which the count misses sets it again.
             Cluster.objects.update(profile_counts_outdated=False)
             signals.tell_browsers()
-        counted = [(each.profile, status_of(each, now)) for each in tallies(Namespace.objects.all()) if each.profile]
+        counted = [
+            (each.profile, status_of(each, now)) for each in count_profiles(Namespace.objects.all()) if each.profile
+        ]
         self._not_before = started + max(SHORTEST_PAUSE, PAUSE_FACTOR * (time.monotonic() - started))
         if cluster.may_write(now):
             changed = [(profile, status) for profile, status in counted if status != profile.status]
@@ -80,7 +82,7 @@ class ProfileStatuses:
                 self._retry_at = time.monotonic() + self._config.reconcile_interval
 
 
-def status_of(tally: Tally, now: datetime) -> Status:
+def status_of(tally: ProfileCounts, now: datetime) -> Status:
     assert tally.profile
     generation, failed, waiting = (
         tally.profile.generation,

@@ -13,7 +13,7 @@ from controller.kube.kinds import Availability
 from controller.leader.cache import Cache
 from controller.leader.kinds import Kinds
 from controller.models import Cluster, history
-from controller.models.history import Entry, Happened
+from controller.models.history import EventReason, NewEvent
 
 
 class FissionServices:
@@ -33,12 +33,14 @@ class FissionServices:
         old, self.current = self.current, new
         Cluster.objects.update(control_plane=msgspec.to_builtins(new))
         entries = [
-            Entry(None, now, Happened.FISSION_UNAVAILABLE, new.outage(name).message, {"service": name})
+            NewEvent(None, now, EventReason.FISSION_UNAVAILABLE, new.outage(name).message, {"service": name})
             for name in new.down
             if not old.is_down(name)
         ]
         entries += [
-            Entry(None, now, Happened.FISSION_RECOVERED, f"Fission's {name} is no longer down.", {"service": name})
+            NewEvent(
+                None, now, EventReason.FISSION_RECOVERED, f"Fission's {name} is no longer down.", {"service": name}
+            )
             for name in old.down
             if not new.is_down(name)
         ]

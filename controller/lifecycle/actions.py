@@ -14,7 +14,7 @@ from controller.database.db import chunks, writing
 from controller.lifecycle import holds, owned
 from controller.lifecycle.records import request_all
 from controller.models import Cluster, Event, Namespace, OwnedObject, Phase, Priority, history
-from controller.models.history import Entry, Happened
+from controller.models.history import EventReason, NewEvent
 from controller.models.records import Pausable
 
 FEW = 10
@@ -53,13 +53,13 @@ class Pause:
         lasts_longer = holder.paused_until is not None and (self.until is None or self.until > holder.paused_until)
         return "" if lasts_longer else f"already paused by {holder.paused_by} for at least as long"
 
-    def entry(self, holder: Pausable, scope: str = "") -> Entry:
+    def entry(self, holder: Pausable, scope: str = "") -> NewEvent:
         message = f"{scope}Reason: {self._reason.rstrip('.') or 'none given'}."
         if self.until:
             message += f" Until {utc(self.until)}."
         if holder.paused:
             message += f" It replaces the pause by {holder.paused_by}."
-        return _entry(self.by, Happened.PAUSED, message, reason=self._reason, until=self.until)
+        return _entry(self.by, EventReason.PAUSED, message, reason=self._reason, until=self.until)
 
     @property
     def _reason(self) -> str:
@@ -70,7 +70,7 @@ def resync(records: QuerySet[Namespace], actor: str) -> Done:
     def update(batch: QuerySet[Namespace], now: datetime, priority: Priority) -> None:
         request_all(batch, now, priority, resync_generation=F("generation") + 1)
 
-    entry = _entry(actor, Happened.RESYNC_REQUESTED, "Every component looks again and proves its access.")
+    entry = _entry(actor, EventReason.RESYNC_REQUESTED, "Every component looks again and proves its access.")
     return _act(records, lambda _: "", update, lambda _: entry)
 
 
@@ -84,7 +84,7 @@ def release(records: QuerySet[Namespace], actor: str, confirmed_at: datetime | N
     because = f" Reason: {reason.rstrip('.')}." if reason else ""
     has_changed: Exists | Value = Value(False)
     if confirmed_at:
-        news = Event.objects.filter(reason__in=(Happened.LEAVING, Happened.HELD), at__gt=confirmed_at)
+        news = Event.objects.filter(reason__in=(EventReason.LEAVING, EventReason.HELD), at__gt=confirmed_at)
         has_changed = Exists(news.filter(namespace=OuterRef("pk")))
 
     def why_not(record: Any) -> str:
@@ -106,9 +106,9 @@ def release(records: QuerySet[Namespace], actor: str, confirmed_at: datetime | N
         owned.release(staying)
         request_all(staying, now, priority, holds=None)
 
-    def entry_for(record: Namespace) -> Entry:
+    def entry_for(record: Namespace) -> NewEvent:
         if record.phase == Phase.LEAVING:
-            return _entry(actor, Happened.RELEASED, f"Removal may go ahead now.{because}", reason=reason)
+            return _entry(actor, EventReason.RELEASED, f"Removal may go ahead now.{because}", reason=reason)
         going = [str(row) for row in held.get(record.uid, ()) if not row.held_template]
         granting = [str(row) for row in held.get(record.uid, ()) if row.held_template]
         sentences = [
@@ -116,7 +116,7 @@ def release(records: QuerySet[Namespace], actor: str, confirmed_at: datetime | N
             f"These may grant what their profile says now: {some(granting)}." if granting else "",
         ]
         data = {"objects": going, "reason": reason} | ({"bindings": granting} if granting else {})
-        return _entry(actor, Happened.RELEASED, " ".join(filter(None, sentences)) + because, **data)
+        return _entry(actor, EventReason.RELEASED, " ".join(filter(None, sentences)) + because, **data)
 
     return _act(records.annotate(has_changed=has_changed), why_not, update, entry_for)
 
@@ -135,7 +135,7 @@ def resume(records: QuerySet[Namespace], actor: str, why: str = "The pause was e
     def update(batch: QuerySet[Namespace], now: datetime, priority: Priority) -> None:
         request_all(batch, now, priority, **NOT_PAUSED)
 
-    entry = _entry(actor, Happened.RESUMED, why)
+    entry = _entry(actor, EventReason.RESUMED, why)
     return _act(records, lambda record: "" if record.paused else "no pause of its own", update, lambda _: entry)
 
 
@@ -155,19 +155,19 @@ def resume_all(actor: str, why: str = "The pause was ended.") -> bool:
         was_paused = bool(Cluster.objects.filter(paused=True).update(**NOT_PAUSED))
         if was_paused:
             request_all(Namespace.objects.exclude(phase=Phase.REMOVED), timezone.now(), Priority.FLEET)
-            history.record([_entry(actor, Happened.RESUMED, f"All of nsdash. {why}")])
+            history.record([_entry(actor, EventReason.RESUMED, f"All of nsdash. {why}")])
     return was_paused
 
 
-def _entry(actor: str, happened: Happened, message: str, /, **data: Any) -> Entry:
-    return Entry(None, timezone.now(), happened, message, data, actor)
+def _entry(actor: str, happened: EventReason, message: str, /, **data: Any) -> NewEvent:
+    return NewEvent(None, timezone.now(), happened, message, data, actor)
 
 
 def _act(
     records: QuerySet[Namespace],
     why_not: Callable[[Namespace], str],
     update: Update,
-    entry_for: Callable[[Namespace], Entry],
+    entry_for: Callable[[Namespace], NewEvent],
 ) -> Done:
     """Update records a few hundred at a time, so that dispatch can write in between."""
     uids = list(records.order_by().values_list("uid", flat=True))

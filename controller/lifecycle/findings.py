@@ -18,7 +18,7 @@ from controller.basics.text import headline, some
 from controller.fission.control_plane import ControlPlane
 from controller.kube.kinds import Availability
 from controller.models import Cluster, Namespace, StoredFinding
-from controller.models.history import Entry, Happened
+from controller.models.history import EventReason, NewEvent
 
 log = logging.getLogger(__name__)
 
@@ -43,12 +43,12 @@ class _Stored(NamedTuple):
     since: datetime
 
 
-def replace(found: Mapping[Namespace, ByComponent], now: datetime, *, others_too: bool = False) -> list[Entry]:
+def replace(found: Mapping[Namespace, ByComponent], now: datetime, *, others_too: bool = False) -> list[NewEvent]:
     """Store what these components now say. With `others_too`, the components that are left out no longer judge."""
     stored = _load(found)
     cluster = Cluster.load() if stored else None
     rows: list[StoredFinding] = []
-    history: list[Entry] = []
+    history: list[NewEvent] = []
     outdated: defaultdict[str, set[str]] = defaultdict(set)
     for record, by_component in found.items():
         before = stored[record.uid]
@@ -106,14 +106,14 @@ def _rows(
         causes.add(cause)
 
 
-def _opened(record: Namespace, new: Mapping[FindingKey, findings.Finding], now: datetime) -> Iterator[Entry]:
+def _opened(record: Namespace, new: Mapping[FindingKey, findings.Finding], now: datetime) -> Iterator[NewEvent]:
     for group in _by_cause(new):
         example = new[group[0]]
         # History names no other tenant, and keeps no build log.
         said = headline(example.redacted if example.other not in ("", record.name) else example.message)
         title = _title(group)
         message = f"{title}: {said}" if len(group) == 1 else f"{title}. The first: {said}"
-        yield Entry(record.uid, now, Happened.FINDING_OPENED, message, _data(group), topic=title)
+        yield NewEvent(record.uid, now, EventReason.FINDING_OPENED, message, _data(group), topic=title)
 
 
 def _resolved(
@@ -122,13 +122,13 @@ def _resolved(
     began: Mapping[FindingKey, datetime],
     now: datetime,
     cluster: Cluster | None,
-) -> Iterator[Entry]:
+) -> Iterator[NewEvent]:
     """With no `cluster`, they ended because the tenant is no longer judged."""
     for group in _by_cause(ended):
         title = _title(group)
         message = f"{title} {_how_it_ended(group[0].reason, cluster, now) if cluster else 'is no longer checked'}."
         data = _data(group) | {"since": min(began[each] for each in group)}
-        yield Entry(record.uid, now, Happened.FINDING_RESOLVED, message, data, topic=title)
+        yield NewEvent(record.uid, now, EventReason.FINDING_RESOLVED, message, data, topic=title)
 
 
 def _how_it_ended(reason: str, cluster: Cluster, now: datetime) -> str:
@@ -155,7 +155,7 @@ def _data(group: Sequence[FindingKey]) -> dict[str, Any]:
     return group[0]._asdict() | {"objects": [each.object for each in group[:MOST_OBJECTS]], "count": len(group)}
 
 
-def _log(name: str, entries: Iterable[Entry]) -> None:
+def _log(name: str, entries: Iterable[NewEvent]) -> None:
     for entry in entries:
         extra = {"namespace": name, "event": entry.reason, **{key: entry.data[key] for key in FindingKey._fields}}
         log.info("%s in %s: %s", entry.reason, name, entry.message, extra=extra)

@@ -25,10 +25,10 @@ from controller.database.db import chunks
 from controller.findings import HoldReason
 from controller.lifecycle import holds, owned, phases, queue, records
 from controller.models import Namespace, OwnedObject, Phase, history
-from controller.models.history import Entry, Happened
+from controller.models.history import EventReason, NewEvent
 from controller.models.states import MANAGED, WANTED
 
-LOSSES_COUNT_FOR = timedelta(minutes=10)
+LOSS_WINDOW = timedelta(minutes=10)
 # An object that is still there this long after it was allowed to go must wait and be counted again.
 ALLOWED_FOR = timedelta(minutes=1)
 BATCH = 500
@@ -51,7 +51,7 @@ def hold_if_many(config: Config, now: datetime) -> None:
     affected = {
         *with_objects.values_list("namespace", flat=True).distinct(),
         *leaving.values_list("uid", flat=True),
-        *Namespace.objects.filter(lost_at__gt=now - LOSSES_COUNT_FOR).values_list("uid", flat=True),
+        *Namespace.objects.filter(lost_at__gt=now - LOSS_WINDOW).values_list("uid", flat=True),
     }
     if len(affected) > limit:
         message = f"More than {limit} namespaces were leaving or losing objects at once."
@@ -66,7 +66,7 @@ def hold_everything(config: Config, now: datetime) -> list[Namespace]:
     """For a database that is not the last one that wrote. Returns the tenants whose removal it has stopped."""
     stopped = list(Namespace.objects.filter(phase=Phase.REMOVING))
     entries = [phases.stop_removal(record, now, holds.RESTORED) for record in stopped]
-    records.save(stopped, [*entries, *records.start_afresh({record: {} for record in stopped}, now)], now)
+    records.save(stopped, [*entries, *records.reset_statuses({record: {} for record in stopped}, now)], now)
     leaving = Namespace.objects.filter(phase=Phase.LEAVING)
     leaving.update(released=False)
     _hold_tenants(leaving, holds.Hold(HoldReason.DATABASE_RESTORED, holds.RESTORED), now)
@@ -108,7 +108,7 @@ def let_tenants_through(config: Config, now: datetime) -> list[Namespace]:
             record.lost_at = now
         why = "It was released." if record.released else "The grace period is over."
         entries.append(phases.start_removal(record, now, why))
-    records.save(batch, [*entries, *records.start_afresh({record: {} for record in batch}, now)], now)
+    records.save(batch, [*entries, *records.reset_statuses({record: {} for record in batch}, now)], now)
     return batch
 
 
@@ -136,11 +136,11 @@ def _start_grace(rows: QuerySet[OwnedObject], config: Config, now: datetime) -> 
         history.record(_no_longer_wanted(uid, each, config, now) for uid, each in titles.items())
 
 
-def _no_longer_wanted(uid: str, titles: Collection[str], config: Config, now: datetime) -> Entry:
+def _no_longer_wanted(uid: str, titles: Collection[str], config: Config, now: datetime) -> NewEvent:
     message = (
         f"Nothing wants {some(titles)} any more. Removal starts in {span(config.removal_grace)} unless that changes."
     )
-    return Entry(uid, now, Happened.NO_LONGER_WANTED, message, {"objects": list(titles)}, topic=some(titles))
+    return NewEvent(uid, now, EventReason.NO_LONGER_WANTED, message, {"objects": list(titles)}, topic=some(titles))
 
 
 def _hold_tenants(tenants: QuerySet[Namespace], hold: holds.Hold, now: datetime) -> None:

@@ -20,7 +20,7 @@ from controller.findings import Fix, HoldReason
 from controller.kube.objects import RoleBinding
 from controller.lifecycle import queue
 from controller.models import Namespace, OwnedObject, Phase, Priority
-from controller.models.history import Entry, Happened
+from controller.models.history import EventReason, NewEvent
 from controller.models.states import WANTED
 
 ANY = Q(holds__isnull=False)
@@ -55,7 +55,7 @@ def having(reason: str) -> Q:
     return ANY & Q(holds__has_key=reason)
 
 
-def way_out(reason: str, leaving: Sequence[str], config: Config) -> Fix:
+def how_to_cancel(reason: str, leaving: Sequence[str], config: Config) -> Fix:
     """How to cancel what is held, given those of its tenants that are leaving. The other way out is a release."""
     if reason == HoldReason.PROFILE_ACCESS:
         return Fix("To grant nothing, undo the change to the profile.")
@@ -69,7 +69,7 @@ def way_out(reason: str, leaving: Sequence[str], config: Config) -> Fix:
     return Fix("To cancel the removal, put back any other labels that were lost, and then this one", label)
 
 
-def needs_a_person(record: Namespace, hold: Hold, now: datetime) -> list[Entry]:
+def needs_a_person(record: Namespace, hold: Hold, now: datetime) -> list[NewEvent]:
     """Add such a hold to a leaving tenant, unless it has one."""
     present = of(record)
     if record.released or any(each.reason != HoldReason.STILL_SERVED for each in present):
@@ -77,7 +77,7 @@ def needs_a_person(record: Namespace, hold: Hold, now: datetime) -> list[Entry]:
     return _change(record, [Hold(hold.reason, hold.message + _access_that_stays(record)), *present], now)
 
 
-def while_served(record: Namespace, why: str, now: datetime) -> list[Entry]:
+def while_served(record: Namespace, why: str, now: datetime) -> list[NewEvent]:
     """Start or reword the `StillServed` hold or, with no `why`, end it."""
     if record.released:
         return []
@@ -87,7 +87,7 @@ def while_served(record: Namespace, why: str, now: datetime) -> list[Entry]:
     return _change(record, holds, now, ended="Fission no longer needs its accounts.")
 
 
-def describe_objects(record: Namespace, rows: Iterable[OwnedObject], config: Config, now: datetime) -> list[Entry]:
+def describe_objects(record: Namespace, rows: Iterable[OwnedObject], config: Config, now: datetime) -> list[NewEvent]:
     """Bring the holds of a tenant that stays in line with its objects."""
     held = defaultdict(list)
     for row in sorted(rows, key=lambda each: each.address):
@@ -127,7 +127,7 @@ def _still_grant(rows: Iterable[OwnedObject]) -> str:
     return f" Meanwhile {some(bindings, MOST_NAMED)} still {'grants' if len(bindings) == 1 else 'grant'} access."
 
 
-def _change(record: Namespace, holds: list[Hold], now: datetime, ended: str = "") -> list[Entry]:
+def _change(record: Namespace, holds: list[Hold], now: datetime, ended: str = "") -> list[NewEvent]:
     """Each new wording is a line of history, which is how a release knows that it was confirmed before it."""
     if holds == of(record):
         return []
@@ -135,6 +135,6 @@ def _change(record: Namespace, holds: list[Hold], now: datetime, ended: str = ""
         queue.request(record, now, Priority.FLEET)
     record.holds = {hold.reason: hold.message for hold in holds} or None
     if not holds:
-        return [Entry(record.uid, now, Happened.HOLD_ENDED, ended)]
+        return [NewEvent(record.uid, now, EventReason.HOLD_ENDED, ended)]
     data = {"holds": [asdict(hold) for hold in holds]}
-    return [Entry(record.uid, now, Happened.HELD, f"{holds[0].reason}: {in_words(record)}", data)]
+    return [NewEvent(record.uid, now, EventReason.HELD, f"{holds[0].reason}: {in_words(record)}", data)]

@@ -11,13 +11,13 @@ from controller.fission.install import Served
 from controller.kube.objects import KubeNamespace
 from controller.lifecycle import holds, queue
 from controller.models import Health, Namespace, Phase, Priority, State
-from controller.models.history import Entry, Happened
+from controller.models.history import EventReason, NewEvent
 from controller.models.states import WANTED
 
 
 def enter(
-    record: Namespace, phase: Phase, now: datetime, message: str, reason: Happened | None = None, **data: Any
-) -> Entry:
+    record: Namespace, phase: Phase, now: datetime, message: str, reason: EventReason | None = None, **data: Any
+) -> NewEvent:
     if record.phase != phase:
         data["from"] = record.phase
     if not (record.phase in WANTED and phase in WANTED):  # A tenant that stays has holds of another sort.
@@ -27,7 +27,7 @@ def enter(
         record.remove_at, record.released = None, False
     if phase in (Phase.PENDING, Phase.TERMINATING, Phase.REMOVED):
         record.health = Health.UNKNOWN
-    return Entry(record.uid, now, reason or Happened(phase.capitalize()), message, data, phase=phase)
+    return NewEvent(record.uid, now, reason or EventReason(phase.capitalize()), message, data, phase=phase)
 
 
 def attached_phase(states: Collection[str], *, was_active: bool) -> Phase:
@@ -38,23 +38,23 @@ def attached_phase(states: Collection[str], *, was_active: bool) -> Phase:
     return Phase.ACTIVE if all_ready or was_active else Phase.PENDING
 
 
-def onboard(seen: KubeNamespace, wanted_by: str, owner: str, now: datetime) -> tuple[Namespace, Entry]:
+def onboard(seen: KubeNamespace, wanted_by: str, owner: str, now: datetime) -> tuple[Namespace, NewEvent]:
     record = Namespace(uid=seen.uid, name=seen.name, first_seen=now, wanted_by=wanted_by, owner=owner, generation=0)
     return record, _start_onboarding(record, now)
 
 
-def follow_owner(record: Namespace, owner: str, now: datetime) -> list[Entry]:
+def follow_owner(record: Namespace, owner: str, now: datetime) -> list[NewEvent]:
     """The owner's team may see the namespace, so a change is in the history."""
     before, record.owner = record.owner, owner
     if owner == before:
         return []
     message = f"Its owner is {owner or 'nobody'}, and was {before or 'nobody'}."
-    return [Entry(record.uid, now, Happened.OWNER_CHANGED, message, {"from": before, "to": owner})]
+    return [NewEvent(record.uid, now, EventReason.OWNER_CHANGED, message, {"from": before, "to": owner})]
 
 
 def observe(
     record: Namespace, seen: KubeNamespace | None, states: Collection[str], config: Config, now: datetime
-) -> list[Entry]:
+) -> list[NewEvent]:
     """Bring a record in line with the namespace that now has its name, if any."""
     if seen is None or seen.uid != record.uid:
         record.gone = True
@@ -73,23 +73,25 @@ def observe(
     if record.phase == Phase.LEAVING:
         queue.request(record, now)
         phase = attached_phase(states, was_active=False)
-        return [enter(record, phase, now, "It is managed again, and nothing was deleted.", Happened.REMOVAL_CANCELLED)]
+        return [
+            enter(record, phase, now, "It is managed again, and nothing was deleted.", EventReason.REMOVAL_CANCELLED)
+        ]
     return [_start_onboarding(record, now)]
 
 
-def start_removal(record: Namespace, now: datetime, message: str) -> Entry:
+def start_removal(record: Namespace, now: datetime, message: str) -> NewEvent:
     queue.request(record, now)
     return enter(record, Phase.TERMINATING if record.gone else Phase.REMOVING, now, message)
 
 
-def stop_removal(record: Namespace, now: datetime, message: str) -> Entry:
+def stop_removal(record: Namespace, now: datetime, message: str) -> NewEvent:
     """Back from `removing`, so that the tenant can be held."""
     queue.request(record, now)
     record.remove_at = now
     return enter(record, Phase.LEAVING, now, message)
 
 
-def finish_removal(record: Namespace, strategy: Strategy, now: datetime, left_for_pods: Sequence[str] = ()) -> Entry:
+def finish_removal(record: Namespace, strategy: Strategy, now: datetime, left_for_pods: Sequence[str] = ()) -> NewEvent:
     record.removed_by, record.served = strategy, Served.UNKNOWN
     record.paused, record.paused_by, record.pause_reason, record.paused_until = False, "", "", None
     queue.close(record)
@@ -100,21 +102,21 @@ def finish_removal(record: Namespace, strategy: Strategy, now: datetime, left_fo
     return enter(record, Phase.REMOVED, now, message, strategy=strategy)
 
 
-def _start_onboarding(record: Namespace, now: datetime) -> Entry:
+def _start_onboarding(record: Namespace, now: datetime) -> NewEvent:
     queue.request(record, now, Priority.NEW)
     record.removed_by = ""
     message = "It is listed in the settings." if record.wanted_by == LISTED else f"It matches {record.wanted_by}."
     return enter(record, Phase.PENDING, now, message)
 
 
-def _terminate(record: Namespace, now: datetime, message: str) -> list[Entry]:
+def _terminate(record: Namespace, now: datetime, message: str) -> list[NewEvent]:
     if record.phase in (Phase.TERMINATING, Phase.REMOVED):
         return []
     queue.request(record, now)
     return [enter(record, Phase.TERMINATING, now, message)]
 
 
-def _leave(record: Namespace, config: Config, now: datetime) -> list[Entry]:
+def _leave(record: Namespace, config: Config, now: datetime) -> list[NewEvent]:
     queue.request(record, now)
     record.remove_at = now + timedelta(seconds=config.removal_grace)
     cause = _changed_setting(record, config)

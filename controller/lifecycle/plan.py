@@ -10,10 +10,10 @@ from controller.basics.text import one_line, storable
 from controller.components import catalog, profiles
 from controller.config import Config, Strategy
 from controller.contract import remover
+from controller.contract.cache_state import CacheState, cache_state, existing, is_watched
 from controller.contract.component import Component
 from controller.contract.inventory import Inventory, Item
 from controller.contract.ownership import NOT_AT_THE_GATE, UNHELD, Ownership, Removal
-from controller.contract.sighting import Sighting, existing, is_watched, sight
 from controller.contract.snapshot import Snapshot
 from controller.contract.wanted import Wanted
 from controller.contract.writes import Action, Address, Write
@@ -115,7 +115,7 @@ def _attaching(
             yield Write(
                 action, each.address, f"it gives {grants.in_words(grants.grants_of(each.manifest, snapshot.name))}"
             )
-        elif write := _needed(each.address, sight(snapshot, each, item), item):
+        elif write := _needed(each.address, cache_state(snapshot, each, item), item):
             yield write
     pruned = remover.prunable(component, snapshot, {each.address for each in objects}, others)
     if isinstance(component, profiles.Profiles):
@@ -124,14 +124,14 @@ def _attaching(
         yield Write(Action.DELETE, address, remover.NO_LONGER_WANTED)
 
 
-def _needed(address: Address, sighting: Sighting, item: Item | None) -> Write | None:
-    if sighting in (Sighting.IN_ORDER, Sighting.FOREIGN) or (item and item.foreign):
+def _needed(address: Address, sighting: CacheState, item: Item | None) -> Write | None:
+    if sighting in (CacheState.IN_ORDER, CacheState.FOREIGN) or (item and item.foreign):
         return None
-    if sighting == Sighting.MISSING:
+    if sighting == CacheState.MISSING:
         return Write(Action.CREATE, address)
     if item:  # A round has read it, and knows better than the watches.
         return item.pending_write
-    if sighting == Sighting.UNWATCHED:
+    if sighting == CacheState.UNWATCHED:
         return Write(Action.CREATE, address, "unless it exists; this kind is not watched")
     return Write(Action.UPDATE, address, "if it differs")
 

@@ -41,7 +41,7 @@ from typing import NamedTuple, Protocol
 
 from controller.models.states import Priority
 
-CLAIM_LASTS = timedelta(seconds=15)
+CLAIM_DURATION = timedelta(seconds=15)
 MOST_URGENT_NAMESPACES = 100
 
 
@@ -123,7 +123,7 @@ def _make_due(namespace: QueuedNamespace, now: datetime, priority: Priority) -> 
 def claim(namespace: QueuedNamespace, token: str, now: datetime) -> Round:
     """Read the snapshot only after this is stored. Then any change that it misses makes the namespace due again."""
     started = Round(token, namespace.generation, namespace.dirty, now, namespace.due_components)
-    namespace.claim, namespace.claim_until = token, now + CLAIM_LASTS
+    namespace.claim, namespace.claim_until = token, now + CLAIM_DURATION
     namespace.due_at, namespace.dirty, namespace.due_components, namespace.priority = None, False, "", Priority.SWEEP
     return started
 
@@ -160,7 +160,7 @@ def end_round(
     namespace.judged_generation = max(namespace.judged_generation, ended.generation)
     for name, component in components.items():
         if name in running:
-            mark_behind(namespace, component, now + CLAIM_LASTS)
+            mark_behind(namespace, component, now + CLAIM_DURATION)
             component.claim = ended.token
         elif name in answered:
             continue

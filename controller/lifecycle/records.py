@@ -20,7 +20,7 @@ def managed_among(names: Collection[str]) -> tuple[str, ...]:
     return tuple(sorted(managed.values_list("name", flat=True)))
 
 
-def save(records: Sequence[Namespace], entries: Sequence[history.Entry], now: datetime) -> None:
+def save(records: Sequence[Namespace], entries: Sequence[history.NewEvent], now: datetime) -> None:
     """Store records with their history. They must have been read in the same `writing` transaction."""
     upsert(records, "uid")
     history.record(entries)
@@ -80,7 +80,7 @@ def load_statuses(records: Iterable[Namespace]) -> defaultdict[str, dict[str, Co
     return statuses
 
 
-def start_afresh(found: Mapping[Namespace, findings.ByComponent], now: datetime) -> list[history.Entry]:
+def reset_statuses(found: Mapping[Namespace, findings.ByComponent], now: datetime) -> list[history.NewEvent]:
     """Forget what the components said, but not what they wrote, and leave each record only the findings given.
 
     A component that is still running keeps its claim.

@@ -1,4 +1,4 @@
-"""The one way to record history: make an `Entry`, and pass it to `record`.
+"""The one way to record history: make an `NewEvent`, and pass it to `record`.
 
 An entry has a message for people and `data` with the same facts for programs. Neither names another
 tenant, so anyone who may see a namespace may read its history.
@@ -32,7 +32,7 @@ SAME_TOPIC, SAME_MESSAGE, SAME_REASON = 3, 10, 100
 MOST_RUNS = 100_000
 
 
-class Happened(StrEnum):
+class EventReason(StrEnum):
     """The reason of a line of history. docs/reasons.md lists each with its data, which a test compares."""
 
     PENDING = "Pending"
@@ -85,10 +85,10 @@ class Happened(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class NewEvent:
     uid: str | None  # Of its namespace, or None if it concerns all of nsdash.
     at: datetime
-    reason: Happened
+    reason: EventReason
     message: str
     data: dict[str, Any] = field(default_factory=dict)
     actor: str | None = None  # Who asked for it, or None if the controller acted by itself.
@@ -96,7 +96,7 @@ class Entry:
     topic: str = ""  # What makes it a repeat, if its message can differ each time.
 
 
-def record(entries: Iterable[Entry]) -> None:
+def record(entries: Iterable[NewEvent]) -> None:
     """Store entries in order. Call it in the transaction that stores what they tell of."""
     unsaved: list[Event] = []
     for entry in entries:
@@ -115,11 +115,11 @@ def record(entries: Iterable[Entry]) -> None:
 
 def changes_before(own: QuerySet[Event], moment: datetime) -> QuerySet[Event]:
     """Of one tenant's lines, those that may explain a finding which began at that moment. Newest first."""
-    changes = (Happened.OBJECT_CHANGED, Happened.OBJECT_DELETED, Happened.UPDATED, Happened.DELETED)
+    changes = (EventReason.OBJECT_CHANGED, EventReason.OBJECT_DELETED, EventReason.UPDATED, EventReason.DELETED)
     return own.filter(reason__in=changes, at__range=(moment - JUST_BEFORE, moment)).order_by("-pk")
 
 
-def _row(entry: Entry) -> Event:
+def _row(entry: NewEvent) -> Event:
     return Event(
         namespace_id=entry.uid,
         at=entry.at,

@@ -22,7 +22,7 @@ from controller.database.db import Transaction, chunks
 from controller.fission.control_plane import ControlPlane
 from controller.lifecycle.catching_up import CatchingUp
 from controller.models import Announced, Cluster, Event, Notification, StoredFinding, history
-from controller.models.history import Entry, Happened
+from controller.models.history import EventReason, NewEvent
 from controller.notifications import problems, waves
 from controller.notifications.messages import Message, Wording
 from controller.notifications.problems import STALE, Cause, Problem, Sort
@@ -175,7 +175,9 @@ def forget_unwanted(config: Config) -> None:
 def _post(messages: Collection[Message], now: datetime) -> None:
     if messages:
         Notification.objects.bulk_create([Notification(at=now, **asdict(message)) for message in messages])
-        history.record(Entry(None, now, Happened.ANNOUNCED, f"{each.title}.", {"tone": each.tone}) for each in messages)
+        history.record(
+            NewEvent(None, now, EventReason.ANNOUNCED, f"{each.title}.", {"tone": each.tone}) for each in messages
+        )
         signals.wake_couriers()
 
 

@@ -109,9 +109,9 @@ class Wording:
             leaving = Namespace.objects.filter(
                 uid__in=[each.uid for each in tenants[:MOST_TENANTS]], phase=Phase.LEAVING
             )
-            way_out = holds.way_out(cause.name, sorted(leaving.values_list("name", flat=True)), self._config)
+            cancel = holds.how_to_cancel(cause.name, sorted(leaving.values_list("name", flat=True)), self._config)
             release = "To go ahead, release it on the dashboard or with nsdash release."
-            return lead + hold.message, Fix(f"{release} {way_out.advice}", way_out.command)
+            return lead + hold.message, Fix(f"{release} {cancel.advice}", cancel.command)
         own = StoredFinding.objects.filter(namespace=first.uid, severity=cause.severity, reason=cause.name)
         example, count = own.earliest("since", "pk"), own.count()
         more = f" and {count - 1:,} more" if count > 1 else ""

@@ -16,7 +16,7 @@ from controller.lifecycle.queue import backoff
 from controller.models import Notification, Receiver
 from controller.notifications.services import LONGEST_SEND, Service
 
-CLAIM_LASTS = timedelta(seconds=LONGEST_SEND + 3)
+CLAIM_DURATION = timedelta(seconds=LONGEST_SEND + 3)
 
 
 def register(services: Sequence[Service]) -> None:
@@ -47,7 +47,7 @@ def claim(key: str, now: datetime) -> tuple[Receiver, Notification] | None:
         receiver = due(now).filter(key=key).first()
         if receiver is None:
             return None
-        receiver.claim, receiver.claim_until = uuid4().hex, now + CLAIM_LASTS
+        receiver.claim, receiver.claim_until = uuid4().hex, now + CLAIM_DURATION
         receiver.save()
         return receiver, receiver.backlog[0]
 

@@ -10,7 +10,7 @@ from controller.components.judge import Judge
 from controller.components.judging import JUDGES, Judgement, judge_tenant
 from controller.components.tenancy import Tenancy
 from controller.config import Config, Mode
-from controller.contract.context import Context, Memory
+from controller.contract.context import Context, LastAttempt
 from controller.contract.failures import Failure
 from controller.contract.snapshot import Snapshot
 from controller.contract.workspace import Workspace, together
@@ -110,7 +110,7 @@ async def _reviewed(client: "KubeClient", view: Snapshot) -> Judgement:
     workspace = Workspace(client, view, writable=False)
 
     async def attach(component: Judge) -> Result:
-        context = _OnlyJudging(workspace, component, Memory())
+        context = _OnlyJudging(workspace, component, LastAttempt())
         try:
             result = await component.attach(context)
         except Failure as failure:

@@ -29,7 +29,7 @@ class LeaderElector:
 
     def __init__(
         self,
-        new_manager: Callable[[lease.Term, threading.Event], Manager],
+        new_manager: Callable[[lease.LeaderTerm, threading.Event], Manager],
         on_step: Callable[[], None],
         liveness: Liveness,
         *,
@@ -80,7 +80,7 @@ class LeaderElector:
 
     def _step(self) -> None:
         # On a full disk the lease may still fit, and each new term would list the cluster only to fail again.
-        may_lead = self._manager is None and not faults.memory.current()
+        may_lead = self._manager is None and not faults.tracker.current()
         if may_lead and (term := lease.acquire(self._name, timezone.now())):
             log.info("This worker now runs the watcher and the reconciler")
             self._manager = self._new_manager(term, self._wake)

@@ -21,7 +21,7 @@ from controller.dispatch import claims
 from controller.dispatch.dispatcher import Dispatcher
 from controller.kube.client import KubeClient
 from controller.kube.errors import ApiError
-from controller.leader.lease import Term
+from controller.leader.lease import LeaderTerm
 from controller.leader.manager import TICK, Every, Manager
 from controller.models import Cluster, totals
 from controller.notifications import services
@@ -108,7 +108,7 @@ class Runtime:
         """Why this worker should be restarted, judged by the work that it has finished."""
         return self._liveness.problem()
 
-    def _new_manager(self, term: Term, wake: threading.Event) -> Manager:
+    def _new_manager(self, term: LeaderTerm, wake: threading.Event) -> Manager:
         return Manager(self._config, self._components, self._services, term, self._client, self._loop, wake)
 
     def _after_step(self) -> None:

@@ -66,5 +66,5 @@ def recover(name: str) -> str:
         profile.namespaces.clear()
         throttle.forget(name)
         more = " It was enabled, and has a new password." if was_disabled else " It has a new password."
-        audit.note_grant(history.Happened.ACCESS_RECOVERED, audit.COMMAND_LINE, "Account", name, profile, more)
+        audit.note_grant(history.EventReason.ACCESS_RECOVERED, audit.COMMAND_LINE, "Account", name, profile, more)
     return password

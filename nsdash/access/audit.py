@@ -12,12 +12,12 @@ COMMAND_LINE = "command line"
 MOST_NAMED = 50  # In a message. Its data has them all.
 
 
-def note(happened: history.Happened, actor: str, message: str, /, **data: Any) -> None:
-    history.record([history.Entry(None, timezone.now(), happened, message, data, actor)])
+def note(happened: history.EventReason, actor: str, message: str, /, **data: Any) -> None:
+    history.record([history.NewEvent(None, timezone.now(), happened, message, data, actor)])
 
 
 def note_grant(
-    happened: history.Happened, actor: str, noun: str, name: str, grant: Grant | None, more: str = "", **data: Any
+    happened: history.EventReason, actor: str, noun: str, name: str, grant: Grant | None, more: str = "", **data: Any
 ) -> None:
     message = f"{noun} {name}, with {describe(grant)}.{more}" if grant else f"{noun} {name}.{more}"
     note(happened, actor, message, name=name, role=grant and grant.role, namespaces=grant and scope_of(grant), **data)

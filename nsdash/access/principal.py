@@ -141,12 +141,12 @@ def _bearer_digest(header: str) -> str:
 
 def _record_use(token: Token, now: datetime) -> None:
     """A read must not fail because this cannot be written."""
-    if faults.memory.fault:
+    if faults.tracker.fault:
         return
     try:
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
     except Error as error:
-        faults.memory.note(error)
+        faults.tracker.note(error)
 
 
 def _granted(name: str, grant: Grant) -> Principal:

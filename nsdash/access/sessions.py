@@ -10,7 +10,7 @@ from django.contrib.sessions.models import Session
 from django.http import HttpRequest
 
 from controller.basics.text import storable
-from controller.models.history import Happened
+from controller.models.history import EventReason
 from nsdash.access import audit
 
 
@@ -31,7 +31,7 @@ def _signed_in(**_: Any) -> None:
 def _signed_out(request: HttpRequest, user: User | None, **_: Any) -> None:
     if user:
         address = address_of(request)
-        audit.note(Happened.SIGNED_OUT, user.username, f"From {address}.", address=address)
+        audit.note(EventReason.SIGNED_OUT, user.username, f"From {address}.", address=address)
 
 
 def connect() -> None:

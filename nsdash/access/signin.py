@@ -14,7 +14,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
 
-from controller.models.history import Happened
+from controller.models.history import EventReason
 from nsdash.access import audit, principal, sessions, throttle
 from nsdash.access.guard import principal_of, signed_in
 from nsdash.web.http import is_own_origin, refusal, safe_address
@@ -62,7 +62,7 @@ class SignIn(LoginView):
         if not form.is_valid():
             return sign_in_page(request, str(next(iter(form.non_field_errors()), "Give a name and a password.")))
         throttle.forget(username, address)
-        audit.note(Happened.SIGNED_IN, form.get_user().get_username(), f"From {address}.", address=address)
+        audit.note(EventReason.SIGNED_IN, form.get_user().get_username(), f"From {address}.", address=address)
         return self.form_valid(form)
 
 
@@ -84,7 +84,7 @@ def change_password(request: HttpRequest, who: principal.Principal) -> HttpRespo
     # The account was read before the slow hashing, and may have been disabled or demoted since.
     form.save(commit=False).save(update_fields=("password",))
     update_session_auth_hash(request, user)
-    audit.note(Happened.PASSWORD_CHANGED, who.name, f"Account {who.name}.", name=who.name)
+    audit.note(EventReason.PASSWORD_CHANGED, who.name, f"Account {who.name}.", name=who.name)
     messages.success(request, "Your password is changed, and your other sessions have ended.")
     return redirect("overview")
 

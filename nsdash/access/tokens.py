@@ -10,7 +10,7 @@ from django.utils import timezone
 from controller.basics.errors import StartupError
 from controller.database.db import writing
 from controller.models import Namespace
-from controller.models.history import CONTROLLER, Happened
+from controller.models.history import CONTROLLER, EventReason
 from nsdash.access import audit
 from nsdash.access.models import LOCAL_TOKEN, Role, Token, TokenState, restored_at
 
@@ -47,7 +47,7 @@ def create_token(name: str, role: str, namespaces: Sequence[str] = (), lifetime:
     with writing():
         token.save()
         token.namespaces.set(records)
-        audit.note_grant(Happened.TOKEN_CREATED, audit.COMMAND_LINE, "Token", name, token)
+        audit.note_grant(EventReason.TOKEN_CREATED, audit.COMMAND_LINE, "Token", name, token)
     return secret
 
 
@@ -61,7 +61,7 @@ def confirm(token: Token, actor: str) -> bool:
         token.confirmed_at = max(timezone.now(), restored)  # The restore was timed by another machine's clock.
         token.save(update_fields=("confirmed_at",))
         audit.note_grant(
-            Happened.TOKEN_CONFIRMED, actor, "Token", token.name, token, " It works again after a restore."
+            EventReason.TOKEN_CONFIRMED, actor, "Token", token.name, token, " It works again after a restore."
         )
     return True
 
@@ -73,7 +73,7 @@ def revoke(token: Token, actor: str, why: str = "") -> bool:
             return False
         token.revoked = True
         token.save(update_fields=("revoked",))
-        audit.note_grant(Happened.TOKEN_REVOKED, actor, "Token", token.name, token, why)
+        audit.note_grant(EventReason.TOKEN_REVOKED, actor, "Token", token.name, token, why)
     return True
 
 

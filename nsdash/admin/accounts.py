@@ -18,7 +18,7 @@ from django.shortcuts import redirect
 
 from controller.basics.text import counted, some
 from controller.database.db import writing
-from controller.models.history import Happened
+from controller.models.history import EventReason
 from nsdash.access import accounts, audit, principal, tokens
 from nsdash.access.models import AccountOrigin, Profile, Role
 from nsdash.admin import leaving
@@ -163,7 +163,7 @@ class AccountAdmin(GrantAdmin, UserAdmin):
 
     def log_change(self, request: HttpRequest, obj: Model, message: Any) -> Any:
         if request.resolver_match and request.resolver_match.url_name == "auth_user_password_change":
-            audit.note(Happened.PASSWORD_CHANGED, request.user.get_username(), f"Account {obj}.", name=str(obj))
+            audit.note(EventReason.PASSWORD_CHANGED, request.user.get_username(), f"Account {obj}.", name=str(obj))
         else:
             super().log_change(request, obj, message)
 

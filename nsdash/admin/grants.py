@@ -15,7 +15,7 @@ from controller.basics.digests import digest
 from controller.basics.text import some
 from controller.database.db import writing
 from controller.models import Namespace
-from controller.models.history import Happened
+from controller.models.history import EventReason
 from nsdash.access import audit
 from nsdash.access.guard import principal_of
 from nsdash.access.models import Grant, Role
@@ -160,7 +160,9 @@ class GrantAdmin(ForAdministrators, admin.ModelAdmin):
 
     def _note(self, request: HttpRequest, verb: str, obj: Model, more: str = "", **data: Any) -> None:
         actor = request.user.get_username()
-        audit.note_grant(Happened(f"{self.noun}{verb}"), actor, self.noun, str(obj), self.grant_of(obj), more, **data)
+        audit.note_grant(
+            EventReason(f"{self.noun}{verb}"), actor, self.noun, str(obj), self.grant_of(obj), more, **data
+        )
 
     def _say_what_it_sees(self, request: HttpRequest, obj: Model) -> None:
         if grant := self.grant_of(obj):

@@ -25,7 +25,7 @@ from controller.fission.view import TenantView
 from controller.kube.objects import KubeNamespace, RoleBinding
 from controller.lifecycle.snapshots import load_snapshots
 from controller.models import ComponentStatus, FormerRoute, Namespace, Phase, Route, State, StoredFinding
-from controller.models.history import Happened
+from controller.models.history import EventReason
 from controller.models.states import MANAGED, WANTED
 from nsdash.reading import routes
 from nsdash.reading.lens import Lens, fields
@@ -115,7 +115,7 @@ class StoredFacts:
 
     def deleted_at(self, namespace: str, title: str) -> datetime | None:
         own = self._lens.events.filter(namespace__name=namespace, namespace__gone=False)
-        return own.filter(reason=Happened.OBJECT_DELETED, data__object=title).values_list("at", flat=True).first()
+        return own.filter(reason=EventReason.OBJECT_DELETED, data__object=title).values_list("at", flat=True).first()
 
 
 def _attachment(status: ComponentStatus, finding: StoredFinding | None) -> Attachment:

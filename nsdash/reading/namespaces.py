@@ -102,7 +102,7 @@ def _row(lens: Lens, record: Namespace) -> Row:
 def hold_row(hold: holds.Hold, records: Sequence[Namespace]) -> Row:
     """With the way to cancel it in all of these."""
     leaving = [record.name for record in records if record.phase == Phase.LEAVING]
-    return asdict(hold) | fix_fields(holds.way_out(hold.reason, leaving, settings.CONTROLLER))
+    return asdict(hold) | fix_fields(holds.how_to_cancel(hold.reason, leaving, settings.CONTROLLER))
 
 
 def _left_for_pods(record: Namespace) -> list[str]:

@@ -3,7 +3,7 @@
 from controller.components.profiles import Standing
 from controller.contract.comparing import amount
 from controller.kube.kinds import KEEP, decode
-from controller.lifecycle.tallies import Tally, tallies
+from controller.lifecycle.profile_counts import ProfileCounts, count_profiles
 from controller.models import ClusterObject
 from controller.profiles.kinds import QuotaUse
 from nsdash.reading.lens import Lens
@@ -15,7 +15,7 @@ STANDINGS = {"in-order": Standing.IN_ORDER, "failed": Standing.FAILED, "waiting"
 
 def rows(lens: Lens) -> list[Row]:
     """A limited caller gets those of its own tenants, and not their specs, which may name other tenants."""
-    found = tallies(lens.namespaces)
+    found = count_profiles(lens.namespaces)
     if not lens.principal.limited:
         return [_counts(tally) | _spec(tally) for tally in found]
     hidden: Row = {"selector": None, "objects": [], "problems": []}
@@ -23,7 +23,7 @@ def rows(lens: Lens) -> list[Row]:
 
 
 def tenants_of(lens: Lens, name: str, standing: str) -> list[str]:
-    tally = next((each for each in tallies(lens.namespaces) if each.name == name), None)
+    tally = next((each for each in count_profiles(lens.namespaces) if each.name == name), None)
     if tally is None:
         return []
     if standing == "held":
@@ -48,7 +48,7 @@ def _share(used: str, hard: str) -> float | None:
     return round(float(part / whole), 4) if part is not None and whole else None
 
 
-def _counts(tally: Tally) -> Row:
+def _counts(tally: ProfileCounts) -> Row:
     return {
         "name": tally.name,
         "matched": len(tally.matched),
@@ -60,7 +60,7 @@ def _counts(tally: Tally) -> Row:
     }
 
 
-def _spec(tally: Tally) -> Row:
+def _spec(tally: ProfileCounts) -> Row:
     profile = tally.profile
     return {
         "deleted": profile is None,

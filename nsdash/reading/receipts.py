@@ -19,7 +19,7 @@ from controller.contract.ownership import Removal
 from controller.dispatch.attempts import QUIET_WAITS
 from controller.findings import WaitReason
 from controller.models import ComponentStatus, Event, Health, Namespace, OwnedObject, Phase, State
-from controller.models.history import Happened
+from controller.models.history import EventReason
 from controller.models.states import MANAGED, WANTED
 from nsdash.reading.lens import Lens
 from nsdash.rows import Row
@@ -27,7 +27,7 @@ from nsdash.rows import Row
 OUTCOMES = SUCCEEDED, FAILED, BLOCKED, WAITING = ("succeeded", "failed", "blocked", "waiting")
 MOST_PROBLEMS = 20
 FORM = "(resync|release)-([0-9]{1,17})"
-_ASKED = {"resync": Happened.RESYNC_REQUESTED, "release": Happened.RELEASED}
+_ASKED = {"resync": EventReason.RESYNC_REQUESTED, "release": EventReason.RELEASED}
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _TICK = timedelta(microseconds=1)
 # A refusal of the API server fails no component, so it counts here once it has lasted a few tries.
@@ -121,7 +121,7 @@ def _of_resync() -> Case:
 def _of_release(lens: Lens, receipt: Receipt, asked: QuerySet[Event]) -> Case:
     """It was either of the namespace itself, or of objects that were held in it."""
     of_objects = Q(uid__in=asked.filter(data__has_key="objects").values("namespace"))
-    was_removed = Exists(Event.objects.filter(namespace=OuterRef("pk"), reason=Happened.REMOVED, at__gt=receipt.at))
+    was_removed = Exists(Event.objects.filter(namespace=OuterRef("pk"), reason=EventReason.REMOVED, at__gt=receipt.at))
     cancelled = ~of_objects & (Q(phase__in=WANTED) | Q(phase=Phase.LEAVING, released=False))
     may_write = not (lens.cluster.paused or lens.cluster.observe)
     of_bindings = Q(uid__in=asked.filter(data__has_key="bindings").values("namespace"))
@@ -146,7 +146,7 @@ def _why_it_stays(lens: Lens, receipt: Receipt, record: Namespace) -> str:
     if record.phase == Phase.TERMINATING:
         return "Kubernetes is deleting it, and nsdash finishes when that has."
     cancelled = record.phase in WANTED or (record.phase == Phase.LEAVING and not record.released)
-    of_objects = record.events.filter(at=receipt.at, reason=Happened.RELEASED, data__has_key="objects").exists()
+    of_objects = record.events.filter(at=receipt.at, reason=EventReason.RELEASED, data__has_key="objects").exists()
     if cancelled and not of_objects:
         return "Its label came back, which cancelled the release."
     if lens.cluster.observe:
@@ -159,7 +159,7 @@ def _why_it_stays(lens: Lens, receipt: Receipt, record: Namespace) -> str:
 
 def _in_words(lens: Lens, receipt: Receipt, concerned: QuerySet[Any], counts: dict[str, int], errors: int) -> str:
     total, verb = sum(counts.values()), "Resynced" if receipt.action == "resync" else "Removed"
-    if Event.objects.filter(at=receipt.at, reason=Happened.RELEASED, data__has_key="objects").exists():
+    if Event.objects.filter(at=receipt.at, reason=EventReason.RELEASED, data__has_key="objects").exists():
         verb = "Finished the release of"  # Some of them stay, and lose only objects.
     if total == 1:
         name = concerned.values_list("name", flat=True).first()

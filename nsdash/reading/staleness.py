@@ -13,7 +13,7 @@ from controller.models import Cluster
 def reason(cluster: Cluster, now: datetime, *, limited: bool = False) -> str:
     """The cause, or "" if the picture is fresh."""
     stored = cluster.staleness(now)
-    if fault := faults.memory.current(suspect=bool(stored)):
+    if fault := faults.tracker.current(suspect=bool(stored)):
         return str(fault)
     # The server's own words could name anything in the cluster.
     return "The controller is out of contact." if stored and limited else stored

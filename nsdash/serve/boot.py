@@ -93,7 +93,7 @@ def unapplied_migrations() -> int:
 
 
 def unusable(cause: Error | faults.Fault) -> StartupError:
-    fault = cause if isinstance(cause, faults.Fault) else faults.behind(cause)
+    fault = cause if isinstance(cause, faults.Fault) else faults.cause_of(cause)
     where = "DATABASE_URL" if settings.PRODUCTION else str(connection.settings_dict["NAME"])
     return StartupError(f"Cannot use the database ({where}): {fault or one_line(cause)}")
 

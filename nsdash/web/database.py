@@ -11,7 +11,7 @@ NO_ANSWER = "The database does not answer."
 
 def unavailable(error: Exception) -> HttpResponse | None:
     """A 503 with the cause, or None for an error that is not the database's own."""
-    if fault := faults.memory.note(error):
+    if fault := faults.tracker.note(error):
         return refusal(503, str(fault), Retry_After="2")
     if isinstance(error, OperationalError | InterfaceError):
         return refusal(503, NO_ANSWER, Retry_After="2")
@@ -25,7 +25,7 @@ class NameTheFault:
     def __call__(self, request: HttpRequest) -> HttpResponse:
         response = self._handle(request)
         # A session that began read-only, or on a standby, stays so after writes are allowed again.
-        if faults.memory.fault is faults.READ_ONLY:
+        if faults.tracker.fault is faults.READ_ONLY:
             connection.close()
         return response
 

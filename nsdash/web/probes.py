@@ -30,7 +30,7 @@ def answer_probes(handle: Handler) -> Handler:
 
 def alive(worker_check: WorkerCheck | None) -> HttpResponse:
     """It never asks the database. A restart cures no fault of that, and would end the reads that still work."""
-    return _answer(worker_check() if worker_check and not faults.memory.fault else "")
+    return _answer(worker_check() if worker_check and not faults.tracker.fault else "")
 
 
 def _ready(worker_check: WorkerCheck | None) -> HttpResponse:
@@ -38,13 +38,13 @@ def _ready(worker_check: WorkerCheck | None) -> HttpResponse:
     try:
         cluster = Cluster.load()
     except Error as error:
-        return _answer(str(faults.memory.note(error) or NO_ANSWER))
+        return _answer(str(faults.tracker.note(error) or NO_ANSWER))
     stale = bool(staleness.reason(cluster, timezone.now()))
-    starting = worker_check and not cluster.synced and not cluster.problem and not faults.memory.fault
+    starting = worker_check and not cluster.synced and not cluster.problem and not faults.tracker.fault
     return _answer("The watcher is starting." if starting else "", stale=stale)
 
 
 def _answer(problem: str, **more: object) -> HttpResponse:
-    if fault := faults.memory.fault:
+    if fault := faults.tracker.fault:
         more["database"] = str(fault)
     return JsonResponse({"ok": not problem, "problem": problem, **more}, status=503 if problem else 200)

@@ -16,7 +16,7 @@ from controller.contract.workspace import Workspace
 from controller.database.db import writing
 from controller.dispatch import claims, results
 from controller.dispatch.attempts import attempt
-from controller.dispatch.jobs import Answer
+from controller.dispatch.jobs import RoundResult
 from controller.dispatch.threads import Threads
 from controller.kube.discovery import Resource
 from controller.kube.kinds import encode, project
@@ -147,4 +147,4 @@ async def _round(job, components, moment):
     noting = replace(job.snapshot, objects=job.snapshot.objects.noting(read))
     judge_tenant(noting, [judge for judge in JUDGES if judge.name not in EXECUTORS])
     assert read.isdisjoint({"Deployment", "Service", "Pod"}), "Only the executors are run for a change to these"
-    return Answer(job, outcomes)
+    return RoundResult(job, outcomes)

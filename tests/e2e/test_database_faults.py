@@ -5,11 +5,14 @@ import json
 import psycopg
 import pytest
 
+from controller.database.db import ADVISORY_LOCK
+from controller.sandbox.processes import free_port
 from tests.support.disk import OnSmallDisk, SmallDisk, damage
 from tests.support.production import Production
 from tests.support.waiting import until
 
 FULL, READ_ONLY, DAMAGED = "disk is full", "database is read-only", "file is damaged"
+NEWER = "A newer nsdash has migrated the database"
 
 
 @pytest.fixture
@@ -131,3 +134,27 @@ def test_a_read_only_postgresql_is_named_by_a_web_process_that_never_wrote(clust
         app.wait_fresh()
         until(lambda: all(app.request("POST", "/resync").status_code == 202 for _ in range(16)))
         assert (tmp_path / "worker-0.log").read_text().count(READ_ONLY) == 1 and "Traceback" not in app.log()
+
+
+def test_a_process_that_meets_a_newer_schema_writes_nothing_and_says_why(cluster, services, tmp_path):
+    with Production(tmp_path, cluster.kubeconfig, services, workers=1) as app:
+        cluster.namespace("before-newer")
+        app.start().wait("before-newer")
+        with psycopg.connect(app.settings["DATABASE_URL"]) as newer:
+            newer.execute("SELECT pg_advisory_xact_lock(%s)", [ADVISORY_LOCK])
+            newer.execute("INSERT INTO django_migrations (app, name, applied) VALUES ('controller', '9999_x', now())")
+            newer.execute("ALTER TABLE controller_event RENAME message TO text")
+        until(lambda: NEWER in app.said_since_start("worker-0"))
+        writes = cluster.nsdash_writes()
+        cluster.namespace("after-newer")
+        cluster.unlabel("before-newer")
+
+        for refused in (app.request("GET", "/events"), app.request("POST", "/pause")):
+            assert refused.status_code == 503 and NEWER in refused.json()["detail"]
+        assert_doctor_fails(app, NEWER)
+        for command in (["migrate"], ["worker"], ["web", "--port", free_port()], ["token", "create", "late"]):
+            assert NEWER in one_line(app.run(*command))
+        assert cluster.nsdash_writes() == writes
+        assert app.query("SELECT name, phase FROM controller_namespace WHERE name LIKE '%-newer'") == [
+            ("before-newer", "active")
+        ]

@@ -3,8 +3,6 @@
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 from tests.support.cluster import PROVISIONED, in_parallel
 from tests.support.waiting import until
 
@@ -132,7 +130,6 @@ def test_kill_9_in_mid_burst_converges(app, site):
     assert all(app.phases(name) == ["pending", "active"] for name in names)
 
 
-@pytest.mark.unforked
 def test_rule_13_a_converged_fleet_causes_no_writes_reviews_or_history_even_across_a_restart(app, site):
     site.namespace("still")
     app.wait("still")

@@ -1,7 +1,5 @@
 """Rule 13 with profiles: a fleet that is in order costs the cluster nothing. `make bench` has the same for 1,000."""
 
-import pytest
-
 from tests.support.chart import install_chart_account
 from tests.support.cluster import in_parallel
 from tests.support.profiles import binding, deny_all, limits, profile, quota
@@ -10,7 +8,6 @@ from tests.support.waiting import until
 COUNT = 60
 
 
-@pytest.mark.unforked
 def test_rule_13_a_converged_fleet_makes_no_write_or_review_also_across_a_restart(cluster, nsdash):
     account = install_chart_account(cluster, "bindableRoles={view}")
     cluster.create(profile("all", quota(), limits(), deny_all(), binding(group="${namespace}")))

@@ -11,8 +11,6 @@ from controller.sandbox.processes import free_port
 from tests.support.cluster import PROVISIONED, Cluster
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.unforked
-
 
 def refusal(done):
     assert done.returncode == 1, done

@@ -28,7 +28,7 @@ def as_django_raises(cause):
     ],
 )
 def test_postgresqls_errors_are_told_apart(cause, fault):
-    assert faults.behind(as_django_raises(cause)) is fault
+    assert faults.cause_of(as_django_raises(cause)) is fault
 
 
 def test_a_limit_on_file_size_is_not_taken_for_a_failing_disk(tmp_path, monkeypatch):
@@ -40,7 +40,7 @@ def test_a_limit_on_file_size_is_not_taken_for_a_failing_disk(tmp_path, monkeypa
     try:
         with pytest.raises(sqlite3.OperationalError) as raised:
             database.execute("CREATE TABLE large AS SELECT randomblob(2000000)")
-        fault = faults.behind(as_django_raises(raised.value))
+        fault = faults.cause_of(as_django_raises(raised.value))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
         database.close()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from controller.dispatch.jobs import Outcome
+from controller.dispatch.jobs import AttemptResult
 from controller.models import Cluster, Event
 from nsdash.access.tokens import create_token
 from tests.nsdash.conftest import Fleet
@@ -51,7 +51,7 @@ def test_rule_20_a_resync_waits_then_fails_then_succeeds_with_the_retry(operator
 
 
 def test_an_api_server_that_stays_away_fails_the_resync_and_no_tenant(operator, fleet, monkeypatch):
-    away = Outcome("ready", "ApiUnreachable", "Connection refused.", retry=True, learnt_nothing=True)
+    away = AttemptResult("ready", "ApiUnreachable", "Connection refused.", retry=True, learnt_nothing=True)
     monkeypatch.setattr(Fleet, "outcome", lambda *_: away)
     answer, seen = post(operator, "/resync"), []
     for _ in range(3):
@@ -63,7 +63,7 @@ def test_an_api_server_that_stays_away_fails_the_resync_and_no_tenant(operator, 
 
 
 def test_a_resync_that_may_not_repair_is_blocked(operator, fleet, monkeypatch):
-    monkeypatch.setattr(Fleet, "outcome", lambda *_: Outcome("ready", reason="WritesBlocked", message="Paused."))
+    monkeypatch.setattr(Fleet, "outcome", lambda *_: AttemptResult("ready", reason="WritesBlocked", message="Paused."))
     answer = post(operator, "/namespaces/mine/resync")
     fleet.advance(5)
     fleet.dispatch()

@@ -66,7 +66,7 @@ def test_rule_15_stale_never_looks_healthy(as_token, fleet):
 
 @pytest.mark.parametrize("text", ["=1+1", "+x", "-x", "@SUM(A1)", " =1", "\t=1", "\uff1d1"])
 def test_the_export_is_safe_in_a_spreadsheet(as_user, text):
-    history.record([history.Entry(None, timezone.now(), "Test", f'{text},"\r\n=2', actor=text)])
+    history.record([history.NewEvent(None, timezone.now(), "Test", f'{text},"\r\n=2', actor=text)])
     response = as_user("viewer").get("/activity/export.csv?reason=Test")
     [row] = csv.DictReader(io.StringIO(b"".join(response.streaming_content).decode("utf-8-sig")))
     assert (row["actor"], row["message"]) == (f"'{text}", f"'{text},\"\\r\n=2")

@@ -1,6 +1,8 @@
 """The Helm chart, with real helm on the real API server. tests/e2e runs the product as its ServiceAccount."""
 
+import re
 import runpy
+import shutil
 
 import pytest
 import yaml
@@ -82,6 +84,24 @@ def test_the_service_monitor_carries_a_token(cluster):
         if e["kind"] == "ServiceMonitor"
     ]
     assert monitor["spec"]["endpoints"][0]["authorization"]["credentials"] == {"name": "t", "key": "token"}
+
+
+def test_an_upgrade_stops_the_old_pods_first_also_from_a_chart_that_rolled(cluster, tmp_path):
+    rolling = shutil.copytree(CHART, tmp_path / "rolling")
+    template = rolling / "templates" / "deployments.yaml"
+    template.write_text(re.sub(r"^  strategy:.*\n", "", template.read_text(), flags=re.MULTILINE))
+
+    def strategies():
+        return [
+            cluster.get("Deployment", f"nsdash-{part}", "nsdash")["spec"]["strategy"]["rollingUpdate"]
+            for part in ("web", "worker")
+        ]
+
+    helm(cluster, "install", "nsdash", rolling, "--create-namespace", "--set", EVERYTHING)
+    assert strategies() == [{"maxSurge": "25%", "maxUnavailable": "25%"}] * 2
+    helm(cluster, "upgrade", "nsdash", CHART, "--set", EVERYTHING)
+    assert strategies() == [{"maxSurge": 0, "maxUnavailable": "100%"}] * 2
+    helm(cluster, "uninstall", "nsdash")
 
 
 def test_its_account_has_least_privilege_and_tenants_survive_an_uninstall(cluster, nsdash):

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from controller.components import catalog
 from controller.components.judge import Judge
-from controller.dispatch.jobs import Outcome
+from controller.dispatch.jobs import AttemptResult
 from controller.kube.reflector import ObjectEvent
 from controller.models import Cluster
 from controller.sandbox import fission
@@ -58,4 +58,4 @@ class Fleet(Simulation):
         if failing or not isinstance(self.components[name], Judge) or job.purpose.name != "ATTACH":
             return super().outcome(job, name)
         result = self.components[name].judge(job.snapshot)
-        return Outcome("ready", "", result.message, result.findings, result.details, broken=result.broken)
+        return AttemptResult("ready", "", result.message, result.findings, result.details, broken=result.broken)

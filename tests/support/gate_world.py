@@ -15,7 +15,7 @@ from controller.contract.workspace import Workspace
 from controller.database.db import writing
 from controller.dispatch import claims, results
 from controller.dispatch.attempts import attempt
-from controller.dispatch.jobs import Answer
+from controller.dispatch.jobs import RoundResult
 from controller.kube.kinds import MANAGED_BY, encode, project
 from controller.kube.objects import KubeNamespace, Owned, RoleBinding, RunningPod
 from controller.kube.reflector import ListEvent, ObjectEvent
@@ -157,7 +157,7 @@ class World:
             while self.writes:
                 check(*self.writes.pop(0))
             if not crash:
-                results.store([Answer(job, outcomes)], COMPONENTS, self.config, self.now)
+                results.store([RoundResult(job, outcomes)], COMPONENTS, self.config, self.now)
 
     def work(self):
         for _ in range(20):

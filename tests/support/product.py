@@ -7,21 +7,19 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache
 from tempfile import TemporaryDirectory
 
 import requests
 from websockets.sync.client import connect
 
 from controller.sandbox.processes import Process, free_port
-from tests.support import forking
 from tests.support.needs import ROOT
 from tests.support.waiting import until
 
 PASSWORD = "a test password"
 COMMAND = [sys.executable, "-m", "nsdash"]
 RUNNING = []  # The clusters of this process.
-_OUR_VARIABLES = ("NSDASH_", "FISSION_", "KUBECONFIG", "DATABASE_URL", "REDIS_URL")
 
 
 def session():
@@ -55,7 +53,6 @@ class Nsdash:
     """`nsdash up`. Settings are given as variables, and `start` may change them."""
 
     command = COMMAND
-    may_fork = False  # `make test` turns it on. What measures a process needs a start from nothing.
 
     def __init__(self, folder, kubeconfig, **settings):
         folder.mkdir(exist_ok=True)
@@ -103,8 +100,7 @@ class Nsdash:
 
     def spawn(self, name, *arguments, ready=lambda: True, **settings):
         settings, log = self.settings | settings, self.folder / f"{name}.log"
-        kind = forking.Forked if self._forks_with(settings) else Process
-        self.processes[name] = kind([*self.command, *arguments], log, env=environment(**settings), cwd=self.folder)
+        self.processes[name] = Process([*self.command, *arguments], log, env=environment(**settings), cwd=self.folder)
         self.processes[name].start(ready)
 
     def stop(self, how=signal.SIGTERM):
@@ -121,18 +117,15 @@ class Nsdash:
         return "\n".join(f"--- {path.name}\n{path.read_text()}" for path in sorted(self.folder.glob("*.log")))
 
     def run(self, *arguments, timeout=120, **settings):
-        command = [*self.command, *map(str, arguments)]
-        settings = self.settings | settings
-        run = (
-            forking.run
-            if self._forks_with(settings)
-            else partial(subprocess.run, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        return subprocess.run(
+            [*self.command, *map(str, arguments)],
+            env=environment(**self.settings | settings),
+            cwd=self.folder,
+            timeout=timeout,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
         )
-        return run(command, env=environment(**settings), cwd=self.folder, timeout=timeout)
-
-    def _forks_with(self, settings):
-        """Libraries read other variables than ours when they are imported."""
-        return self.may_fork and self.command == COMMAND and all(name.startswith(_OUR_VARIABLES) for name in settings)
 
     def request(self, method, path, **options):
         headers = {"Authorization": f"Bearer {self.token}"}

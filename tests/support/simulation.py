@@ -9,7 +9,7 @@ from msgspec import convert
 from controller.config import Config
 from controller.database.db import writing
 from controller.dispatch import claims, results
-from controller.dispatch.jobs import Answer, Outcome, Purpose
+from controller.dispatch.jobs import AttemptResult, Purpose, RoundResult
 from controller.kube.kinds import encode
 from controller.kube.objects import KubeNamespace
 from controller.kube.reflector import ListEvent, ObjectEvent
@@ -77,12 +77,12 @@ class Simulation:
 
     def outcome(self, job, name):
         if (job.record.name, name) in self.failing:
-            return Outcome(State.FAILED, "Told", "It was told to fail.", retry=True)
-        return Outcome(State.READY if job.purpose == Purpose.ATTACH else State.REMOVED)
+            return AttemptResult(State.FAILED, "Told", "It was told to fail.", retry=True)
+        return AttemptResult(State.READY if job.purpose == Purpose.ATTACH else State.REMOVED)
 
     def answer(self, job, names, running=(), late=False):
         outcomes = {name: self.outcome(job, name) for name in names}
-        results.store([Answer(job, outcomes, running, late)], self.components, self.config, self.now)
+        results.store([RoundResult(job, outcomes, running, late)], self.components, self.config, self.now)
 
     def dispatch(self):
         """Run everything that is due now, which must come to an end."""

@@ -15,7 +15,11 @@ metadata:
   labels: {{- include "nsdash.labels" $ | nindent 4 }}
 spec:
   replicas: {{ .replicas }}
-  {{- if not $production.enabled }}
+  {{- if $production.enabled }}
+  # Two releases do not share a database, so every old pod is stopped first. `Recreate` would say the same, but Helm
+  # cannot switch an installed Deployment to it. A pod that is still ending writes nothing to a newer schema.
+  strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: 100%}}
+  {{- else }}
   strategy: {type: Recreate}  # One process at a time may open the SQLite file.
   {{- end }}
   selector:

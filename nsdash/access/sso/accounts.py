@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from controller.basics.digests import digest
 from controller.basics.text import storable
 from controller.database.db import writing
-from controller.models.history import Happened
+from controller.models.history import EventReason
 from nsdash.access import audit
 from nsdash.access.models import Identity, Profile
 from nsdash.access.principal import SSO_PREFIX
@@ -24,7 +24,7 @@ def account_of(issuer: str, person: Person) -> User:
         if identity.groups != person.groups:
             identity.groups = person.groups
             identity.save(update_fields=("groups",))
-            _note(Happened.ACCOUNT_CHANGED, identity)
+            _note(EventReason.ACCOUNT_CHANGED, identity)
         return identity.user
 
 
@@ -38,10 +38,10 @@ def _create(issuer: str, person: Person) -> User:
     # To a process of an earlier release, an account with no profile sees everything.
     Profile.objects.create(user=user, limited=True)
     identity = Identity.objects.create(user=user, issuer=issuer, subject=person.subject, groups=person.groups)
-    _note(Happened.ACCOUNT_CREATED, identity)
+    _note(EventReason.ACCOUNT_CREATED, identity)
     return user
 
 
-def _note(happened: Happened, identity: Identity) -> None:
+def _note(happened: EventReason, identity: Identity) -> None:
     name, groups = identity.user.username, ", ".join(identity.groups) or "none"
     audit.note(happened, name, f"Account {name}, with the groups: {groups}.", name=name, groups=identity.groups)

@@ -19,7 +19,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_GET
 
 from controller.basics.text import some, storable
-from controller.models.history import Happened
+from controller.models.history import EventReason
 from nsdash.access import audit, principal, sessions
 from nsdash.access.signin import sign_in_page
 from nsdash.access.sso import accounts, provider
@@ -97,7 +97,7 @@ def _sign_in(request: HttpRequest, config: SsoConfig, flow: Flow) -> None:
     # A moment and not a length, so that using the session does not extend it.
     request.session.set_expiry(timezone.now() + timedelta(seconds=config.session_seconds))
     address = sessions.address_of(request)
-    audit.note(Happened.SIGNED_IN, user.username, f"From {address}, with single sign-on.", address=address)
+    audit.note(EventReason.SIGNED_IN, user.username, f"From {address}, with single sign-on.", address=address)
 
 
 def _refuse(request: HttpRequest, failure: SignInFailed, going_to: str = "") -> HttpResponse:

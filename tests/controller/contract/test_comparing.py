@@ -1,7 +1,7 @@
 import pytest
 
 from controller.contract import comparing
-from controller.contract.inventory import FREE_REPAIRS, LONGEST_WAIT, PEACE_AFTER, Item
+from controller.contract.inventory import BACKOFF_RESET_SECONDS, FREE_REPAIRS, LONGEST_WAIT, Item
 from controller.contract.wanted import Content
 
 
@@ -52,7 +52,7 @@ def test_without_the_servers_answer_its_usual_rewriting_is_allowed_for(wanted, a
 def test_repairs_wait_longer_and_longer_but_only_when_they_come_in_a_row():
     item, waits = Item("v1", "ConfigMap", "a", "x"), []
     for hour in range(20):
-        item.count_repair(hour * 2 * PEACE_AFTER + 1e6)
+        item.count_repair(hour * 2 * BACKOFF_RESET_SECONDS + 1e6)
     assert item.next_repair_at == 0
     for _ in range(20):
         now = max(item.next_repair_at, item.repaired_at + 0.1)

@@ -122,7 +122,7 @@ def test_a_delete_that_waits_too_long_after_its_check_is_not_sent(monkeypatch):
         async def request(self, method, path, body):
             await slow_request(600)
 
-    monkeypatch.setattr("controller.contract.remover.CHECK_LASTS", 0.05)
+    monkeypatch.setattr("controller.contract.remover.CHECK_VALID_SECONDS", 0.05)
     account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "x", "namespace": "a"}}
     odd = async_component(lambda context: context.remove())
     odd.objects = lambda snapshot: [account]

@@ -2,9 +2,9 @@ import pytest
 
 from controller.contract.writes import Action, Address, Write
 from controller.dispatch import claims, results
-from controller.dispatch.jobs import Answer, Outcome
+from controller.dispatch.jobs import AttemptResult, RoundResult
 from controller.lifecycle import actions, records
-from controller.lifecycle.queue import CLAIM_LASTS, backoff
+from controller.lifecycle.queue import CLAIM_DURATION, backoff
 from controller.models import Namespace, Priority
 from tests.support.simulation import LABELLED, Simulation
 
@@ -35,8 +35,8 @@ def test_a_change_during_a_round_is_not_put_off_until_a_components_recheck(world
     stored_at = world.now
     world.advance(0.01)
     actions.resync(Namespace.objects.all(), "test")
-    outcomes = {name: Outcome("ready", recheck_in=3600) for name in names}
-    results.store([Answer(job, outcomes)], world.components, world.config, stored_at)
+    outcomes = {name: AttemptResult("ready", recheck_in=3600) for name in names}
+    results.store([RoundResult(job, outcomes)], world.components, world.config, stored_at)
     world.dispatch()
     assert world.record("a").observed_generation == 2
 
@@ -44,7 +44,7 @@ def test_a_change_during_a_round_is_not_put_off_until_a_components_recheck(world
 def test_an_answer_is_dropped_once_its_claim_has_expired(world):
     world.set("a")
     [(frozen, names)] = world.claim()
-    world.advance(CLAIM_LASTS.seconds + 1)
+    world.advance(CLAIM_DURATION.seconds + 1)
     world.dispatch()
     world.failing = {("a", "moody")}
     world.answer(frozen, names)
@@ -147,8 +147,10 @@ def test_a_slow_components_answer_from_before_a_sweep_is_not_its_last(world, dur
 def test_what_a_frozen_worker_wrote_after_its_claim_expired_is_looked_at_again(world):
     world.set("a")
     [(frozen, _)] = world.claim()
-    world.advance(CLAIM_LASTS.seconds + 1)
+    world.advance(CLAIM_DURATION.seconds + 1)
     world.dispatch()
     made = [Write(Action.CREATE, Address.at("v1", "ResourceQuota", "a", "unwanted"))]
-    results.store([Answer(frozen, {"moody": Outcome("ready", made=made)})], world.components, world.config, world.now)
+    results.store(
+        [RoundResult(frozen, {"moody": AttemptResult("ready", made=made)})], world.components, world.config, world.now
+    )
     assert len(world.claim()) == 1

@@ -15,7 +15,7 @@ from controller.database.db import writing
 from controller.dispatch import dispatcher, results
 from controller.dispatch.attempts import attempt
 from controller.dispatch.threads import Threads
-from controller.lifecycle.queue import CLAIM_LASTS
+from controller.lifecycle.queue import CLAIM_DURATION
 from controller.models import ComponentStatus, Namespace
 from tests.support.components import Blocking, Moody
 from tests.support.objects import job, view, without
@@ -117,9 +117,9 @@ ODD_RESULTS = {"nan": Result(recheck_in=float("nan")), "list": Result(details=["
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize(("is_queueing", "state"), [(True, "ready"), (False, "running")])
 def test_a_round_waits_longer_only_while_requests_are_queueing(monkeypatch, is_queueing, state):
-    assert CLAIM_LASTS.seconds / 2 > dispatcher.PATIENCE * dispatcher.MOST_PATIENCE
-    monkeypatch.setattr(dispatcher, "PATIENCE", 0.01)
-    monkeypatch.setattr(dispatcher, "MOST_PATIENCE", 6000)
+    assert CLAIM_DURATION.seconds / 2 > dispatcher.SLOW_COMPONENT_WAIT * dispatcher.MOST_WAIT_FACTOR
+    monkeypatch.setattr(dispatcher, "SLOW_COMPONENT_WAIT", 0.01)
+    monkeypatch.setattr(dispatcher, "MOST_WAIT_FACTOR", 6000)
     with Running({"moody": Slow() if is_queueing else Moody()}, is_queueing=is_queueing) as running:
         running.world.set("a", LABELLED | {"behave": "hang"})
         assert running.dispatch() == {("a", "moody"): state}
@@ -127,7 +127,7 @@ def test_a_round_waits_longer_only_while_requests_are_queueing(monkeypatch, is_q
 
 @pytest.mark.django_db(transaction=True)
 def test_rule_05_a_round_does_not_wait_for_a_component_that_failed_last_time(monkeypatch):
-    monkeypatch.setattr(dispatcher, "PATIENCE", 600)
+    monkeypatch.setattr(dispatcher, "SLOW_COMPONENT_WAIT", 600)
     with Running({"moody": Moody(), "blocking": Blocking()}) as running:
         running.world.set("a", LABELLED | {"behave": "fail"})
         assert running.dispatch()["a", "moody"] == "failed"

@@ -19,7 +19,7 @@ def world():
 
 def record(world, messages, at_once=1, **fields):
     events = [
-        history.Entry(world.record("a").uid, world.now, "HealthChanged", message, **fields) for message in messages
+        history.NewEvent(world.record("a").uid, world.now, "HealthChanged", message, **fields) for message in messages
     ]
     for start in range(0, len(events), at_once):
         history.record(events[start : start + at_once])

@@ -14,7 +14,7 @@ from controller.fission.objects import HTTPTrigger
 from controller.kube.kinds import Availability, KubeObject, decode
 from controller.leader.cache import Cache, Delta
 from controller.models import FormerRoute, Namespace, Route, history
-from controller.models.history import Entry, Happened
+from controller.models.history import EventReason, NewEvent
 from controller.models.states import MANAGED
 
 MOST_AT_ONCE = 25  # Lines for one tenant. One more line counts the rest.
@@ -61,21 +61,24 @@ class _Edit:
     def gives_up_a_route(self) -> bool:
         return isinstance(self.old, HTTPTrigger) and _requests(self.old) != _requests(self.new)
 
-    def entry(self, uid: str, now: datetime) -> Entry | None:
+    def entry(self, uid: str, now: datetime) -> NewEvent | None:
         title, by = self.old.title, f" by {self.manager}" if self.manager else ""
         details = "; ".join(map(str, self._differences))
         if self.new is None:
-            happened, message = Happened.OBJECT_DELETED, f"{title} was deleted"
+            happened, message = EventReason.OBJECT_DELETED, f"{title} was deleted"
         elif self.new.uid != self.old.uid:
-            happened, message = Happened.OBJECT_DELETED, f"{title} was deleted, and created again{by}"
+            happened, message = EventReason.OBJECT_DELETED, f"{title} was deleted, and created again{by}"
         elif details:
-            happened, message = Happened.OBJECT_CHANGED, f"{title} was changed{by}"
+            happened, message = EventReason.OBJECT_CHANGED, f"{title} was changed{by}"
         elif self.old.spec_generation and changes.has_another_spec(self.old, self.new):
-            happened, message = Happened.OBJECT_CHANGED, f"{title} was changed{by}, in fields that nsdash does not keep"
+            happened, message = (
+                EventReason.OBJECT_CHANGED,
+                f"{title} was changed{by}, in fields that nsdash does not keep",
+            )
         else:
             return None
         message += f": {details}." if details else "."
-        return Entry(uid, now, happened, message + (_UNWATCHED if self._late else ""), self._data())
+        return NewEvent(uid, now, happened, message + (_UNWATCHED if self._late else ""), self._data())
 
     def _data(self) -> dict[str, Any]:
         differences = self._differences
@@ -95,12 +98,12 @@ def _requests(trigger: KubeObject | None) -> object:
     return (trigger.host, trigger.path, trigger.prefix, trigger.methods) if isinstance(trigger, HTTPTrigger) else None
 
 
-def _bounded(entries: list[Entry]) -> list[Entry]:
+def _bounded(entries: list[NewEvent]) -> list[NewEvent]:
     kept, rest = entries[:MOST_AT_ONCE], entries[MOST_AT_ONCE:]
-    for happened, verb in ((Happened.OBJECT_CHANGED, "changed"), (Happened.OBJECT_DELETED, "deleted")):
+    for happened, verb in ((EventReason.OBJECT_CHANGED, "changed"), (EventReason.OBJECT_DELETED, "deleted")):
         if more := [entry for entry in rest if entry.reason == happened]:
             message = f"Also {verb} at the same time: {counted(len(more), 'more object')}."
-            kept.append(Entry(more[0].uid, more[0].at, happened, message, {"count": len(more)}))
+            kept.append(NewEvent(more[0].uid, more[0].at, happened, message, {"count": len(more)}))
     return kept
 
 

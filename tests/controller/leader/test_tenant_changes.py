@@ -9,7 +9,7 @@ from controller.database.db import writing
 from controller.fission import changes
 from controller.kube.kinds import Availability
 from controller.kube.reflector import ListEvent
-from controller.leader import journal
+from controller.leader import tenant_changes
 from controller.models import Event, FormerRoute
 from controller.sandbox import fission
 from tests.support.fleet import Fleet
@@ -101,14 +101,14 @@ def test_a_projection_of_an_earlier_release_does_not_look_changed(world):
 
 
 def test_rule_22_a_mass_deletion_is_bounded(world, monkeypatch):
-    monkeypatch.setattr(journal, "MOST_FORMER_ROUTES", 30)
+    monkeypatch.setattr(tenant_changes, "MOST_FORMER_ROUTES", 30)
     triggers = [from_manifest(fission.trigger("a", f"t{number}", f"/{number}", "f")) for number in range(60)]
     world.handler.apply([event(each) for each in triggers], world.now)
     while world.controllers.routes.has_backlog:
         world.controllers.serving.catch_up_on_routes(world.now, writing)
     for batch in (triggers[:40], triggers[40:]):
         world.remove("HTTPTrigger", "a", *(each.name for each in batch))
-    assert recorded()[journal.MOST_AT_ONCE].message == "Also deleted at the same time: 15 more objects."
+    assert recorded()[tenant_changes.MOST_AT_ONCE].message == "Also deleted at the same time: 15 more objects."
     assert FormerRoute.objects.count() == 30
 
 

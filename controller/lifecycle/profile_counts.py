@@ -15,7 +15,7 @@ from controller.profiles.kinds import TenantProfile
 
 
 @dataclass
-class Tally:
+class ProfileCounts:
     name: str
     profile: TenantProfile | None  # None if it is deleted, and only its held objects are left.
     tenants: dict[Standing, list[str]] = field(default_factory=lambda: {each: [] for each in Standing})
@@ -26,10 +26,10 @@ class Tally:
         return [name for names in self.tenants.values() for name in names]
 
 
-def tallies(records: QuerySet[Namespace]) -> list[Tally]:
+def count_profiles(records: QuerySet[Namespace]) -> list[ProfileCounts]:
     """A tenant that has not yet answered for a profile's present spec is waiting, whatever it said of the last."""
     stored = ClusterObject.objects.filter(namespace="", kind=TenantProfile.kind.name)
-    found = {row.name: Tally(row.name, decode(TenantProfile, row.data)) for row in stored}
+    found = {row.name: ProfileCounts(row.name, decode(TenantProfile, row.data)) for row in stored}
     tenants = records.filter(phase__in=WANTED)
     if found:
         said = _standings(tenants)
@@ -41,7 +41,7 @@ def tallies(records: QuerySet[Namespace]) -> list[Tally]:
                     tally.tenants[said[name].get(tally.profile.version, Standing.WAITING)].append(name)
     held = OwnedObject.objects.filter(owned.IS_HELD, namespace__in=tenants.filter(holds.ANY)).exclude(profile="")
     for name, profile in held.values_list("namespace__name", "profile").order_by("namespace__name").distinct():
-        found.setdefault(profile, Tally(profile, None)).held.append(name)
+        found.setdefault(profile, ProfileCounts(profile, None)).held.append(name)
     return [found[name] for name in sorted(found)]
 
 

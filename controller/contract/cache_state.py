@@ -18,7 +18,7 @@ ALWAYS_WATCHED: dict[tuple[str, str], type[KubeObject]] = {
 }
 
 
-class Sighting(Enum):
+class CacheState(Enum):
     IN_ORDER = auto()
     MISSING = auto()  # Or, of a kind that is watched by our label, there without that label.
     FOREIGN = auto()
@@ -51,22 +51,22 @@ def existing(snapshot: Snapshot, address: Address, namespace: str) -> KubeObject
     return decode(Owned, stored) if stored else None
 
 
-def sight(snapshot: Snapshot, wanted: Wanted, item: Item | None, fresher: KubeObject | None = None) -> Sighting:
+def cache_state(snapshot: Snapshot, wanted: Wanted, item: Item | None, fresher: KubeObject | None = None) -> CacheState:
     """`fresher` is the object as this round has seen it, if it has."""
     if not is_watched(snapshot, wanted.address):
-        return Sighting.UNWATCHED
+        return CacheState.UNWATCHED
     seen = fresher or existing(snapshot, wanted.address, filed_under(wanted.manifest))
     if seen is None:
-        return Sighting.MISSING
+        return CacheState.MISSING
     if not snapshot.owns(wanted.address, seen):
-        return Sighting.FOREIGN
+        return CacheState.FOREIGN
     # A lost label is put back, but is no reason for nsdash to have the right to patch an account or a FissionTenant.
     if not seen.ours and not isinstance(seen, ServiceAccount | FissionTenant):
-        return Sighting.CHANGED
+        return CacheState.CHANGED
     if item and item.wanted and item.revision == seen.revision and item.wanted == wanted.content.hash:
-        return Sighting.IN_ORDER
+        return CacheState.IN_ORDER
     if declared_kind(wanted.address):
         kept = seen.whole_fields()
         if all(kept.get(name) == value for name, value in wanted.content.fields.items()):
-            return Sighting.IN_ORDER
-    return Sighting.CHANGED
+            return CacheState.IN_ORDER
+    return CacheState.CHANGED
