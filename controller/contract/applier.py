@@ -1,6 +1,8 @@
-"""Brings the objects that one component wants into order, in one namespace.
+"""Creates and repairs the objects that one component wants in one namespace.
 
-Most objects are known to be in order from the watches, and cost no request. Any other is read and compared.
+An object is "in order" when it matches its manifest. For most objects the watch cache shows this, at the cost of no
+request. Every other object is read from the API server, compared with its manifest, and written if it differs.
+`differences.py` explains the comparison, and `inventory.py` the backoff for repairs that keep being undone.
 """
 
 import shlex
@@ -23,9 +25,10 @@ from controller.kube.kinds import ON_REMOVE, PROFILE, outlives_removal, revision
 from controller.kube.objects import Owned
 from controller.kube.paths import Manifest
 
-_RACES = 3
-_JUST_AFTER = 0.1
-_PROFILE_LABELS = (f"metadata.labels.{PROFILE}", f"metadata.labels.{ON_REMOVE}")  # Nobody else's object needs these.
+_MAX_TRIES = 3
+_RECHECK_MARGIN_SECONDS = 0.1
+# Not required on an object that someone else owns.
+_PROFILE_LABELS = (f"metadata.labels.{PROFILE}", f"metadata.labels.{ON_REMOVE}")
 
 
 class Applier:
@@ -40,36 +43,36 @@ class Applier:
         resync: int,
     ) -> None:
         self.made: list[Write] = []
-        self.held_back: list[Write] = []  # They are needed, and nothing may be written.
+        self.held_back: list[Write] = []  # Writes that are needed but not allowed now, as during a pause.
         self.findings: list[Finding] = []
         self.recheck_in: float | None = None
-        self.unwatched_kinds: set[tuple[str, str]] = set()  # That the leader has not heard of.
+        self.unwatched_kinds: set[tuple[str, str]] = set()  # Kinds that the leader does not watch yet.
         self._workspace, self._snapshot = workspace, workspace.snapshot
         self._component, self._inventory, self._ownership, self._resync = component, inventory, ownership, resync
-        self.before_write: Callable[[Wanted], Awaitable[None]] | None = None  # It may refuse one, by raising.
-        # Where the inventory cannot tell, what an attached component wants was there before.
+        self.before_write: Callable[[Wanted], Awaitable[None]] | None = None  # This hook can refuse a write by raising.
+        # With no inventory to consult, assume that an attached component's objects have existed before.
         self._all_existed = attached and (inventory.is_new or component.judged_by_review)
 
     async def apply(self, objects: list[Wanted]) -> None:
-        self._inventory.is_kept = not self._component.judged_by_review
-        sighted = [(wanted, self._sight(wanted)) for wanted in _distinct(objects)]
-        to_do = [(wanted, sighting) for wanted, sighting in sighted if sighting != CacheState.IN_ORDER]
+        self._inventory.store_if_empty = not self._component.judged_by_review
+        states = [(wanted, self._check_cache(wanted)) for wanted in _without_duplicates(objects)]
+        to_do = [(wanted, state) for wanted, state in states if state != CacheState.IN_ORDER]
         if not to_do:
             return
         addresses = [wanted.address for wanted, _ in to_do]
         blocked = [address for address in addresses if not self._workspace.may_write(address)]
         self._workspace.blocked += blocked  # Before the first await, so that the round's other components see it.
         # Roles come first: without one, a binding would look finished and grant nothing.
-        roles = [each for each in to_do if each[0].address.kind == "ClusterRole"]
-        others = [each for each in to_do if each[0].address.kind != "ClusterRole"]
+        roles = [(wanted, state) for wanted, state in to_do if wanted.address.kind == "ClusterRole"]
+        others = [(wanted, state) for wanted, state in to_do if wanted.address.kind != "ClusterRole"]
         with self._workspace.writing(addresses):
             for group in (roles, others):
-                if group:
-                    await together(self._apply_one(wanted, sighting) for wanted, sighting in group)
+                await together(self._apply_one(wanted, state) for wanted, state in group)
         for address in set(blocked) - {write.address for write in self.held_back}:
-            self._workspace.blocked.remove(address)  # The watch was behind, and reading the object showed that.
+            self._workspace.blocked.remove(address)  # The live object needed no write: the cache was stale.
 
-    def _sight(self, wanted: Wanted) -> CacheState:
+    def _check_cache(self, wanted: Wanted) -> CacheState:
+        """Return the object's state in the watch cache, and update the records if no request is needed."""
         address = wanted.address
         if not declared_kind(address) and Owned.alias(address.api_version, address.kind) not in self._snapshot.kinds:
             self.unwatched_kinds.add((address.api_version, address.kind))
@@ -77,33 +80,40 @@ class Applier:
         resynced = item is not None and item.resync != self._resync
         if item and resynced:
             item.reset_backoff()
-        fresher = self._workspace.fresher.get(address)
-        sighting = cache_state(self._snapshot, wanted, item, fresher)
-        if resynced and sighting == CacheState.IN_ORDER and not declared_kind(address):
+        seen_this_round = self._workspace.seen_this_round.get(address)
+        state = cache_state(self._snapshot, wanted, item, seen_this_round)
+        if resynced and state == CacheState.IN_ORDER and not declared_kind(address):
             return CacheState.CHANGED
-        if sighting == CacheState.FOREIGN and self._component.judged_by_review:
+        if state == CacheState.FOREIGN and self._component.judged_by_review:
             self._inventory.drop(address)
             self._ownership.lost(address)
             return CacheState.IN_ORDER
-        if sighting == CacheState.IN_ORDER:
-            seen = fresher or existing(self._snapshot, address, filed_under(wanted.manifest))
+        if state == CacheState.IN_ORDER:
+            seen = seen_this_round or existing(self._snapshot, address, filed_under(wanted.manifest))
             assert seen
-            self._record(wanted, seen.uid, seen.revision)
+            self._record_ownership(wanted, seen.uid, seen.revision)
             if item or not self._component.judged_by_review:
-                self._in_order(self._inventory.item(address))
-        return sighting
+                self._mark_in_order(self._inventory.item(address))
+        return state
 
-    async def _apply_one(self, wanted: Wanted, sighting: CacheState) -> None:
-        wanted = await wanted.in_full()
+    async def _apply_one(self, wanted: Wanted, state: CacheState) -> None:
+        """Read one object, then create or update it. Try again if another writer gets in between.
+
+        The read is skipped in two cases, both only when the cache says that the object is missing. First, the object is
+        new and nsdash may create it: if the cache was wrong, the create returns 409 and the next try reads. Second, the
+        component is `judged_by_review`, so the watches show all of its objects, with or without our label.
+
+        The second case has an exception. While writes are not allowed, no 409 can correct a stale cache, so an object
+        that existed before is read instead of being reported as missing.
+        """
+        wanted = await wanted.with_full_manifest()
         item = self._inventory.item(wanted.address)
         item.resync = self._resync
         writable = self._workspace.may_write(wanted.address)
-        # Creating a new one straight away saves a read, and a conflict shows if the watch was wrong.
-        would_find_out = writable and wanted.may_create and not item.foreign and not item.existed
-        # While nothing may be written, one that was there before is read. The watch may just be late in showing it.
+        create_first = writable and wanted.may_create and not item.foreign and not item.existed
         trusts_the_watch = self._component.judged_by_review and (writable or not self._all_existed)
-        skip_read = sighting == CacheState.MISSING and (would_find_out or trusts_the_watch)
-        for tries_left in reversed(range(_RACES)):
+        skip_read = state == CacheState.MISSING and (create_first or trusts_the_watch)
+        for tries_left in reversed(range(_MAX_TRIES)):
             live = None
             try:
                 if not skip_read:
@@ -113,7 +123,7 @@ class Applier:
             except ApiError as error:
                 raced = error.status == 409 or (error.status == 404 and live is not None)
                 if not (raced and tries_left):
-                    raise _explained(error, wanted) from None
+                    raise _explain_error(error, wanted) from None
                 skip_read = False
 
     async def _converge(self, wanted: Wanted, item: Item, live: Manifest | None) -> None:
@@ -124,12 +134,12 @@ class Applier:
             self._inventory.drop(wanted.address)
             self._ownership.lost(wanted.address)
         elif item.foreign:
-            self._leave_alone(wanted, item, live)
+            self._handle_foreign(wanted, item, live)
         else:
-            self._record(wanted, live["metadata"]["uid"], revision_of(live))
+            self._record_ownership(wanted, live["metadata"]["uid"], revision_of(live))
             await self._update(wanted, item, live)
 
-    def _record(self, wanted: Wanted, uid: str, revision: str) -> None:
+    def _record_ownership(self, wanted: Wanted, uid: str, revision: str) -> None:
         # The built-in ClusterRoles are shared by all tenants, who cannot edit them, and are never deleted.
         if not (self._component.judged_by_review and wanted.address.kind == "ClusterRole"):
             self._ownership.found(
@@ -140,42 +150,47 @@ class Applier:
         write = Write(Action.CREATE, wanted.address, repair=item.existed or self._all_existed)
         if await self._may_send(write, item, wanted):
             answer = await self._workspace.create(wanted)
-            self._record(wanted, answer["metadata"]["uid"], revision_of(answer))
+            self._record_ownership(wanted, answer["metadata"]["uid"], revision_of(answer))
             self._note_sent(write, item, wanted)
             form = comparing.form_of(answer, wanted.content)
-            self._adopt(item, wanted, Fingerprint.of(answer, form, wanted.content))
+            self._store_fingerprint(item, wanted, Fingerprint.of(answer, form, wanted.content))
 
     async def _update(self, wanted: Wanted, item: Item, live: Manifest) -> None:
         difference = Difference(wanted.content, live, item)
         paths = difference.paths
         if not paths:
-            self._adopt(item, wanted, Fingerprint.of(live, difference.form, wanted.content))
+            self._store_fingerprint(item, wanted, Fingerprint.of(live, difference.form, wanted.content))
             return
-        if not self._workspace.may_write(wanted.address) and not (paths := difference.sure_paths()):
-            self._in_order(item)
-            return
+        if not self._workspace.may_write(wanted.address):
+            paths = difference.sure_paths()
+            if not paths:
+                self._mark_in_order(item)
+                return
 
         immutable = wanted.address.kind.endswith("RoleBinding") and any(path.startswith("roleRef.") for path in paths)
         action = Action.REPLACE if immutable else Action.UPDATE
         repair = difference.is_certain or not item.wanted
-        if wanted.content.is_secret:  # It has no hash, so only its version tells who changed.
+        # No hash of a Secret is stored, so only resourceVersion shows that someone else changed it.
+        if wanted.content.is_secret:
             repair = item.revision != live["metadata"]["resourceVersion"]
-        if not await self._may_send(
-            Write(action, wanted.address, difference.in_words(paths), repair), item, wanted, live
-        ):
+        write = Write(action, wanted.address, difference.in_words(paths), repair)
+        if not await self._may_send(write, item, wanted, live):
             return
         if immutable:
             answer = await self._workspace.replace(wanted, live, difference.dropped)
         else:
             answer = await self._workspace.patch(wanted, live, difference.patch())
-        self._record(wanted, answer["metadata"]["uid"], revision_of(answer))
+        self._record_ownership(wanted, answer["metadata"]["uid"], revision_of(answer))
         effect = difference.effect_of(answer)
         if effect.detail:
             self._note_sent(Write(action, wanted.address, effect.detail, repair), item, wanted)
-        self._adopt(item, wanted, effect.fingerprint, live if effect.detail else None)
+        self._store_fingerprint(item, wanted, effect.fingerprint, live if effect.detail else None)
 
-    def _leave_alone(self, wanted: Wanted, item: Item, live: Manifest) -> None:
-        """Someone else's object has the name. No watch shows it, so it is looked at again from time to time."""
+    def _handle_foreign(self, wanted: Wanted, item: Item, live: Manifest) -> None:
+        """Leave someone else's object unchanged, and report it if it differs from the manifest.
+
+        The watch shows only objects with nsdash's label, so a periodic recheck is scheduled.
+        """
         self._ownership.lost(wanted.address)
         if self._component.judged_by_review:
             self._inventory.drop(item.address)
@@ -186,19 +201,22 @@ class Applier:
         if paths := [path for path in differing if path not in _PROFILE_LABELS]:
             title = item.address.title
             message = f"{title} does not belong to nsdash, and is not as wanted: {', '.join(paths[:10])}."
-            fix = Fix("Correct it, or let nsdash make its own", _kubectl("delete", item.address))
+            fix = Fix(
+                "Correct the object, or delete it so that nsdash creates its own", _kubectl("delete", item.address)
+            )
             if wanted.content.profile:  # The tenant lacks the quota or the policy that its profile promises.
                 raise Failure(FailureReason.NAME_TAKEN, message, fix=fix, object=title)
             self.findings.append(Finding("warning", Reason.NAME_TAKEN, title, message, fix))
 
     async def _may_send(self, write: Write, item: Item, wanted: Wanted, live: Manifest | None = None) -> bool:
+        """Mark the write as pending, and return False if a pause or the repair backoff holds it back."""
         item.pending, item.detail = write.action, write.detail
         if not self._workspace.may_write(wanted.address):
             self.held_back.append(write)
             return False
         wait = item.next_repair_at - self._snapshot.now
         if wait > 0 and (write.repair or item.manifest_flaps):
-            self._report_fight(item, live)
+            self._report_contested(item, live)
             self._recheck(wait)
             return False
         if self.before_write:
@@ -212,59 +230,68 @@ class Applier:
         elif write.action != Action.CREATE and not wanted.content.profile:  # A profile changes only when people do.
             item.count_update(self._snapshot.now)
 
-    def _adopt(self, item: Item, wanted: Wanted, actual: Fingerprint, before: Manifest | None = None) -> None:
-        """Take the object, as the server has it, for what this manifest means."""
+    def _store_fingerprint(
+        self, item: Item, wanted: Wanted, actual: Fingerprint, before: Manifest | None = None
+    ) -> None:
+        """Remember how the server stored this manifest. Later rounds compare the live object with that."""
         item.wanted, item.revision, item.form = wanted.content.hash, actual.revision, actual.form
-        self._in_order(item, before)
+        self._mark_in_order(item, before)
 
-    def _in_order(self, item: Item, before: Manifest | None = None) -> None:
+    def _mark_in_order(self, item: Item, before: Manifest | None = None) -> None:
         item.existed, item.foreign, item.pending, item.detail = True, False, "", ""
         item.resync = self._resync
-        until_peace = item.repaired_at + BACKOFF_RESET_SECONDS - self._snapshot.now
-        if until_peace <= 0:
+        until_reset = item.repaired_at + BACKOFF_RESET_SECONDS - self._snapshot.now
+        if until_reset <= 0:
             item.reset_backoff()
         if item.is_contested:
-            self._report_fight(item, before)
-            self._recheck(until_peace)
-        # The watches show all of a built-in's objects, so only a fight is worth storing for each tenant.
+            self._report_contested(item, before)
+            self._recheck(until_reset)
+        # The watches show all of a built-in component's objects, so an item is stored only to count repairs.
         if self._component.judged_by_review and not item.repairs:
             self._inventory.drop(item.address)
 
-    def _report_fight(self, item: Item, live: Manifest | None) -> None:
+    def _report_contested(self, item: Item, live: Manifest | None) -> None:
         if live and (manager := _last_writer(live)):
             item.rival = storable(manager, 128)
         culprit = f"The field manager {item.rival}" if item.rival else "Something"
         wait = span(item.next_repair_at - item.repaired_at)
         message = (
-            f"{culprit} keeps undoing nsdash's repair of it. "
+            f"{culprit} keeps undoing nsdash's repair of {item.address.title}. "
             f"After {counted(item.repairs, 'repair')} in a row, nsdash waits {wait} between them."
         )
         fix = Fix(
-            "Stop the other controller from managing it, and resync. This shows who wrote each field",
+            "Stop the other controller from managing this object, and resync. This shows who wrote each field",
             f"{_kubectl('get', item.address)} -o yaml --show-managed-fields",
         )
         if item.manifest_flaps:
-            message = f"The component wants it to be different each time, so nsdash waits {wait} between writes."
+            message = (
+                f"The component's manifest for {item.address.title} is different each time, "
+                f"so nsdash waits {wait} between writes."
+            )
             fix = Fix("Make the component's `objects` give the same manifest for the same tenant, and resync.")
         self.findings.append(Finding("warning", Reason.REPAIR_CONTESTED, item.address.title, message, fix))
 
     def _recheck(self, seconds: float) -> None:
-        self.recheck_in = soonest([self.recheck_in, seconds + _JUST_AFTER])
+        self.recheck_in = soonest([self.recheck_in, seconds + _RECHECK_MARGIN_SECONDS])
 
 
-def _distinct(objects: list[Wanted]) -> list[Wanted]:
+def _without_duplicates(objects: list[Wanted]) -> list[Wanted]:
     found: dict[Address, Wanted] = {}
     for wanted in objects:
         if found.setdefault(wanted.address, wanted).manifest != wanted.manifest:
             title = wanted.address.title
-            raise invalid_manifest(f"It lists {title} twice, and differently.", title)
+            raise invalid_manifest(f"The component lists {title} twice, and differently.", title)
     return list(found.values())
 
 
 def _last_writer(live: Manifest) -> str:
+    """Return the field manager, other than nsdash, that wrote the object last, or "" if there is none."""
     entries = live["metadata"].get("managedFields") or ()
     others = [each for each in entries if each.get("manager") != FIELD_MANAGER and not each.get("subresource")]
-    return str(max(others, key=lambda each: each.get("time", "")).get("manager", "")) if others else ""
+    if not others:
+        return ""
+    latest = max(others, key=lambda each: each.get("time", ""))
+    return str(latest.get("manager", ""))
 
 
 def _kubectl(verb: str, address: Address) -> str:
@@ -273,9 +300,9 @@ def _kubectl(verb: str, address: Address) -> str:
     return f"kubectl {verb}{where} {shlex.quote(f'{kind}/{address.name}')}"
 
 
-def _explained(error: ApiError, wanted: Wanted) -> Exception:
+def _explain_error(error: ApiError, wanted: Wanted) -> Exception:
     address = wanted.address
-    if wanted.content.is_secret and error.status in (400, 422, 500):  # These can quote the object.
+    if wanted.content.is_secret and error.status in (400, 422, 500):  # These responses can quote the Secret's data.
         return ApiError(error.status, error.reason, f"The API server refused {address.title} as it is written.")
     if error.status == 404 and f'namespaces "{address.namespace}"' in str(error):
         return Failure(

@@ -1,4 +1,4 @@
-"""What the watches alone tell of an object that a component wants. `plan` and the applier both start here."""
+"""What the watch cache shows about an object that a component wants. `plan` and the applier both start here."""
 
 from enum import Enum, auto
 
@@ -11,7 +11,7 @@ from controller.kube.kinds import Availability, KubeObject, decode
 from controller.kube.objects import ClusterRole, ClusterRoleBinding, Owned, RoleBinding, ServiceAccount
 from controller.kube.paths import Manifest
 
-# Their declared watches show every object of ours. Any other kind is watched by our label, as `Owned`.
+# The watches of these kinds show all of nsdash's objects. Other kinds are watched by our label, as `Owned`.
 ALWAYS_WATCHED: dict[tuple[str, str], type[KubeObject]] = {
     (each.kind.api_version, each.kind.api_kind): each
     for each in (ServiceAccount, RoleBinding, ClusterRole, ClusterRoleBinding, FissionTenant)
@@ -20,9 +20,9 @@ ALWAYS_WATCHED: dict[tuple[str, str], type[KubeObject]] = {
 
 class CacheState(Enum):
     IN_ORDER = auto()
-    MISSING = auto()  # Or, of a kind that is watched by our label, there without that label.
+    MISSING = auto()  # For a kind that is watched by our label, the object may exist without that label.
     FOREIGN = auto()
-    CHANGED = auto()  # It, or its manifest. Only reading it tells whether that matters.
+    CHANGED = auto()  # The object or its manifest changed. Only a live read shows whether a write is needed.
     UNWATCHED = auto()
 
 
@@ -31,6 +31,7 @@ def declared_kind(address: Address) -> type[KubeObject] | None:
 
 
 def filed_under(manifest: Manifest) -> str:
+    """Return the namespace that the cache keeps the object under. For a FissionTenant this is `spec.namespace`."""
     if manifest["kind"] == FissionTenant.kind.api_kind:
         return str(manifest["spec"]["namespace"])
     return str(manifest["metadata"].get("namespace") or "")
@@ -44,23 +45,25 @@ def is_watched(snapshot: Snapshot, address: Address) -> bool:
 
 
 def existing(snapshot: Snapshot, address: Address, namespace: str) -> KubeObject | None:
-    """`namespace` is the one that it is filed under."""
+    """Return the cached object, or None. `namespace` is the result of `filed_under`."""
     if declared := declared_kind(address):
         return snapshot.get(declared, address.name, namespace)
     stored = snapshot.objects.stored(Owned.alias(address.api_version, address.kind), namespace).get(address.name)
     return decode(Owned, stored) if stored else None
 
 
-def cache_state(snapshot: Snapshot, wanted: Wanted, item: Item | None, fresher: KubeObject | None = None) -> CacheState:
-    """`fresher` is the object as this round has seen it, if it has."""
+def cache_state(
+    snapshot: Snapshot, wanted: Wanted, item: Item | None, seen_this_round: KubeObject | None = None
+) -> CacheState:
+    """Classify the object. `seen_this_round` is a copy that this round read or wrote, and overrides the cache."""
     if not is_watched(snapshot, wanted.address):
         return CacheState.UNWATCHED
-    seen = fresher or existing(snapshot, wanted.address, filed_under(wanted.manifest))
+    seen = seen_this_round or existing(snapshot, wanted.address, filed_under(wanted.manifest))
     if seen is None:
         return CacheState.MISSING
     if not snapshot.owns(wanted.address, seen):
         return CacheState.FOREIGN
-    # A lost label is put back, but is no reason for nsdash to have the right to patch an account or a FissionTenant.
+    # A removed label is restored, except on these two kinds, so that nsdash needs no right to patch them.
     if not seen.ours and not isinstance(seen, ServiceAccount | FissionTenant):
         return CacheState.CHANGED
     if item and item.wanted and item.revision == seen.revision and item.wanted == wanted.content.hash:

@@ -1,13 +1,15 @@
-"""Compares a manifest with an object of any kind. It sends nothing.
+"""Compares a manifest with a live object of any kind, without making requests.
 
-The server does not store a manifest as it is written. It rewrites `2048Mi` as `2Gi`, and fills in defaults,
-in the items of lists too. No list of such rules could be complete, so nsdash keeps none. After a write it
-notes the *form* of the server's own answer, and from then on compares that with the form of the object.
+The API server does not store a manifest as written. It rewrites `2048Mi` as `2Gi` and fills in defaults, even inside
+lists. No list of such rules could be complete. So after each write nsdash remembers the *form* of the server's
+response, and from then on compares the live object's form with the remembered form.
 
-An object's form is its value at each path that nsdash answers for. Those are the paths that the manifest
-sets, labels and annotations included, and a list is one value. So fields that others add are left alone.
-Guard rails are stricter, since adding to one opens it: their form has all that is under each top-level
-field that the manifest sets. So are all objects of a TenantProfile.
+A form maps dotted paths, such as `spec.hard.pods`, to an object's values. It has only the paths that the manifest sets,
+including labels and annotations, and a list counts as one value. Fields that others add are therefore ignored.
+
+Guard rails (NetworkPolicy, ResourceQuota, LimitRange) are compared strictly, because an added field can weaken them.
+Their form has everything under each top-level field that the manifest sets. Every object of a TenantProfile is compared
+strictly too.
 """
 
 import copy
@@ -25,15 +27,15 @@ from controller.kube.reader import Reader
 
 Form = dict[str, Any]  # By dotted path.
 
-# Each with the fields that the server may fill in with any value. Only `surely_differing` needs those.
+# Maps each kind to the fields that the server may default to any value, which `surely_differing` ignores.
 GUARD_RAILS = {
     "NetworkPolicy": (),  # Its defaults decide what is let in, so `_with_policy_defaults` spells them out.
     "ResourceQuota": (),
     "LimitRange": ("default", "defaultRequest"),
 }
-_WITH_RULES = ("Role", "ClusterRole")  # The server adds nothing to a rule, and an addition may well narrow it.
-LONGEST_VALUE, MOST_PATHS = 300, 10
-# The fields whose old values the history may have. They hold only names, selectors and amounts.
+_RBAC_ROLE_KINDS = ("Role", "ClusterRole")  # The server adds no defaults to a rule, so an added field is a real change.
+MAX_VALUE_LENGTH, MAX_PATHS = 300, 10
+# The fields whose old values may appear in history. They hold only names, selectors and amounts.
 _SHOWN_OF_ANY_KIND = ("metadata.labels", "spec.replicas")
 _SHOWN = {
     "ResourceQuota": ("spec.hard", "spec.scopes", "spec.scopeSelector"),
@@ -55,20 +57,21 @@ for _power, _letter in enumerate("MGTPE", 2):
 
 
 def form_of(actual: Manifest, wanted: Content) -> Form:
-    """An empty list counts as no value, since the server drops one."""
+    """Return the form of `actual`. An empty list counts as unset, because the server drops empty lists."""
     form: Form = {}
     for name, value in wanted.fields.items():
-        _note_values(form, name, actual.get(name), actual.get(name) if _is_strict(wanted, name) else value)
+        shape = actual.get(name) if _is_strict(wanted, name) else value
+        _collect_values(form, name, actual.get(name), shape)
     return form
 
 
 def wanted_form(wanted: Content) -> Form:
-    """The form that the object would have if the server changed nothing."""
+    """Return the form that the object would have if the server stored the manifest unchanged."""
     return form_of(wanted.fields, wanted)
 
 
 def hashed(form: Form) -> dict[str, str]:
-    """What is stored of a form. It tells which paths differ, in a bounded size for each."""
+    """Hash each value for storage. The hashes are short, and still show which paths differ."""
     return {storable(path): digest(value, 8) for path, value in form.items()}
 
 
@@ -77,35 +80,44 @@ def differing(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
 
 
 def surely_differing(actual: Form, wanted: Content) -> list[str]:
-    """For where nsdash may not write, and so has no answer of the server's: it allows for the usual rewriting."""
+    """Return the paths that differ by more than the server's usual defaults and rewritten quantities.
+
+    Use this when nsdash may not write the object, and so has no response from the server to compare with.
+    """
     form = wanted_form(wanted)
     if wanted.kind == "NetworkPolicy":
         form, actual = _with_policy_defaults(form), _with_policy_defaults(actual)
     defaults = GUARD_RAILS.get(wanted.kind)
-    may_be_added = () if wanted.kind in _WITH_RULES else defaults
-    return [
-        path
-        for path in differing(form, actual)
-        if not _may_become(form.get(path), actual.get(path), may_be_added)
-        and (path in form or (defaults is not None and path.rpartition(".")[2] not in defaults))
-    ]
+    may_be_added = () if wanted.kind in _RBAC_ROLE_KINDS else defaults
+    paths = []
+    for path in differing(form, actual):
+        if _is_equivalent(form.get(path), actual.get(path), may_be_added):
+            continue
+        field = path.rpartition(".")[2]
+        # A path that the manifest does not set matters only in a guard rail, and only if it is not a default.
+        if path in form or (defaults is not None and field not in defaults):
+            paths.append(path)
+    return paths
 
 
 def describe(paths: Collection[str], actual: Form, wanted: Content) -> str:
-    """What was there, for the history. Where `may_show` forbids the value, it only names the path."""
+    """Describe the old values at these paths, for history. A value that `may_show` forbids is left out."""
     parts = []
-    form = {} if actual.keys() >= set(paths) else wanted_form(wanted)  # Needed only to word an absent value.
+    form = wanted_form(wanted)
     for path in paths:
         nothing: object = [] if isinstance(form.get(path), list) else None
-        value = json.dumps(actual.get(path, nothing))[:LONGEST_VALUE]
+        value = json.dumps(actual.get(path, nothing))[:MAX_VALUE_LENGTH]
         parts.append(f"{path} was {value}" if may_show(wanted.kind, path, value) else f"{path} differed")
-    if len(parts) > MOST_PATHS:
-        parts[MOST_PATHS:] = [f"and {len(parts) - MOST_PATHS} more"]
+    if len(parts) > MAX_PATHS:
+        parts[MAX_PATHS:] = [f"and {len(parts) - MAX_PATHS} more"]
     return storable("; ".join(parts))
 
 
 def may_show(kind: str, path: str, value: str) -> bool:
-    """`value` is JSON. Any field that is not listed may hold a credential, since a profile can have any kind."""
+    """Return whether history may show this JSON value.
+
+    A profile can contain any kind, so any field that is not listed as safe may hold a credential.
+    """
     if kind == "Secret":
         return False
     shown = (*_SHOWN_OF_ANY_KIND, *_SHOWN.get(kind, ()))
@@ -113,28 +125,28 @@ def may_show(kind: str, path: str, value: str) -> bool:
 
 
 def no_longer_set(earlier: Iterable[str], actual: Manifest, wanted: Content) -> Form:
-    """Labels, annotations and top-level fields that a profile set at these paths, and that none sets now.
+    """Return the labels, annotations and top-level fields that a profile set `earlier` and no longer sets.
 
-    They are still nsdash's, so they go. Otherwise a tenant would keep parts of the tier that it has left.
+    nsdash removes these fields. Otherwise a tenant that moves to another tier would keep parts of the old tier.
     """
     if not wanted.profile:
         return {}
     left: Form = {}
     for path in earlier:
-        steps = _outermost(path)
-        if _at(wanted.fields, steps) is None and (value := _at(actual, steps)) is not None:
+        steps = _removal_steps(path)
+        if _value_at(wanted.fields, steps) is None and (value := _value_at(actual, steps)) is not None:
             left[".".join(steps)] = value
     return left
 
 
 def patch_for(actual: Manifest, wanted: Content, dropped: Iterable[str] = ()) -> Manifest:
-    """A JSON merge patch."""
+    """Return the JSON merge patch that makes `actual` match the manifest and removes the `dropped` paths."""
     patch = {
         name: _with_removals(value, actual.get(name)) if _is_strict(wanted, name) else value
         for name, value in wanted.fields.items()
     }
     for path in dropped:
-        patch = _with_value(patch, _outermost(path), None)
+        patch = _with_value(patch, _removal_steps(path), None)
     return patch
 
 
@@ -148,17 +160,17 @@ def _with_policy_defaults(form: Form) -> Form:
 
 
 def _with_value(holder: Manifest, steps: list[str], value: Any) -> Manifest:
-    """A copy."""
+    """Return a copy of `holder` with `value` set at the path `steps`."""
     first, *rest = steps
     return holder | {first: _with_value(holder.get(first, {}), rest, value) if rest else value}
 
 
-def _outermost(path: str) -> list[str]:
-    """The steps to a path's label or annotation, whose key may have dots, or else to its top-level field."""
+def _removal_steps(path: str) -> list[str]:
+    """Return the keys that lead to a path's label, annotation or top-level field. A label's key may have dots."""
     return path.split(".", 2) if path.startswith("metadata.") else [path.partition(".")[0]]
 
 
-def _at(value: Any, steps: list[str]) -> Any:
+def _value_at(value: Any, steps: list[str]) -> Any:
     for step in steps:
         value = value.get(step) if isinstance(value, dict) else None
     return value
@@ -168,33 +180,39 @@ def _is_strict(wanted: Content, field: str) -> bool:
     return field != "metadata" and (wanted.kind in GUARD_RAILS or bool(wanted.profile))
 
 
-def _note_values(form: Form, path: str, actual: Any, shape: Any) -> None:
-    """Add the actual value at each path that ends in `shape`."""
+def _collect_values(form: Form, path: str, actual: Any, shape: Any) -> None:
+    """Add to `form` the value that `actual` has at each leaf of `shape`."""
     if not isinstance(shape, dict):
         if actual is not None and actual != []:
             form[path] = actual
     elif isinstance(actual, dict):
         for key, inner in shape.items():
-            _note_values(form, f"{path}.{key}", actual.get(key), inner)
+            _collect_values(form, f"{path}.{key}", actual.get(key), inner)
 
 
 def _with_removals(wanted: Any, actual: Any) -> Any:
-    """In a merge patch a null deletes a field. The server then fills its defaults in again."""
+    """Return `wanted` with a null for each extra key of `actual`.
+
+    In a merge patch a null deletes the field. The server then fills in its defaults again.
+    """
     if not (isinstance(wanted, dict) and isinstance(actual, dict)):
         return wanted
     removals = dict.fromkeys(actual.keys() - wanted.keys())
     return removals | {key: _with_removals(value, actual.get(key)) for key, value in wanted.items()}
 
 
-def _may_become(wanted: Any, actual: Any, defaults: tuple[str, ...] | None) -> bool:
-    """`defaults` are the only keys that may have been added. With None, any may."""
+def _is_equivalent(wanted: Any, actual: Any, defaults: tuple[str, ...] | None) -> bool:
+    """Return whether the server could have stored `wanted` as `actual`.
+
+    `defaults` lists the only keys that the server may have added. None allows any key.
+    """
     if isinstance(wanted, dict) and isinstance(actual, dict):
         if defaults is not None and actual.keys() - wanted.keys() - set(defaults):
             return False
-        return all(_may_become(value, actual.get(key), defaults) for key, value in wanted.items())
+        return all(_is_equivalent(value, actual.get(key), defaults) for key, value in wanted.items())
     if isinstance(wanted, list) and isinstance(actual, list):
         return len(wanted) == len(actual) and all(
-            _may_become(*pair, defaults) for pair in zip(wanted, actual, strict=True)
+            _is_equivalent(*pair, defaults) for pair in zip(wanted, actual, strict=True)
         )
     if actual is None:
         return not wanted  # The server omits most empty values.
@@ -202,6 +220,6 @@ def _may_become(wanted: Any, actual: Any, defaults: tuple[str, ...] | None) -> b
 
 
 def amount(value: Any) -> Decimal | None:
-    """Of a quantity such as `500m` or `2Gi`."""
+    """Parse a Kubernetes quantity such as `500m` or `2Gi`. Return None if the value is not a quantity."""
     match = _QUANTITY.fullmatch(str(value))
     return Decimal(match[1]) * _UNITS[match[2]] if match else None

@@ -10,7 +10,10 @@ from controller.kube.kinds import Kind, KubeObject
 
 
 class Component(ObjectSource, ABC):
-    """Both methods may run any number of times. Plain ones run in a thread, and may block."""
+    """Provisions or checks one aspect of each tenant.
+
+    `attach` and `detach` must be idempotent. If they are not `async`, they run in a thread and may block.
+    """
 
     detach_after: tuple[str, ...] = ()
 

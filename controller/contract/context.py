@@ -26,20 +26,29 @@ class LastAttempt(NamedTuple):
 
 
 class Context:
-    """Lasts for one attempt. Afterwards, dispatch reads from it what was done."""
+    """A component's access to the cluster during one attempt. Afterwards, dispatch reads from it what was done."""
 
     def __init__(
-        self, workspace: Workspace, component: ObjectSource, memory: LastAttempt, others: Collection[ObjectSource] = ()
+        self,
+        workspace: Workspace,
+        component: ObjectSource,
+        last_attempt: LastAttempt,
+        others: Collection[ObjectSource] = (),
     ) -> None:
         self.snapshot = workspace.snapshot
         self.writable = workspace.writable  # False under a pause or --observe, and while leaving.
         self.workspace = workspace
-        self.inventory = Inventory(memory.inventory)
+        self.inventory = Inventory(last_attempt.inventory)
         self.ownership = OwnershipTracker(self.snapshot.owned_by(component.name))
         self.applier = Applier(
-            workspace, component, self.inventory, self.ownership, attached=memory.attached, resync=memory.resync
+            workspace,
+            component,
+            self.inventory,
+            self.ownership,
+            attached=last_attempt.attached,
+            resync=last_attempt.resync,
         )
-        self.prover = Prover(workspace, memory.proof, memory.resync)
+        self.prover = Prover(workspace, last_attempt.proof, last_attempt.resync)
         self.remover = remover.Remover(workspace, self.inventory, self.ownership)
         self._component, self.others = component, others
 
@@ -52,7 +61,7 @@ class Context:
         return [*self.applier.held_back, *self.remover.held_back]
 
     async def ensure(self) -> None:
-        """Create or repair the component's `objects`, and prune if it does. Those that are not ours are left."""
+        """Create or repair the component's `objects`, and prune if `prune` is set. Others' objects are left alone."""
         objects = [Wanted.of(manifest) for manifest in self._component.objects(self.snapshot)]
         wanted = {each.address for each in objects}
         self.ownership.wanted(wanted)
@@ -76,5 +85,5 @@ class Context:
         await self.remover.remove([address for address in leftovers if address not in shared])
 
     async def prove(self, accesses: Sequence[Access], *, fix: Fix | str) -> None:
-        """Fail unless all of these are allowed. Call it once per attach."""
+        """Raise a `Failure` unless all of these accesses are allowed. Call this at most once per attach."""
         await self.prover.prove(accesses, fix)

@@ -1,8 +1,11 @@
-"""How an object of ours differs from what is wanted of it, and what a write then made of it. It sends nothing.
+"""Works out how one of nsdash's objects differs from its manifest, and what a write changed. It makes no requests.
 
-If the inventory has the form that the server gave this very manifest, a difference is certain. If not, as after an
-upgrade or an edit to the manifest, a difference may be only one of spelling. Then the object is patched anyway and
-the server's answer decides: a patch that changed nothing is no repair.
+After each write the inventory stores a hash of the manifest and a `Fingerprint` of the server's response. While the
+manifest's hash is unchanged, any difference from that fingerprint is certain: someone else edited the object.
+
+After an upgrade or an edit of the manifest there is no fingerprint to go by, so the live object is compared with the
+manifest itself. A difference may then be only the server's rewriting, such as `2Gi` for `2048Mi`. The object is patched
+anyway, and the response decides: a patch that changed nothing does not count as a repair.
 """
 
 from typing import NamedTuple
@@ -17,14 +20,14 @@ _OUR_LABEL = f"metadata.labels.{MANAGED_BY}"
 
 
 class Fingerprint(NamedTuple):
-    """What the inventory keeps of an object as the server has it."""
+    """An object's revision and a hash of each compared value, as the API server stored them."""
 
     revision: str
     form: dict[str, str]
 
     @classmethod
     def of(cls, actual: Manifest, form: comparing.Form, content: Content) -> "Fingerprint":
-        # A short password could be guessed from a hash.
+        # A Secret's values are not hashed, because a short password could be guessed from its hash.
         return cls(revision_of(actual), {} if content.is_secret else comparing.hashed(form))
 
 
@@ -47,7 +50,7 @@ class Difference:
             self.paths = comparing.differing(comparing.wanted_form(content), self.form)
 
     def sure_paths(self) -> list[str]:
-        """For where nsdash may not write, and so has no answer of the server's to tell spelling from change."""
+        """Return the paths that certainly differ. Use this when nsdash may not send a patch to find out."""
         if self.is_certain:
             return self.paths
         return sorted({*comparing.surely_differing(self.form, self._content), *self.dropped, *self._wrong_label})

@@ -1,10 +1,10 @@
-"""What one component has written for one namespace. It is stored with that component's status.
+"""What one component has written for one namespace. The inventory is stored with that component's status.
 
-It lets nsdash tell, with no request, that an object is as it was left,
-and notice a fight. A fight is a repair that is undone again and again, usually by another controller that
-also believes the object is its own. Repairing at once each time would load the API server for ever, so
-after a few repairs each further one waits twice as long as the last. A component whose manifest is never the
-same twice fights with itself, since each write starts the next round, and is slowed in the same way.
+With it, nsdash can tell without a request that an object is unchanged since the last write.
+
+It also counts repairs. Another controller that manages the same object may undo every repair, and repairing at once
+each time would load the API server for ever. So after a few repairs, each waits twice as long as the last. The same
+backoff slows a component whose manifest is different every time, since each write starts another round.
 """
 
 from collections.abc import Container, Iterator
@@ -14,19 +14,21 @@ import msgspec
 
 from controller.contract.writes import Action, Address, Write
 
-FREE_REPAIRS = 5
-FREE_UPDATES = 15  # More, since people do change their minds.
+REPAIRS_BEFORE_BACKOFF = 5
+UPDATES_BEFORE_BACKOFF = 15  # Higher, because people may edit a manifest several times in a row.
 FIRST_WAIT, LONGEST_WAIT = 1, 300
-BACKOFF_RESET_SECONDS = 60  # Seconds that a repair must last for the count to start again.
+BACKOFF_RESET_SECONDS = 60  # The count starts again once a repair has lasted this long.
 
 
 class Item(msgspec.Struct, omit_defaults=True):
+    """The inventory's entry for one object. The field names are stored as JSON keys."""
+
     api_version: str
     kind: str
     namespace: str
     name: str
 
-    existed: bool = False  # As one of ours.
+    existed: bool = False  # The object has existed, and nsdash owned it.
     foreign: bool = False  # Someone else's object had the name.
     wanted: str = ""  # A hash of the manifest that `form` and `revision` belong to.
     form: dict[str, str] = {}
@@ -38,10 +40,10 @@ class Item(msgspec.Struct, omit_defaults=True):
 
     repairs: int = 0  # In a row.
     repaired_at: float = 0
-    rival: str = ""  # The field manager that undid the last one, if that is known.
+    rival: str = ""  # The field manager that undid the last repair, if known.
     updates: int = 0  # In a row, because the manifest had changed.
     updated_at: float = 0
-    resync: int = 0  # The last that it was looked at for. Another starts the counts again, and has it read live.
+    resync: int = 0  # The last resync handled. A new resync resets the backoff and may force a live read.
 
     @property
     def address(self) -> Address:
@@ -54,17 +56,17 @@ class Item(msgspec.Struct, omit_defaults=True):
 
     @property
     def is_contested(self) -> bool:
-        return self.repairs >= FREE_REPAIRS
+        return self.repairs >= REPAIRS_BEFORE_BACKOFF
 
     @property
     def manifest_flaps(self) -> bool:
-        return self.updates > FREE_UPDATES
+        return self.updates > UPDATES_BEFORE_BACKOFF
 
     @property
     def next_repair_at(self) -> float:
         if not self.is_contested:
             return 0
-        doublings = min(self.repairs - FREE_REPAIRS, 30)
+        doublings = min(self.repairs - REPAIRS_BEFORE_BACKOFF, 30)
         return self.repaired_at + float(min(FIRST_WAIT * 2**doublings, LONGEST_WAIT))
 
     def count_repair(self, now: float) -> None:
@@ -91,8 +93,8 @@ StoredInventory = list[dict[str, Any]]  # As JSON.
 
 class Inventory:
     def __init__(self, stored: StoredInventory | None = None) -> None:
-        self.is_new = stored is None  # So an object that it lacks may well have been written before.
-        self.is_kept = stored is not None  # Even while it is empty.
+        self.is_new = stored is None  # If so, an object with no item may still have been written before.
+        self.store_if_empty = stored is not None
         self._items = {item.address: item for item in msgspec.convert(stored or [], list[Item])}
 
     def __iter__(self) -> Iterator[Item]:
@@ -108,7 +110,7 @@ class Inventory:
         return self._items.get(address)
 
     def item(self, address: Address) -> Item:
-        """It is added if need be."""
+        """Return the item for this address, adding an empty item if there is none."""
         if address not in self._items:
             self._items[address] = Item(address.api_version, address.kind, address.namespace, address.name)
         self._items[address].api_version = address.api_version
@@ -122,7 +124,7 @@ class Inventory:
             self._items.setdefault(item.address, item)
 
     def stored(self) -> StoredInventory | None:
-        """None while there is nothing to remember, which is usual for the built-in components."""
+        """Return the JSON to store, or None if there is nothing to remember, as is usual for built-in components."""
         if not self._items:
-            return [] if self.is_kept else None
+            return [] if self.store_if_empty else None
         return [msgspec.to_builtins(self._items[address]) for address in sorted(self._items)]

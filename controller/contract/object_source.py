@@ -7,16 +7,17 @@ from controller.kube.paths import Manifest
 
 class ObjectSource:
     name: str
-    # The kinds that it finds in its snapshot. Their watches, nsdash's RBAC and `doctor` follow from this.
+    # The kinds in the component's snapshot. The watches, nsdash's RBAC and `doctor` are derived from this.
     reads: tuple[type[KubeObject], ...] = ()
-    # Kinds whose rights `nsdash manifests` should grant. All else about a written kind is learnt from `objects`.
+    # The kinds that `nsdash manifests` grants write access to. All else about them is learnt from `objects`.
     writes: tuple[Kind, ...] = ()
     prune: bool = False  # Delete what `objects` once listed and lists no more.
-    # Its objects only grant access, which it proves. So someone else's object of the same name may do as well.
+    # True if the objects only grant access, which the component checks with access reviews. Someone else's object of
+    # the same name is then acceptable, as long as the reviews pass.
     judged_by_review: bool = False
 
     def objects(self, snapshot: Snapshot) -> list[Manifest]:
-        """The objects that it wants now. `plan` shows these."""
+        """Return the manifests that the component wants now. `plan` shows these."""
         return []
 
     def leftovers(self, snapshot: Snapshot) -> list[Manifest]:

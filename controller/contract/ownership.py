@@ -1,4 +1,4 @@
-"""Which objects are nsdash's own, as a round reads that from the database and reports it back.
+"""Tracks which objects nsdash owns. A round reads the records from the database and reports changes to them.
 
 An object is nsdash's if its UID was recorded, or if it has nsdash's label and a name that nsdash wants there.
 Tenants can edit labels, so a label alone proves nothing: a labelled copy under another name is the tenant's, and a
@@ -18,7 +18,7 @@ class Removal(StrEnum):
     NONE = ""
     WAITING = "waiting"  # Nothing wants it, and its grace period is not over.
     HELD = "held"
-    IN_DOUBT = "in-doubt"  # The object that may be meant to replace it cannot be made. It comes back to the gate later.
+    IN_DOUBT = "in-doubt"  # Its likely replacement cannot be created, so the removal is postponed.
     ALLOWED = "allowed"  # Its grace period is over.
     RELEASED = "released"  # A person confirmed it.
     AFTER_PODS = "after-pods"  # A guard rail of an offboarded tenant, which stays while pods run there.
@@ -49,7 +49,7 @@ class Ownership:
 
 @dataclass
 class OwnershipChanges:
-    """What one attempt of one component found that the database does not say yet."""
+    """Changes to the `OwnedObject` rows that one attempt of one component found, and that are not stored yet."""
 
     found: dict[Address, Ownership] = field(default_factory=dict)  # Objects of nsdash's, each with its UID.
     lost: set[Address] = field(default_factory=set)  # They are deleted, or are someone else's now.
@@ -63,14 +63,14 @@ class OwnershipChanges:
 
 
 class OwnershipTracker:
-    """For one attempt. It notes only what differs from the records, so a tenant in order causes no write."""
+    """Collects one attempt's `OwnershipChanges`. Only differences are noted, so a converged tenant causes no write."""
 
     def __init__(self, recorded: Mapping[Address, Ownership]) -> None:
         self.recorded = recorded
         self.changes = OwnershipChanges()
 
     def found(self, address: Address, uid: str, revision: str, profile: str = "", *, keep: bool = False) -> None:
-        """`profile` and `keep` matter only if the object has no record."""
+        """Note that nsdash owns this object. `profile` and `keep` apply only if the object has no record yet."""
         self.changes.lost.discard(address)
         self.changes.found.pop(address, None)
         recorded = self.recorded.get(address)

@@ -1,8 +1,11 @@
-"""Proves access by review, and only again once something that bears on it has changed.
+"""Checks with SubjectAccessReviews that service accounts have the access that they need.
 
-RBAC takes a moment to reach the authorizer, in both directions. A denial is asked again at once, for
-up to `PROPAGATION`. An approval is doubted only if a grant has gone since the last proof: it is then
-accepted for now, but not kept, and the review is made again once that moment has passed.
+When the reviews pass, a `Proof` is stored: a hash of the accounts, their bindings and the roles that those bindings
+name. Later rounds compute the hash from the cache, and skip the reviews if the hash is unchanged.
+
+An RBAC change takes a moment to reach the authorizer, so either answer can be stale. A denied review is retried for up
+to `PROPAGATION`. An allowed review is suspect only if a grant was removed or changed since the last proof. That
+answer is accepted for now, and the review is repeated after `PROPAGATION`.
 """
 
 import asyncio
@@ -19,9 +22,9 @@ from controller.kube.errors import ApiError
 from controller.kube.objects import Binding, ClusterRole, ClusterRoleBinding, RoleBinding, ServiceAccount
 from controller.kube.reviews import Access
 
-FIRST_PAUSE, PROPAGATION = 0.01, 2.0
+FIRST_PAUSE, PROPAGATION = 0.01, 2.0  # Seconds.
 
-Remedy = Fix | str | Callable[[Sequence[Access]], Fix]  # A function is given those that were denied.
+FixSource = Fix | str | Callable[[Sequence[Access]], Fix]  # A callable receives the denied accesses.
 
 
 def role_name(account: str) -> str:
@@ -37,11 +40,11 @@ class Denied(Failure):
 
 @dataclass(frozen=True)
 class Proof:
-    """What access was proved for. It is stored as text with the component's status."""
+    """The RBAC state in which the access reviews last passed. It is stored as text in the component's status."""
 
     fingerprint: str = ""  # Changes with a resync, and with the accounts, their bindings or the roles that those name.
     grants: frozenset[str] = frozenset()  # A short digest of each binding with its role.
-    doubted_until: float = 0
+    doubted_until: float = 0  # If set, the reviews may have been stale and must be repeated at this time.
 
     def __str__(self) -> str:
         return f"{self.fingerprint};{','.join(sorted(self.grants))};{self.doubted_until or ''}"
@@ -54,37 +57,42 @@ class Proof:
 
 
 class Prover:
-    """For one attempt of one component."""
+    """Runs the access reviews for one attempt of one component."""
 
     def __init__(self, workspace: Workspace, proved: str, resync: int) -> None:
-        self.proof = ""  # To store.
+        self.proof = ""  # Dispatch stores this with the component's status.
         self.recheck_in: float | None = None
         self.unproven = ""  # Why no review could be made, which is not a failure.
         self._occasion: list[str] = []
-        self._workspace, self._proved, self._resync = workspace, proved, resync
+        self._workspace, self._stored_proof, self._resync = workspace, proved, resync
 
-    async def prove(self, accesses: Sequence[Access], fix: Remedy, occasion: Sequence[str] = ()) -> None:
-        """A new `occasion` gets a new review, even if no binding has changed."""
+    async def prove(self, accesses: Sequence[Access], fix: FixSource, occasion: Sequence[str] = ()) -> None:
+        """Raise a `Failure` if any of the accesses is denied.
+
+        `occasion` holds extra values for the proof's hash. Changing them forces new reviews even if no binding changed.
+        """
         self._occasion = list(occasion)
-        if self._awaits_a_write(accesses):
-            await self._workspace.written(_granting(accesses))  # Another component may yet find it to be in order.
-        if self._awaits_a_write(accesses):
-            # The last proof is kept. It counts again only if all is once more as it was proved.
-            self.proof, self.unproven = self._proved, "its access is not granted yet"
+        if self._grant_is_blocked(accesses):
+            # Another component may still find that the binding needs no write.
+            await self._workspace.written(_granting_names(accesses))
+        if self._grant_is_blocked(accesses):
+            # Keep the last proof. It is valid again only if RBAC returns to the state that was reviewed.
+            self.proof, self.unproven = self._stored_proof, "its access is not granted yet"
             return
-        before = Proof.parse(self._proved)
-        if self._proved and self._present(accesses) == before:
-            self.proof = self._proved
+        before = Proof.parse(self._stored_proof)
+        if self._stored_proof and self._current_proof(accesses) == before:
+            self.proof = self._stored_proof
             return
-        await self._workspace.written(_granting(accesses))  # Another component may be creating the binding.
+        await self._workspace.written(_granting_names(accesses))  # Another component may be creating the binding.
         try:
             await self._review(accesses, fix)
         except ApiError as error:
             if error.status != 403 or self._workspace.writable:
                 raise
-            self.unproven = "nsdash may not make access reviews"  # A read-only first look.
+            # Read-only credentials are expected while nsdash may not write.
+            self.unproven = "nsdash may not make access reviews"
             return
-        proof, now = self._present(accesses), self._workspace.snapshot.now
+        proof, now = self._current_proof(accesses), self._workspace.snapshot.now
         lost_a_grant = bool(before.grants - proof.grants)
         doubted_until = now + PROPAGATION if lost_a_grant else before.doubted_until
         if doubted_until > now:
@@ -92,13 +100,13 @@ class Prover:
             self.recheck_in = doubted_until - now
         self.proof = str(proof)
 
-    def _awaits_a_write(self, accesses: Sequence[Access]) -> bool:
-        """A pause is holding back one of the objects that would grant this access."""
-        names = _granting(accesses)
+    def _grant_is_blocked(self, accesses: Sequence[Access]) -> bool:
+        """Return whether a pause holds back the write of an object that would grant this access."""
+        names = _granting_names(accesses)
         return any(address.name in names for address in self._workspace.blocked)
 
-    def _present(self, accesses: Sequence[Access]) -> Proof:
-        """What a review that passed now would prove."""
+    def _current_proof(self, accesses: Sequence[Access]) -> Proof:
+        """Return the proof to store if the reviews passed now."""
         accounts = {(access.account_namespace, access.account) for access in accesses}
         facts: list[Any] = [self._resync, accesses, *self._occasion]
         for namespace, name in sorted(accounts):
@@ -114,7 +122,7 @@ class Prover:
         return Proof(digest(facts), frozenset(grants))
 
     def _bindings(self, accesses: Sequence[Access], accounts: set[tuple[str, str]]) -> Iterator[Binding]:
-        """Those that name one of these accounts."""
+        """Yield the RoleBindings and ClusterRoleBindings that have one of these accounts as a subject."""
         namespaces = sorted({access.namespace for access in accesses})
         scopes: list[Mapping[str, Binding]] = [self._workspace.all(RoleBinding, each) for each in namespaces]
         for named in (*scopes, self._workspace.all(ClusterRoleBinding, "")):
@@ -126,7 +134,7 @@ class Prover:
             }
             yield from (named[name] for name in sorted(naming))
 
-    async def _review(self, accesses: Sequence[Access], fix: Remedy) -> None:
+    async def _review(self, accesses: Sequence[Access], fix: FixSource) -> None:
         denied, pause, waited = list(accesses), FIRST_PAUSE, 0.0
         while True:
             denied = await self._workspace.reviews.denied(denied)
@@ -138,7 +146,7 @@ class Prover:
             waited += pause
             pause *= 2
 
-    def _failure(self, denied: list[Access], fix: Remedy) -> Failure:
+    def _failure(self, denied: list[Access], fix: FixSource) -> Failure:
         what = some(map(str, denied), 4)
         for access in denied:
             name = role_name(access.account)
@@ -146,20 +154,24 @@ class Prover:
             role = self._workspace.all(ClusterRole, "").get(name)
             if binding and not binding.ours:
                 command = f"kubectl delete rolebinding {name} -n {access.namespace}"
-                return _name_taken(binding, what, Fix("Correct it, or let nsdash make its own", command))
+                return _name_taken(
+                    binding, what, Fix("Correct the RoleBinding, or delete it so that nsdash creates its own", command)
+                )
             if binding and role and not role.ours:
                 # Every tenant is bound to the role, and nsdash may well be unable to make it again.
-                advice = "Restore it with `helm upgrade` if nsdash's chart installed it, or else"
+                advice = "Restore the ClusterRole with `helm upgrade` if nsdash's chart installed it, or else"
                 return _name_taken(role, what, Fix(advice, ROLES_COMMAND))
         remedy = fix(denied) if callable(fix) else fix
         return Denied(denied, f"{what}.", remedy)
 
 
-def _granting(accesses: Sequence[Access]) -> set[str]:
-    """The names of the accounts, bindings and roles by which nsdash would grant these."""
+def _granting_names(accesses: Sequence[Access]) -> set[str]:
+    """Return the names of the accounts, bindings and roles through which nsdash grants these accesses."""
     return {name for access in accesses for name in (access.account, role_name(access.account))}
 
 
 def _name_taken(found: RoleBinding | ClusterRole, what: str, fix: Fix) -> Failure:
-    message = f"{found.kind.api_kind} {found.name} does not belong to nsdash, and falls short: {what}."
+    message = (
+        f"{found.kind.api_kind} {found.name} does not belong to nsdash, and does not grant the access needed: {what}."
+    )
     return Failure(FailureReason.NAME_TAKEN, message, fix=fix, object=found.title)

@@ -1,7 +1,7 @@
-"""Deletes a component's objects: its leftovers when a namespace is removed, and what it prunes before that.
+"""Deletes a component's objects, when a namespace is offboarded or when the component prunes them.
 
-Doubt never deletes. Each object is read live, since the watch may not yet show what an earlier round
-created. Then the namespace is read, and the deletes are sent only while that answer is recent.
+Nothing is deleted on stale information. Each object is read live, because the watch may not yet show what an earlier
+round created. Then the namespace is read, and the deletes must finish within `CHECK_VALID_SECONDS`.
 """
 
 import asyncio
@@ -22,21 +22,21 @@ from controller.kube.kinds import Availability, revision_of
 from controller.kube.objects import KubeNamespace
 from controller.kube.paths import Manifest
 
-CHECK_VALID_SECONDS = 10  # A delete that has waited longer is given up, since the label may be back by then.
+CHECK_VALID_SECONDS = 10  # A slower delete is abandoned, since the namespace may have its label again by then.
 NO_LONGER_WANTED = "it is no longer wanted"
 
 
 def is_guard_rail(address: Address, tenant: str) -> bool:
-    """Whether it limits or shields the tenant's pods, and so must outlast them."""
+    """Return whether the object limits or shields the tenant's pods, and so must outlast them."""
     return address.kind in GUARD_RAILS and address.namespace == tenant
 
 
 def leftovers(component: ObjectSource, snapshot: Snapshot, others: Iterable[ObjectSource]) -> list[Address]:
-    """All that removal would delete, if no other tenant needed any of it."""
+    """Return the objects that offboarding would delete if no other tenant needed them."""
     listed = [Address.of(manifest) for manifest in component.leftovers(snapshot)]
     if not component.prune:
         return listed
-    # What it still wants and does not list as a leftover is meant to stay.
+    # An object that the component still wants, and does not list as a leftover, is meant to stay.
     wanted = {Address.of(manifest) for manifest in component.objects(snapshot)}
     return list(dict.fromkeys([*listed, *prunable(component, snapshot, wanted, others)]))
 
@@ -49,27 +49,30 @@ def needed_by_peers(component: ObjectSource, snapshot: Snapshot) -> set[Address]
 def prunable(
     component: ObjectSource, snapshot: Snapshot, wanted: set[Address], others: Iterable[ObjectSource]
 ) -> list[Address]:
-    """What a component that prunes no longer wants, less anything in doubt."""
+    """Return the recorded objects that a pruning component no longer wants, or nothing if that is uncertain."""
     if not component.prune:
         return []
     # Only in the tenant's own namespace. Any other tenant may want an object that is elsewhere.
     unlisted = sorted(
         each for each in snapshot.owned_by(component.name).keys() - wanted if each.namespace == snapshot.name
     )
-    if not unlisted or _misses_a_kind(component, snapshot):
+    if not unlisted or _needs_unreadable_kind(component, snapshot):
         return []
     kept = needed_by_peers(component, snapshot)
     try:
         for other in others:
             if other is not component:
                 kept.update(Address.of(manifest) for manifest in other.objects(snapshot))
-    except Exception:  # That component reports it. Here it means that nobody knows what it wants.
+    except Exception:  # The other component reports its own error. It may want any of these objects.
         return []
     return [address for address in unlisted if address not in kept]
 
 
-def _misses_a_kind(component: ObjectSource, snapshot: Snapshot) -> bool:
-    """A kind that cannot be read looks empty, and may be why an object is not listed."""
+def _needs_unreadable_kind(component: ObjectSource, snapshot: Snapshot) -> bool:
+    """Return whether `objects` reads a kind that is unreadable or not watched.
+
+    Such a kind looks empty, which may be the only reason that the component does not list an object.
+    """
     asked: set[str] = set()
     component.objects(replace(snapshot, objects=snapshot.objects.noting(asked)))
     # A worker with a new component can run before a leader that watches its kinds.
@@ -85,13 +88,13 @@ class Remover:
         self._inventory, self._ownership = inventory, ownership
 
     async def remove(self, addresses: Collection[Address]) -> None:
-        """For offboarding."""
+        """Delete these objects of an offboarded tenant. Guard rails stay while the tenant may have pods."""
         ours = await self.read([address for address in addresses if self._may_delete_in(address.namespace)])
         rails = {address for address in ours if is_guard_rail(address, self._snapshot.name)}
         if rails and await self._workspace.may_have_pods():
             self._ownership.changes.left_for_pods |= rails
             ours = {address: live for address, live in ours.items() if address not in rails}
-        if not ours or not await self._still_unwanted():
+        if not ours or not await self._confirm_offboarding():
             return
         await self._delete(ours)
         for address, live in ours.items():
@@ -104,17 +107,19 @@ class Remover:
                 )
 
     async def prune(self, addresses: Collection[Address]) -> None:
-        """For objects that the gate has let through, in a tenant that stays."""
+        """Delete these objects of a tenant that stays managed. The gate must have allowed their removal."""
         if ours := await self.read(addresses):
             metadata = await self._workspace.check_same_namespace()
-            if (metadata.get("labels") or {}) != self._snapshot.labels:  # They may be wanted again, or be kept.
+            # With the new labels, the objects may be wanted again or be kept.
+            if (metadata.get("labels") or {}) != self._snapshot.labels:
                 raise Waiting(WaitReason.NAMESPACE_CHANGED, "The namespace's labels have just changed.")
             await self._delete(ours, NO_LONGER_WANTED)
-            for address in ours if self._workspace.writable else ():  # Also those that wait for a finalizer.
-                self._forget(address)
+            if self._workspace.writable:
+                for address in ours:  # Including objects that still wait for a finalizer.
+                    self._forget(address)
 
     async def read(self, addresses: Collection[Address]) -> dict[Address, Manifest]:
-        """Those that exist and are ours. The others are forgotten."""
+        """Read the objects live and return those that nsdash owns. Drop the records of the rest."""
         ours = {}
         found = await together(self._workspace.find(address) for address in addresses)
         for address, live in zip(addresses, found, strict=True):
@@ -151,14 +156,17 @@ class Remover:
             self._forget(address)
 
     def _may_delete_in(self, namespace: str) -> bool:
-        """Nothing is deleted in a namespace that Kubernetes is deleting, or in a new one of the tenant's name."""
+        """Return False for a namespace that is being deleted, or that only reuses a deleted tenant's name."""
         if namespace == self._snapshot.name:
             return not self._snapshot.gone
         seen = self._snapshot.get(KubeNamespace, namespace, namespace)
         return not (seen and seen.deleting)
 
-    async def _still_unwanted(self) -> bool:
-        """False if a new namespace of the same name has taken these objects over."""
+    async def _confirm_offboarding(self) -> bool:
+        """Read the namespace, and return False if a new namespace of the same name has taken the objects over.
+
+        Raises `Waiting` if the tenant's own namespace is being deleted or is wanted again.
+        """
         config, name = self._snapshot.config, self._snapshot.name
         if self._snapshot.gone:
             successor = await self._workspace.read_namespace()

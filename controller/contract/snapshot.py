@@ -14,7 +14,7 @@ T = TypeVar("T", bound=KubeObject)
 
 @dataclass(frozen=True)
 class Snapshot(TenantView):
-    """What the judges see, and what writing needs besides.
+    """The judges' `TenantView`, plus the records that are needed to write to the cluster.
 
     Given a class, `get` and `all` return objects of that class. Given a kind's name, they return dicts.
     """
@@ -22,7 +22,8 @@ class Snapshot(TenantView):
     gone: bool = False  # The cluster no longer has this UID.
     peers: tuple[str, ...] = ()  # Managed namespaces that may need the same objects.
     owned: Mapping[str, Mapping[Address, Ownership]] = field(default_factory=dict)  # By component.
-    templates: Mapping[str, str] = field(default_factory=dict)  # The JSON of those that `owned` names, by key.
+    # The JSON of each profile template that `owned` refers to, by key.
+    templates: Mapping[str, str] = field(default_factory=dict)
 
     def owned_by(self, component: str) -> Mapping[Address, Ownership]:
         return self.owned.get(component, {})
@@ -32,7 +33,7 @@ class Snapshot(TenantView):
         return {owned[address].uid for owned in self.owned.values() if address in owned} - {""}
 
     def owns(self, address: Address, seen: KubeObject) -> bool:
-        """Ask this only of an address that nsdash wants or has a record of."""
+        """Return whether nsdash owns the object. The address must be wanted or recorded: see `ownership.py`."""
         return seen.ours or seen.uid in self.recorded_uids(address)
 
     @overload

@@ -1,4 +1,4 @@
-"""One object that a component wants, with all that follows from its manifest alone."""
+"""An object that a component wants, and the values derived from its manifest."""
 
 import base64
 from collections.abc import Awaitable, Callable
@@ -12,9 +12,9 @@ from controller.kube.paths import Manifest
 
 
 class Content:
-    """The part of a manifest that nsdash keeps in order.
+    """The part of a manifest that nsdash compares and repairs.
 
-    Each property is worked out on its first use, so that an odd manifest fails alone and stops no other.
+    The properties are lazy, so that a malformed manifest fails only its own object.
     """
 
     def __init__(self, manifest: Manifest, known_hash: str = "") -> None:
@@ -27,7 +27,7 @@ class Content:
 
     @cached_property
     def fields(self) -> Manifest:
-        """Its values are the manifest's own, so only read it."""
+        """The fields to compare. They share their values with the manifest, so do not modify them."""
         fields = dict(self._manifest)
         for name in ("apiVersion", "kind", "metadata", "status"):
             fields.pop(name, None)
@@ -42,7 +42,7 @@ class Content:
 
     @cached_property
     def hash(self) -> str:
-        """None is kept for a Secret, which is therefore read on every attach."""
+        """A hash of the fields. It is empty for a Secret, which is therefore read on every attach."""
         return "" if self.is_secret else self._known_hash or digest(self.fields, 8)
 
 
@@ -52,15 +52,18 @@ class Wanted:
     address: Address
     content: Content
     may_create: bool = True  # False for an object that is repaired only for as long as it exists.
-    # Set where `manifest` is only a stub, because the database may not hold the real one. This fetches that.
+    # Fetches the real manifest when `manifest` is a stub, because the database may not store the real content.
     fetch: Callable[[], Awaitable[Manifest]] | None = None
 
     @classmethod
     def of(cls, manifest: Manifest) -> "Wanted":
         return cls(manifest, Address.of(manifest), Content(manifest))
 
-    async def in_full(self) -> "Wanted":
-        """It keeps the stub's hash, so that the next round can tell with no request that nothing has changed."""
+    async def with_full_manifest(self) -> "Wanted":
+        """Return this object with its real manifest, which is fetched if `manifest` is a stub.
+
+        The result keeps the stub's hash, so that the next round can tell without a request that nothing has changed.
+        """
         if self.fetch is None:
             return self
         manifest = await self.fetch()

@@ -1,7 +1,7 @@
 """The cluster as one round of components sees and changes it. Every write but the Lease's is sent from here.
 
-Rule 12 is enforced by the signatures: `patch`, `replace` and `delete` take the object as it was read,
-refuse one that is not nsdash's, and send its version along, so they cannot hit one that has since changed hands.
+nsdash changes only its own objects (rule 12). `patch`, `replace` and `delete` take the object as it was read, and
+refuse it if nsdash does not own it. They send its resourceVersion, so the write fails if the object has changed since.
 """
 
 import asyncio
@@ -29,15 +29,13 @@ T = TypeVar("T")
 K = TypeVar("K", bound=KubeObject)
 
 FIELD_MANAGER = "nsdash"  # The server takes it from the User-Agent.
-_SETTLING = 2  # In a burst, a write may wait that long for its turn.
+_SETTLING = 2  # Seconds to wait for another component's write, which may be queued that long in a burst.
 
 
 async def together(calls: Iterable[Awaitable[T]]) -> list[T]:
     """Like gather, but it lets every call end before it raises, so no write goes unrecorded."""
-    all_calls, results = list(calls), []
-    if len(all_calls) <= 1:  # The usual case, which needs no task.
-        return [await call for call in all_calls]
-    for result in await asyncio.gather(*all_calls, return_exceptions=True):
+    results = []
+    for result in await asyncio.gather(*calls, return_exceptions=True):
         if isinstance(result, BaseException):
             raise result
         results.append(result)
@@ -59,27 +57,27 @@ async def patch_status(client: "KubeClient", path: str, resource_version: str, s
 
 class Workspace:
     def __init__(self, client: "KubeClient", snapshot: Snapshot, *, writable: bool, repairs: bool = False) -> None:
-        """With `repairs`, the objects that nsdash has recorded are kept in order even if it is not `writable`."""
+        """With `repairs`, objects that nsdash has recorded may be written even if `writable` is False."""
         self.client, self.snapshot, self.writable, self._repairs = client, snapshot, writable, repairs
-        self.blocked: list[Address] = []  # Objects that may be out of order, while nothing may be written.
-        self.fresher: dict[Address, KubeObject] = {}  # What this round saw, which the watch has yet to.
+        self.blocked: list[Address] = []  # Objects that may need a write that is not allowed now.
+        self.seen_this_round: dict[Address, KubeObject] = {}  # Read or written in this round, so newer than the cache.
         self.reviews = SharedReviews(client)
-        self._filed: dict[Address, str] = {}
-        self._writing: list[str] = []  # The names of the objects.
+        self._cache_namespaces: dict[Address, str] = {}
+        self._writing: list[str] = []  # The names of the objects that are being written.
         self._written = asyncio.Event()
 
     def may_write(self, address: Address) -> bool:
         return self.writable or (self._repairs and bool(self.snapshot.recorded_uids(address)))
 
     def owns(self, address: Address, live: Manifest) -> bool:
-        """Ask this only of an address that nsdash wants or has a record of. `ownership` has the rule."""
+        """Return whether nsdash owns the object. The address must be wanted or recorded: see `ownership.py`."""
         return is_ours(live) or live["metadata"]["uid"] in self.snapshot.recorded_uids(address)
 
     def all(self, kind: type[K], namespace: str) -> dict[str, K]:
-        """The snapshot's objects by name, with what this round has read or written since."""
+        """Return the snapshot's objects by name, updated with what this round has read or written."""
         found = dict(self.snapshot.objects.typed(kind, namespace))
-        for address, seen in self.fresher.items():
-            if isinstance(seen, kind) and self._filed[address] == namespace:
+        for address, seen in self.seen_this_round.items():
+            if isinstance(seen, kind) and self._cache_namespaces[address] == namespace:
                 found[address.name] = seen
         return found
 
@@ -96,8 +94,6 @@ class Workspace:
 
     async def written(self, names: Collection[str]) -> None:
         """Wait while this round is writing an object of one of these names, but not for a write that hangs."""
-        if set(names).isdisjoint(self._writing):
-            return
         with suppress(TimeoutError), clock_stopped():
             async with asyncio.timeout(_SETTLING):
                 while not set(names).isdisjoint(self._writing):
@@ -105,13 +101,13 @@ class Workspace:
                     await self._written.wait()
 
     async def find(self, address: Address) -> Manifest | None:
-        """Read it live. An object of a kind that the server lacks does not exist."""
+        """Read the object from the API server. Return None if the object or its kind does not exist."""
         collection = await self._collection(address)
         return await self.client.find(object_path(collection, address.name)) if collection else None
 
     async def read(self, wanted: Wanted) -> Manifest | None:
         raw = await self.find(wanted.address)
-        return self._saw(wanted, raw) if raw else None
+        return self._remember(wanted, raw) if raw else None
 
     async def create(self, wanted: Wanted) -> Manifest:
         path = await self._known_collection(wanted.address)
@@ -123,9 +119,10 @@ class Workspace:
         return await self._send("PATCH", path, wanted, changes | {"metadata": metadata})
 
     async def replace(self, wanted: Wanted, live: Manifest, dropped: Iterable[str] = ()) -> Manifest:
-        """Labels and annotations that others added are carried over."""
-        if wanted.content.profile:  # People write those, and one that the server refuses must not cost the old one.
-            await self._try_out(wanted)
+        """Delete the object and create it again, keeping the labels and annotations that others added."""
+        # Profiles are written by hand. Do not delete the old object if the server would refuse the new manifest.
+        if wanted.content.profile:
+            await self._dry_run_create(wanted)
         await self.check_same_namespace()
         await self.delete(wanted.address, live)
         metadata = dict(wanted.manifest["metadata"])
@@ -142,7 +139,7 @@ class Workspace:
         await self.client.request("DELETE", await self._path_of_ours(address, live), options)
 
     async def read_namespace(self) -> Manifest | None:
-        """The metadata of whichever namespace has the tenant's name now."""
+        """Return the metadata of the namespace that has the tenant's name now, whatever its UID, or None."""
         raw = await self.client.find(f"/api/v1/namespaces/{self.snapshot.name}")
         return raw["metadata"] if raw else None
 
@@ -153,7 +150,7 @@ class Workspace:
         return metadata
 
     async def may_have_pods(self) -> bool:
-        """Whether any pod, whoever made it, has yet to end in the tenant. It is also true if nsdash may not look."""
+        """Return True if any pod in the tenant has not finished, or if nsdash is forbidden to list pods."""
         path = resource_path("v1", "pods", self.snapshot.name)
         try:
             async with aclosing(self.client.pages(path, RunningPod.kind.query, names_only=True)) as pages:
@@ -166,8 +163,8 @@ class Workspace:
             return True
         return False
 
-    async def _try_out(self, wanted: Wanted) -> None:
-        """The server finds that the name is taken only after it has accepted all else."""
+    async def _dry_run_create(self, wanted: Wanted) -> None:
+        """Validate the manifest with a dry run. A 409 means that it is valid, since the server checks the name last."""
         path = await self._known_collection(wanted.address)
         try:
             await self.client.request("POST", f"{path}?dryRun=All&fieldValidation=Strict", labelled(wanted.manifest))
@@ -179,13 +176,13 @@ class Workspace:
         assert self.may_write(wanted.address) and not wanted.fetch
         if profile_of(body):  # The server would drop a misspelt field, and the guard rail with it.
             path += "?fieldValidation=Strict"
-        return self._saw(wanted, await self.client.request(method, path, labelled(body)))
+        return self._remember(wanted, await self.client.request(method, path, labelled(body)))
 
-    def _saw(self, wanted: Wanted, raw: Manifest) -> Manifest:
+    def _remember(self, wanted: Wanted, raw: Manifest) -> Manifest:
         address = wanted.address
         declared = declared_kind(address)
         if declared and (seen := project(declared, raw)):
-            self.fresher[address], self._filed[address] = seen, filed_under(wanted.manifest)
+            self.seen_this_round[address], self._cache_namespaces[address] = seen, filed_under(wanted.manifest)
         return raw
 
     async def _path_of_ours(self, address: Address, live: Manifest) -> str:

@@ -1,8 +1,7 @@
 """How one object in the cluster is named, and how a write to it is described."""
 
+from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import lru_cache
-from typing import NamedTuple
 
 import msgspec
 
@@ -17,28 +16,29 @@ def invalid_manifest(message: str, title: str = "") -> Failure:
     return Failure(FailureReason.INVALID_MANIFEST, message, fix=fix, object=title)
 
 
-class _Identity(NamedTuple):
+@dataclass(frozen=True, order=True)
+class Address:
+    """Identifies one object in the cluster.
+
+    Every version of an API group serves the same objects, so equality, hashing and ordering ignore `api_version`.
+    """
+
     kind: str
     name: str
     namespace: str  # "" for a cluster-scoped object.
     group: str
-
-
-class Address(_Identity):
-    """Two versions of one group address the same object, so the version is no part of what is compared."""
-
-    api_version: str
+    api_version: str = field(compare=False)
 
     @classmethod
-    @lru_cache(2048)  # A round asks for each of its addresses several times.
     def at(cls, api_version: str, kind: str, namespace: str, name: str) -> "Address":
-        address = cls(kind, name, namespace, group_of(api_version))
-        address.api_version = api_version
-        return address
+        return cls(kind=kind, name=name, namespace=namespace, group=group_of(api_version), api_version=api_version)
 
     @classmethod
     def of(cls, manifest: Manifest) -> "Address":
-        """Each part is stored, so one that could not be is refused here, where it fails only its component."""
+        """Return a manifest's address, or raise a `Failure` if the database could not store that address.
+
+        Refusing the address here fails only the component that supplied the manifest.
+        """
         try:
             metadata = manifest["metadata"]
             api_version, kind, name = manifest["apiVersion"], manifest["kind"], metadata["name"]
@@ -47,8 +47,10 @@ class Address(_Identity):
         except (KeyError, TypeError, AttributeError):
             are_plain = False
         if not (are_plain and api_version and kind and name):
-            raise invalid_manifest("One of its objects is not a dict with apiVersion, kind and metadata.name as text.")
-        return cls.at(*map(str.__str__, parts))  # Plain text, even of a subclass.
+            raise invalid_manifest(
+                "One of the component's objects is not a dict with apiVersion, kind and metadata.name as text."
+            )
+        return cls.at(*map(str.__str__, parts))  # Converts subclasses of str to plain str.
 
     @property
     def title(self) -> str:
@@ -66,12 +68,12 @@ class Action(StrEnum):
 
 
 class Write(msgspec.Struct, frozen=True):
-    """One that was made, or that would be."""
+    """A write that nsdash sent to the API server, or would send if it were allowed to."""
 
     action: Action
     address: Address
     detail: str = ""
-    repair: bool = False  # It undoes what someone else did. Otherwise, what the component wants has changed.
+    repair: bool = False  # True if it undoes someone else's change, False if the component's manifest changed.
 
     def describe(self, tenant: str) -> str:
         text = self.address.title

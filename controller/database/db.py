@@ -16,27 +16,29 @@ Transaction = Callable[[], AbstractContextManager[None]]  # `writing`, or a lead
 
 ADVISORY_LOCK = 0x6E7364617368  # "nsdash"
 # The timeout makes the server take the lock back from a process that freezes while it holds it.
-_TAKE_TURN = f"SET LOCAL idle_in_transaction_session_timeout = '5s'; SELECT pg_advisory_xact_lock({ADVISORY_LOCK})"
-# SQLite's busy handler polls with growing sleeps; this hands the turn over at once.
-_turn = threading.RLock()
+_ACQUIRE_LOCK_SQL = (
+    f"SET LOCAL idle_in_transaction_session_timeout = '5s'; SELECT pg_advisory_xact_lock({ADVISORY_LOCK})"
+)
+# SQLite's busy handler polls with growing sleeps. This lock wakes the next thread at once.
+_write_lock = threading.RLock()
 
 
 @contextmanager
 def writing() -> Iterator[None]:
-    """A transaction that no other `writing` overlaps, in any process.
+    """Open a transaction that no other `writing` overlaps, in any process.
 
     SQLite's IMMEDIATE mode gives this. On PostgreSQL one lock gives the same, so rows may be
     read, changed and written back with no lost update and no deadlock.
     """
     connection = connections[DEFAULT_DB_ALIAS]
-    with _turn, transaction.atomic():
+    with _write_lock, transaction.atomic():
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:
-                cursor.execute(_TAKE_TURN)
+                cursor.execute(_ACQUIRE_LOCK_SQL)
         schema.require_known()  # A migration holds the same lock, so none can come between this and the writes.
         yield
     if not connection.in_atomic_block:
-        faults.tracker.current()  # A worker has no readers to notice the end of a fault.
+        faults.tracker.current()  # A worker serves no pages, so this is where it notices that a fault has ended.
 
 
 def upsert(rows: Sequence[models.Model], *unique_fields: str) -> None:

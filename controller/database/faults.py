@@ -1,9 +1,10 @@
-"""Faults of nsdash's own database: a full disk, a database that takes no writes, damage, and a newer schema.
+"""Detects faults of nsdash's own database: a full disk, a read-only database, corruption, and a newer schema.
 
-Such a fault cannot be stored, since storing is what fails. So each process keeps the one that it last
-met in memory, and logs its start and its end. A process that only reads meets none by itself, and finds
-out with a trial write. A fault is over once it has stopped recurring and a trial passes: one write that
-succeeds proves nothing, because small ones still fit on a disk that refuses large ones.
+Such a fault cannot be stored, since storing is what fails. So each process keeps its latest fault in memory, and logs
+when the fault starts and ends. A process that only reads sees no write errors, so it probes with a test write.
+
+A fault ends when it has not recurred for `QUIET_SECONDS` and a probe passes. One successful write proves nothing,
+because small writes still fit on a disk that refuses large writes.
 """
 
 import errno
@@ -23,15 +24,15 @@ from controller.database import schema
 
 log = logging.getLogger(__name__)
 
-QUIET = 3  # Longer than the worker's pause between tries.
-QUIET_AFTER_DAMAGE = 60  # No trial can tell that PostgreSQL has been repaired.
-TRIAL_GAP = 2
-TRIAL_BYTES = 256 * 1024
+QUIET_SECONDS = 3  # Longer than the worker's pause between tries.
+QUIET_SECONDS_AFTER_DAMAGE = 60  # No probe can tell that PostgreSQL has been repaired.
+PROBE_INTERVAL_SECONDS = 2
+PROBE_BYTES = 256 * 1024
 
 
 @dataclass(frozen=True)
 class Fault:
-    """Anyone may be shown these words, so they hold no path, address or tenant's name."""
+    """A fault's cause and fix. Anyone may see this text, so it must hold no path, address or tenant's name."""
 
     cause: str
     fix: str
@@ -75,10 +76,10 @@ def cause_of(error: BaseException | None) -> Fault | None:
         return None
     if isinstance(error, schema.NewerSchema):
         return NEWER_SCHEMA
-    # A failed rollback or migration raises a new error while it handles the telling one.
+    # A failed rollback or migration raises a new error, so look for the original error in the chain.
     link: BaseException | None = error
     while link:
-        if fault := _of_sqlite(link) or _BY_SQLSTATE.get(getattr(link, "sqlstate", "")):
+        if fault := _sqlite_fault(link) or _BY_SQLSTATE.get(getattr(link, "sqlstate", "")):
             return fault
         link = link.__cause__ or link.__context__
     # A refused connection has no SQLSTATE.
@@ -86,13 +87,13 @@ def cause_of(error: BaseException | None) -> Fault | None:
 
 
 def examine(*, thorough: bool) -> Fault | None:
-    """Try the database now, and leave it as it was. `thorough` also reads every page of a SQLite file."""
+    """Probe the database without changing it, and return any fault. `thorough` also reads all of a SQLite file."""
     try:
         if connection.vendor == "postgresql":
-            _try_a_table()
+            _probe_table()
         elif thorough and not _is_intact():
             return DAMAGED_FILE
-        elif fault := _try_the_folder():
+        elif fault := _probe_folder():
             return fault
         if _has_tables():
             schema.require_known()
@@ -102,42 +103,44 @@ def examine(*, thorough: bool) -> Fault | None:
 
 
 class FaultTracker:
-    """The fault that this process takes the database to have."""
+    """Holds the database fault that this process currently knows of."""
 
     def __init__(self) -> None:
         self.fault: Fault | None = None
-        self._met_at = self._next_trial = 0.0
-        self._changing, self._trying = threading.Lock(), threading.Lock()
+        self._last_seen_at = self._next_probe_at = 0.0
+        self._fault_lock, self._probe_lock = threading.Lock(), threading.Lock()
 
     def note(self, error: BaseException | None) -> Fault | None:
         """Remember the fault behind an error, and return it."""
         if fault := cause_of(error):
-            self._met_at = time.monotonic()
-            self._become(fault)
+            self._last_seen_at = time.monotonic()
+            self._set_fault(fault)
         return fault
 
     def current(self, *, suspect: bool = False) -> Fault | None:
-        """The fault, after a trial if one is due. With `suspect`, one is tried for even if none is known."""
-        if (self.fault or suspect) and self._trying.acquire(blocking=False):
+        """Return the current fault, after a probe if one is due. With `suspect`, probe even if no fault is known."""
+        if (self.fault or suspect) and self._probe_lock.acquire(blocking=False):
             try:
-                self._try()
+                self._probe_if_due()
             finally:
-                self._trying.release()
+                self._probe_lock.release()
         return self.fault
 
-    def _try(self) -> None:
+    def _probe_if_due(self) -> None:
         started = time.monotonic()
-        quiet = QUIET_AFTER_DAMAGE if self.fault is DAMAGED else QUIET
-        if started < self._next_trial or (self.fault and started - self._met_at < quiet):
+        quiet = QUIET_SECONDS_AFTER_DAMAGE if self.fault is DAMAGED else QUIET_SECONDS
+        if started < self._next_probe_at or (self.fault and started - self._last_seen_at < quiet):
             return
         found = examine(thorough=self.fault is DAMAGED_FILE)
-        if self._met_at < started:
-            self._become(found)
+        if self._last_seen_at < started:
+            self._set_fault(found)
         ended = time.monotonic()
-        self._next_trial = ended + max(TRIAL_GAP, 10 * (ended - started))  # A large file is slow to read.
+        self._next_probe_at = ended + max(
+            PROBE_INTERVAL_SECONDS, 10 * (ended - started)
+        )  # A large file is slow to read.
 
-    def _become(self, fault: Fault | None) -> None:
-        with self._changing:
+    def _set_fault(self, fault: Fault | None) -> None:
+        with self._fault_lock:
             before, self.fault = self.fault, fault
         if fault and fault != before:
             log.error("%s", fault)
@@ -149,7 +152,7 @@ tracker = FaultTracker()
 
 
 class SaidOnce(logging.Filter):
-    """Drops whatever is logged about an error that stems from a fault, since the fault has its own line."""
+    """Drops log records about errors that a database fault caused, since the fault itself is logged once."""
 
     def filter(self, record: logging.LogRecord) -> bool:
         if record.name == log.name:
@@ -157,7 +160,7 @@ class SaidOnce(logging.Filter):
         return not tracker.note(record.exc_info[1] if record.exc_info else sys.exception())
 
 
-def _of_sqlite(error: BaseException) -> Fault | None:
+def _sqlite_fault(error: BaseException) -> Fault | None:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # The rest is the extended code.
     if code == sqlite3.SQLITE_FULL:
         return FULL
@@ -167,35 +170,35 @@ def _of_sqlite(error: BaseException) -> Fault | None:
         return READ_ONLY_FILE
     # With no room for the files beside the database, SQLite gives one of these two.
     if code == sqlite3.SQLITE_IOERR:
-        return _try_the_folder() or DISK_ERROR
+        return _probe_folder() or DISK_ERROR
     if code == sqlite3.SQLITE_CANTOPEN:
-        return _try_the_folder()
+        return _probe_folder()
     return None
 
 
-def _try_the_folder() -> Fault | None:
+def _probe_folder() -> Fault | None:
     database = Path(connection.settings_dict["NAME"])
     if not database.is_absolute():  # It is in memory.
         return None
     try:
         largest = max((path.stat().st_size for path in (database, Path(f"{database}-wal")) if path.exists()), default=0)
         with tempfile.TemporaryFile(dir=database.parent) as file:
-            file.seek(largest)  # The hole takes no room, and a limit on a file's size shows.
-            file.write(os.urandom(TRIAL_BYTES))  # Zeros would take no room on a disk that compresses.
+            file.seek(largest)  # A sparse file takes no space, but still hits a limit on file size.
+            file.write(os.urandom(PROBE_BYTES))  # Zeros would take no room on a disk that compresses.
     except OSError as error:
         return _BY_ERRNO.get(error.errno)
     return READ_ONLY_FILE if database.exists() and not os.access(database, os.W_OK) else None
 
 
-def _try_a_table() -> None:
-    """A new table needs new room on the disk, which a change to a row may not."""
+def _probe_table() -> None:
+    """Probe PostgreSQL by creating a table. That needs new disk space, which updating a row may not."""
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("CREATE TEMPORARY TABLE nsdash_trial AS SELECT generate_series(1, 5000)")
         transaction.set_rollback(True)
 
 
 def _has_tables() -> bool:
-    """Connecting to SQLite would create its file, which a trial must not."""
+    """Return whether migrations have run. A missing SQLite file is not opened, since that would create the file."""
     database = Path(connection.settings_dict["NAME"])
     if connection.vendor == "sqlite" and database.is_absolute() and not database.exists():
         return False

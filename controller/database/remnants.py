@@ -1,4 +1,4 @@
-"""For migrations that take secrets out of rows."""
+"""Erases old row contents from a SQLite file, for migrations that remove secrets from rows."""
 
 from django.db.backends.base.base import BaseDatabaseWrapper
 

@@ -1,6 +1,6 @@
 """Keeps a process from writing to a database that a newer nsdash has migrated.
 
-Its code would misread the new rows, and could delete what the newer release holds.
+The older code would misread the new rows, and could delete what the newer release holds.
 """
 
 from functools import cache
@@ -12,7 +12,7 @@ _OUR_APPS = ("controller", "access")
 
 
 class NewerSchema(DatabaseError):
-    """`faults` knows this error, so the pages, the probes and the log all name it."""
+    """The database has a migration that this release lacks. `faults.py` reports this error as a fault."""
 
 
 def require_known() -> None:

@@ -24,7 +24,7 @@ MOST_NAMES = 500
 
 
 class Hint(NamedTuple):
-    """That one namespace's record changed. With no UID, that something cluster-wide did."""
+    """Says that a namespace's record changed. A hint with no UID says that something cluster-wide changed."""
 
     uid: str = ""
     name: str = ""
@@ -32,7 +32,7 @@ class Hint(NamedTuple):
 
 
 class Outbox:
-    """Sends at once when quiet, and merges whatever arrives during a send and its pause."""
+    """Sends hints from a background thread. Hints that arrive during a send, or the pause after it, are merged."""
 
     def __init__(self, name: str, send: Callable[[dict[str, Hint]], None], pause: float) -> None:
         self._name, self._send, self._pause = name, send, pause

@@ -1,4 +1,4 @@
-"""The leader's picture of the cluster. All of it is rebuilt from the cluster when lost."""
+"""The leader's cache of the cluster. These tables are rebuilt from the cluster if they are lost."""
 
 from dataclasses import fields
 from enum import StrEnum

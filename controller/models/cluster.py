@@ -48,11 +48,14 @@ class Cluster(Pausable):
 
     @classmethod
     def load(cls) -> "Cluster":
-        return next(iter(cls.objects.all()), None) or cls.objects.get_or_create(pk=1)[0]
+        cluster = next(iter(cls.objects.all()), None)
+        if cluster is None:
+            cluster, _ = cls.objects.get_or_create(pk=1)
+        return cluster
 
     @property
     def availability(self) -> dict[str, Availability]:
-        """By the name of each kind."""
+        """Whether each kind is watched, absent or unreadable, by the kind's name."""
         return {name: Availability(state) for name, state in (self.kinds or {}).items()}
 
     def check_identity(self, uid: str) -> None:
@@ -67,11 +70,11 @@ class Cluster(Pausable):
         return not (self.observe or self.paused or self.lease_has_lapsed(now))
 
     def lease_has_lapsed(self, now: datetime) -> bool:
-        """Another nsdash may have taken over meanwhile, so nothing may be written until the Lease is renewed."""
+        """Return whether the Lease has expired. Another nsdash may then hold it, so writes wait for a renewal."""
         return self.lease_expires_at is not None and self.lease_expires_at < now
 
     def staleness(self, now: datetime) -> str:
-        """Why the stored picture cannot be trusted, or "" if it can."""
+        """Return why the database's copy of the cluster may be stale, or "" if the copy is current."""
         if self.reconciler_ran_at is None:
             return "No worker has run yet."
         if now - self.reconciler_ran_at > RECONCILER_SILENCE:

@@ -1,14 +1,15 @@
-"""The one way to record history: make an `NewEvent`, and pass it to `record`.
+"""The only way to record history: make a `NewEvent` and pass it to `record`.
 
-An entry has a message for people and `data` with the same facts for programs. Neither names another
-tenant, so anyone who may see a namespace may read its history.
+An entry has a message for people, and `data` with the same facts for programs. Neither names another tenant, so anyone
+who may see a namespace may read its history.
 
-The controller's own entries are merged when they repeat, so that something which flaps adds a few rows
-and not thousands. Within a window, a namespace's first rows of each sort are kept as they are. Each
-further one replaces the one before it, and says how many it stands for. So the newest row always tells
-the present state. Rows are of one sort if their reason and topic or message are the same or, with a far
-larger allowance, their reason alone. The counting is each process's own and is lost with it, which costs
-only a few more rows. What a person did is never merged.
+The controller's repeated entries are merged, so that something that flaps adds a few rows and not thousands. Entries
+with the same namespace and reason are counted in groups, each for one `WINDOW`: by topic (limit `SAME_TOPIC`), by
+message if there is no topic (`SAME_MESSAGE`), and all together (`SAME_REASON`). Up to a group's limit, each entry gets
+a row. Past the limit, each entry replaces the group's newest row and says how many entries were merged. The newest row
+therefore always shows the present state.
+
+Each process counts in its own memory, so a restart costs a few extra rows. A person's actions are never merged.
 """
 
 import threading
@@ -27,9 +28,9 @@ from controller.models.records import Event
 
 CONTROLLER = "nsdash"
 WINDOW = timedelta(minutes=10)
-JUST_BEFORE = timedelta(minutes=20)  # A stuck build is the slowest to show, after 15.
+CAUSE_LOOKBACK = timedelta(minutes=20)  # The slowest finding to appear is a stuck build, after 15 minutes.
 SAME_TOPIC, SAME_MESSAGE, SAME_REASON = 3, 10, 100
-MOST_RUNS = 100_000
+MAX_GROUPS = 100_000
 
 
 class EventReason(StrEnum):
@@ -86,18 +87,18 @@ class EventReason(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class NewEvent:
-    uid: str | None  # Of its namespace, or None if it concerns all of nsdash.
+    uid: str | None  # The namespace's UID, or None if the entry concerns all of nsdash.
     at: datetime
     reason: EventReason
     message: str
     data: dict[str, Any] = field(default_factory=dict)
     actor: str | None = None  # Who asked for it, or None if the controller acted by itself.
-    phase: str = ""  # That the namespace entered.
-    topic: str = ""  # What makes it a repeat, if its message can differ each time.
+    phase: str = ""  # The phase that the namespace entered, if any.
+    topic: str = ""  # Entries with the same topic count as repeats, even if their messages differ.
 
 
 def record(entries: Iterable[NewEvent]) -> None:
-    """Store entries in order. Call it in the transaction that stores what they tell of."""
+    """Store the entries in order. Call this in the transaction that stores the change that they describe."""
     unsaved: list[Event] = []
     for entry in entries:
         row = _row(entry)
@@ -108,15 +109,15 @@ def record(entries: Iterable[NewEvent]) -> None:
             same = Event.objects.filter(namespace=entry.uid, reason=row.reason, message=replaced)
             Event.objects.filter(pk__in=same.order_by("-pk").values("pk")[:1]).delete()
         unsaved.append(row)
-        if entry.uid is None:  # Browsers hear of the others with their namespace's record.
+        if entry.uid is None:  # For a namespace's entry, saving the namespace's record notifies browsers.
             signals.tell_browsers()
     Event.objects.bulk_create(unsaved)
 
 
 def changes_before(own: QuerySet[Event], moment: datetime) -> QuerySet[Event]:
-    """Of one tenant's lines, those that may explain a finding which began at that moment. Newest first."""
+    """Filter one tenant's history to the changes that may explain a finding that began at `moment`, newest first."""
     changes = (EventReason.OBJECT_CHANGED, EventReason.OBJECT_DELETED, EventReason.UPDATED, EventReason.DELETED)
-    return own.filter(reason__in=changes, at__range=(moment - JUST_BEFORE, moment)).order_by("-pk")
+    return own.filter(reason__in=changes, at__range=(moment - CAUSE_LOOKBACK, moment)).order_by("-pk")
 
 
 def _row(entry: NewEvent) -> Event:
@@ -133,8 +134,8 @@ def _row(entry: NewEvent) -> Event:
 
 
 @dataclass(slots=True)
-class _Run:
-    """The rows of one sort in one window."""
+class _Group:
+    """Counts the entries that repeat each other within one window."""
 
     began: datetime
     count: int = 0
@@ -142,42 +143,45 @@ class _Run:
     last_stored: str = ""
 
 
-class _Repeats:
+class _RepeatCounter:
     def __init__(self) -> None:
-        # By a hash of a namespace's UID, a reason, and a topic, a message or None for any. Oldest first.
-        self._runs: OrderedDict[int, _Run] = OrderedDict()
+        # Keyed by a hash of (namespace UID, reason, topic or message or None for all). Oldest first.
+        self._groups: OrderedDict[int, _Group] = OrderedDict()
         self._lock = threading.Lock()
 
     def merge(self, row: Event, topic: str) -> str:
-        """Count the row. If it is to replace another, reword it and return that one's message."""
-        allowances: dict[str | None, int] = {}
-        if not row.phase:  # A change of phase is the record of the lifecycle, so it gets only the larger allowance.
-            allowances[topic or row.message] = SAME_TOPIC if topic else SAME_MESSAGE
-        allowances[None] = SAME_REASON
+        """Count the row, and return the message of the stored row that it replaces, or "" if it replaces none.
+
+        A row that replaces another gets the number of merged entries added to its message and data.
+        """
+        limits: dict[str | None, int] = {}
+        if not row.phase:  # Phase changes record the lifecycle, so only the highest limit applies to them.
+            limits[topic or row.message] = SAME_TOPIC if topic else SAME_MESSAGE
+        limits[None] = SAME_REASON
         with self._lock:
             self._forget_old(row.at)
-            for message, allowance in allowances.items():
-                run = self._runs.setdefault(hash((row.namespace_id, row.reason, message)), _Run(row.at))
-                run.count += 1
-                if run.count == allowance:
-                    run.merged_since, run.last_stored = row.at, row.message
-                elif run.merged_since:
-                    _stand_for(row, run.count - allowance + 1, run.merged_since)
-                    replaced, run.last_stored = run.last_stored, row.message
+            for message, limit in limits.items():
+                group = self._groups.setdefault(hash((row.namespace_id, row.reason, message)), _Group(row.at))
+                group.count += 1
+                if group.count == limit:
+                    group.merged_since, group.last_stored = row.at, row.message
+                elif group.merged_since:
+                    _add_repeat_count(row, group.count - limit + 1, group.merged_since)
+                    replaced, group.last_stored = group.last_stored, row.message
                     return replaced
         return ""
 
     def _forget_old(self, now: datetime) -> None:
-        while self._runs:
-            oldest = next(iter(self._runs.values()))
-            if abs(now - oldest.began) <= WINDOW and len(self._runs) <= MOST_RUNS:
+        while self._groups:
+            oldest = next(iter(self._groups.values()))
+            if abs(now - oldest.began) <= WINDOW and len(self._groups) <= MAX_GROUPS:
                 return
-            self._runs.popitem(last=False)
+            self._groups.popitem(last=False)
 
 
-def _stand_for(row: Event, count: int, since: datetime) -> None:
+def _add_repeat_count(row: Event, count: int, since: datetime) -> None:
     row.message += f" (The last of {count:,} like it since {since.astimezone(UTC):%H:%M:%S} UTC.)"
     row.data = (row.data or {}) | {"repeats": count}
 
 
-_repeats = _Repeats()
+_repeats = _RepeatCounter()

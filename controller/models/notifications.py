@@ -6,7 +6,7 @@ from controller.models.records import Namespace
 
 
 class Announced(models.Model):
-    """One problem that people were told of, until they have been told of its end."""
+    """A problem that has been announced. The row stays until the end of the problem has been announced too."""
 
     cause = models.TextField()
     namespace = models.ForeignKey(Namespace, models.CASCADE, null=True, related_name="+")
@@ -18,7 +18,7 @@ class Announced(models.Model):
 
 
 class Notification(models.Model):
-    """One message. Writers take turns, so ids are committed in order."""
+    """One message for the receivers. Only one transaction writes at a time, so ids are committed in order."""
 
     at = models.DateTimeField(db_index=True)
     tone = models.CharField(max_length=8)

@@ -8,7 +8,7 @@ from controller.models.records import Namespace
 
 
 class ProfileTemplate(models.Model):
-    """One object of a profile. It outlives an edit of that profile for as long as a tenant's object follows it."""
+    """A stored template of a profile. It outlives an edit of the profile while any tenant's object still follows it."""
 
     key = models.CharField(primary_key=True, max_length=32)
     data = models.TextField(help_text="The JSON of a `Template`.")
@@ -18,10 +18,10 @@ class ProfileTemplate(models.Model):
 
 
 class OwnedObject(models.Model):
-    """One object of one component in one tenant.
+    """Records that one component owns one object in one tenant.
 
-    The leader adds the row of a profile's object before any worker may create it, so a worker that dies leaves no
-    object without one. Workers add the others, and fill in every UID.
+    For a profile's object, the leader adds the row before a worker may create the object. A worker that crashes
+    therefore leaves no unrecorded object. Workers add all other rows, and fill in every UID.
     """
 
     namespace = models.ForeignKey(Namespace, models.CASCADE, related_name="owned_objects", db_index=False)

@@ -135,7 +135,7 @@ class StoredFinding(models.Model):
 
 
 class Event(models.Model):
-    """One line of history. It has no namespace when it concerns all of nsdash. `history.record` writes them all."""
+    """One history entry, written by `history.record`. `namespace` is null if the entry concerns all of nsdash."""
 
     namespace = models.ForeignKey(Namespace, models.CASCADE, null=True, blank=True, related_name="events")
     at = models.DateTimeField(db_index=True)
@@ -156,7 +156,7 @@ class Event(models.Model):
 
 
 class FormerRoute(models.Model):
-    """A route that its trigger gave up, by being deleted or changed. It is kept as long as history is."""
+    """A route whose trigger was deleted or changed. It is kept for as long as history is."""
 
     namespace = models.ForeignKey(Namespace, models.CASCADE, related_name="+", db_index=False)
     key = models.CharField(max_length=32, help_text="A hash of the trigger's name and the requests that it took.")
@@ -174,6 +174,9 @@ class FormerRoute(models.Model):
 
 
 def depending_on(services: Iterable[ServiceName], through: str = "") -> Q:
-    """For namespaces or, `through` a relation such as `namespace__`, for their rows."""
+    """Return a filter for the managed namespaces that depend on any of these services.
+
+    To filter a related model, pass the lookup prefix as `through`, such as `namespace__`.
+    """
     depends = GreaterThan(F(f"{through}depends_on").bitand(as_bits(services)), 0)
     return Q(depends, **{f"{through}phase__in": MANAGED})

@@ -1,4 +1,4 @@
-"""The words that records are described in."""
+"""The choices for a namespace's phase, health and priority, and for a component's state."""
 
 from django.db import models
 

@@ -1,4 +1,4 @@
-"""What the profiles want in one tenant. The leader and the workers both ask here, and so cannot disagree."""
+"""Works out which objects the profiles want in one tenant. The leader and the workers share this code."""
 
 import re
 import shlex
@@ -13,14 +13,14 @@ from controller.kube.kinds import KEEP, ON_REMOVE, PROFILE
 from controller.kube.objects import LONGEST_ANNOTATION, KubeNamespace
 from controller.kube.paths import Manifest
 from controller.profiles.kinds import Template, TenantProfile
-from controller.profiles.templates import Unset, fill, mistakes
+from controller.profiles.templates import MissingValue, fill, placeholder_errors
 
 _NAME = re.compile(r"(?!\.\.?$)[^/%\s]{1,253}")  # What can stand in a URL. The server checks the rest.
 
 
 @dataclass(frozen=True, slots=True)
 class DesiredObject:
-    """One template in one tenant. It has either a manifest or a problem."""
+    """A template rendered for one tenant. It has either a manifest or a problem."""
 
     template: Template
     address: Address | None  # None if not even its name can be worked out.
@@ -43,9 +43,12 @@ class DesiredObject:
         fix = to_edit(self.template.profile, "Correct the profile")
         return self.failing(Finding("error", FailureReason.INVALID_PROFILE, self.title, message, fix))
 
-    def in_conflict(self, rivals: str) -> "DesiredObject":
-        fix = to_edit(self.template.profile, "Make only one of them want it here, by its selector or the object's name")
-        message = f"{self.title} is wanted by {rivals}, so it is left as it is."
+    def in_conflict(self, wanted_by: str) -> "DesiredObject":
+        fix = to_edit(
+            self.template.profile,
+            "Change a profile's selector or the object's name, so that the object is wanted only once here",
+        )
+        message = f"{self.title} is wanted by {wanted_by}, so it is left as it is."
         return self.failing(Finding("error", Reason.PROFILE_CONFLICT, self.title, message, fix))
 
 
@@ -55,12 +58,14 @@ def desired_objects(profiles: Iterable[TenantProfile], namespace: KubeNamespace)
     wanted_by = defaultdict(list)
     for each in desired:
         wanted_by[each.address].append(each.template.profile)
-    return [
-        each.in_conflict(_rivals(wanted_by[each.address]))
-        if each.address and len(wanted_by[each.address]) > 1
-        else each
-        for each in desired
-    ]
+    checked = []
+    for each in desired:
+        names = wanted_by[each.address]
+        if each.address and len(names) > 1:
+            checked.append(each.in_conflict(_name_profiles(names)))
+        else:
+            checked.append(each)
+    return checked
 
 
 def render(template: Template, namespace: KubeNamespace) -> DesiredObject:
@@ -69,8 +74,8 @@ def render(template: Template, namespace: KubeNamespace) -> DesiredObject:
         return desired.invalid(template.problem)
     try:
         name, body = fill(template.name, namespace), fill(template.body, namespace)
-    except Unset as unset:
-        return desired.failing(_label_missing(desired, namespace.name, unset))
+    except MissingValue as missing:
+        return desired.failing(_label_missing(desired, namespace.name, missing))
     if desired.address is None:
         return desired.invalid(f"{name[:80]!r} is not a name")
     marks = {PROFILE: template.profile, ON_REMOVE: KEEP if template.keeps else "delete"}
@@ -80,12 +85,12 @@ def render(template: Template, namespace: KubeNamespace) -> DesiredObject:
     return DesiredObject(template, desired.address, manifest)
 
 
-def may_be_replaced(address: Address, profile: str, unmade: Sequence[DesiredObject]) -> bool:
-    """Whether one of the objects that could not be made may be meant to take the place of this profile's object.
+def may_be_replaced(address: Address, profile: str, failed: Sequence[DesiredObject]) -> bool:
+    """Return whether one of the `failed` objects may be meant to replace the profile's object at `address`.
 
     A typo in the name leaves the kind as it was, and a typo in the kind leaves the name.
     """
-    for each in unmade:
+    for each in failed:
         kind, _, name = each.title.partition("/")
         if each.template.profile == profile and (kind == address.kind or name == address.name):
             return True
@@ -99,27 +104,27 @@ def to_edit(profile: str, advice: str) -> Fix:
 
 
 def _address_of(template: Template, namespace: KubeNamespace) -> Address | None:
-    if any(mistakes(template.name)):
+    if any(placeholder_errors(template.name)):
         return None
     try:
         name = fill(template.name, namespace)
-    except Unset:
+    except MissingValue:
         return None
     is_usable = template.api_version and template.kind and _NAME.fullmatch(name) and name.isprintable()
     return Address.at(template.api_version, template.kind, namespace.name, name) if is_usable else None
 
 
-def _rivals(names: list[str]) -> str:
+def _name_profiles(names: list[str]) -> str:
     distinct = list(dict.fromkeys(names))
     return f"the profiles {listed(distinct)}" if len(distinct) > 1 else f"the profile {names[0]} twice"
 
 
-def _label_missing(desired: DesiredObject, namespace: str, unset: Unset) -> Finding:
+def _label_missing(desired: DesiredObject, namespace: str, missing: MissingValue) -> Finding:
     lack = "the namespace does not have"
-    if unset.too_long:
+    if missing.too_long:
         lack = f"is longer than {LONGEST_ANNOTATION:,} characters or holds a credential, so nsdash does not keep it"
-    message = f"{desired.profile_title} needs the {unset.what} {unset.key} for {desired.title}, which {lack}."
-    verb = "label" if unset.what == "label" else "annotate"
-    command = f"kubectl {verb} namespace {namespace} {shlex.quote(f'{unset.key}=VALUE')} --overwrite"
-    fix = Fix("Set it, with its own VALUE", command)
+    message = f"{desired.profile_title} needs the {missing.what} {missing.key} for {desired.title}, which {lack}."
+    verb = "label" if missing.what == "label" else "annotate"
+    command = f"kubectl {verb} namespace {namespace} {shlex.quote(f'{missing.key}=VALUE')} --overwrite"
+    fix = Fix(f"Set the {missing.what}, replacing VALUE with this namespace's value", command)
     return Finding("error", FailureReason.LABEL_MISSING, desired.title, message, fix)

@@ -25,6 +25,6 @@ def grants_of(binding: Manifest, namespace: str) -> set[Grant]:
 
 
 def in_words(grants: set[Grant]) -> str:
-    """Of one binding, which has one role."""
+    """Describe the grants of a single binding, which all have the same role."""
     ordered = sorted(grants)
     return f"the role {ordered[0].role} to {some((f'{each.subject_kind} {each.subject}' for each in ordered), 20)}"

@@ -1,4 +1,4 @@
-"""The TenantProfile, checked once when it is read, and the use of a tenant's quotas."""
+"""The projections of a TenantProfile, which is validated as it is read, and of a ResourceQuota's usage."""
 
 import re
 from collections.abc import Mapping
@@ -14,19 +14,19 @@ from controller.kube.kinds import KEEP, MANAGED_BY, ON_REMOVE, PROFILE, Kind, Ku
 from controller.kube.objects import may_keep_annotation
 from controller.kube.paths import Manifest, group_of, resource_path
 from controller.kube.reader import Reader
-from controller.profiles.templates import mistakes, placeholders
+from controller.profiles.templates import placeholder_errors, placeholders
 
 GROUP = "nsdash.io"
 DEFINITION = f"tenantprofiles.{GROUP}"
 COLLECTION = resource_path(f"{GROUP}/v1alpha1", "tenantprofiles")
 MOST_OBJECTS = 100
-# Only the server knows them all. These are refused with no request, and so also by `plan`.
+# Only the API server knows every cluster-scoped kind. These are refused without a request, so `plan` refuses them too.
 _CLUSTER_SCOPED = ("Namespace", "ClusterRole", "ClusterRoleBinding", "FissionTenant", "TenantProfile")
 _NEVER_WRITTEN = {
     ("", "secret"): "nsdash never handles a Secret's content",
     ("fission.io", "environment"): "nsdash never writes to an Environment",
 }
-_KEPT_WHOLE = {
+_STORED_IN_FULL = {
     ("", "ResourceQuota"),
     ("", "LimitRange"),
     ("", "ServiceAccount"),
@@ -36,21 +36,22 @@ _KEPT_WHOLE = {
     ("rbac.authorization.k8s.io", "RoleBinding"),
 }
 _NOT_IN_METADATA = ("finalizers", "ownerReferences", "generateName")
+# Maps each selector operator to (takes values, is negated).
 _OPERATORS = {"In": (True, False), "NotIn": (True, True), "Exists": (False, False), "DoesNotExist": (False, True)}
 
 
 class Template(msgspec.Struct, omit_defaults=True):
     """One of a profile's objects, before a tenant's values are filled in.
 
-    Templates are stored in the database, which may hold no ConfigMap's content and no variable's value. So only
-    the kinds in `_KEPT_WHOLE` are stored as they are. Any other gets a stub for a body: a hash of the real one, and
-    its placeholders. A worker that has to compare or write such an object reads the profile from the cluster.
+    Templates are stored in the database, which must not hold a ConfigMap's content or a variable's value. So only the
+    kinds in `_STORED_IN_FULL` keep their body. Other kinds get a stub: a hash of the body, and its placeholders. A
+    worker that has to compare or write such an object reads the profile from the cluster.
     """
 
     api_version: str
     kind: str
     name: str
-    body: Manifest = {}  # All else that it sets. It is empty if there is a problem, so no Secret is kept.
+    body: Manifest = {}  # The rest of the manifest. Empty if there is a problem, so that no Secret is stored.
     problem: str = ""
     profile: str = ""
     keeps: bool = False  # Its profile has `onRemove: keep`.
@@ -59,21 +60,21 @@ class Template(msgspec.Struct, omit_defaults=True):
 
     @classmethod
     def read(cls, given: Any, profile: str, *, keeps: bool) -> Self:
-        """With its whole body."""
+        """Parse and validate one entry of `spec.objects`. The result has the full body, not a stub."""
         raw = Reader(given if isinstance(given, dict) else {})
         found = cls(raw.text("apiVersion")[:200], raw.text("kind")[:100], raw.text("metadata.name"))
         found.profile, found.keeps = profile, keeps
         texts = {part: raw.mapping(f"metadata.{part}") for part in ("labels", "annotations")}
         body = {name: value for name, value in raw.raw.items() if name not in ("apiVersion", "kind", "status")}
         body["metadata"] = {part: dict(named) for part, named in texts.items() if named}
-        found.problem = storable(found._problem(raw, texts) or next(mistakes([found.name, body]), ""), 500)
+        found.problem = storable(found._problem(raw, texts) or next(placeholder_errors([found.name, body]), ""), 500)
         if not found.problem:
             found.body = body
         found.key = digest(msgspec.to_builtins(found))
         return found
 
     def to_store(self) -> Self:
-        is_harmless = (group_of(self.api_version), self.kind) in _KEPT_WHOLE and not _has_a_credential(self.body)
+        is_harmless = (group_of(self.api_version), self.kind) in _STORED_IN_FULL and not _has_a_credential(self.body)
         if self.problem or is_harmless:
             return self
         stub: Manifest = {"metadata": {}, "stub": [self.key, *placeholders(self.body)]}
@@ -94,14 +95,15 @@ class Template(msgspec.Struct, omit_defaults=True):
             return why
         if self.kind in _CLUSTER_SCOPED:
             return IS_CLUSTER_SCOPED
-        if field := next((name for name in _NOT_IN_METADATA if name in raw.mapping("metadata")), ""):
-            return f"a profile cannot set metadata.{field}"
-        if label := next((key for key in (MANAGED_BY, PROFILE, ON_REMOVE) if key in texts["labels"]), ""):
-            return f"nsdash sets the label {label} itself"
-        if key := next(
-            (key for named in texts.values() for key, text in named.items() if not isinstance(text, str)), ""
-        ):
-            return f"the value of {key} needs quotes, since labels and annotations are text"
+        for field in _NOT_IN_METADATA:
+            if field in raw.mapping("metadata"):
+                return f"a profile cannot set metadata.{field}"
+        for label in (MANAGED_BY, PROFILE, ON_REMOVE):
+            if label in texts["labels"]:
+                return f"nsdash sets the label {label} itself"
+        not_text = [key for named in texts.values() for key, text in named.items() if not isinstance(text, str)]
+        if not_text and not_text[0]:
+            return f"the value of {not_text[0]} needs quotes, since labels and annotations are text"
         return ""
 
 
@@ -116,7 +118,7 @@ class TenantProfile(KubeObject):
     terms: list[Term]
     keeps: bool
     templates: list[Template]
-    problem: str = ""  # With the profile as a whole, which then selects nobody.
+    problem: str = ""  # A problem with the whole profile, which then selects no namespace.
     status: Manifest = {}
     resource_version: str = ""
 
@@ -149,20 +151,18 @@ class TenantProfile(KubeObject):
 
     @property
     def version(self) -> str:
-        """Differs for each spec, also of a profile that was deleted and made again."""
+        """Identifies the spec. It also changes when the profile is deleted and created again."""
         return f"{self.uid[:8]}-{self.generation}"
 
     @property
     def problems(self) -> list[str]:
-        """Those that need no tenant to be seen."""
-        return [
-            *filter(None, [self.problem]),
-            *(f"{each.kind}/{each.name}: {each.problem}" for each in self.templates if each.problem),
-        ]
+        """The problems that show without rendering the profile for a tenant."""
+        problems = [self.problem] if self.problem else []
+        return problems + [f"{each.kind}/{each.name}: {each.problem}" for each in self.templates if each.problem]
 
 
 def _has_a_credential(body: Manifest) -> bool:
-    """In one of those kinds, only an annotation is free text."""
+    """Check only the annotations: the kinds in `_STORED_IN_FULL` have no other free text."""
     annotations = body.get("metadata", {}).get("annotations", {})
     return not all(may_keep_annotation(key, text) for key, text in annotations.items())
 
@@ -173,7 +173,10 @@ def whole_templates(profile: Reader) -> list[Template]:
 
 
 def _selector(raw: Reader) -> tuple[list[Term], str]:
-    """Its terms, and what is wrong with it. Leaving out a term that cannot be read would select more."""
+    """Return the terms of `spec.namespaceSelector`, and a problem or "".
+
+    One invalid term invalidates the whole selector, because skipping the term would select more namespaces.
+    """
     labels = raw.mapping("spec.namespaceSelector.matchLabels")
     terms = [Term(key, (str(value),), False) for key, value in sorted(labels.items())]
     for each in raw.each("spec.namespaceSelector.matchExpressions"):
@@ -186,7 +189,7 @@ def _selector(raw: Reader) -> tuple[list[Term], str]:
 
 
 class QuotaUse(KubeObject):
-    """Of any ResourceQuota, whoever made it. It is only shown, so a change makes no work."""
+    """The usage of any ResourceQuota, whoever created it. It is only displayed, so a change queues no work."""
 
     kind = Kind("v1", "ResourceQuota", "resourcequotas", alias="QuotaUse")
 
@@ -195,5 +198,5 @@ class QuotaUse(KubeObject):
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
-        # With a revision of its own, an edit of the spec would be stored here too, and change nothing that is shown.
+        # The revision is constant, so that an edit that changes neither field causes no database write.
         return cls(hard=raw.mapping("status.hard"), used=raw.mapping("status.used"), revision="-")

@@ -19,7 +19,7 @@ def definition() -> Manifest:
 
 
 def starter_text(fission_namespace: str) -> str:
-    """With its comments, since people are meant to edit it."""
+    """Return the starter set as YAML, with its comments, since people are meant to edit it."""
     return (files(__package__) / "starter.yaml").read_text().replace("FISSION_NAMESPACE", f'"{fission_namespace}"')
 
 

@@ -11,19 +11,19 @@ from typing import Any
 from controller.kube.objects import KubeNamespace
 
 # `$$`, or anything that starts like a placeholder. Any other dollar sign stands for itself.
-_FOUND = re.compile(r"\$\$|\$\{[^}]*\}?")
+_CANDIDATE = re.compile(r"\$\$|\$\{[^}]*\}?")
 _PLACEHOLDER = re.compile(r"\$\{(?:namespace|(labels|annotations)\.([-\w./]+))\}", re.ASCII)
 
 
-class Unset(Exception):
-    """The namespace lacks what a placeholder names."""
+class MissingValue(Exception):
+    """The namespace lacks the label or annotation that a placeholder names."""
 
     def __init__(self, source: str, key: str, *, too_long: bool) -> None:
         self.what, self.key, self.too_long = source.removesuffix("s"), key, too_long
 
 
 def fill(value: Any, namespace: KubeNamespace) -> Any:
-    """For a value with no `mistakes`."""
+    """Return a copy of `value` with its placeholders filled in. `value` must have no `placeholder_errors`."""
 
     def text_of(found: re.Match[str]) -> str:
         placeholder = _PLACEHOLDER.fullmatch(found[0])
@@ -34,32 +34,32 @@ def fill(value: Any, namespace: KubeNamespace) -> Any:
             return namespace.name
         given = namespace.labels if source == "labels" else namespace.annotations
         if (text := given.get(key)) is None:
-            raise Unset(source, key, too_long=key in given)
+            raise MissingValue(source, key, too_long=key in given)
         return text
 
-    return _with_each_string(value, lambda text: _FOUND.sub(text_of, text) if "$" in text else text)
+    return _with_each_string(value, lambda text: _CANDIDATE.sub(text_of, text))
 
 
 def placeholders(value: Any) -> list[str]:
-    """Each once, from a value with no `mistakes`."""
+    """Return the distinct placeholders in `value`, sorted. `value` must have no `placeholder_errors`."""
     found: set[str] = set()
-    _with_each_string(value, lambda text: found.update(_FOUND.findall(text)))
+    _with_each_string(value, lambda text: found.update(_CANDIDATE.findall(text)))
     return sorted(found - {"$$"})
 
 
-def mistakes(value: Any) -> Iterator[str]:
+def placeholder_errors(value: Any) -> Iterator[str]:
     if isinstance(value, str):
-        for found in _FOUND.findall(value) if "$" in value else ():
+        for found in _CANDIDATE.findall(value):
             if found != "$$" and not _PLACEHOLDER.fullmatch(found):
                 yield f"{found[:80]} is not a placeholder; write $$ for a dollar sign"
     elif isinstance(value, list):
         for item in value:
-            yield from mistakes(item)
+            yield from placeholder_errors(item)
     elif isinstance(value, dict):
         for key, item in value.items():
             if "${" in key:
                 yield f"the key {key[:80]} has a placeholder, which only a value can have"
-            yield from mistakes(item)
+            yield from placeholder_errors(item)
 
 
 def _with_each_string(value: Any, change: Callable[[str], object]) -> Any:

@@ -1,7 +1,7 @@
 import pytest
 
 from controller.contract import comparing
-from controller.contract.inventory import BACKOFF_RESET_SECONDS, FREE_REPAIRS, LONGEST_WAIT, Item
+from controller.contract.inventory import BACKOFF_RESET_SECONDS, LONGEST_WAIT, REPAIRS_BEFORE_BACKOFF, Item
 from controller.contract.wanted import Content
 
 
@@ -58,7 +58,7 @@ def test_repairs_wait_longer_and_longer_but_only_when_they_come_in_a_row():
         now = max(item.next_repair_at, item.repaired_at + 0.1)
         item.count_repair(now)
         waits.append(round(max(0, item.next_repair_at - now)))
-    assert waits[: FREE_REPAIRS + 2] == [0, 0, 0, 1, 2, 4, 8] and waits[-1] == LONGEST_WAIT
+    assert waits[: REPAIRS_BEFORE_BACKOFF + 2] == [0, 0, 0, 1, 2, 4, 8] and waits[-1] == LONGEST_WAIT
 
 
 @pytest.mark.parametrize(("added", "same"), [({"protocol": "TCP"}, True), ({"endPort": 90}, False)])

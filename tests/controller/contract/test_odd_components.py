@@ -9,7 +9,7 @@ import pytest
 from django.utils.safestring import mark_safe
 
 from controller.components import Kind, KubeObject
-from controller.contract.inventory import FREE_REPAIRS, FREE_UPDATES
+from controller.contract.inventory import REPAIRS_BEFORE_BACKOFF, UPDATES_BEFORE_BACKOFF
 from controller.contract.workspace import Workspace
 from controller.dispatch.attempts import attempt
 from controller.dispatch.threads import Threads
@@ -73,7 +73,7 @@ def config_map(snapshot, name="x", **fields):
 def test_rule_22_a_manifest_that_is_never_the_same_is_slowed_down_and_reported():
     rounds = Rounds(lambda snapshot: [config_map(snapshot, data={"at": str(snapshot.now)})])
     outcomes = [rounds.run(now=1000 + step / 1000) for step in range(100)]
-    assert sum(len(outcome.made) for outcome in outcomes) == 1 + FREE_UPDATES + FREE_REPAIRS
+    assert sum(len(outcome.made) for outcome in outcomes) == 1 + UPDATES_BEFORE_BACKOFF + REPAIRS_BEFORE_BACKOFF
     assert [finding.reason for finding in outcomes[-1].findings] == ["RepairContested"] and outcomes[-1].recheck_in
 
 

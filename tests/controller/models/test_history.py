@@ -64,7 +64,7 @@ def test_a_merged_row_counts_its_repeats_in_its_data_and_what_people_do_is_never
 
 
 def test_counting_repeats_takes_a_bounded_amount_of_memory(world, monkeypatch):
-    monkeypatch.setattr(history, "MOST_RUNS", 20)
+    monkeypatch.setattr(history, "MAX_GROUPS", 20)
     record(world, ["Broken."] * history.SAME_MESSAGE)
     record(world, map(str, range(60)))
     assert record(world, ["Broken."])[-1] == "Broken.", "Its count was not forgotten, so it was merged"
