@@ -1,1 +1,1 @@
-"""Claims due namespaces in batches, runs their components and stores the answers. Every worker does."""
+"""Claims due namespaces in batches, runs their components and stores the results. It runs on every worker."""

@@ -1,8 +1,8 @@
-"""Runs one component once, under its deadline, and turns whatever happens into an outcome.
+"""Runs one component once, under its deadline, and turns whatever happens into an `AttemptResult`.
 
-There are four ends. The component answers, and is attached or detached. It raises `Waiting`, and is retried
-without failing. It raises anything else or runs out of time, and fails. Or the API server is at fault,
-which says nothing about this tenant, so what the component last said stands until it can be asked again.
+An attempt ends in one of four ways. The component returns, and is attached or detached. It raises `Waiting`, and is
+retried without failing. It raises anything else or times out, and fails. Or the API server is at fault, which says
+nothing about this tenant, so the component keeps its last status until the retry.
 """
 
 import inspect
@@ -30,7 +30,7 @@ from controller.models import State
 log = logging.getLogger(__name__)
 
 QUIET_WAITS = 3
-LONGEST_ATTEMPT = 300  # Waits for the API server included.
+LONGEST_ATTEMPT = 300  # In seconds, including waits for the API server.
 MOST_FINDINGS, MOST_UNCHECKED = 500, 20
 SOONEST_RECHECK, LATEST_RECHECK = 0.1, 86400
 
@@ -38,24 +38,26 @@ SOONEST_RECHECK, LATEST_RECHECK = 0.1, 86400
 async def attempt(
     component: Component, job: Job, workspace: Workspace, threads: Threads, others: Collection[Component] = ()
 ) -> AttemptResult:
-    context = Context(workspace, component, job.memory(component.name), others)
+    context = Context(workspace, component, job.last_attempt(component.name), others)
     seconds = job.snapshot.config.component_timeout
     deadline = Deadline(seconds, at_most=seconds + LONGEST_ATTEMPT)
     try:
         async with deadline:
             result = await _call(component, job, context, threads)
-        outcome = _succeeded(result, context, job, job.state(component.name))
+        attempt_result = _succeeded(result, context, job, job.state(component.name))
     except Exception as error:
         cause = error
         if deadline.expired:
-            cause = Failure(FailureReason.TIMEOUT, f"It did not answer within {seconds:g} s.")
+            cause = Failure(FailureReason.TIMEOUT, f"The component did not answer within {seconds:g} s.")
         elif deadline.overran:
-            cause = ApiError(0, WaitReason.API_UNREACHABLE, "The API server is too slow for it to finish.")
-        outcome = _raised(cause, component.name, job)
-        if not outcome.learnt_nothing:  # Such as the fight that is why its access cannot be proved.
-            outcome = replace(outcome, findings=[*outcome.findings, *map(_checked, context.applier.findings)])
+            cause = ApiError(0, WaitReason.API_UNREACHABLE, "The API server is too slow for the component to finish.")
+        attempt_result = _result_of_error(cause, component.name, job)
+        if not attempt_result.learnt_nothing:  # The applier's findings may explain the failure.
+            attempt_result = replace(
+                attempt_result, findings=[*attempt_result.findings, *map(_storable_finding, context.applier.findings)]
+            )
     return replace(
-        outcome,
+        attempt_result,
         made=context.made,
         inventory=context.inventory,
         ownership=context.ownership.changes,
@@ -72,20 +74,20 @@ async def _call(component: Component, job: Job, context: Context, threads: Threa
     if inspect.isawaitable(result):
         result = await result
     if result and not isinstance(result, Result):
-        raise TypeError(f"it returned {type(result).__name__}, not a Result")
+        raise TypeError(f"the component returned {type(result).__name__}, not a Result")
     if result and result.recheck_in is not None and math.isnan(result.recheck_in):
-        raise ValueError("its Result has a recheck_in that is not a number")
+        raise ValueError("the component's Result.recheck_in is not a number")
     if result and not isinstance(result.details, dict | None):
-        raise TypeError(f"its Result's details are a {type(result.details).__name__}, not a dict")
+        raise TypeError(f"the component's Result.details is a {type(result.details).__name__}, not a dict")
     return result or Result()
 
 
 def _succeeded(result: Result, context: Context, job: Job, before: str) -> AttemptResult:
-    findings = [_checked(each) for each in _bounded([*result.findings, *context.applier.findings], job)]
+    findings = [_storable_finding(each) for each in _bounded([*result.findings, *context.applier.findings], job)]
     recheck_in = soonest([result.recheck_in, context.prover.recheck_in, context.applier.recheck_in])
     if recheck_in is not None:
         recheck_in = min(max(float(recheck_in), SOONEST_RECHECK), LATEST_RECHECK)
-    outcome = AttemptResult(
+    attempt_result = AttemptResult(
         State.READY if job.purpose == Purpose.ATTACH else State.REMOVED,
         message=storable(result.message),
         findings=findings,
@@ -97,21 +99,28 @@ def _succeeded(result: Result, context: Context, job: Job, before: str) -> Attem
     )
     held_back = context.held_back
     if held_back or context.prover.unproven:
-        return _blocked(outcome, held_back, context.prover.unproven, job, before)
-    return outcome
+        return _blocked(attempt_result, held_back, context.prover.unproven, job, before)
+    return attempt_result
 
 
-def _blocked(outcome: AttemptResult, held_back: Sequence[Write], unproven: str, job: Job, before: str) -> AttemptResult:
-    """A component that was attached stays so, with its drift as findings. Any other goes on waiting."""
-    if outcome.state == State.READY and before == State.READY:
-        lack = "Not repaired" if held_back else "Not verified"
-        outcome = replace(outcome, findings=[*outcome.findings, *(_drift(write, job) for write in held_back)])
+def _blocked(
+    attempt_result: AttemptResult, held_back: Sequence[Write], unproven: str, job: Job, before: str
+) -> AttemptResult:
+    """Adjust the result of an attempt that was not allowed to write.
+
+    An attached component stays attached, and reports its drift as findings. Any other component stays pending.
+    """
+    if attempt_result.state == State.READY and before == State.READY:
+        summary = "Not repaired" if held_back else "Not verified"
+        attempt_result = replace(
+            attempt_result, findings=[*attempt_result.findings, *(_drift(write, job) for write in held_back)]
+        )
     else:
-        lack = "Not attached"
-        outcome = replace(outcome, state=State.PENDING)
+        summary = "Not attached"
+        attempt_result = replace(attempt_result, state=State.PENDING)
     what = f"it would {some(f'{each.action} {each.address.title}' for each in held_back)}" if held_back else unproven
-    message = storable(f"{lack}, because {job.read_only}: {what}.")
-    return replace(outcome, reason=WaitReason.WRITES_BLOCKED, message=message)
+    message = storable(f"{summary}, because {job.read_only}: {what}.")
+    return replace(attempt_result, reason=WaitReason.WRITES_BLOCKED, message=message)
 
 
 def _drift(write: Write, job: Job) -> Finding:
@@ -123,21 +132,30 @@ def _drift(write: Write, job: Job) -> Finding:
     else:
         what = f"differs: {write.detail}. It is not repaired"
     fix = Fix("Resume or relabel the namespace, or stop observing.")
-    return _checked(Finding("warning", Reason.DRIFT, title, f"{title} {what} because {job.read_only}.", fix))
+    return _storable_finding(Finding("warning", Reason.DRIFT, title, f"{title} {what} because {job.read_only}.", fix))
 
 
 def _bounded(findings: list[Finding], job: Job) -> list[Finding]:
-    """One of each reason is kept first and then errors, so a flood hides no cause and changes no health."""
+    """Cut the findings down to `MOST_FINDINGS`.
+
+    One finding of each reason is kept first, and then errors, so the cut hides no cause and does not change health.
+    """
     if len(findings) <= MOST_FINDINGS:
         return findings
-    firsts: dict[tuple[str, str], Finding] = {}
+    first_by_reason: dict[tuple[str, str], Finding] = {}
     others = []
     for finding in findings:
-        if firsts.setdefault((finding.severity, finding.reason), finding) is not finding:
+        if first_by_reason.setdefault((finding.severity, finding.reason), finding) is not finding:
             others.append(finding)
-    ranked = [*_errors_first(firsts.values()), *_errors_first(others)]
+    ranked = [*_errors_first(first_by_reason.values()), *_errors_first(others)]
     message = f"{counted(len(findings) - MOST_FINDINGS, 'more finding')} of this component are not listed."
-    rest = Finding("warning", Reason.TOO_MANY_FINDINGS, job.snapshot.title, message, Fix("Fix these to see the rest."))
+    rest = Finding(
+        "warning",
+        Reason.TOO_MANY_FINDINGS,
+        job.snapshot.title,
+        message,
+        Fix("Fix the listed findings to see the rest."),
+    )
     return [*ranked[:MOST_FINDINGS], rest]
 
 
@@ -145,13 +163,13 @@ def _errors_first(findings: Collection[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.severity != "error")
 
 
-def _raised(error: Exception, name: str, job: Job) -> AttemptResult:
+def _result_of_error(error: Exception, name: str, job: Job) -> AttemptResult:
     if isinstance(error, ApiError) and error.is_the_servers:
         return _server_at_fault(error, name, job)
     if isinstance(error, Waiting):
         return _waiting(error, name, job)
     if isinstance(error, PartlyDone):
-        findings = [_checked(each) for each in _bounded(list(error.result.findings), job)]
+        findings = [_storable_finding(each) for each in _bounded(list(error.result.findings), job)]
         details = storable_json(error.result.details or {})
         return AttemptResult(State.FAILED, findings[0].reason, findings[0].message, findings, details, retry=True)
     if isinstance(error, Failure):
@@ -166,21 +184,21 @@ def _raised(error: Exception, name: str, job: Job) -> AttemptResult:
             extra = {"namespace": job.record.name, "component": name, "attempt": job.round.token}
             trace = without_credentials("".join(traceback.format_exception(error)))
             log.error("%s failed in %s\n%s", name, job.record.name, trace, extra=extra)
-    finding = _checked(failure.as_finding(job.snapshot.title))
+    finding = _storable_finding(failure.as_finding(job.snapshot.title))
     return AttemptResult(State.FAILED, finding.reason, finding.message, [finding], retry=True)
 
 
 def _server_at_fault(error: ApiError, name: str, job: Job) -> AttemptResult:
     fix = Fix("nsdash keeps retrying. If this lasts, check the API server.")
-    outcome = replace(_waiting(Waiting(error.reason, str(error), fix=fix), name, job), learnt_nothing=True)
-    # Every tenant meets these, and the leader reports them once. A timeout may be this tenant's own.
+    attempt_result = replace(_waiting(Waiting(error.reason, str(error), fix=fix), name, job), learnt_nothing=True)
+    # These errors hit every tenant, so the leader reports them once. A timeout may be this tenant's own.
     if error.status == 429 or isinstance(error, ServerDown):
-        return replace(outcome, findings=[])
-    return outcome
+        return replace(attempt_result, findings=[])
+    return attempt_result
 
 
 def _waiting(waiting: Waiting, name: str, job: Job) -> AttemptResult:
-    finding = _checked(waiting.as_finding(job.snapshot.title))
+    finding = _storable_finding(waiting.as_finding(job.snapshot.title))
     state = State.READY if job.state(name) == State.READY else State.PENDING
     findings = [finding] if job.failures(name) >= QUIET_WAITS else []
     return AttemptResult(state, finding.reason, finding.message, findings, retry=True)
@@ -192,8 +210,8 @@ def _as_row(unchecked: Unchecked) -> dict[str, str]:
     return {name: storable(text) for name, text in fields.items()}
 
 
-def _checked(finding: Finding) -> Finding:
-    """One component's odd answer must not make a whole batch unstorable."""
+def _storable_finding(finding: Finding) -> Finding:
+    """Validate and trim a finding, so that one component's bad data cannot stop a whole batch from being stored."""
     if finding.severity not in ("warning", "error"):
         raise ValueError(f"a finding's severity is 'warning' or 'error', not {finding.severity!r}")
     fix = Fix.of(finding.fix)

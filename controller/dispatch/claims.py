@@ -23,6 +23,7 @@ def due(now: datetime) -> QuerySet[Namespace]:
 
 
 def claim(config: Config, now: datetime) -> list[Job]:
+    """Claim a batch of due namespaces under one token, and return a job for each."""
     token = uuid4().hex
     with writing():
         records = list(due(now)[:BATCH])
@@ -46,7 +47,7 @@ def claim(config: Config, now: datetime) -> list[Job]:
 
 
 def renew(running: list[tuple[str, str]], now: datetime) -> None:
-    """Keep the claims of slow components that are still running here, each given as a UID and a token."""
+    """Extend the claims of slow components that still run here. `running` has (namespace UID, token) pairs."""
     with writing():
         for chunk in chunks(set(running)):
             uids, tokens = zip(*chunk, strict=True)
@@ -56,7 +57,7 @@ def renew(running: list[tuple[str, str]], now: datetime) -> None:
 
 
 def release(claimed: QuerySet[Namespace], now: datetime) -> None:
-    """Call it in a transaction."""
+    """Put claimed namespaces back in the queue. Call this in a transaction."""
     records = list(claimed)
     for record in records:
         queue.release_claim(record, now)
@@ -64,7 +65,7 @@ def release(claimed: QuerySet[Namespace], now: datetime) -> None:
 
 
 def abandon(tokens: list[str] | None, now: datetime) -> None:
-    """Release the claims of a worker that is stopping, or with None, those of every worker."""
+    """Release the claims that have these tokens, as a stopping worker does. With None, release every claim."""
     records, statuses = Namespace.objects.exclude(claim=""), ComponentStatus.objects.exclude(claim="")
     if tokens is not None:
         records, statuses = records.filter(claim__in=tokens), statuses.filter(claim__in=tokens)
@@ -75,7 +76,7 @@ def abandon(tokens: list[str] | None, now: datetime) -> None:
 
 
 def take_over(now: datetime) -> None:
-    """For a process that knows itself to be the only one: do not wait for a dead process's claims to expire."""
+    """Release a dead process's claims and lease now. Call this only if no other worker can be running."""
     abandon(None, now)
     Lease.objects.update(holder="", expires_at=None)
     Receiver.objects.update(claim="", claim_until=None, retry_at=None)

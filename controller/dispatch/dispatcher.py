@@ -1,9 +1,13 @@
-"""Takes batches from the queue to the event loop, and their answers back to the database.
+"""Runs batches from the queue on the event loop, and stores their results in the database.
 
-Three threads meet here. A Celery thread claims a batch and waits. The event loop runs its rounds, all at
-once, and puts each answer on a list. The `results` thread stores whatever is on that list in one
-transaction. It lingers while other rounds are under way, because one transaction for a batch costs far less
-than one for each namespace; when nothing else is running it stores at once.
+Three threads meet here. A Celery thread claims a batch and waits. The event loop runs the batch's rounds concurrently,
+and appends each result to a list. The `results` thread stores that list in one transaction. While other rounds are
+running it waits briefly for them, because one transaction for a batch costs far less than one for each namespace.
+
+A claim is a token in the database that keeps other workers off a namespace. Each round has one first result, with the
+components that finished in time, and storing it ends the namespace's claim. A component that is still running then gets
+a claim of its own, which the `results` thread renews. When that component finishes, it is stored as a late result. If
+the worker dies, its claims expire and another worker repeats the work.
 """
 
 import asyncio
@@ -37,8 +41,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 SLOW_COMPONENT_WAIT = 0.7  # How long quick components wait for a slow one, to be stored in one write.
-MOST_WAIT_FACTOR = 8  # Times that, while requests queue. A claim must outlast it.
-BATCHING_WAIT = 0.2  # How long an answer waits for those of other namespaces, if any are under way.
+MOST_SLOW_WAITS = 8  # How often that wait repeats while API requests queue. A claim must outlast the total.
+BATCHING_WAIT = 0.2  # How long a result waits for those of other namespaces, if any are under way.
 STORE_TRIES = 5
 RENEW_EVERY = 4
 
@@ -57,15 +61,16 @@ class Dispatcher:
         self._threads = Threads()
         self._stopping = threading.Event()
         self._changed = threading.Condition()
-        self._answers: list[RoundResult] = []
-        self._rounds = 0  # That have not given their first answer.
-        self._tokens: Counter[str] = Counter()  # Answers still to be stored, by claim.
-        self._slow_attempts: dict[asyncio.Task[AttemptResult], tuple[str, str]] = {}  # Each with its UID and claim.
-        self._writer = threading.Thread(target=self._write, name="results", daemon=True)
+        self._unstored: list[RoundResult] = []
+        self._running_rounds = 0  # Rounds that have no first result yet.
+        self._tokens: Counter[str] = Counter()  # How many results are still to be stored, by claim token.
+        # Attempts that outlasted their round, each with its namespace's UID and its claim token.
+        self._slow_attempts: dict[asyncio.Task[AttemptResult], tuple[str, str]] = {}
+        self._writer = threading.Thread(target=self._run_writer, name="results", daemon=True)
         self._writer.start()
 
     def dispatch(self) -> bool:
-        """Run one batch, if there is one. Returns once each namespace has its first answer."""
+        """Run one batch, if there is one. Returns once each namespace has its first result."""
         while self._client.congested and not self._stopping.wait(0.02):
             self._on_progress()  # Backing off is not being stuck.
         jobs = [] if self._stopping.is_set() else claims.claim(self._config, timezone.now())
@@ -73,14 +78,14 @@ class Dispatcher:
             self._on_progress()
             return False
         with self._changed:
-            self._rounds += len(jobs)
+            self._running_rounds += len(jobs)
             self._tokens[jobs[0].round.token] += len(jobs)
         with suppress(CancelledError):
             asyncio.run_coroutine_threadsafe(self._run_batch(jobs), self._loop).result()
         return True
 
     def stop(self) -> None:
-        """Store what has answered, and hand the rest back for another worker."""
+        """Store the finished results, and release the remaining claims for another worker."""
         self._stopping.set()
         with self._changed:
             self._changed.notify()
@@ -95,90 +100,98 @@ class Dispatcher:
 
     async def _run_round(self, job: Job) -> None:
         workspace = Workspace(self._client, job.snapshot, writable=not job.read_only, repairs=job.repairs)
-        everyone = self._components.values()
+        all_components = self._components.values()
         tasks = {
-            component.name: asyncio.create_task(attempt(component, job, workspace, self._threads, everyone))
+            component.name: asyncio.create_task(attempt(component, job, workspace, self._threads, all_components))
             for component in job.to_run(self._components, timezone.now())
         }
-        # One that failed last time may well be slow again, and waiting would hold up other namespaces.
+        # A component that failed last time may be slow again, and waiting for it would hold up other namespaces.
         if expected := [task for name, task in tasks.items() if job.state(name) != State.FAILED]:
             await self._wait_for(expected)
         running = [name for name, task in tasks.items() if not task.done()]
-        self._put(RoundResult(job, {name: _outcome(task) for name, task in tasks.items() if task.done()}, running))
+        finished = {name: _result_of(task) for name, task in tasks.items() if task.done()}
+        self._put(RoundResult(job, finished, running))
         for name in running:
             self._slow_attempts[tasks[name]] = (job.record.uid, job.round.token)
-            tasks[name].add_done_callback(partial(self._answer_late, job, name))
+            tasks[name].add_done_callback(partial(self._put_late_result, job, name))
 
     async def _wait_for(self, attempts: list[asyncio.Task[AttemptResult]]) -> None:
-        """In a burst, an attempt is slow only because its requests wait their turn.
+        """Wait briefly for the attempts, and longer while the client is queueing API requests.
 
-        Giving up on it then would gain nothing, and would cost another transaction for each late answer.
+        In a burst, attempts are slow only because of that queue. Ending the round early would gain nothing, and each
+        late result would cost another transaction.
         """
-        for _ in range(MOST_WAIT_FACTOR):
+        for _ in range(MOST_SLOW_WAITS):
             _, running = await asyncio.wait(attempts, timeout=SLOW_COMPONENT_WAIT)
             if not (running and self._client.is_queueing):
                 return
 
-    def _answer_late(self, job: Job, name: str, task: asyncio.Task[AttemptResult]) -> None:
+    def _put_late_result(self, job: Job, name: str, task: asyncio.Task[AttemptResult]) -> None:
         del self._slow_attempts[task]
-        self._put(RoundResult(job, {name: _outcome(task)}, late=True))
+        self._put(RoundResult(job, {name: _result_of(task)}, late=True))
 
-    def _put(self, answer: RoundResult) -> None:
+    def _put(self, result: RoundResult) -> None:
         with self._changed:
-            self._answers.append(answer)
-            self._tokens[answer.job.round.token] += len(answer.running)
-            if not answer.late:
-                self._rounds -= 1
-            # The writer waits first for any answer, and then for the last round.
-            if len(self._answers) == 1 or self._rounds == 0:
+            self._unstored.append(result)
+            self._tokens[result.job.round.token] += len(result.running)
+            if not result.late:
+                self._running_rounds -= 1
+            # The writer waits first for any result, and then for the last round.
+            if len(self._unstored) == 1 or self._running_rounds == 0:
                 self._changed.notify()
 
-    def _write(self) -> None:
+    def _run_writer(self) -> None:
         stopping, renewed_at = self._stopping.is_set, time.monotonic()
         while not stopping():
             with self._changed:
-                self._changed.wait_for(lambda: self._answers or stopping(), RENEW_EVERY)
-                self._changed.wait_for(lambda: not self._rounds or stopping(), BATCHING_WAIT)
-                answers, self._answers = self._answers, []
-            if answers:
-                self._store(answers)
+                self._changed.wait_for(lambda: self._unstored or stopping(), RENEW_EVERY)
+                self._changed.wait_for(lambda: not self._running_rounds or stopping(), BATCHING_WAIT)
+                round_results, self._unstored = self._unstored, []
+            if round_results:
+                self._store(round_results)
             with self._changed:
-                self._tokens -= Counter(answer.job.round.token for answer in answers)
+                self._tokens -= Counter(result.job.round.token for result in round_results)
             if time.monotonic() - renewed_at >= RENEW_EVERY:
                 renewed_at = time.monotonic()
                 self._renew_claims()
         db.recover()
 
     def _renew_claims(self) -> None:
-        """A component that waits for the API server can run for longer than a claim lasts."""
+        """Renew slow components' claims, since waiting for the API server can take longer than a claim lasts."""
         if slow := list(self._slow_attempts.copy().values()):
             try:
                 claims.renew(slow, timezone.now())
             except Error:
-                db.recover()  # If they expire, the work is only done twice.
+                db.recover()  # If the claims expire, the work is only done twice.
 
-    def _store(self, answers: list[RoundResult]) -> None:
+    def _store(self, round_results: list[RoundResult]) -> None:
         for tries in range(1, STORE_TRIES + 1):
             try:
-                results.store(answers, self._components, self._config, timezone.now())
+                results.store(round_results, self._components, self._config, timezone.now())
                 self._on_progress()
                 return
             except (OperationalError, InterfaceError):
                 db.recover()
                 if tries == STORE_TRIES or self._stopping.wait(tries - 1):
-                    log.exception("Cannot store %d answers; their claims will expire and run again", len(answers))
+                    log.exception(
+                        "Cannot store %d results; their rounds will run again when the claims expire",
+                        len(round_results),
+                    )
                     return
             except Exception:
                 db.recover()
-                if len(answers) == 1:
-                    log.exception("Cannot store the answer for %s; it will run again", answers[0].job.record.name)
+                if len(round_results) == 1:
+                    log.exception(
+                        "Cannot store the result for namespace %s; its round will run again",
+                        round_results[0].job.record.name,
+                    )
                     return
-                for answer in answers:  # One of them is at fault, and must not cost the others.
-                    self._store([answer])
+                for result in round_results:  # Store them singly, so that one bad result loses no others.
+                    self._store([result])
                 return
 
 
-def _outcome(task: asyncio.Task[AttemptResult]) -> AttemptResult:
+def _result_of(task: asyncio.Task[AttemptResult]) -> AttemptResult:
     if task.cancelled():
-        return AttemptResult(State.PENDING, WaitReason.CANCELLED, "It was cancelled.", retry=True)
+        return AttemptResult(State.PENDING, WaitReason.CANCELLED, "The attempt was cancelled.", retry=True)
     return task.result()

@@ -1,4 +1,4 @@
-"""Words the history of a round."""
+"""Builds the history events that describe a round."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -14,15 +14,15 @@ from controller.models.history import EventReason, NewEvent
 MOST_CAUSES = 3
 
 
-def of_writes(record: Namespace, outcomes: Mapping[str, AttemptResult], now: datetime) -> list[NewEvent]:
-    """One entry for all that was created, one for all that was repaired, and so on."""
+def for_writes(record: Namespace, results: Mapping[str, AttemptResult], now: datetime) -> list[NewEvent]:
+    """Return one event for all the objects that were created, one for all that were repaired, and so on."""
     texts: defaultdict[EventReason, list[str]] = defaultdict(list)
     objects: defaultdict[EventReason, list[dict[str, Any]]] = defaultdict(list)
-    for component, outcome in outcomes.items():
-        for write in sorted(outcome.made, key=lambda each: each.address):
-            happened, text = _what_happened(write), write.describe(record.name)
-            texts[happened].append(f"{text} (it was missing)" if write.repair and not write.detail else text)
-            objects[happened].append(
+    for component, result in results.items():
+        for write in sorted(result.made, key=lambda each: each.address):
+            reason, text = _reason_for(write), write.describe(record.name)
+            texts[reason].append(f"{text} (it was missing)" if write.repair and not write.detail else text)
+            objects[reason].append(
                 {
                     "component": component,
                     "action": write.action,
@@ -34,7 +34,7 @@ def of_writes(record: Namespace, outcomes: Mapping[str, AttemptResult], now: dat
     return [NewEvent(record.uid, now, each, f"{', '.join(texts[each])}.", {"objects": objects[each]}) for each in texts]
 
 
-def _what_happened(write: Write) -> EventReason:
+def _reason_for(write: Write) -> EventReason:
     if write.action == Action.DELETE:
         return EventReason.DELETED
     if write.repair:
@@ -42,22 +42,20 @@ def _what_happened(write: Write) -> EventReason:
     return EventReason.CREATED if write.action == Action.CREATE else EventReason.UPDATED
 
 
-def of_component(status: ComponentStatus, outcome: AttemptResult, now: datetime) -> list[NewEvent]:
+def for_component(status: ComponentStatus, result: AttemptResult, now: datetime) -> list[NewEvent]:
     """A failure is recorded when it starts or its reason changes, not on each retry."""
     uid, name = status.namespace_id, status.component
     had_failed = status.state == State.FAILED
-    if outcome.state == State.FAILED and not (had_failed and status.reason == outcome.reason):
-        message = f"{name} failed with {outcome.reason}: {outcome.message}"
-        return [
-            NewEvent(uid, now, EventReason.COMPONENT_FAILED, message, {"component": name, "reason": outcome.reason})
-        ]
-    if had_failed and outcome.state in (State.READY, State.REMOVED):
+    if result.state == State.FAILED and not (had_failed and status.reason == result.reason):
+        message = f"{name} failed with {result.reason}: {result.message}"
+        return [NewEvent(uid, now, EventReason.COMPONENT_FAILED, message, {"component": name, "reason": result.reason})]
+    if had_failed and result.state in (State.READY, State.REMOVED):
         return [NewEvent(uid, now, EventReason.COMPONENT_RECOVERED, f"{name} recovered.", {"component": name})]
     return []
 
 
-def of_health(record: Namespace, before: str, outcomes: Mapping[str, AttemptResult], now: datetime) -> NewEvent:
-    causes = [each for outcome in outcomes.values() for each in outcome.findings if each.severity == record.health]
+def for_health_change(record: Namespace, before: str, results: Mapping[str, AttemptResult], now: datetime) -> NewEvent:
+    causes = [each for result in results.values() for each in result.findings if each.severity == record.health]
     message = f"Health is {record.health}"
     if causes:
         message += ": " + some((f"{each.reason} on {each.object}" for each in causes), MOST_CAUSES)
@@ -66,7 +64,7 @@ def of_health(record: Namespace, before: str, outcomes: Mapping[str, AttemptResu
     return NewEvent(record.uid, now, EventReason.HEALTH_CHANGED, f"{message}.", data)
 
 
-def why(phase: Phase, statuses: Collection[ComponentStatus]) -> str:
+def phase_message(phase: Phase, statuses: Collection[ComponentStatus]) -> str:
     if phase == Phase.FAILED:
         return f"Could not attach {some(each.component for each in statuses if each.state == State.FAILED)}."
     return "Every component is attached." if phase == Phase.ACTIVE else "Some components are not attached yet."

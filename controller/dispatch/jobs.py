@@ -38,8 +38,8 @@ class Job(msgspec.Struct, frozen=True):
     statuses: Mapping[str, ComponentStatus]
     snapshot: Snapshot
     round: queue.Round
-    read_only: str = ""  # Why nothing may be written.
-    repairs: bool = False  # But for repairs, as in a leaving tenant that is held.
+    read_only: str = ""  # Why the round may not write, or "" if it may.
+    repairs: bool = False  # Repairs are allowed despite `read_only`, as in a leaving tenant that is held.
 
     @property
     def purpose(self) -> Purpose:
@@ -51,7 +51,7 @@ class Job(msgspec.Struct, frozen=True):
 
     def to_run(self, components: Mapping[str, Component], now: datetime) -> list[Component]:
         if self.purpose == Purpose.ATTACH:
-            # With writes blocked all run together, so that each can see which objects are being held back.
+            # With writes blocked, all components run, so that each can see which objects are being held back.
             return [
                 component
                 for name, component in components.items()
@@ -72,21 +72,21 @@ class Job(msgspec.Struct, frozen=True):
     def failures(self, name: str) -> int:
         return self.statuses[name].attempts if name in self.statuses else 0
 
-    def memory(self, name: str) -> LastAttempt:
+    def last_attempt(self, name: str) -> LastAttempt:
         status, resync = self.statuses.get(name), self.record.resync_generation
         if status is None:
             return LastAttempt(resync=resync)
         return LastAttempt(status.state == State.READY, status.proof, status.inventory, resync)
 
     def _may_detach(self, name: str, now: datetime) -> bool:
-        """One that was waiting for others to detach has no time of its own. One that failed waits for its retry."""
+        """A component that only waited for others to detach runs at once. One that failed waits for its retry."""
         status = self.statuses.get(name)
-        has_no_time = status is not None and status.due_at is None
-        return queue.is_due(status, now, asked=self.round.dirty or has_no_time)
+        has_no_due_time = status is not None and status.due_at is None
+        return queue.is_due(status, now, asked=self.round.dirty or has_no_due_time)
 
 
 class AttemptResult(msgspec.Struct, frozen=True):
-    """Of one attempt of one component."""
+    """The result of running one component once in one namespace."""
 
     state: str
     reason: str = ""
@@ -98,9 +98,9 @@ class AttemptResult(msgspec.Struct, frozen=True):
     recheck_in: float | None = None
     unchecked: list[dict[str, str]] | None = None
     broken: int = 0
-    learnt_nothing: bool = False  # It was not the component's answer: what that last said stands.
+    learnt_nothing: bool = False  # The API server was at fault, so the component keeps its last status.
 
-    # What it did to the cluster, however the attempt ended.
+    # What the attempt did to the cluster, however it ended.
     made: Sequence[Write] = ()
     inventory: Inventory | None = None
     ownership: OwnershipChanges | None = None
@@ -108,7 +108,11 @@ class AttemptResult(msgspec.Struct, frozen=True):
 
 
 class RoundResult(msgspec.Struct, frozen=True):
-    """A round's first answer ends its claim on the namespace. Slow components answer `late`."""
+    """The results of a round's components, by component name.
+
+    A round's first result ends its claim on the namespace, and names the components that are still `running`. Each of
+    those follows in a result of its own, marked `late`.
+    """
 
     job: Job
     outcomes: Mapping[str, AttemptResult]

@@ -1,8 +1,8 @@
-"""Runs blocking components in threads, so that calls which hang do not hold up those that would not.
+"""Runs blocking components in threads, so that calls which hang do not delay the others.
 
-A thread cannot be stopped. So a call holds one of its component's few places only until it has
-proved slow, and then runs on outside them. A namespace never has two calls of one component at once,
-which bounds the threads by the namespaces that hang; `MOST_THREADS` bounds them outright.
+A thread cannot be stopped. So a call holds its component's semaphore for at most `SLOW_AFTER` seconds, and then runs on
+without it. A component never has two calls at once for one namespace, so a namespace that hangs costs it one thread.
+`MOST_THREADS` limits each component's total.
 """
 
 import asyncio
@@ -17,38 +17,40 @@ from controller.contract.failures import Failure, Waiting
 from controller.findings import FailureReason, Fix, WaitReason
 from controller.kube.deadline import clock_stopped
 
-PLACES = 8
+CONCURRENT_CALLS = 8
 SLOW_AFTER = 0.25
 MOST_THREADS = 500
 
 
 class Threads:
-    """Belongs to one event loop. The threads are daemons, so a hung one cannot block exit."""
+    """Use an instance from one event loop only. The threads are daemons, so a hung thread cannot block exit."""
 
     def __init__(self) -> None:
-        self._places: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(PLACES))
+        self._semaphores: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(CONCURRENT_CALLS))
         self._calls: defaultdict[str, set[str]] = defaultdict(set)  # Namespaces' UIDs, by component.
 
     async def call(self, component: str, method: Callable[[Context], Any], context: Context) -> Any:
-        uid, calls, places = context.snapshot.uid, self._calls[component], self._places[component]
-        with clock_stopped():  # Waiting for a place is no fault of this namespace.
-            await places.acquire()
+        uid, calls, semaphore = context.snapshot.uid, self._calls[component], self._semaphores[component]
+        with clock_stopped():  # Waiting for the semaphore must not count against this namespace's deadline.
+            await semaphore.acquire()
         try:
             if uid in calls:
-                raise Failure(FailureReason.TIMEOUT, "Its last call for this namespace has still not returned.")
+                raise Failure(
+                    FailureReason.TIMEOUT, "The component's last call for this namespace has still not returned."
+                )
             if len(calls) >= MOST_THREADS:
                 message = f"{len(calls)} calls of {component} for other namespaces have not returned."
                 raise Waiting(
                     WaitReason.COMPONENT_BUSY, message, fix=Fix("Find what they wait for, and restart the worker.")
                 )
-            answer = _in_a_thread(f"component {component}", lambda: method(context))
+            future = _in_a_thread(f"component {component}", lambda: method(context))
             calls.add(uid)
-            answer.add_done_callback(lambda _: calls.discard(uid))
-            await asyncio.wait([answer], timeout=SLOW_AFTER)
+            future.add_done_callback(lambda _: calls.discard(uid))
+            await asyncio.wait([future], timeout=SLOW_AFTER)
         finally:
-            places.release()
-        # The future outlives our deadline, since it is what tells that the thread has ended.
-        value, error = await asyncio.shield(answer)
+            semaphore.release()
+        # Shielded from our deadline, because only this future tells when the thread has ended.
+        value, error = await asyncio.shield(future)
         if error:
             raise error
         return value
@@ -56,18 +58,18 @@ class Threads:
 
 def _in_a_thread(name: str, function: Callable[[], Any]) -> asyncio.Future[tuple[Any, Exception | None]]:
     loop = asyncio.get_running_loop()
-    answer: asyncio.Future[tuple[Any, Exception | None]] = loop.create_future()
+    future: asyncio.Future[tuple[Any, Exception | None]] = loop.create_future()
 
     def work() -> None:
-        ending: tuple[Any, Exception | None]
+        result: tuple[Any, Exception | None]
         try:
-            ending = function(), None
+            result = function(), None
         except (SystemExit, StopIteration) as error:  # A coroutine cannot pass these on.
-            ending = None, RuntimeError(repr(error))
+            result = None, RuntimeError(repr(error))
         except Exception as error:
-            ending = None, error
+            result = None, error
         with contextlib.suppress(RuntimeError):  # The loop has closed.
-            loop.call_soon_threadsafe(answer.set_result, ending)
+            loop.call_soon_threadsafe(future.set_result, result)
 
     threading.Thread(target=work, name=name, daemon=True).start()
-    return answer
+    return future

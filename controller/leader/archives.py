@@ -21,7 +21,7 @@ FIRST_HOUR = timedelta(hours=1)
 
 
 class _References:
-    """Packages, each as namespace/name, by the ids of their archives."""
+    """Maps archive ids to the Packages that refer to them, each as namespace/name."""
 
     def __init__(self) -> None:
         self.certain: defaultdict[str, set[str]] = defaultdict(set)
@@ -80,25 +80,25 @@ class Archives:
         self._not_before = max(self._not_before, started + 20 * (time.monotonic() - started))
 
     def expect_present_references(self) -> None:
-        """Call before asking for a listing: only a reference from before it can be missing from it."""
+        """Note the current references before a listing starts. A newer reference must not be reported as missing."""
         self._expected = set(self._references().certain)
 
     def compare(
         self, stored: set[str] | None, now: datetime, *, packages_complete: bool = False, problem: str = ""
     ) -> None:
-        """`stored` is storagesvc's list, or None if it was not asked or gave none."""
+        """Store each archive's state. `stored` is storagesvc's list, or None if it was not asked or failed."""
         references = self._references()
         rows = {row.id: row for row in Archive.objects.all()}
         ids = set(references.certain)
         if stored is not None:
             ids |= stored
-        elif problem:  # While storagesvc does not answer, what it held is kept, and with it each first hour.
+        elif problem:  # Keep the rows while storagesvc is failing, so that `first_seen` is not lost.
             ids |= rows.keys()
         may_find_orphans = packages_complete and references.all_understood
         changed, affected = [], []
-        for each in ids:
-            old = rows.get(each)
-            new = Archive(id=each, first_seen=old.first_seen if old else now, packages=references.to(each))
+        for archive in ids:
+            old = rows.get(archive)
+            new = Archive(id=archive, first_seen=old.first_seen if old else now, packages=references.to(archive))
             new.state = self._state(new, stored, now, may_find_orphans=may_find_orphans)
             if not old or (old.state, old.packages) != (new.state, new.packages):
                 changed.append(new)

@@ -36,9 +36,12 @@ class Delta:
 
     @property
     def adds_a_labelled_object(self) -> bool:
-        """An object with nsdash's label has appeared, perhaps in place of another of the same name."""
-        now, before = self.metadata, decode(KubeObject, self.before) if self.before else None
-        return bool(now and now.ours and not (before and before.ours and before.uid == now.uid))
+        """True if an object with nsdash's label has appeared, perhaps replacing another of the same name."""
+        after = self.metadata
+        before = decode(KubeObject, self.before) if self.before else None
+        if not (after and after.ours):
+            return False
+        return not (before and before.ours and before.uid == after.uid)
 
 
 class Cache:
@@ -75,14 +78,14 @@ class Cache:
         return [namespace for namespace, named in self._kinds[kind.kind.name].items() if not names.isdisjoint(named)]
 
     def of_profiles(self, namespace: str) -> dict[Address, KubeObject]:
-        """The objects there that have a profile's labels. Tenants can set those, so they prove nothing."""
+        """Return the namespace's objects that have a profile's labels. Tenants can set labels, so this is no proof."""
         found = {}
         for kind, namespaces in self._kinds.items():
             if kind in _DECLARED or Owned.is_alias(kind):
                 api_version, _, api_kind = _DECLARED.get(kind, kind).rpartition("/")
                 for data in namespaces.get(namespace, {}).values():
-                    if (seen := decode(KubeObject, data)).made_for:
-                        found[Address.at(api_version, api_kind, seen.namespace, seen.name)] = seen
+                    if (metadata := decode(KubeObject, data)).made_for:
+                        found[Address.at(api_version, api_kind, metadata.namespace, metadata.name)] = metadata
         return found
 
     def kinds(self) -> set[str]:
@@ -121,7 +124,7 @@ class Cache:
         return self._kinds[kind.kind.name].get(namespace, {})
 
     def _for_each_object(self, events: list[Event]) -> Iterator[ObjectEvent]:
-        """A list stands for the deletion of all that it lacks, and an update of all that it has."""
+        """Expand each list into events: a deletion for each cached object that it lacks, and an update for the rest."""
         for event in events:
             if not isinstance(event, ListEvent):
                 yield event
@@ -131,7 +134,7 @@ class Cache:
             yield from (ObjectEvent(event.kind, *key, data) for key, data in event.objects.items())
 
     def _set(self, event: ObjectEvent) -> str | None:
-        """Returns what was there before."""
+        """Apply one event, and return the object's previous JSON."""
         namespaces = self._kinds[event.kind]
         named = namespaces.setdefault(intern(event.namespace), {})
         before = named.get(event.name)

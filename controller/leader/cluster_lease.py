@@ -5,10 +5,10 @@ Lease with each renewal. So a database whose revision is behind the Lease's is a
 
 A database that the Lease shows not to be the last one that wrote is `superseded`. Its nsdash only observes, until the
 Lease has expired or its holder has given it up. It then takes the Lease and holds every pending removal, since it may
-lack a hold or a pause that the other had.
+lack a hold or a pause that the other database had.
 
 As in client-go, a Lease has expired once this process has seen it unchanged for its duration, so that no two clocks
-are compared. Without the right to the Lease nsdash goes on, because an upgrade may come before its RBAC.
+are compared. Without permission for the Lease nsdash carries on, since an upgrade may come before its RBAC.
 """
 
 import asyncio
@@ -48,12 +48,12 @@ _NOT_ALLOWED = (403, 404, 405, 501)  # The last three: the server, or a proxy be
 
 
 def note_if_superseded(lease: WriterLease, now: datetime) -> None:
-    """Call it in a transaction that began after the Lease was read."""
+    """Mark the database superseded if the Lease shows a later writer. Start the transaction after reading the Lease."""
     cluster = Cluster.load()
     if cluster.superseded or (lease.database == cluster.database_id and lease.revision <= cluster.revision):
         return
     Cluster.objects.update(superseded=True, observe=True)
-    # With no ID, it ran on this cluster before there was a Lease, and another database has run since.
+    # A database with no ID ran on this cluster before there was a Lease, and another database has run since.
     if cluster.database_id in (lease.database, "") and cluster.uid:
         Cluster.objects.update(restored_at=now)
         cause = "This database is older than the last one that wrote"
@@ -66,7 +66,7 @@ def note_if_superseded(lease: WriterLease, now: datetime) -> None:
 
 
 class ClusterLease:
-    """The leader's thread steps it. Its requests run on the event loop, one at a time."""
+    """Acquires and renews the Lease. The leader's thread calls `step`, and requests run singly on the event loop."""
 
     def __init__(
         self,
@@ -77,14 +77,14 @@ class ClusterLease:
         transaction: Transaction,
     ) -> None:
         self._config, self._client, self._loop, self._wake, self._transaction = config, client, loop, wake, transaction
-        self.is_decided = False  # It is known whether this nsdash may write.
+        self.is_decided = False  # True once it is known whether this nsdash may write.
         self.problem = ""
         self._request: Future[WriterLease | None] | None = None
         self._is_a_write = False
-        self._sent_at, self._next = timezone.now(), 0.0
-        self._held: WriterLease | None = None  # As this leader last wrote it.
-        self._may_write = False  # It holds the Lease, or has to do without one.
-        self._unchanged: tuple[str, float] | None = None  # Another's Lease has had this version since this time.
+        self._sent_at, self._next_request_at = timezone.now(), 0.0
+        self._held: WriterLease | None = None  # The Lease as this leader last wrote it.
+        self._may_write = False  # This nsdash holds the Lease, or has to do without one.
+        self._unchanged: tuple[str, float] | None = None  # Another holder's resourceVersion, and when first seen.
         self._warned = False
         with transaction():
             Cluster.objects.filter(database_id="", uid="").update(database_id=uuid4().hex)
@@ -94,18 +94,18 @@ class ClusterLease:
     def step(self) -> None:
         if self._request and self._request.done():
             request, self._request = self._request, None
-            self._next = time.monotonic() + RENEW_EVERY
+            self._next_request_at = time.monotonic() + RENEW_EVERY
             try:
                 lease = request.result()
             except ApiError as error:
-                self._failed(error)
+                self._on_error(error)
             else:
                 self.problem = ""
                 if self._is_a_write:
-                    self._wrote(lease)
+                    self._on_written(lease)
                 else:
-                    self._read(lease)
-        if self._request is None and time.monotonic() >= self._next:
+                    self._on_read(lease)
+        if self._request is None and time.monotonic() >= self._next_request_at:
             if self._held:
                 self._write(self._held)
             else:
@@ -125,11 +125,11 @@ class ClusterLease:
         log.info("%s", message)
 
     def write_last(self, *, release: bool) -> None:
-        """For a clean stop, so that the Lease knows of all that the database has. With `release`, it is given up."""
+        """Write the final revision into the Lease on a clean stop. With `release`, also give the Lease up."""
         with suppress(ApiError, TimeoutError):
             if self._request:
                 self._request.result(LAST_WRITE_TIMEOUT)
-                self._next = time.monotonic() + RENEW_EVERY
+                self._next_request_at = time.monotonic() + RENEW_EVERY
                 self.step()
             if self._held and not self._request:
                 self._write(self._held, release=release)
@@ -140,7 +140,7 @@ class ClusterLease:
         if self._request:
             self._request.cancel()
 
-    def _read(self, lease: WriterLease | None) -> None:
+    def _on_read(self, lease: WriterLease | None) -> None:
         self._may_write = False
         with self._transaction():
             if lease:
@@ -157,8 +157,8 @@ class ClusterLease:
             self._write(lease)
 
     def _is_live(self, lease: WriterLease | None, cluster: Cluster) -> bool:
-        # An nsdash that was observing waits even if the Lease was given up or deleted. Otherwise it would unseat the
-        # writer at each of that one's restarts.
+        # An nsdash that was observing waits even if the Lease was given up or deleted. Otherwise it would take over
+        # whenever the writer restarts.
         if not (lease and lease.holder) and not cluster.other_writer:
             return False
         version = lease.resource_version if lease else ""
@@ -192,17 +192,17 @@ class ClusterLease:
         )
         self._send(leases.write(self._client, lease), is_a_write=True)
 
-    def _wrote(self, lease: WriterLease | None) -> None:
+    def _on_written(self, lease: WriterLease | None) -> None:
         self._held, self._may_write, self.is_decided, self._warned = lease, True, True, False
         with self._transaction():
             Cluster.objects.update(lease_expires_at=self._sent_at + timedelta(seconds=leases.DURATION))
 
-    def _failed(self, error: ApiError) -> None:
+    def _on_error(self, error: ApiError) -> None:
         # The holder may have been unable to reach the server too, so the wait for its Lease starts again.
         self._held = self._unchanged = None
         self._may_write = False
         if error.status not in _NOT_ALLOWED:
-            self._next = time.monotonic() + RETRY_AFTER
+            self._next_request_at = time.monotonic() + RETRY_AFTER
             self.problem = f"Cannot renew the Lease {leases.TITLE}, so nothing is written: {error}"
             return
         with self._transaction():

@@ -16,7 +16,7 @@ from controller.leader.serving import Serving
 
 
 class Controllers:
-    """Their memory mirrors the database, so after a failed write they must all be thrown away."""
+    """The controllers keep copies of database state, so after a failed write they must all be rebuilt."""
 
     def __init__(self, config: Config, transaction: Transaction, hint: ForkHint | None = None) -> None:
         self.config, self.transaction = config, transaction

@@ -24,7 +24,7 @@ NOT_JUDGED = {QuotaUse.kind.name, RunningPod.kind.name}  # A change to one of th
 
 
 class DueWork:
-    """Call its methods in a transaction, but for `check_echoes`, which opens its own if it needs one."""
+    """Call these methods in a transaction, except `check_echoes`, which opens its own."""
 
     def __init__(
         self, config: Config, cache: Cache, namespaces: NamespaceController, installation: Installation
@@ -85,9 +85,9 @@ class DueWork:
         return tenants
 
     def _note_references(self, objects: Iterable[KubeObject]) -> None:
-        for seen in objects:
-            for other in seen.foreign:
-                self._referred_by[other].add(seen.namespace)
+        for metadata in objects:
+            for other in metadata.foreign:
+                self._referred_by[other].add(metadata.namespace)
 
 
 def _readers_by_kind(config: Config) -> dict[str, set[str]]:

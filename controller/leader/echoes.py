@@ -4,8 +4,8 @@ Every write comes back through a watch. If each started a round, onboarding and 
 tenant two. A round records the UID and the revision of each object as it last saw or wrote it. An event that shows
 exactly that is an echo, and needs no round.
 
-The event usually arrives before the round has stored its answer, so it waits here until that round has ended. If the
-leader dies meanwhile nothing is lost, since the next leader has every tenant looked at.
+The event usually arrives before the round has stored its result, so it waits here until that round has ended. If the
+leader dies meanwhile nothing is lost, since the next leader makes every tenant due.
 """
 
 from collections import defaultdict
@@ -24,8 +24,8 @@ def may_be_an_echo(delta: Delta) -> bool:
     """True if this may be our own write."""
     if not (delta.kind in _DECLARED_KINDS or Owned.is_alias(delta.kind)):
         return False
-    seen = delta.metadata
-    return seen is not None and seen.ours
+    metadata = delta.metadata
+    return metadata is not None and metadata.ours
 
 
 class Echoes:
@@ -33,12 +33,12 @@ class Echoes:
         self._revisions: defaultdict[str, dict[str, str]] = defaultdict(dict)  # By tenant, and then by object's UID.
 
     def add(self, tenant: str, delta: Delta) -> None:
-        seen = delta.metadata
-        assert seen
-        self._revisions[tenant][seen.uid] = seen.revision
+        metadata = delta.metadata
+        assert metadata
+        self._revisions[tenant][metadata.uid] = metadata.revision
 
     def changed_by_others(self) -> list[str]:
-        """The tenants in which one of the waiting events has turned out to be no echo."""
+        """Return the tenants in which a waiting event turned out not to be our own write."""
         changed = []
         for names in chunks(list(self._revisions)):
             tenants = Namespace.objects.filter(name__in=names, phase__in=MANAGED)
@@ -49,6 +49,6 @@ class Echoes:
             rows = OwnedObject.objects.filter(namespace__in=idle).exclude(namespace__in=slow.values("namespace"))
             recorded = set(rows.values_list("namespace__name", "uid", "revision"))
             for name in set(names) - in_a_round:
-                if any((name, *seen) not in recorded for seen in self._revisions.pop(name).items()):
+                if any((name, uid, revision) not in recorded for uid, revision in self._revisions.pop(name).items()):
                     changed.append(name)
         return changed

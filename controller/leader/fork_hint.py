@@ -21,7 +21,10 @@ PAUSES = (0, 0.1, 0.4)
 
 
 async def executor_watches_namespaces(client: "KubeClient", config: Config) -> bool:
-    """The hint of the fork: the stock executor may not. Asked a few times, as RBAC takes a moment to apply."""
+    """True if the executor may list and watch namespaces, which only the fork's may.
+
+    The access reviews are tried a few times, since RBAC takes a moment to apply.
+    """
     accesses = [Access(config.fission_namespace, "fission-executor", verb, "namespaces") for verb in ("list", "watch")]
     try:
         for pause in PAUSES:
@@ -39,33 +42,33 @@ class ForkHint:
         self, client: "KubeClient", config: Config, loop: asyncio.AbstractEventLoop, wake: threading.Event
     ) -> None:
         self._client, self._config, self._loop, self._wake = client, config, loop, wake
-        self._asked_for: object = None
-        self._asking: Future[bool] | None = None
+        self._checked_grants: object = None
+        self._request: Future[bool] | None = None
         self._retry_at: float | None = None
-        self._answer: bool | None = None
+        self._result: bool | None = None
         self.failed = False
 
     @property
-    def is_awaited(self) -> bool:
-        """The mode may be about to change, and with it which namespaces must be held."""
-        return self._asking is not None or (self.failed and self._answer is None)
+    def is_pending(self) -> bool:
+        """True while the check has no result. Fission's mode may be about to change, and with it the holds."""
+        return self._request is not None or (self.failed and self._result is None)
 
     def answer(self, grants: object) -> bool | None:
-        """The latest answer, or None before the first. It is asked again whenever `grants` differs."""
-        if grants != self._asked_for:
-            self._asked_for = grants
+        """Return the latest result, or None before the first. A change in `grants` starts a new check."""
+        if grants != self._checked_grants:
+            self._checked_grants = grants
             self._ask()
-        return self._answer
+        return self._result
 
-    def arrived(self) -> bool:
-        """True once for each answer, and each failure to get one."""
+    def poll(self) -> bool:
+        """Collect a finished check, or retry a failed one. Returns True once for each result and each failure."""
         if self._retry_at and time.monotonic() > self._retry_at:
             self._ask()
-        if not self._asking or not self._asking.done():
+        if not self._request or not self._request.done():
             return False
-        asking, self._asking = self._asking, None
+        request, self._request = self._request, None
         try:
-            self._answer, self.failed = asking.result(), False
+            self._result, self.failed = request.result(), False
         except (ApiError, TimeoutError) as error:
             if not self.failed:
                 log.warning("Cannot tell whether Fission is the fork, and will keep asking: %s", error or "no answer")
@@ -73,8 +76,8 @@ class ForkHint:
         return True
 
     def _ask(self) -> None:
-        if self._asking:
-            self._asking.cancel()
-        question = asyncio.wait_for(executor_watches_namespaces(self._client, self._config), TIMEOUT)
-        self._asking, self._retry_at = asyncio.run_coroutine_threadsafe(question, self._loop), None
-        self._asking.add_done_callback(lambda _: self._wake.set())
+        if self._request:
+            self._request.cancel()
+        check = asyncio.wait_for(executor_watches_namespaces(self._client, self._config), TIMEOUT)
+        self._request, self._retry_at = asyncio.run_coroutine_threadsafe(check, self._loop), None
+        self._request.add_done_callback(lambda _: self._wake.set())

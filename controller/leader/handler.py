@@ -43,7 +43,8 @@ class EventHandler:
         if KubeNamespace.kind.name in lists:
             self._check_cluster_identity()
 
-        # No round may take a kind for empty. So it is marked before its rows go, and after they have come.
+        # A round must not mistake an unreadable kind for an empty one. So a kind is marked unavailable before its
+        # rows are deleted, and marked watched only after its rows are stored.
         states = controllers.kinds.differing(lists)
         self._store_kinds({name: state for name, state in states.items() if state != Availability.WATCHED})
         self._store_unjudged([delta for delta in deltas if delta.kind in NOT_JUDGED])
@@ -51,7 +52,9 @@ class EventHandler:
         deltas = [delta for delta in deltas if delta.kind not in (*NOT_JUDGED, TenantProfile.kind.name)]
 
         namespaces = {delta.namespace for delta in deltas if not Owned.is_alias(delta.kind)}
-        reinstalled = self.synced and bool(namespaces & {"", self._config.fission_namespace}) and self._detect(now)
+        install_changed = (
+            self.synced and bool(namespaces & {"", self._config.fission_namespace}) and self._detect_install(now)
+        )
         if self.synced and self._config.fission_namespace in namespaces:
             self.check_services(now)
         self._store(deltas, lists, now)
@@ -59,7 +62,7 @@ class EventHandler:
 
         if not self.synced:
             return
-        if reinstalled or any(not Owned.is_alias(name) for name in states):
+        if install_changed or any(not Owned.is_alias(name) for name in states):
             controllers.serving.refresh_all(now, self._transaction)
         # While a watch was down, one of our objects may have come and gone unseen.
         relisted = any(name in _WRITTEN or Owned.is_alias(name) for name in lists)
@@ -69,9 +72,9 @@ class EventHandler:
             self._sweep(now)
 
     def rebuild(self, now: datetime) -> None:
-        """Once the first lists are in, work everything out again. Call it until `synced`."""
+        """Once the first lists are in, recompute everything from the cache. Call this until `synced` is set."""
         controllers = self._controllers
-        self._detect(now)
+        self._detect_install(now)
         if controllers.installation.undecided:
             return
         self.check_services(now)
@@ -84,12 +87,12 @@ class EventHandler:
         for chunk in chunks(filter(controllers.namespaces.has_leftovers, set(names) - controllers.namespaces.managed)):
             with self._transaction():
                 controllers.namespaces.reopen(chunk, now)
-        controllers.serving.refresh_all(now, self._transaction, after_a_restart=True)
+        controllers.serving.refresh_all(now, self._transaction, after_restart=True)
         self._sweep(now)
         self.synced = True
 
     def forget_all_but(self, watched: Collection[str], now: datetime) -> None:
-        """Drop the kinds of a component that was taken out. Nothing would keep their rows true."""
+        """Drop the cached objects of kinds that are no longer watched, since nothing would keep them up to date."""
         cache, kinds = self._controllers.cache, self._controllers.kinds
         if unwatched := (cache.kinds() | kinds.names()) - set(watched):
             with self._transaction():
@@ -98,14 +101,14 @@ class EventHandler:
             self._store(forgotten, dict.fromkeys(unwatched, Availability.UNREADABLE), now)
 
     def detect_again(self, now: datetime) -> None:
-        """Call it when the API server has answered whether Fission is the fork."""
-        if self._detect(now):
+        """Detect the install again. Call this when the check for the fork has finished."""
+        if self._detect_install(now):
             self._controllers.serving.refresh_all(now, self._transaction)
 
     def check_services(self, now: datetime) -> None:
-        """Call it also as time passes, while that alone can change the state of Fission's services."""
+        """Update the state of Fission's services. Call this on ticks too, while time alone can change that state."""
         services = self._controllers.services
-        if found := services.look(now):
+        if found := services.detect_change(now):
             with self._transaction():
                 concerns_tenants = services.store(found, now)
             if concerns_tenants:
@@ -158,9 +161,9 @@ class EventHandler:
             with self._transaction():
                 self._controllers.kinds.store(states)
 
-    def _detect(self, now: datetime) -> bool:
-        """Look at how Fission is installed. True if that has changed."""
-        changed = self._controllers.installation.look()
+    def _detect_install(self, now: datetime) -> bool:
+        """Detect and store how Fission is installed. Returns True if that has changed."""
+        changed = self._controllers.installation.detect_change()
         if changed:
             with self._transaction():
                 self._controllers.installation.store(*changed, now)

@@ -27,7 +27,7 @@ class Informers:
         self._events: deque[Event] = deque()
 
     def start(self, kinds: Iterable[type[KubeObject]]) -> None:
-        """Watch those of these that are not watched yet."""
+        """Start a watch for each of these kinds that has none yet."""
         for declared in kinds:
             if declared.kind.name not in self._reflectors:
                 namespace = self._fission_namespace if declared.kind.in_fission_namespace else ""
@@ -44,7 +44,7 @@ class Informers:
 
     @property
     def have_synced(self) -> bool:
-        """The namespaces are in, and every other list is in or is forbidden to nsdash."""
+        """True once namespaces have been listed, and every other declared kind is listed or forbidden."""
         namespaces = self._reflectors[KubeNamespace.kind.name]
         return bool(namespaces.contact) and all(each.contact or each.forbidden for each in self._declared)
 
@@ -59,7 +59,7 @@ class Informers:
 
     @property
     def _declared(self) -> list[Reflector]:
-        """Trouble with a kind that some component merely writes must not make everything stale."""
+        """The reflectors of declared kinds. Trouble with a kind that is only written must not make nsdash stale."""
         return [each for each in self._reflectors.values() if not issubclass(each.declared, Owned)]
 
     def _deliver(self, event: Event) -> None:

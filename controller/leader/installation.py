@@ -1,8 +1,9 @@
-"""Follows how Fission is installed, and remembers it through a reinstall.
+"""Detects how Fission is installed, and remembers the last complete install through a reinstall.
 
-Holds must not end because Fission's Deployments are gone for a moment. So the install is also kept
-as it was when last seen whole, and a namespace is held if either would go on serving it. If Fission
-has gone for good, a person releases those holds.
+During a reinstall Fission's Deployments and RBAC are gone for a moment, so it seems to serve no namespace. Holds must
+not end because of that. So two installs are stored: the current one, and the last one that was complete
+(`whole_install`). The complete one is replaced only by an install that lacks none of its parts. A leaving namespace is
+held if either install would serve it. If Fission is gone for good, a person releases those holds.
 """
 
 from dataclasses import asdict, dataclass
@@ -29,17 +30,17 @@ _SERVING = {"executor", "router", "buildermgr"}
 @dataclass(frozen=True)
 class DetectedInstall:
     install: Install
-    services: list[str]  # Those of its Deployments that serve functions.
+    services: list[str]  # Which of the executor, router and buildermgr have a Deployment.
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "DetectedInstall":
         return cls(Install.from_stored(stored["install"]), stored.get("services", []))
 
-    def lacks_part_of(self, whole: "DetectedInstall") -> bool:
-        was, now = whole.install, self.install
-        # The fork is known only by one right of its executor, which a reinstall takes away too.
+    def lacks_part_of(self, complete: "DetectedInstall") -> bool:
+        was, now = complete.install, self.install
+        # The fork is recognised only by one permission of its executor, which a reinstall takes away too.
         hint_lost = (was.mode, now.mode) == (Mode.LABEL, Mode.STATIC) and was.version == now.version
-        return was.found and (not now.found or hint_lost or not set(whole.services) <= set(self.services))
+        return was.found and (not now.found or hint_lost or not set(complete.services) <= set(self.services))
 
 
 class Installation:
@@ -47,24 +48,27 @@ class Installation:
         self._config, self._cache, self._kinds, self._hint = config, cache, kinds, hint
         cluster = Cluster.load()
         self.current = Install.from_stored(cluster.install)
-        self._whole = DetectedInstall.from_stored(cluster.whole_install or {"install": cluster.install})
-        self.undecided = False  # Fission has just appeared, and its mode depends on an answer that is not in yet.
+        self._last_complete = DetectedInstall.from_stored(cluster.whole_install or {"install": cluster.install})
+        self.undecided = False  # Fission has just appeared, and the check for the fork has no result yet.
 
-    def look(self) -> tuple[Install, DetectedInstall] | None:
-        """The install and its last whole sighting, for `store`, if either has changed."""
-        home = self._config.fission_namespace
-        deployments, accounts = self._cache.all(FissionService, home), self._cache.names(ServiceAccount, home)
+    def detect_change(self) -> tuple[Install, DetectedInstall] | None:
+        """Return the current install and the last complete one, to pass to `store`, or None if unchanged."""
+        fission_namespace = self._config.fission_namespace
+        deployments, accounts = (
+            self._cache.all(FissionService, fission_namespace),
+            self._cache.names(ServiceAccount, fission_namespace),
+        )
         self.undecided = False
         install = detect(self._config, deployments, accounts, self._is_fork)
         if self.undecided:
             return None
-        seen = DetectedInstall(install, sorted(_SERVING.intersection(each.service for each in deployments)))
-        whole = self._whole if seen.lacks_part_of(self._whole) else seen
-        return None if (install, whole) == (self.current, self._whole) else (install, whole)
+        detected = DetectedInstall(install, sorted(_SERVING.intersection(each.service for each in deployments)))
+        complete = self._last_complete if detected.lacks_part_of(self._last_complete) else detected
+        return None if (install, complete) == (self.current, self._last_complete) else (install, complete)
 
-    def store(self, new: Install, whole: DetectedInstall, now: datetime) -> None:
-        old, self.current, self._whole = self.current, new, whole
-        Cluster.objects.update(install=asdict(new), whole_install=asdict(whole))
+    def store(self, new: Install, complete: DetectedInstall, now: datetime) -> None:
+        old, self.current, self._last_complete = self.current, new, complete
+        Cluster.objects.update(install=asdict(new), whole_install=asdict(complete))
         if (new.found, new.mode, new.version) != (old.found, old.mode, old.version):
             message = f"Fission {new.version} runs in {new.mode} mode." if new.found else "Fission was not found."
             data = {"found": new.found, "mode": new.mode, "version": new.version}
@@ -75,16 +79,16 @@ class Installation:
 
     def still_served(self, name: str) -> str:
         """Why a leaving namespace must keep its accounts, or ""."""
-        seen = self._cache.namespace(name)
-        if not seen or self._config.removal_strategy == Strategy.TRACK_ONLY:
+        namespace = self._cache.namespace(name)
+        if not namespace or self._config.removal_strategy == Strategy.TRACK_ONLY:
             return ""
-        facts = (seen, self._cache.all(FissionTenant, name), len(self._cache.names(Function, name)))
+        facts = (namespace, self._cache.all(FissionTenant, name), len(self._cache.names(Function, name)))
         if why := self.current.still_served(self._config, *facts):
             return why
-        if why := self._whole.install.still_served(self._config, *facts):
+        if why := self._last_complete.install.still_served(self._config, *facts):
             return f"Fission is partly or wholly missing; release this if it is gone for good. When last seen: {why}"
         sees_all = all(self._kinds.state(kind) == Availability.WATCHED for kind in (Function, FissionTenant))
-        if self._whole.install.has_tenants and not sees_all:
+        if self._last_complete.install.has_tenants and not sees_all:
             return "Fission's CRDs are missing, so nsdash cannot tell. Release this if they are gone for good."
         return ""
 
@@ -92,9 +96,9 @@ class Installation:
         bindings = [each for each in self._cache.all(ClusterRoleBinding, "") if _binds_executor(each)]
         if not bindings or not self._hint:
             return False
-        answer = self._hint.answer((bindings, self._cache.all(ClusterRole, "")))
-        self.undecided = answer is None and not self.current.found and not self._hint.failed
-        return self.current.mode == Mode.LABEL if answer is None else answer
+        is_fork = self._hint.answer((bindings, self._cache.all(ClusterRole, "")))
+        self.undecided = is_fork is None and not self.current.found and not self._hint.failed
+        return self.current.mode == Mode.LABEL if is_fork is None else is_fork
 
 
 def _binds_executor(binding: ClusterRoleBinding) -> bool:

@@ -17,7 +17,7 @@ def written() -> list[type[Owned]]:
 
 
 def forget_unwritten(components: Collection[str]) -> None:
-    """For the start of a term. A kind that is written again later is simply learnt again."""
+    """Forget the written kinds that have no objects left, as a term starts. The next write records a kind again."""
     for row in WrittenKind.objects.all():
         recorded = OwnedObject.objects.filter(component=row.component, api_version=row.api_version, kind=row.kind)
         if row.component not in components or not recorded.exists():
@@ -25,7 +25,7 @@ def forget_unwritten(components: Collection[str]) -> None:
 
 
 class Kinds:
-    """Workers read this from the cluster's row, and so tell a kind that has no objects from one that is unseen."""
+    """The availability of each kind. Workers read it from the Cluster row, to tell an empty kind from an unread one."""
 
     def __init__(self) -> None:
         self._states = Cluster.load().availability

@@ -17,7 +17,7 @@ class LeaseLost(Exception):
 
 
 class LeaderTerm:
-    """One unbroken spell of leadership."""
+    """One unbroken period in which a worker is the leader."""
 
     def __init__(self, number: int) -> None:
         self._row = Lease.objects.filter(term=number).exclude(holder="")
@@ -39,7 +39,7 @@ def acquire(holder: str, now: datetime) -> LeaderTerm | None:
     def free(lease: Lease | None) -> bool:
         return not lease or not lease.expires_at or lease.expires_at < now or lease.holder == holder
 
-    if not free(Lease.objects.first()):  # Followers poll, so they look before they take the lock.
+    if not free(Lease.objects.first()):  # Followers poll, so they check before they take the write lock.
         return None
     with writing():
         lease = Lease.objects.first() or Lease(pk=1)

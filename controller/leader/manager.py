@@ -1,6 +1,6 @@
 """Everything that runs during one term of leadership, stepped by one thread, as controller-runtime's manager is.
 
-That thread never waits for the network. The informers and the few questions that it has run on the event
+That thread never waits for the network. The informers and its few API requests run on the event
 loop, and set `wake` when they have something. Each of its transactions first renews the lease for its own
 term, so a leader that was frozen and has been replaced cannot write.
 """
@@ -90,7 +90,7 @@ class Manager:
         self._leftovers_tick = Every(HEARTBEAT)
         self._housekeeping = Every(config.reconcile_interval)
         self._more_to_prune = False
-        self._routes_rest_until = 0.0
+        self._routes_not_before = 0.0
         self._reported_problem, self._reported_synced = "", False
 
         watched = [*catalog.kinds_read(components.values(), config), *kinds.written()]
@@ -99,7 +99,7 @@ class Manager:
         self._informers.start(watched)  # Last, so that a failure above leaves no watch running.
 
     def hand_over(self, *, is_last_worker: bool) -> None:
-        """For a clean stop, before `close`."""
+        """Write the cluster's Lease a last time. Call this on a clean stop, before `close`."""
         self._lease.write_last(release=is_last_worker)
 
     def close(self) -> None:
@@ -108,44 +108,44 @@ class Manager:
         self._statuses.stop()
 
     def step(self) -> None:
-        # Read before draining, so that the events behind these answers have been applied when they are used.
+        # Read before draining, so that the events behind these values have been applied when the values are used.
         informers = self._informers
         have_synced, problem, contact = informers.have_synced, informers.problem, informers.contact
         self._lease.step()
-        self._follow_the_cluster(have_synced and self._lease.is_decided)
+        self._handle_events(have_synced and self._lease.is_decided)
         now = timezone.now()
         in_contact = now.timestamp() - contact < WATCHER_SILENCE.total_seconds()
         if self._handler.synced:
             self._lease.take_over(self._reconciler.hold_removals, now)
-            self._follow_the_clock(now, fresh=in_contact and not problem)
+            self._do_timed_work(now, fresh=in_contact and not problem)
         if self._housekeeping.due() or self._more_to_prune:
             self._reconciler.prune_templates()
             self._more_to_prune = self._reconciler.prune_history(now)
         problem = problem or self._why_work_waits(now)
-        news = (problem, self._handler.synced) != (self._reported_problem, self._reported_synced)
-        if self._heartbeat.due() or news:
+        status_changed = (problem, self._handler.synced) != (self._reported_problem, self._reported_synced)
+        if self._heartbeat.due() or status_changed:
             self._reconciler.expire(now)
             informers.start(kinds.written())
-            self._report(problem, contact, now, news=news)
-        if (self._handler.synced or problem) and self._notifying_tick.due():  # The first lists are no outage.
+            self._report(problem, contact, now, status_changed=status_changed)
+        if (self._handler.synced or problem) and self._notifying_tick.due():  # Start-up is not an outage.
             self._notifying.step(now, stale=problem or ("" if in_contact else LOST_CONTACT))
 
-    def _follow_the_cluster(self, have_synced: bool) -> None:
+    def _handle_events(self, have_synced: bool) -> None:
         handler = self._handler
         if events := self._informers.drain():
             handler.apply(events, timezone.now())
             self._archives.note_events(events)
             del events  # The first lists are large, and `rebuild` needs its own memory.
-        if self._hint.arrived() and handler.synced:
+        if self._hint.poll() and handler.synced:
             handler.detect_again(timezone.now())
         if have_synced and not handler.synced:
             handler.rebuild(timezone.now())
 
-    def _follow_the_clock(self, now: datetime, *, fresh: bool) -> None:
+    def _do_timed_work(self, now: datetime, *, fresh: bool) -> None:
         controllers = self._controllers
         if self._tick.due():
             # Doubt never deletes: a label may have returned unseen, or the mode may be about to change.
-            if fresh and not self._hint.is_awaited:
+            if fresh and not self._hint.is_pending:
                 self._reconciler.start_removals(now)
                 if self._leftovers_tick.due():
                     self._reconciler.finish_removals(now)
@@ -162,11 +162,11 @@ class Manager:
             self._catch_up_on_routes(now)
 
     def _catch_up_on_routes(self, now: datetime) -> None:
-        """For at most half of the time: this thread shares the interpreter with the event loop."""
-        if time.monotonic() >= self._routes_rest_until:
+        """Work on the route backlog at most half of the time, since this thread shares the GIL with the event loop."""
+        if time.monotonic() >= self._routes_not_before:
             started = time.thread_time()
             self._controllers.serving.catch_up_on_routes(now, self.term.fenced)
-            self._routes_rest_until = time.monotonic() + time.thread_time() - started
+            self._routes_not_before = time.monotonic() + time.thread_time() - started
         self._wake.set()
 
     def _why_work_waits(self, now: datetime) -> str:
@@ -178,7 +178,7 @@ class Manager:
             return SERVER_SLOW if self._client.congested else NOT_DISPATCHED
         return ""
 
-    def _report(self, problem: str, contact: float, now: datetime, *, news: bool) -> None:
+    def _report(self, problem: str, contact: float, now: datetime, *, status_changed: bool) -> None:
         synced = self._handler.synced
         fields: dict[str, object] = {"problem": problem, "synced": synced, "reconciler_ran_at": now}
         if contact:
@@ -186,7 +186,7 @@ class Manager:
             fields |= {"server": self._client.server, "context": storable(self._client.context)}
         with self.term.fenced():
             Cluster.objects.update(**fields)
-            if news:
+            if status_changed:
                 signals.tell_browsers()
                 signals.wake_workers()
         if problem and not self._reported_problem:

@@ -22,7 +22,7 @@ from controller.models.states import MANAGED
 from controller.profiles.desired import desired_objects
 from controller.profiles.kinds import TenantProfile
 
-_APPEARED = "An object of ours appeared after removal."
+_APPEARED = "An object of nsdash appeared after removal."
 
 
 @dataclass
@@ -31,12 +31,12 @@ class _Updates:
 
     records: list[Namespace] = field(default_factory=list)
     history: list[NewEvent] = field(default_factory=list)
-    # Those whose statuses no longer apply, with the findings that they have instead.
+    # The records whose statuses no longer apply, with the findings that they have instead.
     reset_statuses: dict[Namespace, ByComponent] = field(default_factory=dict)
 
 
 class NamespaceController:
-    """Only the leader moves a record into or out of these phases, so its sets of names stay exact."""
+    """Keeps the records, and sets of their names by phase. Only the leader moves a record in or out of those sets."""
 
     def __init__(self, config: Config, cache: Cache) -> None:
         self._config, self._cache = config, cache
@@ -45,10 +45,10 @@ class NamespaceController:
         self.leaving: set[str] = set()
         self.terminating: set[str] = set()
         for name, phase in Namespace.objects.filter(gone=False).values_list("name", "phase"):
-            self._note(name, phase)
+            self._note_phase(name, phase)
 
     def sync(self, names: Collection[str], now: datetime) -> None:
-        """The one path for start-up, onboarding, re-adding, leaving and deletion."""
+        """Update these namespaces' records from the cache. Start-up, onboarding, leaving and deletion all use this."""
         if not names:
             return
         known = [name for name in names if name in self.recorded]
@@ -57,20 +57,20 @@ class NamespaceController:
         states = _states([record.uid for record in current.values() if record.phase == Phase.LEAVING])
         updates = _Updates()
         for name in names:
-            seen, record = self._cache.namespace(name), current.get(name)
+            namespace, record = self._cache.namespace(name), current.get(name)
             if record:
-                self._follow(record, seen, states[record.uid], now, updates)
-            if seen and (not record or record.gone):  # The name may have been reused.
-                self._onboard(seen, now, updates)
+                self._update_record(record, namespace, states[record.uid], now, updates)
+            if namespace and (not record or record.gone):  # The name may have been reused.
+                self._onboard(namespace, now, updates)
         updates.history += records.reset_statuses(updates.reset_statuses, now)
         self.save(updates.records, updates.history, now)
         deleted = [record.uid for record in updates.records if record.gone and record.phase == Phase.REMOVED]
         OwnedObject.objects.filter(namespace__in=deleted).delete()
-        if any(entry.phase == Phase.LEAVING for entry in updates.history):
+        if any(event.phase == Phase.LEAVING for event in updates.history):
             gate.hold_if_many(self._config, now)
 
     def reopen(self, homes: Collection[str], now: datetime) -> None:
-        """Remove again in these namespaces, where a late worker has left one of our objects behind."""
+        """Restart the removal in these namespaces, where a late worker has left one of our objects behind."""
         for home in homes:
             tenants = self._config.tenants_of(home)
             if tenants & self.managed:
@@ -87,13 +87,13 @@ class NamespaceController:
             return
         changed, history = [], []
         for record in Namespace.objects.filter(name__in=reasons, phase=Phase.LEAVING):
-            if entries := holds.while_served(record, reasons[record.name], now):
+            if events := holds.while_served(record, reasons[record.name], now):
                 changed.append(record)
-                history += entries
+                history += events
         self.save(changed, history, now)
 
     def reopen_for_late_objects(self, deltas: Iterable[Delta], listed: Collection[str], now: datetime) -> None:
-        """`listed` has the kinds whose deltas come from a whole list."""
+        """Restart removals where one of our objects appeared. `listed` has the kinds whose deltas come from a list."""
         late = set()
         for delta in deltas:
             if delta.namespace in self.managed or not (delta.namespace and delta.adds_a_labelled_object):
@@ -107,7 +107,7 @@ class NamespaceController:
         self.reopen(late, now)
 
     def labelled_objects(self, namespace: str) -> list[str]:
-        """Those with nsdash's label, less what a profile keeps after offboarding. They are only for reporting."""
+        """Return the titles of objects with nsdash's label, except those that a profile keeps. Use only for reports."""
         titles = [
             f"{kind.kind.name}/{name}"
             for kind in (ServiceAccount, RoleBinding, FissionTenant)
@@ -115,10 +115,9 @@ class NamespaceController:
         ]
         present = self._cache.of_profiles(namespace)
         keeping = {each.name for each in self._cache.all(TenantProfile, "") if each.keeps} if present else set()
-        staying = {address.title for address, seen in present.items() if seen.outlives or seen.made_for in keeping}
-        return [
-            each for each in dict.fromkeys([*titles, *(each.title for each in sorted(present))]) if each not in staying
-        ]
+        staying = {address.title for address, obj in present.items() if obj.outlives or obj.made_for in keeping}
+        titles += [address.title for address in sorted(present)]
+        return [title for title in dict.fromkeys(titles) if title not in staying]
 
     def has_leftovers(self, name: str) -> bool:
         """Whether a namespace that is not managed has an object with nsdash's label and a name that removal deletes."""
@@ -127,7 +126,8 @@ class NamespaceController:
         for kind, names in ((ServiceAccount, roles.POD_ACCOUNTS), (RoleBinding, OUR_ROLES)):
             if not set(names).isdisjoint(self._cache.labelled_names(kind, name)):
                 return True
-        present, namespace = self._cache.of_profiles(name), self._cache.namespace(name)
+        present = self._cache.of_profiles(name)
+        namespace = self._cache.namespace(name)
         if not (present and namespace):
             return False
         desired = desired_objects(self._cache.all(TenantProfile, ""), namespace)
@@ -136,7 +136,7 @@ class NamespaceController:
         return bool(going and going - {row.address for row in left_on_purpose})
 
     def reopen_for_recorded_objects(self, now: datetime, *, sees_pods: bool) -> None:
-        """Remove again where guard rails have outlasted the last pod, or a late worker has recorded an object."""
+        """Restart removals where guard rails have outlasted the last pod, or a late worker has recorded an object."""
         rows = OwnedObject.objects.filter(
             removal__in=(Removal.WAITING, Removal.AFTER_PODS),
             namespace__phase=Phase.REMOVED,
@@ -147,7 +147,7 @@ class NamespaceController:
             if removal == Removal.WAITING:
                 reasons[uid] = _APPEARED
             elif sees_pods and not self._cache.has(RunningPod, name) and not self._is_being_deleted(name):
-                reasons[uid] = "Its last pod has ended, so its guard rails may go."
+                reasons[uid] = "The namespace's last pod has ended, so its guard rails may go."
         for chunk in chunks(reasons):
             # The components mark again what must still wait. So a row that none of them deletes reopens only once.
             OwnedObject.objects.filter(namespace__in=chunk).update(removal=Removal.NONE)
@@ -156,50 +156,50 @@ class NamespaceController:
 
     def note_phases(self, changed: list[Namespace]) -> None:
         for record in changed:
-            self._note(record.name, None if record.gone else record.phase)
+            self._note_phase(record.name, None if record.gone else record.phase)
 
     def save(self, changed: list[Namespace], history: list[NewEvent], now: datetime) -> None:
         self.note_phases(changed)
         records.save(changed, history, now)
 
     def _is_being_deleted(self, name: str) -> bool:
-        seen = self._cache.namespace(name)
-        return seen is None or bool(seen.deleting)
+        namespace = self._cache.namespace(name)
+        return namespace is None or bool(namespace.deleting)
 
-    def _follow(
-        self, record: Namespace, seen: KubeNamespace | None, states: list[str], now: datetime, updates: _Updates
+    def _update_record(
+        self, record: Namespace, namespace: KubeNamespace | None, states: list[str], now: datetime, updates: _Updates
     ) -> None:
         phase_before, labelled_before = record.phase, (record.wanted_by, record.owner)
-        updates.history += phases.observe(record, seen, states, self._config, now)
-        if seen and not record.gone:
-            updates.history += phases.follow_owner(record, self._config.owner_of(seen.labels), now)
+        updates.history += phases.observe(record, namespace, states, self._config, now)
+        if namespace and not record.gone:
+            updates.history += phases.follow_owner(record, self._config.owner_of(namespace.labels), now)
         moved, terminating = record.phase != phase_before, record.phase == Phase.TERMINATING
         if moved or terminating or record.gone or (record.wanted_by, record.owner) != labelled_before:
             updates.records.append(record)
         if terminating or (moved and phase_before not in MANAGED):
             updates.reset_statuses[record] = {}
         if terminating:  # No component runs now, so this is its only finding.
-            blocked = judge_termination(seen) if seen and not record.gone else None
+            blocked = judge_termination(namespace) if namespace and not record.gone else None
             record.health = Health.WARNING if blocked else Health.UNKNOWN
             updates.reset_statuses[record] = {"lifecycle": [blocked] if blocked else []}
 
-    def _onboard(self, seen: KubeNamespace, now: datetime, updates: _Updates) -> None:
-        wanted_by = self._config.wanted_by(seen.name, seen.labels)
-        if wanted_by and not seen.deleting:
-            record, entry = phases.onboard(seen, wanted_by, self._config.owner_of(seen.labels), now)
+    def _onboard(self, namespace: KubeNamespace, now: datetime, updates: _Updates) -> None:
+        wanted_by = self._config.wanted_by(namespace.name, namespace.labels)
+        if wanted_by and not namespace.deleting:
+            record, event = phases.onboard(namespace, wanted_by, self._config.owner_of(namespace.labels), now)
             updates.records.append(record)
-            updates.history.append(entry)
+            updates.history.append(event)
 
     def _remove_again(self, record: Namespace, now: datetime) -> None:
         if record.phase == Phase.REMOVED and record.removed_by == Strategy.DISPATCH_REMOVE:
-            entry = phases.start_removal(record, now, _APPEARED)
-            records.save([record], [entry], now)
+            event = phases.start_removal(record, now, _APPEARED)
+            records.save([record], [event], now)
         elif record.phase == Phase.REMOVING or (record.phase == Phase.TERMINATING and record.gone):
             queue.request(record, now)
             records.save([record], records.reset_statuses({record: {}}, now), now)
 
-    def _note(self, name: str, phase: str | None) -> None:
-        """With no phase, the name has no record any more."""
+    def _note_phase(self, name: str, phase: str | None) -> None:
+        """Update the sets of names. `phase` is None if the name no longer has a record."""
         for names in (self.recorded, self.managed, self.leaving, self.terminating):
             names.discard(name)
         if phase is not None:

@@ -35,8 +35,8 @@ class Notices:
         for row in Notice.objects.all():
             self.stored[row.namespace].add(NoticeText(row.reason, row.message, Fix.from_stored(row.fix, row.command)))
         self._unlabelled = Unlabelled(config)
-        said = ((name, each) for name, texts in self.stored.items() for each in texts)
-        self._faults = {name: each.message for name, each in said if each.reason == NoticeReason.FAULTS_FOUND}
+        notices = ((name, each) for name, texts in self.stored.items() for each in texts)
+        self._faults = {name: each.message for name, each in notices if each.reason == NoticeReason.FAULTS_FOUND}
 
     def sync(self, names: Collection[str]) -> None:
         self._store(names)
@@ -48,8 +48,8 @@ class Notices:
 
     def look_for_faults(self, now: datetime, transaction: Transaction) -> None:
         judged = self._unlabelled.judge_some(now)
-        if changed := {name: words for name, words in judged.items() if words != self._faults.get(name, "")}:
-            self._faults = {name: words for name, words in (self._faults | changed).items() if words}
+        if changed := {name: message for name, message in judged.items() if message != self._faults.get(name, "")}:
+            self._faults = {name: message for name, message in (self._faults | changed).items() if message}
             with transaction():
                 self._store(changed)
 
@@ -77,50 +77,53 @@ class Notices:
     def _judge(self, name: str) -> Iterator[NoticeText]:
         if name in self._namespaces.managed:
             return
-        seen = self._cache.namespace(name)
-        if seen is None and name in self._config.listed:
+        namespace = self._cache.namespace(name)
+        if namespace is None and name in self._config.listed:
             fix = Fix(command=f"kubectl create namespace {name}")
-            yield NoticeText(NoticeReason.NAMESPACE_NOT_FOUND, "It is listed in the settings, but does not exist.", fix)
-        if seen and not seen.deleting:
-            yield from self._label(seen)
+            yield NoticeText(
+                NoticeReason.NAMESPACE_NOT_FOUND, "The namespace is listed in the settings, but does not exist.", fix
+            )
+        if namespace and not namespace.deleting:
+            yield from self._label(namespace)
             yield from self._leftovers(name)
-        # Its record stays `removed`, and so has no findings of its own.
+        # An offboarded namespace's record stays `removed`, and so has no findings of its own.
         offboarded = name in self._namespaces.recorded and name not in self._namespaces.terminating
-        if seen and offboarded and (blocked := judge_termination(seen)):
+        if namespace and offboarded and (blocked := judge_termination(namespace)):
             yield NoticeText(NoticeReason.TERMINATION_BLOCKED, blocked.message, Fix.of(blocked.fix))
 
-    def _label(self, seen: KubeNamespace) -> Iterator[NoticeText]:
+    def _label(self, namespace: KubeNamespace) -> Iterator[NoticeText]:
         selector = self._config.selector
-        if self._config.is_protected(seen.name):
-            if selector.matches(seen.labels):
-                message = "It has the label, but system namespaces are never onboarded by label."
+        if self._config.is_protected(namespace.name):
+            if selector.matches(namespace.labels):
+                message = "The namespace has the label, but system namespaces are never onboarded by label."
                 yield NoticeText(NoticeReason.PROTECTED_NAMESPACE, message, Fix("Remove the label."))
             return
         counts = {
-            kind: len(self._cache.names(kind, seen.name)) for kind in (Function, HTTPTrigger, Environment, Package)
+            kind: len(self._cache.names(kind, namespace.name)) for kind in (Function, HTTPTrigger, Environment, Package)
         }
-        held = ", ".join(counted(count, kind.kind.name) for kind, count in counts.items() if count)
-        if held and seen.name in self._namespaces.recorded:
-            fix = Fix("If nobody needs those, delete them, or the namespace.")
-            yield NoticeText(NoticeReason.OFFBOARDED, f"It was offboarded, and still has {held}.", fix)
-        elif held:
-            fix = Fix(command=selector.label_command(seen.name))
-            yield NoticeText(NoticeReason.NOT_LABELLED, f"It has {held}, but no label.", fix)
-        if held and seen.name in self._faults:
-            fix = Fix(f"`nsdash scan -n {seen.name}` prints each with its fix.")
-            yield NoticeText(NoticeReason.FAULTS_FOUND, self._faults[seen.name], fix)
+        contents = ", ".join(counted(count, kind.kind.name) for kind, count in counts.items() if count)
+        if contents and namespace.name in self._namespaces.recorded:
+            fix = Fix("If nobody needs those objects, delete them or the namespace.")
+            yield NoticeText(NoticeReason.OFFBOARDED, f"The namespace was offboarded, and still has {contents}.", fix)
+        elif contents:
+            fix = Fix(command=selector.label_command(namespace.name))
+            yield NoticeText(NoticeReason.NOT_LABELLED, f"The namespace has {contents}, but no label.", fix)
+        if contents and namespace.name in self._faults:
+            fix = Fix(f"Run `nsdash scan -n {namespace.name}` to see each finding with its fix.")
+            yield NoticeText(NoticeReason.FAULTS_FOUND, self._faults[namespace.name], fix)
 
     def _leftovers(self, name: str) -> Iterator[NoticeText]:
         if routes := self._routes.stray_routes(name):
             message = (
-                f"Fission does not serve it, but its router has {counted(routes, 'route')} for it. Those requests "
-                "reach pods that are left, or fail, and no tenant can have them. A route outlives its trigger by "
-                "up to a minute."
+                f"Fission does not serve the namespace, but the router has {counted(routes, 'route')} for it. "
+                "Those requests reach leftover pods or fail, and no tenant can use those URLs. A route outlives its "
+                "trigger by up to a minute."
             )
-            advice = "To end them" if name in self._namespaces.recorded else "Label it, or"
+            advice = "To remove the routes" if name in self._namespaces.recorded else "Label the namespace, or"
             fix = Fix(advice, f"kubectl delete httptriggers --all -n {name}")
             yield NoticeText(NoticeReason.STILL_ROUTED, message, fix)
         has_a_record = bool(self._config.tenants_of(name) & self._namespaces.recorded)
         if not has_a_record and (ours := self._namespaces.labelled_objects(name)):
-            fix = Fix("Label it, or", f"kubectl delete -n {name} {' '.join(ours)}")
-            yield NoticeText(NoticeReason.STRAY_OBJECTS, f"It has objects of nsdash, but no record: {some(ours)}.", fix)
+            fix = Fix("Label the namespace, or", f"kubectl delete -n {name} {' '.join(ours)}")
+            message = f"The namespace has objects of nsdash, but no record: {some(ours)}."
+            yield NoticeText(NoticeReason.STRAY_OBJECTS, message, fix)

@@ -1,4 +1,4 @@
-"""The leader's part in notifications: to announce, and to see that what is stored gets delivered."""
+"""The leader's part in notifications: it decides what to announce, and makes sure that stored ones are delivered."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta

@@ -50,7 +50,7 @@ class ProfileStatuses:
         cluster = Cluster.load()
         if not (cluster.profile_counts_outdated or (self._retry_at and started >= self._retry_at)):
             return
-        with self._transaction():  # Before counting, so that an answer which the count misses sets it again.
+        with self._transaction():  # Before counting, so that a result which the count misses sets the flag again.
             Cluster.objects.update(profile_counts_outdated=False)
             signals.tell_browsers()
         counted = [
@@ -74,7 +74,7 @@ class ProfileStatuses:
             try:
                 await workspace.patch_status(self._client, path, profile.resource_version, status)
             except ApiError as error:
-                if error.status in (404, 409):  # The watch is about to tell of that change.
+                if error.status in (404, 409):  # The watch is about to deliver that change.
                     continue
                 if not was_failing:
                     log.warning("Cannot write the status of %s, and will keep trying: %s", profile.title, error)
@@ -82,31 +82,29 @@ class ProfileStatuses:
                 self._retry_at = time.monotonic() + self._config.reconcile_interval
 
 
-def status_of(tally: ProfileCounts, now: datetime) -> Status:
-    assert tally.profile
-    generation, failed, waiting = (
-        tally.profile.generation,
-        tally.tenants[Standing.FAILED],
-        tally.tenants[Standing.WAITING],
-    )
-    if problems := tally.profile.problems:
+def status_of(counts: ProfileCounts, now: datetime) -> Status:
+    assert counts.profile
+    generation = counts.profile.generation
+    failed = counts.tenants[Standing.FAILED]
+    waiting = counts.tenants[Standing.WAITING]
+    if problems := counts.profile.problems:
         reason, message = "Invalid", f"{some(problems)}."
     elif failed:
-        reason, message = "TenantsFailed", f"It fails in {some(failed)}. `nsdash status NAME` says why."
+        reason, message = "TenantsFailed", f"The profile fails in {some(failed)}. `nsdash status NAME` says why."
     elif waiting:
         reason, message = "Applying", "Some tenants are paused, or have yet to be updated."
     else:
-        reason, message = "InOrder", "Every tenant that it selects has its objects."
+        reason, message = "InOrder", "Every tenant that the profile selects has its objects."
     ready = {"type": "Ready", "status": str(reason == "InOrder"), "reason": reason, "message": storable(message)}
-    before: Status = next(iter(tally.profile.status.get("conditions") or ()), {})
+    before: Status = next(iter(counts.profile.status.get("conditions") or ()), {})
     since = before.get("lastTransitionTime") if before.get("status") == ready["status"] else None
     ready["lastTransitionTime"] = since or f"{now:%Y-%m-%dT%H:%M:%SZ}"
     return {
         "observedGeneration": generation,
-        "matched": len(tally.matched),
-        "inOrder": len(tally.tenants[Standing.IN_ORDER]),
+        "matched": len(counts.matched),
+        "inOrder": len(counts.tenants[Standing.IN_ORDER]),
         "failed": len(failed),
         "waiting": len(waiting),
-        "held": len(tally.held),
+        "held": len(counts.held),
         "conditions": [ready | {"observedGeneration": generation}],
     }

@@ -1,7 +1,7 @@
 """Keeps the records of profiles' objects in line with the profiles and with each tenant's labels.
 
-`review` compares what the profiles want in a tenant with its rows of `OwnedObject`. It looks only at how things stand,
-never at the event that led there, so it gives the same answer after a restart. A new object gets a row, which lets
+`review` compares what the profiles want in a tenant with its rows of `OwnedObject`. It looks only at the current state,
+never at the event that led there, so it gives the same result after a restart. A new object gets a row, which lets
 workers create it. An object that nothing wants any more is sent to the gate (`lifecycle/gate.py`).
 
 Access has no grace period, since a binding works from the moment that it exists. So when profiles have changed, the
@@ -59,21 +59,21 @@ class ProfileController:
         concerned = self._selected_by(changed)
         self._review(self._namespaces.managed if everyone else concerned, now, counts_access=bool(changed))
         keeping = [profile.name for profile in self._cache.all(TenantProfile, "") if profile.keeps]
-        OwnedObject.objects.filter(profile__in=keeping, keep=False).update(keep=True)  # Also where it selects no more.
+        OwnedObject.objects.filter(profile__in=keeping, keep=False).update(keep=True)  # Deselected tenants too.
         self._due_work.for_readers_of([TenantProfile.kind.name], concerned, now, queue.priority_for(concerned))
         signals.tell_browsers()
 
     def review(self, names: Collection[str], now: datetime) -> None:
-        """For tenants whose own labels or phase have changed. Call it in a transaction."""
+        """Review tenants whose own labels or phase have changed. Call this in a transaction."""
         self._review(names, now, counts_access=False)
 
     def _selected_by(self, deltas: Collection[Delta]) -> list[str]:
         """The tenants that these profiles select, or selected before."""
         versions = [decode(TenantProfile, data) for delta in deltas for data in (delta.before, delta.data) if data]
-        if any(each.problem for each in versions):  # Nobody knows whom it meant.
+        if any(each.problem for each in versions):  # A broken profile may have selected any tenant.
             return sorted(self._namespaces.managed)
-        seen = filter(None, map(self._cache.namespace, sorted(self._namespaces.managed) if versions else ()))
-        return [each.name for each in seen if any(profile.selects(each.labels) for profile in versions)]
+        namespaces = filter(None, map(self._cache.namespace, sorted(self._namespaces.managed) if versions else ()))
+        return [each.name for each in namespaces if any(profile.selects(each.labels) for profile in versions)]
 
     def _review(self, names: Iterable[str], now: datetime, *, counts_access: bool) -> None:
         names = self._namespaces.managed.intersection(names)
@@ -86,7 +86,7 @@ class ProfileController:
             with_holds.update(
                 OwnedObject.objects.filter(owned.IS_HELD, namespace__in=tenants).values_list("namespace", flat=True)
             )
-            if self._kinds.state(TenantProfile) != Availability.WATCHED:  # It only looks as if there were none.
+            if self._kinds.state(TenantProfile) != Availability.WATCHED:  # The profiles are unknown, not deleted.
                 continue
             rows = owned.load([record.uid for record in tenants], component=NAME)
             for record in tenants:
@@ -100,7 +100,7 @@ class ProfileController:
 
 
 class _Review:
-    """Of any number of tenants, in one transaction."""
+    """Collects the changes to the rows of any number of tenants, to be saved in one transaction."""
 
     def __init__(self, profiles: list[TenantProfile], cache: Cache, *, counts_access: bool) -> None:
         self._profiles, self._cache, self._counts_access = profiles, cache, counts_access
@@ -133,12 +133,12 @@ class _Review:
                 self._send_to_the_gate(row)
 
     def save(self, *, hold_access: bool) -> set[str]:
-        """Returns the UIDs of the tenants whose access it held."""
+        """Save the changes, and return the UIDs of the tenants whose new access is held."""
         for row, template, access in self._gains:
             if hold_access:
                 self._hold_access(row, template, access)
             else:
-                self._follow(row, template)
+                self._allow_template(row, template)
         new = [ProfileTemplate(key, msgspec.json.encode(self._templates[key]).decode()) for key in self._to_store]
         ProfileTemplate.objects.bulk_create(new, ignore_conflicts=True)
         self._updates.save()
@@ -148,30 +148,30 @@ class _Review:
         self, row: OwnedObject, desired: DesiredObject, record: Namespace, granted: set[grants.Grant]
     ) -> None:
         self._updates.change(row, **owned.WANTED_AGAIN)
-        if not (desired.address and desired.manifest):  # It has a problem, so the object stays as it is.
+        if not (desired.address and desired.manifest):  # The template has a problem, so the object stays as it is.
             return
         template = desired.template
-        # While a tenant leaves, an edit may save an object from offboarding, and may not doom it.
+        # While a tenant leaves, an edit to the profile may turn `keep` on, but not off.
         keep = template.keeps or (row.keep and record.phase not in WANTED)
         self._updates.change(row, profile=template.profile, keep=keep)
-        if not row.uid:  # Otherwise it keeps a version that the server is known to have, since this may be a typo.
+        if not row.uid:  # An existing object keeps its known apiVersion, since the new one may be a typo.
             self._updates.change(row, api_version=desired.address.api_version)
         gain = grants.grants_of(desired.manifest, record.name) - granted if _is_binding(desired.address) else set()
         if not gain:
-            self._follow(row, template)
+            self._allow_template(row, template)
         # Only a release, or the end of the gain, ends a hold. Deleting the profile and making it again does not.
         elif row.held_template or (self._counts_access and row.held_access == grants.in_words(gain)):
             self._hold_access(row, template, grants.in_words(gain))
         elif self._is_new(record):
-            self._follow(row, template)
+            self._allow_template(row, template)
         else:
             self._gains.append((row, template, grants.in_words(gain)))
 
     def _is_new(self, record: Namespace) -> bool:
-        """To a new database every tenant is `pending`, so the cluster is asked whether it was provisioned before."""
+        """True if the tenant was never provisioned. In a new database all are `pending`, so check the cluster too."""
         return record.phase == Phase.PENDING and not self._cache.labelled_names(RoleBinding, record.name)
 
-    def _follow(self, row: OwnedObject, template: Template) -> None:
+    def _allow_template(self, row: OwnedObject, template: Template) -> None:
         if row.template != template.key:
             self._to_store.add(template.key)
         self._updates.change(row, template=template.key, **owned.NO_HELD_ACCESS)

@@ -59,13 +59,13 @@ class Reconciler:
                 controllers.serving.refresh([record.name for record in removing], now)
 
     def finish_removals(self, now: datetime) -> None:
-        """Call this too only while the watcher is fresh."""
+        """Restart the removals that have objects left to delete. Call this only while the watcher is fresh."""
         sees_pods = self._controllers.kinds.state(RunningPod) == Availability.WATCHED
         with self._transaction():
             self._controllers.namespaces.reopen_for_recorded_objects(now, sees_pods=sees_pods)
 
     def hold_removals(self, now: datetime) -> None:
-        """For a database that is not the last one that wrote. Call it in a transaction."""
+        """Hold every pending removal after a restore or a takeover. Call this in a transaction."""
         stopped = gate.hold_everything(self._config, now)
         self._controllers.namespaces.note_phases(stopped)
         self._controllers.serving.refresh(set(self._controllers.namespaces.leaving), now)

@@ -1,12 +1,14 @@
 """Keeps the route index and its stored copy in line with the cluster's triggers.
 
-This runs on the leader's thread, which every tenant depends on, and the work that a tenant's
-triggers cause has no useful bound: routes can all overlap each other, and every other tenant's.
-So it is done in small steps, and namespaces take turns. An ordinary change is finished in its first
-turn, and stored in the same transaction as the trigger. A namespace that needs longer falls
-`behind`, and the leader gives those a slice of time between its other duties.
+This runs on the leader's thread, which every tenant depends on. One tenant's triggers can cause almost any amount of
+work, because its routes may all overlap each other and every other tenant's. So the work is done in small steps, and
+each namespace gets a time slice of `TIME_SLICE` seconds.
 
-Times here are the thread's own CPU time, so a busy machine does not make a namespace fall behind.
+An ordinary change finishes in its first slice, and is stored in the same transaction as the trigger. A namespace that
+needs longer joins the backlog. Between its other duties the leader calls `catch_up`, which serves the backlog
+round-robin, so one large tenant cannot stall the others.
+
+Times here are the thread's own CPU time, so a busy machine does not put a namespace in the backlog.
 """
 
 from collections import defaultdict
@@ -32,8 +34,8 @@ from controller.leader.namespaces import NamespaceController
 from controller.models import Route
 from controller.models.cache import ROUTE_FIELDS
 
-TURN = 0.02
-ALL_FIRST_TURNS = 0.3
+TIME_SLICE = 0.02
+UPDATE_BUDGET = 0.3  # Seconds for all the time slices of one `update`.
 ROWS_AT_ONCE = 500
 
 Name = tuple[str, str]
@@ -45,31 +47,32 @@ class RouteTable:
         self._cache, self._kinds, self._installation, self._namespaces = cache, kinds, installation, namespaces
         self._index = RouteIndex()
         self._readings: dict[str, dict[str, Reading]] = {}
-        self._entries: dict[Name, list[Entry]] = {}  # Of the triggers that are in the index.
+        self._entries: dict[Name, list[Entry]] = {}  # The index's entries, by trigger.
         self._to_read: set[str] = set()
         self._being_read: dict[str, Iterator[bool]] = {}
-        self._behind: dict[str, None] = {}  # In the order of their next turns.
-        self._unstored: dict[Name, None] = {}  # Oldest first.
-        self._awaiting: defaultdict[str, list[Name]] = defaultdict(list)  # Stored rows, by their winner's namespace.
+        self._backlog: dict[str, None] = {}  # Namespaces with work left, in the order of their next slices.
+        self._unstored: dict[Name, None] = {}  # Triggers whose rows must be stored, oldest first.
+        # Stored rows that cannot be checked yet, by the namespace that must be read first.
+        self._awaiting: defaultdict[str, list[Name]] = defaultdict(list)
 
     @property
     def has_backlog(self) -> bool:
-        return bool(self._behind or self._index.unjudged or self._unstored)
+        return bool(self._backlog or self._index.unjudged or self._unstored)
 
     def update(self, namespaces: Collection[str]) -> None:
-        """Read these namespaces' triggers again, as far as one turn for each goes."""
+        """Read these namespaces' triggers again, for at most one time slice each."""
         concerned = [name for name in namespaces if name in self._readings or self._cache.has(HTTPTrigger, name)]
         self._to_read.update(concerned)
-        deadline = thread_time() + ALL_FIRST_TURNS
-        self._first_turns(concerned, deadline)
-        self._first_turns(list(self._index.unjudged), deadline)  # Those whose routes lost to these.
+        deadline = thread_time() + UPDATE_BUDGET
+        self._run_first_slices(concerned, deadline)
+        self._run_first_slices(list(self._index.unjudged), deadline)  # Namespaces whose routes these affect.
 
     def catch_up(self) -> None:
-        """Spend one turn's time on the namespaces that are behind."""
-        self._behind |= dict.fromkeys(self._index.unjudged)
-        deadline = thread_time() + TURN
-        while self._behind and thread_time() < deadline:
-            self._turn(next(iter(self._behind)), deadline)
+        """Spend one time slice on the backlog."""
+        self._backlog |= dict.fromkeys(self._index.unjudged)
+        deadline = thread_time() + TIME_SLICE
+        while self._backlog and thread_time() < deadline:
+            self._run_slice(next(iter(self._backlog)), deadline)
 
     def stray_routes(self, namespace: str) -> int:
         """How many routes the router has for this namespace although Fission does not serve it."""
@@ -78,11 +81,11 @@ class RouteTable:
         return sum(reading.live for reading in self._readings.get(namespace, {}).values())
 
     def compare_with_stored(self) -> None:
-        """After a restart: store only what differs, and leave rows alone that cannot be told yet."""
+        """After a restart, queue only the rows that differ. Rows that depend on the backlog wait for it."""
         for values in Route.objects.values_list(*ROUTE_FIELDS).iterator(2000):
             stored = RouteRow(*values)
             name = (stored.namespace, stored.trigger)
-            if unread := [each for each in (stored.namespace, stored.winner_namespace) if each in self._behind]:
+            if unread := [each for each in (stored.namespace, stored.winner_namespace) if each in self._backlog]:
                 self._unstored.pop(name, None)
                 self._awaiting[unread[0]].append(name)
             elif self._row(name) == stored:
@@ -106,33 +109,33 @@ class RouteTable:
             Route.objects.filter(namespace=namespace, trigger__in=triggers).delete()
         return {namespace for namespace, _ in names}
 
-    def _first_turns(self, namespaces: Iterable[str], deadline: float) -> None:
+    def _run_first_slices(self, namespaces: Iterable[str], deadline: float) -> None:
         for namespace in namespaces:
-            if namespace not in self._behind:
-                self._turn(namespace, deadline)
+            if namespace not in self._backlog:
+                self._run_slice(namespace, deadline)
 
-    def _turn(self, namespace: str, deadline: float) -> None:
-        self._behind.pop(namespace, None)
-        deadline = min(deadline, thread_time() + TURN)
+    def _run_slice(self, namespace: str, deadline: float) -> None:
+        self._backlog.pop(namespace, None)
+        deadline = min(deadline, thread_time() + TIME_SLICE)
         while thread_time() < deadline:
             if not self._step(namespace):
                 return
-        self._behind[namespace] = None
+        self._backlog[namespace] = None
 
     def _step(self, namespace: str) -> bool:
-        """Do a small piece of each sort of this namespace's work. False if there is none.
+        """Judge one of the namespace's routes and read one of its triggers. Returns False if there is no work.
 
-        Other tenants can keep its routes waiting to be judged, so reading does not wait for that to end.
+        Other tenants' changes can keep adding routes to judge, so reading does not wait for the judging to end.
         """
         judging = namespace in self._index.unjudged
         if judging:
-            self._note(self._index.judge_one(namespace))
+            self._mark_unstored(self._index.judge_one(namespace))
         if namespace in self._being_read:
             if not next(self._being_read[namespace], False):
                 del self._being_read[namespace]
                 self._unstored |= dict.fromkeys(self._awaiting.pop(namespace, ()))
         elif namespace in self._to_read:
-            # A reading is never restarted, or a namespace that keeps changing would never finish one.
+            # Reading is never restarted, or a namespace that keeps changing would never finish.
             self._to_read.remove(namespace)
             self._being_read[namespace] = self._read(namespace)
         else:
@@ -141,18 +144,18 @@ class RouteTable:
         return True
 
     def _read(self, namespace: str) -> Iterator[bool]:
-        """Yields after each trigger."""
+        """Read the namespace's triggers into the index, yielding after each so that the caller can pause."""
         triggers, targets = self._cache.all(HTTPTrigger, namespace), self._targets(namespace)
         routed, readings = self._routed(namespace), self._readings.setdefault(namespace, {})
         for name in readings.keys() - {each.name for each in triggers}:
             del readings[name]
-            self._index_again((namespace, name), None)
+            self._reindex((namespace, name), None)
             yield True
         for reading in read(triggers, targets, self._installation.current, routed, readings):
             name = reading.trigger.name
             if readings.get(name) != reading:
                 readings[name] = reading
-                self._index_again((namespace, name), reading)
+                self._reindex((namespace, name), reading)
             yield True
         if not readings:
             del self._readings[namespace]
@@ -165,22 +168,24 @@ class RouteTable:
         return Routed.of(install, served, if_unknown=namespace in self._namespaces.managed)
 
     def _targets(self, namespace: str) -> Targets:
-        def seen(kind: type[T]) -> list[T] | None:
+        def if_readable(kind: type[T]) -> list[T] | None:
             return None if self._kinds.state(kind) == Availability.UNREADABLE else self._cache.all(kind, namespace)
 
-        return Targets(set(self._cache.names(Function, namespace)), seen(FunctionVersion), seen(FunctionAlias))
+        return Targets(
+            set(self._cache.names(Function, namespace)), if_readable(FunctionVersion), if_readable(FunctionAlias)
+        )
 
-    def _index_again(self, name: Name, reading: Reading | None) -> None:
+    def _reindex(self, name: Name, reading: Reading | None) -> None:
         self._unstored[name] = None
         for entry in self._entries.pop(name, ()):
-            self._note(self._index.remove(entry))
+            self._mark_unstored(self._index.remove(entry))
         if reading and reading.live and reading.checked:
             self._entries[name] = reading.trigger.entries()
             for entry in self._entries[name]:
                 entry.pattern.verify()  # Now, so that no other tenant's route has to compile it.
-                self._note(self._index.add(entry) | self._index.judge(entry))
+                self._mark_unstored(self._index.add(entry) | self._index.judge(entry))
 
-    def _note(self, changed: Iterable[Entry]) -> None:
+    def _mark_unstored(self, changed: Iterable[Entry]) -> None:
         self._unstored |= {(entry.trigger.namespace, entry.trigger.name): None for entry in changed}
 
     def _row(self, name: Name) -> RouteRow | None:

@@ -21,29 +21,29 @@ class FissionServices:
         self._home, self._cache, self._kinds = config.fission_namespace, cache, kinds
         self.current = ControlPlane.from_stored(Cluster.load().control_plane)
 
-    def look(self, now: datetime) -> ControlPlane | None:
-        """For `store`, if anything has changed."""
+    def detect_change(self, now: datetime) -> ControlPlane | None:
+        """Return the new state of Fission's services, to pass to `store`, or None if it has not changed."""
         sees_pods = self._kinds.state(FissionPod) == Availability.WATCHED
         pods = self._cache.all(FissionPod, self._home) if sees_pods else None
         found = examine(self._cache.all(FissionService, self._home), pods, self.current, now.timestamp())
         return None if found == self.current else found
 
     def store(self, new: ControlPlane, now: datetime) -> bool:
-        """True if the judges should look again, since they hold back what an outage explains."""
+        """Store the new state. Returns True if tenants must be judged again, since an outage hides some findings."""
         old, self.current = self.current, new
         Cluster.objects.update(control_plane=msgspec.to_builtins(new))
-        entries = [
+        events = [
             NewEvent(None, now, EventReason.FISSION_UNAVAILABLE, new.outage(name).message, {"service": name})
             for name in new.down
             if not old.is_down(name)
         ]
-        entries += [
+        events += [
             NewEvent(
                 None, now, EventReason.FISSION_RECOVERED, f"Fission's {name} is no longer down.", {"service": name}
             )
             for name in old.down
             if not new.is_down(name)
         ]
-        history.record(entries)
+        history.record(events)
         signals.tell_browsers()
-        return bool(entries) or old.services.keys() != new.services.keys() or old.bucket != new.bucket
+        return bool(events) or old.services.keys() != new.services.keys() or old.bucket != new.bucket

@@ -30,22 +30,22 @@ class Serving:
     due_work: DueWork
 
     def every_name(self) -> list[str]:
-        """Of the namespaces that exist, that have a record or a notice, or that the settings list."""
+        """Return the names of the namespaces that exist, have a record or a notice, or are listed in the settings."""
         return sorted({*self.cache.namespaces(), *self.namespaces.recorded, *self.notices.stored, *self.config.listed})
 
     def refresh(self, names: Collection[str], now: datetime) -> None:
-        """Call it in a transaction."""
+        """Update these namespaces' holds, routes and notices. Call this in a transaction."""
         self._hold_while_served(names, now)
         self.routes.update(names)
         self._store_routes(now)
         self.notices.sync(names)
 
-    def refresh_all(self, now: datetime, transaction: Transaction, *, after_a_restart: bool = False) -> None:
-        """In many transactions, since each renews the leader's lease."""
+    def refresh_all(self, now: datetime, transaction: Transaction, *, after_restart: bool = False) -> None:
+        """Refresh every namespace. This uses many short transactions, because each renews the leader's lease."""
         for names in chunks(self.cache.namespaces(HTTPTrigger), ROUTED_AT_ONCE):
             with transaction():
                 self.routes.update(names)
-        if after_a_restart:
+        if after_restart:
             self.routes.compare_with_stored()
         stored = True
         while stored:
@@ -62,7 +62,7 @@ class Serving:
             self._store_routes(now)
 
     def _store_routes(self, now: datetime) -> bool:
-        """False if there was nothing to store."""
+        """Store one batch of changed routes. Returns False if there were none."""
         names = self.routes.store_some()
         self.due_work.for_all_components(names, now, queue.priority_for(names))
         if unmanaged := names - self.namespaces.managed:

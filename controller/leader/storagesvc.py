@@ -41,7 +41,7 @@ async def stored_ids(base_url: str, master: str) -> set[str]:
         hint = " Check NSDASH_STORAGESVC_KEY." if response.status == 401 else ""
         raise StorageError(f"storagesvc answered {response.status}.{hint}")
     try:
-        ids = orjson.loads(body)  # When its backend fails it answers 200 with no body, which is not "none".
+        ids = orjson.loads(body)  # When its backend fails it sends 200 with no body, not an empty list.
     except ValueError:
         ids = ""
     if ids is not None and not (isinstance(ids, list) and all(isinstance(each, str) for each in ids)):

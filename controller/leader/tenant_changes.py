@@ -17,13 +17,13 @@ from controller.models import FormerRoute, Namespace, Route, history
 from controller.models.history import EventReason, NewEvent
 from controller.models.states import MANAGED
 
-MOST_AT_ONCE = 25  # Lines for one tenant. One more line counts the rest.
-MOST_FORMER_ROUTES = 200  # Of one tenant.
+MOST_AT_ONCE = 25  # Events for one tenant. One more event counts the rest.
+MOST_FORMER_ROUTES = 200  # For each tenant.
 _UNWATCHED = " nsdash was not watching, so it may have been earlier."
 
 
 def record(deltas: Sequence[Delta], lists: Mapping[str, Availability], cache: Cache, now: datetime) -> None:
-    """Call it in the transaction that stores the deltas, before their routes are stored."""
+    """Record the changes. Call this in the transaction that stores the deltas, before their routes are stored."""
     by_tenant = defaultdict(list)
     for delta in deltas:
         # The objects of a kind that nsdash may no longer read only look deleted.
@@ -31,18 +31,18 @@ def record(deltas: Sequence[Delta], lists: Mapping[str, Availability], cache: Ca
             by_tenant[delta.namespace].append(delta)
     if not by_tenant:
         return
-    entries = []
+    events = []
     for name, uid in Namespace.objects.filter(name__in=by_tenant, phase__in=MANAGED).values_list("name", "uid"):
         namespace = cache.namespace(name)
         if namespace and namespace.uid == uid and not namespace.deleting:
             edits = [_Edit(delta, now, late=delta.kind in lists) for delta in by_tenant[name]]
-            entries += _bounded([entry for edit in edits if (entry := edit.entry(uid, now))])
+            events += _bounded([event for edit in edits if (event := edit.event(uid, now))])
             _keep_former_routes(uid, name, [edit for edit in edits if edit.gives_up_a_route], now)
-    history.record(entries)
+    history.record(events)
 
 
 class _Edit:
-    """Of an object that was there before."""
+    """A change to an existing object, or its deletion."""
 
     def __init__(self, delta: Delta, now: datetime, *, late: bool) -> None:
         kind = changes.FOLLOWED[delta.kind]
@@ -61,24 +61,22 @@ class _Edit:
     def gives_up_a_route(self) -> bool:
         return isinstance(self.old, HTTPTrigger) and _requests(self.old) != _requests(self.new)
 
-    def entry(self, uid: str, now: datetime) -> NewEvent | None:
+    def event(self, uid: str, now: datetime) -> NewEvent | None:
         title, by = self.old.title, f" by {self.manager}" if self.manager else ""
         details = "; ".join(map(str, self._differences))
         if self.new is None:
-            happened, message = EventReason.OBJECT_DELETED, f"{title} was deleted"
+            reason, message = EventReason.OBJECT_DELETED, f"{title} was deleted"
         elif self.new.uid != self.old.uid:
-            happened, message = EventReason.OBJECT_DELETED, f"{title} was deleted, and created again{by}"
+            reason, message = EventReason.OBJECT_DELETED, f"{title} was deleted, and created again{by}"
         elif details:
-            happened, message = EventReason.OBJECT_CHANGED, f"{title} was changed{by}"
+            reason, message = EventReason.OBJECT_CHANGED, f"{title} was changed{by}"
         elif self.old.spec_generation and changes.has_another_spec(self.old, self.new):
-            happened, message = (
-                EventReason.OBJECT_CHANGED,
-                f"{title} was changed{by}, in fields that nsdash does not keep",
-            )
+            reason = EventReason.OBJECT_CHANGED
+            message = f"{title} was changed{by}, in fields that nsdash does not keep"
         else:
             return None
         message += f": {details}." if details else "."
-        return NewEvent(uid, now, happened, message + (_UNWATCHED if self._late else ""), self._data())
+        return NewEvent(uid, now, reason, message + (_UNWATCHED if self._late else ""), self._data())
 
     def _data(self) -> dict[str, Any]:
         differences = self._differences
@@ -98,12 +96,12 @@ def _requests(trigger: KubeObject | None) -> object:
     return (trigger.host, trigger.path, trigger.prefix, trigger.methods) if isinstance(trigger, HTTPTrigger) else None
 
 
-def _bounded(entries: list[NewEvent]) -> list[NewEvent]:
-    kept, rest = entries[:MOST_AT_ONCE], entries[MOST_AT_ONCE:]
-    for happened, verb in ((EventReason.OBJECT_CHANGED, "changed"), (EventReason.OBJECT_DELETED, "deleted")):
-        if more := [entry for entry in rest if entry.reason == happened]:
+def _bounded(events: list[NewEvent]) -> list[NewEvent]:
+    kept, rest = events[:MOST_AT_ONCE], events[MOST_AT_ONCE:]
+    for reason, verb in ((EventReason.OBJECT_CHANGED, "changed"), (EventReason.OBJECT_DELETED, "deleted")):
+        if more := [event for event in rest if event.reason == reason]:
             message = f"Also {verb} at the same time: {counted(len(more), 'more object')}."
-            kept.append(NewEvent(more[0].uid, more[0].at, happened, message, {"count": len(more)}))
+            kept.append(NewEvent(more[0].uid, more[0].at, reason, message, {"count": len(more)}))
     return kept
 
 
@@ -122,7 +120,7 @@ def _keep_former_routes(uid: str, namespace: str, edits: list[_Edit], now: datet
             manager=by_name[route.trigger].manager,
         )
         for route in Route.objects.filter(namespace=namespace, trigger__in=by_name, live=True)
-        if route.partial or not route.winner_trigger  # One that lost all of its requests had none to give up.
+        if route.partial or not route.winner_trigger  # A fully shadowed route had no requests to give up.
     ]
     upsert(rows, "namespace", "key")
     oldest = FormerRoute.objects.filter(namespace=uid).order_by("-at", "-pk").values("pk")[MOST_FORMER_ROUTES:]

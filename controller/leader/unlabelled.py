@@ -25,32 +25,32 @@ SHARE_OF_TIME = 0.1
 class Unlabelled:
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._due: dict[str, float] = {}  # When each is to be judged, the longest waiting first.
+        self._due: dict[str, float] = {}  # When each namespace is due, the longest waiting first.
         self._not_before = 0.0
 
     def judge_again(self, names: Iterable[str]) -> None:
         self._due |= dict.fromkeys(names, 0.0)
 
     def judge_some(self, now: datetime) -> dict[str, str]:
-        """What is wrong in each of those that were judged, which is "" for most."""
+        """Judge a batch of due namespaces. Returns a summary of each one's findings, or "" if it has none."""
         started = time.monotonic()
         names = list(islice((name for name, due in self._due.items() if due <= now.timestamp()), AT_ONCE))
         if not names or started < self._not_before:
             return {}
-        verdicts = {}
+        summaries = {}
         for view in load_snapshots([Namespace(name=name) for name in names], Cluster.load(), self._config, now):
             del self._due[view.name]
             judgement = judge_tenant(view)
             findings = [finding for _, finding in judgement.findings] if view.served == Served.YES else []
-            verdicts[view.name] = _in_words(findings) if findings else ""
+            summaries[view.name] = _summary(findings) if findings else ""
             if judgement.recheck_in is not None:
                 self._due[view.name] = now.timestamp() + judgement.recheck_in
         self._not_before = started + (time.monotonic() - started) / SHARE_OF_TIME
-        return verdicts
+        return summaries
 
 
-def _in_words(findings: list[Finding]) -> str:
-    """It names no other tenant, as a finding's own message may."""
+def _summary(findings: list[Finding]) -> str:
+    """Summarise the findings without their own messages, which may name other tenants."""
     counts = Counter(finding.severity for finding in findings)
     causes = {finding.reason: finding.object for finding in reversed(findings)}
     examples = some((f"{reason} in {causes[reason]}" for reason in dict.fromkeys(each.reason for each in findings)), 3)

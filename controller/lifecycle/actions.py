@@ -27,17 +27,17 @@ Update = Callable[[QuerySet[Namespace], datetime, Priority], None]
 
 @dataclass(frozen=True)
 class Done:
-    """What became of each namespace that an action was asked for. All are by name."""
+    """The result of an action for each namespace. The dicts are keyed by the namespace's name."""
 
-    at: datetime  # Every line of history that it wrote has this time, which is how they are found again.
-    generations: dict[str, int] = field(default_factory=dict)  # Those it acted on, and what each must reach.
-    skipped: dict[str, str] = field(default_factory=dict)  # The others, and why.
-    replaced: dict[str, str] = field(default_factory=dict)  # Whose pause a new one took the place of.
+    at: datetime  # All of the action's history events have this time, so they can be found by it.
+    generations: dict[str, int] = field(default_factory=dict)  # The generation to wait for, where it acted.
+    skipped: dict[str, str] = field(default_factory=dict)  # Why each other namespace was skipped.
+    replaced: dict[str, str] = field(default_factory=dict)  # Who held the pause that a new pause replaced.
 
 
 @dataclass(frozen=True)
 class Pause:
-    """It may replace someone else's only by lasting longer. Whoever holds a pause may also shorten it."""
+    """A request to pause. It replaces someone else's pause only if it lasts longer. People may shorten their own."""
 
     by: str
     reason: str
@@ -47,19 +47,19 @@ class Pause:
     def fields(self) -> dict[str, Any]:
         return {"paused": True, "paused_by": self.by, "pause_reason": self._reason, "paused_until": self.until}
 
-    def why_not(self, holder: Pausable) -> str:
-        if not holder.paused or holder.paused_by == self.by:
+    def why_not(self, target: Pausable) -> str:
+        if not target.paused or target.paused_by == self.by:
             return ""
-        lasts_longer = holder.paused_until is not None and (self.until is None or self.until > holder.paused_until)
-        return "" if lasts_longer else f"already paused by {holder.paused_by} for at least as long"
+        lasts_longer = target.paused_until is not None and (self.until is None or self.until > target.paused_until)
+        return "" if lasts_longer else f"already paused by {target.paused_by} for at least as long"
 
-    def entry(self, holder: Pausable, scope: str = "") -> NewEvent:
+    def event(self, target: Pausable, scope: str = "") -> NewEvent:
         message = f"{scope}Reason: {self._reason.rstrip('.') or 'none given'}."
         if self.until:
             message += f" Until {utc(self.until)}."
-        if holder.paused:
-            message += f" It replaces the pause by {holder.paused_by}."
-        return _entry(self.by, EventReason.PAUSED, message, reason=self._reason, until=self.until)
+        if target.paused:
+            message += f" It replaces the pause by {target.paused_by}."
+        return _event(self.by, EventReason.PAUSED, message, reason=self._reason, until=self.until)
 
     @property
     def _reason(self) -> str:
@@ -70,22 +70,22 @@ def resync(records: QuerySet[Namespace], actor: str) -> Done:
     def update(batch: QuerySet[Namespace], now: datetime, priority: Priority) -> None:
         request_all(batch, now, priority, resync_generation=F("generation") + 1)
 
-    entry = _entry(actor, EventReason.RESYNC_REQUESTED, "Every component looks again and proves its access.")
-    return _act(records, lambda _: "", update, lambda _: entry)
+    event = _event(actor, EventReason.RESYNC_REQUESTED, "Every component looks again and proves its access.")
+    return _act(records, lambda _: "", update, lambda _: event)
 
 
 def release(records: QuerySet[Namespace], actor: str, confirmed_at: datetime | None = None, reason: str = "") -> Done:
-    """End the holds and the grace period of those that are leaving, and let what is held in the others go ahead.
+    """End the holds and grace period of leaving namespaces, and release the held objects of the others.
 
-    A person confirmed it knowing why each was held. So with `confirmed_at`, one is spared if it has since
-    begun to leave afresh, or got another hold.
+    The person confirmed the release knowing why each namespace was held. So a namespace is skipped if it started
+    leaving again, or got another hold, after `confirmed_at`.
     """
     reason = storable(reason.strip(), LONGEST_REASON)
     because = f" Reason: {reason.rstrip('.')}." if reason else ""
     has_changed: Exists | Value = Value(False)
     if confirmed_at:
-        news = Event.objects.filter(reason__in=(EventReason.LEAVING, EventReason.HELD), at__gt=confirmed_at)
-        has_changed = Exists(news.filter(namespace=OuterRef("pk")))
+        newer_events = Event.objects.filter(reason__in=(EventReason.LEAVING, EventReason.HELD), at__gt=confirmed_at)
+        has_changed = Exists(newer_events.filter(namespace=OuterRef("pk")))
 
     def why_not(record: Any) -> str:
         if record.phase in (Phase.REMOVING, Phase.TERMINATING):
@@ -106,19 +106,19 @@ def release(records: QuerySet[Namespace], actor: str, confirmed_at: datetime | N
         owned.release(staying)
         request_all(staying, now, priority, holds=None)
 
-    def entry_for(record: Namespace) -> NewEvent:
+    def event_for(record: Namespace) -> NewEvent:
         if record.phase == Phase.LEAVING:
-            return _entry(actor, EventReason.RELEASED, f"Removal may go ahead now.{because}", reason=reason)
-        going = [str(row) for row in held.get(record.uid, ()) if not row.held_template]
+            return _event(actor, EventReason.RELEASED, f"Removal may go ahead now.{because}", reason=reason)
+        pruned = [str(row) for row in held.get(record.uid, ()) if not row.held_template]
         granting = [str(row) for row in held.get(record.uid, ()) if row.held_template]
         sentences = [
-            f"These may be pruned now: {some(going)}." if going else "",
-            f"These may grant what their profile says now: {some(granting)}." if granting else "",
+            f"These objects may be pruned now: {some(pruned)}." if pruned else "",
+            f"These bindings may grant what their profile says now: {some(granting)}." if granting else "",
         ]
-        data = {"objects": going, "reason": reason} | ({"bindings": granting} if granting else {})
-        return _entry(actor, EventReason.RELEASED, " ".join(filter(None, sentences)) + because, **data)
+        data = {"objects": pruned, "reason": reason} | ({"bindings": granting} if granting else {})
+        return _event(actor, EventReason.RELEASED, " ".join(filter(None, sentences)) + because, **data)
 
-    return _act(records.annotate(has_changed=has_changed), why_not, update, entry_for)
+    return _act(records.annotate(has_changed=has_changed), why_not, update, event_for)
 
 
 def pause(records: QuerySet[Namespace], asked: Pause) -> Done:
@@ -128,24 +128,24 @@ def pause(records: QuerySet[Namespace], asked: Pause) -> Done:
         replaced.update(batch.filter(paused=True).values_list("name", "paused_by"))
         request_all(batch, now, priority, **asked.fields)
 
-    return replace(_act(records, asked.why_not, update, asked.entry), replaced=replaced)
+    return replace(_act(records, asked.why_not, update, asked.event), replaced=replaced)
 
 
 def resume(records: QuerySet[Namespace], actor: str, why: str = "The pause was ended.") -> Done:
     def update(batch: QuerySet[Namespace], now: datetime, priority: Priority) -> None:
         request_all(batch, now, priority, **NOT_PAUSED)
 
-    entry = _entry(actor, EventReason.RESUMED, why)
-    return _act(records, lambda record: "" if record.paused else "no pause of its own", update, lambda _: entry)
+    event = _event(actor, EventReason.RESUMED, why)
+    return _act(records, lambda record: "" if record.paused else "no pause of its own", update, lambda _: event)
 
 
 def pause_all(asked: Pause) -> Cluster:
-    """Unlike pausing each namespace, this also covers those that come later. Returns how it stood before."""
+    """Pause all of nsdash, including namespaces that are onboarded later. Returns the Cluster row as it was before."""
     with writing():
         before = Cluster.load()
         if not asked.why_not(before):
             Cluster.objects.filter(pk=before.pk).update(**asked.fields)
-            history.record([asked.entry(before, "All of nsdash. ")])
+            history.record([asked.event(before, "All of nsdash. ")])
     return before
 
 
@@ -155,19 +155,19 @@ def resume_all(actor: str, why: str = "The pause was ended.") -> bool:
         was_paused = bool(Cluster.objects.filter(paused=True).update(**NOT_PAUSED))
         if was_paused:
             request_all(Namespace.objects.exclude(phase=Phase.REMOVED), timezone.now(), Priority.FLEET)
-            history.record([_entry(actor, EventReason.RESUMED, f"All of nsdash. {why}")])
+            history.record([_event(actor, EventReason.RESUMED, f"All of nsdash. {why}")])
     return was_paused
 
 
-def _entry(actor: str, happened: EventReason, message: str, /, **data: Any) -> NewEvent:
-    return NewEvent(None, timezone.now(), happened, message, data, actor)
+def _event(actor: str, event_reason: EventReason, message: str, /, **data: Any) -> NewEvent:
+    return NewEvent(None, timezone.now(), event_reason, message, data, actor)
 
 
 def _act(
     records: QuerySet[Namespace],
     why_not: Callable[[Namespace], str],
     update: Update,
-    entry_for: Callable[[Namespace], NewEvent],
+    event_for: Callable[[Namespace], NewEvent],
 ) -> Done:
     """Update records a few hundred at a time, so that dispatch can write in between."""
     uids = list(records.order_by().values_list("uid", flat=True))
@@ -177,7 +177,7 @@ def _act(
     for chunk in chunks(uids):
         with writing():
             chosen = []
-            # They are filtered and judged under the lock, since a record may have moved on.
+            # Filter and check the records under the write lock, since they may have changed.
             for record in needed.filter(uid__in=chunk):
                 why = IS_REMOVED if record.phase == Phase.REMOVED else why_not(record)
                 if why:
@@ -188,7 +188,7 @@ def _act(
                 continue
             batch = Namespace.objects.filter(uid__in=[record.uid for record in chosen])
             update(batch, timezone.now(), priority)
-            history.record(replace(entry_for(record), uid=record.uid, at=done.at) for record in chosen)
+            history.record(replace(event_for(record), uid=record.uid, at=done.at) for record in chosen)
             signals.tell_browsers(signals.Hint(record.uid, record.name, record.phase) for record in chosen)
             done.generations.update(batch.order_by("first_seen").values_list("name", "generation"))
     for name in done.generations:  # An older record of the same name may have been among them.

@@ -1,6 +1,6 @@
-"""Stores findings, and gives each a life: when it began, and a line in the history and the log at either end.
+"""Stores findings with the time each began, and records in the history and the log when one opens or resolves.
 
-A finding stays the same one while its tenant, severity, reason and object do. Its message may change, as when a pod
+A finding is identified by its tenant, severity, reason and object. Its message may change, as when a pod
 is replaced, and so may the component that reports it, as when a function gets another executor.
 """
 
@@ -43,8 +43,11 @@ class _Stored(NamedTuple):
     since: datetime
 
 
-def replace(found: Mapping[Namespace, ByComponent], now: datetime, *, others_too: bool = False) -> list[NewEvent]:
-    """Store what these components now say. With `others_too`, the components that are left out no longer judge."""
+def replace(found: Mapping[Namespace, ByComponent], now: datetime, *, clear_others: bool = False) -> list[NewEvent]:
+    """Replace these components' stored findings, and return the history events.
+
+    With `clear_others`, the findings of the tenant's other components are deleted too, as no longer checked.
+    """
     stored = _load(found)
     cluster = Cluster.load() if stored else None
     rows: list[StoredFinding] = []
@@ -52,22 +55,22 @@ def replace(found: Mapping[Namespace, ByComponent], now: datetime, *, others_too
     outdated: defaultdict[str, set[str]] = defaultdict(set)
     for record, by_component in found.items():
         before = stored[record.uid]
-        staying = [] if others_too else [each for each in before if each.component not in by_component]
+        staying = [] if clear_others else [each for each in before if each.component not in by_component]
         for component in {each.component for each in before} - {each.component for each in staying}:
             outdated[component].add(record.uid)
 
         began = {each.key: each.since for each in before}
-        present = {FindingKey.of(each): each for said in by_component.values() for each in said}
-        for component, said in by_component.items():
-            rows += _rows(record.uid, component, said, began, now)
+        present = {FindingKey.of(each): each for reported in by_component.values() for each in reported}
+        for component, reported in by_component.items():
+            rows += _rows(record.uid, component, reported, began, now)
         ended = began.keys() - present.keys() - {each.key for each in staying}
-        entries = [
-            *_resolved(record, sorted(ended), began, now, None if others_too else cluster),
+        events = [
+            *_resolved(record, sorted(ended), began, now, None if clear_others else cluster),
             *_opened(record, {key: each for key, each in present.items() if key not in began}, now),
         ]
-        if entries:
-            transaction.on_commit(partial(_log, record.name, entries))
-        history += entries
+        if events:
+            transaction.on_commit(partial(_log, record.name, events))
+        history += events
     for component, uids in outdated.items():
         StoredFinding.objects.filter(component=component, namespace__in=uids).delete()
     StoredFinding.objects.bulk_create(rows)
@@ -110,9 +113,9 @@ def _opened(record: Namespace, new: Mapping[FindingKey, findings.Finding], now: 
     for group in _by_cause(new):
         example = new[group[0]]
         # History names no other tenant, and keeps no build log.
-        said = headline(example.redacted if example.other not in ("", record.name) else example.message)
+        summary = headline(example.redacted if example.other not in ("", record.name) else example.message)
         title = _title(group)
-        message = f"{title}: {said}" if len(group) == 1 else f"{title}. The first: {said}"
+        message = f"{title}: {summary}" if len(group) == 1 else f"{title}. The first: {summary}"
         yield NewEvent(record.uid, now, EventReason.FINDING_OPENED, message, _data(group), topic=title)
 
 
@@ -123,7 +126,7 @@ def _resolved(
     now: datetime,
     cluster: Cluster | None,
 ) -> Iterator[NewEvent]:
-    """With no `cluster`, they ended because the tenant is no longer judged."""
+    """Yield the events for findings that ended. `cluster` is None if that is because the tenant is no longer judged."""
     for group in _by_cause(ended):
         title = _title(group)
         message = f"{title} {_how_it_ended(group[0].reason, cluster, now) if cluster else 'is no longer checked'}."
@@ -140,7 +143,7 @@ def _how_it_ended(reason: str, cluster: Cluster, now: datetime) -> str:
 
 
 def _by_cause(keys: Iterable[FindingKey]) -> Iterable[list[FindingKey]]:
-    """One lost Package can be a finding for each of 500 functions, and is one line."""
+    """Group by severity and reason, so that a lost Package that breaks 500 functions makes one event."""
     groups = defaultdict(list)
     for key in keys:
         groups[key.severity, key.reason].append(key)
@@ -155,7 +158,7 @@ def _data(group: Sequence[FindingKey]) -> dict[str, Any]:
     return group[0]._asdict() | {"objects": [each.object for each in group[:MOST_OBJECTS]], "count": len(group)}
 
 
-def _log(name: str, entries: Iterable[NewEvent]) -> None:
-    for entry in entries:
-        extra = {"namespace": name, "event": entry.reason, **{key: entry.data[key] for key in FindingKey._fields}}
-        log.info("%s in %s: %s", entry.reason, name, entry.message, extra=extra)
+def _log(name: str, events: Iterable[NewEvent]) -> None:
+    for event in events:
+        extra = {"namespace": name, "event": event.reason, **{key: event.data[key] for key in FindingKey._fields}}
+        log.info("%s in %s: %s", event.reason, name, event.message, extra=extra)

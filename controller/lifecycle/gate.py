@@ -1,7 +1,7 @@
 """The one gate that every removal goes through, whatever caused it.
 
 Two things come to the gate: a tenant that has lost its label, and an object that nothing wants any more in a tenant
-that stays. Each waits out the grace period, and turns back if its cause ends. The gate never looks at what caused
+that stays. Each waits out the grace period, and is cancelled if its cause ends. The gate never looks at what caused
 them, only at how many tenants are affected now: those that are waiting, those that are held, and those that lost
 something in the last ten minutes. Past `NSDASH_REMOVAL_HOLD`, all that are waiting are held until a person releases
 them. What a person released is not counted.
@@ -35,11 +35,12 @@ BATCH = 500
 
 
 def has_work() -> bool:
-    """It needs no transaction, and spares an idle leader one on every tick."""
+    """True if anything is at the gate. This needs no transaction, so an idle leader does not open one every tick."""
     return _objects(Removal.WAITING, Removal.ALLOWED).exists() or _tenants_in_grace().exists()
 
 
 def hold_if_many(config: Config, now: datetime) -> None:
+    """Hold every waiting removal if more than `NSDASH_REMOVAL_HOLD` tenants are affected."""
     limit = config.removal_hold
     waiting = _objects(Removal.WAITING).filter(namespace__phase__in=WANTED)
     # With no grace period, offboarding is neither held nor counted.
@@ -63,21 +64,27 @@ def hold_if_many(config: Config, now: datetime) -> None:
 
 
 def hold_everything(config: Config, now: datetime) -> list[Namespace]:
-    """For a database that is not the last one that wrote. Returns the tenants whose removal it has stopped."""
+    """Hold every pending removal, because the database was restored or replaced.
+
+    Returns the tenants whose removal had already started, and is now stopped.
+    """
     stopped = list(Namespace.objects.filter(phase=Phase.REMOVING))
-    entries = [phases.stop_removal(record, now, holds.RESTORED) for record in stopped]
-    records.save(stopped, [*entries, *records.reset_statuses({record: {} for record in stopped}, now)], now)
+    events = [phases.stop_removal(record, now, holds.RESTORED) for record in stopped]
+    records.save(stopped, [*events, *records.reset_statuses({record: {} for record in stopped}, now)], now)
     leaving = Namespace.objects.filter(phase=Phase.LEAVING)
     leaving.update(released=False)
     _hold_tenants(leaving, holds.Hold(HoldReason.DATABASE_RESTORED, holds.RESTORED), now)
-    # Also those with no UID: the last database may have made them.
+    # Include rows with no UID: an nsdash with the previous database may have created their objects.
     going = OwnedObject.objects.filter(removal__in=UNHELD)
     _hold_objects(going.filter(namespace__phase__in=MANAGED), Value(HoldReason.DATABASE_RESTORED), config, now)
     return stopped
 
 
 def let_objects_through(config: Config, now: datetime, *, may_write: bool, knows_profiles: bool) -> None:
-    """An object's grace period runs only while nsdash could delete it, and starts afresh after a pause."""
+    """Allow the deletion of objects whose grace period is over.
+
+    An object's grace period runs only while nsdash could delete it, and restarts after a pause.
+    """
     at_the_gate = _objects(Removal.WAITING, Removal.ALLOWED)
     deletable = at_the_gate.filter(namespace__phase__in=WANTED, namespace__paused=False)
     if not knows_profiles:
@@ -91,29 +98,29 @@ def let_objects_through(config: Config, now: datetime, *, may_write: bool, knows
     waiting = deletable.filter(removal=Removal.WAITING)
     _start_grace(waiting.filter(remove_at=None), config, now)
     hold_if_many(config, now)
-    ripe = waiting.filter(remove_at__lte=now)
-    if uids := set(ripe.values_list("namespace", flat=True)):
-        ripe.update(removal=Removal.ALLOWED, remove_at=now)
+    past_grace = waiting.filter(remove_at__lte=now)
+    if uids := set(past_grace.values_list("namespace", flat=True)):
+        past_grace.update(removal=Removal.ALLOWED, remove_at=now)
         for chunk in chunks(uids):
             records.request_all(Namespace.objects.filter(uid__in=chunk), now, queue.priority_for(uids), lost_at=now)
 
 
 def let_tenants_through(config: Config, now: datetime) -> list[Namespace]:
-    """Start offboarding one batch of those whose grace period is over, and return them."""
+    """Start offboarding one batch of the tenants whose grace period is over, and return them."""
     hold_if_many(config, now)
     batch = list(_tenants_in_grace().filter(remove_at__lte=now, paused=False)[:BATCH])
-    entries = []
+    events = []
     for record in batch:
         if config.removal_grace and not record.released:
             record.lost_at = now
-        why = "It was released." if record.released else "The grace period is over."
-        entries.append(phases.start_removal(record, now, why))
-    records.save(batch, [*entries, *records.reset_statuses({record: {} for record in batch}, now)], now)
+        why = "The removal was released." if record.released else "The grace period is over."
+        events.append(phases.start_removal(record, now, why))
+    records.save(batch, [*events, *records.reset_statuses({record: {} for record in batch}, now)], now)
     return batch
 
 
 def _objects(*removals: Removal) -> QuerySet[OwnedObject]:
-    """One with no UID may never have been made. It waits until a round has looked."""
+    """Return the rows in these states. A row with no UID is left out until a round finds that its object exists."""
     return OwnedObject.objects.filter(removal__in=removals).exclude(uid="")
 
 
@@ -145,7 +152,7 @@ def _no_longer_wanted(uid: str, titles: Collection[str], config: Config, now: da
 
 def _hold_tenants(tenants: QuerySet[Namespace], hold: holds.Hold, now: datetime) -> None:
     for batch in chunks(list(tenants)):
-        records.save(batch, [entry for record in batch for entry in holds.needs_a_person(record, hold, now)], now)
+        records.save(batch, [event for record in batch for event in holds.needs_a_person(record, hold, now)], now)
 
 
 def _hold_objects(rows: QuerySet[OwnedObject], reason: Case | Value, config: Config, now: datetime) -> None:

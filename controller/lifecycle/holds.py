@@ -1,9 +1,10 @@
-"""A tenant's holds: what waits for a release there, in words.
+"""Maintains a tenant's holds, which say what is waiting for a release and why.
 
-A leaving tenant's holds keep it from being offboarded. It has at most one that needs a person, which ends only on a
-release or a relabel, and beside that `StillServed`, which also ends by itself. A release overrides both.
+A leaving tenant's holds keep it from being offboarded. It has at most one hold that needs a person, which ends only on
+a release or a relabel. It may also have `StillServed`, which can end by itself. A release overrides both.
 
-The holds of a tenant that stays are about single objects. `OwnedObject` says which, and `describe_objects` words it.
+The holds of a tenant that stays are about single objects. `OwnedObject` says which objects are held, and
+`describe_objects` writes the messages.
 """
 
 from collections import defaultdict
@@ -39,7 +40,7 @@ class Hold:
 
 
 def of(record: Namespace) -> list[Hold]:
-    """The one that needs a person comes first."""
+    """Return the tenant's holds. The hold that needs a person comes first."""
     return [Hold(reason, record.holds[reason]) for reason in HoldReason if record.holds and reason in record.holds]
 
 
@@ -56,13 +57,13 @@ def having(reason: str) -> Q:
 
 
 def how_to_cancel(reason: str, leaving: Sequence[str], config: Config) -> Fix:
-    """How to cancel what is held, given those of its tenants that are leaving. The other way out is a release."""
+    """Return the fix that cancels a held change. `leaving` names the held tenants that are leaving."""
     if reason == HoldReason.PROFILE_ACCESS:
         return Fix("To grant nothing, undo the change to the profile.")
     if reason == HoldReason.COMPONENT_REMOVAL:
-        return Fix("To keep them, make the component list them again.")
+        return Fix("To keep the objects, make the component list them again.")
     if not leaving:
-        return Fix("To keep them, restore the profile, or the namespace's labels that it selects by.")
+        return Fix("To keep the objects, restore the profile, or the namespace's labels that it selects by.")
     label = config.selector.label_command(" ".join(leaving))
     if reason == HoldReason.SETTING_CHANGED:
         return Fix("To cancel the removal, change the setting back and restart nsdash, or add the label", label)
@@ -70,7 +71,7 @@ def how_to_cancel(reason: str, leaving: Sequence[str], config: Config) -> Fix:
 
 
 def needs_a_person(record: Namespace, hold: Hold, now: datetime) -> list[NewEvent]:
-    """Add such a hold to a leaving tenant, unless it has one."""
+    """Give a leaving tenant a hold that needs a person, unless it already has one or was released."""
     present = of(record)
     if record.released or any(each.reason != HoldReason.STILL_SERVED for each in present):
         return []
@@ -115,7 +116,7 @@ def _message(reason: str, rows: Collection[OwnedObject], config: Config) -> str:
 
 
 def _access_that_stays(record: Namespace) -> str:
-    """The bindings of Fission's own accounts give people no access, and are not worth a sentence."""
+    """Return a sentence naming the bindings that still grant access, except those of Fission's own accounts."""
     bindings = OwnedObject.objects.filter(namespace=record.uid, kind=RoleBinding.kind.api_kind).exclude(uid="")
     return _still_grant(bindings.exclude(name__startswith="nsdash-", profile="").order_by("name"))
 
@@ -128,10 +129,13 @@ def _still_grant(rows: Iterable[OwnedObject]) -> str:
 
 
 def _change(record: Namespace, holds: list[Hold], now: datetime, ended: str = "") -> list[NewEvent]:
-    """Each new wording is a line of history, which is how a release knows that it was confirmed before it."""
+    """Set the tenant's holds, and return the history event if they changed.
+
+    Even a new message is an event. That is how a release notices that a hold changed after the person confirmed.
+    """
     if holds == of(record):
         return []
-    if record.phase == Phase.LEAVING and not record.holds:  # A held tenant is repaired, and one in its grace is not.
+    if record.phase == Phase.LEAVING and not record.holds:  # A hold turns repairs back on, so run a round.
         queue.request(record, now, Priority.FLEET)
     record.holds = {hold.reason: hold.message for hold in holds} or None
     if not holds:

@@ -22,7 +22,7 @@ IS_HELD = Q(removal=Removal.HELD) | ~Q(held_template="")
 
 
 def load(uids: Collection[str], **filters: object) -> defaultdict[str, list[OwnedObject]]:
-    """By the UID of the tenant."""
+    """Return the OwnedObject rows of these tenants, by tenant UID."""
     rows = defaultdict(list)
     for chunk in chunks(uids):
         for row in OwnedObject.objects.filter(namespace__in=chunk, **filters):
@@ -31,7 +31,7 @@ def load(uids: Collection[str], **filters: object) -> defaultdict[str, list[Owne
 
 
 class Updates:
-    """Changes to many rows, which were read in the same transaction."""
+    """Collects changes to many rows and saves them in bulk. The rows must be read in the same transaction."""
 
     def __init__(self) -> None:
         self._changed: dict[int, OwnedObject] = {}  # By `id`, since a new row has no primary key yet.
@@ -69,7 +69,10 @@ class Reports:
         self._holds_changed: set[str] = set()
 
     def add(self, record: Namespace, component: str, changes: OwnershipChanges, *, is_current: bool) -> None:
-        """An answer that is not current may be about an older state. It only adds what would else be forgotten."""
+        """Apply what a component reported about its objects.
+
+        A result that is not current may describe an older state, so it only adds missing rows and UIDs.
+        """
         rows = self._rows[record.uid, component]
         for address, found in changes.found.items():
             if address in rows:
@@ -77,21 +80,21 @@ class Reports:
                     seen = {"uid": found.uid, "revision": found.revision, "api_version": found.address.api_version}
                     self._updates.change(rows[address], **seen)
                 continue
-            # A profile's object has a row while it is wanted. So one without was made after it stopped being wanted.
+            # A profile's object has a row while it is wanted. With no row, it was created too late and must go.
             is_unwanted = bool(found.profile) or record.phase not in MANAGED
-            fields = {"uid": found.uid, "revision": found.revision, "profile": found.profile, "keep": found.keep} | (
-                UNWANTED if is_unwanted else {}
-            )
+            fields = {"uid": found.uid, "revision": found.revision, "profile": found.profile, "keep": found.keep}
+            if is_unwanted:
+                fields |= UNWANTED
             rows[address] = OwnedObject.at(record.uid, component, address, **fields)
             self._updates.add(rows[address])
         if not is_current:
             return
         # The leader may have found a profile's object to be wanted again since the round's snapshot.
         still_unwanted = {address for address, row in rows.items() if row.removal or not row.profile}
-        unheld = {address for address, row in rows.items() if row.removal in (Removal.WAITING, Removal.ALLOWED)}
+        not_held = {address for address, row in rows.items() if row.removal in (Removal.WAITING, Removal.ALLOWED)}
         for addresses, fields in (
             (changes.unwanted & still_unwanted, UNWANTED),
-            (changes.in_doubt & unheld, UNWANTED | {"removal": Removal.IN_DOUBT}),
+            (changes.in_doubt & not_held, UNWANTED | {"removal": Removal.IN_DOUBT}),
             (changes.wanted_again, WANTED_AGAIN),
             (changes.left_for_pods, WANTED_AGAIN | {"removal": Removal.AFTER_PODS}),
         ):
@@ -106,7 +109,7 @@ class Reports:
                 self._updates.delete(rows.pop(address))
 
     def drop_component(self, record: Namespace, component: str) -> None:
-        """For one that was taken out. Its objects stay in the cluster."""
+        """Delete the rows of a component that is no longer configured. Its objects stay in the cluster."""
         for row in self._rows.pop((record.uid, component), {}).values():
             self._updates.delete(row)
         OwnedObject.objects.filter(namespace=record.uid, component=component).delete()
@@ -117,7 +120,7 @@ class Reports:
         return sorted(str(row) for row in rows if row.removal == Removal.AFTER_PODS)
 
     def save(self, config: Config, now: datetime) -> None:
-        """Call it after the tenants' records are saved, since it may change their holds."""
+        """Call this after the tenants' records are saved, since it may change their holds."""
         self._updates.save()
         describe_holds(self._holds_changed, config, now)
 
@@ -127,7 +130,10 @@ class Reports:
 
 
 def forget_after_removal(removed: Iterable[Namespace]) -> None:
-    """What is left in the cluster on purpose stays nsdash's, in case the tenant returns or its pods end."""
+    """Delete the rows of removed tenants, except for objects that were left in the cluster on purpose.
+
+    nsdash still owns those objects, in case the tenant returns or its last pod ends.
+    """
     for chunk in chunks(removed):
         rows = OwnedObject.objects.filter(namespace__in=chunk)
         on_purpose = Q(keep=True) | Q(removal=Removal.AFTER_PODS) | Q(namespace__removed_by=Strategy.TRACK_ONLY)
@@ -139,12 +145,12 @@ def forget_after_removal(removed: Iterable[Namespace]) -> None:
 def describe_holds(uids: Collection[str], config: Config, now: datetime) -> None:
     """Bring these tenants' holds in line with the rows of their objects."""
     for chunk in chunks(uids):
-        rows, changed, entries = load(chunk), [], []
+        rows, changed, events = load(chunk), [], []
         for record in Namespace.objects.filter(uid__in=chunk, phase__in=WANTED):
             if new := holds.describe_objects(record, rows[record.uid], config, now):
                 changed.append(record)
-                entries += new
-        records.save(changed, entries, now)
+                events += new
+        records.save(changed, events, now)
 
 
 def grant_held_access(rows: QuerySet[OwnedObject]) -> None:

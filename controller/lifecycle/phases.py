@@ -1,4 +1,4 @@
-"""How a record moves between phases. Each function changes the record and returns its history."""
+"""How a record moves between phases. Each function changes the record and returns its history events."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
@@ -31,40 +31,42 @@ def enter(
 
 
 def attached_phase(states: Collection[str], *, was_active: bool) -> Phase:
-    """The phase of a wanted namespace whose components are in these states."""
+    """Return the phase of a wanted namespace whose components are in these states."""
     if State.FAILED in states:
         return Phase.FAILED
     all_ready = bool(states) and all(state == State.READY for state in states)
     return Phase.ACTIVE if all_ready or was_active else Phase.PENDING
 
 
-def onboard(seen: KubeNamespace, wanted_by: str, owner: str, now: datetime) -> tuple[Namespace, NewEvent]:
-    record = Namespace(uid=seen.uid, name=seen.name, first_seen=now, wanted_by=wanted_by, owner=owner, generation=0)
+def onboard(namespace: KubeNamespace, wanted_by: str, owner: str, now: datetime) -> tuple[Namespace, NewEvent]:
+    record = Namespace(
+        uid=namespace.uid, name=namespace.name, first_seen=now, wanted_by=wanted_by, owner=owner, generation=0
+    )
     return record, _start_onboarding(record, now)
 
 
 def follow_owner(record: Namespace, owner: str, now: datetime) -> list[NewEvent]:
-    """The owner's team may see the namespace, so a change is in the history."""
+    """Update the record's owner. A change goes into the history, since the owner's team may see the namespace."""
     before, record.owner = record.owner, owner
     if owner == before:
         return []
-    message = f"Its owner is {owner or 'nobody'}, and was {before or 'nobody'}."
+    message = f"The namespace's owner is {owner or 'nobody'}, and was {before or 'nobody'}."
     return [NewEvent(record.uid, now, EventReason.OWNER_CHANGED, message, {"from": before, "to": owner})]
 
 
 def observe(
-    record: Namespace, seen: KubeNamespace | None, states: Collection[str], config: Config, now: datetime
+    record: Namespace, namespace: KubeNamespace | None, states: Collection[str], config: Config, now: datetime
 ) -> list[NewEvent]:
     """Bring a record in line with the namespace that now has its name, if any."""
-    if seen is None or seen.uid != record.uid:
+    if namespace is None or namespace.uid != record.uid:
         record.gone = True
         if record.phase != Phase.REMOVED:
             queue.request(record, now)
         return _terminate(record, now, "The namespace was deleted.")
-    if seen.deleting:
+    if namespace.deleting:
         return _terminate(record, now, "Kubernetes is deleting the namespace.")
 
-    wanted_by = config.wanted_by(record.name, seen.labels)
+    wanted_by = config.wanted_by(record.name, namespace.labels)
     if not wanted_by:
         return _leave(record, config, now) if record.phase in WANTED else []
     record.wanted_by = wanted_by
@@ -73,9 +75,8 @@ def observe(
     if record.phase == Phase.LEAVING:
         queue.request(record, now)
         phase = attached_phase(states, was_active=False)
-        return [
-            enter(record, phase, now, "It is managed again, and nothing was deleted.", EventReason.REMOVAL_CANCELLED)
-        ]
+        message = "The namespace is managed again, and nothing was deleted."
+        return [enter(record, phase, now, message, EventReason.REMOVAL_CANCELLED)]
     return [_start_onboarding(record, now)]
 
 
@@ -85,7 +86,7 @@ def start_removal(record: Namespace, now: datetime, message: str) -> NewEvent:
 
 
 def stop_removal(record: Namespace, now: datetime, message: str) -> NewEvent:
-    """Back from `removing`, so that the tenant can be held."""
+    """Move the record from `removing` back to `leaving`, so that the tenant can be held."""
     queue.request(record, now)
     record.remove_at = now
     return enter(record, Phase.LEAVING, now, message)
@@ -96,7 +97,7 @@ def finish_removal(record: Namespace, strategy: Strategy, now: datetime, left_fo
     record.paused, record.paused_by, record.pause_reason, record.paused_until = False, "", "", None
     queue.close(record)
     left = strategy == Strategy.TRACK_ONLY
-    message = "Its objects were left in the cluster." if left else "Every component detached."
+    message = "nsdash's objects were left in the cluster." if left else "Every component detached."
     if left_for_pods:
         message += f" Pods may still run there, so these stay until the last has ended: {some(left_for_pods, 20)}."
     return enter(record, Phase.REMOVED, now, message, strategy=strategy)
@@ -105,7 +106,10 @@ def finish_removal(record: Namespace, strategy: Strategy, now: datetime, left_fo
 def _start_onboarding(record: Namespace, now: datetime) -> NewEvent:
     queue.request(record, now, Priority.NEW)
     record.removed_by = ""
-    message = "It is listed in the settings." if record.wanted_by == LISTED else f"It matches {record.wanted_by}."
+    if record.wanted_by == LISTED:
+        message = "The namespace is listed in the settings."
+    else:
+        message = f"The namespace matches {record.wanted_by}."
     return enter(record, Phase.PENDING, now, message)
 
 
@@ -128,11 +132,11 @@ def _leave(record: Namespace, config: Config, now: datetime) -> list[NewEvent]:
 
 
 def _changed_setting(record: Namespace, config: Config) -> str:
-    """The setting that made it leave, or "" if it really lost its label."""
+    """Say which changed setting made the namespace leave, or return "" if it really lost its label."""
     if record.wanted_by == LISTED:
-        return "It is no longer in FISSION_DEFAULT_NAMESPACE or FISSION_RESOURCE_NAMESPACES."
+        return "The namespace is no longer in FISSION_DEFAULT_NAMESPACE or FISSION_RESOURCE_NAMESPACES."
     if record.wanted_by != str(config.selector):
         return f"NSDASH_SELECTOR changed from {record.wanted_by} to {config.selector}."
     if config.is_protected(record.name):
-        return "NSDASH_FISSION_NAMESPACE now names it."
+        return "NSDASH_FISSION_NAMESPACE now names this namespace."
     return ""

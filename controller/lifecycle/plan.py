@@ -36,13 +36,13 @@ class Step:
     record: Namespace
     component: str
     write: Write
-    waits_for: str = ""  # What the gate keeps this one object for: a hold's reason, or the grace period.
+    waits_for: str = ""  # What this write waits for at the gate: a hold's reason, or the grace period.
 
 
 def plan(records: QuerySet[Namespace], cluster: Cluster, config: Config, now: datetime) -> Iterator[Step]:
     components = catalog.load(config.components).values()
     planned: set[Write] = set()
-    for batch in chunks(_unsettled(records, components), 200):
+    for batch in chunks(_may_have_changes(records, components), 200):
         statuses = load_statuses(batch)
         for record, snapshot in zip(batch, load_snapshots(batch, cluster, config, now), strict=True):
             for step in _steps(record, snapshot, statuses[record.uid], components, leaves=record.phase not in WANTED):
@@ -52,14 +52,14 @@ def plan(records: QuerySet[Namespace], cluster: Cluster, config: Config, now: da
 
 
 def offboarding(record: Namespace, cluster: Cluster, config: Config, now: datetime) -> list[Step]:
-    """What its removal would do, whether or not it has lost its label yet."""
+    """Return the steps that removing this namespace would take, whether or not it has lost its label yet."""
     [snapshot] = load_snapshots([record], cluster, config, now)
     components = catalog.load(config.components).values()
     return list(_steps(record, snapshot, load_statuses([record])[record.uid], components, leaves=True))
 
 
-def _unsettled(records: QuerySet[Namespace], components: Collection[Component]) -> QuerySet[Namespace]:
-    """An active namespace too may lack a component that was added late, or have a repair held back."""
+def _may_have_changes(records: QuerySet[Namespace], components: Collection[Component]) -> QuerySet[Namespace]:
+    """Return the namespaces that may have steps. An active one may lack a new component, or have a blocked repair."""
     statuses = ComponentStatus.objects.filter(namespace=OuterRef("pk"))
     held_back = StoredFinding.objects.filter(reason__in=(Reason.DRIFT, Reason.REPAIR_CONTESTED), first=True)
     unsettled = ~Q(phase=Phase.ACTIVE) | Q(uid__in=held_back.values("namespace")) | holds.ANY
@@ -88,9 +88,9 @@ def _steps(
                 writes = list(_detaching(component, snapshot, components))
             else:
                 writes = list(_attaching(component, snapshot, inventory, components))
-        except Exception as error:  # A user's component may raise for one tenant. The rest of the plan stands.
+        except Exception as error:  # A user's component may raise for one tenant. The other steps are still valid.
             subject = Address.at("", "Component", record.name, component.name)
-            detail = storable(f"it cannot list its objects: {type(error).__name__}: {one_line(error)}", 500)
+            detail = storable(f"the component cannot list its objects: {type(error).__name__}: {one_line(error)}", 500)
             writes = [Write(Action.UNKNOWN, subject, detail)]
         for write in writes:
             owned = None if leaves else snapshot.owned_by(component.name).get(write.address)
@@ -112,10 +112,9 @@ def _attaching(
         item = inventory.get(each.address)
         if each.address in owned and owned[each.address].held_template:
             action = Action.UPDATE if owned[each.address].uid else Action.CREATE
-            yield Write(
-                action, each.address, f"it gives {grants.in_words(grants.grants_of(each.manifest, snapshot.name))}"
-            )
-        elif write := _needed(each.address, cache_state(snapshot, each, item), item):
+            access = grants.in_words(grants.grants_of(each.manifest, snapshot.name))
+            yield Write(action, each.address, f"it gives {access}")
+        elif write := _needed_write(each.address, cache_state(snapshot, each, item), item):
             yield write
     pruned = remover.prunable(component, snapshot, {each.address for each in objects}, others)
     if isinstance(component, profiles.Profiles):
@@ -124,14 +123,14 @@ def _attaching(
         yield Write(Action.DELETE, address, remover.NO_LONGER_WANTED)
 
 
-def _needed(address: Address, sighting: CacheState, item: Item | None) -> Write | None:
-    if sighting in (CacheState.IN_ORDER, CacheState.FOREIGN) or (item and item.foreign):
+def _needed_write(address: Address, state: CacheState, item: Item | None) -> Write | None:
+    if state in (CacheState.IN_ORDER, CacheState.FOREIGN) or (item and item.foreign):
         return None
-    if sighting == CacheState.MISSING:
+    if state == CacheState.MISSING:
         return Write(Action.CREATE, address)
-    if item:  # A round has read it, and knows better than the watches.
+    if item:  # A round has read the object itself, which is more exact than the cache.
         return item.pending_write
-    if sighting == CacheState.UNWATCHED:
+    if state == CacheState.UNWATCHED:
         return Write(Action.CREATE, address, "unless it exists; this kind is not watched")
     return Write(Action.UPDATE, address, "if it differs")
 
@@ -163,7 +162,7 @@ def _detaching(component: Component, snapshot: Snapshot, others: Collection[Comp
             yield Write(Action.KEEP, address, "until no pod runs here")
         elif found:
             yield Write(Action.DELETE, address)
+        elif snapshot.recorded_uids(address):
+            yield Write(Action.DELETE, address, "if it exists")
         else:
-            yield Write(
-                Action.DELETE, address, "if it exists" if snapshot.recorded_uids(address) else "if nsdash created it"
-            )
+            yield Write(Action.DELETE, address, "if nsdash created it")

@@ -1,4 +1,4 @@
-"""How each TenantProfile stands across tenants, from the database. Its status and its page both come from here."""
+"""Counts each TenantProfile's tenants by state, from the database. The profile's status and its page both use this."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -27,28 +27,28 @@ class ProfileCounts:
 
 
 def count_profiles(records: QuerySet[Namespace]) -> list[ProfileCounts]:
-    """A tenant that has not yet answered for a profile's present spec is waiting, whatever it said of the last."""
+    """Return the counts of every profile. A tenant with no result for the profile's current spec counts as waiting."""
     stored = ClusterObject.objects.filter(namespace="", kind=TenantProfile.kind.name)
     found = {row.name: ProfileCounts(row.name, decode(TenantProfile, row.data)) for row in stored}
     tenants = records.filter(phase__in=WANTED)
     if found:
-        said = _standings(tenants)
+        states = _profile_states(tenants)
         namespaces = ClusterObject.objects.filter(kind=KubeNamespace.kind.name, namespace__in=tenants.values("name"))
         for name, data in namespaces.order_by("namespace").values_list("namespace", "data"):
             labels = decode(KubeNamespace, data).labels
-            for tally in found.values():
-                if tally.profile and tally.profile.selects(labels):
-                    tally.tenants[said[name].get(tally.profile.version, Standing.WAITING)].append(name)
+            for counts in found.values():
+                if counts.profile and counts.profile.selects(labels):
+                    counts.tenants[states[name].get(counts.profile.version, Standing.WAITING)].append(name)
     held = OwnedObject.objects.filter(owned.IS_HELD, namespace__in=tenants.filter(holds.ANY)).exclude(profile="")
     for name, profile in held.values_list("namespace__name", "profile").order_by("namespace__name").distinct():
         found.setdefault(profile, ProfileCounts(profile, None)).held.append(name)
     return [found[name] for name in sorted(found)]
 
 
-def _standings(tenants: QuerySet[Namespace]) -> defaultdict[str, dict[str, Standing]]:
-    """By tenant, and then by the version of a profile."""
-    said: defaultdict[str, dict[str, Standing]] = defaultdict(dict)
+def _profile_states(tenants: QuerySet[Namespace]) -> defaultdict[str, dict[str, Standing]]:
+    """Return the states that the profiles component reported, by tenant name and then by profile version."""
+    states: defaultdict[str, dict[str, Standing]] = defaultdict(dict)
     statuses = ComponentStatus.objects.filter(component=NAME, namespace__in=tenants, details__isnull=False)
     for name, details in statuses.values_list("namespace__name", "details"):
-        said[name] = {row["version"]: Standing(row["state"]) for row in (details or {}).get("profiles", ())}
-    return said
+        states[name] = {row["version"]: Standing(row["state"]) for row in (details or {}).get("profiles", ())}
+    return states

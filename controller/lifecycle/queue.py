@@ -6,9 +6,9 @@ status (`QueuedComponent`).
 
 Generations tell people when their change has been seen:
 
-    generation           goes up whenever something happens that the components must look at.
+    generation           goes up whenever something happens that the components must handle.
     judged_generation    is the newest generation that a round started with, once that round has ended.
-    observed_generation  is the newest generation that *every* component has answered for. `wait` polls it.
+    observed_generation  is the newest generation that *every* component has a result for. `wait` polls it.
     resync_generation    is the generation of the last resync. A proof of access lasts only until it changes.
 
 A slow component does not hold up the others. Its round ends without it, and it gets a claim of its own.
@@ -20,7 +20,7 @@ So there are two claims: the namespace's, for the round, and the component's, fo
     namespace.due_components  names the components that read what has changed, with commas between.
     component.due_at          is when the component must run again: to retry, to recheck a verdict that time alone can
                               change, or, while it has a claim, because that has expired and its worker may be dead.
-    component.behind          is the generation that the component last answered for, while it lacks a newer answer.
+    component.behind          is the generation of the component's last result, while it lacks a newer result.
                               It holds `observed_generation` back.
 
 What always holds, and `tests/controller/lifecycle/test_queue.py` checks under random orders of events:
@@ -29,8 +29,8 @@ What always holds, and `tests/controller/lifecycle/test_queue.py` checks under r
 2. A generation is observed only after every component that it concerns has run on a snapshot taken after it.
 3. Requests merge, and the higher priority and the earlier time win. So a namespace that keeps changing keeps its place.
    A request that arrives during a round makes the namespace due again.
-4. A claimed namespace or component goes to nobody else until it is answered or its claim expires. An answer counts
-   only while its claim holds.
+4. A claimed namespace or component goes to nobody else until its result is stored or its claim expires. A result
+   counts only while its claim holds.
 5. Nothing is forgotten: while a generation is unobserved or a component is due, the namespace is claimed or due.
 """
 
@@ -85,7 +85,7 @@ def priority_for(namespaces: Collection[str]) -> Priority:
 
 
 def request(namespace: QueuedNamespace, now: datetime, priority: Priority = Priority.URGENT) -> None:
-    """Have every component look again. `records.request_all` does the same to many rows in one statement."""
+    """Make every component due. `records.request_all` does the same to many rows in one statement."""
     if priority != Priority.SWEEP:  # A sweep suspects no change, so nobody need wait for it.
         namespace.generation += 1
     namespace.dirty = True
@@ -93,7 +93,7 @@ def request(namespace: QueuedNamespace, now: datetime, priority: Priority = Prio
 
 
 def request_components(namespace: QueuedNamespace, names: Sequence[str], now: datetime, priority: Priority) -> None:
-    """Have only these components look again. If another set of components is due already, all look."""
+    """Make only these components due. If a different set is due already, make every component due."""
     joined = ",".join(names)
     namespace.generation += 1
     namespace.dirty = namespace.dirty or namespace.due_components not in ("", joined)
@@ -107,7 +107,7 @@ def continue_now(namespace: QueuedNamespace, now: datetime) -> None:
 
 
 def close(namespace: QueuedNamespace) -> None:
-    """The namespace is removed. Whoever waits for one of its generations may stop."""
+    """Take a removed namespace out of the queue, and mark its generation observed so that nobody waits for it."""
     namespace.observed_generation = namespace.judged_generation = namespace.generation
     namespace.due_at, namespace.dirty, namespace.priority = None, False, Priority.SWEEP
 
@@ -121,7 +121,10 @@ def _make_due(namespace: QueuedNamespace, now: datetime, priority: Priority) -> 
 
 
 def claim(namespace: QueuedNamespace, token: str, now: datetime) -> Round:
-    """Read the snapshot only after this is stored. Then any change that it misses makes the namespace due again."""
+    """Claim the namespace for a round.
+
+    Read the snapshot only after the claim is stored. Then any change that it misses makes the namespace due again.
+    """
     started = Round(token, namespace.generation, namespace.dirty, now, namespace.due_components)
     namespace.claim, namespace.claim_until = token, now + CLAIM_DURATION
     namespace.due_at, namespace.dirty, namespace.due_components, namespace.priority = None, False, "", Priority.SWEEP
@@ -129,7 +132,7 @@ def claim(namespace: QueuedNamespace, token: str, now: datetime) -> Round:
 
 
 def release_claim(namespace: QueuedNamespace, now: datetime) -> None:
-    """Its worker has stopped or is too slow. Nobody knows what that round ran, so every component is due."""
+    """Release the claim of a stopped or slow worker. What its round ran is unknown, so every component is due."""
     namespace.claim, namespace.claim_until, namespace.dirty = "", None, True
     _make_due(namespace, now, Priority.NEW)
 
@@ -151,40 +154,40 @@ def end_round(
     ended: Round,
     now: datetime,
     *,
-    answered: Collection[str],
+    finished: Collection[str],
     running: Collection[str],
     attaching: bool,
 ) -> None:
-    """Call this only if the namespace still has the round's claim. Then `accept` each answer, and `reschedule`."""
+    """Call this only if the namespace still has the round's claim. Then `accept` each result, and `reschedule`."""
     namespace.claim, namespace.claim_until = "", None
     namespace.judged_generation = max(namespace.judged_generation, ended.generation)
     for name, component in components.items():
         if name in running:
             mark_behind(namespace, component, now + CLAIM_DURATION)
             component.claim = ended.token
-        elif name in answered:
+        elif name in finished:
             continue
         elif attaching and ended.concerns(name) and not component.claim:
-            # It was still running when this round began, and has since answered about an older state.
+            # The component was still running when this round began, and its late result is about an older state.
             mark_behind(namespace, component, now)
         elif not attaching and component.due_at and component.due_at <= ended.started:
-            # It was due and this round could not run it, so it would stay due for ever.
+            # The component was due and this round could not run it, so it would stay due for ever.
             accept(component, None)
 
 
 def accept(component: QueuedComponent, again_at: datetime | None) -> None:
-    """The component has answered."""
+    """Record that the component's result is in, and when it must run again."""
     component.claim, component.behind, component.due_at = "", None, again_at
 
 
 def mark_behind(namespace: QueuedNamespace, component: QueuedComponent, again_at: datetime) -> None:
-    """The component has yet to answer for the present generation."""
+    """Record that the component still has no result for the current generation."""
     component.claim, component.behind, component.due_at = "", namespace.observed_generation, again_at
 
 
-def is_outdated(namespace: QueuedNamespace, answered_in: Round) -> bool:
-    """For a late answer: a newer round has ended since, and left this component out because it was running."""
-    return answered_in.generation < namespace.judged_generation
+def is_outdated(namespace: QueuedNamespace, result_round: Round) -> bool:
+    """True if a late result is too old: a newer round has ended, and skipped the component as still running."""
+    return result_round.generation < namespace.judged_generation
 
 
 def reschedule(namespace: QueuedNamespace, components: Collection[QueuedComponent], now: datetime) -> None:

@@ -15,15 +15,15 @@ from controller.models.states import MANAGED
 
 
 def managed_among(names: Collection[str]) -> tuple[str, ...]:
-    """Sorted, and detached from the database, so later changes do not touch it."""
+    """Return those of the names that are managed, as a sorted tuple that later changes do not affect."""
     managed = Namespace.objects.filter(name__in=names, phase__in=MANAGED)
     return tuple(sorted(managed.values_list("name", flat=True)))
 
 
-def save(records: Sequence[Namespace], entries: Sequence[history.NewEvent], now: datetime) -> None:
+def save(records: Sequence[Namespace], events: Sequence[history.NewEvent], now: datetime) -> None:
     """Store records with their history. They must have been read in the same `writing` transaction."""
     upsert(records, "uid")
-    history.record(entries)
+    history.record(events)
     if records:
         signals.tell_browsers(signals.Hint(record.uid, record.name, record.phase) for record in records)
     if any(record.due_at and record.due_at <= now and not record.claim for record in records):
@@ -31,7 +31,7 @@ def save(records: Sequence[Namespace], entries: Sequence[history.NewEvent], now:
 
 
 def request_all(records: QuerySet[Namespace], now: datetime, priority: Priority, **fields: object) -> int:
-    """`queue.request` as one statement, since it may be for the whole fleet. It also sets any other `fields`."""
+    """Do `queue.request` for many records in one UPDATE, which also sets any other `fields`."""
     if priority != Priority.SWEEP:
         fields["generation"] = F("generation") + 1
     count = records.update(dirty=True, **_due(now, priority), **fields)
@@ -41,23 +41,23 @@ def request_all(records: QuerySet[Namespace], now: datetime, priority: Priority,
 
 
 def sweep(now: datetime) -> None:
-    """Have every namespace looked at again, behind all other work.
+    """Make every namespace due, behind all other work.
 
-    A sweep does not raise the generation, so a slow component's late answer would pass for current. It therefore
-    does raise the generation of the namespaces in which such an answer may be on its way.
+    A sweep does not raise the generation, so a slow component's late result would pass for current. Namespaces with a
+    round or a slow component running therefore do get a new generation.
     """
     request_all(Namespace.objects.filter(under_way(), phase__in=MANAGED), now, Priority.FLEET)
     request_all(Namespace.objects.exclude(phase=Phase.REMOVED), now, Priority.SWEEP)
 
 
 def under_way() -> Q:
-    """For namespaces that are in a round, or have a slow component running on after one."""
+    """Return a filter for namespaces that are in a round, or have a slow component still running after one."""
     slow = ComponentStatus.objects.filter(namespace=OuterRef("uid")).exclude(claim="")
     return Q(claim_until__isnull=False) | Q(Exists(slow), due_at__isnull=False)
 
 
 def request_components(records: QuerySet[Namespace], names: Sequence[str], now: datetime, priority: Priority) -> None:
-    """`queue.request_components` as one statement."""
+    """Do `queue.request_components` for many records in one UPDATE."""
     joined = ",".join(names)
     dirty = Case(When(due_components__in=("", joined), then=F("dirty")), default=True)
     if records.update(generation=F("generation") + 1, dirty=dirty, due_components=joined, **_due(now, priority)):
@@ -73,7 +73,7 @@ def _due(now: datetime, priority: Priority) -> dict[str, Func]:
 
 
 def load_statuses(records: Iterable[Namespace]) -> defaultdict[str, dict[str, ComponentStatus]]:
-    """By the tenant's UID, and then by component."""
+    """Return the component statuses by tenant UID, and then by component name."""
     statuses: defaultdict[str, dict[str, ComponentStatus]] = defaultdict(dict)
     for status in ComponentStatus.objects.filter(namespace__in=[record.uid for record in records]):
         statuses[status.namespace_id][status.component] = status
@@ -81,7 +81,7 @@ def load_statuses(records: Iterable[Namespace]) -> defaultdict[str, dict[str, Co
 
 
 def reset_statuses(found: Mapping[Namespace, findings.ByComponent], now: datetime) -> list[history.NewEvent]:
-    """Forget what the components said, but not what they wrote, and leave each record only the findings given.
+    """Reset the components' statuses but keep their inventories, and replace each record's findings with those given.
 
     A component that is still running keeps its claim.
     """
@@ -90,4 +90,4 @@ def reset_statuses(found: Mapping[Namespace, findings.ByComponent], now: datetim
         blank = dict.fromkeys(("reason", "message", "severity", "findings_digest", "proof"), "")
         statuses.update(state=State.PENDING, attempts=0, broken=0, details=None, unchecked=None, **blank)
         statuses.filter(claim="").update(due_at=None, behind=None)
-    return findings.replace(found, now, others_too=True)
+    return findings.replace(found, now, clear_others=True)

@@ -41,7 +41,7 @@ def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Confi
     control_plane = ControlPlane.from_stored(cluster.control_plane)
     routes = _load_routes([name for name in names if objects.stored(HTTPTrigger.kind.name, name)])
     kinds, missing_archives = _availability(cluster), _missing_archives(cluster)
-    # After the profiles were read, so that no record is older than the profile that a round applies.
+    # Load this after the profiles, so that no record is older than the profile that a round applies.
     ownership = _load_ownership([record.uid for record in records if record.uid])
     templates = _load_templates(ownership.values())
     return [
@@ -67,7 +67,7 @@ def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Confi
 
 
 def _load_objects(objects: Objects, namespaces: Collection[str]) -> set[str]:
-    """Returns the other namespaces that these objects refer to."""
+    """Load these namespaces' objects, and return the other namespaces that those objects refer to."""
     referred = set()
     for namespace in namespaces:
         objects.cover(namespace)
@@ -79,7 +79,7 @@ def _load_objects(objects: Objects, namespaces: Collection[str]) -> set[str]:
 
 
 def _load_ingresses(objects: Objects, names: Collection[str], config: Config) -> None:
-    """They are all in Fission's namespace, so only those are loaded that a trigger of these tenants asks for."""
+    """Load only the Ingresses that these tenants' triggers ask for. All Ingresses are in Fission's namespace."""
     stored = (data for name in names for data in objects.stored(HTTPTrigger.kind.name, name).values())
     triggers = (decode(HTTPTrigger, data) for data in stored)
     for chunk in chunks({trigger.name for trigger in triggers if trigger.ingress}):
@@ -89,13 +89,13 @@ def _load_ingresses(objects: Objects, names: Collection[str], config: Config) ->
 
 
 def _load_routes(names: list[str]) -> defaultdict[str, Routes]:
-    """Counts, and a bounded number of rows, since a tenant may have any number of triggers."""
+    """Load each tenant's route counts and a limited number of rows, since a tenant may have any number of triggers."""
     routes: defaultdict[str, Routes] = defaultdict(Routes)
     if not names:
         return routes
     rows = Route.objects.filter(namespace__in=names)
-    place = Window(RowNumber(), partition_by=F("namespace"), order_by="trigger")
-    troubled = rows.exclude(problem="").annotate(place=place).filter(place__lte=MOST_ROUTES)
+    row_number = Window(RowNumber(), partition_by=F("namespace"), order_by="trigger")
+    troubled = rows.exclude(problem="").annotate(row_number=row_number).filter(row_number__lte=MOST_ROUTES)
     with_problems = defaultdict(list)
     for values in troubled.order_by("trigger").values_list(*ROUTE_FIELDS):
         row = RouteRow(*values)
@@ -109,7 +109,7 @@ def _load_routes(names: list[str]) -> defaultdict[str, Routes]:
 
 
 def _availability(before: Cluster) -> dict[str, Availability]:
-    """Asked again after the objects were read, since the leader may have dropped a kind's rows in between."""
+    """Read the kinds' availability again after the objects, since the leader may have dropped a kind in between."""
     kinds = before.availability
     if after := Cluster.objects.only("kinds").first():
         kinds |= {name: state for name, state in after.availability.items() if state == Availability.UNREADABLE}
@@ -125,7 +125,7 @@ def _load_ownership(uids: list[str]) -> defaultdict[str, _Owned]:
 
 
 def _load_templates(tenants: Iterable[_Owned]) -> dict[str, str]:
-    """Only those that objects follow although no profile may have them any more."""
+    """Load the stored templates of objects that are being removed or are held, which no profile may have any more."""
     objects = (each for tenant in tenants for named in tenant.values() for each in named.values())
     keys = {each.template for each in objects if each.removal or each.held_template}
     return dict(ProfileTemplate.objects.filter(key__in=keys).values_list("key", "data"))
@@ -138,6 +138,6 @@ def _missing_archives(cluster: Cluster) -> frozenset[str]:
 
 
 def _peers(name: str, config: Config) -> tuple[str, ...]:
-    """Where `default` is remapped, it and the namespaces that it is mapped to may need the same objects."""
+    """Return the managed namespaces that may need the same objects, as happens when Fission remaps `default`."""
     sharing = (config.homes(name) | config.tenants_of(name)) - {name}
     return managed_among(sharing) if sharing else ()

@@ -1,1 +1,1 @@
-"""What lives as long as a Celery worker. `runtime` builds the parts, and `celery` hangs them on the worker."""
+"""The long-lived parts of a Celery worker. `runtime` builds them, and `celery` attaches them to the worker."""

@@ -7,7 +7,7 @@ from controller.worker.runtime import Runtime
 
 
 def attach(app: Celery, runtime: Runtime) -> None:
-    """Call it once, before the worker is made."""
+    """Register the tasks and the bootstep. Call this once, before the worker is created."""
 
     @app.task(name=DISPATCH_TASK, ignore_result=True, shared=False)
     def dispatch() -> None:

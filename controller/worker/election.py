@@ -1,4 +1,4 @@
-"""The leader's thread. Every worker has one: it bids for the lease, and steps the manager while it holds it."""
+"""The leader's thread. Every worker has one: it tries to acquire the lease, and runs the manager while it leads."""
 
 import logging
 import os
@@ -25,7 +25,7 @@ BURST_GAP = 0.05
 
 
 class LeaderElector:
-    """After any error it resigns and starts over, since the manager's memory may no longer match the database."""
+    """After any error this resigns and starts again, since the manager's state may no longer match the database."""
 
     def __init__(
         self,
@@ -69,10 +69,10 @@ class LeaderElector:
                     log.warning("The leader's loop failed; restarting it: %s", cause, exc_info=not expected)
                 failing = True
                 self._resign()
-                self._liveness.note_progress()  # Failing is not being stuck: a restart would not cure the database.
+                self._liveness.note_progress()  # Stay live: restarting the worker would not fix the database.
                 self._stopping.wait(1)
             self._liveness.note_step()
-            self._rest(time.monotonic() - started)
+            self._wait_for_events(time.monotonic() - started)
         if self._manager and not self.fatal:
             with suppress(Error, lease.LeaseLost):
                 self._manager.hand_over(is_last_worker=self._is_only_worker)
@@ -88,8 +88,8 @@ class LeaderElector:
             self._manager.step()
         self._on_step()
 
-    def _rest(self, took: float) -> None:
-        """The first event after a quiet spell is handled at once. In a burst they are gathered."""
+    def _wait_for_events(self, took: float) -> None:
+        """Wait for the next event or tick. A lone event is handled at once, and those of a burst are batched."""
         in_a_burst = self._wake.is_set()
         if in_a_burst:
             self._stopping.wait(max(0, BURST_GAP - took))

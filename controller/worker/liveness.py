@@ -8,19 +8,19 @@ STUCK_AFTER = 60
 
 
 class Liveness:
-    """Several threads report to it. Each only replaces a time, so it needs no lock."""
+    """Several threads report progress here. Each only replaces a timestamp, so no lock is needed."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop, clock: Callable[[], float] = time.monotonic) -> None:
         self._loop, self._clock = loop, clock
         self._stepped_at = self._looped_at = self._progressed_at = clock()
 
     def note_step(self) -> None:
-        """The leader's thread has finished a step. It asks the event loop to show that it runs too."""
+        """Record that the leader's thread finished a step, and ask the event loop to show that it is running too."""
         self._stepped_at = self._clock()
         self._loop.call_soon_threadsafe(self._note_loop)
 
     def note_progress(self) -> None:
-        """Work was finished, or there is none, or it waits for something that a restart would not cure."""
+        """Record that work was finished, that there is none, or that it waits for something a restart cannot fix."""
         self._progressed_at = self._clock()
 
     def problem(self) -> str:

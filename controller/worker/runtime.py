@@ -34,7 +34,7 @@ T = TypeVar("T")
 
 
 async def verify_cluster(client: KubeClient, cluster: Cluster) -> bool:
-    """Refuse a cluster that the database does not belong to. False if that cannot be told yet."""
+    """Refuse a cluster that the database does not belong to. Returns False if that is not known yet."""
     try:
         async with asyncio.timeout(3):
             system = await client.request("GET", "/api/v1/namespaces/kube-system")
@@ -84,7 +84,7 @@ class Runtime:
                 self._call(self._cancel_tasks(), 2)
 
     def dispatch(self) -> None:
-        """For a message from the broker. It says only that work is due, so losing or repeating one is harmless."""
+        """Handle the Celery task. Its message says only that work is due, so losing or repeating it is harmless."""
         self._last_message_at = time.monotonic()
         try:
             self._dispatch()
@@ -93,7 +93,7 @@ class Runtime:
             db.recover()
 
     def notify(self) -> None:
-        """For a message from the broker, which the leader repeats for as long as a delivery is due."""
+        """Handle the Celery task for notifications. The leader sends it again for as long as a delivery is due."""
         try:
             self._courier.deliver()
         except Error:  # The leader's thread reports it.
@@ -112,26 +112,26 @@ class Runtime:
         return Manager(self._config, self._components, self._services, term, self._client, self._loop, wake)
 
     def _after_step(self) -> None:
-        """After each step of the leader's thread, whether or not this worker leads."""
+        """This runs after each step of the leader's thread, whether or not this worker leads."""
         if self._flush_tick.due():
             totals.flush()
             if not (Cluster.load().synced and claims.due(timezone.now()).exists()):
                 self._liveness.note_progress()
 
     def _dispatch(self) -> bool:
-        """False if there was nothing to do."""
+        """Run one batch. Returns False if none was run."""
         if not self._verified:  # Each worker has its own kubeconfig, so each checks before its first write.
             try:
                 self._verified = self._call(verify_cluster(self._client, Cluster.load()))
             except StartupError as error:
                 self._wrong_cluster = error
         if not self._verified:
-            self._liveness.note_progress()  # It waits for the API server, and a restart would wait too.
+            self._liveness.note_progress()  # The API server is unreachable, which a restart would not fix.
             return False
         return not self.fatal and self._dispatcher.dispatch()
 
     def _poll_queue(self) -> None:
-        """The database is the queue, and a message only saves a wait. So with none, look for work anyway."""
+        """Poll for due work while the broker is silent. The database is the queue, and messages only save time."""
         while not self._stopping.wait(TICK):
             try:
                 if self._broker_is_silent():
@@ -143,7 +143,7 @@ class Runtime:
             except Error:  # The leader's thread reports it.
                 db.recover()
             except Exception:
-                log.exception("Cannot dispatch")
+                log.exception("Cannot dispatch due work, and will try again")
         db.recover()
 
     def _broker_is_silent(self) -> bool:

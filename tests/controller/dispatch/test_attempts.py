@@ -47,12 +47,14 @@ def hanging():
 def test_rule_22_hung_calls_take_no_other_namespace_with_them(hanging):
     async def main():
         pool = Threads()
-        hung = [asyncio.create_task(run(hanging, f"n{n}", pool, timeout=600)) for n in range(3 * threads.PLACES)]
+        hung = [
+            asyncio.create_task(run(hanging, f"n{n}", pool, timeout=600)) for n in range(3 * threads.CONCURRENT_CALLS)
+        ]
         await asyncio.sleep(0)
         quiet = await run(hanging, "quiet", pool, timeout=0.4)  # Less than it waits for a place.
         return quiet.state, [task.done() for task in hung]
 
-    assert asyncio.run(main()) == ("ready", [False] * 3 * threads.PLACES)
+    assert asyncio.run(main()) == ("ready", [False] * 3 * threads.CONCURRENT_CALLS)
 
 
 def test_past_the_limit_on_threads_others_wait_and_do_not_fail(hanging, monkeypatch):

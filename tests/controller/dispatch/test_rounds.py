@@ -117,9 +117,9 @@ ODD_RESULTS = {"nan": Result(recheck_in=float("nan")), "list": Result(details=["
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize(("is_queueing", "state"), [(True, "ready"), (False, "running")])
 def test_a_round_waits_longer_only_while_requests_are_queueing(monkeypatch, is_queueing, state):
-    assert CLAIM_DURATION.seconds / 2 > dispatcher.SLOW_COMPONENT_WAIT * dispatcher.MOST_WAIT_FACTOR
+    assert CLAIM_DURATION.seconds / 2 > dispatcher.SLOW_COMPONENT_WAIT * dispatcher.MOST_SLOW_WAITS
     monkeypatch.setattr(dispatcher, "SLOW_COMPONENT_WAIT", 0.01)
-    monkeypatch.setattr(dispatcher, "MOST_WAIT_FACTOR", 6000)
+    monkeypatch.setattr(dispatcher, "MOST_SLOW_WAITS", 6000)
     with Running({"moody": Slow() if is_queueing else Moody()}, is_queueing=is_queueing) as running:
         running.world.set("a", LABELLED | {"behave": "hang"})
         assert running.dispatch() == {("a", "moody"): state}

@@ -16,13 +16,13 @@ from tests.support.objects import KINDS, event, make
 from tests.support.simulation import Simulation
 
 pytestmark = pytest.mark.django_db
-STEPS_IN_A_TURN = 20
+STEPS_IN_A_SLICE = 20
 
 
 @pytest.fixture
 def world(monkeypatch):
     ticks = count()
-    monkeypatch.setattr(route_table, "thread_time", lambda: next(ticks) * route_table.TURN / STEPS_IN_A_TURN)
+    monkeypatch.setattr(route_table, "thread_time", lambda: next(ticks) * route_table.TIME_SLICE / STEPS_IN_A_SLICE)
     return Simulation()
 
 
@@ -55,7 +55,7 @@ def findings(world, name):
 
 def test_rule_22_a_quiet_tenant_is_not_kept_behind_a_flood_and_both_end_up_right(world):
     put_triggers(world, "flood", [f"/x/{{v{n}}}" for n in range(200)])
-    assert world.controllers.routes.has_backlog and Route.objects.count() <= STEPS_IN_A_TURN
+    assert world.controllers.routes.has_backlog and Route.objects.count() <= STEPS_IN_A_SLICE
     put_triggers(world, "quiet", ["/x/mine", "/y"], first=1000)
     assert world.controllers.routes.has_backlog
     assert problems("quiet") == [("RouteShadowed", True), ("", True)]

@@ -81,9 +81,9 @@ class World:
         if self.entry.claim != started.token:
             return
         running = [name for name in names if not self.calm and self.random.random() < 0.3]
-        answered = [name for name in names if name not in running]
-        queue.end_round(self.entry, self.parts, started, self.now, answered=answered, running=running, attaching=True)
-        for name in answered:
+        finished = [name for name in names if name not in running]
+        queue.end_round(self.entry, self.parts, started, self.now, finished=finished, running=running, attaching=True)
+        for name in finished:
             self.answer(name, started)
         self.stragglers += [(name, started) for name in running]
         queue.reschedule(self.entry, self.parts.values(), self.now)
