@@ -1,10 +1,7 @@
-"""A deadline whose clock stops while its task waits for the API server.
+"""A timeout for a component, which does not count the time that it spends waiting for the API server.
 
-Time in nsdash's own queue of requests, or at a slow or throttling server, says nothing about a
-tenant or a component. Each request has a time limit of its own, so those waits end too.
-
-Every attempt of every component has a deadline, and hardly any reaches it. So a request only notes the time. One timer
-is set for the earliest moment at which the time can be up, and is set again if it was not.
+A queue in nsdash's own client, or a slow or throttling server, is no fault of the component or of the tenant. A second,
+longer limit does count those waits, so that a component which keeps sending requests still ends.
 """
 
 import asyncio
@@ -13,50 +10,55 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from types import TracebackType
 
-_SOONEST_LOOK = 0.02
-
 
 class Deadline:
-    """`async with` it raises TimeoutError. It covers the requests of tasks that are started inside it too."""
+    """Like `asyncio.timeout(seconds)`, but paused inside `clock_stopped()`, also in tasks that the block starts.
+
+    `at_most` limits the total time, pauses included. After a TimeoutError, `expired` or `overran` tells which limit
+    was reached.
+    """
 
     def __init__(self, seconds: float, *, at_most: float) -> None:
-        self.expired = False  # Its own `seconds` ran out.
-        self.overran = False  # It lasted for `at_most`, waits included.
-        self._loop, self._timeout = asyncio.get_running_loop(), asyncio.timeout(None)
+        self.expired = False  # The block used up `seconds`.
+        self.overran = False  # The block lasted for `at_most`.
+        self._loop = asyncio.get_running_loop()
         now = self._loop.time()
-        self._ends_at, self._latest = now + seconds, now + at_most
-        self._requests, self._stopped_at = 0, now  # A component may send many at once.
+        self._expires_at, self._overruns_at = now + seconds, now + at_most
+        self._timeout = asyncio.timeout_at(min(self._expires_at, self._overruns_at))
+        self._pauses = 0  # Pauses overlap when a component sends several requests at once.
+        self._paused_at = now
+        self._exited = False
 
     async def __aenter__(self) -> None:
         await self._timeout.__aenter__()
-        # In this order, since the timer copies the context. A cycle would keep each attempt for the garbage collector.
-        self._timer = self._loop.call_at(self._ends_at, self._look)
         self._token = _current.set(self)
 
     async def __aexit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        self._timer.cancel()
+        self._exited = True
         _current.reset(self._token)
+        if self._timeout.expired():
+            self.overran = self._timeout.when() == self._overruns_at
+            self.expired = not self.overran
         await self._timeout.__aexit__(kind, error, traceback)
 
-    def count(self, change: int) -> None:
-        """Of requests under way. The first stops the clock, and the end of the last starts it again."""
-        if not self._requests:
-            self._stopped_at = self._loop.time()
-        self._requests += change
-        if not self._requests:
-            self._ends_at += self._loop.time() - self._stopped_at
+    def pause(self) -> None:
+        self._pauses += 1
+        if self._pauses == 1:
+            self._paused_at = self._loop.time()
+            self._reschedule(self._overruns_at)
 
-    def _look(self) -> None:
-        now = self._loop.time()
-        left = self._ends_at - (self._stopped_at if self._requests else now)
-        self.expired = left <= 0 and not self._requests
-        self.overran = now >= self._latest
-        if self.expired or self.overran:
-            self._timeout.reschedule(now)
-        else:
-            self._timer = self._loop.call_at(min(now + max(left, _SOONEST_LOOK), self._latest), self._look)
+    def resume(self) -> None:
+        self._pauses -= 1
+        if self._pauses == 0:
+            self._expires_at += self._loop.time() - self._paused_at
+            self._reschedule(min(self._expires_at, self._overruns_at))
+
+    def _reschedule(self, when: float) -> None:
+        # A request can end after the timeout has fired or the block has been left. asyncio refuses to reschedule then.
+        if not self._exited and not self._timeout.expired():
+            self._timeout.reschedule(when)
 
 
 _current: ContextVar[Deadline | None] = ContextVar("deadline", default=None)
@@ -64,11 +66,12 @@ _current: ContextVar[Deadline | None] = ContextVar("deadline", default=None)
 
 @contextmanager
 def clock_stopped() -> Iterator[None]:
+    """Pause the enclosing `Deadline`, if there is one. Use it only on the event loop's thread."""
     deadline = _current.get()
     if deadline:
-        deadline.count(+1)
+        deadline.pause()
     try:
         yield
     finally:
         if deadline:
-            deadline.count(-1)
+            deadline.resume()

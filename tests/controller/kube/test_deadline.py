@@ -1,10 +1,12 @@
 import asyncio
 import gc
 import weakref
+from contextlib import nullcontext
 
+import pytest
 import uvloop
 
-from controller.kube.deadline import Deadline
+from controller.kube.deadline import Deadline, clock_stopped
 
 
 def test_a_finished_attempt_is_freed_without_the_garbage_collector():
@@ -19,3 +21,36 @@ def test_a_finished_attempt_is_freed_without_the_garbage_collector():
         assert uvloop.run(attempt())() is None
     finally:
         gc.enable()
+
+
+def test_a_request_may_outlive_the_block_that_started_it():
+    async def request(started, answered):
+        with clock_stopped():
+            started.set()
+            await answered.wait()
+        return "answer"
+
+    async def main():
+        started, answered = asyncio.Event(), asyncio.Event()
+        async with Deadline(60, at_most=120):
+            task = asyncio.create_task(request(started, answered))
+            await started.wait()
+        answered.set()
+        return await task
+
+    assert uvloop.run(main()) == "answer"
+
+
+@pytest.mark.parametrize(
+    ("paused", "at_most", "expired", "overran"), [(False, 60, True, False), (True, 0.05, False, True)]
+)
+def test_it_tells_which_limit_was_reached(paused, at_most, expired, overran):
+    async def main():
+        deadline = Deadline(0.01, at_most=at_most)
+        with pytest.raises(TimeoutError):
+            async with deadline:
+                with clock_stopped() if paused else nullcontext():
+                    await asyncio.Event().wait()
+        return deadline.expired, deadline.overran
+
+    assert uvloop.run(main()) == (expired, overran)
