@@ -1,60 +1,59 @@
-"""Raw JSON requests to the API server, bounded in number and time."""
+"""Sends JSON requests to the API server, with limits on their number, their duration and their retries."""
 
 import asyncio
-import time
 from collections.abc import AsyncGenerator, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
 from urllib.parse import urlencode
 
 import aiohttp
 import orjson
-from yarl import URL
 
 from controller.basics import counters
-from controller.basics.errors import StartupError
 from controller.basics.text import one_line
 from controller.findings import FailureReason, WaitReason
-from controller.kube import credentials
 from controller.kube.content import without_content_of
+from controller.kube.credentials import Connection
 from controller.kube.deadline import clock_stopped
 from controller.kube.discovery import Discovery
 from controller.kube.errors import ApiError, ServerDown
-from controller.kube.reviews import OwnRights
+from controller.kube.paths import Manifest
+from controller.kube.proxies import ProxyFailure
+from controller.kube.refresh import CredentialRefresher
+from controller.kube.reviews import SelfAccessCache
+from controller.kube.throttle import MAX_RETRY_AFTER_SECONDS, Throttle
 
-Json = dict[str, Any]
-
-REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=20, sock_connect=5)
+CONNECT_TIMEOUT_SECONDS = 5
+REQUEST_TIMEOUT_SECONDS = 20
+WATCH_GRACE_SECONDS = 5  # How long past `timeoutSeconds` the client waits for the server to end a watch.
 PAGE_SIZE = 500
-WATCH_SLACK = 5
-THROTTLE_RETRIES = 3
-LONGEST_RETRY_AFTER = 60
-_BROKEN_LINK = (aiohttp.ClientError, OSError, ValueError)  # ValueError: a reply cut in half.
-_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
+RETRIES_AFTER_429 = 3
+
+# ValueError is what parsing a truncated JSON response raises.
+_TRANSPORT_ERRORS = (aiohttp.ClientError, OSError, ValueError)
+_METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+_METADATA_ONLY_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
 
-class _Request(NamedTuple):
+@dataclass(frozen=True)
+class _Request:
     method: str
     path: str
-    body: Json | None
-    accept: str
+    body: Manifest | None = None
+    accept: str = ""
+    timeout: float = REQUEST_TIMEOUT_SECONDS
 
 
 class KubeClient:
-    """Belongs to one event loop."""
+    """Use it on one event loop. Other threads may read its properties. A failed request raises ApiError."""
 
     def __init__(self, kubeconfig: str, context: str = "", concurrency: int = 32) -> None:
-        self._kubeconfig, self._context, self._concurrency = kubeconfig, context, concurrency
-        self._credentials: credentials.Credentials | None = None
-        self._loading = asyncio.Lock()
-        self._loaded_at = 0.0
-        self._load_failure = ""
-        self._retired: dict[credentials.Credentials, float] = {}
-        self._slots = asyncio.Semaphore(concurrency)
-        self._requests = 0
-        self._quiet_until = 0.0
-        self._throttled_since: float | None = None
-        self.discovery = Discovery(self.find)
-        self.rights = OwnRights(self)
+        self._credentials = CredentialRefresher(kubeconfig, context)
+        self._throttle = Throttle()
+        self._concurrency = concurrency
+        self._semaphore = asyncio.Semaphore(concurrency)
+        self._pending = 0  # Requests that are in flight or waiting for the semaphore. Watches do not count.
+        self.discovery = Discovery(self)
+        self.rights = SelfAccessCache(self)
 
     async def __aenter__(self) -> "KubeClient":
         await self.connect()
@@ -63,54 +62,51 @@ class KubeClient:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def connect(self) -> credentials.Credentials:
-        """Load the credentials if need be, without sending anything. Raises StartupError."""
-        if self._credentials is None:
-            await self._reload(None)
-        assert self._credentials
-        return self._credentials
+    async def connect(self) -> Connection:
+        """Load the credentials if that has not been done, without sending a request. Raises StartupError."""
+        return await self._credentials.connect()
+
+    async def close(self) -> None:
+        await self._credentials.close()
 
     @property
     def context(self) -> str:
-        """Empty in a pod."""
-        return self._context
-
-    async def close(self) -> None:
-        for each in (*self._retired, self._credentials):
-            if each:
-                await each.session.close()
+        """The name of the kubeconfig's context. It is empty in a pod."""
+        return self._credentials.context
 
     @property
     def server(self) -> str:
-        return self._credentials.server if self._credentials else ""
+        """The API server's URL. It is empty before `connect`."""
+        connection = self._credentials.current
+        return connection.server if connection else ""
 
     @property
     def is_queueing(self) -> bool:
-        """Requests are waiting for their turn."""
-        return self._requests > self._concurrency
+        """True if some requests are waiting because the limit on concurrency has been reached."""
+        return self._pending > self._concurrency
 
     @property
     def congested(self) -> bool:
-        """More work now would only wait here, with its deadline running."""
-        return self._requests > 4 * self._concurrency or time.monotonic() < self._quiet_until
+        """True if callers should start no new work, because its requests would only wait in this client."""
+        return self._pending > 4 * self._concurrency or self._throttle.is_paused
 
     @property
     def throttled_for(self) -> float:
-        """Seconds for which requests have got nothing but 429. It lapses if none has been tried for a while."""
-        now = time.monotonic()
-        lapsed = now > self._quiet_until + LONGEST_RETRY_AFTER
-        return 0 if self._throttled_since is None or lapsed else now - self._throttled_since
+        """Seconds for which the server has been answering 429 with no success in between."""
+        return self._throttle.seconds_throttled
 
-    async def request(self, method: str, path: str, body: Json | None = None, *, accept: str = "") -> Json:
-        self._requests += 1
+    async def request(self, method: str, path: str, body: Manifest | None = None, *, accept: str = "") -> Manifest:
+        """Send one request and return the parsed response. The body of a PATCH is a JSON merge patch."""
+        self._pending += 1
         try:
             with clock_stopped():
-                async with self._slots:
-                    return await self._outlast_throttling(_Request(method, path, body, accept))
+                async with self._semaphore:
+                    return await self._fetch_json(_Request(method, path, body, accept))
         finally:
-            self._requests -= 1
+            self._pending -= 1
 
-    async def find(self, path: str) -> Json | None:
+    async def find(self, path: str) -> Manifest | None:
+        """GET an object, or return None if the server answers 404."""
         try:
             return await self.request("GET", path)
         except ApiError as error:
@@ -120,13 +116,14 @@ class KubeClient:
 
     async def pages(
         self, path: str, query: Mapping[str, str], *, names_only: bool = False
-    ) -> AsyncGenerator[Json, None]:
-        accept = _METADATA.format("List") if names_only else ""
+    ) -> AsyncGenerator[Manifest, None]:
+        """List a collection, and yield each page. With `names_only`, the items have only their metadata."""
+        accept = _METADATA_ONLY_LIST if names_only else ""
         page_query = {**query, "limit": str(PAGE_SIZE)}
         while True:
             page = await self.request("GET", f"{path}?{urlencode(page_query)}", accept=accept)
             if "items" not in page or "metadata" not in page:
-                raise ApiError(0, WaitReason.API_UNREACHABLE, f"The answer to a list of {path} is not a list")
+                raise ApiError(0, WaitReason.API_UNREACHABLE, f"The response to GET {path} is not a Kubernetes list")
             yield page
             if not (token := page["metadata"].get("continue")):
                 return
@@ -134,127 +131,94 @@ class KubeClient:
 
     async def watch(
         self, path: str, query: Mapping[str, str], seconds: int, *, names_only: bool = False
-    ) -> AsyncGenerator[Json | None, None]:
-        """One watch request. Yields None once it is open, and then each event.
+    ) -> AsyncGenerator[Manifest | None, None]:
+        """Send one watch request that lasts `seconds`. Yields None once the server has accepted it, then each event.
 
-        A quiet watch sends nothing, so only a server that fails to end it on time proves a dead link.
+        The server sends nothing while no object changes, so silence does not show that the connection is dead. The
+        client gives up only when the server fails to end the watch on time.
         """
         query = {**query, "watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": str(seconds)}
-        request = _Request("GET", f"{path}?{urlencode(query)}", None, _METADATA.format("") if names_only else "")
-        timeout = aiohttp.ClientTimeout(total=seconds + WATCH_SLACK, sock_connect=5)
+        accept = _METADATA_ONLY if names_only else ""
+        request = _Request("GET", f"{path}?{urlencode(query)}", accept=accept, timeout=seconds + WATCH_GRACE_SECONDS)
         try:
-            async with await self._send(request, timeout) as response:
+            # The reflector has its own backoff, so a watch is not retried after a 429.
+            async with await self._send_with_retries(request, retries_after_429=0) as response:
                 yield None
-                unfinished = b""
+                partial_line = b""
                 async for chunk in response.content.iter_any():
-                    *lines, unfinished = (unfinished + chunk).split(b"\n")
+                    *lines, partial_line = (partial_line + chunk).split(b"\n")
                     for line in filter(None, lines):
                         yield orjson.loads(line)
-        except _BROKEN_LINK as error:
-            raise self._unreachable(error) from None
+        except _TRANSPORT_ERRORS as error:
+            raise self._unreachable_error(error) from None
 
-    async def _outlast_throttling(self, request: _Request) -> Json:
-        for _ in range(THROTTLE_RETRIES):
-            try:
-                return await self._exchange(request)
-            except ApiError as error:
-                if error.status != 429:
-                    raise
-        return await self._exchange(request)
-
-    async def _exchange(self, request: _Request) -> Json:
+    async def _fetch_json(self, request: _Request) -> Manifest:
         try:
-            async with await self._send(request, REQUEST_TIMEOUT) as response:
-                answer: Json = orjson.loads(await response.read())
-                self._throttled_since = None
-                return answer
-        except _BROKEN_LINK as error:
+            async with await self._send_with_retries(request, retries_after_429=RETRIES_AFTER_429) as response:
+                parsed: Manifest = orjson.loads(await response.read())
+        except _TRANSPORT_ERRORS as error:
             counters.add("api_requests", request.method, "0")
-            raise self._unreachable(error) from None
+            raise self._unreachable_error(error) from None
+        self._throttle.record_success()
+        return parsed
 
-    async def _send(self, request: _Request, timeout: aiohttp.ClientTimeout) -> aiohttp.ClientResponse:
-        method, path, body, accept = request
-        headers = {"Accept": accept} if accept else {}
-        if method == "PATCH":
-            headers["Content-Type"] = "application/merge-patch+json"
-        while (wait := self._quiet_until - time.monotonic()) > 0:  # noqa: ASYNC110 (the time can move)
-            await asyncio.sleep(wait)
-        used = await self.connect()
-        if used.expires and used.expires < time.time() + 30 and await self._renew(used):
-            used = await self.connect()
-        response = await used.session.request(
-            method,
-            URL(used.server + path, encoded=True),
-            data=None if body is None else orjson.dumps(body),
-            headers=headers or None,
-            timeout=timeout,
-            server_hostname=used.server_name,
-            allow_redirects=False,
+    async def _send_with_retries(self, request: _Request, *, retries_after_429: int) -> aiohttp.ClientResponse:
+        """The only place where a request is repeated. Each retry uses up a count, so the loop ends at any timing."""
+        retries_after_401 = 1
+        while True:
+            await self._throttle.wait()
+            connection = await self._credentials.unexpired()
+            try:
+                return await self._send_once(connection, request)
+            except ApiError as error:
+                if error.status == 429 and retries_after_429:
+                    retries_after_429 -= 1
+                elif error.status == 401 and retries_after_401 and await self._credentials.refresh(connection):
+                    retries_after_401 -= 1
+                else:
+                    raise
+
+    async def _send_once(self, connection: Connection, request: _Request) -> aiohttp.ClientResponse:
+        content_type = "application/merge-patch+json" if request.method == "PATCH" else "application/json"
+        headers = {"Content-Type": content_type}
+        if request.accept:
+            headers["Accept"] = request.accept
+        response = await connection.send(
+            request.method,
+            request.path,
+            body=None if request.body is None else orjson.dumps(request.body),
+            headers=headers,
+            timeout=aiohttp.ClientTimeout(total=request.timeout, sock_connect=CONNECT_TIMEOUT_SECONDS),
         )
-        counters.add("api_requests", method, str(response.status))
+        counters.add("api_requests", request.method, str(response.status))
         if response.status < 300:
             return response
         async with response:
-            error = _refusal(request, response, await response.read())
-        if error.status == 401 and await self._renew(used):
-            return await self._send(request, timeout)
+            error = _status_error(request, response, await response.read())
         if error.status == 429:
-            if not self.throttled_for:
-                self._throttled_since = time.monotonic()
-            self._quiet_until = max(self._quiet_until, time.monotonic() + (error.retry_after or 1))
+            self._throttle.record_429(error.retry_after)
         raise error
 
-    async def _renew(self, used: credentials.Credentials) -> bool:
-        """Read rotated credentials. False if there is nothing newer to try."""
-        try:
-            await self._reload(used)
-        except StartupError as error:
-            self._load_failure = str(error)
-        if self._credentials is not used:
-            self._load_failure = ""
-        elif self._load_failure:  # Callers that did not run the plugin themselves name the cause too.
-            raise ApiError(401, FailureReason.UNAUTHORIZED, self._load_failure)
-        return self._credentials is not used
-
-    async def _reload(self, used: credentials.Credentials | None) -> None:
-        async with self._loading:
-            now = time.monotonic()
-            if self._credentials is not used or (used and now - self._loaded_at < 1):
-                return
-            try:
-                fresh = await credentials.load(self._kubeconfig, self._context)
-            finally:
-                self._loaded_at = time.monotonic()
-            if used and fresh.server != used.server:
-                await fresh.session.close()
-                raise StartupError(f"The kubeconfig now names {fresh.server}; restart nsdash to act on it.")
-            # Pinned, so that `kubectl config use-context` cannot move a running nsdash.
-            self._credentials, self._context = fresh, fresh.context
-            if used:
-                self._retired[used] = now  # Its requests and watches may finish first.
-            for old in [old for old, since in self._retired.items() if now - since > 60]:
-                del self._retired[old]
-                await old.session.close()
-
-    def _unreachable(self, error: Exception) -> ApiError:
-        cause = "no answer in time" if isinstance(error, TimeoutError) else one_line(error)
-        if isinstance(error, aiohttp.ClientProxyConnectionError):
-            return ServerDown(0, WaitReason.API_UNREACHABLE, f"Cannot reach {self.server}: {error.strerror}")
+    def _unreachable_error(self, error: Exception) -> ApiError:
+        if isinstance(error, ProxyFailure):
+            return ServerDown(0, WaitReason.API_UNREACHABLE, f"Cannot reach {self.server}: {error}")
         if isinstance(error, aiohttp.ClientConnectorError) and not isinstance(error, aiohttp.ClientSSLError):
             return ServerDown(0, WaitReason.API_UNREACHABLE, f"Cannot reach {self.server}: the connection failed")
+        cause = "no answer in time" if isinstance(error, TimeoutError) else one_line(error)
         return ApiError(0, WaitReason.API_UNREACHABLE, f"Cannot reach {self.server}: {cause or type(error).__name__}")
 
 
-def _refusal(request: _Request, response: aiohttp.ClientResponse, body: bytes) -> ApiError:
+def _status_error(request: _Request, response: aiohttp.ClientResponse, body: bytes) -> ApiError:
+    """The error for a failed response. Its body is a Kubernetes Status, unless a proxy or load balancer wrote it."""
     try:
         status = dict(orjson.loads(body))
     except (ValueError, TypeError):
         status = {}
-    wait = response.headers.get("Retry-After", "")
+    retry_after = response.headers.get("Retry-After", "")
     message = str(status.get("message") or f"The API server answered {response.status} {response.reason}")
     return ApiError(
         response.status,
         str(status.get("reason") or FailureReason.API_ERROR),
         without_content_of(request.body, request.path, message) if request.body else message,
-        min(int(wait), LONGEST_RETRY_AFTER) if wait.isdecimal() else 0,
+        min(int(retry_after), MAX_RETRY_AFTER_SECONDS) if retry_after.isdecimal() else 0,
     )

@@ -1,8 +1,13 @@
-"""Reads kubeconfig files as kubectl does, and picks one context's cluster and user.
+"""Reads kubeconfig files as kubectl does, and resolves one context to its cluster and user.
 
-The Kubernetes client's own loader skips the fields that it does not know, `as` among them, and so may act as someone
-else than kubectl would. Here every field of the chosen entries is either declared below, and obeyed, or refused by
-name. Any value may be a secret, so errors name fields and entries, and never quote a value.
+Every field of those entries is either declared below and obeyed, or refused by name. Any value may be a secret, so an
+error names the entry and the field, and never quotes a value.
+
+The `kubernetes` package's loader has these gaps:
+- It skips the fields that it does not know, and takes a context whose user is missing as anonymous.
+- Of several files, it takes `current-context` from the last one, where kubectl takes it from the first.
+- It does not check types, so `insecure-skip-tls-verify: "false"` turns verification off.
+- Its errors quote whole entries, tokens included.
 """
 
 import json
@@ -19,10 +24,10 @@ from pydantic.alias_generators import to_camel
 
 
 class Unusable(Exception):
-    """Why credentials cannot be used, as a clause that holds no secret."""
+    """The credentials cannot be used. The message continues "The kubeconfig cannot be used: ", and has no secret."""
 
 
-class _Fields(BaseModel):
+class _StrictModel(BaseModel):
     model_config = ConfigDict(
         extra="forbid", strict=True, alias_generator=lambda name: name.replace("_", "-"), hide_input_in_errors=True
     )
@@ -35,24 +40,24 @@ class _Fields(BaseModel):
         return fields
 
 
-class Variable(_Fields):
+class ExecEnvVar(_StrictModel):
     name: str
     value: str = ""
 
 
-class Plugin(_Fields):
+class ExecConfig(_StrictModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
     api_version: Literal["client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1"]
     command: str = Field(min_length=1)
     args: list[str] = []
-    env: list[Variable] = []
+    env: list[ExecEnvVar] = []
     install_hint: str = ""
     provide_cluster_info: bool = False
     interactive_mode: Literal["Never", "IfAvailable", "Always", ""] = ""
 
 
-class User(_Fields):
+class User(_StrictModel):
     token: str = ""
     token_file: str = Field("", alias="tokenFile")
     username: str = ""
@@ -61,7 +66,7 @@ class User(_Fields):
     client_certificate_data: str = ""
     client_key: str = ""
     client_key_data: str = ""
-    plugin: Plugin | None = Field(None, alias="exec")
+    plugin: ExecConfig | None = Field(None, alias="exec")
     as_user: str = Field("", alias="as")
     as_uid: str = ""
     as_groups: list[str] = []
@@ -69,7 +74,7 @@ class User(_Fields):
     extensions: list[Any] = []
 
 
-class Cluster(_Fields):
+class Cluster(_StrictModel):
     server: str = ""
     tls_server_name: str = ""
     insecure_skip_tls_verify: bool = False
@@ -78,10 +83,10 @@ class Cluster(_Fields):
     proxy_url: str = ""
     disable_compression: bool = False
     extensions: list[dict[str, Any]] = []
-    api_version: str = ""  # Long without meaning, but some installers still write it.
+    api_version: str = ""  # kubectl ignores it, but some installers write it.
 
 
-class Context(_Fields):
+class Context(_StrictModel):
     cluster: str = ""
     user: str = ""
     namespace: str = ""
@@ -89,21 +94,21 @@ class Context(_Fields):
 
 
 @dataclass(frozen=True)
-class Choice:
-    """Paths in it are absolute."""
+class ResolvedContext:
+    """A context with its cluster and user looked up, and with their file paths made absolute."""
 
-    context: str
+    name: str
     cluster: Cluster
     user: User
-    namespace: str = ""  # The context's.
+    namespace: str = ""
 
 
 Documents = dict[Path, dict[str, Any]]
-Entry = TypeVar("Entry", Cluster, User, Context)
+Section = TypeVar("Section", Cluster, User, Context)
 
 
-def choose(files: list[Path], context: str) -> Choice:
-    """Of several files, the first that names a current context, or has an entry of some name, wins."""
+def resolve_context(files: list[Path], context: str) -> ResolvedContext:
+    """An empty `context` means the current one. Where several files set the same thing, the first file wins."""
     documents = {file: document for file in files if (document := _parse(file))}
     if not documents:
         raise Unusable("it is empty")
@@ -111,24 +116,24 @@ def choose(files: list[Path], context: str) -> Choice:
         context = context or str(document.get("current-context") or "")
     if not context:
         raise Unusable("it has no current context; pass --context")
-    names, _ = _entry(documents, Context, context)
+    selected, _ = _find_entry(documents, Context, context)
 
-    cluster, folder = _entry(documents, Cluster, names.cluster)
-    cluster.certificate_authority = _beside(folder, cluster.certificate_authority)
-    if not names.user:
-        return Choice(context, cluster, User.model_validate({}), names.namespace)
+    cluster, folder = _find_entry(documents, Cluster, selected.cluster)
+    cluster.certificate_authority = _absolute(folder, cluster.certificate_authority)
+    if not selected.user:
+        return ResolvedContext(context, cluster, User.model_validate({}), selected.namespace)
 
-    user, folder = _entry(documents, User, names.user)
-    user.token_file = _beside(folder, user.token_file)
-    user.client_certificate = _beside(folder, user.client_certificate)
-    user.client_key = _beside(folder, user.client_key)
+    user, folder = _find_entry(documents, User, selected.user)
+    user.token_file = _absolute(folder, user.token_file)
+    user.client_certificate = _absolute(folder, user.client_certificate)
+    user.client_key = _absolute(folder, user.client_key)
     if user.plugin and os.sep in user.plugin.command:  # A bare name is looked up on PATH.
-        user.plugin.command = _beside(folder, user.plugin.command)
-    return Choice(context, cluster, user, names.namespace)
+        user.plugin.command = _absolute(folder, user.plugin.command)
+    return ResolvedContext(context, cluster, user, selected.namespace)
 
 
-def content(field: str, path: str, data: str = "") -> bytes:
-    """What a field gives, either as a file or in its base64 `-data` form. Empty only if neither is set."""
+def read_file_or_data(field: str, path: str, data: str = "") -> bytes:
+    """The content of the file that a field names, or of its base64 `-data` form. It is empty if neither is set."""
     if path and data:
         raise Unusable(f"it has both `{field}` and `{field}-data`; keep one")
     if not path and not data:
@@ -164,8 +169,8 @@ def _parse(file: Path) -> dict[str, Any]:
     return document or {}
 
 
-def _entry(documents: Documents, model: type[Entry], name: str) -> tuple[Entry, Path]:
-    """An entry, and the folder of the file that it is in."""
+def _find_entry(documents: Documents, model: type[Section], name: str) -> tuple[Section, Path]:
+    """The cluster, user or context of this name, and the folder of the file that defines it."""
     kind = model.__name__.lower()
     known: list[str] = []
     for file, document in documents.items():
@@ -181,15 +186,15 @@ def _entry(documents: Documents, model: type[Entry], name: str) -> tuple[Entry, 
     raise Unusable(f"it has no {kind} {name!r} (it has: {', '.join(known) or 'none'})")
 
 
-def _validate(model: type[Entry], entry: dict[str, Any], kind: str, name: str) -> Entry:
+def _validate(model: type[Section], entry: dict[str, Any], kind: str, name: str) -> Section:
     for field in entry:
         if field not in ("name", kind):
-            raise Unusable(f"{kind} {name!r} has {_named((field,))} outside its `{kind}` key; indent it")
+            raise Unusable(f"{kind} {name!r} has {_field_name((field,))} outside its `{kind}` key; indent it")
     try:
         return model.model_validate(entry.get(kind) or {})
     except ValidationError as error:
         problem = error.errors()[0]
-    field = _named(problem["loc"] or (kind,))
+    field = _field_name(problem["loc"] or (kind,))
     if problem["loc"] == ("auth-provider",):
         raise Unusable(f"{kind} {name!r} has {field}, which nsdash does not support; use an `exec` plugin")
     if problem["type"] == "extra_forbidden":
@@ -197,13 +202,13 @@ def _validate(model: type[Entry], entry: dict[str, Any], kind: str, name: str) -
     raise Unusable(f"{field} of {kind} {name!r} is not valid: {problem['msg']}")
 
 
-def _named(path: tuple[int | str, ...]) -> str:
-    """A field's name. A forgotten space makes `token:abc` a key, so only what looks like a name is shown."""
+def _field_name(path: tuple[int | str, ...]) -> str:
+    """A field's name for a message. A missing space makes `token:abc` a key, so an unusual key is not shown."""
     words = [part for part in path if isinstance(part, str)]
     if words and all(re.fullmatch(r"[A-Za-z_-]{1,32}", word) for word in words):
         return f"`{'.'.join(words)}`"
     return "a field with an odd name"
 
 
-def _beside(folder: Path, path: str) -> str:
+def _absolute(folder: Path, path: str) -> str:
     return str(folder / path) if path else ""

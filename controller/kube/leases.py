@@ -2,26 +2,23 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 
+from controller.kube.interface import ApiClient
 from controller.kube.paths import Manifest, object_path, resource_path
 from controller.kube.reader import Reader
 
-if TYPE_CHECKING:
-    from controller.kube.client import KubeClient
-
-# No setting moves it, since two installs that differ in their settings must still meet here.
+# The Lease's place is not a setting, because two installs with different settings must still find each other.
 GROUP, NAMESPACE, NAME = "coordination.k8s.io", "kube-system", "nsdash"
 TITLE = f"{NAMESPACE}/{NAME}"
 PATH = object_path(resource_path(f"{GROUP}/v1", "leases", NAMESPACE), NAME)
 VERBS = ("get", "create", "update")
-DURATION = 30  # Seconds. It outlasts the takeover from a leader that was killed.
+DURATION = 30  # Seconds. It is longer than a worker needs to take over from a leader that was killed.
 _DATABASE, _REVISION, _DASHBOARD = "nsdash.io/database", "nsdash.io/revision", "nsdash.io/dashboard"
 
 
 @dataclass(frozen=True)
 class WriterLease:
-    holder: str  # A host's name. It is empty once the Lease has been given up.
+    holder: str  # The leader's host name. It is empty once the Lease has been released.
     database: str
     revision: int
     dashboard: str
@@ -36,31 +33,36 @@ class WriterLease:
     @classmethod
     def of(cls, manifest: Manifest) -> "WriterLease":
         raw = Reader(manifest)
-        notes = raw.mapping("metadata.annotations")
-        revision = notes.get(_REVISION, "")
+        annotations = raw.mapping("metadata.annotations")
+        revision = annotations.get(_REVISION, "")
         return cls(
             holder=raw.text("spec.holderIdentity")[:200],
-            database=notes.get(_DATABASE, "")[:64] or "unknown",
+            database=annotations.get(_DATABASE, "")[:64] or "unknown",
             revision=int(revision) if revision.isascii() and revision.isdecimal() and len(revision) < 18 else 0,
-            dashboard=notes.get(_DASHBOARD, "")[:200],
+            dashboard=annotations.get(_DASHBOARD, "")[:200],
             renewed_at=datetime.fromtimestamp(raw.time("spec.renewTime"), UTC),
             resource_version=raw.text("metadata.resourceVersion"),
             seconds=raw.number("spec.leaseDurationSeconds") or DURATION,
         )
 
 
-async def read(client: "KubeClient") -> WriterLease | None:
+async def read(client: ApiClient) -> WriterLease | None:
     found = await client.find(PATH)
     return WriterLease.of(found) if found else None
 
 
-async def write(client: "KubeClient", lease: WriterLease) -> WriterLease:
-    """A PUT also creates a Lease and, unlike a POST, lets RBAC limit that to one name.
+async def write(client: ApiClient, lease: WriterLease) -> WriterLease:
+    """Create or update the Lease. A PUT can create a Lease too, and unlike a POST, RBAC can limit it to one name.
 
-    The server refuses it if the Lease has changed since it was read, or exists although it was not found.
+    The server answers with an error if someone else has created or changed the Lease since `read`.
     """
-    notes = {_DATABASE: lease.database, _REVISION: str(lease.revision), _DASHBOARD: lease.dashboard}
-    metadata = {"name": NAME, "namespace": NAMESPACE, "resourceVersion": lease.resource_version, "annotations": notes}
+    annotations = {_DATABASE: lease.database, _REVISION: str(lease.revision), _DASHBOARD: lease.dashboard}
+    metadata = {
+        "name": NAME,
+        "namespace": NAMESPACE,
+        "resourceVersion": lease.resource_version,
+        "annotations": annotations,
+    }
     spec = {
         "holderIdentity": lease.holder,
         "leaseDurationSeconds": lease.seconds,

@@ -1,4 +1,10 @@
-"""Runs a kubeconfig's exec plugin, as kubectl does when it has no terminal."""
+"""Runs a kubeconfig's exec plugin, as kubectl does when it has no terminal.
+
+The `kubernetes` package's `ExecProvider` has these gaps:
+- It has no timeout, and gives no handle with which to end a plugin that hangs.
+- When a plugin fails, the loader logs its stderr unmasked and goes on without credentials.
+- Its asyncio form ignores `provideClusterInfo`, and does not find a command that is relative to the kubeconfig.
+"""
 
 import asyncio
 import os
@@ -14,15 +20,16 @@ import orjson
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
+from controller.basics.masking import MASK, SHORTEST_SECRET
 from controller.basics.text import one_line
-from controller.kube.kubeconfig import Cluster, Plugin, Unusable
+from controller.kube.kubeconfig import Cluster, ExecConfig, Unusable
 
-TIMEOUT = 30
-LONGEST_OUTPUT = 1024 * 1024
+TIMEOUT = 30  # Seconds.
+MAX_OUTPUT_BYTES = 1024 * 1024
 CLUSTER_EXTENSION = "client.authentication.k8s.io/exec"
 
 
-class Issued(BaseModel):
+class ExecCredentialStatus(BaseModel):
     """The status of an ExecCredential. It has a token, a certificate with its key, or both."""
 
     model_config = ConfigDict(alias_generator=to_camel, hide_input_in_errors=True)
@@ -33,27 +40,27 @@ class Issued(BaseModel):
     expiration_timestamp: AwareDatetime | None = None
 
 
-def _failure(plugin: Plugin, what: str) -> Unusable:
+def _failure(plugin: ExecConfig, what: str) -> Unusable:
     return Unusable(f"its exec plugin {plugin.command} {what}")
 
 
-async def run(plugin: Plugin, cluster: Cluster, authority: bytes) -> Issued:
+async def run(plugin: ExecConfig, cluster: Cluster, ca: bytes) -> ExecCredentialStatus:
     if plugin.interactive_mode == "Always":
         raise _failure(plugin, "has `interactiveMode: Always`, and nsdash cannot give it a terminal")
     spec: dict[str, Any] = {"interactive": False}
     if plugin.provide_cluster_info:
-        spec["cluster"] = _cluster_info(cluster, authority)
+        spec["cluster"] = _cluster_info(cluster, ca)
     request = orjson.dumps({"kind": "ExecCredential", "apiVersion": plugin.api_version, "spec": spec})
     variables = os.environ | {each.name: each.value for each in plugin.env}
-    return _parse(plugin, await _output(plugin, variables | {"KUBERNETES_EXEC_INFO": request.decode()}))
+    return _parse(plugin, await _run_process(plugin, variables | {"KUBERNETES_EXEC_INFO": request.decode()}))
 
 
-def _cluster_info(cluster: Cluster, authority: bytes) -> dict[str, Any]:
+def _cluster_info(cluster: Cluster, ca: bytes) -> dict[str, Any]:
     fields = {
         "server": cluster.server,
         "tls-server-name": cluster.tls_server_name,
         "insecure-skip-tls-verify": cluster.insecure_skip_tls_verify,
-        "certificate-authority-data": b64encode(authority).decode(),
+        "certificate-authority-data": b64encode(ca).decode(),
         "proxy-url": cluster.proxy_url,
         "disable-compression": cluster.disable_compression,
     }
@@ -61,7 +68,7 @@ def _cluster_info(cluster: Cluster, authority: bytes) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value} | {"config": extensions.get(CLUSTER_EXTENSION)}
 
 
-def _find(plugin: Plugin) -> str:
+def _find_program(plugin: ExecConfig) -> str:
     if program := shutil.which(plugin.command):
         return program
     if os.sep in plugin.command and os.path.exists(plugin.command):
@@ -69,10 +76,10 @@ def _find(plugin: Plugin) -> str:
     raise _failure(plugin, f"was not found. {one_line(plugin.install_hint)}".strip())
 
 
-async def _output(plugin: Plugin, variables: dict[str, str]) -> bytes:
-    program = _find(plugin)
+async def _run_process(plugin: ExecConfig, variables: dict[str, str]) -> bytes:
+    program = _find_program(plugin)
     try:
-        # A session of its own, so that a plugin that hangs can be ended together with its children.
+        # The plugin gets its own process group, so that it can be killed together with its children.
         process = await asyncio.create_subprocess_exec(
             program, *plugin.args, env=variables, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, start_new_session=True
         )
@@ -80,49 +87,49 @@ async def _output(plugin: Plugin, variables: dict[str, str]) -> bytes:
         raise _failure(plugin, f"cannot be run: {error.strerror}") from None
 
     assert process.stdout and process.stderr
-    output, complaints = bytearray(), bytearray()
-    status = None
+    output, stderr = bytearray(), bytearray()
+    exit_status = None
     try:
         async with asyncio.timeout(TIMEOUT):
-            await asyncio.gather(_collect(process.stdout, output), _collect(process.stderr, complaints))
-            status = await process.wait()
+            await asyncio.gather(_read_into(process.stdout, output), _read_into(process.stderr, stderr))
+            exit_status = await process.wait()
     except TimeoutError:
-        raise _failure(plugin, f"gave no answer in {TIMEOUT:g} s{_last_words(plugin, complaints)}") from None
+        raise _failure(plugin, f"gave no answer in {TIMEOUT:g} s{_stderr_tail(plugin, stderr)}") from None
     finally:
-        if status is None:  # It hung, or the caller gave up.
+        if exit_status is None:  # The plugin hung, or the caller was cancelled.
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
             with suppress(TimeoutError):
                 await asyncio.wait_for(process.wait(), 1)
-    if status:
-        raise _failure(plugin, f"failed with exit status {status}{_last_words(plugin, complaints)}")
+    if exit_status:
+        raise _failure(plugin, f"failed with exit status {exit_status}{_stderr_tail(plugin, stderr)}")
     return bytes(output)
 
 
-async def _collect(stream: asyncio.StreamReader, kept: bytearray) -> None:
+async def _read_into(stream: asyncio.StreamReader, buffer: bytearray) -> None:
     while chunk := await stream.read(65536):
-        kept += chunk
-        del kept[:-LONGEST_OUTPUT]
+        buffer += chunk
+        del buffer[:-MAX_OUTPUT_BYTES]
 
 
-def _last_words(plugin: Plugin, complaints: bytearray) -> str:
-    """The end of its stderr, which usually says how to sign in again.
+def _stderr_tail(plugin: ExecConfig, stderr: bytearray) -> str:
+    """The last lines of the plugin's stderr, which usually say how to sign in again.
 
-    It reaches the dashboard, so whatever the kubeconfig gave the plugin, and whatever looks like a token, is masked.
+    The dashboard shows them, so the plugin's arguments and variables are masked, as is anything like a token.
     """
-    text = complaints.decode(errors="replace")
+    text = stderr.decode(errors="replace")
     given = [each.value for each in plugin.env] + [re.sub(r"^--[\w-]+=", "", each) for each in plugin.args]
     for value in sorted(given, key=len, reverse=True):
-        if len(value) >= 6:
-            text = text.replace(value, "***")
-    text = re.sub(r"[\w+=~-]{24,}", "***", text)
+        if len(value) >= SHORTEST_SECRET:
+            text = text.replace(value, MASK)
+    text = re.sub(r"[\w+=~-]{24,}", MASK, text)
     text = re.sub(r"\x1b\[[0-9;]*m", "", one_line(" ".join(text.strip().splitlines()[-3:])))
     text = "".join(filter(str.isprintable, text[-300:]))
     return f": {text}" if text else ""
 
 
-def _parse(plugin: Plugin, output: bytes) -> Issued:
-    """The output may hold a token even when it is malformed, so none of it is quoted."""
+def _parse(plugin: ExecConfig, output: bytes) -> ExecCredentialStatus:
+    """Even malformed output may hold a token, so no error quotes the output."""
     try:
         answer = orjson.loads(output)
     except ValueError:
@@ -132,15 +139,15 @@ def _parse(plugin: Plugin, output: bytes) -> Issued:
     if answer.get("apiVersion") != plugin.api_version:
         raise _failure(plugin, f"did not answer with the apiVersion {plugin.api_version}")
     try:
-        issued = Issued.model_validate(answer.get("status") or {})
+        status = ExecCredentialStatus.model_validate(answer.get("status") or {})
     except ValidationError as error:
         field = ".".join(map(str, ("status", *error.errors()[0]["loc"])))
         raise _failure(plugin, f"printed a `{field}` that is not valid") from None
-    issued.token = (issued.token or "").strip()
-    if not issued.token.isprintable():
+    status.token = (status.token or "").strip()
+    if not status.token.isprintable():
         raise _failure(plugin, "printed a `status.token` that is not valid")
-    if bool(issued.client_certificate_data) != bool(issued.client_key_data):
+    if bool(status.client_certificate_data) != bool(status.client_key_data):
         raise _failure(plugin, "printed only one of a client certificate and its key")
-    if not issued.token and not issued.client_certificate_data:
+    if not status.token and not status.client_certificate_data:
         raise _failure(plugin, "printed neither a token nor a client certificate")
-    return issued
+    return status

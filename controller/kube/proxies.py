@@ -1,10 +1,13 @@
-"""Chooses the proxy that kubectl would, and connects through it."""
+"""Chooses the proxy that kubectl would use, and connects through it.
+
+The `kubernetes` package matches the entries of NO_PROXY. Its asyncio client cannot use a SOCKS proxy.
+"""
 
 import asyncio
 import ssl
-from collections.abc import Mapping
-from contextlib import suppress
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import Any
 
 import aiohttp
@@ -15,105 +18,94 @@ from yarl import URL
 
 from controller.kube.kubeconfig import Unusable
 
-SOCKS = ("socks5", "socks5h")
-SOCKS_PORT = 1080
+SOCKS_SCHEMES = ("socks5", "socks5h")
+DEFAULT_SOCKS_PORT = 1080
+
+
+class ProxyFailure(aiohttp.ClientError):
+    """The proxy failed, and not the API server behind it. The message leaves out the proxy's user and password."""
+
+    def __init__(self, proxy: URL, cause: str) -> None:
+        super().__init__(f"the proxy {proxy.with_user(None)} failed: {cause}")
 
 
 def choose(server: URL, proxy_url: str, variables: Mapping[str, str]) -> URL | None:
-    """The kubeconfig's `proxy-url` always applies. The variables apply neither to loopback nor to NO_PROXY."""
+    """The kubeconfig's `proxy-url` always wins. Otherwise HTTPS_PROXY or HTTP_PROXY applies, unless NO_PROXY does."""
     if proxy_url:
         return _parse("`proxy-url`", proxy_url)
     name = f"{server.scheme}_proxy".upper()
     proxy = variables.get(name) or variables.get(name.lower())
-    if not proxy or _is_exempt(server, variables.get("NO_PROXY") or variables.get("no_proxy") or ""):
+    if not proxy or _bypasses_proxy(server, variables.get("NO_PROXY") or variables.get("no_proxy") or ""):
         return None
     return _parse(name, proxy if "://" in proxy else f"http://{proxy}")
 
 
-def _parse(name: str, text: str) -> URL:
+@contextmanager
+def http_proxy_errors(proxy: URL | None) -> Iterator[None]:
+    """Raise ProxyFailure when an HTTP proxy fails. aiohttp's error for a refused CONNECT quotes the password."""
+    try:
+        yield
+    except aiohttp.ClientHttpProxyError as error:
+        assert proxy
+        raise ProxyFailure(proxy, f"it answered {error.status}") from None
+    except aiohttp.ClientProxyConnectionError:
+        assert proxy
+        raise ProxyFailure(proxy, "it accepts no connection") from None
+
+
+def _parse(setting: str, text: str) -> URL:
     with suppress(ValueError):
         proxy = URL(text.strip())
-        if proxy.host and proxy.scheme in ("http", "https", *SOCKS):
+        if proxy.host and proxy.scheme in ("http", "https", *SOCKS_SCHEMES):
             return proxy
-    raise Unusable(f"{name} is not an http://, https:// or socks5:// address")
+    raise Unusable(f"{setting} is not an http://, https:// or socks5:// address")
 
 
-def _is_exempt(server: URL, no_proxy: str) -> bool:
+def _bypasses_proxy(server: URL, no_proxy: str) -> bool:
+    # Importing the package takes 0.2 s, which a start without a proxy need not pay.
+    from kubernetes.client.rest import should_bypass_proxies
+
     host = server.raw_host or ""
-    address = _address(host)
-    if host == "localhost" or (address and address.is_loopback):
+    address = _ip_address(host)
+    if host == "localhost" or (address and address.is_loopback):  # The package has no exception for loopback.
         return True
-    return any(_covers(entry.strip(), host, server.port) for entry in no_proxy.lower().split(","))
+    # The package does not know the form `*.example.com`, and matches a port only if the URL spells it out.
+    entries = [entry.strip() for entry in no_proxy.lower().replace("*.", ".").split(",")]
+    url = f"//{server.host_subcomponent}:{server.port}"
+    for entry in entries:
+        name = entry.partition(":")[0]
+        # Unlike kubectl, the package lets `.example.com` match example.com itself, and `2.3` match 10.1.2.3.
+        is_false_match = name == f".{host}" or (address and host.endswith(f".{name.lstrip('.')}"))
+        if not is_false_match and should_bypass_proxies(url, entry):
+            return True
+    return False
 
 
-def _covers(entry: str, host: str, port: int | None) -> bool:
-    """An entry is `*`, a network, or an address or a domain with an optional port. Names are never resolved."""
-    if entry == "*":
-        return True
-    address = _address(host)
-    with suppress(ValueError):
-        network = ip_network(entry, strict=False)
-        return address is not None and address in network
-    name, colon, wanted_port = entry.rpartition(":")
-    if not colon:
-        name = entry
-    elif wanted_port != str(port):
-        return False
-    if address:
-        return address == _address(name.strip("[]"))
-    if name.startswith((".", "*.")):
-        return host.endswith(name.removeprefix("*"))
-    return bool(name) and (host == name or host.endswith(f".{name}"))
-
-
-def _address(text: str) -> IPv4Address | IPv6Address | None:
+def _ip_address(host: str) -> IPv4Address | IPv6Address | None:
     try:
-        return ip_address(text)
+        return ip_address(host)
     except ValueError:
         return None
 
 
 class SocksConnector(aiohttp.BaseConnector):
-    """aiohttp has no SOCKS, and aiohttp-socks ignores the server name that a request asks TLS to check."""
+    """aiohttp has no SOCKS support, and the aiohttp-socks package ignores a request's `server_hostname`."""
 
     def __init__(self, proxy: URL, tls: ssl.SSLContext) -> None:
         super().__init__(limit=0)
-        self._socks, self._tls = proxy, tls
+        self._proxy_url, self._tls = proxy, tls
 
     async def _create_connection(
         self, req: aiohttp.ClientRequest, traces: list[Any], timeout: aiohttp.ClientTimeout
     ) -> ResponseHandler:
-        socks, host = self._socks, req.url.raw_host or ""
-        proxy = Proxy(ProxyType.SOCKS5, socks.host or "", socks.port or SOCKS_PORT, socks.user, socks.password, True)
+        url, host = self._proxy_url, req.url.raw_host or ""
+        port = url.port or DEFAULT_SOCKS_PORT
+        proxy = Proxy(ProxyType.SOCKS5, url.host or "", port, url.user, url.password, rdns=True)
         try:
             tunnel = await proxy.connect(host, req.port or 0, timeout.sock_connect)
         except (ProxyError, ProxyConnectionError, ProxyTimeoutError) as error:
-            raise _failure(req, socks, str(getattr(error, "strerror", None) or error)) from None
+            raise ProxyFailure(url, str(getattr(error, "strerror", None) or error)) from None
         tls: dict[str, Any] = {"ssl": self._tls, "server_hostname": req.server_hostname or host} if req.is_ssl() else {}
         async with asyncio.timeout(timeout.sock_connect):
             _, protocol = await self._loop.create_connection(self._factory, sock=tunnel, **tls)
         return protocol
-
-
-def behind_http_proxy(proxy: URL, headers: list[tuple[str, str]]) -> aiohttp.ClientMiddlewareType:
-    """Keeps each side's secrets from the other.
-
-    aiohttp copies a session's own headers into the CONNECT request, which would hand the cluster's token to the proxy,
-    so they are added to each request instead. Its error for a refused CONNECT quotes the proxy's password.
-    """
-
-    async def send(request: aiohttp.ClientRequest, handler: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-        request.headers.extend(headers)
-        try:
-            return await handler(request)
-        except aiohttp.ClientHttpProxyError as error:
-            raise _failure(request, proxy, f"it answered {error.status}") from None
-        except aiohttp.ClientProxyConnectionError:
-            raise _failure(request, proxy, "it accepts no connection") from None
-
-    return send
-
-
-def _failure(request: aiohttp.ClientRequest, proxy: URL, cause: str) -> aiohttp.ClientProxyConnectionError:
-    said = f"the proxy {proxy.with_user(None)} failed: {cause}"
-    return aiohttp.ClientProxyConnectionError(request.connection_key, OSError(0, said))

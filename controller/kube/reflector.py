@@ -13,17 +13,14 @@ import time
 from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from controller.basics.credentials import without_credentials
 from controller.basics.text import storable
+from controller.kube.client import KubeClient
 from controller.kube.errors import ApiError, ServerDown
 from controller.kube.kinds import LONGEST_NAME, Availability, KubeObject, encode, project
 from controller.kube.objects import Owned
 from controller.kube.paths import Manifest, resource_path
-
-if TYPE_CHECKING:
-    from controller.kube.client import KubeClient
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +54,7 @@ class Reflector:
     """Runs on the event loop. The leader's thread only reads `contact`, `problem` and `forbidden`."""
 
     def __init__(
-        self, client: "KubeClient", declared: type[KubeObject], deliver: Callable[[Event], None], namespace: str = ""
+        self, client: KubeClient, declared: type[KubeObject], deliver: Callable[[Event], None], namespace: str = ""
     ) -> None:
         self.declared, self.kind = declared, declared.kind
         self.contact = 0.0  # When the server last answered.

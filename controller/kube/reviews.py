@@ -1,19 +1,18 @@
-"""Asks the API server what an account may do."""
+"""Asks the API server what an account may do, with SubjectAccessReviews."""
 
 import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import TYPE_CHECKING
 
 from controller.kube.deadline import clock_stopped
-
-if TYPE_CHECKING:
-    from controller.kube.client import KubeClient
+from controller.kube.interface import ApiClient
 
 _API = "/apis/authorization.k8s.io/v1"
-ALLOWED_FOR, DENIED_FOR = 30, 1  # How many seconds an answer about nsdash's own rights is believed.
+# How long an answer about nsdash's own permissions is cached. A missing permission may be granted at any moment.
+ALLOWED_TTL_SECONDS = 30
+DENIED_TTL_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,8 @@ class Access:
         return f"system:serviceaccount:{self.account_namespace}:{self.account}"
 
 
-async def is_allowed(client: "KubeClient", access: Access) -> bool:
-    """True also for an account that does not exist, if a binding names it."""
+async def is_allowed(client: ApiClient, access: Access) -> bool:
+    """Whether RBAC allows the access. It can be True for a ServiceAccount that does not exist but has a binding."""
     groups = [
         "system:serviceaccounts",
         f"system:serviceaccounts:{access.account_namespace}",
@@ -49,65 +48,77 @@ async def is_allowed(client: "KubeClient", access: Access) -> bool:
 
 
 class SharedReviews:
-    """For one round. Its components need some of the same rights, and each is asked for only until it is allowed."""
+    """Shares access reviews among the components of one round. An access that was allowed is not reviewed again."""
 
-    def __init__(self, client: "KubeClient") -> None:
+    def __init__(self, client: ApiClient) -> None:
         self._client = client
         self._allowed: set[Access] = set()
-        self._under_way: dict[Access, asyncio.Event] = {}
+        self._in_flight: dict[Access, asyncio.Event] = {}
 
     async def denied(self, accesses: Sequence[Access]) -> list[Access]:
-        """That includes any whose review failed for another caller. Asking again then raises for this one."""
-        theirs = {self._under_way[each] for each in accesses if each in self._under_way}
-        mine = [each for each in dict.fromkeys(accesses) if each not in self._under_way and each not in self._allowed]
-        ended = asyncio.Event()
-        self._under_way |= dict.fromkeys(mine, ended)
+        """The accesses that are not known to be allowed.
+
+        If another caller is already reviewing an access, this waits for that review. Should that review fail, the
+        access counts as denied here, and the next call reviews it again.
+        """
+        other_reviews = {self._in_flight[each] for each in accesses if each in self._in_flight}
+        to_review = [
+            each for each in dict.fromkeys(accesses) if each not in self._in_flight and each not in self._allowed
+        ]
+        finished = asyncio.Event()
+        self._in_flight |= dict.fromkeys(to_review, finished)
         try:
-            answers = await asyncio.gather(*(is_allowed(self._client, each) for each in mine))
-            self._allowed.update(compress(mine, answers))
+            answers = await asyncio.gather(*(is_allowed(self._client, each) for each in to_review))
+            self._allowed.update(compress(to_review, answers))
         finally:
-            for each in mine:
-                del self._under_way[each]
-            ended.set()
+            for each in to_review:
+                del self._in_flight[each]
+            finished.set()
         with clock_stopped():
-            for review in theirs:
+            for review in other_reviews:
                 await review.wait()
         return [each for each in accesses if each not in self._allowed]
 
 
-async def may_i(client: "KubeClient", verb: str, resource: str, name: str = "", namespace: str = "") -> bool:
+async def may_i(client: ApiClient, verb: str, resource: str, name: str = "", namespace: str = "") -> bool:
+    """Whether nsdash itself has a permission, like `kubectl auth can-i`."""
     spec = {"resourceAttributes": _attributes(verb, resource) | {"name": name, "namespace": namespace}}
     return bool((await client.request("POST", f"{_API}/selfsubjectaccessreviews", {"spec": spec}))["status"]["allowed"])
 
 
-class OwnRights:
-    """What nsdash itself may do. However many tenants ask at once, the server is asked once. Belongs to one loop."""
+class SelfAccessCache:
+    """Caches nsdash's own cluster-wide permissions, so that they are not reviewed again for every tenant."""
 
-    def __init__(self, client: "KubeClient") -> None:
-        self._client, self._lock = client, asyncio.Lock()
-        self._answers: dict[tuple[str, str, str], tuple[float, bool]] = {}
+    def __init__(self, client: ApiClient) -> None:
+        self._client = client
+        self._lock = asyncio.Lock()
+        self._answers: dict[tuple[str, str, str], tuple[float, bool]] = {}  # Each with the time when it expires.
 
     async def allow(self, verb: str, resource: str, name: str = "", namespace: str = "") -> bool:
-        """A right is usually granted for all names and namespaces, so the narrow question is seldom asked."""
-        if await self._everywhere(verb, resource, ""):
+        """Whether nsdash has a permission. Most are granted cluster-wide, so the cached, broad reviews come first."""
+        if await self._allowed_cluster_wide(verb, resource, ""):
             return True
-        if name and await self._everywhere(verb, resource, name):
+        if name and await self._allowed_cluster_wide(verb, resource, name):
             return True
         return bool(namespace) and await may_i(self._client, verb, resource, name, namespace)
 
-    async def _everywhere(self, verb: str, resource: str, name: str) -> bool:
-        until, allowed = self._answers.get((verb, resource, name), (0, False))
-        if until > time.monotonic():
+    async def _allowed_cluster_wide(self, verb: str, resource: str, name: str) -> bool:
+        key = (verb, resource, name)
+        if (allowed := self._cached(key)) is not None:
             return allowed
         with clock_stopped():
             async with self._lock:
+                if (allowed := self._cached(key)) is not None:  # Another task may have asked meanwhile.
+                    return allowed
                 now = time.monotonic()
-                until, allowed = self._answers.get((verb, resource, name), (0, False))
-                if until <= now:
-                    allowed = await may_i(self._client, verb, resource, name)
-                    self._answers = {key: answer for key, answer in self._answers.items() if answer[0] > now}
-                    self._answers[verb, resource, name] = (now + (ALLOWED_FOR if allowed else DENIED_FOR), allowed)
+                allowed = await may_i(self._client, verb, resource, name)
+                self._answers = {other: answer for other, answer in self._answers.items() if answer[0] > now}
+                self._answers[key] = (now + (ALLOWED_TTL_SECONDS if allowed else DENIED_TTL_SECONDS), allowed)
                 return allowed
+
+    def _cached(self, key: tuple[str, str, str]) -> bool | None:
+        expires_at, allowed = self._answers.get(key, (0, False))
+        return allowed if expires_at > time.monotonic() else None
 
 
 def _attributes(verb: str, resource: str) -> dict[str, str]:

@@ -94,7 +94,7 @@ def test_it_resumes_from_bookmarks_without_listing_again(cluster, proxy, space, 
 
 def test_a_silent_link_is_abandoned(cluster, proxy, space, monkeypatch):
     monkeypatch.setattr(watch, "WATCH_SECONDS", (2, 2))
-    monkeypatch.setattr(client, "WATCH_SLACK", 1)
+    monkeypatch.setattr(client, "WATCH_GRACE_SECONDS", 1)
     with watching(proxy.kubeconfig, space) as seen:
         until(lambda: proxy.open_watches)
         proxy.silence_watches()
