@@ -1,4 +1,4 @@
-"""Settings, as people type them."""
+"""The controller's settings, and how they are parsed from environment variables."""
 
 from controller.config.choices import Mode, Strategy
 from controller.config.settings import FORK_SELECTOR, LISTED, Config

@@ -6,20 +6,19 @@ from enum import StrEnum
 class Strategy(StrEnum):
     """What removal does to the objects that nsdash made."""
 
-    DISPATCH_REMOVE = "dispatch-remove"  # Every component detaches, and deletes its own.
-    TRACK_ONLY = "track-only"  # They stay.
+    DISPATCH_REMOVE = "dispatch-remove"  # Every component detaches, and deletes the objects that it made.
+    TRACK_ONLY = "track-only"  # The objects stay in the cluster.
 
 
 class Mode(StrEnum):
     """How Fission decides which namespaces it serves."""
 
-    UNKNOWN = ""  # As a setting, `auto`: detect it.
-    LABEL = "label"  # The fork: those that have its label.
-    STATIC = "static"  # Those in its Helm values.
-    DYNAMIC = "dynamic"  # Those too that a FissionTenant covers.
-    CLUSTER = "cluster"  # As `dynamic`, and it makes a FissionTenant for every namespace that has not opted out.
+    UNKNOWN = ""  # Not detected yet. The setting calls this `auto`.
+    LABEL = "label"  # The fork of Fission serves the namespaces that have its label.
+    STATIC = "static"  # Fission serves the namespaces that its Helm values list.
+    DYNAMIC = "dynamic"  # As `static`, plus the namespaces that a FissionTenant covers.
+    CLUSTER = "cluster"  # As `dynamic`, and Fission makes a FissionTenant for each namespace that has not opted out.
 
     @classmethod
-    def _missing_(cls, value: object) -> "Mode":
-        """`auto`, or a mode that a later release stored."""
-        return cls.UNKNOWN
+    def _missing_(cls, value: object) -> "Mode | None":
+        return cls.UNKNOWN if value == "auto" else None

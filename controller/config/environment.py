@@ -1,4 +1,4 @@
-"""Reads environment variables as people type them, and names the variable when it cannot."""
+"""Parses environment variables. A parser raises ValueError, and `Environment.get` adds the name of the variable."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 NAMESPACE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _AMOUNT = r"(\d+(?:\.\d+)?|\.\d+)\s*([a-z]*)\s*"
-_UNITS = {
+_SECONDS_PER_UNIT = {
     name: size
     for size, names in {
         0.001: "ms",
@@ -23,7 +23,7 @@ _UNITS = {
     }.items()
     for name in names.split()
 }
-_LONGEST = 3650 * 86400
+_MAX_DURATION_SECONDS = 3650 * 86400
 
 
 class Environment:
@@ -49,8 +49,8 @@ class Environment:
             return value
         try:
             content = Path(path).read_bytes()
-            wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))  # As PowerShell writes files.
-            value = content.decode("utf-16" if wide else "utf-8-sig").strip()
+            is_utf16 = content.startswith((b"\xff\xfe", b"\xfe\xff"))  # PowerShell writes files in UTF-16.
+            value = content.decode("utf-16" if is_utf16 else "utf-8-sig").strip()
         except (OSError, UnicodeError) as error:
             raise StartupError(f"{name}_FILE cannot be read: {error}.") from None
         if not value:
@@ -59,20 +59,21 @@ class Environment:
 
 
 def _unquoted(text: str) -> str:
-    """Env files given to Docker keep their quotes."""
+    """Remove surrounding quotes, which `docker run --env-file` leaves in a value."""
     text = text.strip()
     return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
 
 
 def duration(text: str) -> float:
+    """Seconds, from text such as `30s` or `1h30m`. A number with no unit means seconds."""
     text = text.strip().lower()
     parts = re.findall(_AMOUNT, text)
     if len(parts) == 1:
         parts = [(parts[0][0], parts[0][1] or "s")]
-    if not parts or re.sub(_AMOUNT, "", text) or any(unit not in _UNITS for _, unit in parts):
+    if not parts or re.sub(_AMOUNT, "", text) or any(unit not in _SECONDS_PER_UNIT for _, unit in parts):
         raise ValueError("expected a duration such as 30, 30s, 2m or 1h30m")
-    seconds = sum(float(amount) * _UNITS[unit] for amount, unit in parts)
-    if seconds > _LONGEST:
+    seconds = sum(float(amount) * _SECONDS_PER_UNIT[unit] for amount, unit in parts)
+    if seconds > _MAX_DURATION_SECONDS:
         raise ValueError("expected ten years or less")
     return seconds
 
@@ -93,6 +94,8 @@ def whole_number(least: int) -> Callable[[str], int]:
 
 
 def one_of(*options: str) -> Callable[[str], str]:
+    """A parser for one of these words. It ignores case, hyphens, underscores and spaces."""
+
     def fold(text: str) -> str:
         return re.sub(r"[-_ ]", "", text).lower()
 
@@ -115,7 +118,7 @@ def words(text: str) -> tuple[str, ...]:
 
 
 def secret_words(text: str) -> tuple[str, ...]:
-    """A comma can be part of one, so only white space separates them. It raises nothing, which would quote them."""
+    """Split at white space only, since a secret may have a comma. It never raises, as an error would quote the text."""
     return tuple(dict.fromkeys(word.rstrip(",") for word in _unquoted(text).split() if word.strip(",")))
 
 

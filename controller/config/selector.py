@@ -13,6 +13,8 @@ _SET = re.compile(rf"({_KEY})\s+(in|notin)\s*\(\s*({_NAME}(?:\s*,\s*{_NAME})*)\s
 
 @dataclass(frozen=True, order=True)
 class Term:
+    """One requirement of a label selector, such as `tier in (small,large)`."""
+
     key: str
     values: tuple[str, ...]  # Empty means any value.
     negated: bool
@@ -31,7 +33,7 @@ class Term:
 
 @dataclass(frozen=True)
 class Selector:
-    """Two spellings of one selector print alike, so respelling it is not a change of setting."""
+    """Equivalent spellings give the same `str()`, so reordering a selector does not count as a changed setting."""
 
     terms: tuple[Term, ...]
 
@@ -46,9 +48,9 @@ class Selector:
         return all(term.matches(labels) for term in self.terms)
 
     def without(self, labels: Mapping[str, str]) -> dict[str, str]:
-        """These labels, once those that it asks for are taken off."""
-        asked = {term.key for term in self.terms if not term.negated}
-        return {key: value for key, value in labels.items() if key not in asked}
+        """The labels that remain after removing those that this selector requires."""
+        required = {term.key for term in self.terms if not term.negated}
+        return {key: value for key, value in labels.items() if key not in required}
 
     def label_command(self, namespace: str) -> str:
         """The kubectl command that makes a namespace match."""

@@ -1,4 +1,4 @@
-"""The controller's settings, and the questions that they alone can answer."""
+"""The controller's settings. docs/settings.md describes each one."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from controller.config.choices import Mode, Strategy
 from controller.config.environment import Environment
 from controller.config.selector import Selector, label_key
 
-LISTED = "(listed)"
+LISTED = "(listed)"  # What `wanted_by` returns for a namespace that a FISSION_* variable names.
 FORK_SELECTOR = Selector.parse("fission.io/managed=true")
 
 
@@ -40,7 +40,7 @@ class Config:
     dashboard_url: str = ""  # For links in notifications.
     notify_urls: tuple[str, ...] = field(default=(), repr=False)
     notify_after: float = 60
-    notify_severity: str = "warning"  # The least that is announced.
+    notify_severity: str = "warning"  # The lowest severity that is announced.
 
     @classmethod
     def read(cls, env: Environment) -> "Config":
@@ -83,6 +83,7 @@ class Config:
         return {self.default_namespace, *self.resource_namespaces} - {""}
 
     def is_protected(self, name: str) -> bool:
+        """True for a system namespace, which a label never onboards."""
         return name == self.fission_namespace or name.startswith("kube-")
 
     def wanted_by(self, name: str, labels: Mapping[str, str]) -> str:
@@ -92,15 +93,17 @@ class Config:
         return LISTED if name in self.listed else ""
 
     def owner_of(self, labels: Mapping[str, str]) -> str:
+        """The team that owns a namespace with these labels, or "" if they name none."""
         return labels.get(self.owner_label, "")[:63]
 
-    # Fission remaps only the literal name `default`, and each home is derived from the base name.
     def function_home(self, name: str) -> str:
+        """The namespace where a tenant's function pods run. Fission moves them only for the tenant `default`."""
         if name == "default" and self.function_namespace:
             return self.function_namespace
         return name
 
     def builder_home(self, name: str) -> str:
+        """The namespace where a tenant's builder pods run. It does not depend on where the function pods run."""
         if name == "default" and self.builder_namespace:
             return self.builder_namespace
         return name
