@@ -1,11 +1,11 @@
-"""Counts kept in memory. A worker adds them to the database every few seconds."""
+"""Counters for metrics, kept in memory. A worker adds them to the database every few seconds."""
 
 import threading
 from collections import defaultdict
 
 ONBOARDING_BUCKETS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
-Amounts = dict[tuple[str, str], float]  # By a counter's name and its labels.
+Amounts = dict[tuple[str, str], float]  # The key is a counter's name and its labels.
 
 _lock = threading.Lock()
 _unsaved: defaultdict[tuple[str, str], float] = defaultdict(float)
@@ -28,7 +28,7 @@ def unsaved() -> Amounts:
 
 
 def mark_saved(amounts: Amounts) -> None:
-    """Whatever was counted since `unsaved` returned these stays for the next time."""
+    """Subtract amounts that `unsaved` returned. Whatever has been counted since then stays for the next save."""
     with _lock:
         for key, amount in amounts.items():
             _unsaved[key] -= amount

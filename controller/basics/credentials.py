@@ -1,7 +1,7 @@
-"""Takes credentials out of free text, such as a build log or a condition's message, and leaves the cause readable.
+"""Masks credentials in free text, such as a build log or a condition's message, and leaves the rest readable.
 
-A credential is known by where it stands (in a URL, or after a word such as `password`) or by its own shape. A bare
-word with neither cannot be known, so content that is likely to be secret is not kept at all, in any form.
+A credential is recognised by its position (in a URL, or after a word such as `password`) or by its format. A bare word
+cannot be recognised, so nsdash never stores content that is likely to be secret, such as a Secret's data.
 
 Tenants write this text, so every pattern takes linear time: each repetition is bounded, or is possessive and cannot
 start again inside what it has passed over. No group is possessive, since Python before 3.11.5 matches those wrongly.
@@ -43,18 +43,17 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/]{40,}+={0,2}")
 
 
 def without_credentials(text: str) -> str:
-    """The text with `***` for each credential. Call it before cutting text short: half of one may not be known."""
+    """The text with `***` for each credential. Call it before truncating, since half a credential may not match."""
     text = without_quoted_objects(text)
-    if "PRIVATE KEY" in text:
-        text = _END_OF_A_PRIVATE_KEY.sub(MASK, _PRIVATE_KEY.sub(MASK, text))
+    text = _END_OF_A_PRIVATE_KEY.sub(MASK, _PRIVATE_KEY.sub(MASK, text))
     text = without_url_secrets(text)
     text = without_labelled_secrets(text)
     text = _TOKEN.sub(MASK, text)
-    return _BASE64.sub(_without_a_key, text)
+    return _BASE64.sub(_mask_if_base64_key, text)
 
 
-def _without_a_key(found: re.Match[str]) -> str:
-    """A digest is in hex, and a path is made of words. Both stay."""
+def _mask_if_base64_key(found: re.Match[str]) -> str:
+    """Mask a long run of base64 characters, unless it is a hex digest or a path made of words."""
     run = found[0]
     is_base64 = run != run.lower() and run != run.upper() and looks_random(run.replace("/", "").replace("+", ""))
     return MASK if is_base64 else run

@@ -1,2 +1,2 @@
 class StartupError(Exception):
-    """nsdash cannot run. The message is one line that names the cause and the way out."""
+    """nsdash cannot run. The message is one line that names the cause and says what to do."""

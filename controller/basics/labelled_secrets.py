@@ -5,9 +5,10 @@ refused`, `secret: db-login not found` and the image `acme/token:1.2` have none.
 """
 
 import re
-from functools import lru_cache
 
 from controller.basics.masking import MASK
+
+_KEY_SUFFIX_LENGTH = 40  # Only the end of a key is searched, which keeps the time linear.
 
 _PASSWORD = r"pass(?:word|wd|phrase|code)|(?<![a-z])(?:pass|pwd|pw)"
 _IS_A_PASSWORD = re.compile(rf"(?i:{_PASSWORD})\d?\Z|[a-z](?:Pass|Pwd)\Z")
@@ -21,7 +22,7 @@ _IS_A_CREDENTIAL = re.compile(
     """,
     re.VERBOSE,
 )
-# These more often name a Secret than hold one.
+# The value of a key such as `pullSecret` is more often the name of a Kubernetes Secret than a credential.
 _MAY_NAME_A_SECRET = re.compile(r"(?:^|[/.-]|pull|tls|existing)secret\Z", re.IGNORECASE)
 _HOLDS_A_SECRET = re.compile(r"(?i:(?:client|app|api|shared|jwt|webhook|signing|consumer).?secret)\Z|SECRET\Z")
 _NAME_OF_WORDS = re.compile(r"[a-z]++(?:[-./](?=[a-z]++\b|\w{1,5}\b)[a-z0-9]++)*")
@@ -30,8 +31,8 @@ _QUOTED = r"""\\"(?:(?!\\")[^\n])*(?:\\")?|"(?:[^"\\\n]|\\.)*"?|'[^'\n]*+'?"""
 # A separator ends a value only if another pair follows, since a password may have one too.
 _BARE = r"""(?:(?![;&,][\w.-]{1,40}\ ?\w{0,20}[=:]|\\+["n]|["'](?![^\s,;:)\]}]))\S(?:(?<=\\)\\*+)?)+"""
 _VALUE = re.compile(rf"(?:b(?=['\"]))?(?:{_QUOTED})|{_BARE}")
-_IN_BRACES = re.compile(r"\{[^{}\n]{1,200}\}(?=;|\Z)")  # As ODBC quotes a password.
-_BLOCK = re.compile(r"[|>][+-]?\n([ \t]++)[^\n]*+(?:\n\1[^\n]*+)*")  # YAML's.
+_IN_BRACES = re.compile(r"\{[^{}\n]{1,200}\}(?=;|\Z)")  # ODBC quotes a password in braces.
+_BLOCK = re.compile(r"[|>][+-]?\n([ \t]++)[^\n]*+(?:\n\1[^\n]*+)*")  # A block scalar in YAML.
 _REST_OF_LINE = re.compile(r"[^\n]++")
 _CLOSING = ".,:;)]}"
 
@@ -57,7 +58,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]++(?:-[a-z]++)*")
 _TAG = re.compile(r"latest|v?\d{1,4}(?:[.-][\w.-]*+)?(?:@sha256:\w++)?")
 _LETTERS_AND_DIGITS = re.compile(r"(?=\D*+\d)(?=[^A-Za-z]*+[A-Za-z]).{6}")
 
-# In each of these, the group `before` stays and the rest of the match goes.
+# In each of these patterns, the group `before` is kept and the rest of the match is masked.
 _WITH_A_FIXED_LABEL = [
     re.compile(pattern, re.VERBOSE)
     for pattern in (
@@ -82,19 +83,16 @@ _WITH_A_FIXED_LABEL = [
 
 
 def names_a_credential(key: str) -> bool:
-    return _ends_as_a_credential(key[-40:])
-
-
-@lru_cache(4096)  # It is asked of every word of a log.
-def _ends_as_a_credential(end: str) -> bool:
+    """True for a key such as `DB_PASSWORD` or `apiKey`."""
+    end = key[-_KEY_SUFFIX_LENGTH:]
     return bool(_IS_A_PASSWORD.search(end) or _IS_A_CREDENTIAL.search(end))
 
 
 def is_a_credential(key: str, value: str) -> bool:
-    """For a value that is known to be the key's own, and no part of a sentence."""
+    """True if a key and its value, such as an annotation, hold a credential. For free text, this is not enough."""
     if not names_a_credential(key) or _NO_SECRET.fullmatch(value):
         return False
-    end = key[-40:]
+    end = key[-_KEY_SUFFIX_LENGTH:]
     names_a_secret = _MAY_NAME_A_SECRET.search(end) and not _HOLDS_A_SECRET.search(end)
     return not (names_a_secret and _NAME_OF_WORDS.fullmatch(value))
 
@@ -112,30 +110,31 @@ def without_labelled_secrets(text: str) -> str:
 
 
 def _secret_after(label: re.Match[str]) -> tuple[int, int] | None:
+    """The start and end of the credential that follows a label, or None if no credential does."""
     text, key, start = label.string, label["key"], label.end()
     if label["tag"]:
         return start, text.index("<", start)
     if label["sign"] and (whole := _BLOCK.match(text, start) or (_is_password(key) and _IN_BRACES.match(text, start))):
         return whole.span()
-    # Only the start of a value is judged. Reading all of each that then stays would take quadratic time.
-    glimpse = _VALUE.match(text, start, start + 100)
-    if not glimpse:
+    # Only the start of the value is examined. Reading every harmless value to its end would take quadratic time.
+    value_start = _VALUE.match(text, start, start + 100)
+    if not value_start:
         return None
-    first, last = _inside(glimpse)
+    first, last = _unquoted_span(value_start)
     value, is_quoted = text[first:last], first > start
-    if not is_a_credential(key, value) or _is_something_else(label, value, is_quoted=is_quoted):
+    if not is_a_credential(key, value) or _is_false_positive(label, value, is_quoted=is_quoted):
         return None
     starts_a_line = not text[max(0, label.start() - 20) : label.start()].rpartition("\n")[2].strip()
     has_spaces = starts_a_line and _is_password(key) and label["sign"] in (": ", " = ") and not is_quoted
-    return _inside((_REST_OF_LINE if has_spaces else _VALUE).match(text, start) or glimpse)
+    return _unquoted_span((_REST_OF_LINE if has_spaces else _VALUE).match(text, start) or value_start)
 
 
 def _is_password(key: str) -> bool:
-    return bool(_IS_A_PASSWORD.search(key[-40:]))
+    return bool(_IS_A_PASSWORD.search(key[-_KEY_SUFFIX_LENGTH:]))
 
 
-def _inside(value: re.Match[str]) -> tuple[int, int]:
-    """Without its quotes, or the punctuation that follows it."""
+def _unquoted_span(value: re.Match[str]) -> tuple[int, int]:
+    """The start and end of a value, without its quotes or the punctuation that follows it."""
     for opening in ('\\"', '"', "'", 'b"', "b'"):
         if value[0].startswith(opening):
             inner = value[0].removeprefix(opening).removesuffix(opening.removeprefix("b"))
@@ -143,12 +142,12 @@ def _inside(value: re.Match[str]) -> tuple[int, int]:
     return value.start(), value.start() + len(value[0].rstrip(_CLOSING))
 
 
-def _is_something_else(label: re.Match[str], value: str, *, is_quoted: bool) -> bool:
-    """True if the label and the value are part of a sentence, a name or a route, and no pair."""
+def _is_false_positive(label: re.Match[str], value: str, *, is_quoted: bool) -> bool:
+    """True if the label and the value only look like a key and its value, as in a sentence, an image or a route."""
     key, text = label["key"], label.string
     before = text[max(0, label.start() - 10) : label.start()]
     if label["space"]:
-        if key.lower().endswith(("secret", "signature")) and not _HOLDS_A_SECRET.search(key[-40:]):
+        if key.lower().endswith(("secret", "signature")) and not _HOLDS_A_SECRET.search(key[-_KEY_SUFFIX_LENGTH:]):
             return True  # As in `secret "db" not found`.
         if key.startswith("-") or (is_quoted and key.lower() == "password"):
             return False
@@ -161,5 +160,5 @@ def _is_something_else(label: re.Match[str], value: str, *, is_quoted: bool) -> 
         return bool(is_an_image) or before.endswith((":", "/{"))
     if _STARTS_AN_ERROR.fullmatch(value):
         return True
-    goes_on = text.startswith((" ", ": "), label.end() + len(value))
-    return bool(_WORD.fullmatch(value)) and (before.endswith("/") or (goes_on and not _is_password(key)))
+    sentence_continues = text.startswith((" ", ": "), label.end() + len(value))
+    return bool(_WORD.fullmatch(value)) and (before.endswith("/") or (sentence_continues and not _is_password(key)))

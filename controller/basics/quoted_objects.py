@@ -1,4 +1,4 @@
-"""Takes objects out of messages that quote them.
+"""Masks the Kubernetes objects that an error message quotes.
 
 The API server answers a refused patch with the whole object, and a change to an immutable field with the whole field.
 Those hold a ConfigMap's data and the values of variables, which are secret whatever they look like. The field's path
@@ -38,7 +38,7 @@ def without_quoted_objects(text: str) -> str:
 
 
 def _end_of_quotation(text: str, start: re.Match[str]) -> int:
-    """Where the quotation starts, if it is a plain value that may stay."""
+    """Where the text to mask ends. For a harmless value this is where it starts, so that nothing is masked."""
     position = start.end()
     if start["escape"] and (rest := _TO_THE_END_OF_THE_STRING.match(text, position)):
         return rest.end()

@@ -8,7 +8,7 @@ import orjson
 
 
 def storable(value: object, limit: int = 4000) -> str:
-    """Bounded text without NUL or lone surrogates, which PostgreSQL refuses."""
+    """The text cut to `limit` characters, and without NULs or lone surrogates, which PostgreSQL refuses."""
     text = str(value)
     if len(text) > limit:
         text = text[: limit - 1] + "…"
@@ -20,7 +20,7 @@ def one_line(value: object) -> str:
 
 
 def headline(message: str, limit: int = 500) -> str:
-    """The first line. Further ones may hold a log."""
+    """The first line of a message. The other lines may hold a log."""
     return storable(next(iter(message.splitlines()), ""), limit)
 
 
@@ -33,14 +33,14 @@ def counted(count: int, noun: str) -> str:
 
 
 def some(items: Iterable[str], most: int = 5) -> str:
-    """A comma-separated list that stays short."""
+    """A list that stays short, such as "a, b and 3 more"."""
     names = list(items)
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
 
 
 def listed(items: Iterable[str]) -> str:
-    """Such as "a, b and c"."""
+    """A list of all the items, such as "a, b and c"."""
     *others, last = items
     return f"{', '.join(others)} and {last}" if others else last
 
@@ -55,17 +55,16 @@ def span(seconds: float) -> str:
 
 def storable_json(value: dict[str, Any]) -> dict[str, Any]:
     """A plain copy, without the NULs that PostgreSQL refuses in JSON. Raises TypeError for what is not JSON."""
-    encoded = orjson.dumps(value)
-    plain: dict[str, Any] = orjson.loads(encoded)
-    return _without_nul(plain) if b"\\u0000" in encoded else plain
+    plain: dict[str, Any] = _without_nul(orjson.loads(orjson.dumps(value)))
+    return plain
 
 
 def _without_nul(value: Any) -> Any:
     if isinstance(value, dict):
-        return {storable(key): _without_nul(item) for key, item in value.items()}
+        return {_without_nul(key): _without_nul(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_without_nul(item) for item in value]
-    return storable(value) if isinstance(value, str) else value
+    return value.replace("\x00", "\ufffd") if isinstance(value, str) else value
 
 
 def rfc3339(moment: datetime) -> str:

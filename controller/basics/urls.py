@@ -10,23 +10,24 @@ from typing import NamedTuple
 from controller.basics.masking import MASK, looks_random
 
 _SLASHES = r":(?://|\\/\\/)"  # JSON may escape them.
-# It ends before the next URL of a list, and before an escaped quote or line break.
+# A URL ends before the next URL of a list, and before an escaped quote or line break.
 _URL = re.compile(
     rf"""(?<![A-Za-z0-9+]) (?P<scheme>[A-Za-z0-9+]{{1,30}}+) (?P<slashes>{_SLASHES})
          (?P<rest>(?: (?![,;|]\w{{1,30}}{_SLASHES} | \\+["n]) [^\s"] (?:(?<=\\)\\*+)? )+)""",
     re.VERBOSE,
 )
 _CLOSING = ".,:;!?)]}>'`"
-_OF_IMAGES_AND_UPLOADS = ("archive", "docker", "pullable", "oci")  # What follows is a name, and perhaps a tag.
+# After these schemes come a name and perhaps a tag.
+_IMAGE_AND_UPLOAD_SCHEMES = ("archive", "docker", "pullable", "oci")
 
 _AUTHORITY = re.compile(r"[^/?#;\\]*+")
 _ONE_HOST = r"(?:[\w.*${}%-]++|\[[\w:.%]++\])(?::(?:\d{1,5}+|\*|\$?\{\w++\}))?"
 _HOSTS = re.compile(rf"(?:{_ONE_HOST}(?:,{_ONE_HOST})*)?")
 _SURELY_A_HOST = re.compile(r"[\w-]++\.[\w.-]++|.*:(?:80|443|\d{4,5})")  # And not the start of `me:12/34@host`.
 _SHORT_HOST = re.compile(r"[a-z][a-z0-9-]++")
-_END_OF_USER = re.compile(r"(?<!/)@(?!sha\d{3}:)")  # Not that of npm's scopes, or of an image's digest.
+_END_OF_USER = re.compile(r"(?<!/)@(?!sha\d{3}:)")  # Not the @ of an npm scope or of an image's digest.
 
-_PATH_STEP = re.compile(r"[^/;\\]++")
+_PATH_SEGMENT = re.compile(r"[^/;\\]++")
 _BEFORE_A_TOKEN = re.compile(r"(/(?:t|tokens?|keys?|apikey|secret|webhooks?|hooks?|services/T\w++/B\w++)/)[^/]{8,}+")
 _FILE_OR_DIGEST = re.compile(r"sha\d{3}:[0-9a-f]++|[a-z][\w.+-]*\.(?:whl|tgz|tar\.gz|jar|pom|deb|rpm|gem|mod|info)")
 _PARAMETER = re.compile(r"(?P<name>[^&#=]*+=)?(?P<value>[^&#]*+)")
@@ -46,11 +47,11 @@ _MAILBOX = re.compile(r"[a-z][a-z.+_-]*+")
 
 
 class Address(NamedTuple):
-    """What follows `://`."""
+    """The parts of a URL after `://`."""
 
     user: str  # With its password.
     host: str  # With its port. Empty if it cannot be told from a password.
-    tail: str
+    tail: str  # The path, the query and the fragment.
 
     @classmethod
     def parse(cls, rest: str) -> "Address":
@@ -75,26 +76,24 @@ def _authority_of(rest: str) -> str:
 
 
 def without_url_secrets(text: str) -> str:
-    if ":/" in text or ":\\/" in text:
-        text = _URL.sub(_cleaned_url, text)
-    return _BARE_USER.sub(_without_bare_user, text) if "@" in text else text
+    return _BARE_USER.sub(_without_bare_user, _URL.sub(_masked_url, text))
 
 
-def _cleaned_url(found: re.Match[str]) -> str:
+def _masked_url(found: re.Match[str]) -> str:
     rest = found["rest"].rstrip(_CLOSING)
     closing = found["rest"][len(rest) :]
     if rest.count("[") > rest.count("]") and closing.startswith("]"):  # An IPv6 address ends the URL.
         rest, closing = f"{rest}]", closing[1:]
-    if found["scheme"] in _OF_IMAGES_AND_UPLOADS and not _END_OF_USER.search(rest):
+    if found["scheme"] in _IMAGE_AND_UPLOAD_SCHEMES and not _END_OF_USER.search(rest):
         return found[0]
     user, host, tail = Address.parse(rest)
     if user and user != "git":
         user = MASK
     authority = f"{user}@{host}" if user and host else user + host
-    return f"{found['scheme']}{found['slashes']}{authority}{_cleaned_tail(tail)}{closing}"
+    return f"{found['scheme']}{found['slashes']}{authority}{_masked_tail(tail)}{closing}"
 
 
-def _cleaned_tail(tail: str) -> str:
+def _masked_tail(tail: str) -> str:
     path = re.split("[?#]", tail, maxsplit=1)[0]
     mark, query = tail[len(path) : len(path) + 1], tail[len(path) + 1 :]
     is_an_archive = path.endswith("/v1/archive")
@@ -103,24 +102,24 @@ def _cleaned_tail(tail: str) -> str:
         name, value = found["name"] or "", found["value"]
         is_a_word = not name and mark == "#" and not looks_random(value)  # The name of a heading.
         is_harmless = _HARMLESS_PARAMETER.fullmatch(name) or _HARMLESS_VALUE.fullmatch(value) or is_a_word
-        if looks_random(name):  # It is base64, whose padding is no equals sign.
+        if looks_random(name):  # This is base64, and the `=` is its padding.
             return MASK
         return found[0] if is_harmless or (is_an_archive and name == "id=") else name + MASK
 
-    path = _PATH_STEP.sub(_cleaned_step, _BEFORE_A_TOKEN.sub(rf"\1{MASK}", path))
+    path = _PATH_SEGMENT.sub(_masked_segment, _BEFORE_A_TOKEN.sub(rf"\1{MASK}", path))
     return path + mark + _PARAMETER.sub(parameter, query)
 
 
-def _cleaned_step(found: re.Match[str]) -> str:
-    step = found[0]
-    if "=" in step.rstrip("="):  # One of the pairs of a connection string, which are judged by their names.
-        return step
-    has_a_password = ":" in step and "@" in step  # A proxy's path may hold another URL.
-    return MASK if has_a_password or (looks_random(step) and not _FILE_OR_DIGEST.fullmatch(step)) else step
+def _masked_segment(found: re.Match[str]) -> str:
+    segment = found[0]
+    if "=" in segment.rstrip("="):  # A `key=value` of a connection string, which `labelled_secrets.py` handles.
+        return segment
+    has_a_password = ":" in segment and "@" in segment  # A proxy's path may hold another URL.
+    return MASK if has_a_password or (looks_random(segment) and not _FILE_OR_DIGEST.fullmatch(segment)) else segment
 
 
 def _without_bare_user(found: re.Match[str]) -> str:
-    """A user of Kubernetes may be `oidc:ann@example.com`."""
+    """Mask `user:password@`, but keep a Kubernetes user name such as `oidc:ann@example.com`."""
     is_a_mailbox = "." in found["host"] and not found["more"] and _MAILBOX.fullmatch(found["password"])
     if is_a_mailbox or found["user"] in ("mailto", "npm") or "://" in found["password"]:
         return found[0]
