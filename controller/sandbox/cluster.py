@@ -17,7 +17,7 @@ from controller.sandbox.programs import find
 
 
 class Sandbox:
-    variables: dict[str, str] = {}
+    variables: dict[str, str] = {}  # The whole environment of the three programs.
 
     def __init__(self, folder: Path, *, server_flags: tuple[str, ...] = ()) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -107,7 +107,7 @@ class Sandbox:
         payload = None if body is None else json.dumps(body)
         try:
             status, answer = self._exchange(method, path, payload, headers)
-        except (OSError, http.client.HTTPException):  # The kept connection may predate a restart.
+        except (OSError, http.client.HTTPException):  # The server may have closed the connection, or restarted.
             status, answer = self._exchange(method, path, payload, headers)
         parsed = json.loads(answer) if answer.startswith(b"{") else {"message": answer.decode()}
         if status >= 300:
@@ -123,9 +123,11 @@ class Sandbox:
         return created
 
     def _exchange(self, method: str, path: str, body: str | None, headers: dict[str, str]) -> tuple[int, bytes]:
-        connection = self._local.__dict__.pop("connection", None) or http.client.HTTPSConnection(
-            "127.0.0.1", self.port, timeout=60, context=self.tls()
-        )
+        """Each thread reuses one connection. It is stored again only after a success, so a failed one is dropped."""
+        connection = getattr(self._local, "connection", None)
+        self._local.connection = None
+        if connection is None:
+            connection = http.client.HTTPSConnection("127.0.0.1", self.port, timeout=60, context=self.tls())
         connection.request(method, path, body, headers)
         response = connection.getresponse()
         answer = response.read()
@@ -144,5 +146,5 @@ class Sandbox:
             return False
 
     def _process(self, program: str, *flags: str) -> Process:
-        # None of our environment, so that no ETCD_*, proxy or KUBECONFIG variable points it elsewhere.
+        # Our environment is not passed on, so that no ETCD_*, proxy or KUBECONFIG variable redirects the program.
         return Process([find(program), *flags], self.folder / f"{program}.log", env=self.variables)

@@ -12,7 +12,7 @@ SERVICES = ("executor", "router", "buildermgr", "storagesvc")
 
 
 def install_crds(sandbox: Sandbox, definitions: list[Manifest] | None = None) -> None:
-    """Without definitions, schemaless ones that accept anything."""
+    """Create the CRDs and wait until they are served. The default is schemaless CRDs, which accept any object."""
     definitions = definitions or [schemaless_crd(kind) for kind in KINDS]
     for definition in definitions:
         sandbox.create({field: value for field, value in definition.items() if field != "status"})
@@ -33,7 +33,7 @@ def _api_version(definition: Manifest) -> str:
 
 
 def control_plane(version: str = "1.27.0") -> list[Manifest]:
-    """Enough to be detected as the fork, which serves labelled namespaces. Nothing runs."""
+    """The objects that make nsdash detect Fission in `label` mode. No pod runs."""
     manifests = [manifest("v1", "Namespace", "fission")]
     for name in SERVICES:
         labels = {"svc": name, "chart": f"fission-all-{version}"}

@@ -1,4 +1,4 @@
-"""Child processes that never outlive their owner."""
+"""Child processes that never outlive the process that started them."""
 
 import contextlib
 import os
@@ -15,24 +15,27 @@ from typing import Any
 
 from controller.basics.errors import StartupError
 
-_MOST_RESERVED = 64
-_reserved: list[int] = []  # Descriptors.
+_PORT_ATTEMPTS = 1000
+_MAX_RESERVATIONS = 64
+_reservations: list[int] = []  # The file descriptors of the UDP sockets that reserve ports, oldest first.
 
 
 def free_port() -> int:
-    """A loopback port below the ephemeral range, which no outgoing connection can take meanwhile.
+    """A free loopback port. It is below the ephemeral range, so no outgoing connection can take it.
 
-    Its server may take seconds to bind it. Holding the UDP port of that number keeps other callers off it.
+    A server may take seconds to bind the port. Meanwhile the UDP port of the same number stays bound, which makes this
+    function skip that number, in other processes too.
     """
-    while True:
+    for _ in range(_PORT_ATTEMPTS):
         port = random.SystemRandom().randrange(10_000, 32_000)
-        with socket.socket() as probe, socket.socket(type=socket.SOCK_DGRAM) as mark, contextlib.suppress(OSError):
-            mark.bind(("127.0.0.1", port))
-            probe.bind(("127.0.0.1", port))
-            _reserved.append(mark.detach())
-            if len(_reserved) > _MOST_RESERVED:
-                os.close(_reserved.pop(0))
+        with socket.socket() as tcp, socket.socket(type=socket.SOCK_DGRAM) as udp, contextlib.suppress(OSError):
+            udp.bind(("127.0.0.1", port))
+            tcp.bind(("127.0.0.1", port))
+            _reservations.append(udp.detach())
+            if len(_reservations) > _MAX_RESERVATIONS:
+                os.close(_reservations.pop(0))
             return port
+    raise StartupError("Cannot bind any port on 127.0.0.1. Check that the loopback interface is up.")
 
 
 @cache
@@ -80,15 +83,15 @@ class Process:
                 raise StartupError(f"{name} did not start: {last[:300]}")
             time.sleep(0.1)
 
-    def stop(self, how: signal.Signals = signal.SIGKILL, patience: float = 20) -> int | None:
-        """End it, and return its exit status."""
+    def stop(self, how: signal.Signals = signal.SIGKILL, timeout: float = 20) -> int | None:
+        """Send the signal, kill the process if it still runs after `timeout` seconds, and return its exit status."""
         child, self.child = self.child, None
         if child is None:
             return None
         if child.poll() is None:
             child.send_signal(how)
             with contextlib.suppress(subprocess.TimeoutExpired):
-                child.wait(patience)
+                child.wait(timeout)
         if child.poll() is None:
             os.killpg(child.pid, signal.SIGKILL)
         _tell_reaper(f"-{child.pid}")
@@ -96,7 +99,7 @@ class Process:
 
     def _launch(self) -> subprocess.Popen[bytes]:
         with self.log.open("ab") as log:
-            # Its own session, so that Ctrl-C reaches only the owner, which stops things in order.
+            # In a new session the child does not get Ctrl-C, so the parent can stop its children in order.
             return subprocess.Popen(
                 self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True, **self._options
             )

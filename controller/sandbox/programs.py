@@ -18,6 +18,8 @@ from controller.basics.text import one_line
 
 @dataclass(frozen=True)
 class Bundle:
+    """Packages from conda-forge that are installed together, into a folder of this name."""
+
     name: str
     packages: tuple[str, ...]
 
@@ -63,6 +65,7 @@ def fetch(bundle: Bundle, root: Path | None = None) -> Path:
 
 
 def _install_on_a_new_loop(bundle: Bundle, prefix: Path) -> None:
+    """`asyncio.run` refuses a thread whose event loop is running, so a caller on such a thread gets a second one."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:

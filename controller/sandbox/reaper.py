@@ -1,6 +1,6 @@
-"""Runs beside the sandbox, and kills its processes if their owner dies without doing so.
+"""Runs beside the sandbox, and kills its processes if their parent dies without doing so.
 
-Standard input carries `+PID` and `-PID` lines. It ends when the owner does, however that happens.
+Standard input carries `+PID` and `-PID` lines. It is closed when the parent exits, even by SIGKILL.
 """
 
 import contextlib
