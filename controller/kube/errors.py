@@ -1,10 +1,12 @@
+"""The errors that a request to the API server raises."""
+
 from controller.basics.credentials import without_credentials
 
 
 class ApiError(Exception):
-    """The API server refused a request. Status 0 means that no whole answer arrived.
+    """A request to the API server failed. `status` is the HTTP status, or 0 if no complete response arrived.
 
-    Its message loses its credentials here, so that any caller may store or log it.
+    Credentials are masked in the message, so any caller may store or log it.
     """
 
     def __init__(self, status: int, reason: str, message: str, retry_after: float = 0) -> None:
@@ -13,9 +15,9 @@ class ApiError(Exception):
 
     @property
     def is_the_servers(self) -> bool:
-        """The server was unreachable, busy or too slow, whatever was asked of it."""
+        """True if the server was unreachable, overloaded or too slow, so the request itself may be fine."""
         return self.status in (0, 429, 502, 503, 504)
 
 
 class ServerDown(ApiError):
-    """Nothing accepted the connection."""
+    """No connection could be made to the API server, or through its proxy."""

@@ -1,20 +1,15 @@
-"""Where objects live in the API."""
+"""Builds the URL paths of API groups, collections and objects."""
 
-import re
-from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
 Manifest = dict[str, Any]
-
-_PLAIN = re.compile(r"[-a-z0-9]*")  # Nearly every name. Testing for it is far quicker than quoting.
 
 
 def group_of(api_version: str) -> str:
     return api_version.rpartition("/")[0]
 
 
-@lru_cache(maxsize=512)
 def group_path(api_version: str) -> str:
     root = "/apis" if "/" in api_version else "/api"
     return f"{root}/{quote(api_version)}"
@@ -30,11 +25,11 @@ def object_path(collection: str, name: str) -> str:
 
 
 def _segment(name: str) -> str:
-    return name if _PLAIN.fullmatch(name) else quote(name, safe="")
+    return quote(name, safe="")
 
 
 def guess_plural(kind: str) -> str:
-    """By the rules of English, for when there is no server to ask. `Discovery` knows for certain."""
+    """A kind's plural by the rules of English. Where there is a server to ask, use `Discovery`."""
     word = kind.lower()
     if word.endswith("y") and word[-2:-1] not in "aeiou":
         return word[:-1] + "ies"
@@ -43,7 +38,7 @@ def guess_plural(kind: str) -> str:
     return word + ("es" if word.endswith("s") else "s")
 
 
-# These three guess, and so are for well-known kinds only.
+# The functions below guess the plural, so use them only for well-known kinds.
 
 
 def collection_path(api_version: str, kind: str, namespace: str = "") -> str:

@@ -1,11 +1,11 @@
 """Reads typed values out of an object as the API server sent it.
 
-Tenants write these objects, and an old CRD checks little, so any field may be absent, null or of the
-wrong type. A strict decoder would reject the whole object for one such field. Here the field reads as
-empty and its path is noted, so the rest is still judged and the finding can name what did not fit.
+Tenants write these objects, and an old CRD validates little, so any field may be absent, null or of the wrong type.
+A strict decoder would reject the whole object for one such field. Here the field reads as empty and its path is added
+to `invalid`, so the rest of the object is still judged and a finding can name the bad field.
 
-This is also where an object's text loses its credentials. `text` and `log` take them out of every field but those that
-identify something. `value`, `mapping` and `sequence` give what the server sent, so keep only names and numbers of that.
+`text` and `log` also mask credentials, except in the fields that identify an object or a route. `value`, `mapping` and
+`sequence` mask nothing, so store only names and numbers from what they return.
 """
 
 import re
@@ -19,8 +19,8 @@ from controller.basics.text import storable
 
 T = TypeVar("T")
 
-LATEST_TIME = 253402300799  # The last second that a datetime can hold.
-LONGEST_READ = 6000  # Of one text. Less is kept, and a tenant's megabytes must not hold up the watches.
+MAX_TIMESTAMP = 253402300799  # The last second that a datetime can hold.
+MAX_TEXT_LENGTH = 6000  # Longer text is cut before masking, so that a tenant's megabytes cannot stall the watches.
 
 # Objects and routes are matched by these fields, so they are never altered.
 _IDENTIFIERS = {"apiVersion", "kind", "name", "namespace", "uid", "key", "host", "path", "prefix", "relativeurl"}
@@ -30,23 +30,28 @@ _FIRST_WORD = re.compile(r"[^\s,]*+")
 
 
 def safe_text(field: str, text: str) -> str:
-    """What may be kept of the text of a field with this name."""
+    """A field's text, cut to a safe length and with credentials masked. Names and image references stay unchanged."""
     if field in _IDENTIFIERS or _NAME_OR_WORD.fullmatch(text):
         return text
     if ("image" in field.lower() or field == "reference") and _IMAGE.fullmatch(text):
         return text
-    if len(text) > LONGEST_READ:
-        text = without_first_word(text[:LONGEST_READ][::-1])[::-1] + "…"
+    if len(text) > MAX_TEXT_LENGTH:
+        text = _without_last_word(text[:MAX_TEXT_LENGTH]) + "…"
     return without_credentials(text)
 
 
 def without_first_word(text: str) -> str:
-    """For text that was cut, where the word at the cut may be half of a credential."""
+    """Use it on text whose start was cut off. The first word may be half a credential, which no pattern would find."""
     return _FIRST_WORD.sub("", text, count=1)
 
 
+def _without_last_word(text: str) -> str:
+    # The text is reversed because a pattern that is anchored at the end would take quadratic time.
+    return without_first_word(text[::-1])[::-1]
+
+
 class Reader:
-    """Paths are dotted, as in `spec.environment.name`."""
+    """Reads the fields of one object by dotted path, such as `spec.environment.name`."""
 
     def __init__(self, raw: dict[str, Any], invalid: list[str] | None = None) -> None:
         self.raw = raw
@@ -71,10 +76,10 @@ class Reader:
         return storable(safe_text(path.rpartition(".")[2], text)) if text else ""
 
     def log(self, path: str, hidden: Iterable[str] = ()) -> str:
-        """The last part of a long text. `hidden` are strings that the caller knows to be secret."""
+        """The end of a long text, with credentials masked. The strings in `hidden` are masked too."""
         text = (self.value(path, str) or "").rstrip()
-        if len(text) > LONGEST_READ:
-            text = "…" + without_first_word(text[-LONGEST_READ:])
+        if len(text) > MAX_TEXT_LENGTH:
+            text = "…" + without_first_word(text[-MAX_TEXT_LENGTH:])
         for secret in hidden:
             text = text.replace(secret, MASK)
         return without_credentials(text)
@@ -96,9 +101,9 @@ class Reader:
         return str(self.mapping("metadata.labels").get(key, ""))
 
     def time(self, path: str) -> int:
-        """Seconds since 1970, or 0."""
+        """A timestamp as seconds since 1970, or 0 if it is absent or malformed."""
         try:
             seconds = int(datetime.fromisoformat(self.value(path, str) or "").timestamp())
         except (ValueError, OverflowError):
             return 0
-        return min(max(0, seconds), LATEST_TIME)
+        return min(max(0, seconds), MAX_TIMESTAMP)

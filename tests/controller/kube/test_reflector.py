@@ -146,9 +146,27 @@ def test_410_after_a_restart_and_a_compaction_leads_to_a_new_list(cluster, proxy
         assert seen.lists == 2
 
 
-def test_a_refused_connection_leads_to_a_new_list_since_the_server_may_come_back_restored():
-    reflector = Reflector(None, ConfigMap, None)
-    for error, resumes in ((ApiError(0, "", "timed out"), True), (ServerDown(0, "", "refused"), False)):
-        reflector._version = "7"
-        reflector._failed(error)
-        assert bool(reflector._version) == resumes
+@pytest.mark.parametrize(("error", "lists"), [(ApiError(0, "", "timed out"), 1), (ServerDown(0, "", "refused"), 2)])
+def test_only_a_refused_connection_leads_to_a_new_list_since_the_server_may_come_back_restored(error, lists):
+    class FirstWatchFails:
+        def __init__(self):
+            self.errors, self.watching = [error], asyncio.Event()
+
+        async def pages(self, *_, **__):
+            yield {"items": [], "metadata": {"resourceVersion": "7"}}
+
+        async def watch(self, *_, **__):
+            if self.errors:
+                raise self.errors.pop()
+            yield None
+            self.watching.set()
+            await asyncio.Event().wait()
+
+    async def main():
+        kube, seen = FirstWatchFails(), Observer()
+        task = asyncio.create_task(Reflector(kube, ConfigMap, seen).run())
+        await asyncio.wait_for(kube.watching.wait(), 45)
+        task.cancel()
+        return seen.lists
+
+    assert asyncio.run(main()) == lists
