@@ -108,7 +108,8 @@ def test_names_selectors_routes_images_and_templates_are_never_altered():
     assert (trigger.name, trigger.path, trigger.functions) == (name, path, [name])
     assert projected("CanaryConfig", spec={"oldfunction": name}).old_function == name
     assert from_manifest(fission.environment("a", "e", runtime={"image": image})).image == image
-    seen = project(TenantProfile, profile("p", thing("Role", "token:reader1", rules=[{"a": LEAK}]), token=name))
+    role = thing("Role", "token:reader1", "rbac.authorization.k8s.io/v1", rules=[{"a": LEAK}])
+    seen = project(TenantProfile, profile("p", role, token=name))
     assert (seen.templates[0].name, seen.templates[0].body["rules"]) == ("token:reader1", [{"a": LEAK}])
     assert seen.selects({"token": name})
 
