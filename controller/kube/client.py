@@ -41,6 +41,11 @@ class _Request:
     body: Manifest | None = None
     accept: str = ""
     timeout: float = REQUEST_TIMEOUT_SECONDS
+    is_watch: bool = False
+
+    @property
+    def verb(self) -> str:
+        return "WATCH" if self.is_watch else self.method
 
 
 class KubeClient:
@@ -92,7 +97,7 @@ class KubeClient:
 
     @property
     def throttled_for(self) -> float:
-        """Seconds for which the server has been answering 429 with no success in between."""
+        """Seconds for which the server has answered every request of some verb with 429."""
         return self._throttle.seconds_throttled
 
     async def request(self, method: str, path: str, body: Manifest | None = None, *, accept: str = "") -> Manifest:
@@ -139,10 +144,11 @@ class KubeClient:
         """
         query = {**query, "watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": str(seconds)}
         accept = _METADATA_ONLY if names_only else ""
-        request = _Request("GET", f"{path}?{urlencode(query)}", accept=accept, timeout=seconds + WATCH_GRACE_SECONDS)
+        request = _Request(
+            "GET", f"{path}?{urlencode(query)}", accept=accept, timeout=seconds + WATCH_GRACE_SECONDS, is_watch=True
+        )
         try:
-            # The reflector has its own backoff, so a watch is not retried after a 429.
-            async with await self._send_with_retries(request, retries_after_429=0) as response:
+            async with await self._send_with_retries(request) as response:
                 yield None
                 partial_line = b""
                 async for chunk in response.content.iter_any():
@@ -154,17 +160,17 @@ class KubeClient:
 
     async def _fetch_json(self, request: _Request) -> Manifest:
         try:
-            async with await self._send_with_retries(request, retries_after_429=RETRIES_AFTER_429) as response:
+            async with await self._send_with_retries(request) as response:
                 parsed: Manifest = orjson.loads(await response.read())
         except _TRANSPORT_ERRORS as error:
             counters.add("api_requests", request.method, "0")
             raise self._unreachable_error(error) from None
-        self._throttle.record_success()
         return parsed
 
-    async def _send_with_retries(self, request: _Request, *, retries_after_429: int) -> aiohttp.ClientResponse:
+    async def _send_with_retries(self, request: _Request) -> aiohttp.ClientResponse:
         """The only place where a request is repeated. Each retry uses up a count, so the loop ends at any timing."""
         retries_after_401 = 1
+        retries_after_429 = 0 if request.is_watch else RETRIES_AFTER_429  # A watch has the reflector's backoff.
         while True:
             await self._throttle.wait()
             connection = await self._credentials.unexpired()
@@ -191,12 +197,14 @@ class KubeClient:
             timeout=aiohttp.ClientTimeout(total=request.timeout, sock_connect=CONNECT_TIMEOUT_SECONDS),
         )
         counters.add("api_requests", request.method, str(response.status))
+        if response.status != 429:
+            self._throttle.record_other_response(request.verb)
         if response.status < 300:
             return response
         async with response:
             error = _status_error(request, response, await response.read())
         if error.status == 429:
-            self._throttle.record_429(error.retry_after)
+            self._throttle.record_429(request.verb, error.retry_after)
         raise error
 
     def _unreachable_error(self, error: Exception) -> ApiError:

@@ -116,6 +116,25 @@ def test_a_429_is_retried_three_times_and_then_reported(token_file):
     assert throttled_for >= 3
 
 
+def test_throttling_of_one_verb_lasts_until_a_request_of_that_verb_gets_through(token_file):
+    throttled = {"POST"}
+
+    async def throttle_some(request):
+        return web.json_response({}, status=429 if request.method in throttled else 200)
+
+    async def main():
+        async with client_of(throttle_some, token_file) as client:
+            with pytest.raises(ApiError):
+                await client.request("POST", "/work", {})
+            await client.request("PUT", "/lease", {})
+            assert client.throttled_for >= 3
+            throttled.clear()
+            await client.request("POST", "/work", {})
+            assert client.throttled_for == 0
+
+    asyncio.run(main())
+
+
 @pytest.mark.parametrize("scheme", ["http", "socks5"])
 def test_a_proxy_that_is_down_is_named_without_its_password(tmp_path, scheme):
     address = f"127.0.0.1:{free_port()}"
