@@ -3,28 +3,15 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from controller.components.buildermgr import Environments, Packages
-from controller.components.executor import Container, NewDeploy, PoolManager
+from controller.components.catalog import BUILT_IN
 from controller.components.judge import Judge
-from controller.components.router import Router
-from controller.components.storagesvc import Storage
 from controller.components.tenancy import Tenancy
-from controller.components.triggers import Triggers
 from controller.findings import Finding, Result, Unchecked, soonest
 from controller.fission.judges.tenancy import judge_tenancy
 from controller.fission.objects import FissionTenant
 from controller.fission.view import TenantView
 
-JUDGES: tuple[Judge, ...] = (
-    PoolManager(),
-    NewDeploy(),
-    Container(),
-    Environments(),
-    Packages(),
-    Router(),
-    Storage(),
-    Triggers(),
-)
+JUDGES: tuple[Judge, ...] = tuple(component() for component in BUILT_IN if issubclass(component, Judge))
 
 
 @dataclass(frozen=True)

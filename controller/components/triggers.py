@@ -12,23 +12,16 @@ from controller.contract.sighting import existing
 from controller.contract.snapshot import Snapshot
 from controller.contract.writes import Address
 from controller.findings import FailureReason, Fix, Result, Unchecked, soonest
-from controller.fission.judges.trigger_verdicts import service_of
-from controller.fission.judges.triggers import EVENT_TRIGGERS, all_triggers, judge_triggers, watched_resource
-from controller.fission.names import ServiceName
+from controller.fission.judges.triggers import all_triggers, judge_triggers, watched_resource
+from controller.fission.names import SERVICES, ServiceName
 from controller.fission.objects import Function, HTTPTrigger
-from controller.fission.triggers import CanaryConfig, Connector, KubernetesWatchTrigger, ScaledObject
+from controller.fission.triggers import TRIGGER_KINDS, Connector, KubernetesWatchTrigger, ScaledObject
 from controller.fission.view import TenantView
 from controller.kube.errors import ApiError
 from controller.kube.paths import Manifest
 from controller.kube.reviews import Access
 
-ACCOUNTS = {
-    ServiceName.TIMER: "fission-timer",
-    ServiceName.KUBEWATCHER: "fission-kubewatcher",
-    ServiceName.KAFKA: "fission-kafka",
-    ServiceName.KEDA: "fission-keda",
-    ServiceName.CANARY: "fission-canaryconfig",
-}
+ACCOUNTS = {name: service.trigger_account for name, service in SERVICES.items() if service.trigger_account}
 _UNBOUND = Unchecked(
     "RoleBinding",
     "nsdash may not yet bind Fission's trigger services here, so they may be unable to see this namespace.",
@@ -38,7 +31,7 @@ _UNBOUND = Unchecked(
 
 class Triggers(Judge):
     name = "fission.triggers"
-    reads = (*EVENT_TRIGGERS, CanaryConfig, Connector, ScaledObject, Function, HTTPTrigger)
+    reads = (*TRIGGER_KINDS, Connector, ScaledObject, Function, HTTPTrigger)
     judged_by_review = True
 
     def objects(self, snapshot: Snapshot) -> list[Manifest]:
@@ -77,7 +70,7 @@ class Triggers(Judge):
 
     def accesses(self, view: TenantView) -> list[Access]:
         """Only of those services that this tenant has a trigger for."""
-        used = {(service_of(trigger), trigger.kind.resource) for trigger in all_triggers(view)}
+        used = {(trigger.service, trigger.kind.resource) for trigger in all_triggers(view)}
         own = [
             Access(view.config.fission_namespace, ACCOUNTS[service], "watch", resource, view.name)
             for service, resource in sorted(used)

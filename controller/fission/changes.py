@@ -1,24 +1,22 @@
 """What differs between two projections of one of Fission's objects, in words that may be kept.
 
-Only the fields listed here are ever compared, so a package's contents and the values of variables cannot reach the
-history. A projection does not have them in the first place.
+Only a kind's `history_fields` are ever compared, so a package's contents and the values of variables cannot reach
+the history. A projection does not have them in the first place.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from controller.basics.text import storable
-from controller.fission.archives import archive_id, safe_url
-from controller.fission.needs import FunctionAlias
-from controller.fission.objects import Environment, Function, HTTPTrigger, Package, Reference
-from controller.fission.triggers import CanaryConfig, KubernetesWatchTrigger, MessageQueueTrigger, TimeTrigger
+from controller.fission.kinds import TENANT_KINDS
+from controller.fission.objects import FissionObject, Package
 from controller.kube.kinds import KubeObject
 
 LONGEST_VALUE = 300
 A_MOMENT = timedelta(seconds=2)
 
-Spec = dict[str, str]
+FOLLOWED = {each.kind.name: each for each in TENANT_KINDS if each.kind.journaled}
 
 
 class Difference(NamedTuple):
@@ -30,12 +28,12 @@ class Difference(NamedTuple):
         return f"{self.field} was {self.old or 'unset'}, and is {self.new or 'unset'}"
 
 
-def spec_of(seen: KubeObject) -> Spec:
+def spec_of(seen: FissionObject) -> dict[str, str]:
     """Each value as short text. One that is not set is empty."""
-    return {field: storable(value, LONGEST_VALUE) for field, value in _SPECS[type(seen)](seen).items()}
+    return {field: storable(value, LONGEST_VALUE) for field, value in seen.history_fields().items()}
 
 
-def differences(old: KubeObject, new: KubeObject) -> list[Difference]:
+def differences(old: FissionObject, new: FissionObject) -> list[Difference]:
     before, after = spec_of(old), spec_of(new)
     return [Difference(field, before[field], after[field]) for field in before if before[field] != after[field]]
 
@@ -66,59 +64,3 @@ def _status(seen: KubeObject) -> object:
     if isinstance(seen, Package):
         return seen.status, seen.updated, seen.log, seen.unmarked
     return [getattr(seen, field, None) for field in ("status", "mark", "refusal", "seen")]
-
-
-def _named(seen: KubeObject, *references: Reference) -> str:
-    return ", ".join(
-        each.name if each.namespace in ("", seen.namespace) else f"{each.namespace}/{each.name}" for each in references
-    )
-
-
-_SPECS: dict[type[KubeObject], Callable[[Any], dict[str, object]]] = {
-    Environment: lambda seen: {"image": seen.image, "builder": seen.builder_image, "poolsize": seen.poolsize},
-    Function: lambda seen: {
-        "environment": _named(seen, seen.environment),
-        "package": _named(seen, seen.package),
-        "executor": seen.executor,
-        "minScale": seen.min_scale,
-        "specializationTimeout": seen.startup,
-        "images": ", ".join(seen.images),
-        "configmaps": _named(seen, *seen.config_maps),
-        "secrets": _named(seen, *seen.secrets),
-    },
-    Package: lambda seen: {
-        "environment": _named(seen, seen.environment),
-        "archives": ", ".join(archive_id(url) or safe_url(url) for url in seen.urls),
-        "image": seen.image,
-    },
-    HTTPTrigger: lambda seen: {
-        "host": seen.host,
-        "relativeurl": "" if seen.prefix else seen.path,
-        "prefix": seen.path if seen.prefix else "",
-        "methods": ", ".join(seen.methods),
-        "function": ", ".join(seen.functions),
-        "alias": seen.alias,
-        "version": seen.version,
-        "ingress": "".join(seen.ingress or ()),
-    },
-    TimeTrigger: lambda seen: {"function": seen.function, "cron": seen.source},
-    KubernetesWatchTrigger: lambda seen: {
-        "function": seen.function,
-        "type": seen.source,
-        "namespace": seen.watched_namespace,
-    },
-    MessageQueueTrigger: lambda seen: {
-        "function": seen.function,
-        "topic": seen.source,
-        "mqtkind": "keda" if seen.keda else "fission",
-    },
-    CanaryConfig: lambda seen: {
-        "trigger": seen.trigger,
-        "oldfunction": seen.old_function,
-        "newfunction": seen.new_function,
-        "weightincrement": seen.increment,
-        "duration": seen.interval,
-    },
-    FunctionAlias: lambda seen: {"function": seen.function, "versions": ", ".join(seen.versions)},
-}
-FOLLOWED = {each.kind.name: each for each in _SPECS}

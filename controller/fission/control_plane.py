@@ -12,25 +12,12 @@ from typing import Any
 import msgspec
 
 from controller.findings import Finding, Fix, Reason
-from controller.fission.names import ServiceName
+from controller.fission.names import SERVICES, ServiceName
 
 FISSION_ITSELF = "fission"  # Stands as the component of a finding about an outage.
 RESTART_TAKES, CATCHING_UP = 30, 15
 _JUDGED_WITHIN = 5
 
-EFFECTS = {
-    ServiceName.ROUTER: "no request or trigger reaches any function",
-    ServiceName.EXECUTOR: "no function can start a pod",
-    ServiceName.BUILDERMGR: "no package is built",
-    ServiceName.STORAGESVC: "no stored archive can be loaded or uploaded",
-    ServiceName.TIMER: "no time trigger fires",
-    ServiceName.KUBEWATCHER: "no watch trigger fires",
-    ServiceName.WEBHOOK: "Fission's objects cannot be created or changed",
-    ServiceName.TENANT_CONTROLLER: "no new tenant is served",
-    ServiceName.CANARY: "no canary moves on",
-    ServiceName.KAFKA: "no Kafka trigger consumes its topic",
-    ServiceName.KEDA: "no new or changed KEDA trigger gets a connector",
-}
 # What the judges hold back while a service is away, since its absence would explain it.
 _HIDES = {
     ServiceName.ROUTER: (Reason.INGRESS_NOT_FOUND,),
@@ -107,7 +94,8 @@ class ControlPlane(msgspec.Struct, frozen=True):
 
     def outage(self, name: ServiceName) -> Finding:
         health = self.services[name]
-        message = f"{health.kind} {self.namespace}/{health.deployment} {health.cause}. Meanwhile, {EFFECTS[name]}."
+        effect = SERVICES[name].outage_effect
+        message = f"{health.kind} {self.namespace}/{health.deployment} {health.cause}. Meanwhile, {effect}."
         fix = Fix(health.advice, health.command)
         return Finding("error", Reason.FISSION_UNAVAILABLE, f"{health.kind}/{health.deployment}", message, fix)
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Self
 
-from controller.fission.objects import FISSION
+from controller.fission.objects import FISSION, FissionObject
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.reader import Reader
 
@@ -49,7 +49,7 @@ class RouterIngress(KubeObject):
 # No release of Fission has these two yet. They are as on its main branch after 1.27.
 
 
-class FunctionVersion(KubeObject):
+class FunctionVersion(FissionObject):
     kind = Kind(FISSION, "FunctionVersion", "functionversions", crd=True)
 
     function: str
@@ -59,7 +59,7 @@ class FunctionVersion(KubeObject):
         return cls(function=raw.text("spec.functionName"))
 
 
-class FunctionAlias(KubeObject):
+class FunctionAlias(FissionObject):
     kind = Kind(FISSION, "FunctionAlias", "functionaliases", crd=True, journaled=True)
 
     function: str
@@ -71,3 +71,6 @@ class FunctionAlias(KubeObject):
         if secondary := raw.text("spec.secondaryVersion"):
             versions.append(secondary)
         return cls(function=raw.text("spec.functionName"), versions=versions)
+
+    def history_fields(self) -> dict[str, object]:
+        return {"function": self.function, "versions": ", ".join(self.versions)}

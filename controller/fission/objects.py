@@ -2,13 +2,13 @@
 
 from enum import StrEnum
 from itertools import islice
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import msgspec
 
 from controller.basics.digests import digest
 from controller.basics.text import storable
-from controller.fission.archives import possible_keys, private_parts, safe_url
+from controller.fission.archives import archive_id, possible_keys, private_parts, safe_url
 from controller.fission.conditions import Mark, refusal_of
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.objects import READ, Condition, conditions_of
@@ -60,7 +60,24 @@ def _foreign(raw: Reader, *references: Reference) -> list[str]:
     return sorted({each.namespace for each in references if each.name} - {raw.text("metadata.namespace")})
 
 
-class Environment(KubeObject, rename="camel"):
+class FissionObject(KubeObject):
+    """An object of Fission that a tenant writes."""
+
+    short_name: ClassVar[str] = ""  # What Fission's command line calls the kind. `nsdash explain` accepts it too.
+
+    def history_fields(self) -> dict[str, object]:
+        """The fields whose old and new values go into the history, by the names that people see there."""
+        return {}
+
+    def _show_references(self, *references: Reference) -> str:
+        """The names of these references, each with its namespace if that is not this object's own."""
+        return ", ".join(
+            each.name if each.namespace in ("", self.namespace) else f"{each.namespace}/{each.name}"
+            for each in references
+        )
+
+
+class Environment(FissionObject, rename="camel"):
     kind = Kind(FISSION, "Environment", "environments", crd=True, journaled=True)
 
     poolsize: int
@@ -83,10 +100,14 @@ class Environment(KubeObject, rename="camel"):
             builder_image=raw.text("spec.builder.image"),
         )
 
+    def history_fields(self) -> dict[str, object]:
+        return {"image": self.image, "builder": self.builder_image, "poolsize": self.poolsize}
 
-class Function(KubeObject, rename="camel"):
+
+class Function(FissionObject, rename="camel"):
     # Not optional: in `dynamic` mode, whether any is left decides whether a removal is held.
     kind = Kind(FISSION, "Function", "functions", crd=True, optional=False, journaled=True)
+    short_name = "fn"
 
     environment: Reference
     package: Reference
@@ -122,8 +143,20 @@ class Function(KubeObject, rename="camel"):
             refusal=refusal_of(raw, "PackageReady", "Ready"),
         )
 
+    def history_fields(self) -> dict[str, object]:
+        return {
+            "environment": self._show_references(self.environment),
+            "package": self._show_references(self.package),
+            "executor": self.executor,
+            "minScale": self.min_scale,
+            "specializationTimeout": self.startup,
+            "images": ", ".join(self.images),
+            "configmaps": self._show_references(*self.config_maps),
+            "secrets": self._show_references(*self.secrets),
+        }
 
-class Package(KubeObject):
+
+class Package(FissionObject):
     kind = Kind(FISSION, "Package", "packages", crd=True, journaled=True)
 
     environment: Reference
@@ -160,6 +193,13 @@ class Package(KubeObject):
             archive_keys=possible_keys(urls),
         )
 
+    def history_fields(self) -> dict[str, object]:
+        return {
+            "environment": self._show_references(self.environment),
+            "archives": ", ".join(archive_id(url) or safe_url(url) for url in self.urls),
+            "image": self.image,
+        }
+
     @property
     def is_building(self) -> bool:
         return self.status in (BuildStatus.PENDING, BuildStatus.RUNNING)
@@ -193,8 +233,9 @@ def _end_of_log(raw: Reader, urls: list[str]) -> str:
     return storable("\n".join(lines[-LOG_LINES:]))
 
 
-class HTTPTrigger(KubeObject):
+class HTTPTrigger(FissionObject):
     kind = Kind(FISSION, "HTTPTrigger", "httptriggers", crd=True, journaled=True)
+    short_name = "route"
 
     host: str
     path: str
@@ -229,6 +270,18 @@ class HTTPTrigger(KubeObject):
             alias=raw.text("spec.functionref.alias"),
             version=raw.text("spec.functionref.version"),
         )
+
+    def history_fields(self) -> dict[str, object]:
+        return {
+            "host": self.host,
+            "relativeurl": "" if self.prefix else self.path,
+            "prefix": self.path if self.prefix else "",
+            "methods": ", ".join(self.methods),
+            "function": ", ".join(self.functions),
+            "alias": self.alias,
+            "version": self.version,
+            "ingress": "".join(self.ingress or ()),
+        }
 
 
 def _route_refusal(raw: Reader) -> Mark | None:

@@ -1,31 +1,79 @@
-"""The ways to invoke a function other than by a URL of its own, and the canaries that shift traffic."""
+"""The triggers other than HTTPTrigger, and the canaries that shift traffic between functions.
+
+To add a kind, declare it here and list it in `TRIGGER_KINDS`. Its watch and RBAC, the history, `check`, `scan` and
+`explain` follow from that. `judges/triggers.py` judges it.
+"""
 
 from typing import Self
 
 from controller.fission.conditions import Mark, mark_of
-from controller.fission.objects import FISSION
+from controller.fission.names import ServiceName
+from controller.fission.objects import FISSION, FissionObject
 from controller.fission.workloads import rollout
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.reader import Reader
 
 
-class EventTrigger(KubeObject):
+class NonHTTPTrigger(FissionObject):
+    """An object that one of Fission's services, other than the router, acts on: a trigger or a canary."""
+
+    @property
+    def service(self) -> ServiceName:
+        """The service of Fission that acts on this object."""
+        raise NotImplementedError
+
+    @property
+    def target_function(self) -> str:
+        """The name of the Function that this object invokes, or moves traffic to."""
+        raise NotImplementedError
+
+    @property
+    def event_source(self) -> str:
+        """What causes the invocations, as the tenant's page shows it."""
+        raise NotImplementedError
+
+    @property
+    def is_finished(self) -> bool:
+        """True if Fission has no more work to do for this object."""
+        return False
+
+
+class EventTrigger(NonHTTPTrigger):
+    """A trigger that invokes one Function, and on which Fission writes a condition from 1.24."""
+
     function: str
-    source: str  # Its schedule, topic or kind of object.
+    source: str  # Its schedule, its topic, or the kind of object that it watches.
     mark: Mark | None
+
+    @property
+    def target_function(self) -> str:
+        return self.function
+
+    @property
+    def event_source(self) -> str:
+        return self.source
 
 
 class TimeTrigger(EventTrigger):
     kind = Kind(FISSION, "TimeTrigger", "timetriggers", crd=True, journaled=True)
+    short_name = "timer"
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
         mark = mark_of(raw, "Scheduled", "Ready")
         return cls(function=raw.text("spec.functionref.name"), source=raw.text("spec.cron"), mark=mark)
 
+    @property
+    def service(self) -> ServiceName:
+        return ServiceName.TIMER
+
+    def history_fields(self) -> dict[str, object]:
+        return {"function": self.function, "cron": self.source}
+
 
 class KubernetesWatchTrigger(EventTrigger):
     kind = Kind(FISSION, "KubernetesWatchTrigger", "kuberneteswatchtriggers", crd=True, journaled=True)
+    short_name = "watch"
 
     watched_namespace: str
 
@@ -38,9 +86,17 @@ class KubernetesWatchTrigger(EventTrigger):
             watched_namespace=raw.text("spec.namespace"),
         )
 
+    @property
+    def service(self) -> ServiceName:
+        return ServiceName.KUBEWATCHER
+
+    def history_fields(self) -> dict[str, object]:
+        return {"function": self.function, "type": self.source, "namespace": self.watched_namespace}
+
 
 class MessageQueueTrigger(EventTrigger):
     kind = Kind(FISSION, "MessageQueueTrigger", "messagequeuetriggers", crd=True, journaled=True)
+    short_name = "mqtrigger"
 
     keda: bool  # Otherwise Fission's own Kafka consumer has it.
 
@@ -52,6 +108,13 @@ class MessageQueueTrigger(EventTrigger):
             mark=mark_of(raw, "BindingReady", "Ready"),
             keda=raw.text("spec.mqtkind") != "fission",
         )
+
+    @property
+    def service(self) -> ServiceName:
+        return ServiceName.KEDA if self.keda else ServiceName.KAFKA
+
+    def history_fields(self) -> dict[str, object]:
+        return {"function": self.function, "topic": self.source, "mqtkind": "keda" if self.keda else "fission"}
 
 
 def _is_for_a_trigger(raw: Reader) -> bool:
@@ -85,8 +148,9 @@ class ScaledObject(KubeObject):
         return cls(mark=mark_of(raw, "Ready")) if _is_for_a_trigger(raw) else None
 
 
-class CanaryConfig(KubeObject):
+class CanaryConfig(NonHTTPTrigger):
     kind = Kind(FISSION, "CanaryConfig", "canaryconfigs", crd=True, journaled=True)
+    short_name = "canary"
 
     trigger: str
     old_function: str
@@ -107,5 +171,34 @@ class CanaryConfig(KubeObject):
         )
 
     @property
-    def is_over(self) -> bool:
+    def service(self) -> ServiceName:
+        return ServiceName.CANARY
+
+    @property
+    def target_function(self) -> str:
+        return self.new_function
+
+    @property
+    def event_source(self) -> str:
+        return f"HTTPTrigger {self.trigger}"
+
+    @property
+    def is_finished(self) -> bool:
         return self.status in ("succeeded", "failed", "aborted")
+
+    def history_fields(self) -> dict[str, object]:
+        return {
+            "trigger": self.trigger,
+            "oldfunction": self.old_function,
+            "newfunction": self.new_function,
+            "weightincrement": self.increment,
+            "duration": self.interval,
+        }
+
+
+TRIGGER_KINDS: tuple[type[NonHTTPTrigger], ...] = (
+    TimeTrigger,
+    KubernetesWatchTrigger,
+    MessageQueueTrigger,
+    CanaryConfig,
+)

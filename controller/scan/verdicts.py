@@ -22,14 +22,13 @@ from controller.fission.judges import dependencies
 from controller.fission.judges.routes import read_routes
 from controller.fission.judges.services import at_a_glance
 from controller.fission.judges.termination import judge_termination
-from controller.fission.judges.triggers import EVENT_TRIGGERS
+from controller.fission.kinds import TENANT_KINDS
 from controller.fission.names import CORE, ServiceName
-from controller.fission.objects import Environment, FissionTenant, Function, HTTPTrigger, Package
+from controller.fission.objects import FissionTenant, Function, HTTPTrigger
 from controller.fission.routes.reading import Routed
 from controller.fission.routes.table import Table
-from controller.fission.triggers import CanaryConfig
 from controller.fission.workloads import Deployment, FissionPod, FissionService, Pod, Service
-from controller.kube.kinds import Availability, KubeObject
+from controller.kube.kinds import Availability
 from controller.kube.objects import KubeNamespace, ServiceAccount
 from controller.scan.survey import KINDS, Progress, Survey
 
@@ -38,14 +37,6 @@ if TYPE_CHECKING:
 
 # Fission's rights take about 20 requests for each namespace, which is far more than listing it.
 MOST_REVIEWED = 25
-WRITTEN_BY_TENANTS: tuple[type[KubeObject], ...] = (
-    Function,
-    Environment,
-    Package,
-    HTTPTrigger,
-    *EVENT_TRIGGERS,
-    CanaryConfig,
-)
 _RIGHTS = "Fission's rights"
 
 
@@ -173,7 +164,7 @@ class _Scene:
         return sorted(names - (self.install.homes(self._config, "default") - {"default"} - self._with_objects()))
 
     def has_objects(self, name: str) -> bool:
-        return any(self._objects.stored(kind.kind.name, name) for kind in WRITTEN_BY_TENANTS)
+        return any(self._objects.stored(kind.kind.name, name) for kind in TENANT_KINDS)
 
     def is_terminating(self, name: str) -> bool:
         namespace = self.view(name).get(KubeNamespace, name)
@@ -226,7 +217,7 @@ class _Scene:
         )
 
     def _with_objects(self) -> set[str]:
-        return {name for kind in WRITTEN_BY_TENANTS for name in self._objects.namespaces(kind)}
+        return {name for kind in TENANT_KINDS for name in self._objects.namespaces(kind)}
 
     def _can_tell_who_is_served(self) -> bool:
         survey = self._survey

@@ -61,7 +61,7 @@ def _is_wanted(document: Any, where: str) -> bool:
     # Other projects have a Function or an Environment too. But a slip must not take an object out of the check.
     if kind != "FissionTenant" and ("fission" in str(version).lower() or (kind in CLUSTER_KINDS and not version)):
         given = f"kind {str(kind)[:63]} in apiVersion {str(version)[:63]}"
-        raise Unreadable(f"{where}: Fission has no {given}. In {FISSION} it has {listed(CLUSTER_KINDS[:8])}.")
+        raise Unreadable(f"{where}: Fission has no {given}. Use {FISSION} and one of {', '.join(CLUSTER_KINDS)}.")
     return False
 
 

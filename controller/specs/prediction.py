@@ -19,7 +19,8 @@ from controller.fission.conditions import Mark
 from controller.fission.control_plane import ServiceHealth, ServiceState
 from controller.fission.install import Install, Served
 from controller.fission.judges.routes import finding_of_winner, read_routes
-from controller.fission.needs import ConfigMapName, RouterIngress, SecretName
+from controller.fission.kinds import TENANT_KINDS
+from controller.fission.needs import ConfigMapName, SecretName
 from controller.fission.objects import FissionTenant, HTTPTrigger
 from controller.fission.routes.reading import Reading, Routed
 from controller.fission.routes.rows import RouteRow
@@ -33,8 +34,10 @@ from controller.specs.spec import CLUSTER_KINDS, NAMED_BY_FUNCTIONS, Located, Sp
 
 PATIENCE = 5  # Seconds of CPU for comparing routes.
 _READ = {kind for judge in JUDGES for kind in judge.reads}
-_DECLARED = {each.kind.api_kind: each for each in _READ if each.kind.api_kind in (*CLUSTER_KINDS, *NAMED_BY_FUNCTIONS)}
-_WHAT_RUNS = {kind.kind.name for kind in _READ - set(_DECLARED.values())} | {RouterIngress.kind.name}
+_DECLARED: dict[str, type[KubeObject]] = {
+    each.kind.api_kind: each for each in (*TENANT_KINDS, ConfigMapName, SecretName)
+}
+_WHAT_RUNS = {kind.kind.name for kind in _READ - set(_DECLARED.values())}
 
 # Gives the live routes of other namespaces that may share requests with these paths.
 Neighbours = Callable[[Neighbourhood], Iterable[RouteRow]]

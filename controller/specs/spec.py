@@ -4,22 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from controller.findings import Finding
+from controller.fission.kinds import TENANT_KINDS
 from controller.kube.paths import Manifest
 from controller.kube.reader import safe_text
 
 MOST_SPECS = 2000
-CLUSTER_KINDS = (
-    "Environment",
-    "Package",
-    "Function",
-    "HTTPTrigger",
-    "TimeTrigger",
-    "KubernetesWatchTrigger",
-    "MessageQueueTrigger",
-    "CanaryConfig",
-    "FunctionAlias",
-    "FunctionVersion",
-)
+CLUSTER_KINDS = tuple(each.kind.api_kind for each in TENANT_KINDS)  # The kinds in spec files that reach the cluster.
 NAMED_BY_FUNCTIONS = ("ConfigMap", "Secret")
 # Only Fission's command line reads these two. They have a `name`, and no `metadata`.
 DEPLOYMENT_CONFIG, UPLOAD = "DeploymentConfig", "ArchiveUploadSpec"

@@ -7,30 +7,18 @@ from controller.fission.explain.chain import chain
 from controller.fission.explain.facts import Check, Explanation, Facts
 from controller.fission.judges import dependencies
 from controller.fission.judges.routes import finding_of
-from controller.fission.judges.trigger_verdicts import TriggerState, service_of
+from controller.fission.judges.trigger_verdicts import TriggerState
 from controller.fission.judges.triggers import judge_trigger
 from controller.fission.judges.wording import logs_of, may_not_read
-from controller.fission.objects import Function, HTTPTrigger
+from controller.fission.objects import FissionObject, Function, HTTPTrigger
 from controller.fission.routes.rows import RouteRow
-from controller.fission.triggers import (
-    CanaryConfig,
-    EventTrigger,
-    KubernetesWatchTrigger,
-    MessageQueueTrigger,
-    TimeTrigger,
-)
+from controller.fission.triggers import TRIGGER_KINDS, NonHTTPTrigger
 from controller.fission.view import TenantView
 from controller.kube.kinds import KubeObject
 
-KINDS = (Function, HTTPTrigger, TimeTrigger, KubernetesWatchTrigger, MessageQueueTrigger, CanaryConfig)
-# As Fission's own command line calls them.
-_SHORT: dict[str, type[KubeObject]] = {
-    "fn": Function,
-    "route": HTTPTrigger,
-    "timer": TimeTrigger,
-    "watch": KubernetesWatchTrigger,
-    "mqtrigger": MessageQueueTrigger,
-    "canary": CanaryConfig,
+KINDS: tuple[type[FissionObject], ...] = (Function, HTTPTrigger, *TRIGGER_KINDS)
+_KINDS_BY_WORD = {
+    word: each for each in KINDS for word in (each.kind.api_kind.lower(), each.kind.plural, each.short_name) if word
 }
 
 
@@ -42,7 +30,7 @@ def explain_object(facts: Facts, namespace: str, title: str) -> Explanation:
     kind, name = _parsed(title)
     view = facts.view(namespace)
     found = view.get(kind, name)
-    if isinstance(found, EventTrigger | CanaryConfig):
+    if isinstance(found, NonHTTPTrigger):
         return Explanation(None, _of_trigger(facts, view, found))
     if isinstance(found, HTTPTrigger) and (route := facts.route_of(namespace, name)):
         return Explanation(route, route_links.chain_of(facts, route, _of_route(facts, route)))
@@ -61,8 +49,7 @@ def names_an_object(text: str) -> bool:
 def _parsed(title: str) -> tuple[type[KubeObject], str]:
     """The kind may be written as `kubectl` takes or prints it."""
     word, _, name = title.strip().partition("/")
-    word = word.lower().removesuffix(".fission.io")
-    kind = next((each for each in KINDS if word in (each.kind.api_kind.lower(), each.kind.plural)), _SHORT.get(word))
+    kind = _KINDS_BY_WORD.get(word.lower().removesuffix(".fission.io"))
     if kind is None or not name:
         raise UnknownKind(f"Give KIND/NAME. The kinds are {', '.join(each.kind.api_kind.lower() for each in KINDS)}.")
     return kind, name
@@ -92,9 +79,8 @@ def _of_route(facts: Facts, route: RouteRow) -> Check:
     return Check("route", not loses_all, message, Fix.of(finding.fix), verified=loses_all)
 
 
-def _of_trigger(facts: Facts, view: TenantView, trigger: EventTrigger | CanaryConfig) -> list[Check]:
+def _of_trigger(facts: Facts, view: TenantView, trigger: NonHTTPTrigger) -> list[Check]:
     verdict = judge_trigger(view, trigger)
-    names = [trigger.new_function] if isinstance(trigger, CanaryConfig) else [trigger.function]
     message = f"{trigger.title} is {verdict.state}. {verdict.message}"
     if verdict.finding:
         link = Check("trigger", False, message, Fix.of(verdict.finding.fix))
@@ -103,7 +89,7 @@ def _of_trigger(facts: Facts, view: TenantView, trigger: EventTrigger | CanaryCo
     elif verdict.state != TriggerState.BROKEN and (stored := facts.error_on(view.name, trigger.title)):
         link = Check.failed("trigger", stored)
     else:
-        fix = logs_of(view, service_of(trigger))
+        fix = logs_of(view(trigger))
         link = Check("trigger", verdict.state != TriggerState.BROKEN, message, fix, verified=False)
     through = dependencies.of_trigger(view, trigger)
-    return chain(facts, view.name, [link], names, through=through, component="fission.triggers")
+    return chain(facts, view.name, [link], [trigger.target_function], through=through, component="fission.triggers")

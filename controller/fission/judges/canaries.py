@@ -26,7 +26,7 @@ def judge_canary(view: TenantView, canary: CanaryConfig) -> TriggerVerdict:
         return TriggerVerdict(
             TriggerState.FINISHED, message, Finding("warning", Reason.CANARY_FAILED, canary.title, message, fix)
         )
-    if canary.is_over:
+    if canary.is_finished:
         return TriggerVerdict(TriggerState.FINISHED, f"All traffic has moved to {canary.new_function}.")
     for name in (canary.old_function, canary.new_function):
         if finding := without_function(view, canary, name):

@@ -2,11 +2,11 @@
 
 from controller.fission.archives import archive_id
 from controller.fission.install import Served
-from controller.fission.judges.trigger_verdicts import service_of
+from controller.fission.judges.trigger_verdicts import needs_its_service
 from controller.fission.judges.triggers import all_triggers
 from controller.fission.names import ServiceName
 from controller.fission.objects import Function, Package
-from controller.fission.triggers import CanaryConfig, Connector, EventTrigger, MessageQueueTrigger
+from controller.fission.triggers import NonHTTPTrigger
 from controller.fission.view import TenantView
 
 
@@ -24,12 +24,8 @@ def of_tenant(view: TenantView) -> set[ServiceName]:
     return needed
 
 
-def of_trigger(view: TenantView, trigger: EventTrigger | CanaryConfig) -> set[ServiceName]:
-    if isinstance(trigger, CanaryConfig) and trigger.is_over:
-        return set()
-    if isinstance(trigger, MessageQueueTrigger) and view.get(Connector, trigger.name):
-        return set()  # A connector that is there goes on consuming by itself.
-    return {service_of(trigger)}
+def of_trigger(view: TenantView, trigger: NonHTTPTrigger) -> set[ServiceName]:
+    return {trigger.service} if needs_its_service(view, trigger) else set()
 
 
 def of_package(package: Package) -> set[ServiceName]:

@@ -7,24 +7,11 @@ from controller.findings import Finding, Fix, Reason
 from controller.fission.install import Served
 from controller.fission.judges.readiness import FIRST_MOMENT, JUST_AFTER
 from controller.fission.judges.wording import kubectl
-from controller.fission.names import ServiceName
+from controller.fission.names import SERVICES
 from controller.fission.objects import Function
-from controller.fission.triggers import (
-    CanaryConfig,
-    Connector,
-    EventTrigger,
-    KubernetesWatchTrigger,
-    MessageQueueTrigger,
-    TimeTrigger,
-)
+from controller.fission.triggers import Connector, KubernetesWatchTrigger, MessageQueueTrigger, NonHTTPTrigger
 from controller.fission.view import TenantView
 from controller.kube.kinds import KubeObject
-
-_HELM_VALUES = {
-    ServiceName.KAFKA: "kafka.enabled",
-    ServiceName.KEDA: "mqt_keda.enabled",
-    ServiceName.CANARY: "canaryDeployment.enabled",
-}
 
 
 class TriggerState(StrEnum):
@@ -45,12 +32,10 @@ class TriggerVerdict:
     recheck_in: float | None = None
 
 
-def service_of(trigger: EventTrigger | CanaryConfig) -> ServiceName:
-    if isinstance(trigger, MessageQueueTrigger):
-        return ServiceName.KEDA if trigger.keda else ServiceName.KAFKA
-    if isinstance(trigger, CanaryConfig):
-        return ServiceName.CANARY
-    return ServiceName.TIMER if isinstance(trigger, TimeTrigger) else ServiceName.KUBEWATCHER
+def needs_its_service(view: TenantView, trigger: NonHTTPTrigger) -> bool:
+    """False for a finished canary, and for a KEDA trigger whose connector exists and so consumes by itself."""
+    has_connector = isinstance(trigger, MessageQueueTrigger) and view.get(Connector, trigger.name) is not None
+    return not (trigger.is_finished or has_connector)
 
 
 def failing(finding: Finding) -> TriggerVerdict:
@@ -73,18 +58,19 @@ def without_function(view: TenantView, trigger: KubeObject, name: str) -> Findin
     return error_to_edit(Reason.FUNCTION_NOT_FOUND, trigger, message, advice)
 
 
-def without_service(view: TenantView, trigger: EventTrigger | CanaryConfig) -> TriggerVerdict | None:
+def without_service(view: TenantView, trigger: NonHTTPTrigger) -> TriggerVerdict | None:
     """An outage is one finding of Fission's, and an unserved namespace one of the tenant's. Neither is repeated."""
-    service = service_of(trigger)
+    service = trigger.service
     if view.served != Served.YES:
         return TriggerVerdict(TriggerState.UNKNOWN, "Fission is not known to serve this namespace.")
     if view.control_plane.lacks(service):
-        how = f"Set its Helm value {_HELM_VALUES[service]}=true, and run" if service in _HELM_VALUES else "Run"
+        helm_value = SERVICES[service].helm_value
+        how = f"Set Fission's Helm value {helm_value}=true, and run" if helm_value else "Run"
         message = f"Fission is installed without its service {service}, so nothing acts on it."
         return failing(
             Finding("error", Reason.TRIGGER_NOT_READY, trigger.title, message, Fix(f"{how} `helm upgrade`."))
         )
-    if view.control_plane.is_down(service) and not view.get(Connector, trigger.name):
+    if view.control_plane.is_down(service) and needs_its_service(view, trigger):
         return TriggerVerdict(TriggerState.BROKEN, f"Fission's {service} is down.")
     return None
 

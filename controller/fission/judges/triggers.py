@@ -12,21 +12,20 @@ from controller.fission.judges.trigger_verdicts import (
     after_a_moment,
     error_to_edit,
     failing,
-    service_of,
     without_function,
     without_service,
 )
 from controller.fission.judges.wording import invalid
 from controller.fission.triggers import (
+    TRIGGER_KINDS,
     CanaryConfig,
     EventTrigger,
     KubernetesWatchTrigger,
     MessageQueueTrigger,
-    TimeTrigger,
+    NonHTTPTrigger,
 )
 from controller.fission.view import TenantView
 
-EVENT_TRIGGERS: tuple[type[EventTrigger], ...] = (TimeTrigger, KubernetesWatchTrigger, MessageQueueTrigger)
 _WATCHABLE = {
     "pod": "pods",
     "service": "services",
@@ -35,8 +34,8 @@ _WATCHABLE = {
 }
 
 
-def all_triggers(view: TenantView) -> list[EventTrigger | CanaryConfig]:
-    return [*(each for kind in EVENT_TRIGGERS for each in view.all(kind)), *view.all(CanaryConfig)]
+def all_triggers(view: TenantView) -> list[NonHTTPTrigger]:
+    return [trigger for kind in TRIGGER_KINDS for trigger in view.all(kind)]
 
 
 def watched_resource(trigger: KubernetesWatchTrigger) -> str:
@@ -68,13 +67,12 @@ def judge_triggers(view: TenantView, denied: Collection[str] = ()) -> Result:
     )
 
 
-def judge_trigger(
-    view: TenantView, trigger: EventTrigger | CanaryConfig, denied: Collection[str] = ()
-) -> TriggerVerdict:
+def judge_trigger(view: TenantView, trigger: NonHTTPTrigger, denied: Collection[str] = ()) -> TriggerVerdict:
     if trigger.invalid:
         return failing(invalid(trigger))
     if isinstance(trigger, CanaryConfig):
         return judge_canary(view, trigger)
+    assert isinstance(trigger, EventTrigger), f"{trigger.kind.api_kind} has no judge"
     if finding := _refused(view, trigger) or without_function(view, trigger, trigger.function):
         return failing(finding)
     if isinstance(trigger, KubernetesWatchTrigger) and not trigger.mark and watched_resource(trigger) in denied:
@@ -91,13 +89,15 @@ def judge_trigger(
     return after_a_moment(view, trigger, TriggerVerdict(TriggerState.UNKNOWN, "Fission has not marked it Ready."))
 
 
-def _row(trigger: EventTrigger | CanaryConfig, verdict: TriggerVerdict) -> dict[str, str]:
-    if isinstance(trigger, CanaryConfig):
-        function, source = trigger.new_function, f"HTTPTrigger {trigger.trigger}"
-    else:
-        function, source = trigger.function, trigger.source
-    shown = {"kind": trigger.kind.api_kind, "name": trigger.name, "function": function, "source": source}
-    return shown | {"state": verdict.state, "message": verdict.message}
+def _row(trigger: NonHTTPTrigger, verdict: TriggerVerdict) -> dict[str, str]:
+    return {
+        "kind": trigger.kind.api_kind,
+        "name": trigger.name,
+        "function": trigger.target_function,
+        "source": trigger.event_source,
+        "state": verdict.state,
+        "message": verdict.message,
+    }
 
 
 def _refused(view: TenantView, trigger: EventTrigger) -> Finding | None:
@@ -116,7 +116,7 @@ def _refused(view: TenantView, trigger: EventTrigger) -> Finding | None:
 
 def _lacks_a_right(view: TenantView, trigger: EventTrigger, message: str) -> Finding:
     advice = (
-        f"Give Fission's {service_of(trigger)} that right here. "
+        f"Give Fission's {trigger.service} that right here. "
         f"Listing {view.name} in the Helm value additionalFissionNamespaces, and running `helm upgrade`, does so."
     )
     return Finding("error", Reason.TRIGGER_NOT_READY, trigger.title, message, Fix(advice))

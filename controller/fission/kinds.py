@@ -1,0 +1,15 @@
+"""The kinds of Fission that tenants write. The history, `check` and `scan` take their lists of kinds from here."""
+
+from controller.fission.needs import FunctionAlias, FunctionVersion
+from controller.fission.objects import Environment, FissionObject, Function, HTTPTrigger, Package
+from controller.fission.triggers import TRIGGER_KINDS
+
+TENANT_KINDS: tuple[type[FissionObject], ...] = (
+    Environment,
+    Package,
+    Function,
+    HTTPTrigger,
+    *TRIGGER_KINDS,
+    FunctionAlias,
+    FunctionVersion,
+)
