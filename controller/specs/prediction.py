@@ -34,9 +34,8 @@ from controller.specs.spec import CLUSTER_KINDS, NAMED_BY_FUNCTIONS, Located, Sp
 
 PATIENCE = 5  # Seconds of CPU for comparing routes.
 _READ = {kind for judge in JUDGES for kind in judge.reads}
-_DECLARED: dict[str, type[KubeObject]] = {
-    each.kind.api_kind: each for each in (*TENANT_KINDS, ConfigMapName, SecretName)
-}
+_IN_FILES: tuple[type[KubeObject], ...] = (*TENANT_KINDS, ConfigMapName, SecretName)
+_DECLARED = {each.kind.api_kind: each for each in _IN_FILES}
 _WHAT_RUNS = {kind.kind.name for kind in _READ - set(_DECLARED.values())}
 
 # Gives the live routes of other namespaces that may share requests with these paths.

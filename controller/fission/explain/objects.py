@@ -89,7 +89,7 @@ def _of_trigger(facts: Facts, view: TenantView, trigger: NonHTTPTrigger) -> list
     elif verdict.state != TriggerState.BROKEN and (stored := facts.error_on(view.name, trigger.title)):
         link = Check.failed("trigger", stored)
     else:
-        fix = logs_of(view(trigger))
+        fix = logs_of(view, trigger.service)
         link = Check("trigger", verdict.state != TriggerState.BROKEN, message, fix, verified=False)
     through = dependencies.of_trigger(view, trigger)
     return chain(facts, view.name, [link], [trigger.target_function], through=through, component="fission.triggers")
