@@ -22,7 +22,12 @@ _LARGE_TENANTS = ThreadPoolExecutor(64, "judge")  # Many, so that one tenant's j
 
 
 class Judge(Component):
-    """Proves its own Fission account's access where the namespace is served, and then only judges."""
+    """Proves the access of one of Fission's accounts where the namespace is served, and then judges the tenant.
+
+    A change to an object runs only the components that list its kind in `reads`. So `reads` must name every kind
+    that any method looks at, and every kind that changes what the view shows it. The kinds of the lifecycle, such
+    as Namespace and RoleBinding, may be left out, since a change to one of those runs every component.
+    """
 
     account: str = ""
     needs: tuple[str, ...] = ()  # Each a verb and a resource.

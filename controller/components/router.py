@@ -4,13 +4,14 @@ from controller.components.judge import Judge
 from controller.findings import Result
 from controller.fission.judges.routes import judge_routes
 from controller.fission.needs import FunctionAlias, FunctionVersion, RouterIngress
-from controller.fission.objects import HTTPTrigger
+from controller.fission.objects import Function, HTTPTrigger
 from controller.fission.view import TenantView
 
 
 class Router(Judge):
     name, account = "router", "fission-router"
-    reads = (HTTPTrigger, FunctionAlias, FunctionVersion, RouterIngress)
+    # The judge never looks at a Function, an alias or a version, but they decide which triggers have a route.
+    reads = (HTTPTrigger, Function, FunctionAlias, FunctionVersion, RouterIngress)
     needs = ("watch httptriggers.fission.io", "watch functions.fission.io")
 
     def judge(self, view: TenantView) -> Result:

@@ -9,8 +9,10 @@ from urllib.parse import urlencode
 from uuid import uuid4
 
 from controller.components import catalog
-from controller.components.executor import EXECUTORS
-from controller.components.judging import JUDGES, judge_tenant
+from controller.components.accounts import Accounts, needed_access
+from controller.components.judge import Judge
+from controller.components.router import Router
+from controller.components.tenancy import Tenancy
 from controller.config import Config
 from controller.contract.workspace import Workspace
 from controller.database.db import writing
@@ -18,6 +20,10 @@ from controller.dispatch import claims, results
 from controller.dispatch.attempts import attempt
 from controller.dispatch.jobs import Answer
 from controller.dispatch.threads import Threads
+from controller.fission.judges.routes import read_routes
+from controller.fission.judges.tenancy import judge_tenancy
+from controller.fission.objects import FissionTenant
+from controller.fission.routes.reading import Routed
 from controller.kube.discovery import Resource
 from controller.kube.kinds import encode, project
 from controller.kube.paths import guess_plural
@@ -35,6 +41,18 @@ from nsdash.reading.explain import explain, explain_named
 from tests.conformance.agreement import Verdict
 from tests.conformance.cutting import list_path
 from tests.support.objects import KINDS
+
+# A change to one of these runs every component, so none has to list them in `reads`.
+LIFECYCLE_KINDS = {
+    "Namespace",
+    "ServiceAccount",
+    "RoleBinding",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "FissionTenant",
+    "FissionService",
+    "FissionPod",
+}
 
 
 def right(user, verb, resource, namespace):
@@ -141,8 +159,23 @@ def _listed(kind, listed):
 async def _round(job, components, moment):
     workspace = Workspace(RecordedServer(moment.denied), job.snapshot, writable=True)
     outcomes = {name: await attempt(component, job, workspace, Threads()) for name, component in components.items()}
-    read = set()
-    noting = replace(job.snapshot, objects=job.snapshot.objects.noting(read))
-    judge_tenant(noting, [judge for judge in JUDGES if judge.name not in EXECUTORS])
-    assert read.isdisjoint({"Deployment", "Service", "Pod"}), "Only the executors are run for a change to these"
+    for name, component in components.items():
+        assert undeclared_reads(component, job.snapshot) == set(), f"{name} would miss changes to these kinds"
     return Answer(job, outcomes)
+
+
+def undeclared_reads(component, snapshot):
+    """The kinds that this component depends on in this snapshot, and that its `reads` does not list."""
+    looked_at = set()
+    view = replace(snapshot, objects=snapshot.objects.noting(looked_at))
+    component.objects(view)
+    if isinstance(component, Judge):
+        for method in (component.judge, component.accesses, component.occasion, component.is_used_in):
+            method(view)
+    if isinstance(component, Accounts):
+        needed_access(view)
+    if isinstance(component, Tenancy):
+        judge_tenancy(view, view.all(FissionTenant))
+    if isinstance(component, Router):
+        read_routes(view, Routed.ALL)  # The leader works out `view.routes` from the same kinds.
+    return looked_at - LIFECYCLE_KINDS - {each.kind.name for each in component.reads}

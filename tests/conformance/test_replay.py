@@ -7,13 +7,16 @@ import pytest
 
 from controller.components import roles
 from controller.components.accounts import needed_access
-from controller.fission.objects import Package
+from controller.components.judging import JUDGES
+from controller.components.router import Router
+from controller.fission.objects import Function, HTTPTrigger, Package
+from controller.fission.triggers import CanaryConfig, Connector, MessageQueueTrigger
 from tests.conformance import recording
 from tests.conformance.agreement import commands_shown, disagreements, unheeded, untried
 from tests.conformance.cutting import cut
 from tests.conformance.recorded import MOMENTS, RECORDINGS, SCENARIOS, step_of
-from tests.conformance.replay import scan, verdict
-from tests.support.objects import make, view
+from tests.conformance.replay import scan, undeclared_reads, verdict
+from tests.support.objects import make, view, without
 
 INSTALLS = ("1.22.0-static", "1.27.0-static", "1.27.0-dynamic", "1.27.0-cluster")
 
@@ -82,6 +85,22 @@ def test_a_command_that_was_never_run_would_be_noticed(db):
 def test_a_notice_whose_command_was_never_run_would_be_noticed(db):
     unlabelled, labelled = RECORDINGS["1.22.0-static/unlabelled"]
     assert unheeded(verdict(unlabelled).notices, [replace(labelled, heeded=[])])
+
+
+def test_a_kind_that_is_missing_from_reads_would_be_noticed(monkeypatch):
+    monkeypatch.setattr(Router, "reads", tuple(set(Router.reads) - {Function}))
+    assert undeclared_reads(Router(), view(make(HTTPTrigger, "t"), kinds=without())) == {"Function"}
+
+
+@pytest.mark.parametrize("judge", JUDGES, ids=lambda judge: judge.name)
+def test_reads_is_also_complete_for_keda_and_canaries_which_no_recording_has(judge):
+    unrecorded = [
+        make(Function, "f"),
+        make(MessageQueueTrigger, "queue", function="f"),
+        make(Connector, "queue"),
+        make(CanaryConfig, "canary", old_function="f", new_function="f", increment=10, interval="30s"),
+    ]
+    assert undeclared_reads(judge, view(*unrecorded, kinds=without())) == set()
 
 
 def test_every_step_of_every_scenario_is_recorded_on_its_installs():
