@@ -28,7 +28,7 @@ class Fix:
 
     @classmethod
     def from_stored(cls, line: str, command: str) -> "Fix":
-        """The database holds the whole line, which every release reads, and the command beside it."""
+        """The database holds the whole line, as `__str__` gives it, and the command in a column of its own."""
         if not command:
             return cls(advice=line)
         return cls(line.removesuffix(command).removesuffix(": "), command)

@@ -35,7 +35,7 @@ class ServiceState(StrEnum):
 
 
 class ServiceHealth(msgspec.Struct, frozen=True, omit_defaults=True):
-    state: str
+    state: ServiceState
     deployment: str
     cause: str = ""  # Continues "Deployment NAME …".
     advice: str = ""
@@ -58,7 +58,7 @@ class ControlPlane(msgspec.Struct, frozen=True):
     def from_stored(cls, stored: Any) -> "ControlPlane":
         return msgspec.convert(stored or {}, cls)
 
-    def state(self, name: ServiceName) -> str | None:
+    def state(self, name: ServiceName) -> ServiceState | None:
         """None if it is not installed."""
         return self.services[name].state if name in self.services else None
 

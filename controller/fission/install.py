@@ -5,7 +5,7 @@ restart. Stock Fission does not. nsdash calls that `label` mode, and has not run
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
@@ -31,11 +31,7 @@ class Served(StrEnum):
 
 @dataclass(frozen=True)
 class Install:
-    """Stored as JSON, so it holds only plain values.
-
-    The first release raises on a stored key that it does not know, and during a rolling upgrade its
-    processes read what ours write. So a new fact about the install needs a column of its own.
-    """
+    """What the leader found out about Fission. It is stored as JSON, so it holds only plain values."""
 
     found: bool = False
     mode: Mode = Mode.UNKNOWN
@@ -49,10 +45,8 @@ class Install:
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> "Install":
-        """A later release may have written it, with keys that this one does not know."""
-        known = {each.name: stored[each.name] for each in fields(cls) if each.name in stored}
-        known["mode"] = Mode(stored.get("mode", ""))
-        return cls(**known)
+        """`stored` is empty until the leader has looked at Fission."""
+        return cls(**{**stored, "mode": Mode(stored.get("mode", Mode.UNKNOWN))})
 
     def is_at_least(self, major: int, minor: int) -> bool:
         """An unknown version is taken for a recent one."""

@@ -113,11 +113,9 @@ class TenantView:
 
     def unreadable(self, *kinds: type[KubeObject]) -> list[str]:
         """Those of these kinds that nsdash may not watch. They look empty, so their absence proves nothing."""
-        # A leader that says nothing of any kind is of the first release, which is stale without one.
-        usual = Availability.UNREADABLE if self.kinds else Availability.WATCHED
-        return [
-            each.kind.api_kind for each in kinds if self.kinds.get(each.kind.name, usual) == Availability.UNREADABLE
-        ]
+        # A kind that the leader has not reported on is not watched either.
+        known = (Availability.WATCHED, Availability.ABSENT)
+        return [each.kind.api_kind for each in kinds if self.kinds.get(each.kind.name) not in known]
 
     def watches(self, kind: type[KubeObject]) -> bool:
         """For a kind that the leader may not even have been asked to watch."""

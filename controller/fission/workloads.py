@@ -12,7 +12,6 @@ from controller.kube.reader import Reader
 KEY_SCHEME = "fission.io/auth-key-scheme"
 
 _OF_FUNCTIONS, _OF_BUILDERS = "executorType", "owner=buildermgr"
-_HOPELESS = ("CrashLoopBackOff", "ImagePullBackOff", "ErrImagePull", "InvalidImageName", "CreateContainerConfigError")
 _SETTINGS = (
     "FISSION_DEFAULT_NAMESPACE",
     "FISSION_RESOURCE_NAMESPACES",
@@ -155,7 +154,6 @@ def _pool_image(raw: Reader, pod_spec: str) -> str:
 
 class _Running(TypedDict):
     ready: bool
-    stuck: str  # The first release's word for `trouble`, which its processes and components read.
     account: str
     cause: str  # Why it is not ready.
     trouble: str
@@ -164,13 +162,11 @@ class _Running(TypedDict):
 def _running(raw: Reader) -> _Running:
     containers = raw.each("status.containerStatuses")
     running = bool(raw.text("status.podIP")) and not raw.text("metadata.deletionTimestamp")
-    waiting = [container.text("state.waiting.reason") for container in containers]
     diagnosis = diagnose(raw)
     return _Running(
         cause=diagnosis.cause,
         trouble=diagnosis.trouble,
         ready=running and all(container.value("ready", bool) for container in containers),
-        stuck=next((reason for reason in waiting if reason in _HOPELESS), ""),
         account=raw.text("spec.serviceAccountName"),
     )
 
@@ -218,7 +214,6 @@ class Pod(Workload):
     specialised: bool  # It has left its pool, and runs one function.
     address: str
     ready: bool
-    stuck: str
     account: str = ""
     cause: str = ""
     trouble: str = ""
@@ -257,7 +252,6 @@ class BuilderPod(BuilderWorkload):
     kind = Kind("v1", "Pod", "pods", selector=_OF_BUILDERS, alias="BuilderPod")
 
     ready: bool
-    stuck: str
     account: str
     cause: str = ""
     trouble: str = ""

@@ -103,12 +103,11 @@ class _World:
         kept: list[type[KubeObject]] = [KubeNamespace, FissionTenant, *_DECLARED.values()]
         objects = Objects([*(each for kind in kept for each in present.all(kind)), *applied])
         self.assumed = assume_foreign(objects, present.name)
-        known = present.kinds or {each.kind.name: Availability.WATCHED for each in kept}
         services = {name: ServiceHealth(ServiceState.UP, name) for name in present.control_plane.services}
         self.view = replace(
             present,
             objects=objects,
-            kinds={**known, **dict.fromkeys(_WHAT_RUNS, Availability.UNREADABLE)},
+            kinds={**present.kinds, **dict.fromkeys(_WHAT_RUNS, Availability.UNREADABLE)},
             control_plane=msgspec.structs.replace(present.control_plane, services=services),
             missing_archives=frozenset(),
             archives_problem="",

@@ -29,8 +29,6 @@ _WORKLOADS: tuple[type[Workload], ...] = (Deployment, Service, Pod)
 
 def judge_executor(view: TenantView, executor: Executor) -> Result:
     """All the functions and workloads of one executor."""
-    if not view.count(Function) and not any(view.count(kind, view.function_home) for kind in _WORKLOADS):
-        return Result(message="No functions.")
     workloads = Workloads(view)
     verdicts = {
         function.name: judge_function(view, function, workloads)

@@ -67,8 +67,8 @@ def what_is_stuck(deployment: Deployment | Builder | Connector, pods: Sequence[P
     """What Kubernetes already says that waiting will not cure, whether or not other pods are ready."""
     living = [pod for pod in pods if not pod.deleting]
     for pod in living:
-        if pod.trouble or pod.stuck:
-            return Readiness(Stage.BROKEN, f"pod {pod.name} {pod.cause or f'is in {pod.stuck}'}", fix=_describe(pod))
+        if pod.trouble:
+            return Readiness(Stage.BROKEN, f"pod {pod.name} {pod.cause}", fix=_describe(pod))
     if not deployment.failure:
         return None
     if slow := next((pod for pod in living if pod.cause), None):  # That says more than "timed out progressing".

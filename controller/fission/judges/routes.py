@@ -100,9 +100,8 @@ def _why_unrouted(route: RouteRow) -> tuple[str, str]:
             return message, "Write (?:…) for (…), or upgrade Fission to 1.27"
         case Reason.NO_METHODS:
             return "It lists no method, so it matches no request.", "Set spec.methods, such as [GET]"
-        case Reason.INVALID_OBJECT:
-            return f"It cannot be understood: {route.detail}.", "Correct it"
-    return "A later release of nsdash found a problem with it.", "Look at it"
+        case _:  # Reason.INVALID_OBJECT is the only other problem that `routes.reading` gives.
+            return f"The HTTPTrigger is not valid: {route.detail}.", "Give that field a value that Fission's CRD allows"
 
 
 def _loss(route: RouteRow, install: Install, winner: str) -> str:

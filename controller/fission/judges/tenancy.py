@@ -89,10 +89,9 @@ def _left_out(view: TenantView) -> tuple[str, Fix]:
             return f"Fission serves only namespaces labelled {FORK_SELECTOR}.", fix
         case Mode.CLUSTER:
             return f"It is opted out with {OPT_OUT}=false.", _opt_in(name)
-        case Mode.DYNAMIC:
-            fix = Fix("nsdash creates one while the namespace is labelled and not paused.")
-            return "No FissionTenant covers it.", fix
-    return "Fission runs in a mode that only a later release of nsdash knows.", logs_of(view, _CONTROLLER)
+        case _:  # Dynamic mode. An install that was found always has a mode.
+            fix = Fix("Keep the namespace labelled and not paused, and nsdash creates the FissionTenant.")
+            return f"No FissionTenant has spec.namespace: {name}, so Fission ignores this namespace.", fix
 
 
 def _opt_in(name: str) -> Fix:

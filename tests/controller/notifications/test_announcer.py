@@ -50,7 +50,9 @@ class OnCall(Fleet):
         times = {"since" if state == "down" else "recovered_at": self.now.timestamp()}
         health = ServiceHealth(state, name, "is scaled to 0", "Start it", "kubectl scale", **times)
         Cluster.objects.update(control_plane=msgspec.to_builtins(ControlPlane({name: health}, "fission")))
-        self.announcer._looked_at = None  # The leader would have written history.
+        # The leader records such a change in the history, and that is what makes the announcer look again.
+        happened = history.Happened.FISSION_DOWN if state == "down" else history.Happened.FISSION_RECOVERED
+        history.record([history.Entry(None, self.now, happened, f"Fission's {name} is {state}.")])
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ def test_before_1_26_no_winner_is_claimed():
     assert "undefined" in finding_of(lost, Install(version="1.25.0")).message
 
 
-@pytest.mark.parametrize("problem", ["FunctionNotFound", "NoMethods", "InvalidRouteTemplate", "FromALaterRelease"])
+@pytest.mark.parametrize("problem", ["FunctionNotFound", "NoMethods", "InvalidRouteTemplate", "InvalidObject"])
 def test_every_problem_has_advice_and_a_command(problem):
     fix = finding_of(row(problem, detail="f"), Install()).fix
     assert fix.advice and fix.command == "kubectl edit -n a httptrigger/t"
