@@ -14,7 +14,7 @@ _CONFIGURING = ("CreateContainerConfigError", "CreateContainerError", "RunContai
 
 
 class Trouble(StrEnum):
-    """Of a pod that waiting will not help."""
+    """Why a pod will not become ready, however long one waits."""
 
     SCHEDULING = "scheduling"
     IMAGE = "image"
@@ -79,12 +79,12 @@ def _detail(message: str) -> str:
 
 
 def advice_for(trouble: str) -> str:
-    """It goes before a `kubectl describe`."""
+    """The advice of a fix whose command is `kubectl describe` of the pod."""
     advice: dict[str, str] = {
-        Trouble.SCHEDULING: "Ask for less, loosen its node selector, or add nodes",
+        Trouble.SCHEDULING: "Lower the pod's resource requests, loosen its node selector, or add nodes",
         Trouble.IMAGE: "Correct the image's name, or its pull secret",
         Trouble.CONFIGURATION: "Create what the container refers to, or correct its settings",
-        Trouble.MEMORY: "Raise its memory limit",
-        Trouble.CRASH: "Correct what makes it exit, which its log should show",
+        Trouble.MEMORY: "Raise the container's memory limit",
+        Trouble.CRASH: "Read the container's log, and correct what makes it exit",
     }
-    return f"{advice[trouble]}. For the pod's events" if trouble in advice else "See why in the pod's events"
+    return f"{advice[trouble]}. See the pod's events" if trouble in advice else "See why in the pod's events"

@@ -1,6 +1,7 @@
-"""The schedules and durations that Fission takes. It reads the first with robfig/cron 3, and the second with Go.
+"""The schedules and durations that Fission takes.
 
-Python's cron libraries differ from that one, on `@every`, on where the seconds go and on Sunday as 7.
+Fission parses schedules with robfig/cron 3, and durations with Go's time.ParseDuration.
+Python's cron libraries differ from robfig/cron: on `@every`, on where the seconds go and on Sunday as 7.
 """
 
 import re
@@ -36,7 +37,7 @@ def is_duration(text: str) -> bool:
 
 
 def fault_in(schedule: str) -> str:
-    """In words, or "" if Fission takes it."""
+    """Why Fission would refuse this schedule, or "" if it accepts it."""
     if schedule.startswith(("TZ=", "CRON_TZ=")):
         zone, _, schedule = schedule.partition("=")[2].partition(" ")
         known = _time_zones()  # Empty on a machine that has no such database.
@@ -46,13 +47,13 @@ def fault_in(schedule: str) -> str:
     if schedule.startswith("@every "):
         return "" if is_duration(schedule.removeprefix("@every ")) else "@every needs a duration, such as 90s or 1h30m"
     if schedule.startswith("@"):
-        return "" if schedule in _SHORTHANDS else f"it is not @every or one of {', '.join(_SHORTHANDS)}"
+        return "" if schedule in _SHORTHANDS else f"the shorthand is not @every or one of {', '.join(_SHORTHANDS)}"
     texts = schedule.split()
     if len(texts) not in (5, 6):
-        return f"it needs 5 fields, or 6 with the seconds first, and has {len(texts)}"
+        return f"a schedule needs 5 fields, or 6 with the seconds first, and this has {len(texts)}"
     for text, field in zip(texts, _FIELDS[-len(texts) :], strict=True):
         if bad := next((part for part in text.split(",") if part and not _fits(part, field)), ""):
-            return f"{bad} is no {field.what}, which goes from {field.least} to {field.most}"
+            return f"{bad} is not a valid {field.what}, which goes from {field.least} to {field.most}"
     return ""
 
 

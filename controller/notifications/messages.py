@@ -97,7 +97,7 @@ class Wording:
     def _explained(self, cause: Cause, tenants: Sequence[Tenant]) -> tuple[str, Fix]:
         """By the first tenant's example."""
         if cause.sort == Sort.STALE:
-            return f"It cannot tell what is broken. {headline(self._stale)}", Fix(command="nsdash doctor")
+            return f"nsdash cannot tell what is broken. {headline(self._stale)}", Fix(command="nsdash doctor")
         if cause.sort == Sort.OUTAGE:
             outage = self._plane.outage(ServiceName(cause.name))
             return outage.message, Fix.of(outage.fix)
@@ -161,7 +161,11 @@ def _who(tenants: Collection[Tenant], most: int) -> list[str]:
 def _fix_line(fix: Fix) -> str:
     advice = fix.advice.replace("`", "'")
     if inert(fix.command) != fix.command:  # It would no longer run.
-        return f"Fix: {advice.rstrip('.')}. The tenant's page has the command." if advice else "Fix: see its page."
+        return (
+            f"Fix: {advice.rstrip('.')}. The tenant's page has the command."
+            if advice
+            else "Fix: See the tenant's page."
+        )
     return f"Fix: {Fix(advice, fix.command)}"
 
 

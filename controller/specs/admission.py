@@ -1,13 +1,16 @@
 """What Fission's CRDs, webhook or services refuse outright.
 
-The controller has no judge for these. An object that the API server refuses never exists, and Fission marks the
-others itself. This covers the usual slips, and is no schema: `kubectl apply --dry-run=server` is that.
+The controller has no judge for these faults: an object that the API server refuses never exists, and Fission writes
+a condition on the others. These rules cover the usual mistakes. To validate the whole schema, use
+`kubectl apply --dry-run=server`.
 """
 
 import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from controller.basics.text import storable
 from controller.config.environment import NAMESPACE_NAME as LABEL
 from controller.findings import Finding, Fix, Reason
 from controller.fission import schedules
@@ -17,34 +20,46 @@ from controller.kube.reader import Reader
 from controller.specs.spec import CLUSTER_KINDS, Spec
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "CONNECT", "OPTIONS", "TRACE")
-_ROUTERS_OWN = ("/", "/router-healthz", "/readyz", "/_version", "/auth/login")
-_READ_UNASKED = {
+_RESERVED_PATHS = ("/", "/router-healthz", "/readyz", "/_version", "/auth/login")
+# The CRDs' validation rules read these fields without testing that they are present. By kind: the parent and the field.
+_FIELDS_THAT_MUST_BE_PRESENT = {
     "HTTPTrigger": ("spec", "relativeurl"),
     "Function": ("spec.InvokeStrategy.ExecutionStrategy", "ExecutorType"),
 }
-_AS_A_LABEL = "may have only lower-case letters, digits and inner hyphens, and at most 63"
+_MOST_FAULTS, _LONGEST_TEXT = 5, 300
 
-Faults = Iterator[tuple[Reason, str]]
+
+class Fault(NamedTuple):
+    message: str  # A sentence that names the field, without its full stop.
+    advice: str  # What to do, also without a full stop.
+    reason: Reason = Reason.INVALID_OBJECT
+
+
+Faults = Iterator[Fault]
 
 
 def refusal(spec: Spec, install: Install) -> Finding | None:
-    """Where the version is not known, only what every release refuses."""
+    """One finding for all the faults of this object. With no known version, only those that every release refuses."""
     raw = Reader(spec.manifest)
-    faults = [*_name(spec, raw), *_RULES.get(spec.kind, _nothing)(raw, install)]
+    faults = list(_any_object(spec, raw))
+    if rule := _RULES.get(spec.kind):
+        faults += rule(raw, install)
     if not faults:
         return None
-    message = f"Fission would refuse it: {'; '.join(fault[:300] for _, fault in faults[:5])}."
-    return Finding("error", faults[0][0], spec.title, message, Fix("Correct that."))
+    shown = faults[:_MOST_FAULTS]
+    message = " ".join(f"{fault.message[:_LONGEST_TEXT]}." for fault in shown)
+    advice = " ".join(dict.fromkeys(f"{fault.advice[:_LONGEST_TEXT]}." for fault in shown))
+    return Finding("error", faults[0].reason, spec.title, message, Fix(storable(advice)))
 
 
 def refusal_of_kubectl(spec: Spec, install: Install) -> Finding | None:
-    """The CRDs' rules read two fields without asking whether they are there. Fission's command line sends both."""
+    """A fault that only shows with kubectl, since Fission's command line always sends the field."""
     raw = Reader(spec.manifest)
-    holder, field = _READ_UNASKED.get(spec.kind, ("", ""))
-    if not (holder and _has_strict_crds(install) and raw.mapping(holder)) or field in raw.mapping(holder):
+    parent, field = _FIELDS_THAT_MUST_BE_PRESENT.get(spec.kind, ("", ""))
+    if not (parent and _has_strict_crds(install) and raw.mapping(parent)) or field in raw.mapping(parent):
         return None
-    message = f"It has no {holder}.{field}. From Fission 1.25 that is refused, unless `fission spec apply` sends it."
-    return Finding("warning", Reason.INVALID_OBJECT, spec.title, message, Fix("Add it, even if it is empty."))
+    message = f"{parent}.{field} is missing, which Fission refuses from 1.25 unless `fission spec apply` fills it in."
+    return Finding("warning", Reason.INVALID_OBJECT, spec.title, message, Fix(f"Add {parent}.{field}, even if empty."))
 
 
 def _has_strict_crds(install: Install) -> bool:
@@ -55,33 +70,38 @@ def _is_host(text: str) -> bool:
     return len(text) <= 253 and all(re.fullmatch(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?", part) for part in text.split("."))
 
 
-def _nothing(raw: Reader, install: Install) -> Faults:
-    yield from ()
-
-
-def _name(spec: Spec, raw: Reader) -> Faults:
+def _any_object(spec: Spec, raw: Reader) -> Faults:
     if not _is_host(raw.text("metadata.name")):
-        yield Reason.INVALID_OBJECT, "metadata.name needs lower-case letters or digits, with hyphens or dots between"
+        yield Fault(
+            "metadata.name is not a name that Kubernetes accepts",
+            "Use lower-case letters and digits in metadata.name, with hyphens or dots between them",
+        )
     if spec.kind in CLUSTER_KINDS and not raw.mapping("spec"):
-        yield Reason.INVALID_OBJECT, "it has no spec"
+        yield Fault(f"The {spec.kind} has no spec, which Fission refuses", f"Add a spec to the {spec.kind}")
 
 
 def _references(raw: Reader, install: Install, *paths: str) -> Faults:
     for path in paths:
         name = raw.value(f"{path}.name", str)
         if name == "" and _has_strict_crds(install):
-            yield Reason.INVALID_OBJECT, f"from Fission 1.25, {path}.name must be left out and not empty"
+            yield Fault(f"{path}.name is empty, which Fission refuses from 1.25", f"Set {path}.name, or leave it out")
         elif name and not LABEL.fullmatch(name):
-            yield Reason.INVALID_OBJECT, f"{path}.name {_AS_A_LABEL}"
+            yield Fault(
+                f"{path}.name is not a DNS label, which Fission requires",
+                f"Use at most 63 lower-case letters, digits and inner hyphens in {path}.name",
+            )
 
 
 def _environment(raw: Reader, install: Install) -> Faults:
     if _has_strict_crds(install) and raw.number("spec.version") not in (1, 2, 3):
-        yield Reason.INVALID_OBJECT, "spec.version must be 1, 2 or 3"
+        yield Fault("spec.version is missing or not a version that Fission knows", "Set spec.version to 1, 2 or 3")
     if raw.number("spec.poolsize") < 0:
-        yield Reason.INVALID_OBJECT, "spec.poolsize is below 0"
+        yield Fault("spec.poolsize is below 0, which Fission refuses", "Set spec.poolsize to 0 or more")
     if not raw.text("spec.runtime.image"):
-        yield Reason.INVALID_OBJECT, "it has no spec.runtime.image"
+        yield Fault(
+            "spec.runtime.image is missing, which Fission refuses",
+            "Set spec.runtime.image to the image that runs the functions",
+        )
 
 
 def _package(raw: Reader, install: Install) -> Faults:
@@ -90,37 +110,75 @@ def _package(raw: Reader, install: Install) -> Faults:
 
 def _function(raw: Reader, install: Install) -> Faults:
     yield from _references(raw, install, "spec.environment", "spec.package.packageref")
-    for each in (*raw.each("spec.secrets"), *raw.each("spec.configmaps")):
-        if each.text("namespace") != raw.text("metadata.namespace"):
-            yield Reason.INVALID_REFERENCE, f"its reference to {each.text('name')} must name its own namespace"
-    strategy = Reader(raw.mapping("spec.InvokeStrategy.ExecutionStrategy"))
+    namespace = raw.text("metadata.namespace")
+    for path, kind in (("spec.secrets", "Secret"), ("spec.configmaps", "ConfigMap")):
+        for index, each in enumerate(raw.each(path)):
+            if each.text("namespace") != namespace:
+                where = "in another namespace" if each.text("namespace") else "without a namespace"
+                yield Fault(
+                    f"{path}[{index}] names the {kind} {each.text('name')} {where}, which Fission refuses",
+                    f"Set {path}[{index}].namespace to {namespace}",
+                    Reason.INVALID_REFERENCE,
+                )
+    path = "spec.InvokeStrategy.ExecutionStrategy"
+    strategy = Reader(raw.mapping(path))
     least, most = strategy.number("MinScale"), strategy.number("MaxScale")
     if strategy.text("ExecutorType") in (Executor.NEWDEPLOY, Executor.CONTAINER) and not 0 <= least <= most > 0:
-        yield Reason.INVALID_OBJECT, "MaxScale must be above 0, and MinScale from 0 to that"
+        yield Fault(
+            f"{path} has MinScale {least} and MaxScale {most}, which Fission refuses",
+            "Set MaxScale to 1 or more, and MinScale to a number from 0 to MaxScale",
+        )
 
 
 def _http_trigger(raw: Reader, install: Install) -> Faults:
-    for method in (*filter(None, [raw.text("spec.method")]), *raw.sequence("spec.methods")):
+    methods = [("spec.method", method) for method in [raw.text("spec.method")] if method]
+    methods += [(f"spec.methods[{index}]", method) for index, method in enumerate(raw.sequence("spec.methods"))]
+    for field, method in methods:
         if method not in _METHODS:
-            yield Reason.INVALID_OBJECT, f"{method} is not one of {', '.join(_METHODS)}"
+            yield Fault(f"{field} is {method}, which Fission refuses", f"Set {field} to one of {', '.join(_METHODS)}")
     if (host := raw.text("spec.host")) and not _is_host(host):
-        yield Reason.INVALID_OBJECT, f"spec.host must be a plain name in lower case, unlike {host}"
-    for path in (raw.text("spec.relativeurl"), raw.text("spec.prefix")) if _has_strict_crds(install) else ():
-        if path in _ROUTERS_OWN or path.startswith("/fission-function/") or ".." in path.split("/"):
-            yield Reason.INVALID_ROUTE_TEMPLATE, f"from Fission 1.25 the path {path} is the router's own, or has .."
+        yield Fault(
+            f"spec.host is {host}, which Fission refuses",
+            "Set spec.host to a host name in lower case, with no scheme, port or wildcard",
+        )
+    for field in ("spec.relativeurl", "spec.prefix") if _has_strict_crds(install) else ():
+        path = raw.text(field)
+        if path in _RESERVED_PATHS or path.startswith("/fission-function/"):
+            message = f"{field} is {path}, a path that Fission reserves for the router from 1.25"
+            yield Fault(message, f"Set {field} to another path", Reason.INVALID_ROUTE_TEMPLATE)
+        elif ".." in path.split("/"):
+            message = f"{field} is {path}, and Fission refuses a .. segment from 1.25"
+            yield Fault(message, f"Remove the .. segment from {field}", Reason.INVALID_ROUTE_TEMPLATE)
     if (host := raw.text("spec.ingressconfig.host")) not in ("", "*") and not _is_host(host):
-        yield Reason.ROUTE_NOT_ADMITTED, f"spec.ingressconfig.host must be * or a plain name, unlike {host}"
-    yield from ((Reason.ROUTE_NOT_ADMITTED, fault) for fault in _cors(Reader(raw.mapping("spec.corsConfig"))))
+        yield Fault(
+            f"spec.ingressconfig.host is {host}, which Fission refuses",
+            "Set spec.ingressconfig.host to * or to a host name in lower case",
+            Reason.ROUTE_NOT_ADMITTED,
+        )
+    yield from _cors(Reader(raw.mapping("spec.corsConfig")))
 
 
-def _cors(cors: Reader) -> Iterator[str]:
-    for origin in map(str, cors.sequence("allowOrigins")):
+def _cors(cors: Reader) -> Faults:
+    for index, origin in enumerate(map(str, cors.sequence("allowOrigins"))):
+        field = f"spec.corsConfig.allowOrigins[{index}]"
         if origin == "*" and cors.value("allowCredentials", bool):
-            yield "the CORS origin * cannot go with allowCredentials"
+            yield Fault(
+                f"{field} is *, which Fission refuses together with allowCredentials",
+                "List the origins by name, or turn spec.corsConfig.allowCredentials off",
+                Reason.ROUTE_NOT_ADMITTED,
+            )
         elif origin != "*" and not _is_origin(origin):
-            yield f"the CORS origin {origin} must be a scheme and a host, and no more"
+            yield Fault(
+                f"{field} is {origin}, which Fission refuses as a CORS origin",
+                f"Set {field} to a scheme and a host with no path, such as https://example.com",
+                Reason.ROUTE_NOT_ADMITTED,
+            )
     if (age := cors.text("maxAge")) and (age.startswith("-") or not schedules.is_duration(age)):
-        yield f"the CORS maxAge {age} is not a duration such as 10m"
+        yield Fault(
+            f"spec.corsConfig.maxAge is {age}, which Fission refuses",
+            "Set spec.corsConfig.maxAge to a duration with a unit, such as 10m",
+            Reason.ROUTE_NOT_ADMITTED,
+        )
 
 
 def _is_origin(text: str) -> bool:
@@ -133,12 +191,21 @@ def _is_origin(text: str) -> bool:
 
 def _time_trigger(raw: Reader, install: Install) -> Faults:
     if fault := schedules.fault_in(raw.text("spec.cron")):
-        yield Reason.INVALID_CRON, f"spec.cron is `{raw.text('spec.cron')[:100]}`, but {fault}"
+        yield Fault(
+            f"spec.cron is `{raw.text('spec.cron')[:100]}`, which Fission refuses: {fault}",
+            "Set spec.cron to a schedule such as `0 3 * * *` or `@every 10m`",
+            Reason.INVALID_CRON,
+        )
 
 
 def _watch_trigger(raw: Reader, install: Install) -> Faults:
-    if _has_strict_crds(install) and raw.text("spec.namespace") not in ("", raw.text("metadata.namespace")):
-        yield Reason.INVALID_REFERENCE, "it may watch only its own namespace"
+    namespace = raw.text("metadata.namespace")
+    if _has_strict_crds(install) and raw.text("spec.namespace") not in ("", namespace):
+        yield Fault(
+            "spec.namespace names another namespace, which Fission refuses from 1.25",
+            f"Set spec.namespace to {namespace}",
+            Reason.INVALID_REFERENCE,
+        )
 
 
 _RULES: dict[str, Callable[[Reader, Install], Faults]] = {

@@ -35,16 +35,17 @@ def place(specs: Sequence[Spec], namespace: str) -> Placed:
     are_moved = len(homes - {""}) == 1 and namespace not in homes
     if are_moved and len(homes) == 1:
         message = f"The files name the namespace {storable(min(homes), 63)}, and are judged as if moved to {namespace}."
-        placed.unchecked.append(Unchecked("Namespace", message, Fix(f"{_FORCE} does that.")))
+        placed.unchecked.append(Unchecked("Namespace", message, Fix(f"Apply them with {_FORCE}.")))
     for spec in objects:
         goes_elsewhere = spec.namespace not in ("", namespace)
         if goes_elsewhere and spec.kind not in CLUSTER_KINDS and not (are_moved and spec.namespace in homes):
             continue
         if goes_elsewhere and len(homes) > 1:
-            fate = f"It is judged as if moved here by {_FORCE}" if are_moved else "So it is not checked"
-            message = f"Unlike others, it goes to the namespace {spec.namespace}. {fate}."
-            severity: Severity = "warning" if are_moved or homes & {"", namespace} else "error"  # None is left.
-            placed.fault(severity, Reason.INVALID_REFERENCE, spec, message, "Correct metadata.namespace.")
+            fate = f"It is judged as if moved here by {_FORCE}" if are_moved else f"So this {spec.kind} is not checked"
+            message = f"metadata.namespace is {spec.namespace}, unlike that of other objects in the files. {fate}."
+            # It is an error if no object at all is left to check.
+            severity: Severity = "warning" if are_moved or homes & {"", namespace} else "error"
+            placed.fault(severity, Reason.INVALID_REFERENCE, spec, message, f"Set metadata.namespace to {namespace}.")
             if not are_moved:
                 continue
         if not (is_a_spec_folder or spec.is_generated or spec.namespace):
@@ -53,8 +54,8 @@ def place(specs: Sequence[Spec], namespace: str) -> Placed:
         earlier = placed.specs.setdefault(spec.title, spec)
         # Fission's command line refuses any repeat. With kubectl, the last one wins.
         if earlier is not spec and spec.name and (is_a_spec_folder or earlier.manifest != spec.manifest):
-            message = f"It is also defined at {earlier.file}:{earlier.line}."
-            placed.fault("error", Reason.INVALID_OBJECT, spec, message, "Remove one, or rename it.")
+            message = f"{spec.title} is also defined at {earlier.file}:{earlier.line}."
+            placed.fault("error", Reason.INVALID_OBJECT, spec, message, "Remove or rename one of the two.")
     _check_uploads(placed, {spec.name for spec in specs if spec.kind == UPLOAD} if is_a_spec_folder else None)
     return placed
 
@@ -81,18 +82,21 @@ def _references(raw: Reader) -> Iterator[Manifest]:
 def _check_blank_references(placed: Placed, spec: Spec) -> None:
     """It is only a warning, since the files do not say which of the two tools will apply them."""
     if any(each.get("name") and not each.get("namespace") for each in _references(Reader(spec.manifest))):
-        message = "A reference in it has no namespace. `fission spec apply` fills that in, but with kubectl it fails."
-        placed.fault("warning", Reason.INVALID_REFERENCE, spec, message, "Give each reference its namespace.")
+        message = (
+            f"A reference in the spec of this {spec.kind} has no namespace. "
+            "`fission spec apply` fills that in, but kubectl does not, and the reference then fails."
+        )
+        placed.fault("warning", Reason.INVALID_REFERENCE, spec, message, "Add `namespace` to each reference.")
 
 
 def _check_uploads(placed: Placed, uploads: set[str] | None) -> None:
     """`uploads` is None if the files are not a whole spec folder."""
-    unseen = Unchecked("Archive", f"No {UPLOAD} is among the files, so archive:// addresses are taken on trust.")
+    unseen = Unchecked("Archive", f"No {UPLOAD} is among the files, so archive:// addresses are not checked.")
     for spec in placed.specs.values():
         for archive in ("source", "deployment") if spec.kind == "Package" else ():
             url = Reader(spec.manifest).text(f"spec.{archive}.url")
             if url.startswith(_ARCHIVE) and uploads is None:
                 placed.unchecked += [] if unseen in placed.unchecked else [unseen]
             elif url.startswith(_ARCHIVE) and url.removeprefix(_ARCHIVE) not in (uploads or ()):
-                message = f"Its {archive} is {url[:200]}, but no {UPLOAD} has that name."
+                message = f"spec.{archive}.url is {url[:200]}, but no {UPLOAD} has that name."
                 placed.fault("error", Reason.ARCHIVE_MISSING, spec, message, f"Add the {UPLOAD}, or correct the URL.")

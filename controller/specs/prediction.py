@@ -1,8 +1,8 @@
-"""What the judges would say once some specs were applied, less what they say already.
+"""What the judges would say once some specs were applied, apart from what they say already.
 
-The namespace is judged twice, as it is and with the specs laid over it. Both times its pods and builders are out of
-sight and Fission's services are up, since files decide neither. A finding counts if it is about one of the specs, or
-is there only the second time.
+The namespace is judged twice, as it is and with the specs laid over it. Both times its pods and builders are
+hidden and Fission's services count as up, since files decide neither. Only the problems that the files have or cause
+are reported: a finding about one of the specs, or a finding that appears only the second time.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -54,7 +54,10 @@ def offline(specs: Sequence[Spec], namespace: str, version: str, now: float) -> 
     kinds |= dict.fromkeys((ConfigMapName.kind.name, SecretName.kind.name), Availability.UNREADABLE)
     view = TenantView(namespace, "", Config(), now, Objects(), Install(version=version), kinds)
     prediction = predict(specs, view, lambda _: ())
-    message = "Offline, nothing is known of other tenants' routes, of ConfigMaps and Secrets, or of who is served."
+    message = (
+        "Offline, nothing is known of other tenants' routes, of ConfigMaps and Secrets, "
+        "or of which namespaces Fission serves."
+    )
     unchecked = [Unchecked("The cluster", message, Fix("Check against a running nsdash."))]
     if not version:
         message = "Releases differ on path templates and on what they refuse, so that is not checked."
@@ -112,7 +115,7 @@ class _World:
             missing_archives=frozenset(),
             archives_problem="",
         )
-        # Also where it is not served yet, so that mending that brings no surprise.
+        # Judge the routes even if Fission does not serve the namespace yet, so that conflicts show before it does.
         self.readings = read_routes(self.view, Routed.ALL)
         self._table = Table(PATIENCE)
 
@@ -121,7 +124,11 @@ class _World:
         return judge_tenant(replace(self.view, routes=self._table.routes_of(self.view.name)))
 
     def traffic_taken(self, before: "_World") -> Iterator[Finding]:
-        """Not what it takes already: a newcomer's clash with a route must not fail its owner's build."""
+        """Findings for new or changed routes that would take requests from other tenants.
+
+        Requests that a route takes already do not count. Otherwise another tenant could fail this tenant's CI
+        just by creating a route that loses.
+        """
         there = {each.trigger.name: each for each in before.readings if each.live}
         for reading in self.readings:
             old = there.get(reading.trigger.name)
@@ -139,7 +146,7 @@ class _World:
 
 
 def _as_applied(spec: Spec, present: TenantView, *, is_refused: bool) -> KubeObject:
-    """One that is refused is there all the same, so that what refers to it is not reported as well."""
+    """The projection of a spec. A refused object is included too, so that references to it are not also reported."""
     declared = _DECLARED[spec.kind]
     seen = project(declared, spec.manifest) or declared(namespace=present.name, name=spec.name)
     old = present.get(declared, seen.name)
@@ -155,7 +162,11 @@ def _identity(finding: Finding) -> tuple[str, str, str]:
 
 
 def _cause(finding: Finding, view: TenantView, specs: dict[str, Spec], otherwise: Spec) -> Spec:
-    """The spec of its own object, or else one that it names, or one that refers to that object or is referred to."""
+    """The spec whose file and line to show for a finding.
+
+    That is the spec of the finding's object. If the files do not have that object, it is a spec that the message
+    names, then a spec that the object refers to, and then a spec that refers to the object.
+    """
     if finding.object in specs:
         return specs[finding.object]
     kind, _, name = finding.object.partition("/")
@@ -176,7 +187,7 @@ def _for_a_file(finding: Finding) -> Finding:
     """The object is not in the cluster yet, so it is mended in its file."""
     fix = Fix.of(finding.fix)
     if fix.command.startswith("kubectl edit "):
-        fix = Fix(f"{fix.advice or 'Correct it'}.")
+        fix = Fix(f"{fix.advice or f'Edit {finding.object} in its file'}.")
     return replace(finding, object=storable(finding.object, 400), message=storable(finding.message), fix=fix)
 
 

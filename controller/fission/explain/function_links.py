@@ -50,7 +50,7 @@ def _function(view: TenantView, name: str, workloads: Workloads) -> Iterator[Che
 def _missing(view: TenantView, name: str) -> Check:
     if unreadable := view.unreadable(Function):
         return Check(Link.FUNCTION, True, f"{may_not_read(unreadable)}.", verified=False)
-    fix = Fix("Create it, or name one of these", f"kubectl get functions -n {view.name}")
+    fix = Fix("Create the Function, or use one that this lists", f"kubectl get functions -n {view.name}")
     return Check(Link.FUNCTION, False, f"Function {name} does not exist in {view.name}.", fix)
 
 
@@ -74,7 +74,7 @@ def _in_order(view: TenantView, function: Function, link: Link, verdict: Verdict
     if link == Link.FUNCTION:
         return Check(link, True, f"Function {function.name} exists, and its spec is valid.")
     if function.executor == Executor.CONTAINER:
-        return Check(link, True, "A container function needs none.")
+        return Check(link, True, f"A container function needs no {link}.")
     if link == Link.ENVIRONMENT:
         return Check(link, True, f"Environment {function.environment.name} is in order.")
     if (package := view.follow(Package, function.package)) and is_unchecked(view, package):

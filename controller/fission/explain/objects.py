@@ -60,7 +60,7 @@ def _absent(facts: Facts, view: TenantView, kind: type[KubeObject], name: str) -
     if unreadable := view.unreadable(kind):
         fix = Fix("See what nsdash lacks", "nsdash doctor")
         return Check(link, False, f"{may_not_read(unreadable)}.", fix, verified=False)
-    fix = Fix("These exist", f"kubectl get {kind.kind.resource} -n {view.name}")
+    fix = Fix("List those that exist", f"kubectl get {kind.kind.resource} -n {view.name}")
     message = f"{kind.kind.api_kind} {name} does not exist in {view.name}."
     if deleted_at := facts.deleted_at(view.name, f"{kind.kind.api_kind}/{name}"):
         message += f" It was deleted at {utc(deleted_at)}."

@@ -44,7 +44,7 @@ def of_winner(facts: Facts, route: RouteRow, rivals: Sequence[RouteRow], host: s
         )
         patch = f"""'{{"spec":{{"host":"{_bare(host)}"}}}}'"""
         command = f"kubectl patch -n {owner.namespace} httptrigger/{owner.trigger} --type merge -p {patch}"
-        return Check("route", False, message, Fix("Set its spec.host", command))
+        return Check("route", False, message, Fix(f"Set spec.host on {owner.title}", command))
     if rivals and not facts.install.orders_routes:
         other = named[0].title if named else "another"
         message = f"{route.title} matches. So does {other}, and before Fission 1.26 the winner is undefined."
@@ -86,15 +86,15 @@ def _ingress(view: TenantView, route: RouteRow, request: Request | None) -> Iter
         check = Check.failed("ingress", finding)
         yield check if comes_by_it and own_host else replace(check, ok=True, verified=False)
     elif host and not comes_by_it:
-        message = f"Its Ingress is for {own_host}. A request for {host} must reach the router some other way."
+        message = f"The trigger's Ingress is for {own_host}. A request for {host} must reach the router some other way."
         yield Check("ingress", True, message, Fix(f"Request it at {own_host}."), verified=False)
     elif request and not request.path.startswith(path):
-        message = f"Its Ingress is for {path}, so this request arrives only if the ingress controller rewrites it."
+        message = f"The Ingress is for {path}, so this request arrives only if the ingress controller rewrites it."
         yield Check("ingress", True, message, Fix("Give spec.ingressconfig.path the trigger's path."), verified=False)
     elif is_due(view, trigger):
         yield Check("ingress", True, f"The router has made its Ingress, for {own_host}{path}.")
     else:
-        yield Check("ingress", True, "nsdash has not seen its Ingress.", verified=False)
+        yield Check("ingress", True, "nsdash has not seen the trigger's Ingress.", verified=False)
 
 
 def _covers(pattern: str, host: str) -> bool:

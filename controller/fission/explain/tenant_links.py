@@ -30,10 +30,10 @@ def label(view: TenantView, standing: Standing | None) -> Check:
 def served(view: TenantView) -> Check:
     finding = why_not_served(view, view.all(FissionTenant))
     if is_only_guessed(view) and not view.count(Deployment, view.function_home):  # One would show that it is served.
-        message = "Fission serves it if it is the fork, which nsdash has only guessed."
+        message = "Fission serves the namespace only if this Fission is the fork, which nsdash has only guessed."
         return Check("served", True, message, Fix("Set NSDASH_FISSION_MODE."), verified=False)
     if view.served == Served.YES or finding is None:
-        return Check("served", True, f"Fission serves it, in {view.install.mode} mode.")
+        return Check("served", True, f"Fission serves the namespace, in {view.install.mode} mode.")
     if view.served == Served.NO:
         return Check.failed("served", finding)
     return Check("served", True, finding.message, Fix.of(finding.fix), verified=False)
@@ -46,7 +46,7 @@ def access(standing: Standing | None, components: Set[str]) -> Check:
     answers = [each for each in standing.attachments if each.component in on_the_way]
     if troubled := [each for each in answers if not each.in_order]:
         worst = min(troubled, key=lambda each: (not each.broken, each.component))
-        message = f"{worst.component}: {worst.message or 'It has not answered yet.'}"
+        message = f"{worst.component}: {worst.message or 'This component has not answered yet.'}"
         return Check("access", not worst.broken, message, worst.fix, verified=worst.broken)
     if standing.pending or not answers:
         return Check("access", True, "nsdash has yet to review its permissions.", verified=False)

@@ -40,7 +40,7 @@ def judge_archives(view: TenantView) -> Result:
 
 
 def is_unchecked(view: TenantView, package: Package) -> bool:
-    """It has a stored archive, which nsdash has not seen in storagesvc's list."""
+    """True if the Package has a stored archive, which nsdash has not seen in storagesvc's list."""
     return bool(_ids(package)) and bool(view.archives_problem or not view.config.storagesvc_url)
 
 
@@ -48,12 +48,12 @@ def lost_archive(view: TenantView, package: Package) -> Finding | None:
     missing = [each for each in _ids(package) if each in view.missing_archives]
     if not missing:
         return None
-    advice = f"Upload it again, with `fission package update --name {package.name} --namespace {view.name}`."
+    advice = f"Upload the archive again, with `fission package update --name {package.name} --namespace {view.name}`."
     if _unknown_to_pruner(view):
         advice = f"Keep Fission's pruner from deleting it again. {STOP_PRUNING} {advice}"
-    message = f"storagesvc does not hold {missing[0]}."
+    message = f"storagesvc does not hold the Package's archive {missing[0]}."
     if package.status == BuildStatus.SUCCEEDED and missing == [archive_id(package.source_url)]:
-        message += " That is only its source, so it works, but cannot be built again."
+        message += " That is only the source, so the Package works, but cannot be built again."
         return Finding("warning", Reason.ARCHIVE_MISSING, package.title, message, Fix(advice))
     return Finding("error", Reason.ARCHIVE_MISSING, package.title, message, Fix(advice))
 
@@ -76,7 +76,8 @@ def _is_hidden_from_pruner(view: TenantView, package: Package) -> bool:
 
 def _at_risk_in_s3(package: Package) -> Finding:
     message = (
-        "Its archive has an S3 address, which Fission's pruner does not recognise, so it will delete it as unused."
+        "The Package's archive has an S3 address, which Fission's pruner does not recognise. "
+        "So the pruner will delete the archive as unused."
     )
     return Finding("error", Reason.ARCHIVE_AT_RISK, package.title, message, Fix(STOP_PRUNING))
 

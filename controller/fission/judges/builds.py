@@ -80,7 +80,9 @@ def judge_package(view: TenantView, package: Package) -> Finding | None:
     if package.status == BuildStatus.FAILED:
         message = f"The build failed. Its log ends:\n{package.log}" if package.log else "The build failed, with no log."
         command = f"fission package rebuild --name {package.name} --namespace {package.namespace}"
-        fix = Fix("Correct what the log names. If that is not in the Package itself, then build it again", command)
+        fix = Fix(
+            "Correct the error in the log. If that needs no change to the Package, start the build again", command
+        )
         return Finding("error", Reason.PACKAGE_BUILD_FAILED, package.title, message, fix)
     if obstacle := what_stops(view, package):
         return obstacle if obstacle.object == package.title else None  # The judge of builders reports its own.
@@ -100,22 +102,24 @@ def what_stops(view: TenantView, package: Package) -> Finding | None:
         return _and_build_again(view, obstacle, [package]) if obstacle else None
     marks = view.served == Served.YES and view.control_plane.state(ServiceName.BUILDERMGR) == ServiceState.UP
     if package.unmarked and marks and view.now >= _marked_by(view, package):
-        message = "Fission has given it no build status, and its fetcher refuses a Package that has none."
-        fix = replace(logs_of(view, ServiceName.BUILDERMGR), advice="See why buildermgr cannot write it")
+        message = (
+            "Fission has not set the Package's status.buildstatus, and its fetcher refuses a Package that has none."
+        )
+        fix = replace(logs_of(view, ServiceName.BUILDERMGR), advice="See why buildermgr cannot write the status")
         return Finding("error", Reason.BUILD_STUCK, package.title, message, fix)
     return None
 
 
 def _what_stops_its_build(view: TenantView, package: Package) -> Finding | None:
     if package.without_namespace:
-        message = "It has no spec.environment.namespace. Fission does not assume its own, so it is never built."
-        fix = Fix(f"Set that to {package.namespace}", kubectl("edit", package))
+        message = "spec.environment.namespace is missing. Fission has no default for it, and never builds the Package."
+        fix = Fix(f"Set spec.environment.namespace to {package.namespace}", kubectl("edit", package))
         return Finding("error", Reason.INVALID_REFERENCE, package.title, message, fix)
     environment = view.follow(Environment, package.environment)
     if environment is None:
         return None if view.unreadable(Environment) else environment_not_found(package)
     if not environment.builder:
-        message = f"It waits for a build, but Environment {environment.name} has no builder."
+        message = f"The Package waits for a build, but Environment {environment.name} has no builder."
         fix = Fix("Set spec.builder.image, with spec.version 2 or 3", kubectl("edit", environment))
         return Finding("error", Reason.NO_BUILDER, package.title, message, fix)
     if environment.namespace == view.name and (state := builder_of(view, environment)).stage == Stage.BROKEN:
@@ -131,7 +135,7 @@ def _and_build_again(view: TenantView, finding: Finding, packages: Sequence[Pack
     subresource = " --subresource status" if view.install.is_at_least(1, 25) else ""
     patch = f"""{kubectl("patch", running)}{subresource} --type merge -p '{{"status":{{"buildstatus":"pending"}}}}'"""
     fix = Fix.of(finding.fix)
-    advice = f"Once the builder is mended, start each running build again, as with `{patch}`. {fix.advice or 'First'}"
+    advice = f"Once the builder works, start each running build again, as with `{patch}`. {fix.advice or 'First'}"
     return replace(finding, fix=replace(fix, advice=advice))
 
 

@@ -22,33 +22,46 @@ def judge_canary(view: TenantView, canary: CanaryConfig) -> TriggerVerdict:
     if canary.status in ("failed", "aborted"):
         ended = "failed" if canary.status == "failed" else "was aborted"
         message = f"The canary {ended}, and traffic has not moved to {canary.new_function}."
-        fix = Fix("Correct that function and start another canary, or remove this one", kubectl("delete", canary))
+        fix = Fix(
+            f"Correct the Function {canary.new_function} and start another canary, or delete this CanaryConfig",
+            kubectl("delete", canary),
+        )
         return TriggerVerdict(
             TriggerState.FINISHED, message, Finding("warning", Reason.CANARY_FAILED, canary.title, message, fix)
         )
     if canary.is_finished:
         return TriggerVerdict(TriggerState.FINISHED, f"All traffic has moved to {canary.new_function}.")
-    for name in (canary.old_function, canary.new_function):
-        if finding := without_function(view, canary, name):
+    for field, name in (("spec.oldfunction", canary.old_function), ("spec.newfunction", canary.new_function)):
+        if finding := without_function(view, canary, name, field):
             return failing(finding)
-    if why := _why_stalled(view, canary):
-        return failing(error_to_edit(Reason.TRIGGER_NOT_READY, canary, f"It cannot move on: {why}.", "Correct that"))
+    if stall := _why_stalled(view, canary):
+        cause, advice = stall
+        return failing(
+            error_to_edit(Reason.TRIGGER_NOT_READY, canary, f"The canary cannot move traffic: {cause}.", advice)
+        )
     moving = TriggerVerdict(
-        TriggerState.READY, f"It is moving traffic from {canary.old_function} to {canary.new_function}."
+        TriggerState.READY, f"The canary is moving traffic from {canary.old_function} to {canary.new_function}."
     )
     return without_service(view, canary) or moving
 
 
-def _why_stalled(view: TenantView, canary: CanaryConfig) -> str:
+def _why_stalled(view: TenantView, canary: CanaryConfig) -> tuple[str, str] | None:
+    """The cause and the advice, if the canary can make no progress."""
     if canary.increment <= 0:
-        return "spec.weightincrement is not above 0"
+        return "spec.weightincrement is not above 0", "Set spec.weightincrement to a percentage, such as 10"
     if not is_duration(canary.interval) or not re.match("[^-]*[1-9]", canary.interval):
-        return "spec.duration is not a duration above 0, such as 30s"
+        return "spec.duration is not a duration above 0", "Set spec.duration to a duration, such as 30s"
     if view.unreadable(HTTPTrigger):
-        return ""
+        return None
     trigger = view.get(HTTPTrigger, canary.trigger)
     if trigger is None:
-        return f"its HTTPTrigger {canary.trigger} does not exist"
+        return (
+            f"spec.trigger names the HTTPTrigger {canary.trigger}, which does not exist",
+            "Create the HTTPTrigger, or correct spec.trigger",
+        )
     if not {canary.old_function, canary.new_function} <= set(trigger.functions):
-        return f"its HTTPTrigger {canary.trigger} does not have weights for both functions"
-    return ""
+        return (
+            f"the HTTPTrigger {canary.trigger} does not have weights for both functions",
+            "List both in that HTTPTrigger's spec.functionref.functionweights, or name other functions here",
+        )
+    return None

@@ -24,7 +24,8 @@ def judge_connector(view: TenantView, trigger: MessageQueueTrigger) -> TriggerVe
         return TriggerVerdict(TriggerState.UNKNOWN, f"{may_not_read(unreadable)}.")
     connector, scaler = view.get(Connector, trigger.name), view.get(ScaledObject, trigger.name)
     if connector is None:
-        message, fix = "It has no connector Deployment, so nothing consumes its topic.", logs_of(view, ServiceName.KEDA)
+        message = "The MessageQueueTrigger has no connector Deployment, so nothing consumes its topic."
+        fix = logs_of(view, ServiceName.KEDA)
         if view.kinds.get(ScaledObject.kind.name) == Availability.ABSENT:
             return unavailable(
                 f"{message} KEDA's CRDs are not installed.", Fix("Install KEDA, and create the trigger again.")
@@ -32,22 +33,22 @@ def judge_connector(view: TenantView, trigger: MessageQueueTrigger) -> TriggerVe
         return after_a_moment(view, trigger, unavailable(message, fix))
     if scaler and scaler.mark and not scaler.mark.holds:
         fix = Fix("Check the broker's address and credentials", kubectl("describe", scaler))
-        return unavailable(f"KEDA has marked its ScaledObject {scaler.mark}.", fix)
+        return unavailable(f"KEDA reports ScaledObject {scaler.name} as not ready, with {scaler.mark}.", fix)
     if connector.wanted:
         state = readiness(view, trigger, [connector], [], startup=CONNECTOR_STARTUP, made_by=ServiceName.KEDA)
         if state.stage == Stage.BROKEN:
-            return unavailable(f"Its connector cannot consume: {state.cause}.", state.fix)
+            return unavailable(f"The connector cannot consume: {state.cause}.", state.fix)
         if state.stage == Stage.STARTING:
             return TriggerVerdict(TriggerState.STARTING, f"{state.cause}.", recheck_in=state.recheck_in)
-        return TriggerVerdict(TriggerState.READY, "Its connector is running.")
+        return TriggerVerdict(TriggerState.READY, "The connector is running.")
     if scaler and not scaler.mark:
         return TriggerVerdict(
-            TriggerState.UNKNOWN, "Its connector is scaled to zero, and KEDA has not marked its ScaledObject."
+            TriggerState.UNKNOWN, "The connector is scaled to zero, and KEDA has not marked its ScaledObject."
         )
     if scaler:
-        return TriggerVerdict(TriggerState.READY, "KEDA starts its connector when there are messages.")
+        return TriggerVerdict(TriggerState.READY, "KEDA starts the connector when there are messages.")
     if unreadable := view.unreadable(ScaledObject):
-        return TriggerVerdict(TriggerState.UNKNOWN, f"Its connector is scaled to zero, and {may_not_read(unreadable)}.")
+        return TriggerVerdict(TriggerState.UNKNOWN, f"The connector is scaled to zero, and {may_not_read(unreadable)}.")
     return unavailable(
-        "Its connector is scaled to zero, and has no ScaledObject to start it.", logs_of(view, ServiceName.KEDA)
+        "The connector is scaled to zero, and has no ScaledObject to start it.", logs_of(view, ServiceName.KEDA)
     )

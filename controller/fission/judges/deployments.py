@@ -27,7 +27,7 @@ def judge_deployed(view: TenantView, function: Function, workloads: Workloads) -
     if state.stage == Stage.READY and not services:
         state = _without_a_service(view)
     if state.stage != Stage.READY:
-        return not_ready(state, Reason.WORKLOAD_UNAVAILABLE, function, "It cannot serve")
+        return not_ready(state, Reason.WORKLOAD_UNAVAILABLE, function, "The Function cannot serve")
     address = f"{services[0].name}.{services[0].namespace}"
     if at_rest:
         return Verdict(FunctionState.IDLE, "Scaled to zero; its next request starts it.", address=address)
@@ -42,13 +42,13 @@ def _without_a_service(view: TenantView) -> Readiness:
         if view.served == Served.YES and not view.control_plane.is_down(ServiceName.EXECUTOR)
         else Stage.UNKNOWN
     )
-    return Readiness(stage, "it has no Service", fix=logs_of(view, ServiceName.EXECUTOR))
+    return Readiness(stage, "Fission has created no Service for it", fix=logs_of(view, ServiceName.EXECUTOR))
 
 
 def _serving(
     view: TenantView, function: Function, deployments: list[Deployment], address: str, stuck: Readiness | None
 ) -> Verdict:
-    """It answers, but perhaps with fewer pods than it asks for."""
+    """The verdict for a function that answers, with a warning if it has fewer ready pods than its MinScale."""
     available = sum(each.available for each in deployments)
     message = f"{available} of {max(available, function.min_scale)} replicas are ready."
     serving = Verdict(FunctionState.SERVING, message, address=address)

@@ -25,6 +25,7 @@ from controller.fission.view import TenantView
 from controller.fission.workloads import Deployment, Pod, Service, Workload
 
 _WORKLOADS: tuple[type[Workload], ...] = (Deployment, Service, Pod)
+_USE_OWN_NAMESPACE = "Create the Environment and the Package in the Function's namespace, and refer to those"
 
 
 def judge_executor(view: TenantView, executor: Executor) -> Result:
@@ -88,7 +89,13 @@ def _refused(function: Function, mark: Mark) -> Finding:
     """Fission leaves the mark of a failed build on a function whose Package has since been replaced, and runs it."""
     severity: Severity = "warning" if mark.reason == Reason.PACKAGE_BUILD_FAILED else "error"
     fix = Fix("See Fission's conditions", kubectl("describe", function))
-    return Finding(severity, Reason.FUNCTION_NOT_READY, function.title, f"Fission has marked it {mark}.", fix)
+    return Finding(
+        severity,
+        Reason.FUNCTION_NOT_READY,
+        function.title,
+        f"Fission reports the Function as not ready, with the condition {mark}.",
+        fix,
+    )
 
 
 def _bad_reference(view: TenantView, function: Function) -> Finding | None:
@@ -96,11 +103,14 @@ def _bad_reference(view: TenantView, function: Function) -> Finding | None:
         return None
     if function.without_namespace:
         fields = " and ".join(f"{path}.namespace" for path in function.without_namespace)
-        message = f"It has no {fields}. Fission does not assume the function's own, so the function never starts."
+        message = f"The Function has no {fields}. Fission has no default for that, so no pod starts."
         advice = f"Set {fields} to {function.namespace}"
     elif function.foreign and view.install.version and view.install.is_at_least(1, 24):
-        message = f"It refers to the namespace {function.foreign[0]}, which Fission refuses from 1.24."
-        advice = "Create its Environment and Package in its own namespace, and refer to those"
+        message = (
+            f"spec.environment or spec.package names another namespace, {function.foreign[0]}, "
+            "which Fission refuses from 1.24."
+        )
+        advice = _USE_OWN_NAMESPACE
     else:
         return None
     return Finding("error", Reason.INVALID_REFERENCE, function.title, message, Fix(advice, kubectl("edit", function)))
@@ -111,8 +121,8 @@ def _out_of_reach(function: Function) -> Finding | None:
     runs_in = function.environment.namespace if function.executor == Executor.POOLMGR else function.namespace
     if function.executor == Executor.CONTAINER or function.package.namespace == runs_in:
         return None
-    message = f"Its pods run in {runs_in}, where the fetcher may not read a Package of {function.package.namespace}."
-    fix = Fix("Create its Environment and Package in its own namespace, and refer to those", kubectl("edit", function))
+    message = f"The Function's pods run in {runs_in}, where the fetcher may not read a Package of {function.package.namespace}."
+    fix = Fix(_USE_OWN_NAMESPACE, kubectl("edit", function))
     return Finding("error", Reason.INVALID_REFERENCE, function.title, message, fix)
 
 
@@ -148,9 +158,17 @@ def _misfit(function: Function) -> Finding | None:
     if function.invalid:
         return invalid(function)
     if function.executor not in tuple(Executor):
-        return invalid(function, f"ExecutorType {function.executor} is not one of {', '.join(Executor)}")
+        return invalid(
+            function,
+            f"Fission has no ExecutorType {function.executor}",
+            f"Set spec.InvokeStrategy.ExecutionStrategy.ExecutorType to one of {', '.join(Executor)}",
+        )
     if function.executor == Executor.CONTAINER and function.ports != [1]:
-        return invalid(function, "its podspec needs exactly one container with exactly one port")
+        return invalid(
+            function,
+            "the container executor needs exactly one container with exactly one port",
+            "Give spec.podspec one container, with one entry under ports",
+        )
     return None
 
 
@@ -167,8 +185,8 @@ def _unbuilt(view: TenantView, function: Function, package: Package) -> Verdict 
     message = f"The build of {package.title} failed."
     if package.namespace == view.name:
         return Verdict(FunctionState.BROKEN, message, Link.PACKAGE)
-    # That judge tells only the Package's own tenant.
-    fix = Fix("Ask the Package's owner.")
+    # The judge of builds reports only to the Package's own tenant, so this tenant needs a finding of its own.
+    fix = Fix(f"Ask the owner of the namespace {package.namespace} to correct the Package's build.")
     return broken(Link.PACKAGE, Finding("error", Reason.PACKAGE_BUILD_FAILED, function.title, message, fix))
 
 
@@ -183,7 +201,7 @@ def _orphans(view: TenantView, executor: Executor) -> Iterator[Finding]:
                 continue  # It goes with its Deployment.
             owner, uid = (Function, each.function) if each.function else (Environment, each.environment)
             if uid and uid not in alive and not view.unreadable(owner):
-                message = f"The {owner.kind.api_kind} that it was made for is gone."
+                message = f"The {owner.kind.api_kind} that this {each.kind.api_kind} was made for is gone."
                 yield Finding(
                     "warning", Reason.ORPHAN_WORKLOAD, each.title, message, Fix(command=kubectl("delete", each))
                 )

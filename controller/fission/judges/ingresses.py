@@ -22,8 +22,8 @@ def judge_ingress(view: TenantView, trigger: HTTPTrigger) -> Finding | None:
     if "{" in path:
         stem = path.partition("{")[0]
         message = (
-            f"Its Ingress has the path {path[:200]}. An ingress controller does not know the router's templates, "
-            "so real paths never reach the router."
+            f"The HTTPTrigger's Ingress has the path {path[:200]}. An ingress controller does not know "
+            "the router's templates, so real paths never reach the router."
         )
         fix = Fix(f"Set spec.ingressconfig.host, and its path to {stem[:200]}", kubectl("edit", trigger))
         return Finding("warning", Reason.INGRESS_PATH_IS_TEMPLATE, trigger.title, message, fix)
@@ -32,11 +32,16 @@ def judge_ingress(view: TenantView, trigger: HTTPTrigger) -> Finding | None:
     ingress = view.get(RouterIngress, trigger.name, view.config.fission_namespace)
     if ingress is None:
         message = f"The router has made no Ingress for {host}{path[:200]}, so requests from outside do not arrive."
-        advice = "A trigger of the same name in any namespace deletes it, so give this one its own name. Otherwise, see"
+        advice = (
+            "Give the HTTPTrigger a name that no other namespace uses, since triggers of one name share an Ingress. "
+            "If the name is unique already, read the router's log"
+        )
         fix = replace(logs_of(view, ServiceName.ROUTER), advice=advice)
         return Finding("warning", Reason.INGRESS_NOT_FOUND, trigger.title, message, fix)
     if Rule(host, path) not in ingress.rules:
-        message = f"The Ingress of its name does not have {host}{path[:200]}, so requests from outside do not arrive."
+        message = (
+            f"The Ingress {trigger.name} has no rule for {host}{path[:200]}, so requests from outside do not arrive."
+        )
         if ingress.tenant not in ("", view.name):
             message += " A trigger of the same name in another namespace has taken it."
         fix = Fix("Create the trigger again under a name that no other namespace uses.")
@@ -45,7 +50,7 @@ def judge_ingress(view: TenantView, trigger: HTTPTrigger) -> Finding | None:
 
 
 def is_due(view: TenantView, trigger: HTTPTrigger) -> bool:
-    """The router should have made its Ingress by now, and nsdash would see it."""
+    """True if the router should have made the trigger's Ingress by now, and nsdash would see that Ingress."""
     return (
         view.watches(RouterIngress)
         and view.served == Served.YES

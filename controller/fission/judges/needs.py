@@ -22,13 +22,13 @@ CONFIG_MAPS_UNCHECKED = Unchecked(
 
 def missing_needs(view: TenantView, function: Function, severity: Severity) -> Iterator[Finding]:
     if view.watches(ConfigMapName):
-        for each in function.config_maps:
+        for index, each in enumerate(function.config_maps):
             if each.name != ROOT_CA and not _exists(view, ConfigMapName, each, function):
-                yield _missing(severity, Reason.CONFIG_MAP_NOT_FOUND, "ConfigMap", each, function)
+                yield _missing(severity, Reason.CONFIG_MAP_NOT_FOUND, "ConfigMap", index, each, function)
     if view.watches(SecretName):
-        for each in function.secrets:
+        for index, each in enumerate(function.secrets):
             if not _exists(view, SecretName, each, function):
-                yield _missing(severity, Reason.SECRET_NOT_FOUND, "Secret", each, function)
+                yield _missing(severity, Reason.SECRET_NOT_FOUND, "Secret", index, each, function)
 
 
 def unchecked_needs(view: TenantView, function: Function) -> Iterator[Unchecked]:
@@ -43,8 +43,15 @@ def _exists(view: TenantView, kind: type[ConfigMapName | SecretName], wanted: Re
     return wanted.namespace == function.namespace and view.get(kind, wanted.name) is not None
 
 
-def _missing(severity: Severity, reason: Reason, kind: str, wanted: Reference, function: Function) -> Finding:
-    lack = "does not exist" if wanted.namespace == function.namespace else "is not given as in the function's namespace"
-    effect = "It answers for now, but no new pod can start." if severity == "warning" else "No pod can start."
-    fix = Fix(f"Create the {kind} here, or correct the reference", kubectl("edit", function))
-    return Finding(severity, reason, function.title, f"Its {kind} {wanted.name} {lack}. {effect}", fix)
+def _missing(
+    severity: Severity, reason: Reason, kind: str, index: int, wanted: Reference, function: Function
+) -> Finding:
+    field = f"spec.{kind.lower()}s[{index}]"
+    if wanted.namespace == function.namespace:
+        message = f"{field} names the {kind} {wanted.name}, which does not exist."
+        advice = f"Create the {kind}, or correct {field}.name"
+    else:
+        message = f"{field} names the {kind} {wanted.name}, but not in the Function's own namespace."
+        advice = f"Create the {kind} in {function.namespace}, and set {field}.namespace to {function.namespace}"
+    effect = "The Function answers for now, but no new pod can start." if severity == "warning" else "No pod can start."
+    return Finding(severity, reason, function.title, f"{message} {effect}", Fix(advice, kubectl("edit", function)))

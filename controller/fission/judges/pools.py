@@ -45,7 +45,7 @@ def judge_pooled(
     deployments = [each for each in deployments if each.image == image]
     warm = [pod for pod in pods if not pod.specialised and pod.image == image]
     if package.oci and not image and environment.poolsize <= 0:
-        return Verdict(FunctionState.UNKNOWN, "Its image gets a pool of its own at its first request.")
+        return Verdict(FunctionState.UNKNOWN, "The Package's image gets its own pool at the first request.")
     pool = _pool(view, environment, deployments, warm, has_size=bool(image) or environment.poolsize > 0)
     subject = package if image else environment
     if pool.stage == Stage.READY:
@@ -55,16 +55,24 @@ def judge_pooled(
             idle, subject, what_is_stuck(deployments[0], warm) if own_pool and deployments else None
         )
     if not own_pool and pool.stage != Stage.UNKNOWN:
-        pool = replace(pool, cause="no pod of its Environment is ready", fix=Fix("Ask the Environment's owner."))
-    return not_ready(pool, Reason.POOL_UNAVAILABLE, subject, "Its pool cannot serve")
+        pool = replace(
+            pool,
+            cause=f"no pod of Environment {environment.name} is ready",
+            fix=Fix(f"Ask the owner of the namespace {environment.namespace} to repair the Environment's pool."),
+        )
+    return not_ready(
+        pool, Reason.POOL_UNAVAILABLE, subject, f"The pool of {subject.kind.api_kind} {subject.name} cannot serve"
+    )
 
 
 def _lost_pod(function: Function, pods: list[Pod]) -> Iterator[Finding]:
-    """The next request gets a new pod, which may well end the same way."""
+    """A warning if the function's specialised pod has failed. The next request gets a new pod, which may fail too."""
     pod = next((each for each in pods if each.function == function.uid and each.trouble and not each.deleting), None)
     if pod:
         fix = Fix(advice_for(pod.trouble), kubectl("describe", pod))
-        yield Finding("warning", Reason.WORKLOAD_UNAVAILABLE, function.title, f"Its pod {pod.name} {pod.cause}.", fix)
+        yield Finding(
+            "warning", Reason.WORKLOAD_UNAVAILABLE, function.title, f"The Function's pod {pod.name} {pod.cause}.", fix
+        )
 
 
 def _is_image_of(package: Package, reference: str) -> bool:
@@ -79,7 +87,7 @@ def _pool(
         return locked_out
     if not has_size:
         fix = Fix("Set spec.poolsize to 1 or more", kubectl("edit", environment))
-        return Readiness(Stage.BROKEN, "its poolsize is 0", fix=fix)
+        return Readiness(Stage.BROKEN, "spec.poolsize is 0", fix=fix)
     if any(pod.ready for pod in warm):
         return READY
     if unreadable := view.unreadable(Deployment):
@@ -88,10 +96,13 @@ def _pool(
 
 
 def _locked_out(view: TenantView, deployments: list[Deployment]) -> Readiness | None:
-    """A request can make the executor start a pool before the namespace is a tenant, and it never mends that one."""
+    """A request can make the executor start a pool before the namespace is a tenant, and Fission never repairs it."""
     unkeyed = next((each for each in deployments if each.unkeyed), None)
     has_key = any(tenant.status_of("AuthKeyProvisioned") == "True" for tenant in view.all(FissionTenant))
     if not (unkeyed and has_key and view.install.has_tenants):
         return None
-    cause = "it was made before the namespace became a tenant, so its new pods refuse the executor's signature"
+    cause = (
+        f"{unkeyed.title} was made before the namespace became a tenant, "
+        "so its new pods refuse the executor's signature"
+    )
     return Readiness(Stage.BROKEN, cause, fix=Fix(command=f"{kubectl('patch', unkeyed)} -p '{KEY_PATCH}'"))

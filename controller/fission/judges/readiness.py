@@ -64,7 +64,7 @@ def readiness(
 
 
 def what_is_stuck(deployment: Deployment | Builder | Connector, pods: Sequence[Pod | BuilderPod]) -> Readiness | None:
-    """What Kubernetes already says that waiting will not cure, whether or not other pods are ready."""
+    """A failure that Kubernetes reports and that waiting will not cure, whether or not other pods are ready."""
     living = [pod for pod in pods if not pod.deleting]
     for pod in living:
         if pod.trouble:
@@ -85,9 +85,9 @@ def _without_a_deployment(view: TenantView, subject: KubeObject, made_by: Servic
     if view.served != Served.YES:
         return Readiness(Stage.UNKNOWN, "Fission is not known to serve this namespace")
     if view.control_plane.is_down(made_by):
-        return Readiness(Stage.UNKNOWN, f"it has no Deployment, and Fission's {made_by} is down")
+        return Readiness(Stage.UNKNOWN, f"there is no Deployment, and Fission's {made_by} is down")
     # A service that has just come back needs a moment too.
     left = max(subject.created + FIRST_MOMENT, view.control_plane.settled_at(made_by)) - view.now
     if left > 0:
         return Readiness(Stage.STARTING, "Fission has yet to create its Deployment", left + JUST_AFTER)
-    return Readiness(Stage.BROKEN, "it has no Deployment", fix=logs_of(view, made_by))
+    return Readiness(Stage.BROKEN, "Fission has created no Deployment for it", fix=logs_of(view, made_by))

@@ -35,7 +35,7 @@ def judge_routes(view: TenantView) -> Result:
 
 
 def read_routes(view: TenantView, routed: Routed) -> list[Reading]:
-    """For a caller that builds a table of its own."""
+    """The tenant's triggers as routes, for `scan` and `check`, which build a route table of their own."""
     versions = None if view.unreadable(FunctionVersion) else view.all(FunctionVersion)
     aliases = None if view.unreadable(FunctionAlias) else view.all(FunctionAlias)
     targets = Targets(view.objects.stored(Function.kind.name, view.name), versions, aliases)
@@ -43,7 +43,7 @@ def read_routes(view: TenantView, routed: Routed) -> list[Reading]:
 
 
 def finding_of(route: RouteRow, install: Install) -> Finding:
-    """For a row that has a problem."""
+    """The finding for a route that the router refuses, or that loses requests to another route."""
     title = f"HTTPTrigger/{route.trigger}"
     edit = f"kubectl edit -n {route.namespace} httptrigger/{route.trigger}"
     if not route.winner_trigger:
@@ -54,14 +54,14 @@ def finding_of(route: RouteRow, install: Install) -> Finding:
         route.problem,
         title,
         _loss(route, install, f"HTTPTrigger {route.winner_namespace}/{route.winner_trigger}"),
-        Fix("Give one of them another path, host or method", edit),
+        Fix("Give one of the two HTTPTriggers another path, host or method", edit),
         other=route.winner_namespace if route.winner_namespace != route.namespace else "",
         redacted=_loss(route, install, "a trigger in another namespace"),
     )
 
 
 def finding_of_winner(winner: RouteRow, loser: RouteRow, install: Install) -> Finding:
-    """The same clash, for one who is about to cause it."""
+    """The finding for a trigger that would win a conflict, which `check` reports before the trigger is applied."""
 
     def in_words(whose: str) -> str:
         taken = f"{'some' if loser.partial else 'all'} of the requests of {whose}"
@@ -73,7 +73,7 @@ def finding_of_winner(winner: RouteRow, loser: RouteRow, install: Install) -> Fi
         loser.problem,
         f"HTTPTrigger/{winner.trigger}",
         in_words(loser.title),
-        Fix("Give it another path, host or method."),
+        Fix("Give this HTTPTrigger another path, host or method."),
         other=loser.namespace,
         redacted=in_words("a trigger in another namespace"),
     )
@@ -84,22 +84,30 @@ def _severity(loser: RouteRow) -> Severity:
 
 
 def _why_unrouted(route: RouteRow) -> tuple[str, str]:
-    """A message and advice."""
+    """The message and the advice for a trigger that the router refuses."""
+    field = "spec.prefix" if route.prefix else "spec.relativeurl"
     match route.problem:
         case Reason.FUNCTION_NOT_FOUND:
-            message = f"Its Function {route.detail} does not exist here, so it has no route."
-            return message if route.detail else "It names no Function.", "Create the Function, or correct the reference"
+            named = f"the Function {route.detail}, which does not exist" if route.detail else "no Function"
+            message = f"spec.functionref names {named}, so the HTTPTrigger has no route."
+            return message, "Create the Function, or correct spec.functionref"
         case Reason.INVALID_ROUTE_TEMPLATE:
-            return f"Its path {route.path[:200]} is not valid: {route.detail}.", "Correct the path"
+            return f"The path {route.path[:200]} in {field} is not valid: {route.detail}.", f"Correct {field}"
         case Reason.VERSION_NOT_FOUND:
-            return f"{route.detail}, so it has no route.", "Create it, or correct the reference"
+            return (
+                f"{route.detail}, so the HTTPTrigger has no route.",
+                "Create the alias or version, or correct spec.functionref",
+            )
         case Reason.ROUTE_NOT_ADMITTED:
-            return f"Fission's router gave it no route, and marked it {route.detail}.", "Correct what Fission names"
+            return (
+                f"Fission's router gave the HTTPTrigger no route, with the condition {route.detail}.",
+                "Correct the field that the condition names",
+            )
         case Reason.CRASHES_ROUTER:
-            message = f"Its path {route.path[:200]} has a capturing group, which crashes this router for every tenant."
+            message = f"{field} is {route.path[:200]}. Its capturing group crashes this router for every tenant."
             return message, "Write (?:…) for (…), or upgrade Fission to 1.27"
         case Reason.NO_METHODS:
-            return "It lists no method, so it matches no request.", "Set spec.methods, such as [GET]"
+            return "spec.methods is empty, so the HTTPTrigger matches no request.", "Set spec.methods, such as to [GET]"
         case _:  # Reason.INVALID_OBJECT is the only other problem that `routes.reading` gives.
             return f"The HTTPTrigger is not valid: {route.detail}.", "Give that field a value that Fission's CRD allows"
 

@@ -62,10 +62,16 @@ def why_not_served(view: TenantView, tenants: Sequence[FissionTenant]) -> Findin
         return None
     logs = logs_of(view, _CONTROLLER)
     if has_a_tenant:  # The tenant that this round read is Ready; the view is about to be.
-        return Finding("warning", Reason.TENANT_NOT_READY, view.title, "nsdash has yet to see it Ready.", logs)
+        return Finding(
+            "warning",
+            Reason.TENANT_NOT_READY,
+            view.title,
+            "nsdash has not yet seen the FissionTenant become Ready.",
+            logs,
+        )
     namespace = view.get(KubeNamespace, view.name)
     if namespace and install.onboards_by_itself(view.config, namespace):
-        message = "Fission's tenant controller has not made a FissionTenant for it."
+        message = "Fission's tenant controller has not made a FissionTenant for this namespace."
         return Finding("warning", Reason.TENANT_NOT_READY, view.title, message, logs)
     message, fix = _left_out(view)
     return Finding("error", Reason.NOT_SERVED, view.title, message, fix)
@@ -76,7 +82,9 @@ def _left_out(view: TenantView) -> tuple[str, Fix]:
     name = view.name
     match view.install.mode:
         case Mode.STATIC:
-            partly = " Only some of Fission's services list it." if name in view.install.listed_anywhere else ""
+            partly = (
+                " Only some of Fission's services list this namespace." if name in view.install.listed_anywhere else ""
+            )
             advice = (
                 f"Add {name} to the Helm value additionalFissionNamespaces, and run `helm upgrade`. That restarts "
                 "Fission, and can replace every tenant's function pods. A running nsdash prints the whole list, "
@@ -88,7 +96,7 @@ def _left_out(view: TenantView) -> tuple[str, Fix]:
             fix = Fix(command=FORK_SELECTOR.label_command(name))
             return f"Fission serves only namespaces labelled {FORK_SELECTOR}.", fix
         case Mode.CLUSTER:
-            return f"It is opted out with {OPT_OUT}=false.", _opt_in(name)
+            return f"The namespace is opted out with the label {OPT_OUT}=false.", _opt_in(name)
         case _:  # Dynamic mode. An install that was found always has a mode.
             fix = Fix("Keep the namespace labelled and not paused, and nsdash creates the FissionTenant.")
             return f"No FissionTenant has spec.namespace: {name}, so Fission ignores this namespace.", fix
@@ -103,7 +111,7 @@ def _opt_in(name: str) -> Fix:
         f"kubectl get deployments -n {name} -l executorType=poolmgr -o name "
         f"| xargs -r kubectl patch -n {name} -p '{KEY_PATCH}'",
     )
-    return Fix("Remove that label, and then mend any pool that a request has started meanwhile", " && ".join(steps))
+    return Fix("Remove that label, and then patch any pool that a request has started meanwhile", " && ".join(steps))
 
 
 def _remapped(view: TenantView) -> Finding | None:
@@ -114,7 +122,7 @@ def _remapped(view: TenantView) -> Finding | None:
         f"Give nsdash FISSION_FUNCTION_NAMESPACE={install.function_namespace} "
         f"and FISSION_BUILDER_NAMESPACE={install.builder_namespace}"
     )
-    message = "Fission runs its pods where nsdash puts no accounts."
+    message = "Fission runs this tenant's pods in a namespace where nsdash creates no ServiceAccounts."
     return Finding("error", Reason.REMAP_MISMATCH, view.title, message, fix)
 
 
@@ -127,11 +135,11 @@ def _tenant_finding(view: TenantView, tenants: Sequence[FissionTenant]) -> Findi
     if view.served == Served.YES or tenant.is_ready:
         return Finding("warning", Reason.TENANT_NOT_READY, tenant.title, unmet, logs) if unmet else None
     if tenant.deleting:
-        return Finding("error", Reason.NOT_SERVED, tenant.title, "It is being deleted.", logs)
+        return Finding("error", Reason.NOT_SERVED, tenant.title, "The FissionTenant is being deleted.", logs)
     if tenant.status_of("Ready") == "False" or _patience(view, tenants) <= 0:
-        message = unmet or f"Fission has not marked it Ready in {span(TENANT_STARTUP)}."
+        message = unmet or f"Fission has not marked the FissionTenant Ready in {span(TENANT_STARTUP)}."
         return Finding("error", Reason.NOT_SERVED, tenant.title, message, logs)
-    message = unmet or "Fission has not marked it Ready yet."
+    message = unmet or "Fission has not marked the FissionTenant Ready yet."
     return Finding("warning", Reason.TENANT_NOT_READY, tenant.title, message, logs)
 
 

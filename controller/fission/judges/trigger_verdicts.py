@@ -24,7 +24,7 @@ class TriggerState(StrEnum):
 
 @dataclass(frozen=True)
 class TriggerVerdict:
-    """Of the trigger itself. Its function has a verdict of its own."""
+    """The state of the trigger itself. Its function has a verdict of its own."""
 
     state: TriggerState
     message: str
@@ -46,27 +46,32 @@ def error_to_edit(reason: Reason, trigger: KubeObject, message: str, advice: str
     return Finding("error", reason, trigger.title, message, Fix(advice, kubectl("edit", trigger)))
 
 
-def without_function(view: TenantView, trigger: KubeObject, name: str) -> Finding | None:
-    """Fission marks such a trigger Ready all the same."""
+def without_function(view: TenantView, trigger: KubeObject, name: str, field: str) -> Finding | None:
+    """The finding if the Function in `field` is missing. Fission marks such a trigger Ready all the same."""
     if view.get(Function, name):
         return None
-    message = f"Its Function {name} does not exist here." if name else "It names no Function."
-    advice = "Create the Function, or correct the reference"
+    message = f"{field} names the Function {name}, which does not exist." if name else f"{field} names no Function."
+    advice = f"Create the Function, or correct {field}"
     if isinstance(trigger, KubernetesWatchTrigger) and not view.install.is_at_least(1, 24):
         anew = f"{kubectl('get', trigger)} -o yaml | kubectl replace --force -f -"
-        advice = f"This Fission ignores an edit of a watch trigger until it is made anew, with `{anew}`. {advice}"
+        advice = f"This Fission ignores an edit of a watch trigger until you recreate it, with `{anew}`. {advice}"
     return error_to_edit(Reason.FUNCTION_NOT_FOUND, trigger, message, advice)
 
 
 def without_service(view: TenantView, trigger: NonHTTPTrigger) -> TriggerVerdict | None:
-    """An outage is one finding of Fission's, and an unserved namespace one of the tenant's. Neither is repeated."""
+    """The verdict if no service of Fission acts on the trigger.
+
+    An outage and an unserved namespace each have a finding of their own already, so those verdicts carry none.
+    """
     service = trigger.service
     if view.served != Served.YES:
         return TriggerVerdict(TriggerState.UNKNOWN, "Fission is not known to serve this namespace.")
     if view.control_plane.lacks(service):
         helm_value = SERVICES[service].helm_value
         how = f"Set Fission's Helm value {helm_value}=true, and run" if helm_value else "Run"
-        message = f"Fission is installed without its service {service}, so nothing acts on it."
+        message = (
+            f"Fission is installed without its service {service}, so nothing acts on this {trigger.kind.api_kind}."
+        )
         return failing(
             Finding("error", Reason.TRIGGER_NOT_READY, trigger.title, message, Fix(f"{how} `helm upgrade`."))
         )
@@ -76,7 +81,12 @@ def without_service(view: TenantView, trigger: NonHTTPTrigger) -> TriggerVerdict
 
 
 def after_a_moment(view: TenantView, trigger: KubeObject, verdict: TriggerVerdict) -> TriggerVerdict:
+    """Hold the verdict back while the trigger is so new that Fission may not have seen it."""
     left = trigger.created + FIRST_MOMENT - view.now
     if left > 0:
-        return TriggerVerdict(TriggerState.STARTING, "Fission has yet to take it up.", recheck_in=left + JUST_AFTER)
+        return TriggerVerdict(
+            TriggerState.STARTING,
+            f"Fission has not acted on this {trigger.kind.api_kind} yet.",
+            recheck_in=left + JUST_AFTER,
+        )
     return verdict

@@ -39,7 +39,7 @@ def all_triggers(view: TenantView) -> list[NonHTTPTrigger]:
 
 
 def watched_resource(trigger: KubernetesWatchTrigger) -> str:
-    """It is "" unless the trigger watches a known kind in its own namespace."""
+    """The resource that the trigger watches, as RBAC names it. Empty for an unknown kind or another namespace."""
     return _WATCHABLE.get(trigger.source.lower(), "") if trigger.watched_namespace in ("", trigger.namespace) else ""
 
 
@@ -55,7 +55,7 @@ def judge_triggers(view: TenantView, denied: Collection[str] = ()) -> Result:
             f"Nothing confirms that Fission has taken up {counted(len(doubted), 'trigger')}, such as {doubted[0]}."
         )
         unchecked.append(
-            Unchecked("Trigger", message, Fix("For the reason", f"nsdash explain {doubted[0].lower()} -n {view.name}"))
+            Unchecked("Trigger", message, Fix("See the reason", f"nsdash explain {doubted[0].lower()} -n {view.name}"))
         )
     return Result(
         [verdict.finding for _, verdict in judged if verdict.finding],
@@ -73,20 +73,24 @@ def judge_trigger(view: TenantView, trigger: NonHTTPTrigger, denied: Collection[
     if isinstance(trigger, CanaryConfig):
         return judge_canary(view, trigger)
     assert isinstance(trigger, EventTrigger), f"{trigger.kind.api_kind} has no judge"
-    if finding := _refused(view, trigger) or without_function(view, trigger, trigger.function):
+    if finding := _refused(view, trigger) or without_function(view, trigger, trigger.function, "spec.functionref"):
         return failing(finding)
     if isinstance(trigger, KubernetesWatchTrigger) and not trigger.mark and watched_resource(trigger) in denied:
-        message = f"Fission's kubewatcher may not watch {watched_resource(trigger)} here, so it never fires."
+        message = f"Fission's kubewatcher may not watch {watched_resource(trigger)} here, so the trigger never fires."
         return failing(_lacks_a_right(view, trigger, message))
     if verdict := without_service(view, trigger):
         return verdict
     if isinstance(trigger, MessageQueueTrigger) and trigger.keda:
         return judge_connector(view, trigger)
     if trigger.mark:
-        return TriggerVerdict(TriggerState.READY, "Fission has marked it Ready.")
+        return TriggerVerdict(TriggerState.READY, "Fission has marked the trigger Ready.")
     if not view.install.is_at_least(1, 24):
-        return TriggerVerdict(TriggerState.UNKNOWN, "It looks right, but Fission confirms no trigger before 1.24.")
-    return after_a_moment(view, trigger, TriggerVerdict(TriggerState.UNKNOWN, "Fission has not marked it Ready."))
+        return TriggerVerdict(
+            TriggerState.UNKNOWN, "The spec looks right, but Fission confirms no trigger before 1.24."
+        )
+    return after_a_moment(
+        view, trigger, TriggerVerdict(TriggerState.UNKNOWN, "Fission has not marked the trigger Ready.")
+    )
 
 
 def _row(trigger: NonHTTPTrigger, verdict: TriggerVerdict) -> dict[str, str]:
@@ -103,14 +107,18 @@ def _row(trigger: NonHTTPTrigger, verdict: TriggerVerdict) -> dict[str, str]:
 def _refused(view: TenantView, trigger: EventTrigger) -> Finding | None:
     mark = trigger.mark
     if mark and not mark.holds:
-        message = f"Fission has marked it {mark}."
+        message = f"Fission reports the {trigger.kind.api_kind} as not ready, with the condition {mark}."
         if mark.reason == Reason.INVALID_CRON:
             return error_to_edit(Reason.INVALID_CRON, trigger, message, "Correct spec.cron")
         if "forbidden" in mark.message:
             return _lacks_a_right(view, trigger, message)
-        return error_to_edit(Reason.TRIGGER_NOT_READY, trigger, message, "Correct what Fission names")
+        return error_to_edit(Reason.TRIGGER_NOT_READY, trigger, message, "Correct the field that the condition names")
     if isinstance(trigger, KubernetesWatchTrigger) and not mark and trigger.source.lower() not in _WATCHABLE:
-        return invalid(trigger, f"spec.type is not one of {', '.join(_WATCHABLE)}")
+        return invalid(
+            trigger,
+            "spec.type is not a kind that Fission can watch",
+            f"Set spec.type to one of {', '.join(_WATCHABLE)}",
+        )
     return None
 
 

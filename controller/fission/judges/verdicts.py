@@ -1,4 +1,4 @@
-"""What is said of one function, and the workloads that it is judged by."""
+"""The verdict on one function, and an index of the workloads that decide it."""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -37,7 +37,7 @@ class Link(StrEnum):
 class Verdict:
     state: FunctionState
     message: str
-    link: Link = Link.WORKLOAD  # The one that decided it. Those before it are in order.
+    link: Link = Link.WORKLOAD  # The link that decided the state. The links before it are in order.
     address: str = ""
     findings: tuple[Finding, ...] = ()
     recheck_in: float | None = None
@@ -49,10 +49,10 @@ def broken(link: Link, *findings: Finding) -> Verdict:
 
 
 def with_stuck_rollout(verdict: Verdict, subject: KubeObject, stuck: Readiness | None) -> Verdict:
-    """It answers, but from old pods, or from fewer than it should."""
+    """Add a warning if the function answers only from old pods, because the newest ones are stuck."""
     if stuck is None:
         return verdict
-    message = f"Its newest pods do not come up, so older ones may go on serving old code: {stuck.cause}."
+    message = f"The newest pods do not come up, so older ones may go on serving old code: {stuck.cause}."
     finding = Finding("warning", Reason.ROLLOUT_STUCK, subject.title, message, stuck.fix)
     return replace(verdict, findings=(*verdict.findings, finding))
 

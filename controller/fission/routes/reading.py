@@ -102,7 +102,7 @@ def _problem(seen: HTTPTrigger, shape: Shape, targets: Targets, install: Install
     if seen.invalid:
         return Reason.INVALID_OBJECT, f"{some(seen.invalid)} has the wrong type"
     if seen.reference not in ("name", "function-weights"):
-        return Reason.INVALID_OBJECT, "functionref.type is neither name nor function-weights"
+        return Reason.INVALID_OBJECT, "spec.functionref.type is neither name nor function-weights"
     if shape.fault:
         return Reason.INVALID_ROUTE_TEMPLATE, shape.fault
     dialect = dialects.problem_in(seen.path, install)

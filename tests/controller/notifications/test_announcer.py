@@ -51,7 +51,7 @@ class OnCall(Fleet):
         health = ServiceHealth(state, name, "is scaled to 0", "Start it", "kubectl scale", **times)
         Cluster.objects.update(control_plane=msgspec.to_builtins(ControlPlane({name: health}, "fission")))
         # The leader records such a change in the history, and that is what makes the announcer look again.
-        happened = history.Happened.FISSION_DOWN if state == "down" else history.Happened.FISSION_RECOVERED
+        happened = history.Happened.FISSION_UNAVAILABLE if state == "down" else history.Happened.FISSION_RECOVERED
         history.record([history.Entry(None, self.now, happened, f"Fission's {name} is {state}.")])
 
 

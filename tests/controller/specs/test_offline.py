@@ -69,7 +69,7 @@ def test_a_refused_object_is_one_finding_and_its_fix_is_in_the_file():
     manifests[2]["spec"]["InvokeStrategy"]["ExecutionStrategy"] |= {"ExecutorType": "newdeploy", "MaxScale": 0}
     assert found(manifests) == [("InvalidObject", 3)]
     [dangling] = predicted(manifests[3:]).findings
-    assert str(dangling.finding.fix) == "Create the Function, or correct the reference."
+    assert str(dangling.finding.fix) == "Create the Function, or correct spec.functionref."
 
 
 def test_namespaces_are_filled_in_or_moved_as_fission_would_and_a_stray_is_left_out():
