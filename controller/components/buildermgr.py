@@ -22,7 +22,7 @@ class BuilderManager(Judge):
 class Environments(BuilderManager):
     name = "buildermgr.environments"
     reads = (Environment, Builder, BuilderPod, Package)
-    needs = ("watch environments.fission.io", "create deployments.apps")
+    permissions = ("watch environments.fission.io", "create deployments.apps")
 
     def judge(self, view: TenantView) -> Result:
         return judge_builders(view)
@@ -31,12 +31,12 @@ class Environments(BuilderManager):
 class Packages(BuilderManager):
     name = "buildermgr.packages"
     reads = (Package, Environment, Builder, BuilderPod)
-    needs = ("watch packages.fission.io", "update packages.fission.io")
+    permissions = ("watch packages.fission.io", "update packages.fission.io")
 
     def judge(self, view: TenantView) -> Result:
         return judge_packages(view)
 
-    def occasion(self, view: TenantView) -> list[str]:
+    def review_key(self, view: TenantView) -> list[str]:
         return [each.uid for each in view.all(Package) if each.needs_buildermgr]
 
     def accesses(self, view: TenantView) -> list[Access]:

@@ -23,17 +23,21 @@ class ExecutorPart(Judge):
 
 class PoolManager(ExecutorPart):
     name, executor = "executor.poolmgr", Executor.POOLMGR
-    needs = ("watch environments.fission.io", "create deployments.apps", "patch pods")
+    permissions = ("watch environments.fission.io", "create deployments.apps", "patch pods")
 
 
 class NewDeploy(ExecutorPart):
     name, executor = "executor.newdeploy", Executor.NEWDEPLOY
-    needs = ("watch functions.fission.io", "create deployments.apps", "create horizontalpodautoscalers.autoscaling")
+    permissions = (
+        "watch functions.fission.io",
+        "create deployments.apps",
+        "create horizontalpodautoscalers.autoscaling",
+    )
 
 
 class Container(ExecutorPart):
     name, executor = "executor.container", Executor.CONTAINER
-    needs = ("watch functions.fission.io", "create deployments.apps", "create services")
+    permissions = ("watch functions.fission.io", "create deployments.apps", "create services")
 
 
 EXECUTORS = (PoolManager.name, NewDeploy.name, Container.name)

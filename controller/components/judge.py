@@ -30,7 +30,7 @@ class Judge(Component):
     """
 
     account: str = ""
-    needs: tuple[str, ...] = ()  # Each a verb and a resource.
+    permissions: tuple[str, ...] = ()  # What `account` must be allowed, each as a verb and a resource.
 
     @abstractmethod
     def judge(self, view: TenantView) -> Result:
@@ -43,15 +43,18 @@ class Judge(Component):
         """Where its account runs workloads for this tenant."""
         return view.name
 
-    def occasion(self, view: TenantView) -> list[str]:
-        """nsdash does not watch Roles, so it reviews again when work arrives that a lost right would stall."""
+    def review_key(self, view: TenantView) -> list[str]:
+        """Access is reviewed again whenever this value changes.
+
+        nsdash does not watch Roles. So a judge returns the UIDs of new work that a lost permission would stall.
+        """
         return []
 
     async def attach(self, context: Context) -> Result:
         view = context.snapshot
         if self.is_used_in(view) and (accesses := self.accesses(view)):
             self._check_account(view)
-            await context.prover.prove(accesses, partial(_how_to_grant, view), self.occasion(view))
+            await context.prover.prove(accesses, partial(_how_to_grant, view), self.review_key(view))
         # Judging takes time in step with the tenant's size, and the event loop is everyone's.
         if view.objects.size(view.name) > MANY_OBJECTS:
             with clock_stopped():
@@ -62,7 +65,7 @@ class Judge(Component):
         """It creates nothing. Its findings and details go with its status."""
 
     def _check_account(self, view: TenantView) -> None:
-        """A review passes for an account that does not exist."""
+        """Fail if the ServiceAccount is missing, since an access review passes even for one that does not exist."""
         if self.account in view.install.missing_accounts:
             raise Failure(
                 FailureReason.ACCESS_DENIED,
@@ -73,8 +76,8 @@ class Judge(Component):
 
     def accesses(self, view: TenantView) -> list[Access]:
         accesses = []
-        for need in self.needs:
-            verb, resource = need.split()
+        for permission in self.permissions:
+            verb, resource = permission.split()
             namespace = view.name if resource.endswith(".fission.io") else self.home(view)
             accesses.append(Access(view.config.fission_namespace, self.account, verb, resource, namespace))
         return accesses

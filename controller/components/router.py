@@ -12,7 +12,7 @@ class Router(Judge):
     name, account = "router", "fission-router"
     # The judge never looks at a Function, an alias or a version, but they decide which triggers have a route.
     reads = (HTTPTrigger, Function, FunctionAlias, FunctionVersion, RouterIngress)
-    needs = ("watch httptriggers.fission.io", "watch functions.fission.io")
+    permissions = ("watch httptriggers.fission.io", "watch functions.fission.io")
 
     def judge(self, view: TenantView) -> Result:
         return judge_routes(view)

@@ -11,7 +11,7 @@ from controller.fission.view import TenantView
 class Storage(Judge):
     name, account = "storagesvc", "fission-storagesvc"
     reads = (Package,)
-    needs = ("list packages.fission.io",)
+    permissions = ("list packages.fission.io",)
 
     def is_used_in(self, view: TenantView) -> bool:
         """Fission gives storagesvc no rights in tenants added at run time. That is reported as a risk."""

@@ -22,7 +22,7 @@ from controller.kube.paths import Manifest
 from controller.kube.reviews import Access
 
 ACCOUNTS = {name: service.trigger_account for name, service in SERVICES.items() if service.trigger_account}
-_UNBOUND = Unchecked(
+_MAY_NOT_BIND = Unchecked(
     "RoleBinding",
     "nsdash may not yet bind Fission's trigger services here, so they may be unable to see this namespace.",
     Fix("Apply the RBAC of this release, with `helm upgrade` or", "nsdash manifests | kubectl apply -f -"),
@@ -50,11 +50,12 @@ class Triggers(Judge):
         try:
             await context.ensure()
         except (Failure, ApiError) as error:
-            # After an upgrade these rights may not be applied yet. That must fail no tenant that worked before.
+            # The cluster may lack these ClusterRoles or the right to bind them. Only triggers need them, so that is
+            # listed as unchecked and does not fail the tenant.
             if error.reason not in (FailureReason.CLUSTER_ROLE_MISSING, "Forbidden"):
                 raise
             result = self.judge(context.snapshot)
-            return replace(result, unchecked=[*result.unchecked, _UNBOUND])
+            return replace(result, unchecked=[*result.unchecked, _MAY_NOT_BIND])
         try:
             return await super().attach(context)
         except Denied as denied:
@@ -83,7 +84,7 @@ class Triggers(Judge):
 
 
 def _watches(view: TenantView) -> list[Access]:
-    """What the kubewatcher needs for those triggers that it has not marked. It is slow to say that it is refused."""
+    """The rights that the kubewatcher needs for triggers with no condition yet. It is slow to report a refusal."""
     if not view.control_plane.state(ServiceName.KUBEWATCHER):
         return []
     resources = {watched_resource(each) for each in view.all(KubernetesWatchTrigger) if not each.mark}

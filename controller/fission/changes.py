@@ -14,7 +14,7 @@ from controller.fission.objects import FissionObject, Package
 from controller.kube.kinds import KubeObject
 
 LONGEST_VALUE = 300
-A_MOMENT = timedelta(seconds=2)
+RECENT_WRITE = timedelta(seconds=2)
 
 FOLLOWED = {each.kind.name: each for each in TENANT_KINDS if each.kind.journaled}
 
@@ -39,7 +39,10 @@ def differences(old: FissionObject, new: FissionObject) -> list[Difference]:
 
 
 def has_another_spec(old: KubeObject, new: KubeObject) -> bool:
-    """Also in fields that are not kept. A deletion raises the generation too, and on older CRDs a status."""
+    """True if the spec changed, even in a field that nsdash does not keep.
+
+    A new generation alone does not prove that: a deletion raises it too, and on older CRDs so does a new status.
+    """
     if isinstance(old, Package) and isinstance(new, Package) and _code(old) != _code(new):
         return True
     return new.spec_generation != old.spec_generation and (old.deleting, _status(old)) == (new.deleting, _status(new))
@@ -52,7 +55,7 @@ def author(old: KubeObject, new: KubeObject, changed: Iterable[Difference], now:
     """
     wrote = [manager for manager, time in new.writers.items() if old.writers.get(manager) != time]
     if not wrote and any(each.new for each in changed):  # It may have written twice in one second.
-        wrote = [manager for manager, time in new.writers.items() if time >= (now - A_MOMENT).isoformat()]
+        wrote = [manager for manager, time in new.writers.items() if time >= (now - RECENT_WRITE).isoformat()]
     return wrote[0] if len(wrote) == 1 else ""
 
 

@@ -1,4 +1,4 @@
-"""What Fission itself wrote about an object, which it does from 1.24. That outranks nsdash's inference."""
+"""The status conditions that Fission writes on its objects from 1.24. They outrank what nsdash infers."""
 
 import msgspec
 
@@ -8,8 +8,8 @@ from controller.kube.reader import Reader
 LONGEST_MESSAGE = 500
 
 
-class Mark(msgspec.Struct, frozen=True):
-    holds: bool
+class FissionCondition(msgspec.Struct, frozen=True):
+    holds: bool  # The condition's status is "True".
     reason: str
     message: str
 
@@ -17,8 +17,11 @@ class Mark(msgspec.Struct, frozen=True):
         return f"{self.reason}: {self.message.rstrip('.')}" if self.message else self.reason
 
 
-def mark_of(raw: Reader, *types: str) -> Mark | None:
-    """The first of these conditions that is False or, failing that, True. One about an older spec does not count."""
+def read_condition(raw: Reader, *types: str) -> FissionCondition | None:
+    """The first of these conditions that is False, or else the first that is True.
+
+    A condition whose observedGeneration is older than the object's generation is ignored.
+    """
     found = []
     for condition in raw.each("status.conditions"):
         if condition.text("type") not in types or condition.text("status") not in ("True", "False"):
@@ -27,11 +30,11 @@ def mark_of(raw: Reader, *types: str) -> Mark | None:
         if observed and observed < raw.number("metadata.generation"):
             continue
         holds = condition.text("status") == "True"
-        words = Mark(False, condition.text("reason"), one_line(condition.text("message"))[:LONGEST_MESSAGE])
-        found.append((holds, types.index(condition.text("type")), Mark(True, "", "") if holds else words))
+        words = FissionCondition(False, condition.text("reason"), one_line(condition.text("message"))[:LONGEST_MESSAGE])
+        found.append((holds, types.index(condition.text("type")), FissionCondition(True, "", "") if holds else words))
     return min(found, key=lambda each: each[:2])[2] if found else None
 
 
-def refusal_of(raw: Reader, *types: str) -> Mark | None:
-    mark = mark_of(raw, *types)
+def read_false_condition(raw: Reader, *types: str) -> FissionCondition | None:
+    mark = read_condition(raw, *types)
     return mark if mark and not mark.holds else None

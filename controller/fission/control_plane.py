@@ -15,11 +15,12 @@ from controller.findings import Finding, Fix, Reason
 from controller.fission.names import SERVICES, ServiceName
 
 FISSION_ITSELF = "fission"  # Stands as the component of a finding about an outage.
-RESTART_TAKES, CATCHING_UP = 30, 15
-_JUDGED_WITHIN = 5
+RESTART_GRACE_SECONDS = 30  # How long a service may have no ready pod before it counts as down.
+CATCH_UP_SECONDS = 15  # How long a service that is back may take to do the work that waited for it.
+_REJUDGE_SECONDS = 5  # How long nsdash may then take to judge the tenants again.
 
-# What the judges hold back while a service is away, since its absence would explain it.
-_HIDES = {
+# The judges do not report these reasons while the service is down, since the outage would explain them.
+_REASONS_HIDDEN_BY_OUTAGE = {
     ServiceName.ROUTER: (Reason.INGRESS_NOT_FOUND,),
     ServiceName.EXECUTOR: (Reason.POOL_UNAVAILABLE, Reason.WORKLOAD_UNAVAILABLE),
     ServiceName.BUILDERMGR: (Reason.BUILDER_UNAVAILABLE, Reason.BUILD_STUCK),
@@ -45,7 +46,7 @@ class ServiceHealth(msgspec.Struct, frozen=True, omit_defaults=True):
     kind: str = "Deployment"
     in_motion: bool = False  # A pod has come or gone since then.
     crashed: bool = False
-    ready_since: float = 0  # While it is down all the same.
+    ready_since: float = 0  # Since when a crashed service has looked ready, while it still counts as down.
 
 
 class ControlPlane(msgspec.Struct, frozen=True):
@@ -59,11 +60,11 @@ class ControlPlane(msgspec.Struct, frozen=True):
         return msgspec.convert(stored or {}, cls)
 
     def state(self, name: ServiceName) -> ServiceState | None:
-        """None if it is not installed."""
+        """The service's state, or None if it is not installed."""
         return self.services[name].state if name in self.services else None
 
     def lacks(self, name: ServiceName) -> bool:
-        """Fission is installed without it."""
+        """True if Fission is installed, but without this service."""
         return bool(self.services) and name not in self.services
 
     def is_down(self, name: ServiceName) -> bool:
@@ -76,13 +77,17 @@ class ControlPlane(msgspec.Struct, frozen=True):
         """When a service that was away should have caught up with its work."""
         health = self.services.get(name)
         if health and health.state == ServiceState.RESTARTING:
-            return health.since + RESTART_TAKES + CATCHING_UP
-        return health.recovered_at + CATCHING_UP if health and health.recovered_at else 0
+            return health.since + RESTART_GRACE_SECONDS + CATCH_UP_SECONDS
+        return health.recovered_at + CATCH_UP_SECONDS if health and health.recovered_at else 0
 
     def hidden_reasons(self, now: float) -> set[str]:
-        """A finding with one of these that is gone may well not be over."""
-        away = [name for name in _HIDES if self.is_down(name) or now < self.settled_at(name) + _JUDGED_WITHIN]
-        return {reason for name in away for reason in _HIDES[name]}
+        """The reasons that an outage hides now. A finding with such a reason can vanish without being resolved."""
+        away = [
+            name
+            for name in _REASONS_HIDDEN_BY_OUTAGE
+            if self.is_down(name) or now < self.settled_at(name) + _REJUDGE_SECONDS
+        ]
+        return {reason for name in away for reason in _REASONS_HIDDEN_BY_OUTAGE[name]}
 
     @property
     def down(self) -> list[ServiceName]:

@@ -36,9 +36,9 @@ class Install:
     found: bool = False
     mode: Mode = Mode.UNKNOWN
     version: str = ""
-    listed: list[str] = field(default_factory=list)  # By every service that handles functions.
-    listed_anywhere: list[str] = field(default_factory=list)
-    pruner_knows: list[str] | None = None  # None if no pruner runs.
+    listed: list[str] = field(default_factory=list)  # The namespaces that all function-handling services list.
+    listed_anywhere: list[str] = field(default_factory=list)  # Those that at least one such service lists.
+    pruner_knows: list[str] | None = None  # The namespaces that the archive pruner lists. None if no pruner runs.
     function_namespace: str = ""
     builder_namespace: str = ""
     missing_accounts: list[str] = field(default_factory=list)
@@ -56,7 +56,7 @@ class Install:
 
     @property
     def untested(self) -> str:
-        """A sentence, if its version is not one that nsdash is known to judge rightly. Otherwise ""."""
+        """A warning sentence if nsdash is not tested with this version of Fission, and otherwise ""."""
         (major, oldest), (_, newest) = OLDEST_TESTED, NEWEST_TESTED
         known = f"nsdash is tested with Fission {major}.{oldest} to {major}.{newest}"
         if self.found and not self.version:
@@ -109,7 +109,7 @@ class Install:
         return Served.NO
 
     def onboards_by_itself(self, config: Config, namespace: KubeNamespace) -> bool:
-        """Fission's tenant controller gives it a FissionTenant, unasked."""
+        """True if Fission's tenant controller creates a FissionTenant for this namespace by itself."""
         excluded = namespace.name in (*_NEVER_SERVED, config.fission_namespace)
         return self.mode == Mode.CLUSTER and not excluded and namespace.labels.get(OPT_OUT) != "false"
 

@@ -1,4 +1,4 @@
-"""What functions and routes need besides Fission's main kinds."""
+"""The other objects that functions and routes depend on: ConfigMaps, Secrets, Ingresses, versions and aliases."""
 
 from typing import NamedTuple, Self
 

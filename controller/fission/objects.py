@@ -9,7 +9,7 @@ import msgspec
 from controller.basics.digests import digest
 from controller.basics.text import storable
 from controller.fission.archives import archive_id, possible_keys, private_parts, safe_url
-from controller.fission.conditions import Mark, refusal_of
+from controller.fission.conditions import FissionCondition, read_false_condition
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.objects import READ, Condition, conditions_of
 from controller.kube.paths import Manifest
@@ -19,7 +19,7 @@ FISSION = "fission.io/v1"
 
 LOG_LINES, LOG_CHARACTERS = 12, 1500
 LEAST_STARTUP = 120
-MOST_NEEDS = 100
+MOST_REFERENCES = 100
 MOST_METHODS = 16  # HTTP has nine, but the CRD of 1.22 takes any words.
 
 
@@ -53,7 +53,7 @@ def _without_namespace(raw: Reader, *paths: str) -> list[str]:
 
 
 def _named(raw: Reader, path: str) -> list[Reference]:
-    return [Reference(each.text("namespace"), each.text("name")) for each in raw.each(path)[:MOST_NEEDS]]
+    return [Reference(each.text("namespace"), each.text("name")) for each in raw.each(path)[:MOST_REFERENCES]]
 
 
 def _foreign(raw: Reader, *references: Reference) -> list[str]:
@@ -119,7 +119,7 @@ class Function(FissionObject, rename="camel"):
     config_maps: list[Reference] = []
     secrets: list[Reference] = []
     images: list[str] = []  # Of those containers.
-    refusal: Mark | None = None
+    refusal: FissionCondition | None = None
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -138,9 +138,9 @@ class Function(FissionObject, rename="camel"):
             config_maps=_named(raw, "spec.configmaps"),
             secrets=_named(raw, "spec.secrets"),
             images=[
-                image for each in raw.each("spec.podspec.containers")[:MOST_NEEDS] if (image := each.text("image"))
+                image for each in raw.each("spec.podspec.containers")[:MOST_REFERENCES] if (image := each.text("image"))
             ],
-            refusal=refusal_of(raw, "PackageReady", "Ready"),
+            refusal=read_false_condition(raw, "PackageReady", "Ready"),
         )
 
     def history_fields(self) -> dict[str, object]:
@@ -206,7 +206,7 @@ class Package(FissionObject):
 
     @property
     def needs_buildermgr(self) -> bool:
-        """To be built, or to be given its first status."""
+        """True if the Package waits for buildermgr to build it, or to give it its first status."""
         return self.is_building or self.unmarked
 
     @property
@@ -243,9 +243,9 @@ class HTTPTrigger(FissionObject):
     methods: list[str]
     functions: list[str]
     reference: str  # How it names them: by `name`, or by `function-weights`.
-    # The router has seen it. Whether it admitted it does not matter: a conflict's loser is routed too.
+    # The router has written RouteAdmitted on it. True or False does not matter: a conflict's loser is routed too.
     seen: bool = False
-    refusal: Mark | None = None  # Why the router gave it no route.
+    refusal: FissionCondition | None = None  # Why the router gave it no route.
     ingress: tuple[str, str] | None = None  # The host and path of the Ingress that it asks for.
     alias: str = ""
     version: str = ""
@@ -284,9 +284,9 @@ class HTTPTrigger(FissionObject):
         }
 
 
-def _route_refusal(raw: Reader) -> Mark | None:
+def _route_refusal(raw: Reader) -> FissionCondition | None:
     """The loser of a conflict is still routed, and nsdash sees a missing function sooner than the router says so."""
-    said = refusal_of(raw, "RouteAdmitted")
+    said = read_false_condition(raw, "RouteAdmitted")
     return said if said and said.reason not in ("RouteConflict", "FunctionNotFound") else None
 
 

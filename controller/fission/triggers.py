@@ -6,7 +6,7 @@ To add a kind, declare it here and list it in `TRIGGER_KINDS`. Its watch and RBA
 
 from typing import Self
 
-from controller.fission.conditions import Mark, mark_of
+from controller.fission.conditions import FissionCondition, read_condition
 from controller.fission.names import ServiceName
 from controller.fission.objects import FISSION, FissionObject
 from controller.fission.workloads import rollout
@@ -43,7 +43,7 @@ class EventTrigger(NonHTTPTrigger):
 
     function: str
     source: str  # Its schedule, its topic, or the kind of object that it watches.
-    mark: Mark | None
+    mark: FissionCondition | None
 
     @property
     def target_function(self) -> str:
@@ -60,7 +60,7 @@ class TimeTrigger(EventTrigger):
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
-        mark = mark_of(raw, "Scheduled", "Ready")
+        mark = read_condition(raw, "Scheduled", "Ready")
         return cls(function=raw.text("spec.functionref.name"), source=raw.text("spec.cron"), mark=mark)
 
     @property
@@ -82,7 +82,7 @@ class KubernetesWatchTrigger(EventTrigger):
         return cls(
             function=raw.text("spec.functionref.name"),
             source=raw.text("spec.type"),
-            mark=mark_of(raw, "Subscribed", "Ready"),
+            mark=read_condition(raw, "Subscribed", "Ready"),
             watched_namespace=raw.text("spec.namespace"),
         )
 
@@ -105,7 +105,7 @@ class MessageQueueTrigger(EventTrigger):
         return cls(
             function=raw.text("spec.functionref.name"),
             source=f"{raw.text('spec.messageQueueType')} {raw.text('spec.topic')}".strip(),
-            mark=mark_of(raw, "BindingReady", "Ready"),
+            mark=read_condition(raw, "BindingReady", "Ready"),
             keda=raw.text("spec.mqtkind") != "fission",
         )
 
@@ -141,11 +141,11 @@ class ScaledObject(KubeObject):
 
     kind = Kind("keda.sh/v1alpha1", "ScaledObject", "scaledobjects", crd=True)
 
-    mark: Mark | None
+    mark: FissionCondition | None
 
     @classmethod
     def read(cls, raw: Reader) -> Self | None:
-        return cls(mark=mark_of(raw, "Ready")) if _is_for_a_trigger(raw) else None
+        return cls(mark=read_condition(raw, "Ready")) if _is_for_a_trigger(raw) else None
 
 
 class CanaryConfig(NonHTTPTrigger):

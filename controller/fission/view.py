@@ -33,7 +33,7 @@ class Objects:
             self.put(each)
 
     def put(self, seen: KubeObject) -> None:
-        """For a caller that has, or will put, all of that namespace's objects."""
+        """Add one object. This marks its namespace as covered, so the caller must put all of that namespace's."""
         self.cover(seen.namespace)
         self.add(seen.namespace, seen.kind.name, seen.name, encode(seen))
         self._decoded.pop((seen.namespace, seen.kind.name), None)
@@ -75,7 +75,7 @@ class Objects:
             yield from ((kind, data) for data in named.values())
 
     def noting(self, asked: set[str]) -> "Objects":
-        """The same objects. The name of each kind that is looked at is added to `asked`."""
+        """A view of the same objects that adds to `asked` the name of each kind that is looked at."""
         twin = Objects()
         twin._stored, twin._covered, twin._asked = self._stored, self._covered, asked
         return twin
@@ -118,7 +118,7 @@ class TenantView:
         return [each.kind.api_kind for each in kinds if self.kinds.get(each.kind.name) not in known]
 
     def watches(self, kind: type[KubeObject]) -> bool:
-        """For a kind that the leader may not even have been asked to watch."""
+        """True if the leader watches this kind. Unlike `unreadable`, this tells a missing CRD from a watched kind."""
         return self.kinds.get(kind.kind.name) == Availability.WATCHED
 
     @cached_property

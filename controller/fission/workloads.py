@@ -69,7 +69,7 @@ class FissionService(KubeObject):
 
 
 class FissionPod(KubeObject):
-    """A pod of one of those."""
+    """A pod of one of Fission's own services."""
 
     kind = Kind("v1", "Pod", "pods", selector="svc", alias="FissionPod", in_fission_namespace=True)
 
@@ -191,7 +191,7 @@ class Deployment(Workload):
 
 
 def _unkeyed(raw: Reader) -> bool:
-    """Its pods take their tenant's key if there is one, and are not marked for the executor to sign with it."""
+    """True if the pool's pods expect their tenant's key, but lack the annotation that has the executor sign with it."""
     if raw.mapping("spec.template.metadata.annotations").get(KEY_SCHEME):
         return False
     variables = (

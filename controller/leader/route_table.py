@@ -18,7 +18,7 @@ from typing import TypeVar
 from controller.database.rows import save_all
 from controller.fission.needs import FunctionAlias, FunctionVersion
 from controller.fission.objects import Function, HTTPTrigger
-from controller.fission.routes.entries import Entry
+from controller.fission.routes.entries import RouteEntry
 from controller.fission.routes.index import RouteIndex
 from controller.fission.routes.reading import Reading, Routed, read
 from controller.fission.routes.rows import RouteRow
@@ -44,7 +44,7 @@ class RouteTable:
         self._cache, self._kinds, self._installation, self._routed = cache, kinds, installation, routed
         self._index = RouteIndex()
         self._readings: dict[str, dict[str, Reading]] = {}
-        self._entries: dict[Name, list[Entry]] = {}  # Of the triggers that are in the index.
+        self._entries: dict[Name, list[RouteEntry]] = {}  # Of the triggers that are in the index.
         self._to_read: set[str] = set()
         self._being_read: dict[str, Iterator[bool]] = {}
         self._behind: dict[str, None] = {}  # In the order of their next turns.
@@ -169,7 +169,7 @@ class RouteTable:
                 entry.pattern.verify()  # Now, so that no other tenant's route has to compile it.
                 self._note(self._index.add(entry) | self._index.judge(entry))
 
-    def _note(self, changed: Iterable[Entry]) -> None:
+    def _note(self, changed: Iterable[RouteEntry]) -> None:
         self._unstored |= {(entry.trigger.namespace, entry.trigger.name): None for entry in changed}
 
     def _row(self, name: Name) -> RouteRow | None:

@@ -1,8 +1,10 @@
-"""Decides what to tell people, on the leader's thread.
+"""Decides which notifications to send. It runs on the leader's thread.
 
-It goes by state and not by events: a problem that has lasted and is not in the table `Announced` gets a message, and
-so does a row of that table whose problem has been gone for as long. The row, the message and its line of history
-share one transaction. So a crash or a new leader neither loses nor repeats one, and a restart is silent.
+It compares state, and does not follow events. A problem that has lasted and is not in the table `Announced` gets a
+message, and so does a row of that table whose problem has been gone for as long.
+
+The row, the message and its line of history share one transaction. So a crash or a new leader neither loses nor
+repeats a message, and a restart sends nothing.
 
 While nsdash is stale, and until it has judged the fleet again, its findings may be out of date. Then the only thing
 that can be announced is that it is stale.
@@ -23,29 +25,29 @@ from controller.fission.control_plane import ControlPlane
 from controller.lifecycle.catching_up import CatchingUp
 from controller.models import Announced, Cluster, Event, Notification, StoredFinding, history
 from controller.models.history import Entry, Happened
-from controller.notifications import problems, waves
+from controller.notifications import grouping, problems
 from controller.notifications.messages import Message, Wording
-from controller.notifications.problems import STALE, Cause, Problem, Sort
+from controller.notifications.problems import STALE, Cause, CauseType, Problem
 
-LOOK_ANYWAY, LOOK_IN_AN_OUTAGE = timedelta(seconds=30), timedelta(seconds=2)
-RESTS_FOR = 5  # Times as long as a look took, since it reads every finding.
+COMPARE_INTERVAL, COMPARE_INTERVAL_IN_OUTAGE = timedelta(seconds=30), timedelta(seconds=2)
+PAUSE_FACTOR = 5  # A comparison reads every finding, so pause for this many times the CPU time that it took.
 
 Starts = dict[Problem, datetime]
 
 
 @dataclass
-class _News:
-    """What one look has to store."""
+class _Changes:
+    """The differences that one comparison found between the present problems and the announced ones."""
 
     begun: list[Starts] = field(default_factory=list)  # One for each message.
     over: list[list[Announced]] = field(default_factory=list)
-    from_before: Starts | None = None  # For the summary, once it is due. It may be empty.
+    preexisting: Starts | None = None  # For the summary, once it is due. It may be empty.
     gone: list[int] = field(default_factory=list)  # The keys of announced problems that have just ended.
-    back: list[int] = field(default_factory=list)
+    back: list[int] = field(default_factory=list)  # The keys of those that had ended and have returned.
     open: Counter[str] = field(default_factory=Counter)  # How many announced ones go on, by cause.
 
     def __bool__(self) -> bool:
-        return bool(self.begun or self.over or self.gone or self.back) or self.from_before is not None
+        return bool(self.begun or self.over or self.gone or self.back) or self.preexisting is not None
 
 
 class Announcer:
@@ -58,31 +60,31 @@ class Announcer:
         self._hidden: set[str] = set()
         self._first_judged_at: datetime | None = None
         self._first_seen: Starts = {}  # Of problems that have no start of their own.
-        self._looked_at: object = None  # All that the last look depended on.
-        self._look_at: datetime | None = None
-        self._rest_until = 0.0
+        self._compared_inputs: object = None  # All that the last comparison depended on.
+        self._compare_at: datetime | None = None
+        self._paused_until = 0.0
 
     def step(self, now: datetime, *, stale: str) -> None:
-        """`stale` is why, or "" while nsdash is fresh."""
+        """`stale` says why nsdash is stale, and is "" while it is not."""
         judged = self._catching_up.is_over(now, fresh=not stale)
-        if time.monotonic() < self._rest_until:
+        if time.monotonic() < self._paused_until:
             return
         if judged and not self._first_judged_at:
             # The last round may have stored its findings since `now` was taken.
             self._first_judged_at = max(now, StoredFinding.objects.aggregate(last=Max("since"))["last"] or now)
         # Whatever begins or ends writes history, so an idle fleet costs one small query.
         seen = (Event.objects.order_by("-pk").values_list("pk").first(), bool(stale), judged)
-        if seen == self._looked_at and self._look_at and now < self._look_at:
+        if seen == self._compared_inputs and self._compare_at and now < self._compare_at:
             return
-        started, self._looked_at = time.thread_time(), seen
-        if self._look(now, stale, judged):
+        started, self._compared_inputs = time.thread_time(), seen
+        if self._compare(now, stale, judged):
             with self._transaction():  # Again, under the lock: a round may have stored its findings since.
-                self._store(self._look(now, stale, judged), stale, now)
-        self._rest_until = time.monotonic() + RESTS_FOR * (time.thread_time() - started)
+                self._store(self._compare(now, stale, judged), stale, now)
+        self._paused_until = time.monotonic() + PAUSE_FACTOR * (time.thread_time() - started)
 
-    def _look(self, now: datetime, stale: str, judged: bool) -> _News:
-        self._look_at = now + LOOK_ANYWAY
-        cluster, news = Cluster.load(), _News()
+    def _compare(self, now: datetime, stale: str, judged: bool) -> _Changes:
+        self._compare_at = now + COMPARE_INTERVAL
+        cluster, changes = Cluster.load(), _Changes()
         plane = ControlPlane.from_stored(cluster.control_plane)
         present = self._present(now, plane, stale, judged)
         rows = Announced.objects.all() if judged else Announced.objects.filter(cause=str(STALE.cause))
@@ -90,24 +92,24 @@ class Announcer:
 
         new = {problem: since for problem, since in present.items() if problem not in announced}
         if judged and not cluster.briefed_at:
-            new = self._without_those_from_before(new, news, now)
+            new = self._without_preexisting(new, changes, now)
         for starts in _by_cause(new):
-            if ripe := self._ripe(starts, now):
-                news.begun.append({problem: starts[problem] for problem in ripe})
+            if due := self._due(starts, now):
+                changes.begun.append({problem: starts[problem] for problem in due})
 
         ends: Starts = {}
         hidden = self._hidden_reasons(plane, now)
         for problem, row in announced.items():
-            if problem in present or (problem.cause.sort == Sort.FINDING and problem.cause.name in hidden):
-                news.open[row.cause] += 1
-                news.back += [row.pk] if row.ended_at else []
+            if problem in present or (problem.cause.type == CauseType.FINDING and problem.cause.name in hidden):
+                changes.open[row.cause] += 1
+                changes.back += [row.pk] if row.ended_at else []
             else:
-                news.gone += [] if row.ended_at else [row.pk]
+                changes.gone += [] if row.ended_at else [row.pk]
                 ends[problem] = row.ended_at or now
         for starts in _by_cause(ends):
-            if ripe := self._ripe(starts, now):
-                news.over.append([announced[problem] for problem in ripe])
-        return news
+            if due := self._due(starts, now):
+                changes.over.append([announced[problem] for problem in due])
+        return changes
 
     def _present(self, now: datetime, plane: ControlPlane, stale: str, judged: bool) -> Starts:
         undated = [*problems.of_holds(), *([STALE] if stale else [])]
@@ -117,46 +119,46 @@ class Announcer:
         return problems.of_findings(self._severities) | problems.of_outages(plane) | self._first_seen
 
     def _hidden_reasons(self, plane: ControlPlane, now: datetime) -> set[str]:
-        """Those that an outage hides, until the tenants have been judged again after it."""
+        """The reasons that an outage hides, until the tenants have been judged again after it."""
         hidden = plane.hidden_reasons(now.timestamp())
         self._hidden |= hidden
         if self._hidden and self._after_the_outage.is_over(now, fresh=not hidden):
             self._hidden = set()
         if self._hidden:
-            self._look_at = min(filter(None, (self._look_at, now + LOOK_IN_AN_OUTAGE)))
+            self._compare_at = min(filter(None, (self._compare_at, now + COMPARE_INTERVAL_IN_OUTAGE)))
         return self._hidden
 
-    def _without_those_from_before(self, new: Starts, news: _News, now: datetime) -> Starts:
+    def _without_preexisting(self, new: Starts, changes: _Changes, now: datetime) -> Starts:
         """The first start finds every old problem at once. Those that last become one summary."""
         began = self._first_judged_at or now
-        if self._ripe({STALE: began}, now):
-            news.from_before = {problem: since for problem, since in new.items() if since <= began}
+        if self._due({STALE: began}, now):
+            changes.preexisting = {problem: since for problem, since in new.items() if since <= began}
         return {problem: since for problem, since in new.items() if since > began}
 
-    def _ripe(self, starts: Starts, now: datetime) -> list[Problem]:
-        ripe, next_at = waves.ripe(starts, now, self._wait)
-        self._look_at = min(filter(None, (self._look_at, next_at)))
-        return ripe
+    def _due(self, starts: Starts, now: datetime) -> list[Problem]:
+        due, next_at = grouping.due(starts, now, self._wait)
+        self._compare_at = min(filter(None, (self._compare_at, next_at)))
+        return due
 
-    def _store(self, news: _News, stale: str, now: datetime) -> None:
+    def _store(self, changes: _Changes, stale: str, now: datetime) -> None:
         wording = Wording(self._config, stale)
-        messages = [wording.begun(next(iter(starts)).cause, _by_uid(starts)) for starts in news.begun]
-        if news.from_before:
-            causes = {next(iter(starts)).cause: _by_uid(starts) for starts in _by_cause(news.from_before)}
+        messages = [wording.begun(next(iter(starts)).cause, _by_uid(starts)) for starts in changes.begun]
+        if changes.preexisting:
+            causes = {next(iter(starts)).cause: _by_uid(starts) for starts in _by_cause(changes.preexisting)}
             messages.insert(0, wording.summary(causes))
-        if news.from_before is not None:
+        if changes.preexisting is not None:
             Cluster.objects.update(briefed_at=now)
-        for rows in news.over:
+        for rows in changes.over:
             cause, ended_at = rows[0].cause, max(row.ended_at or now for row in rows)
             starts = {row.namespace_id: row.since for row in rows}
-            messages.append(wording.over(Cause.parse(cause), starts, ended_at, others=news.open[cause]))
+            messages.append(wording.over(Cause.parse(cause), starts, ended_at, others=changes.open[cause]))
 
-        for ended, keys in ((now, news.gone), (None, news.back)):
+        for ended, keys in ((now, changes.gone), (None, changes.back)):
             for chunk in chunks(keys):
                 Announced.objects.filter(pk__in=chunk).update(ended_at=ended)
-        for chunk in chunks(row.pk for rows in news.over for row in rows):
+        for chunk in chunks(row.pk for rows in changes.over for row in rows):
             Announced.objects.filter(pk__in=chunk).delete()
-        begun = [pair for starts in (*news.begun, news.from_before or {}) for pair in starts.items()]
+        begun = [pair for starts in (*changes.begun, changes.preexisting or {}) for pair in starts.items()]
         Announced.objects.bulk_create(
             [Announced(cause=str(each.cause), namespace_id=each.uid, since=since) for each, since in begun]
         )
@@ -164,12 +166,12 @@ class Announcer:
 
 
 def forget_unwanted(config: Config) -> None:
-    """For the start of a term. What is no longer to be announced must not seem to have recovered."""
+    """Call it when a leader starts. A problem that the settings now leave out must not be announced as over."""
     if not config.notify_urls:
         Announced.objects.all().delete()
         Cluster.objects.update(briefed_at=None)
     elif config.notify_severity == "error":
-        Announced.objects.filter(cause__startswith=str(Cause(Sort.FINDING, "warning", ""))).delete()
+        Announced.objects.filter(cause__startswith=str(Cause(CauseType.FINDING, "warning", ""))).delete()
 
 
 def _post(messages: Collection[Message], now: datetime) -> None:

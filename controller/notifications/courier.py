@@ -21,7 +21,7 @@ from controller.notifications.services import Service
 log = logging.getLogger(__name__)
 
 STORE_AGAIN_AFTER = 0.5
-FINISHING = 5
+SHUTDOWN_SECONDS = 5
 
 
 class Courier:
@@ -43,7 +43,7 @@ class Courier:
     def stop(self) -> None:
         """Let a send that is under way finish, or it would be repeated."""
         self._stopping.set()
-        deadline = time.monotonic() + FINISHING
+        deadline = time.monotonic() + SHUTDOWN_SECONDS
         with self._lock:
             for thread in self._threads.values():
                 thread.join(max(0, deadline - time.monotonic()))
@@ -64,7 +64,7 @@ class Courier:
             db.recover()
 
     def _store(self, receiver: Receiver, notification: Notification, problem: str) -> None:
-        """It outlasts an outage of the database, or a message that did arrive would be sent again."""
+        """Store the result, retrying while the database is down. Otherwise a delivered message would be sent again."""
         while True:
             try:
                 longest_wait = self._config.reconcile_interval

@@ -18,7 +18,7 @@ from controller.models import Cluster, Event, Health, Namespace, Phase, StoredFi
 from controller.models.records import depending_on
 from controller.models.states import MANAGED
 from controller.notifications.inert import inert
-from controller.notifications.problems import Cause, Sort
+from controller.notifications.problems import Cause, CauseType
 
 MOST_TENANTS, MOST_IN_A_SUMMARY, MOST_CAUSES = 20, 5, 10
 
@@ -54,26 +54,28 @@ class Wording:
         tenants = self._tenants(cause, starts)
         what, fix = self._explained(cause, tenants)
         lines = [what, *_who(tenants, MOST_TENANTS), f"Since {utc(min(starts.values()))}.", _fix_line(fix)]
-        if cause.sort == Sort.FINDING:
+        if cause.type == CauseType.FINDING:
             lines += _last_change(tenants[0], starts[tenants[0].uid])
         return self._message(cause.severity, _title(cause, tenants), lines, self._link(cause, tenants))
 
     def over(self, cause: Cause, starts: Starts, ended_at: datetime, *, others: int) -> Message:
-        """`others` still have it."""
+        """The message for a cause that has ended. `others` is the number of tenants that still have it."""
         tenants, since = self._tenants(cause, starts), min(starts.values())
         lines = [f"It ended at {utc(ended_at)}, after {span((ended_at - since).total_seconds())}."]
         lines += _who(tenants, MOST_TENANTS)
         if others:
             lines.append(f"It goes on in {counted(others, 'other tenant')}.")
-        if cause.sort == Sort.FINDING:
-            lines += self._doubts(tenants)
-        elif cause.sort == Sort.OUTAGE and not self._plane.state(ServiceName(cause.name)):
+        if cause.type == CauseType.FINDING:
+            lines += self._caveats(tenants)
+        elif cause.type == CauseType.OUTAGE and not self._plane.state(ServiceName(cause.name)):
             lines.append("That service has not recovered: it is no longer installed.")
         link = self._link(cause, tenants) if len(tenants) == 1 else self._link(None, [])
         return self._message("over", f"Over: {_title(cause, tenants, past=True)}", lines, link)
 
     def summary(self, causes: Mapping[Cause, Starts]) -> Message:
-        worst_first = sorted(causes, key=lambda each: (each.severity, each.sort != Sort.OUTAGE, -len(causes[each])))
+        worst_first = sorted(
+            causes, key=lambda each: (each.severity, each.type != CauseType.OUTAGE, -len(causes[each]))
+        )
         lines = ["These were there before notifications began. Each one's end will be announced."]
         for cause in worst_first[:MOST_CAUSES]:
             tenants = self._tenants(cause, causes[cause])
@@ -90,20 +92,20 @@ class Wording:
 
     def _tenants(self, cause: Cause, starts: Starts) -> list[Tenant]:
         rows = Namespace.objects.values_list(*Tenant._fields)
-        if cause.sort == Sort.OUTAGE:
+        if cause.type == CauseType.OUTAGE:
             return sorted(Tenant(*row) for row in rows.filter(depending_on([ServiceName(cause.name)])))
         return sorted(Tenant(*row) for uids in chunks(filter(None, starts)) for row in rows.filter(uid__in=uids))
 
     def _explained(self, cause: Cause, tenants: Sequence[Tenant]) -> tuple[str, Fix]:
-        """By the first tenant's example."""
-        if cause.sort == Sort.STALE:
+        """What is wrong and how to fix it, with the first tenant as the example."""
+        if cause.type == CauseType.STALE:
             return f"nsdash cannot tell what is broken. {headline(self._stale)}", Fix(command="nsdash doctor")
-        if cause.sort == Sort.OUTAGE:
+        if cause.type == CauseType.OUTAGE:
             outage = self._plane.outage(ServiceName(cause.name))
             return outage.message, Fix.of(outage.fix)
         first = tenants[0]
         lead = f"In {first.name}, for example: " if len(tenants) > 1 else ""
-        if cause.sort == Sort.HOLD:
+        if cause.type == CauseType.HOLD:
             record = Namespace.objects.get(pk=first.uid)
             hold = next(each for each in holds.of(record) if each.reason == cause.name)
             leaving = Namespace.objects.filter(
@@ -117,7 +119,7 @@ class Wording:
         more = f" and {count - 1:,} more" if count > 1 else ""
         return f"{lead}{example.object}{more}: {headline(example.message)}", example.whole_fix
 
-    def _doubts(self, tenants: Sequence[Tenant]) -> list[str]:
+    def _caveats(self, tenants: Sequence[Tenant]) -> list[str]:
         """A finding that is gone does not always mean a tenant that works."""
         groups = {
             "No longer managed": [each.name for each in tenants if each.phase not in MANAGED],
@@ -129,11 +131,11 @@ class Wording:
         return [f"{what}: {some(names, MOST_TENANTS)}." for what, names in groups.items() if names]
 
     def _link(self, cause: Cause | None, tenants: Sequence[Tenant]) -> str:
-        """Or, where nobody has said what the dashboard's address is, a command."""
+        """A link to the dashboard, or a command if the dashboard's address is not configured."""
         page, command = "/", "nsdash status"
-        if cause and cause.sort in (Sort.FINDING, Sort.HOLD):
+        if cause and cause.type in (CauseType.FINDING, CauseType.HOLD):
             filters = {"reason": cause.name, "severity": cause.severity}
-            page = f"/namespaces/?{urlencode(filters if cause.sort == Sort.FINDING else {'hold': cause.name})}"
+            page = f"/namespaces/?{urlencode(filters if cause.type == CauseType.FINDING else {'hold': cause.name})}"
             if len(tenants) == 1:
                 page, command = f"/namespaces/{tenants[0].name}/", f"nsdash status {tenants[0].name}"
         return self._config.dashboard_url + page if self._config.dashboard_url else f"See: {command}"
@@ -142,11 +144,11 @@ class Wording:
 def _title(cause: Cause, tenants: Sequence[Tenant], *, past: bool = False) -> str:
     verb = "was" if past else "is"
     where = tenants[0].name if len(tenants) == 1 else counted(len(tenants), "tenant")
-    if cause.sort == Sort.STALE:
+    if cause.type == CauseType.STALE:
         return f"nsdash {verb} stale"
-    if cause.sort == Sort.OUTAGE:
+    if cause.type == CauseType.OUTAGE:
         return f"Fission's {cause.name} {verb} down for {where} (FissionUnavailable)"
-    if cause.sort == Sort.HOLD:
+    if cause.type == CauseType.HOLD:
         return f"A removal {verb} held in {where} ({cause.name})"
     return f"{cause.name} in {where}" + (" (warning)" if cause.severity == Health.WARNING else "")
 
@@ -160,7 +162,7 @@ def _who(tenants: Collection[Tenant], most: int) -> list[str]:
 
 def _fix_line(fix: Fix) -> str:
     advice = fix.advice.replace("`", "'")
-    if inert(fix.command) != fix.command:  # It would no longer run.
+    if inert(fix.command) != fix.command:  # Escaping would change the command, so that it no longer runs.
         return (
             f"Fix: {advice.rstrip('.')}. The tenant's page has the command."
             if advice

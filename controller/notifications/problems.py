@@ -12,7 +12,7 @@ from controller.lifecycle import holds
 from controller.models import Namespace, StoredFinding
 
 
-class Sort(StrEnum):
+class CauseType(StrEnum):
     FINDING = "finding"
     OUTAGE = "outage"
     HOLD = "hold"
@@ -22,7 +22,7 @@ class Sort(StrEnum):
 class Cause(NamedTuple):
     """What one message is about."""
 
-    sort: str
+    type: str  # One of `CauseType`.
     severity: str
     name: str  # A reason, or one of Fission's services.
 
@@ -39,21 +39,21 @@ class Problem(NamedTuple):
     uid: str | None = None  # Of its tenant. An outage is one problem, however many tenants it hits.
 
 
-STALE = Problem(Cause(Sort.STALE, "error", "Stale"))
+STALE = Problem(Cause(CauseType.STALE, "error", "Stale"))
 
 
 def of_findings(severities: tuple[str, ...]) -> dict[Problem, datetime]:
     rows = StoredFinding.objects.filter(severity__in=severities).values_list("namespace", "severity", "reason")
     return {
-        Problem(Cause(Sort.FINDING, severity, reason), uid): since
+        Problem(Cause(CauseType.FINDING, severity, reason), uid): since
         for uid, severity, reason, since in rows.annotate(Min("since")).order_by()
     }
 
 
 def of_outages(plane: ControlPlane) -> dict[Problem, datetime]:
-    return {Problem(Cause(Sort.OUTAGE, "error", name)): plane.down_since(name) for name in plane.down}
+    return {Problem(Cause(CauseType.OUTAGE, "error", name)): plane.down_since(name) for name in plane.down}
 
 
 def of_holds() -> Iterator[Problem]:
     for record in Namespace.objects.filter(holds.ANY).only("holds"):
-        yield from (Problem(Cause(Sort.HOLD, "warning", hold.reason), record.uid) for hold in holds.of(record))
+        yield from (Problem(Cause(CauseType.HOLD, "warning", hold.reason), record.uid) for hold in holds.of(record))

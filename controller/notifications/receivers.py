@@ -20,7 +20,7 @@ CLAIM_LASTS = timedelta(seconds=LONGEST_SEND + 3)
 
 
 def register(services: Sequence[Service]) -> None:
-    """For the start of a term. A URL that takes another's place, as when a typo is mended, gets its backlog."""
+    """Call it when a leader starts. A URL that replaces another, as when a typo is corrected, gets its backlog."""
     if not services:  # That may be a mistake, so the backlogs stay. With no name, a receiver is not shown.
         Receiver.objects.update(name="")
         return

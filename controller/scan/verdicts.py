@@ -15,8 +15,8 @@ from controller.contract.failures import Failure
 from controller.contract.snapshot import Snapshot
 from controller.contract.workspace import Workspace, together
 from controller.findings import Finding, Fix, Result, Unchecked, health_of
-from controller.fission.assuming import assume_foreign
 from controller.fission.control_plane import FISSION_ITSELF, ControlPlane
+from controller.fission.foreign_references import stub_foreign_references
 from controller.fission.install import Install, Served, detect
 from controller.fission.judges import dependencies
 from controller.fission.judges.routes import read_routes
@@ -41,7 +41,7 @@ _RIGHTS = "Fission's rights"
 
 
 @dataclass(frozen=True)
-class Verdict:
+class NamespaceReport:
     """Of one namespace."""
 
     name: str
@@ -60,35 +60,35 @@ class Verdict:
 class Report:
     install: Install | None  # None if Fission's namespace may not be read.
     control_plane: ControlPlane
-    verdicts: list[Verdict]  # By name. Fission's own namespace has one while a service of it is down.
+    verdicts: list[NamespaceReport]  # By name. Fission's own namespace has one while a service of it is down.
     unchecked: list[Unchecked]  # What holds for all of them.
 
 
 async def judge(
     client: "KubeClient", survey: Survey, config: Config, only: str, now: float, progress: Progress
 ) -> Report:
-    scene = _Scene(survey, config, now)
-    names = scene.names(only)
+    cluster = _ScannedCluster(survey, config, now)
+    names = cluster.names(only)
     judged = {}
     for count, name in enumerate(names):
         if count % 200 == 0:
             progress(f"Judged {count:,} of {len(names):,} namespaces")
-        judged[name] = scene.judge(name)
-    served = [name for name in names if scene.view(name).served == Served.YES and not scene.is_terminating(name)]
+        judged[name] = cluster.judge(name)
+    served = [name for name in names if cluster.view(name).served == Served.YES and not cluster.is_terminating(name)]
     worst_first = sorted(served, key=lambda name: not any(each.findings for each in judged[name].results.values()))
     progress("Reviewing Fission's rights")
     chosen = worst_first[:MOST_REVIEWED]
-    judged |= zip(chosen, await together(_reviewed(client, scene.view(name)) for name in chosen), strict=True)
-    verdicts = {name: scene.verdict(name, judged[name]) for name in names}
+    judged |= zip(chosen, await together(_reviewed(client, cluster.view(name)) for name in chosen), strict=True)
+    verdicts = {name: cluster.verdict(name, judged[name]) for name in names}
     for name in worst_first[MOST_REVIEWED:]:
-        message = f"They are reviewed in at most {MOST_REVIEWED} namespaces, those with findings first."
+        message = f"Fission's rights are reviewed in at most {MOST_REVIEWED} namespaces, those with findings first."
         verdicts[name].unchecked.append(Unchecked(_RIGHTS, message, Fix("To review one, add -n and its name.")))
-    shown = {name: each for name, each in verdicts.items() if only or each.findings or scene.has_objects(name)}
-    if scene.plane.down and not only:
+    shown = {name: each for name, each in verdicts.items() if only or each.findings or cluster.has_objects(name)}
+    if cluster.plane.down and not only:
         home = config.fission_namespace
-        shown[home] = scene.of_fission(shown.get(home))
-    install = scene.install if survey.may_read(FissionService) else None
-    return Report(install, scene.plane, [shown[name] for name in sorted(shown)], scene.unchecked)
+        shown[home] = cluster.with_all_outages(shown.get(home))
+    install = cluster.install if survey.may_read(FissionService) else None
+    return Report(install, cluster.plane, [shown[name] for name in sorted(shown)], cluster.unchecked)
 
 
 class _OnlyJudging(Context):
@@ -115,8 +115,8 @@ async def _reviewed(client: "KubeClient", view: Snapshot) -> Judgement:
     return Judgement({**judge_tenant(view, judges=()).results, **results})
 
 
-class _Scene:
-    """What the leader would have worked out from these lists."""
+class _ScannedCluster:
+    """What the leader would work out from the survey: Fission's install and health, the routes, and each view."""
 
     def __init__(self, survey: Survey, config: Config, now: float) -> None:
         self._survey, self._objects, self._now = survey, survey.objects, now
@@ -133,12 +133,12 @@ class _Scene:
         self._config = replace(
             config, function_namespace=self.install.function_namespace, builder_namespace=self.install.builder_namespace
         )
-        self.unchecked = list(self._doubts())
+        self.unchecked = list(self._unchecked())
         if not survey.sees_all(KubeNamespace):
             unseen = self._with_objects() | (set() if survey.may_read(KubeNamespace) else {survey.own})
             for name in unseen - {"", *self._objects.namespaces(KubeNamespace)}:
                 self._objects.put(KubeNamespace(namespace=name, name=name, labels={}, blockers=[]))
-        assumed = [] if survey.sees_all(Function) else assume_foreign(self._objects, survey.own)
+        assumed = [] if survey.sees_all(Function) else stub_foreign_references(self._objects, survey.own)
         self.unchecked += assumed
         self._knows_who_is_served = self._can_tell_who_is_served() and not assumed
         self._views: dict[str, Snapshot] = {}
@@ -185,16 +185,16 @@ class _Scene:
             return Judgement({**judgement.results, Tenancy.name: Result()})
         return judgement
 
-    def verdict(self, name: str, judgement: Judgement) -> Verdict:
+    def verdict(self, name: str, judgement: Judgement) -> NamespaceReport:
         view, terminating = self.view(name), self.is_terminating(name)
         needed = dependencies.of_tenant(view) if self.plane.down and not terminating else set()
         findings = [*self._outages(needed), *judgement.findings]
         in_doubt = terminating or not self._knows_who_is_served
-        return Verdict(name, view.served, findings, [*self.unchecked, *judgement.unchecked], in_doubt)
+        return NamespaceReport(name, view.served, findings, [*self.unchecked, *judgement.unchecked], in_doubt)
 
-    def of_fission(self, as_a_tenant: Verdict | None) -> Verdict:
-        """So that an outage shows even if no tenant depends on that service."""
-        verdict = as_a_tenant or Verdict(self._config.fission_namespace, Served.NO, [], list(self.unchecked))
+    def with_all_outages(self, as_a_tenant: NamespaceReport | None) -> NamespaceReport:
+        """The report for Fission's own namespace. It lists every outage, even of a service that no tenant needs."""
+        verdict = as_a_tenant or NamespaceReport(self._config.fission_namespace, Served.NO, [], list(self.unchecked))
         return replace(verdict, findings=list(dict.fromkeys([*self._outages(set(ServiceName)), *verdict.findings])))
 
     def _outages(self, needed: set[ServiceName]) -> list[tuple[str, Finding]]:
@@ -228,8 +228,8 @@ class _Scene:
             return False
         return survey.may_read(FissionService)
 
-    def _doubts(self) -> Iterator[Unchecked]:
-        survey, fix = self._survey, Fix("Scan with a kubeconfig that may list them.")
+    def _unchecked(self) -> Iterator[Unchecked]:
+        survey, fix = self._survey, Fix("Scan with a kubeconfig that may list those objects.")
         if not survey.may_read(FissionService):
             message = (
                 f"This kubeconfig may not list the Deployments in {self._config.fission_namespace}. So Fission's "

@@ -58,7 +58,7 @@ def _is_wanted(document: Any, where: str) -> bool:
         return version == "v1"
     if kind in _OF_FISSION and (version == FISSION or (version is None and kind == UPLOAD)):
         return True
-    # Other projects have a Function or an Environment too. But a slip must not take an object out of the check.
+    # Other projects have a Function or an Environment too. But a typo must not hide an object from the check.
     if kind != "FissionTenant" and ("fission" in str(version).lower() or (kind in CLUSTER_KINDS and not version)):
         given = f"kind {str(kind)[:63]} in apiVersion {str(version)[:63]}"
         raise Unreadable(f"{where}: Fission has no {given}. Use {FISSION} and one of {', '.join(CLUSTER_KINDS)}.")

@@ -20,7 +20,7 @@ _JSON_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
 
 
 class Unreadable(Exception):
-    """It names the file, and says why."""
+    """A file cannot be read as specs. The message names the file and says why."""
 
 
 class _Loader(_Safe):
@@ -72,12 +72,12 @@ def _decoded(content: bytes, file: str) -> str:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise Unreadable(f"{file}:{line}: this is not UTF-8. Save the file as that.") from None
+        raise Unreadable(f"{file}:{line}: this is not UTF-8. Save the file as UTF-8.") from None
     return text.replace("\n\ufeff", "\n")  # Files that were joined with `cat` each bring their mark.
 
 
 def _as_yaml(text: str) -> str:
-    """JSON is nearly YAML. This mends the rest, such as several values in a row, and moves nothing to another line."""
+    """Rewrite the JSON that is not valid YAML, such as several values in a row. Line numbers stay as they are."""
     if not text.lstrip().startswith(("{", "[")):
         return text
     decoder, values, end = json.JSONDecoder(), [], 0
@@ -99,7 +99,7 @@ def _as_yaml_string(match: re.Match[str]) -> str:
 
 
 @dataclass
-class _Open:
+class _OpenCollection:
     """A mapping or a sequence whose end has yet to come."""
 
     anchor: str | None
@@ -111,7 +111,7 @@ def _check_size(text: str, file: str) -> None:
     """Counts nodes as they would be with every alias written out."""
     nodes = 0
     anchored: dict[str | None, tuple[int, int]] = {}  # The size and the height of what each anchor names.
-    opened: list[_Open] = []
+    opened: list[_OpenCollection] = []
     for event in yaml.parse(text, _Loader):
         size, height = 0, 0
         if isinstance(event, yaml.AliasEvent):
@@ -121,7 +121,7 @@ def _check_size(text: str, file: str) -> None:
             anchored[event.anchor] = size, 0
         elif isinstance(event, yaml.CollectionStartEvent):
             size = 1
-            opened.append(_Open(event.anchor, nodes))
+            opened.append(_OpenCollection(event.anchor, nodes))
             anchored[event.anchor] = MOST_NODES, 0  # An alias inside it would have no end.
         elif isinstance(event, yaml.CollectionEndEvent):
             closed = opened.pop()
@@ -140,13 +140,13 @@ def _parsed(text: str) -> Iterator[tuple[Any, int]]:
     loader = _Loader(text)
     try:
         while loader.check_node():
-            for node in _unlisted(loader.get_node()):
+            for node in _without_lists(loader.get_node()):
                 yield loader.construct_document(node), node.start_mark.line + 1
     finally:
         loader.dispose()
 
 
-def _unlisted(node: yaml.Node) -> Iterator[yaml.Node]:
+def _without_lists(node: yaml.Node) -> Iterator[yaml.Node]:
     items = node
     if isinstance(node, yaml.MappingNode):
         fields = {key.value: value for key, value in node.value if isinstance(key, yaml.ScalarNode)}
@@ -154,6 +154,6 @@ def _unlisted(node: yaml.Node) -> Iterator[yaml.Node]:
             items = fields["items"]
     if isinstance(items, yaml.SequenceNode):
         for item in items.value:
-            yield from _unlisted(item)
+            yield from _without_lists(item)
     else:
         yield items

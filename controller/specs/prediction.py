@@ -14,9 +14,9 @@ from controller.basics.text import storable
 from controller.components.judging import JUDGES, Judgement, judge_tenant
 from controller.config import Config
 from controller.findings import Finding, Fix, Reason, Unchecked
-from controller.fission.assuming import assume_foreign
-from controller.fission.conditions import Mark
+from controller.fission.conditions import FissionCondition
 from controller.fission.control_plane import ServiceHealth, ServiceState
+from controller.fission.foreign_references import stub_foreign_references
 from controller.fission.install import Install, Served
 from controller.fission.judges.routes import finding_of_winner, read_routes
 from controller.fission.kinds import TENANT_KINDS
@@ -29,14 +29,14 @@ from controller.fission.view import Objects, TenantView
 from controller.kube.kinds import Availability, KubeObject, project
 from controller.kube.objects import KubeNamespace
 from controller.specs import admission
-from controller.specs.placing import place
-from controller.specs.spec import CLUSTER_KINDS, NAMED_BY_FUNCTIONS, Located, Spec
+from controller.specs.namespacing import put_in_namespace
+from controller.specs.spec import CLUSTER_KINDS, NAMED_BY_FUNCTIONS, LocatedFinding, Spec
 
-PATIENCE = 5  # Seconds of CPU for comparing routes.
+ROUTE_CPU_SECONDS = 5  # Seconds of CPU for comparing routes.
 _READ = {kind for judge in JUDGES for kind in judge.reads}
 _IN_FILES: tuple[type[KubeObject], ...] = (*TENANT_KINDS, ConfigMapName, SecretName)
-_DECLARED = {each.kind.api_kind: each for each in _IN_FILES}
-_WHAT_RUNS = {kind.kind.name for kind in _READ - set(_DECLARED.values())}
+_KINDS_IN_FILES = {each.kind.api_kind: each for each in _IN_FILES}
+_WORKLOAD_KINDS = {kind.kind.name for kind in _READ - set(_KINDS_IN_FILES.values())}
 
 # Gives the live routes of other namespaces that may share requests with these paths.
 Neighbours = Callable[[Neighbourhood], Iterable[RouteRow]]
@@ -44,13 +44,13 @@ Neighbours = Callable[[Neighbourhood], Iterable[RouteRow]]
 
 @dataclass(frozen=True)
 class Prediction:
-    findings: list[Located]  # In the order of the files.
+    findings: list[LocatedFinding]  # In the order of the files.
     unchecked: list[Unchecked]
 
 
 def offline(specs: Sequence[Spec], namespace: str, version: str, now: float) -> Prediction:
     """The files are taken for all that the namespace has."""
-    kinds = {each.kind.name: Availability.WATCHED for each in _DECLARED.values()}
+    kinds = {each.kind.name: Availability.WATCHED for each in _KINDS_IN_FILES.values()}
     kinds |= dict.fromkeys((ConfigMapName.kind.name, SecretName.kind.name), Availability.UNREADABLE)
     view = TenantView(namespace, "", Config(), now, Objects(), Install(version=version), kinds)
     prediction = predict(specs, view, lambda _: ())
@@ -70,60 +70,65 @@ def offline(specs: Sequence[Spec], namespace: str, version: str, now: float) -> 
 
 def predict(specs: Sequence[Spec], present: TenantView, neighbours: Neighbours) -> Prediction:
     """Raises TooMuchWork."""
-    placed = place(specs, present.name)
-    refused = {title: why for title, spec in placed.specs.items() if (why := admission.refusal(spec, present.install))}
-    applied = [_as_applied(spec, present, is_refused=title in refused) for title, spec in placed.specs.items()]
-    before, after = _World(present, ()), _World(present, applied)
+    namespaced = put_in_namespace(specs, present.name)
+    refused = {
+        title: why for title, spec in namespaced.specs.items() if (why := admission.refusal(spec, present.install))
+    }
+    applied = [_as_applied(spec, present, is_refused=title in refused) for title, spec in namespaced.specs.items()]
+    before, after = _SimulatedNamespace(present, ()), _SimulatedNamespace(present, applied)
     paths = Neighbourhood(each.trigger.path for each in (*before.readings, *after.readings))
     others = [as_live(row) for row in neighbours(paths)]
     said_before = {_identity(finding) for _, finding in before.judge(others).findings}
     judgement = after.judge(others)
 
     findings = list(refused.values())
-    if not placed.is_a_spec_folder:
+    if not namespaced.is_a_spec_folder:
         findings += filter(
-            None, (admission.refusal_of_kubectl(spec, present.install) for spec in placed.specs.values())
+            None, (admission.refusal_of_kubectl(spec, present.install) for spec in namespaced.specs.values())
         )
     for component, finding in judgement.findings:
         if component == "tenancy":
             findings += [finding] if finding.reason == Reason.NOT_SERVED else []
         elif finding.object not in refused and (
-            finding.object in placed.specs or _identity(finding) not in said_before
+            finding.object in namespaced.specs or _identity(finding) not in said_before
         ):
             findings.append(finding)
     findings += after.traffic_taken(before)
-    located = [Located(_for_a_file(each), _cause(each, after.view, placed.specs, specs[0])) for each in findings]
-    unchecked = [*placed.unchecked, *after.assumed, *_doubts(present, judgement)]
+    located = [
+        LocatedFinding(_for_a_file(each), _spec_to_blame(each, after.view, namespaced.specs, specs[0]))
+        for each in findings
+    ]
+    unchecked = [*namespaced.unchecked, *after.assumed, *_unchecked(present, judgement)]
     return Prediction(
-        sorted([*placed.findings, *located], key=lambda each: (each.spec.file, each.spec.line)), unchecked
+        sorted([*namespaced.findings, *located], key=lambda each: (each.spec.file, each.spec.line)), unchecked
     )
 
 
-class _World:
+class _SimulatedNamespace:
     """The namespace, with some objects laid over it."""
 
     def __init__(self, present: TenantView, applied: Sequence[KubeObject]) -> None:
-        kept: list[type[KubeObject]] = [KubeNamespace, FissionTenant, *_DECLARED.values()]
+        kept: list[type[KubeObject]] = [KubeNamespace, FissionTenant, *_KINDS_IN_FILES.values()]
         objects = Objects([*(each for kind in kept for each in present.all(kind)), *applied])
-        self.assumed = assume_foreign(objects, present.name)
+        self.assumed = stub_foreign_references(objects, present.name)
         services = {name: ServiceHealth(ServiceState.UP, name) for name in present.control_plane.services}
         self.view = replace(
             present,
             objects=objects,
-            kinds={**present.kinds, **dict.fromkeys(_WHAT_RUNS, Availability.UNREADABLE)},
+            kinds={**present.kinds, **dict.fromkeys(_WORKLOAD_KINDS, Availability.UNREADABLE)},
             control_plane=msgspec.structs.replace(present.control_plane, services=services),
             missing_archives=frozenset(),
             archives_problem="",
         )
         # Judge the routes even if Fission does not serve the namespace yet, so that conflicts show before it does.
         self.readings = read_routes(self.view, Routed.ALL)
-        self._table = Table(PATIENCE)
+        self._table = Table(ROUTE_CPU_SECONDS)
 
     def judge(self, others: Sequence[Reading]) -> Judgement:
         self._table.add([*others, *self.readings])
         return judge_tenant(replace(self.view, routes=self._table.routes_of(self.view.name)))
 
-    def traffic_taken(self, before: "_World") -> Iterator[Finding]:
+    def traffic_taken(self, before: "_SimulatedNamespace") -> Iterator[Finding]:
         """Findings for new or changed routes that would take requests from other tenants.
 
         Requests that a route takes already do not count. Otherwise another tenant could fail this tenant's CI
@@ -147,13 +152,13 @@ class _World:
 
 def _as_applied(spec: Spec, present: TenantView, *, is_refused: bool) -> KubeObject:
     """The projection of a spec. A refused object is included too, so that references to it are not also reported."""
-    declared = _DECLARED[spec.kind]
+    declared = _KINDS_IN_FILES[spec.kind]
     seen = project(declared, spec.manifest) or declared(namespace=present.name, name=spec.name)
     old = present.get(declared, seen.name)
     seen.uid, seen.created = old.uid if old else spec.title, int(present.now) + 1
     if isinstance(seen, HTTPTrigger):
         seen.created = old.created if old else seen.created  # An edit keeps its place in the order.
-        seen.refusal = Mark(False, "Refused", "") if is_refused else None
+        seen.refusal = FissionCondition(False, "Refused", "") if is_refused else None
     return seen
 
 
@@ -161,7 +166,7 @@ def _identity(finding: Finding) -> tuple[str, str, str]:
     return finding.severity, finding.reason, finding.object
 
 
-def _cause(finding: Finding, view: TenantView, specs: dict[str, Spec], otherwise: Spec) -> Spec:
+def _spec_to_blame(finding: Finding, view: TenantView, specs: dict[str, Spec], otherwise: Spec) -> Spec:
     """The spec whose file and line to show for a finding.
 
     That is the spec of the finding's object. If the files do not have that object, it is a spec that the message
@@ -191,11 +196,11 @@ def _for_a_file(finding: Finding) -> Finding:
     return replace(finding, object=storable(finding.object, 400), message=storable(finding.message), fix=fix)
 
 
-def _doubts(present: TenantView, judgement: Judgement) -> Iterator[Unchecked]:
+def _unchecked(present: TenantView, judgement: Judgement) -> Iterator[Unchecked]:
     yield from (each for each in judgement.unchecked if each.what not in ("Trigger", "Archive"))
     if present.served == Served.UNKNOWN:
         yield Unchecked("Fission", "Fission was not found, so neither its version nor whom it serves is known.")
     if present.install.untested:
         yield Unchecked("Fission's version", present.install.untested)
-    if unreadable := present.unreadable(*(each for name, each in _DECLARED.items() if name in CLUSTER_KINDS)):
+    if unreadable := present.unreadable(*(each for name, each in _KINDS_IN_FILES.items() if name in CLUSTER_KINDS)):
         yield Unchecked("Objects", f"nsdash may not read {', '.join(sorted(unreadable))} objects.", "nsdash doctor")

@@ -1,4 +1,4 @@
-"""One object of a file, and the little of it that leaves the user's machine."""
+"""One object of a spec file, reduced to the fields that may leave the user's machine."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +14,7 @@ NAMED_BY_FUNCTIONS = ("ConfigMap", "Secret")
 # Only Fission's command line reads these two. They have a `name`, and no `metadata`.
 DEPLOYMENT_CONFIG, UPLOAD = "DeploymentConfig", "ArchiveUploadSpec"
 # No judge reads these, and they may hold credentials.
-_LEFT_BEHIND = (
+_FIELDS_NOT_SENT = (
     "env",
     "envFrom",
     "args",
@@ -52,7 +52,7 @@ class Spec:
 
     @property
     def is_generated(self) -> bool:
-        """Fission's command line writes this null, and people do not."""
+        """True if Fission's command line wrote the object. It writes `creationTimestamp: null`, and people do not."""
         metadata = self.manifest.get("metadata")
         return isinstance(metadata, dict) and metadata.get("creationTimestamp", "") is None
 
@@ -62,7 +62,7 @@ class Spec:
 
 
 @dataclass(frozen=True)
-class Located:
+class LocatedFinding:
     """A finding, and the object of the files that causes it."""
 
     finding: Finding
@@ -70,7 +70,7 @@ class Located:
 
 
 def essence(manifest: Manifest) -> Manifest:
-    """Without code, a Secret's content, environment variables, or a status that an export has left in it."""
+    """The manifest as it is sent to the server: without code, a Secret's content, variables or a status."""
     kind, metadata = manifest["kind"], manifest.get("metadata")
     if kind in (DEPLOYMENT_CONFIG, UPLOAD):
         return {"kind": kind, "name": str(manifest.get("name"))}
@@ -84,7 +84,7 @@ def essence(manifest: Manifest) -> Manifest:
 def _trimmed(value: Any, field: str = "") -> Any:
     if isinstance(value, dict):
         keeps_all = field == "functionweights"  # Its keys are the names of functions.
-        return {key: _trimmed(each, key) for key, each in value.items() if keeps_all or key not in _LEFT_BEHIND}
+        return {key: _trimmed(each, key) for key, each in value.items() if keeps_all or key not in _FIELDS_NOT_SENT}
     if isinstance(value, list):
         return [_trimmed(each, field) for each in value]
     if isinstance(value, int) and abs(value) >= 2**63:

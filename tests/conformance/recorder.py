@@ -144,7 +144,7 @@ class Recorder:
         rights.add((f"{name}:fission-fetcher", *accounts.FOR_OCI_PACKAGES))
         for judge in catalog.load(()).values():
             if isinstance(judge, Judge):
-                rights |= {(f"fission:{judge.account}", *need.split()) for need in judge.needs}
+                rights |= {(f"fission:{judge.account}", *permission.split()) for permission in judge.permissions}
         rights.add(("fission:fission-buildermgr", "update", "packages.fission.io/status"))
         rights.add(("fission:fission-kubewatcher", "watch", "replicationcontrollers"))
         rights |= {(f"fission:{account}", "watch", f"{plural}.fission.io") for plural, account in WATCHERS.items()}

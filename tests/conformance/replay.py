@@ -170,7 +170,7 @@ def undeclared_reads(component, snapshot):
     view = replace(snapshot, objects=snapshot.objects.noting(looked_at))
     component.objects(view)
     if isinstance(component, Judge):
-        for method in (component.judge, component.accesses, component.occasion, component.is_used_in):
+        for method in (component.judge, component.accesses, component.review_key, component.is_used_in):
             method(view)
     if isinstance(component, Accounts):
         needed_access(view)

@@ -18,21 +18,23 @@ from controller.fission.view import TenantView
 def chain(
     facts: Facts,
     namespace: str,
-    entry: Sequence[Check],
+    trigger_links: Sequence[Check],
     names: Sequence[str],
     *,
     routed: bool = False,
     through: Iterable[ServiceName] = (),
     component: str = "router",
 ) -> list[Check]:
-    """`entry` is the links of the trigger itself, which Fission's services `through` and our `component` look after.
+    """All the links from a trigger to the pods of the functions `names`.
 
-    `routed` says that the router has a route for it, whether or not the namespace is served.
+    `trigger_links` are the checks of the trigger itself. `through` is the services of Fission that the trigger
+    needs, and `component` is the component of nsdash that reviews their access. `routed` says that the router has
+    a route for the trigger, whether or not the namespace is served.
     """
     view, standing = facts.view(namespace), facts.standing(namespace)
     functions = [function for name in names if (function := view.get(Function, name))]
     tenancy = [tenant_links.label(view, standing), tenant_links.served(view)]
-    if routed and view.served == Served.NO and _answer_unserved(view, functions):
+    if routed and view.served == Served.NO and _answer_while_unserved(view, functions):
         note = "The router has this route all the same, and the function can answer without Fission's help."
         tenancy = [each if each.ok else replace(each, ok=True, message=f"{each.message} {note}") for each in tenancy]
     fission, functions_own = fission_link.for_functions(view, functions, through), list(function_links(view, names))
@@ -42,7 +44,7 @@ def chain(
         ]
     return [
         *fission,
-        *entry,
+        *trigger_links,
         *tenancy,
         tenant_links.access(standing, {component, *_components(view, functions)}),
         *functions_own,
@@ -57,7 +59,7 @@ def _components(view: TenantView, functions: list[Function]) -> Iterator[str]:
             yield from ("buildermgr.packages", "buildermgr.environments")
 
 
-def _answer_unserved(view: TenantView, functions: list[Function]) -> bool:
+def _answer_while_unserved(view: TenantView, functions: list[Function]) -> bool:
     """A Deployment that is left over still answers. In cluster mode the executor even starts a container's."""
     workloads = Workloads(view)
 

@@ -24,7 +24,7 @@ class Attachment:
 
 @dataclass(frozen=True)
 class Standing:
-    """Of a namespace that nsdash manages."""
+    """The lifecycle state of a namespace that nsdash manages."""
 
     leaving: bool
     attachments: Sequence[Attachment]
@@ -54,15 +54,15 @@ class Facts(Protocol):
     def standing(self, namespace: str) -> Standing | None: ...
 
     def error_on(self, namespace: str, title: str) -> Finding | None:
-        """As the controller last stored it. It can review access, which an explanation cannot."""
+        """The error that the controller last stored for this object. It may come from an access review."""
 
     def route_of(self, namespace: str, trigger: str) -> RouteRow | None: ...
 
     def routes(self, path: str, hosts: Collection[str]) -> Iterable[RouteRow]:
-        """Every tenant's that could match the path, with those within their tenants' limits first."""
+        """All tenants' routes that could match the path, with those within their tenants' limits first."""
 
     def own_routes(self, path: str, hosts: Collection[str], *, other_hosts: bool = False) -> Iterable[RouteRow]:
-        """A few of those that the person may see."""
+        """A bounded number of the routes that could match the path, in namespaces that the person may see."""
 
     def former_routes(self, path: str) -> Iterable[Former]:
         """Those that the person may see and that could have matched the path, newest first."""
@@ -71,7 +71,7 @@ class Facts(Protocol):
         """When nsdash found that another trigger takes its requests."""
 
     def left_at(self, namespace: str) -> datetime | None:
-        """When it lost its label, if it has not got it back."""
+        """When the namespace lost its label, unless it has the label again."""
 
     def deleted_at(self, namespace: str, title: str) -> datetime | None: ...
 

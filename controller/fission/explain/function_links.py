@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from controller.findings import Fix, Reason
 from controller.fission.explain.facts import Check
 from controller.fission.judges.archives import is_unchecked, lost_archive
-from controller.fission.judges.builds import judge_package, what_stops
+from controller.fission.judges.builds import build_obstacle, judge_package
+from controller.fission.judges.common_findings import may_not_read
 from controller.fission.judges.functions import judge_function
-from controller.fission.judges.verdicts import FunctionState, Link, Verdict, Workloads, broken
-from controller.fission.judges.wording import may_not_read
+from controller.fission.judges.verdicts import FunctionState, FunctionVerdict, Link, Workloads, broken
 from controller.fission.objects import Executor, Function, Package
 from controller.fission.view import TenantView
 
-_OF_ITSELF = (Reason.CONFIG_MAP_NOT_FOUND, Reason.SECRET_NOT_FOUND, Reason.FUNCTION_NOT_READY)
+_FUNCTION_LINK_REASONS = (Reason.CONFIG_MAP_NOT_FOUND, Reason.SECRET_NOT_FOUND, Reason.FUNCTION_NOT_READY)
 
 
 def function_links(view: TenantView, names: Sequence[str]) -> Iterator[Check]:
@@ -42,7 +42,7 @@ def _function(view: TenantView, name: str, workloads: Workloads) -> Iterator[Che
     elif verdict.state == FunctionState.BROKEN:
         yield Check(verdict.link, False, message, fix)
     else:
-        warnings = [finding.message for finding in verdict.findings if finding.reason not in _OF_ITSELF]
+        warnings = [finding.message for finding in verdict.findings if finding.reason not in _FUNCTION_LINK_REASONS]
         settled = verdict.state in (FunctionState.SERVING, FunctionState.IDLE)
         yield Check(verdict.link, True, " ".join([message, *warnings]), fix, verified=settled and not warnings)
 
@@ -54,19 +54,21 @@ def _missing(view: TenantView, name: str) -> Check:
     return Check(Link.FUNCTION, False, f"Function {name} does not exist in {view.name}.", fix)
 
 
-def _with_its_package(view: TenantView, function: Function, verdict: Verdict) -> Verdict:
+def _with_its_package(view: TenantView, function: Function, verdict: FunctionVerdict) -> FunctionVerdict:
     """What the judges of builders, builds and archives say of its Package comes before its workload."""
     package = view.follow(Package, function.package)
     if verdict.link not in (Link.PACKAGE, Link.WORKLOAD) or not package or package.namespace != view.name:
         return verdict
-    finding = what_stops(view, package) or judge_package(view, package) or lost_archive(view, package)
+    finding = build_obstacle(view, package) or judge_package(view, package) or lost_archive(view, package)
     if finding is None or (finding.reason, finding.severity) == (Reason.ARCHIVE_MISSING, "warning"):
         return verdict  # That warning is of a lost source, which a built Package does not need.
     return broken(Link.PACKAGE, finding)
 
 
-def _in_order(view: TenantView, function: Function, link: Link, verdict: Verdict) -> Check:
-    if link == Link.FUNCTION and (lack := next((each for each in verdict.findings if each.reason in _OF_ITSELF), None)):
+def _in_order(view: TenantView, function: Function, link: Link, verdict: FunctionVerdict) -> Check:
+    if link == Link.FUNCTION and (
+        lack := next((each for each in verdict.findings if each.reason in _FUNCTION_LINK_REASONS), None)
+    ):
         return Check(link, True, lack.message, Fix.of(lack.fix), verified=False)
     if link == Link.FUNCTION and verdict.unchecked:
         doubt = verdict.unchecked[0]

@@ -15,16 +15,16 @@ MOST_MISSES = 10
 
 
 def near_misses(facts: Facts, request: Request, on_path: list[RouteRow], taken: RouteRow | None) -> list[NearMiss]:
-    """`on_path` is all that have the request's host and path, in order of precedence. One may be `taken`."""
-    others = [each for each in _as_likely(on_path, taken) if facts.sees(each.namespace)]
+    """`on_path` is the routes with the request's host and path, in order of precedence. `taken` gets the request."""
+    others = [each for each in _candidates(on_path, taken) if facts.sees(each.namespace)]
     misses = [miss for route in others[:MOST_MISSES] if (miss := _why_not(facts, request, route))]
     if not (taken and taken.live and taken.path == request.path):
         misses += islice(_on_another_path_or_host(facts, request, on_path), MOST_MISSES)
     return misses[:MOST_MISSES]
 
 
-def _as_likely(on_path: list[RouteRow], taken: RouteRow | None) -> list[RouteRow]:
-    """A catch-all behind a live route is no near miss. What would come before it is, and so is what it hides."""
+def _candidates(on_path: list[RouteRow], taken: RouteRow | None) -> list[RouteRow]:
+    """The routes that would come before `taken`, and those that it hides. A catch-all behind it does not count."""
     if taken is None or not taken.live:
         return [each for each in on_path if each is not taken]
     place = on_path.index(taken)

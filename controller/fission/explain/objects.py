@@ -6,10 +6,10 @@ from controller.fission.explain import route_links
 from controller.fission.explain.chain import chain
 from controller.fission.explain.facts import Check, Explanation, Facts
 from controller.fission.judges import dependencies
+from controller.fission.judges.common_findings import logs_of, may_not_read
 from controller.fission.judges.routes import finding_of
 from controller.fission.judges.trigger_verdicts import TriggerState
 from controller.fission.judges.triggers import judge_trigger
-from controller.fission.judges.wording import logs_of, may_not_read
 from controller.fission.objects import FissionObject, Function, HTTPTrigger
 from controller.fission.routes.rows import RouteRow
 from controller.fission.triggers import TRIGGER_KINDS, NonHTTPTrigger

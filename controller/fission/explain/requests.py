@@ -6,12 +6,12 @@ from urllib.parse import unquote
 
 from controller.basics.text import storable
 from controller.findings import Fix
-from controller.fission.explain import fission_link, own_urls, route_links
+from controller.fission.explain import fission_link, route_links, router_urls
 from controller.fission.explain.facts import Check, Explanation, Facts, NearMiss, Request
+from controller.fission.explain.former_routes import former_matches
 from controller.fission.explain.near_misses import MOST_MISSES, near_misses
 from controller.fission.explain.objects import names_an_object
-from controller.fission.explain.past import former_holders
-from controller.fission.judges.wording import may_not_read
+from controller.fission.judges.common_findings import may_not_read
 from controller.fission.objects import HTTPTrigger
 from controller.fission.routes.lookup import matching
 from controller.fission.routes.rows import RouteRow
@@ -30,14 +30,14 @@ def explain_request(facts: Facts, method: str, host: str, path: str) -> Explanat
         hosts.add(host.rpartition(":")[0])
     request = Request(method.strip().upper() or "GET", host, storable(unquote(path), len(path)), frozenset(hosts))
 
-    if own_urls.is_internal(facts, request):
-        return Explanation(None, own_urls.links_for(facts, request) or _no_route(facts, request, []))
+    if router_urls.is_internal(facts, request):
+        return Explanation(None, router_urls.links_for(facts, request) or _no_route(facts, request, []))
 
     matches = matching(facts.routes(request.path, hosts), request.path)
     fitting = [route for route in matches.routes if request.method in route.methods]
     live = [route for route in fitting if route.live]
-    route = live[0] if live else _meant(facts, fitting)
-    past = former_holders(facts, request, fitting, route)
+    route = live[0] if live else _intended_route(facts, fitting)
+    past = former_matches(facts, request, fitting, route)
     misses = [*past, *near_misses(facts, request, matches.routes, route)]
 
     if route and facts.sees(route.namespace):
@@ -48,15 +48,15 @@ def explain_request(facts: Facts, method: str, host: str, path: str) -> Explanat
         )
         route, checks = None, [*fission_link.for_router(facts.view("")), taken]
     else:
-        checks = own_urls.links_for(facts, request) or _no_route(facts, request, misses)
+        checks = router_urls.links_for(facts, request) or _no_route(facts, request, misses)
     if past:
-        checks = [_recalling(past[0], check) if check.name == "route" else check for check in checks]
+        checks = [_with_former_match(past[0], check) if check.name == "route" else check for check in checks]
     if matches.untried:
-        checks = [_doubted(check) if check.name == "route" else check for check in checks]
+        checks = [_with_untried_note(check) if check.name == "route" else check for check in checks]
     return Explanation(route, checks, misses)
 
 
-def _meant(facts: Facts, fitting: list[RouteRow]) -> RouteRow | None:
+def _intended_route(facts: Facts, fitting: list[RouteRow]) -> RouteRow | None:
     """With no live route, a managed tenant's own trigger is still the one that was meant."""
     visible = [route for route in fitting if facts.sees(route.namespace)]
     return next((route for route in visible[:MOST_MISSES] if facts.standing(route.namespace)), None)
@@ -79,10 +79,10 @@ def _no_route(facts: Facts, request: Request, misses: list[NearMiss]) -> list[Ch
     return [*fission_link.for_router(view), link]
 
 
-def _recalling(former: NearMiss, check: Check) -> Check:
+def _with_former_match(former: NearMiss, check: Check) -> Check:
     return check if former.message in check.message else replace(check, message=f"{check.message} {former.message}")
 
 
-def _doubted(check: Check) -> Check:
+def _with_untried_note(check: Check) -> Check:
     doubt = "Some triggers are too many or too costly to try, and one of those may take this request."
     return replace(check, message=f"{check.message} {doubt}", verified=False)

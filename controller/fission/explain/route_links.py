@@ -6,7 +6,7 @@ from dataclasses import replace
 from controller.findings import Fix, Reason
 from controller.fission.explain.chain import chain
 from controller.fission.explain.facts import Check, Facts, Request
-from controller.fission.judges.ingresses import is_due, judge_ingress
+from controller.fission.judges.ingresses import judge_ingress, should_have_ingress
 from controller.fission.judges.routes import finding_of
 from controller.fission.judges.verdicts import Link
 from controller.fission.objects import HTTPTrigger
@@ -17,11 +17,11 @@ from controller.fission.view import TenantView
 def chain_of(facts: Facts, route: RouteRow, link: Check, request: Request | None = None) -> list[Check]:
     """`link` is what is said of its route."""
     view = facts.view(route.namespace)
-    entry = [*_ingress(view, route, request), *authentication(view), link]
+    trigger_links = [*_ingress(view, route, request), *authentication(view), link]
     if route.problem == Reason.FUNCTION_NOT_FOUND:
         missing = Check.failed(Link.FUNCTION, finding_of(route, view.install))
-        return [*chain(facts, route.namespace, entry, ()), missing]
-    return chain(facts, route.namespace, entry, route.functions, routed=route.live)
+        return [*chain(facts, route.namespace, trigger_links, ()), missing]
+    return chain(facts, route.namespace, trigger_links, route.functions, routed=route.live)
 
 
 def own_fault(view: TenantView, route: RouteRow) -> Check | None:
@@ -91,7 +91,7 @@ def _ingress(view: TenantView, route: RouteRow, request: Request | None) -> Iter
     elif request and not request.path.startswith(path):
         message = f"The Ingress is for {path}, so this request arrives only if the ingress controller rewrites it."
         yield Check("ingress", True, message, Fix("Give spec.ingressconfig.path the trigger's path."), verified=False)
-    elif is_due(view, trigger):
+    elif should_have_ingress(view, trigger):
         yield Check("ingress", True, f"The router has made its Ingress, for {own_host}{path}.")
     else:
         yield Check("ingress", True, "nsdash has not seen the trigger's Ingress.", verified=False)

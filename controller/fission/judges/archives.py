@@ -4,7 +4,7 @@ from controller.basics.text import counted
 from controller.config import Mode
 from controller.findings import Finding, Fix, Reason, Result, Unchecked
 from controller.fission.archives import archive_id
-from controller.fission.judges.wording import may_not_read
+from controller.fission.judges.common_findings import may_not_read
 from controller.fission.objects import BuildStatus, Package
 from controller.fission.view import TenantView
 

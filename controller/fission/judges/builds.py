@@ -8,9 +8,9 @@ from controller.basics.text import counted, span
 from controller.findings import Finding, Fix, Reason, Result, soonest
 from controller.fission.control_plane import ServiceState
 from controller.fission.install import Served
-from controller.fission.judges import tokens
-from controller.fission.judges.readiness import JUST_AFTER, Readiness, Stage, readiness
-from controller.fission.judges.wording import environment_not_found, invalid, kubectl, logs_of, may_not_read
+from controller.fission.judges import stale_tokens
+from controller.fission.judges.common_findings import environment_not_found, invalid, kubectl, logs_of, may_not_read
+from controller.fission.judges.readiness import RECHECK_MARGIN_SECONDS, Readiness, Stage, readiness
 from controller.fission.names import ServiceName
 from controller.fission.objects import BuildStatus, Environment, Package
 from controller.fission.view import TenantView
@@ -18,7 +18,7 @@ from controller.fission.workloads import Builder, BuilderPod, BuilderWorkload
 
 BUILDER_STARTUP = 300
 STUCK_AFTER = 15 * 60
-MARKED_WITHIN = 15
+FIRST_STATUS_SECONDS = 15
 
 B = TypeVar("B", bound=BuilderWorkload)
 
@@ -35,9 +35,9 @@ def judge_builders(view: TenantView) -> Result:
             states.append(state)
             if state.stage == Stage.BROKEN:
                 waiting = [each for each in view.all(Package) if each.environment.name == environment.name]
-                findings.append(_and_build_again(view, _builder_unavailable(environment, state), waiting))
+                findings.append(_with_rebuild_advice(view, _builder_unavailable(environment, state), waiting))
     ready = sum(state.stage == Stage.READY for state in states)
-    stale = tokens.of_builders(view)
+    stale = stale_tokens.of_builders(view)
     return Result(
         [*findings, *stale.findings],
         f"{ready} of {counted(len(states), 'builder')} ready." if states else "No builders.",
@@ -69,8 +69,8 @@ def judge_packages(view: TenantView) -> Result:
         for each in packages
     ]
     until_stuck = [each.since + STUCK_AFTER - view.now for each in packages if each.is_building]
-    until_stuck += [_marked_by(view, each) - view.now for each in packages if each.unmarked]
-    recheck_in = soonest(wait + JUST_AFTER for wait in until_stuck if wait > 0)
+    until_stuck += [_first_status_deadline(view, each) - view.now for each in packages if each.unmarked]
+    recheck_in = soonest(wait + RECHECK_MARGIN_SECONDS for wait in until_stuck if wait > 0)
     return Result(findings, f"{counted(len(packages), 'package')}.", {"builds": rows}, recheck_in)
 
 
@@ -84,7 +84,7 @@ def judge_package(view: TenantView, package: Package) -> Finding | None:
             "Correct the error in the log. If that needs no change to the Package, start the build again", command
         )
         return Finding("error", Reason.PACKAGE_BUILD_FAILED, package.title, message, fix)
-    if obstacle := what_stops(view, package):
+    if obstacle := build_obstacle(view, package):
         return obstacle if obstacle.object == package.title else None  # The judge of builders reports its own.
     waits_for_fission = view.served == Served.NO or view.control_plane.is_down(ServiceName.BUILDERMGR)
     if package.is_building and not waits_for_fission and view.now - package.since >= STUCK_AFTER:
@@ -95,13 +95,13 @@ def judge_package(view: TenantView, package: Package) -> Finding | None:
     return None
 
 
-def what_stops(view: TenantView, package: Package) -> Finding | None:
-    """The root cause, if a Package that has not failed will never be ready all the same."""
+def build_obstacle(view: TenantView, package: Package) -> Finding | None:
+    """The root cause, if a Package has not failed and yet will never become ready."""
     if package.is_building:
-        obstacle = _what_stops_its_build(view, package)
-        return _and_build_again(view, obstacle, [package]) if obstacle else None
+        obstacle = _obstacle_while_building(view, package)
+        return _with_rebuild_advice(view, obstacle, [package]) if obstacle else None
     marks = view.served == Served.YES and view.control_plane.state(ServiceName.BUILDERMGR) == ServiceState.UP
-    if package.unmarked and marks and view.now >= _marked_by(view, package):
+    if package.unmarked and marks and view.now >= _first_status_deadline(view, package):
         message = (
             "Fission has not set the Package's status.buildstatus, and its fetcher refuses a Package that has none."
         )
@@ -110,7 +110,7 @@ def what_stops(view: TenantView, package: Package) -> Finding | None:
     return None
 
 
-def _what_stops_its_build(view: TenantView, package: Package) -> Finding | None:
+def _obstacle_while_building(view: TenantView, package: Package) -> Finding | None:
     if package.without_namespace:
         message = "spec.environment.namespace is missing. Fission has no default for it, and never builds the Package."
         fix = Fix(f"Set spec.environment.namespace to {package.namespace}", kubectl("edit", package))
@@ -127,8 +127,8 @@ def _what_stops_its_build(view: TenantView, package: Package) -> Finding | None:
     return None
 
 
-def _and_build_again(view: TenantView, finding: Finding, packages: Sequence[Package]) -> Finding:
-    """A build that is `running` goes on waiting for the builder of the Environment as it was when it began."""
+def _with_rebuild_advice(view: TenantView, finding: Finding, packages: Sequence[Package]) -> Finding:
+    """Advise restarting a `running` build, which keeps waiting for the builder of the Environment's old version."""
     running = next((each for each in packages if each.status == BuildStatus.RUNNING), None)
     if running is None or finding.reason not in (Reason.NO_BUILDER, Reason.BUILDER_UNAVAILABLE):
         return finding
@@ -144,8 +144,8 @@ def _builder_unavailable(environment: Environment, state: Readiness) -> Finding:
     return Finding("error", Reason.BUILDER_UNAVAILABLE, environment.title, message, state.fix)
 
 
-def _marked_by(view: TenantView, package: Package) -> float:
-    return max(package.created + MARKED_WITHIN, view.control_plane.settled_at(ServiceName.BUILDERMGR))
+def _first_status_deadline(view: TenantView, package: Package) -> float:
+    return max(package.created + FIRST_STATUS_SECONDS, view.control_plane.settled_at(ServiceName.BUILDERMGR))
 
 
 def _made_for(view: TenantView, kind: type[B], environment: Environment) -> list[B]:

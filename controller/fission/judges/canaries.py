@@ -3,6 +3,7 @@
 import re
 
 from controller.findings import Finding, Fix, Reason
+from controller.fission.judges.common_findings import kubectl
 from controller.fission.judges.trigger_verdicts import (
     TriggerState,
     TriggerVerdict,
@@ -11,7 +12,6 @@ from controller.fission.judges.trigger_verdicts import (
     without_function,
     without_service,
 )
-from controller.fission.judges.wording import kubectl
 from controller.fission.objects import HTTPTrigger
 from controller.fission.schedules import is_duration
 from controller.fission.triggers import CanaryConfig

@@ -1,9 +1,9 @@
 """A KEDA trigger consumes its topic through a connector Deployment, which a ScaledObject starts."""
 
 from controller.findings import Finding, Fix, Reason
+from controller.fission.judges.common_findings import kubectl, logs_of, may_not_read
 from controller.fission.judges.readiness import Stage, readiness
-from controller.fission.judges.trigger_verdicts import TriggerState, TriggerVerdict, after_a_moment, failing
-from controller.fission.judges.wording import kubectl, logs_of, may_not_read
+from controller.fission.judges.trigger_verdicts import TriggerState, TriggerVerdict, failing, unless_just_created
 from controller.fission.names import ServiceName
 from controller.fission.triggers import (
     Connector,
@@ -30,7 +30,7 @@ def judge_connector(view: TenantView, trigger: MessageQueueTrigger) -> TriggerVe
             return unavailable(
                 f"{message} KEDA's CRDs are not installed.", Fix("Install KEDA, and create the trigger again.")
             )
-        return after_a_moment(view, trigger, unavailable(message, fix))
+        return unless_just_created(view, trigger, unavailable(message, fix))
     if scaler and scaler.mark and not scaler.mark.holds:
         fix = Fix("Check the broker's address and credentials", kubectl("describe", scaler))
         return unavailable(f"KEDA reports ScaledObject {scaler.name} as not ready, with {scaler.mark}.", fix)

@@ -11,7 +11,7 @@ from controller.fission.view import TenantView
 
 
 def of_tenant(view: TenantView) -> set[ServiceName]:
-    """Nobody depends on the webhook in this sense: what runs goes on without it."""
+    """The services whose outage breaks this tenant. The webhook is never one: running functions do not need it."""
     if view.served == Served.NO:
         return {ServiceName.TENANT_CONTROLLER} if view.install.has_tenants else set()
     needed = set()

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 from controller.findings import Finding, Fix, Reason
 from controller.fission.install import Served
-from controller.fission.judges.readiness import JUST_AFTER, READY, Readiness, Stage, readiness, what_is_stuck
-from controller.fission.judges.verdicts import FunctionState, Verdict, Workloads, not_ready, with_stuck_rollout
-from controller.fission.judges.wording import kubectl, logs_of, may_not_read
+from controller.fission.judges.common_findings import kubectl, logs_of, may_not_read
+from controller.fission.judges.readiness import READY, RECHECK_MARGIN_SECONDS, Readiness, Stage, readiness, stuck_cause
+from controller.fission.judges.verdicts import FunctionState, FunctionVerdict, Workloads, not_ready, with_stuck_rollout
 from controller.fission.names import ServiceName
 from controller.fission.objects import Function
 from controller.fission.view import TenantView
 from controller.fission.workloads import Deployment, Pod, Service
 
 
-def judge_deployed(view: TenantView, function: Function, workloads: Workloads) -> Verdict:
+def judge_deployed(view: TenantView, function: Function, workloads: Workloads) -> FunctionVerdict:
     deployments = workloads.of(Deployment, function, function.executor)
     services = workloads.of(Service, function, function.executor)
     pods = workloads.of(Pod, function, function.executor)
@@ -30,8 +30,8 @@ def judge_deployed(view: TenantView, function: Function, workloads: Workloads) -
         return not_ready(state, Reason.WORKLOAD_UNAVAILABLE, function, "The Function cannot serve")
     address = f"{services[0].name}.{services[0].namespace}"
     if at_rest:
-        return Verdict(FunctionState.IDLE, "Scaled to zero; its next request starts it.", address=address)
-    return _serving(view, function, deployments, address, what_is_stuck(deployments[0], pods))
+        return FunctionVerdict(FunctionState.IDLE, "Scaled to zero; its next request starts it.", address=address)
+    return _serving(view, function, deployments, address, stuck_cause(deployments[0], pods))
 
 
 def _without_a_service(view: TenantView) -> Readiness:
@@ -47,16 +47,16 @@ def _without_a_service(view: TenantView) -> Readiness:
 
 def _serving(
     view: TenantView, function: Function, deployments: list[Deployment], address: str, stuck: Readiness | None
-) -> Verdict:
+) -> FunctionVerdict:
     """The verdict for a function that answers, with a warning if it has fewer ready pods than its MinScale."""
     available = sum(each.available for each in deployments)
     message = f"{available} of {max(available, function.min_scale)} replicas are ready."
-    serving = Verdict(FunctionState.SERVING, message, address=address)
+    serving = FunctionVerdict(FunctionState.SERVING, message, address=address)
     if available >= function.min_scale:
         return with_stuck_rollout(serving, function, stuck)
     left = max(each.since for each in deployments) + function.startup - view.now
     if left > 0 and not stuck:
-        return replace(serving, recheck_in=left + JUST_AFTER)
+        return replace(serving, recheck_in=left + RECHECK_MARGIN_SECONDS)
     fix = stuck.fix if stuck else Fix(command=kubectl("describe", deployments[0]))
     why = f" The rest do not come up: {stuck.cause}." if stuck else ""
     degraded = Finding("warning", Reason.WORKLOAD_UNAVAILABLE, function.title, f"Only {message}{why}", fix)

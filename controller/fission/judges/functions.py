@@ -6,19 +6,19 @@ from dataclasses import replace
 
 from controller.config import Mode
 from controller.findings import Finding, Fix, Reason, Result, Severity, Unchecked, soonest
-from controller.fission.conditions import Mark
-from controller.fission.judges.builds import what_stops
-from controller.fission.judges.deployments import judge_deployed
-from controller.fission.judges.needs import missing_needs, unchecked_needs
-from controller.fission.judges.pools import judge_pooled
-from controller.fission.judges.verdicts import FunctionState, Link, Verdict, Workloads, broken
-from controller.fission.judges.wording import (
+from controller.fission.conditions import FissionCondition
+from controller.fission.judges.builds import build_obstacle
+from controller.fission.judges.common_findings import (
     environment_not_found,
     invalid,
     kubectl,
     may_not_read,
     package_not_found,
 )
+from controller.fission.judges.config_references import missing_config, unchecked_config
+from controller.fission.judges.deployments import judge_deployed
+from controller.fission.judges.pools import judge_pooled
+from controller.fission.judges.verdicts import FunctionState, FunctionVerdict, Link, Workloads, broken
 from controller.fission.names import ServiceName
 from controller.fission.objects import BuildStatus, Environment, Executor, Function, Package
 from controller.fission.view import TenantView
@@ -34,7 +34,7 @@ def judge_executor(view: TenantView, executor: Executor) -> Result:
     verdicts = {
         function.name: judge_function(view, function, workloads)
         for function in view.all(Function)
-        if _judged_by(function) == executor
+        if _executor_of(function) == executor
     }
     stale = list(workloads.stale_tokens.values()) if executor == Executor.POOLMGR else []
     findings = [finding for each in verdicts.values() for finding in each.findings]
@@ -58,20 +58,20 @@ def judge_executor(view: TenantView, executor: Executor) -> Result:
     )
 
 
-def judge_function(view: TenantView, function: Function, workloads: Workloads) -> Verdict:
-    if misfit := _misfit(function) or _bad_reference(view, function):
+def judge_function(view: TenantView, function: Function, workloads: Workloads) -> FunctionVerdict:
+    if misfit := _invalid_spec(function) or _bad_reference(view, function):
         return broken(Link.FUNCTION, misfit)
-    verdict = _from_its_parts(view, function, workloads)
+    verdict = _judge_package_and_workload(view, function, workloads)
     # A pod that is already running has all that it needs, so these are then only warnings.
     serving = verdict.state == FunctionState.SERVING
-    lacks = [*missing_needs(view, function, "warning" if serving else "error")]
+    lacks = [*missing_config(view, function, "warning" if serving else "error")]
     if lacks and not serving:
-        # Its pods fail for that very reason, which is not reported twice.
+        # The pods fail because of the missing ConfigMap or Secret, so their own finding is left out.
         earlier = verdict.findings if verdict.link != Link.WORKLOAD else ()
         return broken(Link.FUNCTION, *lacks, *earlier)
-    unchecked = list(unchecked_needs(view, function))
+    unchecked = list(unchecked_config(view, function))
     may_yet_start = not serving and verdict.state != FunctionState.BROKEN and verdict.link == Link.WORKLOAD
-    if may_yet_start and (out_of_reach := _out_of_reach(function)):
+    if may_yet_start and (out_of_reach := _package_in_unreadable_namespace(function)):
         if view.install.mode != Mode.LABEL:
             return broken(Link.FUNCTION, out_of_reach)
         unchecked.append(
@@ -85,7 +85,7 @@ def judge_function(view: TenantView, function: Function, workloads: Workloads) -
     return replace(verdict, findings=(*verdict.findings, *lacks), unchecked=tuple(unchecked))
 
 
-def _refused(function: Function, mark: Mark) -> Finding:
+def _refused(function: Function, mark: FissionCondition) -> Finding:
     """Fission leaves the mark of a failed build on a function whose Package has since been replaced, and runs it."""
     severity: Severity = "warning" if mark.reason == Reason.PACKAGE_BUILD_FAILED else "error"
     fix = Fix("See Fission's conditions", kubectl("describe", function))
@@ -116,17 +116,20 @@ def _bad_reference(view: TenantView, function: Function) -> Finding | None:
     return Finding("error", Reason.INVALID_REFERENCE, function.title, message, Fix(advice, kubectl("edit", function)))
 
 
-def _out_of_reach(function: Function) -> Finding | None:
+def _package_in_unreadable_namespace(function: Function) -> Finding | None:
     """Before 1.24, Fission accepts references into other namespaces, but its chart gives no rights across them."""
     runs_in = function.environment.namespace if function.executor == Executor.POOLMGR else function.namespace
     if function.executor == Executor.CONTAINER or function.package.namespace == runs_in:
         return None
-    message = f"The Function's pods run in {runs_in}, where the fetcher may not read a Package of {function.package.namespace}."
+    message = (
+        f"The Function's pods run in {runs_in}, "
+        f"where the fetcher may not read a Package of {function.package.namespace}."
+    )
     fix = Fix(_USE_OWN_NAMESPACE, kubectl("edit", function))
     return Finding("error", Reason.INVALID_REFERENCE, function.title, message, fix)
 
 
-def _from_its_parts(view: TenantView, function: Function, workloads: Workloads) -> Verdict:
+def _judge_package_and_workload(view: TenantView, function: Function, workloads: Workloads) -> FunctionVerdict:
     if function.executor == Executor.CONTAINER:
         return judge_deployed(view, function, workloads)
 
@@ -140,7 +143,7 @@ def _from_its_parts(view: TenantView, function: Function, workloads: Workloads) 
         return broken(next(iter(missing)), *missing.values())
     if not environment or not package:
         link = Link.PACKAGE if environment else Link.ENVIRONMENT
-        return Verdict(FunctionState.UNKNOWN, f"{may_not_read(view.unreadable(Environment, Package))}.", link)
+        return FunctionVerdict(FunctionState.UNKNOWN, f"{may_not_read(view.unreadable(Environment, Package))}.", link)
 
     if verdict := _unbuilt(view, function, package):
         return verdict
@@ -149,12 +152,12 @@ def _from_its_parts(view: TenantView, function: Function, workloads: Workloads) 
     return judge_deployed(view, function, workloads)
 
 
-def _judged_by(function: Function) -> str:
-    """A function of no known executor falls to the default one, which reports it."""
+def _executor_of(function: Function) -> str:
+    """The executor whose component judges this function. poolmgr's reports a function with an unknown executor."""
     return function.executor if function.executor in tuple(Executor) else Executor.POOLMGR
 
 
-def _misfit(function: Function) -> Finding | None:
+def _invalid_spec(function: Function) -> Finding | None:
     if function.invalid:
         return invalid(function)
     if function.executor not in tuple(Executor):
@@ -172,19 +175,25 @@ def _misfit(function: Function) -> Finding | None:
     return None
 
 
-def _unbuilt(view: TenantView, function: Function, package: Package) -> Verdict | None:
-    """The judge of builds reports the build itself. Here it only decides the function's state."""
-    if package.namespace == view.name and (obstacle := what_stops(view, package)):
-        return Verdict(FunctionState.BROKEN, f"{package.title} cannot be used. {obstacle.message}", Link.PACKAGE)
+def _unbuilt(view: TenantView, function: Function, package: Package) -> FunctionVerdict | None:
+    """The function's verdict if its Package is not built. `judges/builds.py` gives the finding about the build."""
+    if package.namespace == view.name and (obstacle := build_obstacle(view, package)):
+        return FunctionVerdict(
+            FunctionState.BROKEN, f"{package.title} cannot be used. {obstacle.message}", Link.PACKAGE
+        )
     if package.unmarked and view.control_plane.is_down(ServiceName.BUILDERMGR):
-        return Verdict(FunctionState.STARTING, f"{package.title} waits for buildermgr to mark it.", Link.PACKAGE)
+        return FunctionVerdict(
+            FunctionState.STARTING, f"{package.title} waits for buildermgr to mark it.", Link.PACKAGE
+        )
     if package.is_building:
-        return Verdict(FunctionState.STARTING, f"The build of {package.title} is {package.status}.", Link.PACKAGE)
+        return FunctionVerdict(
+            FunctionState.STARTING, f"The build of {package.title} is {package.status}.", Link.PACKAGE
+        )
     if package.status != BuildStatus.FAILED:
         return None
     message = f"The build of {package.title} failed."
     if package.namespace == view.name:
-        return Verdict(FunctionState.BROKEN, message, Link.PACKAGE)
+        return FunctionVerdict(FunctionState.BROKEN, message, Link.PACKAGE)
     # The judge of builds reports only to the Package's own tenant, so this tenant needs a finding of its own.
     fix = Fix(f"Ask the owner of the namespace {package.namespace} to correct the Package's build.")
     return broken(Link.PACKAGE, Finding("error", Reason.PACKAGE_BUILD_FAILED, function.title, message, fix))

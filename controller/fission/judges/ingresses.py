@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from controller.findings import Finding, Fix, Reason
 from controller.fission.install import Served
-from controller.fission.judges.readiness import FIRST_MOMENT
-from controller.fission.judges.wording import kubectl, logs_of
+from controller.fission.judges.common_findings import kubectl, logs_of
+from controller.fission.judges.readiness import CREATION_GRACE_SECONDS
 from controller.fission.names import ServiceName
 from controller.fission.needs import RouterIngress, Rule
 from controller.fission.objects import HTTPTrigger
@@ -27,7 +27,7 @@ def judge_ingress(view: TenantView, trigger: HTTPTrigger) -> Finding | None:
         )
         fix = Fix(f"Set spec.ingressconfig.host, and its path to {stem[:200]}", kubectl("edit", trigger))
         return Finding("warning", Reason.INGRESS_PATH_IS_TEMPLATE, trigger.title, message, fix)
-    if not is_due(view, trigger):
+    if not should_have_ingress(view, trigger):
         return None
     ingress = view.get(RouterIngress, trigger.name, view.config.fission_namespace)
     if ingress is None:
@@ -49,11 +49,11 @@ def judge_ingress(view: TenantView, trigger: HTTPTrigger) -> Finding | None:
     return None
 
 
-def is_due(view: TenantView, trigger: HTTPTrigger) -> bool:
+def should_have_ingress(view: TenantView, trigger: HTTPTrigger) -> bool:
     """True if the router should have made the trigger's Ingress by now, and nsdash would see that Ingress."""
     return (
         view.watches(RouterIngress)
         and view.served == Served.YES
         and not view.control_plane.is_down(ServiceName.ROUTER)
-        and view.now >= trigger.created + FIRST_MOMENT
+        and view.now >= trigger.created + CREATION_GRACE_SECONDS
     )

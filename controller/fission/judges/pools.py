@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from controller.findings import Finding, Fix, Reason
-from controller.fission.judges.readiness import READY, Readiness, Stage, readiness, what_is_stuck
+from controller.fission.judges.common_findings import kubectl, may_not_read
+from controller.fission.judges.readiness import READY, Readiness, Stage, readiness, stuck_cause
 from controller.fission.judges.verdicts import (
     FunctionState,
+    FunctionVerdict,
     Link,
-    Verdict,
     Workloads,
     broken,
     not_ready,
     with_stuck_rollout,
 )
-from controller.fission.judges.wording import kubectl, may_not_read
 from controller.fission.names import ServiceName
 from controller.fission.objects import Environment, Executor, FissionTenant, Function, Package
 from controller.fission.pods import advice_for
@@ -29,14 +29,14 @@ KEY_PATCH = json.dumps({"spec": {"template": {"metadata": {"annotations": {KEY_S
 
 def judge_pooled(
     view: TenantView, function: Function, environment: Environment, package: Package, workloads: Workloads
-) -> Verdict:
+) -> FunctionVerdict:
     own_pool = environment.namespace == view.name  # Another tenant's workloads are not this one's to see.
     pods = workloads.of(Pod, environment, Executor.POOLMGR)
     for pod in (*workloads.of(Pod, function, Executor.POOLMGR), *pods):
         if pod.ready and pod.specialised and pod.function == function.uid:
             if own_pool:
-                return Verdict(FunctionState.SERVING, f"On pod {pod.name}.", address=pod.address)
-            return Verdict(FunctionState.SERVING, "On a pod of its Environment's namespace.")
+                return FunctionVerdict(FunctionState.SERVING, f"On pod {pod.name}.", address=pod.address)
+            return FunctionVerdict(FunctionState.SERVING, "On a pod of its Environment's namespace.")
     if own_pool and (stale := workloads.stale_tokens.get(environment.uid)):
         return broken(Link.WORKLOAD, *stale.findings)
 
@@ -45,14 +45,14 @@ def judge_pooled(
     deployments = [each for each in deployments if each.image == image]
     warm = [pod for pod in pods if not pod.specialised and pod.image == image]
     if package.oci and not image and environment.poolsize <= 0:
-        return Verdict(FunctionState.UNKNOWN, "The Package's image gets its own pool at the first request.")
+        return FunctionVerdict(FunctionState.UNKNOWN, "The Package's image gets its own pool at the first request.")
     pool = _pool(view, environment, deployments, warm, has_size=bool(image) or environment.poolsize > 0)
     subject = package if image else environment
     if pool.stage == Stage.READY:
-        lost = tuple(_lost_pod(function, pods)) if own_pool else ()
-        idle = Verdict(FunctionState.IDLE, "A warm pod is ready for its next request.", findings=lost)
+        lost = tuple(_failed_pod(function, pods)) if own_pool else ()
+        idle = FunctionVerdict(FunctionState.IDLE, "A warm pod is ready for its next request.", findings=lost)
         return with_stuck_rollout(
-            idle, subject, what_is_stuck(deployments[0], warm) if own_pool and deployments else None
+            idle, subject, stuck_cause(deployments[0], warm) if own_pool and deployments else None
         )
     if not own_pool and pool.stage != Stage.UNKNOWN:
         pool = replace(
@@ -65,7 +65,7 @@ def judge_pooled(
     )
 
 
-def _lost_pod(function: Function, pods: list[Pod]) -> Iterator[Finding]:
+def _failed_pod(function: Function, pods: list[Pod]) -> Iterator[Finding]:
     """A warning if the function's specialised pod has failed. The next request gets a new pod, which may fail too."""
     pod = next((each for each in pods if each.function == function.uid and each.trouble and not each.deleting), None)
     if pod:
@@ -83,7 +83,7 @@ def _is_image_of(package: Package, reference: str) -> bool:
 def _pool(
     view: TenantView, environment: Environment, deployments: list[Deployment], warm: list[Pod], *, has_size: bool
 ) -> Readiness:
-    if locked_out := _locked_out(view, deployments):
+    if locked_out := _pool_without_key(view, deployments):
         return locked_out
     if not has_size:
         fix = Fix("Set spec.poolsize to 1 or more", kubectl("edit", environment))
@@ -95,7 +95,7 @@ def _pool(
     return readiness(view, environment, deployments, warm, startup=POOL_STARTUP, made_by=ServiceName.EXECUTOR)
 
 
-def _locked_out(view: TenantView, deployments: list[Deployment]) -> Readiness | None:
+def _pool_without_key(view: TenantView, deployments: list[Deployment]) -> Readiness | None:
     """A request can make the executor start a pool before the namespace is a tenant, and Fission never repairs it."""
     unkeyed = next((each for each in deployments if each.unkeyed), None)
     has_key = any(tenant.status_of("AuthKeyProvisioned") == "True" for tenant in view.all(FissionTenant))

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from controller.findings import Fix
 from controller.fission.install import Served
-from controller.fission.judges.wording import kubectl, logs_of
+from controller.fission.judges.common_findings import kubectl, logs_of
 from controller.fission.names import ServiceName
 from controller.fission.pods import advice_for
 from controller.fission.triggers import Connector
@@ -14,8 +14,8 @@ from controller.fission.view import TenantView
 from controller.fission.workloads import Builder, BuilderPod, Deployment, Pod
 from controller.kube.kinds import KubeObject
 
-FIRST_MOMENT = 4  # Fission takes about a tenth of a second, but creation times are in whole seconds.
-JUST_AFTER = 0.1  # A recheck must come after its deadline, not on it.
+CREATION_GRACE_SECONDS = 4  # Fission takes about a tenth of a second, but creation times are in whole seconds.
+RECHECK_MARGIN_SECONDS = 0.1  # A recheck must come after its deadline, not on it.
 
 
 class Stage(StrEnum):
@@ -52,18 +52,18 @@ def readiness(
         return READY
     newest = max(deployments, key=lambda each: each.since)
     lack = f"{newest.title} has no ready pod"
-    if known := what_is_stuck(newest, pods):
+    if known := stuck_cause(newest, pods):
         return replace(known, cause=f"{lack}: {known.cause}")
     left = newest.since + startup - view.now
     if left > 0:
-        return Readiness(Stage.STARTING, f"{newest.title} is starting", left + JUST_AFTER)
+        return Readiness(Stage.STARTING, f"{newest.title} is starting", left + RECHECK_MARGIN_SECONDS)
     if slow := next((pod for pod in pods if pod.cause and not pod.deleting), None):
         return Readiness(Stage.BROKEN, f"{lack}: pod {slow.name} {slow.cause}", fix=_describe(slow))
     fix = Fix(command=kubectl("describe", newest))
     return Readiness(Stage.BROKEN, f"{lack}: its start-up time has passed", fix=fix)
 
 
-def what_is_stuck(deployment: Deployment | Builder | Connector, pods: Sequence[Pod | BuilderPod]) -> Readiness | None:
+def stuck_cause(deployment: Deployment | Builder | Connector, pods: Sequence[Pod | BuilderPod]) -> Readiness | None:
     """A failure that Kubernetes reports and that waiting will not cure, whether or not other pods are ready."""
     living = [pod for pod in pods if not pod.deleting]
     for pod in living:
@@ -87,7 +87,7 @@ def _without_a_deployment(view: TenantView, subject: KubeObject, made_by: Servic
     if view.control_plane.is_down(made_by):
         return Readiness(Stage.UNKNOWN, f"there is no Deployment, and Fission's {made_by} is down")
     # A service that has just come back needs a moment too.
-    left = max(subject.created + FIRST_MOMENT, view.control_plane.settled_at(made_by)) - view.now
+    left = max(subject.created + CREATION_GRACE_SECONDS, view.control_plane.settled_at(made_by)) - view.now
     if left > 0:
-        return Readiness(Stage.STARTING, "Fission has yet to create its Deployment", left + JUST_AFTER)
+        return Readiness(Stage.STARTING, "Fission has yet to create its Deployment", left + RECHECK_MARGIN_SECONDS)
     return Readiness(Stage.BROKEN, "Fission has created no Deployment for it", fix=logs_of(view, made_by))

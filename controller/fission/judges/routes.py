@@ -3,12 +3,12 @@
 from controller.basics.text import counted
 from controller.findings import Finding, Fix, Reason, Result, Severity, soonest
 from controller.fission.install import Install
+from controller.fission.judges.common_findings import may_not_read
 from controller.fission.judges.ingresses import judge_ingress
-from controller.fission.judges.readiness import FIRST_MOMENT, JUST_AFTER
-from controller.fission.judges.wording import may_not_read
+from controller.fission.judges.readiness import CREATION_GRACE_SECONDS, RECHECK_MARGIN_SECONDS
 from controller.fission.needs import FunctionAlias, FunctionVersion
 from controller.fission.objects import Function, HTTPTrigger
-from controller.fission.routes.limits import IN_WORDS, MOST_ROUTES
+from controller.fission.routes.limits import LIMITS_SENTENCE, MOST_ROUTES
 from controller.fission.routes.reading import Reading, Routed, read
 from controller.fission.routes.rows import RouteRow
 from controller.fission.routes.targets import Targets
@@ -30,8 +30,8 @@ def judge_routes(view: TenantView) -> Result:
         message += f" {triggers - routes.stored:,} are still being read."
     with_ingress = [each for each in view.all(HTTPTrigger) if each.ingress]
     findings += [finding for each in with_ingress if (finding := judge_ingress(view, each))]
-    waits = [each.created + FIRST_MOMENT - view.now for each in with_ingress]
-    return Result(findings, message, recheck_in=soonest(wait + JUST_AFTER for wait in waits if wait > 0))
+    waits = [each.created + CREATION_GRACE_SECONDS - view.now for each in with_ingress]
+    return Result(findings, message, recheck_in=soonest(wait + RECHECK_MARGIN_SECONDS for wait in waits if wait > 0))
 
 
 def read_routes(view: TenantView, routed: Routed) -> list[Reading]:
@@ -126,6 +126,6 @@ def _loss(route: RouteRow, install: Install, winner: str) -> str:
 
 
 def _past_the_limit(view: TenantView, unchecked: int) -> Finding:
-    message = f"nsdash does not check {counted(unchecked, 'trigger')} here for conflicts. {IN_WORDS}"
+    message = f"nsdash does not check {counted(unchecked, 'trigger')} here for conflicts. {LIMITS_SENTENCE}"
     fix = Fix("Use fewer or simpler triggers: one prefix or template can stand for many paths.")
     return Finding("warning", Reason.TOO_MANY_ROUTES, view.title, message, fix)

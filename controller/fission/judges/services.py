@@ -1,8 +1,9 @@
 """Whether each of Fission's own services is up.
 
-A service with no ready pod may only be restarting. It is down at once if it is scaled to zero or a pod of it
-is stuck. While a pod is coming or going it gets `RESTART_TAKES`. With no such sign it gets only a moment.
-A service with no readiness probe looks ready between its crashes, so after one it must stay so for `STEADY`.
+A service with no ready pod may only be restarting. It is down at once if it is scaled to zero or one of its pods is
+stuck. While a pod is coming or going, the service has `RESTART_GRACE_SECONDS` to come back, and otherwise
+`NO_POD_GRACE_SECONDS`. A service with no readiness probe looks ready between its crashes, so after a crash it must
+stay ready for `STABLE_AFTER_CRASH_SECONDS`.
 """
 
 from collections.abc import Collection, Sequence
@@ -10,20 +11,20 @@ from collections.abc import Collection, Sequence
 import msgspec
 
 from controller.basics.text import span
-from controller.fission.control_plane import RESTART_TAKES, ControlPlane, ServiceHealth, ServiceState
+from controller.fission.control_plane import RESTART_GRACE_SECONDS, ControlPlane, ServiceHealth, ServiceState
 from controller.fission.names import CORE, ServiceName
 from controller.fission.pods import Trouble, advice_for
 from controller.fission.workloads import FissionPod, FissionService
 
-A_MOMENT, STEADY = 1, 10
+NO_POD_GRACE_SECONDS, STABLE_AFTER_CRASH_SECONDS = 1, 10
 _PROBED = (ServiceName.ROUTER, ServiceName.EXECUTOR, ServiceName.STORAGESVC, ServiceName.WEBHOOK)
-_ALWAYS_INSTALLED = (ServiceName.TIMER, ServiceName.KUBEWATCHER)  # Missed only once they have been seen.
+_ALWAYS_INSTALLED = (ServiceName.TIMER, ServiceName.KUBEWATCHER)  # They count as missing once they have been seen.
 
 
 def examine(
     deployments: Sequence[FissionService], pods: Sequence[FissionPod] | None, before: ControlPlane, now: float
 ) -> ControlPlane:
-    """`pods` is None if they cannot be read."""
+    """The health of each service now, given its health `before`. `pods` is None if nsdash may not read them."""
     if not any(each.service in CORE for each in deployments):
         return ControlPlane()  # Fission is not installed, which is no outage.
     services: dict[str, ServiceHealth] = {}
@@ -47,8 +48,8 @@ def examine(
 
 
 def at_a_glance(deployments: Sequence[FissionService], pods: Sequence[FissionPod] | None, now: float) -> ControlPlane:
-    """For a caller that looks only once. What the Deployments do not date is taken to have lasted."""
-    long_ago = now - RESTART_TAKES
+    """Like `examine`, with no earlier state. An outage with no start time is taken to be past its grace period."""
+    long_ago = now - RESTART_GRACE_SECONDS
     since: dict[str, float] = dict.fromkeys(CORE, long_ago)
     since |= {each.service: each.unavailable_since or long_ago for each in deployments}
     before = {name: ServiceHealth(ServiceState.RESTARTING, name, since=moment) for name, moment in since.items()}
@@ -73,7 +74,7 @@ def _daemon_set(pods: Sequence[FissionPod] | None, before: ServiceHealth | None,
 def _missing(name: str, before: ServiceHealth | None, now: float) -> ServiceHealth:
     """Helm creates and deletes the Deployments one after another."""
     since = before.since if before and before.since else now
-    state = ServiceState.DOWN if now - since >= RESTART_TAKES else ServiceState.RESTARTING
+    state = ServiceState.DOWN if now - since >= RESTART_GRACE_SECONDS else ServiceState.RESTARTING
     return ServiceHealth(state, name, "does not exist", "Restore it with `helm upgrade`.", since=since)
 
 
@@ -93,7 +94,7 @@ def _health(
         return ServiceHealth(ServiceState.DOWN, name, "is scaled to 0", "Start it again", command, since)
     if deployment.available and before and before.crashed and deployment.service not in _PROBED:
         ready_since = before.ready_since or now
-        if now - ready_since < STEADY:
+        if now - ready_since < STABLE_AFTER_CRASH_SECONDS:
             return msgspec.structs.replace(before, ready_since=ready_since)
     if deployment.available:
         was_away = before is not None and bool(before.since)
@@ -119,9 +120,9 @@ def _health(
     if hopeless or (before and before.state == ServiceState.DOWN):
         return down
     # With the strategy Recreate there is no pod at all for a while.
-    moving = pods is None or any(each.deleting or now - each.created < RESTART_TAKES for each in pods)
+    moving = pods is None or any(each.deleting or now - each.created < RESTART_GRACE_SECONDS for each in pods)
     in_motion = moving or bool(before and before.in_motion)
-    if now - since < (RESTART_TAKES if in_motion else A_MOMENT):
-        cause = f"is restarting, which may take {span(RESTART_TAKES)}"
+    if now - since < (RESTART_GRACE_SECONDS if in_motion else NO_POD_GRACE_SECONDS):
+        cause = f"is restarting, which may take {span(RESTART_GRACE_SECONDS)}"
         return ServiceHealth(ServiceState.RESTARTING, name, cause, since=since, in_motion=in_motion)
     return down

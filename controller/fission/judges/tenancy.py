@@ -8,9 +8,9 @@ from controller.basics.text import span
 from controller.config import FORK_SELECTOR, Mode
 from controller.findings import Finding, Fix, Reason, Result, Unchecked
 from controller.fission.install import OPT_OUT, Served
+from controller.fission.judges.common_findings import logs_of
 from controller.fission.judges.pools import KEY_PATCH
-from controller.fission.judges.readiness import JUST_AFTER
-from controller.fission.judges.wording import logs_of
+from controller.fission.judges.readiness import RECHECK_MARGIN_SECONDS
 from controller.fission.objects import FissionTenant
 from controller.fission.view import TenantView
 from controller.kube.objects import KubeNamespace
@@ -37,14 +37,14 @@ def judge_tenancy(view: TenantView, tenants: Sequence[FissionTenant]) -> Result:
     details, recheck_in = None, None
     if tenants:
         details = {"tenant": tenants[0].name, "conditions": msgspec.to_builtins(tenants[0].conditions)}
-        if view.served == Served.NO and (left := _patience(view, tenants)) > 0:
-            recheck_in = left + JUST_AFTER
+        if view.served == Served.NO and (left := _startup_seconds_left(view, tenants)) > 0:
+            recheck_in = left + RECHECK_MARGIN_SECONDS
     unchecked = [_GUESSED] if is_only_guessed(view) else []
     return Result(findings, f"{_SUMMARIES[view.served]}{mode}.", details, recheck_in, unchecked)
 
 
 def is_only_guessed(view: TenantView) -> bool:
-    """It counts as served only because Fission looks like the fork. Stock Fission may have the same rights."""
+    """True if the namespace counts as served only because Fission has the fork's rights, as stock Fission may too."""
     guessed = view.install.mode == Mode.LABEL and view.config.fission_mode != Mode.LABEL
     return guessed and view.served == Served.YES and view.name not in view.install.listed
 
@@ -73,12 +73,12 @@ def why_not_served(view: TenantView, tenants: Sequence[FissionTenant]) -> Findin
     if namespace and install.onboards_by_itself(view.config, namespace):
         message = "Fission's tenant controller has not made a FissionTenant for this namespace."
         return Finding("warning", Reason.TENANT_NOT_READY, view.title, message, logs)
-    message, fix = _left_out(view)
+    message, fix = _why_ignored(view)
     return Finding("error", Reason.NOT_SERVED, view.title, message, fix)
 
 
-def _left_out(view: TenantView) -> tuple[str, Fix]:
-    """How each mode comes to ignore a namespace."""
+def _why_ignored(view: TenantView) -> tuple[str, Fix]:
+    """The message and the fix for a namespace that Fission ignores, which depend on Fission's mode."""
     name = view.name
     match view.install.mode:
         case Mode.STATIC:
@@ -136,13 +136,13 @@ def _tenant_finding(view: TenantView, tenants: Sequence[FissionTenant]) -> Findi
         return Finding("warning", Reason.TENANT_NOT_READY, tenant.title, unmet, logs) if unmet else None
     if tenant.deleting:
         return Finding("error", Reason.NOT_SERVED, tenant.title, "The FissionTenant is being deleted.", logs)
-    if tenant.status_of("Ready") == "False" or _patience(view, tenants) <= 0:
+    if tenant.status_of("Ready") == "False" or _startup_seconds_left(view, tenants) <= 0:
         message = unmet or f"Fission has not marked the FissionTenant Ready in {span(TENANT_STARTUP)}."
         return Finding("error", Reason.NOT_SERVED, tenant.title, message, logs)
     message = unmet or "Fission has not marked the FissionTenant Ready yet."
     return Finding("warning", Reason.TENANT_NOT_READY, tenant.title, message, logs)
 
 
-def _patience(view: TenantView, tenants: Sequence[FissionTenant]) -> float:
+def _startup_seconds_left(view: TenantView, tenants: Sequence[FissionTenant]) -> float:
     """Seconds until a tenant that is still not Ready is an error."""
     return max(tenant.created for tenant in tenants) + TENANT_STARTUP - view.now

@@ -5,8 +5,8 @@ from enum import StrEnum
 
 from controller.findings import Finding, Fix, Reason
 from controller.fission.install import Served
-from controller.fission.judges.readiness import FIRST_MOMENT, JUST_AFTER
-from controller.fission.judges.wording import kubectl
+from controller.fission.judges.common_findings import kubectl
+from controller.fission.judges.readiness import CREATION_GRACE_SECONDS, RECHECK_MARGIN_SECONDS
 from controller.fission.names import SERVICES
 from controller.fission.objects import Function
 from controller.fission.triggers import Connector, KubernetesWatchTrigger, MessageQueueTrigger, NonHTTPTrigger
@@ -80,13 +80,13 @@ def without_service(view: TenantView, trigger: NonHTTPTrigger) -> TriggerVerdict
     return None
 
 
-def after_a_moment(view: TenantView, trigger: KubeObject, verdict: TriggerVerdict) -> TriggerVerdict:
+def unless_just_created(view: TenantView, trigger: KubeObject, verdict: TriggerVerdict) -> TriggerVerdict:
     """Hold the verdict back while the trigger is so new that Fission may not have seen it."""
-    left = trigger.created + FIRST_MOMENT - view.now
+    left = trigger.created + CREATION_GRACE_SECONDS - view.now
     if left > 0:
         return TriggerVerdict(
             TriggerState.STARTING,
             f"Fission has not acted on this {trigger.kind.api_kind} yet.",
-            recheck_in=left + JUST_AFTER,
+            recheck_in=left + RECHECK_MARGIN_SECONDS,
         )
     return verdict

@@ -5,17 +5,17 @@ from collections.abc import Collection
 from controller.basics.text import counted
 from controller.findings import Finding, Fix, Reason, Result, Unchecked, soonest
 from controller.fission.judges.canaries import judge_canary
+from controller.fission.judges.common_findings import invalid
 from controller.fission.judges.connectors import judge_connector
 from controller.fission.judges.trigger_verdicts import (
     TriggerState,
     TriggerVerdict,
-    after_a_moment,
     error_to_edit,
     failing,
+    unless_just_created,
     without_function,
     without_service,
 )
-from controller.fission.judges.wording import invalid
 from controller.fission.triggers import (
     TRIGGER_KINDS,
     CanaryConfig,
@@ -88,7 +88,7 @@ def judge_trigger(view: TenantView, trigger: NonHTTPTrigger, denied: Collection[
         return TriggerVerdict(
             TriggerState.UNKNOWN, "The spec looks right, but Fission confirms no trigger before 1.24."
         )
-    return after_a_moment(
+    return unless_just_created(
         view, trigger, TriggerVerdict(TriggerState.UNKNOWN, "Fission has not marked the trigger Ready.")
     )
 

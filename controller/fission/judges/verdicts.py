@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from controller.findings import Finding, Reason, Result, Unchecked
-from controller.fission.judges import tokens
+from controller.fission.judges import stale_tokens
 from controller.fission.judges.readiness import Readiness, Stage
 from controller.fission.view import TenantView
 from controller.fission.workloads import Workload
@@ -34,7 +34,7 @@ class Link(StrEnum):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class FunctionVerdict:
     state: FunctionState
     message: str
     link: Link = Link.WORKLOAD  # The link that decided the state. The links before it are in order.
@@ -44,11 +44,11 @@ class Verdict:
     unchecked: tuple[Unchecked, ...] = ()
 
 
-def broken(link: Link, *findings: Finding) -> Verdict:
-    return Verdict(FunctionState.BROKEN, findings[0].message, link, findings=findings)
+def broken(link: Link, *findings: Finding) -> FunctionVerdict:
+    return FunctionVerdict(FunctionState.BROKEN, findings[0].message, link, findings=findings)
 
 
-def with_stuck_rollout(verdict: Verdict, subject: KubeObject, stuck: Readiness | None) -> Verdict:
+def with_stuck_rollout(verdict: FunctionVerdict, subject: KubeObject, stuck: Readiness | None) -> FunctionVerdict:
     """Add a warning if the function answers only from old pods, because the newest ones are stuck."""
     if stuck is None:
         return verdict
@@ -57,11 +57,11 @@ def with_stuck_rollout(verdict: Verdict, subject: KubeObject, stuck: Readiness |
     return replace(verdict, findings=(*verdict.findings, finding))
 
 
-def not_ready(state: Readiness, reason: Reason, subject: KubeObject, effect: str) -> Verdict:
+def not_ready(state: Readiness, reason: Reason, subject: KubeObject, effect: str) -> FunctionVerdict:
     if state.stage == Stage.BROKEN:
         return broken(Link.WORKLOAD, Finding("error", reason, subject.title, f"{effect}: {state.cause}.", state.fix))
     cause = state.cause if state.cause.startswith("nsdash") else state.cause[0].upper() + state.cause[1:]
-    return Verdict(FunctionState(state.stage), f"{cause}.", recheck_in=state.recheck_in)
+    return FunctionVerdict(FunctionState(state.stage), f"{cause}.", recheck_in=state.recheck_in)
 
 
 class Workloads:
@@ -80,7 +80,7 @@ class Workloads:
     @cached_property
     def stale_tokens(self) -> dict[str, Result]:
         """Of the tenant's pools, by the UID of their Environment."""
-        return tokens.of_pools(self._view)
+        return stale_tokens.of_pools(self._view)
 
     def _by_owner(self, kind: type[W], home: str) -> dict[str, list[W]]:
         index = defaultdict(list)

@@ -20,13 +20,15 @@ class Trigger:
     prefix: bool
     methods: tuple[str, ...]
 
-    def entries(self) -> list["Entry"]:
+    def entries(self) -> list["RouteEntry"]:
         """Raises InvalidTemplate for its braces. Expressions are not looked into until `Pattern.verify`."""
-        return [Entry(self, pattern) for pattern in patterns_of(self.path, self.prefix)]
+        return [RouteEntry(self, pattern) for pattern in patterns_of(self.path, self.prefix)]
 
 
 @dataclass(eq=False, slots=True)
-class Entry:
+class RouteEntry:
+    """One pattern of a trigger in the route table. Entries sort by the router's order of precedence."""
+
     trigger: Trigger
     pattern: Pattern
     order: tuple[int, int, str, str] = field(init=False)
@@ -42,7 +44,7 @@ class Entry:
             rank -= len(pattern.text.encode())
         self.order = (rank, trigger.created, trigger.namespace, trigger.name)
 
-    def __lt__(self, other: "Entry") -> bool:
+    def __lt__(self, other: "RouteEntry") -> bool:
         return self.order < other.order
 
     @property

@@ -8,33 +8,35 @@ from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from controller.fission.routes.entries import Entry
+from controller.fission.routes.entries import RouteEntry
 from controller.fission.routes.patterns import ANY, Overlap
 
 CONFLICT, COVERED, OVERLAPPED = range(3)
 
 
 class Loss(NamedTuple):
-    """Sorts with the gravest first, and then by the winner's precedence."""
+    """How a route loses requests, and to which. Losses sort with the worst first, then by the winner's precedence."""
 
     kind: int
-    winner: Entry
+    winner: RouteEntry
 
 
 class Group:
+    """The entries that have the same host and path. For each method, the first in order of precedence leads."""
+
     __slots__ = ("by_method",)
 
     def __init__(self) -> None:
-        self.by_method: dict[str, list[Entry]] = {}
+        self.by_method: dict[str, list[RouteEntry]] = {}
 
-    def insert(self, entry: Entry) -> None:
+    def insert(self, entry: RouteEntry) -> None:
         for method in entry.trigger.methods:
             insort(self.by_method.setdefault(method, []), entry)
 
-    def leaders(self) -> set[Entry]:
+    def leaders(self) -> set[RouteEntry]:
         return {entries[0] for entries in self.by_method.values()}
 
-    def members(self) -> set[Entry]:
+    def members(self) -> set[RouteEntry]:
         return {entry for entries in self.by_method.values() for entry in entries}
 
 
@@ -55,11 +57,11 @@ class RouteIndex:
     """
 
     def __init__(self) -> None:
-        self.losses: dict[Entry, Loss] = {}
-        self.unjudged: dict[str, dict[Entry, None]] = {}  # Oldest first.
+        self.losses: dict[RouteEntry, Loss] = {}
+        self.unjudged: dict[str, dict[RouteEntry, None]] = {}  # Oldest first.
         self._root = Node()
 
-    def add(self, entry: Entry) -> set[Entry]:
+    def add(self, entry: RouteEntry) -> set[RouteEntry]:
         """Returns the other entries whose loss changed."""
         group = self._group(entry)
         old = group.leaders()
@@ -67,11 +69,11 @@ class RouteIndex:
         self._queue(entry)
         return self._tell_neighbours(entry, group, old)
 
-    def place(self, entry: Entry) -> None:
+    def place(self, entry: RouteEntry) -> None:
         """Like `add`, for a caller that judges nothing until all are in."""
         self._group(entry).insert(entry)
 
-    def losses_to(self, winner: Entry) -> Iterator[tuple[Entry, Loss]]:
+    def losses_to(self, winner: RouteEntry) -> Iterator[tuple[RouteEntry, Loss]]:
         """Each entry that it takes requests from, even one that loses more to a third."""
         own = self._group(winner)
         leads_in = {method for method, entries in own.by_method.items() if entries[0] is winner}
@@ -80,24 +82,24 @@ class RouteIndex:
                 if not leads_in.isdisjoint(entry.trigger.methods) and (loss := _loss(entry, winner)):
                     yield entry, Loss(CONFLICT, winner) if group is own else loss
 
-    def remove(self, entry: Entry) -> set[Entry]:
+    def remove(self, entry: RouteEntry) -> set[RouteEntry]:
         group = self._group(entry)
         old = group.leaders()
         self._remove(entry, group)
         self._unqueue(entry)
         return self._tell_neighbours(entry, group, old)
 
-    def judge_one(self, namespace: str) -> set[Entry]:
+    def judge_one(self, namespace: str) -> set[RouteEntry]:
         return self.judge(next(iter(self.unjudged[namespace])))
 
-    def judge(self, entry: Entry) -> set[Entry]:
+    def judge(self, entry: RouteEntry) -> set[RouteEntry]:
         """Returns that entry, if its loss changed."""
         self._unqueue(entry)
         return {entry} if self._set(entry, self._judge(entry)) else set()
 
-    def _tell_neighbours(self, sample: Entry, group: Group, old: set[Entry]) -> set[Entry]:
+    def _tell_neighbours(self, sample: RouteEntry, group: Group, old: set[RouteEntry]) -> set[RouteEntry]:
         new = group.leaders()
-        changed: set[Entry] = set()
+        changed: set[RouteEntry] = set()
         if new == old:
             return changed
         came, went = new - old, old - new
@@ -116,28 +118,28 @@ class RouteIndex:
                     changed.add(entry)
         return changed
 
-    def _queue(self, entry: Entry) -> None:
+    def _queue(self, entry: RouteEntry) -> None:
         self.unjudged.setdefault(entry.trigger.namespace, {})[entry] = None
 
-    def _unqueue(self, entry: Entry) -> None:
+    def _unqueue(self, entry: RouteEntry) -> None:
         waiting = self.unjudged.get(entry.trigger.namespace, {})
         waiting.pop(entry, None)
         if not waiting:
             self.unjudged.pop(entry.trigger.namespace, None)
 
-    def _judge(self, entry: Entry) -> Loss | None:
+    def _judge(self, entry: RouteEntry) -> Loss | None:
         first = min(self._group(entry).leaders())
         if first is not entry and _share_a_method(first, entry):
             return Loss(CONFLICT, first)
         return _gravest(_loss(entry, w) for group in self._overlapping(entry, winners=True) for w in group.leaders())
 
-    def _set(self, entry: Entry, loss: Loss | None) -> bool:
+    def _set(self, entry: RouteEntry, loss: Loss | None) -> bool:
         old = self.losses.pop(entry, None)
         if loss:
             self.losses[entry] = loss
         return old != loss
 
-    def _overlapping(self, entry: Entry, *, winners: bool) -> Iterator[Group]:
+    def _overlapping(self, entry: RouteEntry, *, winners: bool) -> Iterator[Group]:
         """Groups whose paths may meet the entry's, and that could win over it or lose to it."""
         key, is_open, host = entry.pattern.key, entry.pattern.open, entry.trigger.host
         stack = [(self._root, 0)]
@@ -158,18 +160,18 @@ class RouteIndex:
             elif depth < len(key) or is_open:
                 stack += [(child, depth + 1) for child in node.children.values()]
 
-    def _trail(self, entry: Entry) -> list[Node]:
+    def _trail(self, entry: RouteEntry) -> list[Node]:
         trail = [self._root]
         for step in entry.pattern.key:
             trail.append(trail[-1].children.get(step) or trail[-1].children.setdefault(step, Node()))
         return trail
 
-    def _group(self, entry: Entry) -> Group:
+    def _group(self, entry: RouteEntry) -> Group:
         pattern = entry.pattern
         texts = self._trail(entry)[-1].groups.setdefault(pattern.open, {}).setdefault(entry.trigger.host, {})
         return texts.setdefault((pattern.prefix, pattern.text), Group())
 
-    def _remove(self, entry: Entry, group: Group) -> None:
+    def _remove(self, entry: RouteEntry, group: Group) -> None:
         self.losses.pop(entry, None)
         for method in entry.trigger.methods:
             entries = group.by_method[method]
@@ -198,7 +200,7 @@ def _rival_hosts(host: str, known: Iterable[str], *, winners: bool) -> Iterable[
     return {host} if host else known
 
 
-def _loss(entry: Entry, winner: Entry) -> Loss | None:
+def _loss(entry: RouteEntry, winner: RouteEntry) -> Loss | None:
     mine, theirs = entry.trigger, winner.trigger
     if theirs is mine or not winner < entry or not _share_a_method(entry, winner):
         return None
@@ -213,5 +215,5 @@ def _gravest(losses: Iterable[Loss | None]) -> Loss | None:
     return min(filter(None, losses), default=None)
 
 
-def _share_a_method(one: Entry, other: Entry) -> bool:
+def _share_a_method(one: RouteEntry, other: RouteEntry) -> bool:
     return not set(one.trigger.methods).isdisjoint(other.trigger.methods)

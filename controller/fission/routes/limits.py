@@ -7,7 +7,7 @@ LARGEST_PROGRAM = 2000  # RE2 instructions. A UUID takes about 100.
 # Instructions times characters. An expression is not compared with a path that would take longer.
 LONGEST_MATCH = 20_000
 
-IN_WORDS = (
+LIMITS_SENTENCE = (
     f"It checks the oldest {MOST_ROUTES:,} triggers of a namespace, at most {MOST_EXPRESSIONS} of them with a regular "
     f"expression, and none with more than {MOST_SEGMENTS} segments or {LARGEST_PROGRAM:,} RE2 instructions."
 )

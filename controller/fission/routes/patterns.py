@@ -20,7 +20,7 @@ _ONE_SEGMENT = re.compile(
     r"(?:[\w+*?|(){},:-]|\\[dw.]|\[\^/\]|\[(?:a-z|A-Z|a-f|A-F|[01]-9|\\[dw]|\w(?!-[^\]]))++-?\])++"
 )
 # Escapes and character classes, inside which a parenthesis is no parenthesis. Also in linear time.
-_INERT = re.compile(r"\\[^Q]|\[\^?+\]?+(?:\[:\^?\w++:\]|\\[^Q]|[^][\\])*+\]")
+_ESCAPES_AND_CLASSES = re.compile(r"\\[^Q]|\[\^?+\]?+(?:\[:\^?\w++:\]|\\[^Q]|[^][\\])*+\]")
 _ESCAPE = re.compile(r"\\Q.*?(?:\\E|\Z)|\\.", re.DOTALL)
 
 
@@ -29,7 +29,7 @@ class InvalidTemplate(ValueError):
 
 
 class TooCostly(ValueError):
-    """It may well be valid, but nsdash will not run it."""
+    """The expression may be valid, but it is too large for nsdash to run."""
 
 
 class Overlap(IntEnum):
@@ -46,7 +46,7 @@ class Pattern:
     prefix: bool
     key: Key
     open: bool
-    plain: bool  # The key says everything that there is to say.
+    plain: bool  # `key` and `open` alone decide what matches, so no expression has to run.
     expression: str  # Empty if there is no template.
     loose: bool = False  # A variable may reach outside its group, as {v:a)|(b} does. The expression is then anchored.
     # Its compiled form, once made. A shared cache would thrash when one route meets more patterns than it holds.
@@ -157,7 +157,7 @@ def _parse(text: str, prefix: bool) -> Pattern:
 def _stays_in_its_group(variable: str) -> bool:
     """False when in doubt."""
     depth = 0
-    for character in _INERT.sub("", variable):
+    for character in _ESCAPES_AND_CLASSES.sub("", variable):
         depth += (character == "(") - (character == ")")
         if depth < 0 or character in "[\\":
             return False

@@ -8,7 +8,7 @@ from controller.basics.text import some, storable
 from controller.findings import Reason
 from controller.fission.install import Install, Served
 from controller.fission.objects import HTTPTrigger
-from controller.fission.routes import dialects
+from controller.fission.routes import template_rules
 from controller.fission.routes.entries import Trigger
 from controller.fission.routes.limits import MOST_EXPRESSIONS, MOST_ROUTES, MOST_SEGMENTS
 from controller.fission.routes.patterns import InvalidTemplate, TooCostly
@@ -33,8 +33,8 @@ class Routed(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Shape:
-    """What is known of a trigger's path. It is kept from one reading to the next, since it is the costly part."""
+class PathInfo:
+    """What parsing a trigger's path found. Parsing is costly, so this is reused while the trigger is unchanged."""
 
     rank: int = 0
     bucket: str = ""
@@ -46,13 +46,15 @@ class Shape:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
+    """One HTTPTrigger as the router would take it, before it is compared with any other route."""
+
     trigger: Trigger
-    shape: Shape
+    shape: PathInfo
     functions: list[str]
     problem: str
     detail: str
-    live: bool
-    checked: bool
+    live: bool  # The router has a route for it.
+    checked: bool  # It is within its tenant's limits, and so is checked for conflicts.
 
 
 def read(
@@ -77,27 +79,27 @@ def read(
         yield Reading(trigger, shape, seen.functions, problem, detail, in_table and not problem, checked)
 
 
-def _parsed(trigger: Trigger) -> Shape:
+def _parsed(trigger: Trigger) -> PathInfo:
     try:
         last = trigger.entries()[-1]
     except InvalidTemplate as error:
-        return Shape(fault=storable(error))
+        return PathInfo(fault=storable(error))
     too_deep = len(last.pattern.key) > MOST_SEGMENTS + 1  # A key starts with the "" before the first slash.
-    return Shape(last.order[0], last.bucket, has_expression=not last.pattern.plain, too_costly=too_deep)
+    return PathInfo(last.order[0], last.bucket, has_expression=not last.pattern.plain, too_costly=too_deep)
 
 
-def _compiled(trigger: Trigger, shape: Shape) -> Shape:
+def _compiled(trigger: Trigger, shape: PathInfo) -> PathInfo:
     try:
         for entry in trigger.entries():
             entry.pattern.verify()
     except InvalidTemplate as error:
-        return Shape(fault=storable(error), has_expression=True, compiled=True)
+        return PathInfo(fault=storable(error), has_expression=True, compiled=True)
     except TooCostly:
         return replace(shape, compiled=True, too_costly=True)
     return replace(shape, compiled=True)
 
 
-def _problem(seen: HTTPTrigger, shape: Shape, targets: Targets, install: Install) -> tuple[str, str]:
+def _problem(seen: HTTPTrigger, shape: PathInfo, targets: Targets, install: Install) -> tuple[str, str]:
     """A reason and its detail, if the router would give it no route."""
     if seen.invalid:
         return Reason.INVALID_OBJECT, f"{some(seen.invalid)} has the wrong type"
@@ -105,16 +107,16 @@ def _problem(seen: HTTPTrigger, shape: Shape, targets: Targets, install: Install
         return Reason.INVALID_OBJECT, "spec.functionref.type is neither name nor function-weights"
     if shape.fault:
         return Reason.INVALID_ROUTE_TEMPLATE, shape.fault
-    dialect = dialects.problem_in(seen.path, install)
-    if dialect and dialect[0] != Reason.CRASHES_ROUTER:
-        return dialect
+    release_problem = template_rules.problem_in(seen.path, install)
+    if release_problem and release_problem[0] != Reason.CRASHES_ROUTER:
+        return release_problem
     if seen.refusal:
         return Reason.ROUTE_NOT_ADMITTED, str(seen.refusal)
     missing = [name for name in seen.functions if name not in targets.functions]
     if missing or not seen.functions:
         return Reason.FUNCTION_NOT_FOUND, some(missing)
-    if dialect:  # The router compiles a path only once its function is there.
-        return dialect
+    if release_problem:  # The router compiles a path only once its function is there.
+        return release_problem
     if lack := targets.missing_version(seen):
         return Reason.VERSION_NOT_FOUND, lack
     if not seen.methods:

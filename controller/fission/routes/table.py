@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from time import thread_time
 
 from controller.findings import Reason
-from controller.fission.routes.entries import Entry, Trigger
+from controller.fission.routes.entries import RouteEntry, Trigger
 from controller.fission.routes.index import CONFLICT, OVERLAPPED, Loss, RouteIndex
 from controller.fission.routes.limits import MOST_ROUTES
 from controller.fission.routes.patterns import Overlap, patterns_of
-from controller.fission.routes.reading import Reading, Shape
+from controller.fission.routes.reading import PathInfo, Reading
 from controller.fission.routes.rows import RouteRow, Routes
 
 _STEM = 100
@@ -27,7 +27,7 @@ class Table:
         self._deadline = thread_time() + seconds
         self._index = RouteIndex()
         self._readings: defaultdict[str, list[Reading]] = defaultdict(list)
-        self._placed: dict[Trigger, tuple[Reading, list[Entry]]] = {}
+        self._placed: dict[Trigger, tuple[Reading, list[RouteEntry]]] = {}
 
     def add(self, readings: Iterable[Reading]) -> None:
         for reading in readings:
@@ -62,7 +62,7 @@ class Table:
 
     def losing_to(self, winner: Reading) -> list[RouteRow]:
         """The routes that it takes requests from, in order of precedence. Each row tells only of that loss."""
-        losses: dict[Entry, Loss] = {}
+        losses: dict[RouteEntry, Loss] = {}
         for entry in self._entries(winner):
             self._check_time()
             for loser, loss in self._index.losses_to(entry):
@@ -70,7 +70,7 @@ class Table:
         losers = dict.fromkeys(entry.trigger for entry in sorted(losses))
         return [row_of(*self._placed[trigger], losses) for trigger in losers]
 
-    def _entries(self, reading: Reading) -> list[Entry]:
+    def _entries(self, reading: Reading) -> list[RouteEntry]:
         return self._placed[reading.trigger][1] if reading.trigger in self._placed else []
 
     def _check_time(self) -> None:
@@ -78,7 +78,7 @@ class Table:
             raise TooMuchWork
 
 
-def row_of(reading: Reading, entries: Sequence[Entry], all_losses: Mapping[Entry, Loss]) -> RouteRow:
+def row_of(reading: Reading, entries: Sequence[RouteEntry], all_losses: Mapping[RouteEntry, Loss]) -> RouteRow:
     trigger = reading.trigger
     row = RouteRow(
         namespace=trigger.namespace,
@@ -109,7 +109,7 @@ def row_of(reading: Reading, entries: Sequence[Entry], all_losses: Mapping[Entry
 def as_live(row: RouteRow) -> Reading:
     """A stored row of a sound trigger, as the router would have it."""
     trigger = Trigger(row.namespace, row.trigger, row.created, row.host, row.path, row.prefix, tuple(row.methods))
-    return Reading(trigger, Shape(row.rank, row.bucket), row.functions, "", "", live=True, checked=row.checked)
+    return Reading(trigger, PathInfo(row.rank, row.bucket), row.functions, "", "", live=True, checked=row.checked)
 
 
 def matches_all_of(wide: RouteRow, narrow: RouteRow) -> bool:
@@ -124,7 +124,10 @@ def matches_all_of(wide: RouteRow, narrow: RouteRow) -> bool:
 
 
 class Neighbourhood:
-    """Tells by text alone which paths cannot share a request with any of some others. That spares parsing most."""
+    """A quick filter: `path in neighbourhood` is False if the path cannot overlap any of the given paths.
+
+    It compares only the literal text at the start of each path, so most routes of the cluster need no parsing.
+    """
 
     def __init__(self, paths: Iterable[str]) -> None:
         self._stems = tuple({_stem(path) for path in paths})

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from controller.fission.control_plane import RESTART_TAKES, ControlPlane, as_bits, from_bits
+from controller.fission.control_plane import RESTART_GRACE_SECONDS, ControlPlane, as_bits, from_bits
 from controller.fission.install import Install
 from controller.fission.judges import dependencies
 from controller.fission.judges.services import at_a_glance, examine
@@ -48,7 +48,13 @@ def test_the_state_of_a_service(executor, pods, state, words):
 
 def test_a_restart_that_never_ends_becomes_an_outage_which_a_new_attempt_does_not_end():
     plane, states = UP, []
-    for after, available in ((0, 0), (RESTART_TAKES - 1, 0), (RESTART_TAKES, 0), (RESTART_TAKES + 1, 0), (99, 1)):
+    for after, available in (
+        (0, 0),
+        (RESTART_GRACE_SECONDS - 1, 0),
+        (RESTART_GRACE_SECONDS, 0),
+        (RESTART_GRACE_SECONDS + 1, 0),
+        (99, 1),
+    ):
         plane = examine(services(available=available), [pod(created=NOW + after)], plane, NOW + after)
         states.append(plane.state(ServiceName.EXECUTOR))
     assert states == ["restarting", "restarting", "down", "down", "up"]
@@ -131,4 +137,4 @@ def test_a_service_with_no_probe_is_not_up_between_its_crashes_and_is_missed_onc
         plane = look(plane, after, available, pods=[] if available else crashing)
         states.append(plane.state(ServiceName.TIMER))
     assert states == ["down"] * 5 + ["up"]
-    assert look(look(plane, 60), 60 + RESTART_TAKES).down == ["timer"]
+    assert look(look(plane, 60), 60 + RESTART_GRACE_SECONDS).down == ["timer"]

@@ -57,7 +57,7 @@ class OnCall(Fleet):
 
 @pytest.fixture
 def unbriefed(monkeypatch):
-    monkeypatch.setattr(announcer, "RESTS_FOR", 0)
+    monkeypatch.setattr(announcer, "PAUSE_FACTOR", 0)
     return OnCall(notify_urls=("json://",), cluster_name="eu", dashboard_url="https://dash.test/ns", removal_hold=2)
 
 
@@ -103,15 +103,15 @@ def test_what_heals_or_returns_within_the_waiting_time_sends_nothing(world):
         assert world.titles() == []
 
 
-def test_a_wave_is_one_message_and_a_later_tenant_gets_its_own(world):
+def test_a_group_is_one_message_and_a_later_tenant_gets_its_own(world):
     for number in range(25):
         world.break_in(f"t{number:02}", f"team-{number % 2}")
         assert world.titles(0.8) == []
     assert world.titles(AFTER - 10) == []
-    [wave] = world.let_pass(10)
-    assert wave.title == "eu: FunctionNotFound in 25 tenants"
-    assert "t19 (team-1) and 5 more.\nOwners: team-0, team-1." in wave.body
-    assert wave.body.endswith("/ns/namespaces/?reason=FunctionNotFound&severity=error")
+    [group] = world.let_pass(10)
+    assert group.title == "eu: FunctionNotFound in 25 tenants"
+    assert "t19 (team-1) and 5 more.\nOwners: team-0, team-1." in group.body
+    assert group.body.endswith("/ns/namespaces/?reason=FunctionNotFound&severity=error")
     world.break_in("late")
     assert world.titles() == ["FunctionNotFound in late"]
     world.mend("late")

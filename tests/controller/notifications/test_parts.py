@@ -1,4 +1,4 @@
-"""Waves, inert text, URLs and the receivers' rules."""
+"""Grouping, escaped text, URLs and the receivers' rules."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -11,7 +11,7 @@ from controller.basics.errors import StartupError
 from controller.config import Config
 from controller.config.environment import Environment
 from controller.models import Notification, Receiver
-from controller.notifications import receivers, services, waves
+from controller.notifications import grouping, receivers, services
 from controller.notifications.inert import inert
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
@@ -27,19 +27,19 @@ def configured(urls):
 
 @settings(max_examples=200, derandomize=True, deadline=None)
 @given(st.lists(st.floats(0, 400), max_size=40), st.floats(0, 600), st.integers(0, 90))
-def test_no_wave_is_early_or_held_for_ever(offsets, now, wait):
+def test_no_group_is_early_or_held_for_ever(offsets, now, wait):
     starts = dict(enumerate(map(at, offsets)))
-    ripe, next_at = waves.ripe(starts, at(now), timedelta(seconds=wait))
-    latest = timedelta(seconds=wait) + waves.LONGEST + waves.LARGE_GAP
-    assert all(starts[each] + timedelta(seconds=wait) <= at(now) for each in ripe)
-    assert all(start + latest > at(now) for each, start in starts.items() if each not in ripe)
-    assert (next_at is None) == (len(ripe) == len(starts)) and (next_at is None or next_at > at(now))
+    due, next_at = grouping.due(starts, at(now), timedelta(seconds=wait))
+    latest = timedelta(seconds=wait) + grouping.LONGEST + grouping.LARGE_GAP
+    assert all(starts[each] + timedelta(seconds=wait) <= at(now) for each in due)
+    assert all(start + latest > at(now) for each, start in starts.items() if each not in due)
+    assert (next_at is None) == (len(due) == len(starts)) and (next_at is None or next_at > at(now))
 
 
-def test_rule_21_a_thousand_in_batches_with_pauses_are_one_wave():
+def test_rule_21_a_thousand_in_batches_with_pauses_are_one_group():
     starts = {number: at(number // 32 * 3) for number in range(1000)}
-    assert waves.ripe(starts, at(93 + 59), timedelta(seconds=60)) == ([], at(93 + 60))
-    assert len(waves.ripe(starts, at(93 + 60), timedelta(seconds=60))[0]) == 1000
+    assert grouping.due(starts, at(93 + 59), timedelta(seconds=60)) == ([], at(93 + 60))
+    assert len(grouping.due(starts, at(93 + 60), timedelta(seconds=60))[0]) == 1000
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)

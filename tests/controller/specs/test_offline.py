@@ -72,6 +72,16 @@ def test_a_refused_object_is_one_finding_and_its_fix_is_in_the_file():
     assert str(dangling.finding.fix) == "Create the Function, or correct spec.functionref."
 
 
+def test_a_refusal_names_each_field_and_says_what_to_set_it_to():
+    manifests = application(host="Shop.example", methods=["GET", "get"])
+    manifests[2]["spec"]["secrets"] = [{"name": "own", "namespace": "a"}, {"name": "nope", "namespace": "b"}]
+    function, trigger = (each.finding for each in predicted(manifests).findings)
+    assert function.message == "spec.secrets[1] names the Secret nope in another namespace, which Fission refuses."
+    assert str(function.fix) == "Set spec.secrets[1].namespace to a."
+    assert "spec.methods[1] is get" in trigger.message and "spec.host is Shop.example" in trigger.message
+    assert "Set spec.methods[1] to one of GET" in str(trigger.fix) and "Set spec.host to" in str(trigger.fix)
+
+
 def test_namespaces_are_filled_in_or_moved_as_fission_would_and_a_stray_is_left_out():
     assert found([*application(""), CONFIG]) == found(application("default")) == []
     assert found(application("")) == [("InvalidReference", 2), ("InvalidReference", 3)]  # Under kubectl.

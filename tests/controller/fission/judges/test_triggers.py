@@ -1,15 +1,15 @@
 import pytest
 
-from controller.fission.conditions import Mark
+from controller.fission.conditions import FissionCondition
 from controller.fission.control_plane import ControlPlane, ServiceHealth
+from controller.fission.judges.common_findings import logs_of
 from controller.fission.judges.triggers import judge_triggers
-from controller.fission.judges.wording import logs_of
 from controller.fission.objects import Function, HTTPTrigger
 from controller.fission.triggers import CanaryConfig, KubernetesWatchTrigger, MessageQueueTrigger, TimeTrigger
 from controller.kube.kinds import project
 from tests.support.objects import CREATED, make, view
 
-READY = Mark(True, "", "")
+READY = FissionCondition(True, "", "")
 FUNCTIONS = [make(Function, "old"), make(Function, "new")]
 WEIGHTED = make(HTTPTrigger, "web", functions=["new", "old"])
 
@@ -30,7 +30,10 @@ def canary(**fields):
     [
         (make(TimeTrigger, "t", function="new", mark=READY), ("ready",)),
         (make(TimeTrigger, "t", function="gone", mark=READY), ("broken", "FunctionNotFound")),
-        (make(TimeTrigger, "t", function="new", mark=Mark(False, "InvalidCron", "")), ("broken", "InvalidCron")),
+        (
+            make(TimeTrigger, "t", function="new", mark=FissionCondition(False, "InvalidCron", "")),
+            ("broken", "InvalidCron"),
+        ),
         (make(TimeTrigger, "t", function="new"), ("unknown", "Trigger")),
         (make(KubernetesWatchTrigger, "w", function="new", source="ingress"), ("broken", "InvalidObject")),
         (canary(), ("ready",)),

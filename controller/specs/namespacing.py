@@ -8,34 +8,35 @@ from controller.basics.text import storable
 from controller.findings import Finding, Fix, Reason, Severity, Unchecked
 from controller.kube.paths import Manifest
 from controller.kube.reader import Reader
-from controller.specs.spec import CLUSTER_KINDS, DEPLOYMENT_CONFIG, UPLOAD, Located, Spec
+from controller.specs.spec import CLUSTER_KINDS, DEPLOYMENT_CONFIG, UPLOAD, LocatedFinding, Spec
 
 _ARCHIVE = "archive://"
 _FORCE = "`fission spec apply --force-namespace`"
 
 
 @dataclass
-class Placed:
+class NamespacedSpecs:
     is_a_spec_folder: bool
     specs: dict[str, Spec] = field(default_factory=dict)  # By title.
-    findings: list[Located] = field(default_factory=list)
+    findings: list[LocatedFinding] = field(default_factory=list)
     unchecked: list[Unchecked] = field(default_factory=list)
 
     def fault(self, severity: Severity, reason: Reason, spec: Spec, message: str, advice: str) -> None:
         finding = Finding(severity, reason, storable(spec.title, 400), storable(message), Fix(advice))
-        self.findings.append(Located(finding, spec))
+        self.findings.append(LocatedFinding(finding, spec))
 
 
-def place(specs: Sequence[Spec], namespace: str) -> Placed:
+def put_in_namespace(specs: Sequence[Spec], namespace: str) -> NamespacedSpecs:
+    """The specs that would end up in this namespace, with findings for those that are repeated or go elsewhere."""
     objects = [spec for spec in specs if spec.kind not in (DEPLOYMENT_CONFIG, UPLOAD)]
     is_a_spec_folder = len(objects) < len(specs)
-    placed = Placed(is_a_spec_folder)
+    namespaced = NamespacedSpecs(is_a_spec_folder)
     homes = {spec.namespace for spec in objects if spec.kind in CLUSTER_KINDS}
     # Fission's command line writes `default` into every spec, and people move them all with --force-namespace.
     are_moved = len(homes - {""}) == 1 and namespace not in homes
     if are_moved and len(homes) == 1:
         message = f"The files name the namespace {storable(min(homes), 63)}, and are judged as if moved to {namespace}."
-        placed.unchecked.append(Unchecked("Namespace", message, Fix(f"Apply them with {_FORCE}.")))
+        namespaced.unchecked.append(Unchecked("Namespace", message, Fix(f"Apply them with {_FORCE}.")))
     for spec in objects:
         goes_elsewhere = spec.namespace not in ("", namespace)
         if goes_elsewhere and spec.kind not in CLUSTER_KINDS and not (are_moved and spec.namespace in homes):
@@ -45,22 +46,24 @@ def place(specs: Sequence[Spec], namespace: str) -> Placed:
             message = f"metadata.namespace is {spec.namespace}, unlike that of other objects in the files. {fate}."
             # It is an error if no object at all is left to check.
             severity: Severity = "warning" if are_moved or homes & {"", namespace} else "error"
-            placed.fault(severity, Reason.INVALID_REFERENCE, spec, message, f"Set metadata.namespace to {namespace}.")
+            namespaced.fault(
+                severity, Reason.INVALID_REFERENCE, spec, message, f"Set metadata.namespace to {namespace}."
+            )
             if not are_moved:
                 continue
         if not (is_a_spec_folder or spec.is_generated or spec.namespace):
-            _check_blank_references(placed, spec)
-        spec = replace(spec, manifest=_in(namespace, spec, is_a_spec_folder=is_a_spec_folder))
-        earlier = placed.specs.setdefault(spec.title, spec)
+            _check_blank_references(namespaced, spec)
+        spec = replace(spec, manifest=_moved_to(namespace, spec, is_a_spec_folder=is_a_spec_folder))
+        earlier = namespaced.specs.setdefault(spec.title, spec)
         # Fission's command line refuses any repeat. With kubectl, the last one wins.
         if earlier is not spec and spec.name and (is_a_spec_folder or earlier.manifest != spec.manifest):
             message = f"{spec.title} is also defined at {earlier.file}:{earlier.line}."
-            placed.fault("error", Reason.INVALID_OBJECT, spec, message, "Remove or rename one of the two.")
-    _check_uploads(placed, {spec.name for spec in specs if spec.kind == UPLOAD} if is_a_spec_folder else None)
-    return placed
+            namespaced.fault("error", Reason.INVALID_OBJECT, spec, message, "Remove or rename one of the two.")
+    _check_uploads(namespaced, {spec.name for spec in specs if spec.kind == UPLOAD} if is_a_spec_folder else None)
+    return namespaced
 
 
-def _in(namespace: str, spec: Spec, *, is_a_spec_folder: bool) -> Manifest:
+def _moved_to(namespace: str, spec: Spec, *, is_a_spec_folder: bool) -> Manifest:
     manifest = deepcopy(spec.manifest)
     for reference in _references(Reader(manifest)):
         given = reference.get("namespace") or ""
@@ -79,24 +82,26 @@ def _references(raw: Reader) -> Iterator[Manifest]:
     yield from (each.raw for each in (*raw.each("spec.configmaps"), *raw.each("spec.secrets")))
 
 
-def _check_blank_references(placed: Placed, spec: Spec) -> None:
+def _check_blank_references(namespaced: NamespacedSpecs, spec: Spec) -> None:
     """It is only a warning, since the files do not say which of the two tools will apply them."""
     if any(each.get("name") and not each.get("namespace") for each in _references(Reader(spec.manifest))):
         message = (
             f"A reference in the spec of this {spec.kind} has no namespace. "
             "`fission spec apply` fills that in, but kubectl does not, and the reference then fails."
         )
-        placed.fault("warning", Reason.INVALID_REFERENCE, spec, message, "Add `namespace` to each reference.")
+        namespaced.fault("warning", Reason.INVALID_REFERENCE, spec, message, "Add `namespace` to each reference.")
 
 
-def _check_uploads(placed: Placed, uploads: set[str] | None) -> None:
+def _check_uploads(namespaced: NamespacedSpecs, uploads: set[str] | None) -> None:
     """`uploads` is None if the files are not a whole spec folder."""
     unseen = Unchecked("Archive", f"No {UPLOAD} is among the files, so archive:// addresses are not checked.")
-    for spec in placed.specs.values():
+    for spec in namespaced.specs.values():
         for archive in ("source", "deployment") if spec.kind == "Package" else ():
             url = Reader(spec.manifest).text(f"spec.{archive}.url")
             if url.startswith(_ARCHIVE) and uploads is None:
-                placed.unchecked += [] if unseen in placed.unchecked else [unseen]
+                namespaced.unchecked += [] if unseen in namespaced.unchecked else [unseen]
             elif url.startswith(_ARCHIVE) and url.removeprefix(_ARCHIVE) not in (uploads or ()):
                 message = f"spec.{archive}.url is {url[:200]}, but no {UPLOAD} has that name."
-                placed.fault("error", Reason.ARCHIVE_MISSING, spec, message, f"Add the {UPLOAD}, or correct the URL.")
+                namespaced.fault(
+                    "error", Reason.ARCHIVE_MISSING, spec, message, f"Add the {UPLOAD}, or correct the URL."
+                )

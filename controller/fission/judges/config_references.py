@@ -1,9 +1,9 @@
-"""The ConfigMaps and Secrets that a function names. The fetcher refuses to start it while one is missing."""
+"""The ConfigMaps and Secrets that a function names. The fetcher refuses to start a pod while one is missing."""
 
 from collections.abc import Iterator
 
 from controller.findings import Finding, Fix, Reason, Severity, Unchecked
-from controller.fission.judges.wording import kubectl
+from controller.fission.judges.common_findings import kubectl
 from controller.fission.needs import ROOT_CA, ConfigMapName, SecretName
 from controller.fission.objects import Function, Reference
 from controller.fission.view import TenantView
@@ -20,7 +20,7 @@ CONFIG_MAPS_UNCHECKED = Unchecked(
 )
 
 
-def missing_needs(view: TenantView, function: Function, severity: Severity) -> Iterator[Finding]:
+def missing_config(view: TenantView, function: Function, severity: Severity) -> Iterator[Finding]:
     if view.watches(ConfigMapName):
         for index, each in enumerate(function.config_maps):
             if each.name != ROOT_CA and not _exists(view, ConfigMapName, each, function):
@@ -31,7 +31,7 @@ def missing_needs(view: TenantView, function: Function, severity: Severity) -> I
                 yield _missing(severity, Reason.SECRET_NOT_FOUND, "Secret", index, each, function)
 
 
-def unchecked_needs(view: TenantView, function: Function) -> Iterator[Unchecked]:
+def unchecked_config(view: TenantView, function: Function) -> Iterator[Unchecked]:
     if function.config_maps and not view.watches(ConfigMapName):
         yield CONFIG_MAPS_UNCHECKED
     if function.secrets and not view.watches(SecretName):

@@ -41,8 +41,8 @@ def _of_a_function(facts: Facts, request: Request) -> list[Check] | None:
     if not existing and visible[0][0] != first and rest:
         return None  # More likely a namespace that does not exist, than a function of that name in default.
     namespace, name = (existing or visible)[0]
-    entry = [*authentication(facts.view(namespace)), _route(facts, request, namespace, name)]
-    return chain(facts, namespace, entry, [name])
+    trigger_links = [*authentication(facts.view(namespace)), _route(facts, request, namespace, name)]
+    return chain(facts, namespace, trigger_links, [name])
 
 
 def _route(facts: Facts, request: Request, namespace: str, name: str) -> Check:

@@ -6,7 +6,7 @@ them. That lasts until the kubelet renews their tokens.
 """
 
 from controller.findings import Finding, Fix, Reason, Result
-from controller.fission.judges.readiness import JUST_AFTER
+from controller.fission.judges.readiness import RECHECK_MARGIN_SECONDS
 from controller.fission.objects import Executor
 from controller.fission.view import TenantView
 from controller.fission.workloads import BuilderPod, Pod
@@ -17,7 +17,7 @@ _OUR_ACCOUNTS = ("fission-fetcher", "fission-builder")
 
 
 def of_pools(view: TenantView) -> dict[str, Result]:
-    """By the UID of the pool's Environment. A specialised pod has its function, and needs its token no more."""
+    """A result for each pool with stale pods, by its Environment's UID. A specialised pod no longer needs a token."""
     stale = {}
     for pod in view.all(Pod, view.function_home):
         if pod.executor != Executor.POOLMGR or pod.specialised:
@@ -51,4 +51,4 @@ def _judge(view: TenantView, pod: Pod | BuilderPod, effect: str, selector: str) 
     )
     fix = Fix(command=f"kubectl delete pods -n {pod.namespace} -l {selector}")
     finding = Finding("error", Reason.STALE_TOKEN, f"ServiceAccount/{pod.account}", message, fix)
-    return Result([finding], recheck_in=left + JUST_AFTER)
+    return Result([finding], recheck_in=left + RECHECK_MARGIN_SECONDS)

@@ -1,4 +1,7 @@
-"""Where releases of Fission differ on a path template. Up to 1.26 the router uses gorilla/mux, and then its own."""
+"""The path templates that only some releases of Fission accept.
+
+Up to 1.26 the router uses gorilla/mux, and from 1.27 a matcher of its own.
+"""
 
 import re
 

@@ -1,7 +1,7 @@
 import pytest
 
 from controller.fission.install import Install
-from controller.fission.routes.dialects import problem_in
+from controller.fission.routes.template_rules import problem_in
 
 REFUSED, CRASHES = "InvalidRouteTemplate", "CrashesRouter"
 

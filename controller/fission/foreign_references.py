@@ -5,8 +5,11 @@ from controller.fission.objects import BuildStatus, Environment, Function, Packa
 from controller.fission.view import Objects
 
 
-def assume_foreign(objects: Objects, name: str) -> list[Unchecked]:
-    """Add a sound object for each such reference, so that no judge takes it for missing. Says so if there is any."""
+def stub_foreign_references(objects: Objects, name: str) -> list[Unchecked]:
+    """Add a healthy stub for each Environment and Package that this tenant refers to in another namespace.
+
+    No judge then reports those as missing. Returns an `Unchecked` that says so, if there was any such reference.
+    """
     functions = objects.typed(Function, name).values()
     users: list[Function | Package] = [*functions, *objects.typed(Package, name).values()]
     environments = {each.environment for each in users if _is_foreign(each.environment, name)}
@@ -25,7 +28,7 @@ def assume_foreign(objects: Objects, name: str) -> list[Unchecked]:
         )
         objects.put(built)
     if environments or packages:
-        return [Unchecked("Other namespaces", "Environments and Packages in other namespaces are taken to be sound.")]
+        return [Unchecked("Other namespaces", "Environments and Packages in other namespaces were not checked.")]
     return []
 
 

@@ -10,13 +10,13 @@ from controller.fission.routes.lookup import matching
 from controller.fission.routes.rows import RouteRow
 
 
-def former_holders(facts: Facts, request: Request, fitting: list[RouteRow], taken: RouteRow | None) -> list[NearMiss]:
+def former_matches(facts: Facts, request: Request, fitting: list[RouteRow], taken: RouteRow | None) -> list[NearMiss]:
     """`fitting` is all that match the request now, and `taken` the one that gets it."""
     return [*_given_up(facts, request, fitting, taken), *_outranked(facts, fitting, taken)]
 
 
 def _given_up(facts: Facts, request: Request, fitting: list[RouteRow], taken: RouteRow | None) -> Iterator[NearMiss]:
-    """Only the last one. It is of no interest once its tenant has replaced it."""
+    """The last trigger that had this request and was then changed or deleted, unless its tenant has replaced it."""
     still_there = {(each.namespace, each.trigger) for each in fitting}
     formers = [
         each
