@@ -7,7 +7,7 @@ from enum import StrEnum
 
 
 class Reason(StrEnum):
-    """Of a finding, which is about the tenant."""
+    """The reason of a finding, which is about the tenant."""
 
     FISSION_UNAVAILABLE = "FissionUnavailable"
     NOT_SERVED = "NotServed"
@@ -64,7 +64,7 @@ class Reason(StrEnum):
 
 
 class FailureReason(StrEnum):
-    """Of a component that could not do its job."""
+    """Why a component could not do its job."""
 
     ACCESS_DENIED = "AccessDenied"
     NAME_TAKEN = "NameTaken"
@@ -83,7 +83,7 @@ class FailureReason(StrEnum):
 
 
 class WaitReason(StrEnum):
-    """Of a component that has not finished, and has not failed."""
+    """Why a component has neither finished nor failed."""
 
     WRITES_BLOCKED = "WritesBlocked"
     DELETION_PENDING = "DeletionPending"
@@ -96,7 +96,7 @@ class WaitReason(StrEnum):
 
 
 class HoldReason(StrEnum):
-    """Of a removal that may not start, or of access that is not given yet. Holds are shown in this order."""
+    """Why a removal may not start, or why access is not given yet. Holds are shown in this order."""
 
     MASS_REMOVAL = "MassRemoval"
     SETTING_CHANGED = "SettingChanged"
@@ -108,7 +108,7 @@ class HoldReason(StrEnum):
 
 
 class NoticeReason(StrEnum):
-    """Of a notice, which is about a namespace that is not managed."""
+    """The reason of a notice, which is about a namespace that is not managed."""
 
     NOT_LABELLED = "NotLabelled"
     FAULTS_FOUND = "FaultsFound"

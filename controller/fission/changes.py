@@ -54,7 +54,7 @@ def author(old: KubeObject, new: KubeObject, changed: Iterable[Difference], now:
     The server dates each manager's last write to the second, and keeps no trace of one that only removed fields.
     """
     wrote = [manager for manager, time in new.writers.items() if old.writers.get(manager) != time]
-    if not wrote and any(each.new for each in changed):  # It may have written twice in one second.
+    if not wrote and any(each.new for each in changed):  # A manager may have written twice in one second.
         wrote = [manager for manager, time in new.writers.items() if time >= (now - RECENT_WRITE).isoformat()]
     return wrote[0] if len(wrote) == 1 else ""
 

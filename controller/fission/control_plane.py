@@ -50,7 +50,7 @@ class ServiceHealth(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class ControlPlane(msgspec.Struct, frozen=True):
-    services: dict[str, ServiceHealth] = {}  # Those that are installed, and any of the core that is missing.
+    services: dict[str, ServiceHealth] = {}  # The installed services, and any core service that is missing.
     namespace: str = ""
     authenticates: bool = False  # The router asks for a token.
     bucket: str = ""  # storagesvc's, if it uses S3.

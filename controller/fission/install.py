@@ -37,7 +37,7 @@ class Install:
     mode: Mode = Mode.UNKNOWN
     version: str = ""
     listed: list[str] = field(default_factory=list)  # The namespaces that all function-handling services list.
-    listed_anywhere: list[str] = field(default_factory=list)  # Those that at least one such service lists.
+    listed_anywhere: list[str] = field(default_factory=list)  # The namespaces that any such service lists.
     pruner_knows: list[str] | None = None  # The namespaces that the archive pruner lists. None if no pruner runs.
     function_namespace: str = ""
     builder_namespace: str = ""

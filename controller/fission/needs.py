@@ -63,7 +63,7 @@ class FunctionAlias(FissionObject):
     kind = Kind(FISSION, "FunctionAlias", "functionaliases", crd=True, journaled=True)
 
     function: str
-    versions: list[str]  # Its target, which is "" while it is unresolved, and any second one.
+    versions: list[str]  # The primary version, which is "" while unresolved, and then any secondary version.
 
     @classmethod
     def read(cls, raw: Reader) -> Self:

@@ -82,7 +82,7 @@ class Environment(FissionObject, rename="camel"):
 
     poolsize: int
     builder: bool
-    resource_version: str  # It names the builder.
+    resource_version: str  # buildermgr labels the builder with it.
     image: str = ""
     builder_image: str = ""
 
@@ -114,11 +114,11 @@ class Function(FissionObject, rename="camel"):
     executor: str
     min_scale: int
     startup: int  # Seconds that its own pods may take.
-    ports: list[int]  # How many each of its containers has.
+    ports: list[int]  # The number of ports of each container in spec.podspec.
     without_namespace: list[str] = []
     config_maps: list[Reference] = []
     secrets: list[Reference] = []
-    images: list[str] = []  # Of those containers.
+    images: list[str] = []  # Of the containers in spec.podspec.
     refusal: FissionCondition | None = None
 
     @classmethod
@@ -161,7 +161,7 @@ class Package(FissionObject):
 
     environment: Reference
     status: str
-    log: str  # The end of it, if the build failed.
+    log: str  # The end of the build log, if the build failed.
     updated: int
     urls: list[str]
     oci: bool = False
@@ -211,7 +211,7 @@ class Package(FissionObject):
 
     @property
     def since(self) -> int:
-        """When it got its status."""
+        """When the Package got its build status."""
         return self.updated or self.created
 
 
@@ -242,7 +242,7 @@ class HTTPTrigger(FissionObject):
     prefix: bool
     methods: list[str]
     functions: list[str]
-    reference: str  # How it names them: by `name`, or by `function-weights`.
+    reference: str  # spec.functionref.type: it names its functions by `name`, or by `function-weights`.
     # The router has written RouteAdmitted on it. True or False does not matter: a conflict's loser is routed too.
     seen: bool = False
     refusal: FissionCondition | None = None  # Why the router gave it no route.
@@ -296,7 +296,7 @@ def _ingress(raw: Reader, path: str) -> tuple[str, str] | None:
         return None
     host = raw.text("spec.host")
     given = (raw.text("spec.ingressconfig.host"), raw.text("spec.ingressconfig.path"))
-    if all(given):  # One without the other is ignored.
+    if all(given):  # Fission ignores ingressconfig unless it has both a host and a path.
         host, path = given
     if provider:
         host = storable(next(iter(raw.sequence("spec.routeConfig.hostnames")), host))
@@ -318,7 +318,7 @@ class TenantSpec(msgspec.Struct):
 
 
 class FissionTenant(KubeObject):
-    """It is cluster-scoped, and is filed under the namespace that it covers."""
+    """A FissionTenant is cluster-scoped. nsdash files it under the namespace that it covers."""
 
     kind = Kind(FISSION, "FissionTenant", "fissiontenants", verbs=READ, crd=True, optional=False)
 

@@ -37,7 +37,8 @@ def diagnose(raw: Reader) -> Diagnosis:
             cause = f"cannot be scheduled{_detail(condition.text('message'))}"
             return Diagnosis(cause, "" if gated else Trouble.SCHEDULING)
     if raw.text("status.phase") == "Failed" and (reason := raw.text("status.reason")):
-        return Diagnosis(f"was stopped as {reason}{_detail(raw.text('status.message'))}")  # It gets replaced.
+        # This is no lasting trouble, since the Deployment replaces the pod.
+        return Diagnosis(f"was stopped as {reason}{_detail(raw.text('status.message'))}")
     found = [
         *(_of_container(each, "init container") for each in raw.each("status.initContainerStatuses")),
         *(_of_container(each, "container") for each in raw.each("status.containerStatuses")),
@@ -52,7 +53,7 @@ def _of_container(status: Reader, role: str) -> Diagnosis:
     name = f"{role} {status.text('name')}"
     waiting, said = status.text("state.waiting.reason"), _detail(status.text("state.waiting.message"))
     if waiting in _PULLING:
-        named = _QUOTED_IMAGE.search(said)  # It may be that of a volume, and not the container's own.
+        named = _QUOTED_IMAGE.search(said)  # The image may be a volume's, and not the container's.
         image = named[1] if named else status.text("image")
         return Diagnosis(f"is in {waiting}: its {name} cannot pull {image}{said}", Trouble.IMAGE)
     if waiting in _CONFIGURING:

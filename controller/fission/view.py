@@ -66,7 +66,7 @@ class Objects:
         return self._stored.get(namespace, {}).get(kind, {})
 
     def namespaces(self, kind: type[KubeObject]) -> list[str]:
-        """Those that have an object of this kind."""
+        """The namespaces that have an object of this kind."""
         return [namespace for namespace, kinds in self._stored.items() if kind.kind.name in kinds]
 
     def everything(self, namespace: str) -> Iterator[tuple[str, str]]:
@@ -112,7 +112,7 @@ class TenantView:
         return self.get(kind, reference.name, reference.namespace)
 
     def unreadable(self, *kinds: type[KubeObject]) -> list[str]:
-        """Those of these kinds that nsdash may not watch. They look empty, so their absence proves nothing."""
+        """Which of these kinds nsdash may not watch. Such a kind looks empty, so a missing object proves nothing."""
         # A kind that the leader has not reported on is not watched either.
         known = (Availability.WATCHED, Availability.ABSENT)
         return [each.kind.api_kind for each in kinds if self.kinds.get(each.kind.name) not in known]

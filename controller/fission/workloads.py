@@ -231,7 +231,7 @@ class Pod(Workload):
 class BuilderWorkload(KubeObject, rename="camel"):
     """Something that buildermgr made, for one version of an Environment."""
 
-    environment: str  # Its name.
+    environment: str  # The Environment's name.
     resource_version: str
 
 

@@ -59,7 +59,7 @@ class Announcer:
         self._after_the_outage = CatchingUp()
         self._hidden: set[str] = set()
         self._first_judged_at: datetime | None = None
-        self._first_seen: Starts = {}  # Of problems that have no start of their own.
+        self._first_seen: Starts = {}  # When each problem with no stored start time was first seen.
         self._compared_inputs: object = None  # All that the last comparison depended on.
         self._compare_at: datetime | None = None
         self._paused_until = 0.0

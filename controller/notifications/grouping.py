@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 GAP = timedelta(seconds=1)
 LARGE, LARGE_GAP = 10, timedelta(seconds=5)  # Work on the whole fleet comes in batches, with pauses between them.
-LONGEST = timedelta(minutes=2)  # Or a steady trickle would never be announced.
+LONGEST = timedelta(minutes=2)  # Without this limit, a steady trickle of tenants would never be announced.
 
 
 def due(starts: Mapping[T, datetime], now: datetime, wait: timedelta) -> tuple[list[T], datetime | None]:

@@ -36,7 +36,7 @@ class Cause(NamedTuple):
 
 class Problem(NamedTuple):
     cause: Cause
-    uid: str | None = None  # Of its tenant. An outage is one problem, however many tenants it hits.
+    uid: str | None = None  # The tenant's UID. An outage is one problem, however many tenants it hits.
 
 
 STALE = Problem(Cause(CauseType.STALE, "error", "Stale"))

@@ -21,7 +21,7 @@ CLAIM_LASTS = timedelta(seconds=LONGEST_SEND + 3)
 
 def register(services: Sequence[Service]) -> None:
     """Call it when a leader starts. A URL that replaces another, as when a typo is corrected, gets its backlog."""
-    if not services:  # That may be a mistake, so the backlogs stay. With no name, a receiver is not shown.
+    if not services:  # The setting may be empty by mistake, so keep the backlogs. A nameless receiver is not shown.
         Receiver.objects.update(name="")
         return
     known = dict(Receiver.objects.values_list("key", "delivered_up_to"))

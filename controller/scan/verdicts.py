@@ -42,7 +42,7 @@ _RIGHTS = "Fission's rights"
 
 @dataclass(frozen=True)
 class NamespaceReport:
-    """Of one namespace."""
+    """What the scan found in one namespace."""
 
     name: str
     served: Served

@@ -83,7 +83,7 @@ def _references(raw: Reader) -> Iterator[Manifest]:
 
 
 def _check_blank_references(namespaced: NamespacedSpecs, spec: Spec) -> None:
-    """It is only a warning, since the files do not say which of the two tools will apply them."""
+    """A reference with no namespace is only a warning: `fission spec apply` fills it in, though kubectl does not."""
     if any(each.get("name") and not each.get("namespace") for each in _references(Reader(spec.manifest))):
         message = (
             f"A reference in the spec of this {spec.kind} has no namespace. "

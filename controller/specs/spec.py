@@ -92,5 +92,5 @@ def _trimmed(value: Any, field: str = "") -> Any:
     if field == "literal" and value:
         return "eA=="
     if field == "url" and isinstance(value, str) and value and not value.startswith("archive://"):
-        return "https://archive.invalid/"  # It may be signed.
+        return "https://archive.invalid/"  # The real URL may hold a signature.
     return safe_text(field, value) if isinstance(value, str) else value

@@ -52,7 +52,7 @@ def chain(
 
 
 def _components(view: TenantView, functions: list[Function]) -> Iterator[str]:
-    """Those of ours that review the access which these functions need."""
+    """The components of nsdash that review the access which these functions need."""
     for function in functions:
         yield f"executor.{function.executor}"
         if (package := view.follow(Package, function.package)) and package.needs_buildermgr:

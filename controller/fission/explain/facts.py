@@ -37,7 +37,7 @@ class Former:
 
     route: RouteRow
     at: datetime
-    deleted: bool  # Or else it was changed.
+    deleted: bool  # False if the trigger was changed, and not deleted.
     manager: str
 
 
@@ -65,7 +65,7 @@ class Facts(Protocol):
         """A bounded number of the routes that could match the path, in namespaces that the person may see."""
 
     def former_routes(self, path: str) -> Iterable[Former]:
-        """Those that the person may see and that could have matched the path, newest first."""
+        """The former routes that could have matched the path and that the person may see, newest first."""
 
     def losing_since(self, route: RouteRow) -> datetime | None:
         """When nsdash found that another trigger takes its requests."""
@@ -81,7 +81,7 @@ class Request:
     method: str
     host: str
     path: str
-    hosts: frozenset[str]  # Those that a trigger may have, and match it.
+    hosts: frozenset[str]  # The values of spec.host that match this request.
 
     def __str__(self) -> str:
         return f"{self.method} {self.host}{self.path}"

@@ -61,7 +61,7 @@ def _with_its_package(view: TenantView, function: Function, verdict: FunctionVer
         return verdict
     finding = build_obstacle(view, package) or judge_package(view, package) or lost_archive(view, package)
     if finding is None or (finding.reason, finding.severity) == (Reason.ARCHIVE_MISSING, "warning"):
-        return verdict  # That warning is of a lost source, which a built Package does not need.
+        return verdict  # The warning is about a lost source archive, which a built Package does not need.
     return broken(Link.PACKAGE, finding)
 
 

@@ -48,7 +48,7 @@ def _on_another_path_or_host(facts: Facts, request: Request, on_path: list[Route
 
 
 def _why_not(facts: Facts, request: Request, route: RouteRow) -> NearMiss | None:
-    """For a trigger that has the request's host and path."""
+    """Why a trigger that has the request's host and path does not take the request."""
     if route.methods and request.method not in route.methods:
         methods = ", ".join(route.methods)
         fix = Fix(f"Send {methods}, or add {request.method} to it.")

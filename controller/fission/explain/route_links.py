@@ -15,7 +15,7 @@ from controller.fission.view import TenantView
 
 
 def chain_of(facts: Facts, route: RouteRow, link: Check, request: Request | None = None) -> list[Check]:
-    """`link` is what is said of its route."""
+    """All the links for an HTTPTrigger. `link` is the check of its route."""
     view = facts.view(route.namespace)
     trigger_links = [*_ingress(view, route, request), *authentication(view), link]
     if route.problem == Reason.FUNCTION_NOT_FOUND:
@@ -25,7 +25,7 @@ def chain_of(facts: Facts, route: RouteRow, link: Check, request: Request | None
 
 
 def own_fault(view: TenantView, route: RouteRow) -> Check | None:
-    """If the router refuses the trigger. A missing function has a link of its own."""
+    """The failed check, if the router refuses the trigger. A missing function has a link of its own."""
     if route.problem and not route.winner_trigger and route.problem != Reason.FUNCTION_NOT_FOUND:
         return Check.failed("route", finding_of(route, view.install))
     return None
@@ -63,7 +63,7 @@ def authentication(view: TenantView) -> list[Check]:
 
 
 def _owner_of_host(facts: Facts, routes: Sequence[RouteRow], host: str) -> RouteRow | None:
-    """The first that is meant for this host. The host then goes into a command, so it must be a plain name."""
+    """The first route that is meant for this host. The host goes into a command, so it must be a plain name."""
     bare = _bare(host)
     if not bare or not bare.replace(".", "").replace("-", "").isalnum():
         return None
@@ -75,7 +75,7 @@ def _owner_of_host(facts: Facts, routes: Sequence[RouteRow], host: str) -> Route
 
 
 def _ingress(view: TenantView, route: RouteRow, request: Request | None) -> Iterator[Check]:
-    """It breaks the chain only if the URL shows that the request comes that way."""
+    """The link for the trigger's Ingress. It fails only if the URL shows that the request comes through it."""
     trigger = view.get(HTTPTrigger, route.trigger)
     if trigger is None or trigger.ingress is None or trigger.refusal:
         return

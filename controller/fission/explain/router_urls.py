@@ -13,7 +13,7 @@ INTERNAL_SERVICE, INTERNAL_PORT = "router-internal", "8889"
 
 
 def is_internal(facts: Facts, request: Request) -> bool:
-    """It goes to the router's second listener, which has no triggers."""
+    """True if the request goes to the router's second listener, which has no triggers."""
     named = request.host.startswith(INTERNAL_SERVICE) or request.host.endswith(f":{INTERNAL_PORT}")
     return named and request.path.startswith(PREFIX) and facts.install.is_at_least(1, 23)
 

@@ -29,7 +29,8 @@ def label(view: TenantView, standing: Standing | None) -> Check:
 
 def served(view: TenantView) -> Check:
     finding = why_not_served(view, view.all(FissionTenant))
-    if is_only_guessed(view) and not view.count(Deployment, view.function_home):  # One would show that it is served.
+    # A Deployment that Fission made here would prove that it serves the namespace.
+    if is_only_guessed(view) and not view.count(Deployment, view.function_home):
         message = "Fission serves the namespace only if this Fission is the fork, which nsdash has only guessed."
         return Check("served", True, message, Fix("Set NSDASH_FISSION_MODE."), verified=False)
     if view.served == Served.YES or finding is None:

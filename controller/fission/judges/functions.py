@@ -207,7 +207,7 @@ def _orphans(view: TenantView, executor: Executor) -> Iterator[Finding]:
             if tenant != view.name or each.executor != executor or each.deleting:
                 continue
             if isinstance(each, Pod) and not each.specialised:
-                continue  # It goes with its Deployment.
+                continue  # The finding about the pod's Deployment covers the pod.
             owner, uid = (Function, each.function) if each.function else (Environment, each.environment)
             if uid and uid not in alive and not view.unreadable(owner):
                 message = f"The {owner.kind.api_kind} that this {each.kind.api_kind} was made for is gone."

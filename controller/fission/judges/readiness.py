@@ -71,7 +71,7 @@ def stuck_cause(deployment: Deployment | Builder | Connector, pods: Sequence[Pod
             return Readiness(Stage.BROKEN, f"pod {pod.name} {pod.cause}", fix=_describe(pod))
     if not deployment.failure:
         return None
-    if slow := next((pod for pod in living if pod.cause), None):  # That says more than "timed out progressing".
+    if slow := next((pod for pod in living if pod.cause), None):  # A pod's cause says more than a timeout.
         return Readiness(Stage.BROKEN, f"pod {slow.name} {slow.cause}", fix=_describe(slow))
     return Readiness(Stage.BROKEN, deployment.failure.rstrip("."), fix=Fix(command=kubectl("describe", deployment)))
 

@@ -79,7 +79,7 @@ class Workloads:
 
     @cached_property
     def stale_tokens(self) -> dict[str, Result]:
-        """Of the tenant's pools, by the UID of their Environment."""
+        """The StaleToken result of each of the tenant's pools that has one, by the UID of its Environment."""
         return stale_tokens.of_pools(self._view)
 
     def _by_owner(self, kind: type[W], home: str) -> dict[str, list[W]]:

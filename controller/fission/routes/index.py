@@ -147,11 +147,11 @@ class RouteIndex:
             node, depth = stack.pop()
             for group_is_open, hosts in node.groups.items():
                 if depth < len(key):
-                    may_meet = group_is_open  # It is shorter, so it must go on.
+                    may_meet = group_is_open  # The group's key is shorter, so more segments must follow it.
                 elif depth == len(key):
                     may_meet = group_is_open == is_open
                 else:
-                    may_meet = True  # It is longer, and was reached only because the entry goes on.
+                    may_meet = True  # The group's key is longer, and was reached only because the entry is open.
                 if may_meet:
                     for name in _rival_hosts(host, hosts, winners=winners):
                         yield from hosts.get(name, {}).values()

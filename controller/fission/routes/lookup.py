@@ -31,7 +31,7 @@ def matching(routes: Iterable[RouteRow], path: str) -> Matches:
             untried += 1
             continue
         except InvalidTemplate:
-            continue  # It was past its tenant's limits, so nothing had found that out.
+            continue  # The route is past its tenant's limits, so its template was never validated.
         if entry:
             found.append((entry.order, route))
     found.sort(key=lambda pair: pair[0])

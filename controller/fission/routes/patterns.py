@@ -33,7 +33,7 @@ class TooCostly(ValueError):
 
 
 class Overlap(IntEnum):
-    NONE = 0  # Or it cannot be told, as for two unlike expressions.
+    NONE = 0  # Also when the overlap is unknown, as for two different expressions.
     SOME = 1
     ALL = 2
 
