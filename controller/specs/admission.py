@@ -73,7 +73,7 @@ def _is_host(text: str) -> bool:
 def _any_object(spec: Spec, raw: Reader) -> Faults:
     if not _is_host(raw.text("metadata.name")):
         yield Fault(
-            "metadata.name is not a name that Kubernetes accepts",
+            "metadata.name is not a valid name, which Kubernetes refuses",
             "Use lower-case letters and digits in metadata.name, with hyphens or dots between them",
         )
     if spec.kind in CLUSTER_KINDS and not raw.mapping("spec"):
@@ -87,14 +87,14 @@ def _references(raw: Reader, install: Install, *paths: str) -> Faults:
             yield Fault(f"{path}.name is empty, which Fission refuses from 1.25", f"Set {path}.name, or leave it out")
         elif name and not LABEL.fullmatch(name):
             yield Fault(
-                f"{path}.name is not a DNS label, which Fission requires",
+                f"{path}.name is not a DNS label, which Fission refuses",
                 f"Use at most 63 lower-case letters, digits and inner hyphens in {path}.name",
             )
 
 
 def _environment(raw: Reader, install: Install) -> Faults:
     if _has_strict_crds(install) and raw.number("spec.version") not in (1, 2, 3):
-        yield Fault("spec.version is missing or not a version that Fission knows", "Set spec.version to 1, 2 or 3")
+        yield Fault("spec.version is missing or unknown, which Fission refuses", "Set spec.version to 1, 2 or 3")
     if raw.number("spec.poolsize") < 0:
         yield Fault("spec.poolsize is below 0, which Fission refuses", "Set spec.poolsize to 0 or more")
     if not raw.text("spec.runtime.image"):
@@ -144,10 +144,10 @@ def _http_trigger(raw: Reader, install: Install) -> Faults:
     for field in ("spec.relativeurl", "spec.prefix") if _has_strict_crds(install) else ():
         path = raw.text(field)
         if path in _RESERVED_PATHS or path.startswith("/fission-function/"):
-            message = f"{field} is {path}, a path that Fission reserves for the router from 1.25"
+            message = f"{field} is {path}, a path of the router's own, which Fission refuses from 1.25"
             yield Fault(message, f"Set {field} to another path", Reason.INVALID_ROUTE_TEMPLATE)
         elif ".." in path.split("/"):
-            message = f"{field} is {path}, and Fission refuses a .. segment from 1.25"
+            message = f"{field} is {path}, with a .. segment, which Fission refuses from 1.25"
             yield Fault(message, f"Remove the .. segment from {field}", Reason.INVALID_ROUTE_TEMPLATE)
     if (host := raw.text("spec.ingressconfig.host")) not in ("", "*") and not _is_host(host):
         yield Fault(

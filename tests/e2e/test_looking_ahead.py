@@ -94,7 +94,7 @@ def test_check_refuses_an_application_exactly_if_the_api_server_does(site, fissi
         for manifest in fission_source.application(name):
             manifest["metadata"]["namespace"] = "default"
             findings = prediction.offline([Spec(essence(manifest), "", 1)], "default", "1.27.0", 0).findings
-            foretold = any("would refuse" in each.finding.message for each in findings)
+            foretold = any("which Fission refuses" in each.finding.message for each in findings)
             try:
                 site.request("POST", f"{collection_of(manifest)}?dryRun=All", manifest)
                 assert not foretold, findings

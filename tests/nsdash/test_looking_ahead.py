@@ -207,7 +207,7 @@ def test_a_served_namespace_with_no_label_shows_its_faults_until_they_end(fleet,
     assert notices().keys() == {"NotLabelled"}
     list_in_fission(fleet, "mine", "hidden", "stranger")
     assert notices()["FaultsFound"] == "Fission serves it, and it has 1 error: FunctionNotFound in HTTPTrigger/t."
-    assert "Its Function typo does not exist" in as_user("viewer").get("/namespaces/stranger/").text
+    assert "names the Function typo, which does not exist" in as_user("viewer").get("/namespaces/stranger/").text
     assert as_user("viewer", "mine").get("/namespaces/stranger/").status_code == 404
     fleet.remove("HTTPTrigger", "stranger", "t")
     fleet.add(fission.environment("stranger", "e"))
