@@ -22,10 +22,15 @@ _LARGE_TENANTS = ThreadPoolExecutor(64, "judge")  # Many, so that one tenant's j
 
 
 class Judge(Component):
-    """Proves its own Fission account's access where the namespace is served, and then only judges."""
+    """Proves the access of one of Fission's accounts where the namespace is served, and then judges the tenant.
+
+    A change to an object runs only the components that list its kind in `reads`. So `reads` must name every kind
+    that any method looks at, and every kind that changes what the view shows it. The kinds of the lifecycle, such
+    as Namespace and RoleBinding, may be left out, since a change to one of those runs every component.
+    """
 
     account: str = ""
-    needs: tuple[str, ...] = ()  # Each a verb and a resource.
+    permissions: tuple[str, ...] = ()  # What `account` must be allowed, each as a verb and a resource.
 
     @abstractmethod
     def judge(self, view: TenantView) -> Result:
@@ -38,15 +43,18 @@ class Judge(Component):
         """Where its account runs workloads for this tenant."""
         return view.name
 
-    def occasion(self, view: TenantView) -> list[str]:
-        """nsdash does not watch Roles, so it reviews again when work arrives that a lost right would stall."""
+    def review_key(self, view: TenantView) -> list[str]:
+        """Access is reviewed again whenever this value changes.
+
+        nsdash does not watch Roles. So a judge returns the UIDs of new work that a lost permission would stall.
+        """
         return []
 
     async def attach(self, context: Context) -> Result:
         view = context.snapshot
         if self.is_used_in(view) and (accesses := self.accesses(view)):
             self._check_account(view)
-            await context.prover.prove(accesses, partial(_how_to_grant, view), self.occasion(view))
+            await context.prover.prove(accesses, partial(_how_to_grant, view), self.review_key(view))
         # Judging takes time in step with the tenant's size, and the event loop is everyone's.
         if view.objects.size(view.name) > MANY_OBJECTS:
             with clock_stopped():
@@ -57,7 +65,7 @@ class Judge(Component):
         """It creates nothing. Its findings and details go with its status."""
 
     def _check_account(self, view: TenantView) -> None:
-        """A review passes for an account that does not exist."""
+        """Fail if the ServiceAccount is missing, since an access review passes even for one that does not exist."""
         if self.account in view.install.missing_accounts:
             raise Failure(
                 FailureReason.ACCESS_DENIED,
@@ -68,8 +76,8 @@ class Judge(Component):
 
     def accesses(self, view: TenantView) -> list[Access]:
         accesses = []
-        for need in self.needs:
-            verb, resource = need.split()
+        for permission in self.permissions:
+            verb, resource = permission.split()
             namespace = view.name if resource.endswith(".fission.io") else self.home(view)
             accesses.append(Access(view.config.fission_namespace, self.account, verb, resource, namespace))
         return accesses

@@ -12,24 +12,17 @@ from controller.contract.proof import Denied
 from controller.contract.snapshot import Snapshot
 from controller.contract.writes import Address
 from controller.findings import FailureReason, Fix, Result, Unchecked, soonest
-from controller.fission.judges.trigger_verdicts import service_of
-from controller.fission.judges.triggers import EVENT_TRIGGERS, all_triggers, judge_triggers, watched_resource
-from controller.fission.names import ServiceName
+from controller.fission.judges.triggers import all_triggers, judge_triggers, watched_resource
+from controller.fission.names import SERVICES, ServiceName
 from controller.fission.objects import Function, HTTPTrigger
-from controller.fission.triggers import CanaryConfig, Connector, KubernetesWatchTrigger, ScaledObject
+from controller.fission.triggers import TRIGGER_KINDS, Connector, KubernetesWatchTrigger, ScaledObject
 from controller.fission.view import TenantView
 from controller.kube.errors import ApiError
 from controller.kube.paths import Manifest
 from controller.kube.reviews import Access
 
-ACCOUNTS = {
-    ServiceName.TIMER: "fission-timer",
-    ServiceName.KUBEWATCHER: "fission-kubewatcher",
-    ServiceName.KAFKA: "fission-kafka",
-    ServiceName.KEDA: "fission-keda",
-    ServiceName.CANARY: "fission-canaryconfig",
-}
-_UNBOUND = Unchecked(
+ACCOUNTS = {name: service.trigger_account for name, service in SERVICES.items() if service.trigger_account}
+_MAY_NOT_BIND = Unchecked(
     "RoleBinding",
     "nsdash may not yet bind Fission's trigger services here, so they may be unable to see this namespace.",
     Fix("Apply the RBAC of this release, with `helm upgrade` or", "nsdash manifests | kubectl apply -f -"),
@@ -38,7 +31,7 @@ _UNBOUND = Unchecked(
 
 class Triggers(Judge):
     name = "fission.triggers"
-    reads = (*EVENT_TRIGGERS, CanaryConfig, Connector, ScaledObject, Function, HTTPTrigger)
+    reads = (*TRIGGER_KINDS, Connector, ScaledObject, Function, HTTPTrigger)
     judged_by_review = True
 
     def objects(self, snapshot: Snapshot) -> list[Manifest]:
@@ -57,11 +50,12 @@ class Triggers(Judge):
         try:
             await context.ensure()
         except (Failure, ApiError) as error:
-            # After an upgrade these rights may not be applied yet. That must fail no tenant that worked before.
+            # The cluster may lack these ClusterRoles or the right to bind them. Only triggers need them, so that is
+            # listed as unchecked and does not fail the tenant.
             if error.reason not in (FailureReason.CLUSTER_ROLE_MISSING, "Forbidden"):
                 raise
             result = self.judge(context.snapshot)
-            return replace(result, unchecked=[*result.unchecked, _UNBOUND])
+            return replace(result, unchecked=[*result.unchecked, _MAY_NOT_BIND])
         try:
             return await super().attach(context)
         except Denied as denied:
@@ -77,7 +71,7 @@ class Triggers(Judge):
 
     def accesses(self, view: TenantView) -> list[Access]:
         """Only of those services that this tenant has a trigger for."""
-        used = {(service_of(trigger), trigger.kind.resource) for trigger in all_triggers(view)}
+        used = {(trigger.service, trigger.kind.resource) for trigger in all_triggers(view)}
         own = [
             Access(view.config.fission_namespace, ACCOUNTS[service], "watch", resource, view.name)
             for service, resource in sorted(used)
@@ -90,7 +84,7 @@ class Triggers(Judge):
 
 
 def _watches(view: TenantView) -> list[Access]:
-    """What the kubewatcher needs for those triggers that it has not marked. It is slow to say that it is refused."""
+    """The rights that the kubewatcher needs for triggers with no condition yet. It is slow to report a refusal."""
     if not view.control_plane.state(ServiceName.KUBEWATCHER):
         return []
     resources = {watched_resource(each) for each in view.all(KubernetesWatchTrigger) if not each.mark}

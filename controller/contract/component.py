@@ -24,11 +24,3 @@ class Component(ObjectSource, ABC):
     @abstractmethod
     def detach(self, context: Context) -> Awaitable[None] | None:
         """Undo `attach`, even if it never ran."""
-
-
-def kinds_read_by(component: Component) -> list[type[KubeObject]]:
-    return list(component.reads)
-
-
-def kinds_written_by(component: Component) -> list[Kind]:
-    return list(component.writes)

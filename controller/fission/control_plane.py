@@ -12,27 +12,15 @@ from typing import Any
 import msgspec
 
 from controller.findings import Finding, Fix, Reason
-from controller.fission.names import ServiceName
+from controller.fission.names import SERVICES, ServiceName
 
 FISSION_ITSELF = "fission"  # Stands as the component of a finding about an outage.
-RESTART_TAKES, CATCHING_UP = 30, 15
-_JUDGED_WITHIN = 5
+RESTART_GRACE_SECONDS = 30  # How long a service may have no ready pod before it counts as down.
+CATCH_UP_SECONDS = 15  # How long a service that is back may take to do the work that waited for it.
+_REJUDGE_SECONDS = 5  # How long nsdash may then take to judge the tenants again.
 
-EFFECTS = {
-    ServiceName.ROUTER: "no request or trigger reaches any function",
-    ServiceName.EXECUTOR: "no function can start a pod",
-    ServiceName.BUILDERMGR: "no package is built",
-    ServiceName.STORAGESVC: "no stored archive can be loaded or uploaded",
-    ServiceName.TIMER: "no time trigger fires",
-    ServiceName.KUBEWATCHER: "no watch trigger fires",
-    ServiceName.WEBHOOK: "Fission's objects cannot be created or changed",
-    ServiceName.TENANT_CONTROLLER: "no new tenant is served",
-    ServiceName.CANARY: "no canary moves on",
-    ServiceName.KAFKA: "no Kafka trigger consumes its topic",
-    ServiceName.KEDA: "no new or changed KEDA trigger gets a connector",
-}
-# What the judges hold back while a service is away, since its absence would explain it.
-_HIDES = {
+# The judges do not report these reasons while the service is down, since the outage would explain them.
+_REASONS_HIDDEN_BY_OUTAGE = {
     ServiceName.ROUTER: (Reason.INGRESS_NOT_FOUND,),
     ServiceName.EXECUTOR: (Reason.POOL_UNAVAILABLE, Reason.WORKLOAD_UNAVAILABLE),
     ServiceName.BUILDERMGR: (Reason.BUILDER_UNAVAILABLE, Reason.BUILD_STUCK),
@@ -48,7 +36,7 @@ class ServiceState(StrEnum):
 
 
 class ServiceHealth(msgspec.Struct, frozen=True, omit_defaults=True):
-    state: str
+    state: ServiceState
     deployment: str
     cause: str = ""  # Continues "Deployment NAME …".
     advice: str = ""
@@ -58,11 +46,11 @@ class ServiceHealth(msgspec.Struct, frozen=True, omit_defaults=True):
     kind: str = "Deployment"
     in_motion: bool = False  # A pod has come or gone since then.
     crashed: bool = False
-    ready_since: float = 0  # While it is down all the same.
+    ready_since: float = 0  # Since when a crashed service has looked ready, while it still counts as down.
 
 
 class ControlPlane(msgspec.Struct, frozen=True):
-    services: dict[str, ServiceHealth] = {}  # Those that are installed, and any of the core that is missing.
+    services: dict[str, ServiceHealth] = {}  # The installed services, and any core service that is missing.
     namespace: str = ""
     authenticates: bool = False  # The router asks for a token.
     bucket: str = ""  # storagesvc's, if it uses S3.
@@ -71,12 +59,12 @@ class ControlPlane(msgspec.Struct, frozen=True):
     def from_stored(cls, stored: Any) -> "ControlPlane":
         return msgspec.convert(stored or {}, cls)
 
-    def state(self, name: ServiceName) -> str | None:
-        """None if it is not installed."""
+    def state(self, name: ServiceName) -> ServiceState | None:
+        """The service's state, or None if it is not installed."""
         return self.services[name].state if name in self.services else None
 
     def lacks(self, name: ServiceName) -> bool:
-        """Fission is installed without it."""
+        """True if Fission is installed, but without this service."""
         return bool(self.services) and name not in self.services
 
     def is_down(self, name: ServiceName) -> bool:
@@ -89,13 +77,17 @@ class ControlPlane(msgspec.Struct, frozen=True):
         """When a service that was away should have caught up with its work."""
         health = self.services.get(name)
         if health and health.state == ServiceState.RESTARTING:
-            return health.since + RESTART_TAKES + CATCHING_UP
-        return health.recovered_at + CATCHING_UP if health and health.recovered_at else 0
+            return health.since + RESTART_GRACE_SECONDS + CATCH_UP_SECONDS
+        return health.recovered_at + CATCH_UP_SECONDS if health and health.recovered_at else 0
 
     def hidden_reasons(self, now: float) -> set[str]:
-        """A finding with one of these that is gone may well not be over."""
-        away = [name for name in _HIDES if self.is_down(name) or now < self.settled_at(name) + _JUDGED_WITHIN]
-        return {reason for name in away for reason in _HIDES[name]}
+        """The reasons that an outage hides now. A finding with such a reason can vanish without being resolved."""
+        away = [
+            name
+            for name in _REASONS_HIDDEN_BY_OUTAGE
+            if self.is_down(name) or now < self.settled_at(name) + _REJUDGE_SECONDS
+        ]
+        return {reason for name in away for reason in _REASONS_HIDDEN_BY_OUTAGE[name]}
 
     @property
     def down(self) -> list[ServiceName]:
@@ -107,7 +99,8 @@ class ControlPlane(msgspec.Struct, frozen=True):
 
     def outage(self, name: ServiceName) -> Finding:
         health = self.services[name]
-        message = f"{health.kind} {self.namespace}/{health.deployment} {health.cause}. Meanwhile, {EFFECTS[name]}."
+        effect = SERVICES[name].outage_effect
+        message = f"{health.kind} {self.namespace}/{health.deployment} {health.cause}. Meanwhile, {effect}."
         fix = Fix(health.advice, health.command)
         return Finding("error", Reason.FISSION_UNAVAILABLE, f"{health.kind}/{health.deployment}", message, fix)
 

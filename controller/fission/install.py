@@ -5,7 +5,7 @@ restart. Stock Fission does not. nsdash calls that `label` mode, and has not run
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
@@ -31,28 +31,22 @@ class Served(StrEnum):
 
 @dataclass(frozen=True)
 class Install:
-    """Stored as JSON, so it holds only plain values.
-
-    The first release raises on a stored key that it does not know, and during a rolling upgrade its
-    processes read what ours write. So a new fact about the install needs a column of its own.
-    """
+    """What the leader found out about Fission. It is stored as JSON, so it holds only plain values."""
 
     found: bool = False
     mode: Mode = Mode.UNKNOWN
     version: str = ""
-    listed: list[str] = field(default_factory=list)  # By every service that handles functions.
-    listed_anywhere: list[str] = field(default_factory=list)
-    pruner_knows: list[str] | None = None  # None if no pruner runs.
+    listed: list[str] = field(default_factory=list)  # The namespaces that all function-handling services list.
+    listed_anywhere: list[str] = field(default_factory=list)  # The namespaces that any such service lists.
+    pruner_knows: list[str] | None = None  # The namespaces that the archive pruner lists. None if no pruner runs.
     function_namespace: str = ""
     builder_namespace: str = ""
     missing_accounts: list[str] = field(default_factory=list)
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> "Install":
-        """A later release may have written it, with keys that this one does not know."""
-        known = {each.name: stored[each.name] for each in fields(cls) if each.name in stored}
-        known["mode"] = Mode(stored.get("mode", ""))
-        return cls(**known)
+        """`stored` is empty until the leader has looked at Fission."""
+        return cls(**{**stored, "mode": Mode(stored.get("mode", Mode.UNKNOWN))})
 
     def is_at_least(self, major: int, minor: int) -> bool:
         """An unknown version is taken for a recent one."""
@@ -62,7 +56,7 @@ class Install:
 
     @property
     def untested(self) -> str:
-        """A sentence, if its version is not one that nsdash is known to judge rightly. Otherwise ""."""
+        """A warning sentence if nsdash is not tested with this version of Fission, and otherwise ""."""
         (major, oldest), (_, newest) = OLDEST_TESTED, NEWEST_TESTED
         known = f"nsdash is tested with Fission {major}.{oldest} to {major}.{newest}"
         if self.found and not self.version:
@@ -115,7 +109,7 @@ class Install:
         return Served.NO
 
     def onboards_by_itself(self, config: Config, namespace: KubeNamespace) -> bool:
-        """Fission's tenant controller gives it a FissionTenant, unasked."""
+        """True if Fission's tenant controller creates a FissionTenant for this namespace by itself."""
         excluded = namespace.name in (*_NEVER_SERVED, config.fission_namespace)
         return self.mode == Mode.CLUSTER and not excluded and namespace.labels.get(OPT_OUT) != "false"
 

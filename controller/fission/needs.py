@@ -1,8 +1,8 @@
-"""What functions and routes need besides Fission's main kinds."""
+"""The other objects that functions and routes depend on: ConfigMaps, Secrets, Ingresses, versions and aliases."""
 
 from typing import NamedTuple, Self
 
-from controller.fission.objects import FISSION
+from controller.fission.objects import FISSION, FissionObject
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.reader import Reader
 
@@ -49,7 +49,7 @@ class RouterIngress(KubeObject):
 # No release of Fission has these two yet. They are as on its main branch after 1.27.
 
 
-class FunctionVersion(KubeObject):
+class FunctionVersion(FissionObject):
     kind = Kind(FISSION, "FunctionVersion", "functionversions", crd=True)
 
     function: str
@@ -59,11 +59,11 @@ class FunctionVersion(KubeObject):
         return cls(function=raw.text("spec.functionName"))
 
 
-class FunctionAlias(KubeObject):
+class FunctionAlias(FissionObject):
     kind = Kind(FISSION, "FunctionAlias", "functionaliases", crd=True, journaled=True)
 
     function: str
-    versions: list[str]  # Its target, which is "" while it is unresolved, and any second one.
+    versions: list[str]  # The primary version, which is "" while unresolved, and then any secondary version.
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -71,3 +71,6 @@ class FunctionAlias(KubeObject):
         if secondary := raw.text("spec.secondaryVersion"):
             versions.append(secondary)
         return cls(function=raw.text("spec.functionName"), versions=versions)
+
+    def history_fields(self) -> dict[str, object]:
+        return {"function": self.function, "versions": ", ".join(self.versions)}

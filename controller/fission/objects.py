@@ -2,14 +2,14 @@
 
 from enum import StrEnum
 from itertools import islice
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import msgspec
 
 from controller.basics.digests import digest
 from controller.basics.text import storable
-from controller.fission.archives import possible_keys, private_parts, safe_url
-from controller.fission.conditions import Mark, refusal_of
+from controller.fission.archives import archive_id, possible_keys, private_parts, safe_url
+from controller.fission.conditions import FissionCondition, read_false_condition
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.objects import READ, Condition, conditions_of
 from controller.kube.paths import Manifest
@@ -19,7 +19,7 @@ FISSION = "fission.io/v1"
 
 LOG_LINES, LOG_CHARACTERS = 12, 1500
 LEAST_STARTUP = 120
-MOST_NEEDS = 100
+MOST_REFERENCES = 100
 MOST_METHODS = 16  # HTTP has nine, but the CRD of 1.22 takes any words.
 
 
@@ -53,19 +53,36 @@ def _without_namespace(raw: Reader, *paths: str) -> list[str]:
 
 
 def _named(raw: Reader, path: str) -> list[Reference]:
-    return [Reference(each.text("namespace"), each.text("name")) for each in raw.each(path)[:MOST_NEEDS]]
+    return [Reference(each.text("namespace"), each.text("name")) for each in raw.each(path)[:MOST_REFERENCES]]
 
 
 def _foreign(raw: Reader, *references: Reference) -> list[str]:
     return sorted({each.namespace for each in references if each.name} - {raw.text("metadata.namespace")})
 
 
-class Environment(KubeObject, rename="camel"):
+class FissionObject(KubeObject):
+    """An object of Fission that a tenant writes."""
+
+    short_name: ClassVar[str] = ""  # What Fission's command line calls the kind. `nsdash explain` accepts it too.
+
+    def history_fields(self) -> dict[str, object]:
+        """The fields whose old and new values go into the history, by the names that people see there."""
+        return {}
+
+    def _show_references(self, *references: Reference) -> str:
+        """The names of these references, each with its namespace if that is not this object's own."""
+        return ", ".join(
+            each.name if each.namespace in ("", self.namespace) else f"{each.namespace}/{each.name}"
+            for each in references
+        )
+
+
+class Environment(FissionObject, rename="camel"):
     kind = Kind(FISSION, "Environment", "environments", crd=True, journaled=True)
 
     poolsize: int
     builder: bool
-    resource_version: str  # It names the builder.
+    resource_version: str  # buildermgr labels the builder with it.
     image: str = ""
     builder_image: str = ""
 
@@ -83,22 +100,26 @@ class Environment(KubeObject, rename="camel"):
             builder_image=raw.text("spec.builder.image"),
         )
 
+    def history_fields(self) -> dict[str, object]:
+        return {"image": self.image, "builder": self.builder_image, "poolsize": self.poolsize}
 
-class Function(KubeObject, rename="camel"):
+
+class Function(FissionObject, rename="camel"):
     # Not optional: in `dynamic` mode, whether any is left decides whether a removal is held.
     kind = Kind(FISSION, "Function", "functions", crd=True, optional=False, journaled=True)
+    short_name = "fn"
 
     environment: Reference
     package: Reference
     executor: str
     min_scale: int
     startup: int  # Seconds that its own pods may take.
-    ports: list[int]  # How many each of its containers has.
+    ports: list[int]  # The number of ports of each container in spec.podspec.
     without_namespace: list[str] = []
     config_maps: list[Reference] = []
     secrets: list[Reference] = []
-    images: list[str] = []  # Of those containers.
-    refusal: Mark | None = None
+    images: list[str] = []  # Of the containers in spec.podspec.
+    refusal: FissionCondition | None = None
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -117,18 +138,30 @@ class Function(KubeObject, rename="camel"):
             config_maps=_named(raw, "spec.configmaps"),
             secrets=_named(raw, "spec.secrets"),
             images=[
-                image for each in raw.each("spec.podspec.containers")[:MOST_NEEDS] if (image := each.text("image"))
+                image for each in raw.each("spec.podspec.containers")[:MOST_REFERENCES] if (image := each.text("image"))
             ],
-            refusal=refusal_of(raw, "PackageReady", "Ready"),
+            refusal=read_false_condition(raw, "PackageReady", "Ready"),
         )
 
+    def history_fields(self) -> dict[str, object]:
+        return {
+            "environment": self._show_references(self.environment),
+            "package": self._show_references(self.package),
+            "executor": self.executor,
+            "minScale": self.min_scale,
+            "specializationTimeout": self.startup,
+            "images": ", ".join(self.images),
+            "configmaps": self._show_references(*self.config_maps),
+            "secrets": self._show_references(*self.secrets),
+        }
 
-class Package(KubeObject):
+
+class Package(FissionObject):
     kind = Kind(FISSION, "Package", "packages", crd=True, journaled=True)
 
     environment: Reference
     status: str
-    log: str  # The end of it, if the build failed.
+    log: str  # The end of the build log, if the build failed.
     updated: int
     urls: list[str]
     oci: bool = False
@@ -160,18 +193,25 @@ class Package(KubeObject):
             archive_keys=possible_keys(urls),
         )
 
+    def history_fields(self) -> dict[str, object]:
+        return {
+            "environment": self._show_references(self.environment),
+            "archives": ", ".join(archive_id(url) or safe_url(url) for url in self.urls),
+            "image": self.image,
+        }
+
     @property
     def is_building(self) -> bool:
         return self.status in (BuildStatus.PENDING, BuildStatus.RUNNING)
 
     @property
     def needs_buildermgr(self) -> bool:
-        """To be built, or to be given its first status."""
+        """True if the Package waits for buildermgr to build it, or to give it its first status."""
         return self.is_building or self.unmarked
 
     @property
     def since(self) -> int:
-        """When it got its status."""
+        """When the Package got its build status."""
         return self.updated or self.created
 
 
@@ -193,18 +233,19 @@ def _end_of_log(raw: Reader, urls: list[str]) -> str:
     return storable("\n".join(lines[-LOG_LINES:]))
 
 
-class HTTPTrigger(KubeObject):
+class HTTPTrigger(FissionObject):
     kind = Kind(FISSION, "HTTPTrigger", "httptriggers", crd=True, journaled=True)
+    short_name = "route"
 
     host: str
     path: str
     prefix: bool
     methods: list[str]
     functions: list[str]
-    reference: str  # How it names them: by `name`, or by `function-weights`.
-    # The router has seen it. Whether it admitted it does not matter: a conflict's loser is routed too.
+    reference: str  # spec.functionref.type: it names its functions by `name`, or by `function-weights`.
+    # The router has written RouteAdmitted on it. True or False does not matter: a conflict's loser is routed too.
     seen: bool = False
-    refusal: Mark | None = None  # Why the router gave it no route.
+    refusal: FissionCondition | None = None  # Why the router gave it no route.
     ingress: tuple[str, str] | None = None  # The host and path of the Ingress that it asks for.
     alias: str = ""
     version: str = ""
@@ -230,10 +271,22 @@ class HTTPTrigger(KubeObject):
             version=raw.text("spec.functionref.version"),
         )
 
+    def history_fields(self) -> dict[str, object]:
+        return {
+            "host": self.host,
+            "relativeurl": "" if self.prefix else self.path,
+            "prefix": self.path if self.prefix else "",
+            "methods": ", ".join(self.methods),
+            "function": ", ".join(self.functions),
+            "alias": self.alias,
+            "version": self.version,
+            "ingress": "".join(self.ingress or ()),
+        }
 
-def _route_refusal(raw: Reader) -> Mark | None:
+
+def _route_refusal(raw: Reader) -> FissionCondition | None:
     """The loser of a conflict is still routed, and nsdash sees a missing function sooner than the router says so."""
-    said = refusal_of(raw, "RouteAdmitted")
+    said = read_false_condition(raw, "RouteAdmitted")
     return said if said and said.reason not in ("RouteConflict", "FunctionNotFound") else None
 
 
@@ -243,7 +296,7 @@ def _ingress(raw: Reader, path: str) -> tuple[str, str] | None:
         return None
     host = raw.text("spec.host")
     given = (raw.text("spec.ingressconfig.host"), raw.text("spec.ingressconfig.path"))
-    if all(given):  # One without the other is ignored.
+    if all(given):  # Fission ignores ingressconfig unless it has both a host and a path.
         host, path = given
     if provider:
         host = storable(next(iter(raw.sequence("spec.routeConfig.hostnames")), host))
@@ -265,7 +318,7 @@ class TenantSpec(msgspec.Struct):
 
 
 class FissionTenant(KubeObject):
-    """It is cluster-scoped, and is filed under the namespace that it covers."""
+    """A FissionTenant is cluster-scoped. nsdash files it under the namespace that it covers."""
 
     kind = Kind(FISSION, "FissionTenant", "fissiontenants", verbs=READ, crd=True, optional=False)
 

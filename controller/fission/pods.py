@@ -14,7 +14,7 @@ _CONFIGURING = ("CreateContainerConfigError", "CreateContainerError", "RunContai
 
 
 class Trouble(StrEnum):
-    """Of a pod that waiting will not help."""
+    """Why a pod will not become ready, however long one waits."""
 
     SCHEDULING = "scheduling"
     IMAGE = "image"
@@ -37,7 +37,8 @@ def diagnose(raw: Reader) -> Diagnosis:
             cause = f"cannot be scheduled{_detail(condition.text('message'))}"
             return Diagnosis(cause, "" if gated else Trouble.SCHEDULING)
     if raw.text("status.phase") == "Failed" and (reason := raw.text("status.reason")):
-        return Diagnosis(f"was stopped as {reason}{_detail(raw.text('status.message'))}")  # It gets replaced.
+        # This is no lasting trouble, since the Deployment replaces the pod.
+        return Diagnosis(f"was stopped as {reason}{_detail(raw.text('status.message'))}")
     found = [
         *(_of_container(each, "init container") for each in raw.each("status.initContainerStatuses")),
         *(_of_container(each, "container") for each in raw.each("status.containerStatuses")),
@@ -52,7 +53,7 @@ def _of_container(status: Reader, role: str) -> Diagnosis:
     name = f"{role} {status.text('name')}"
     waiting, said = status.text("state.waiting.reason"), _detail(status.text("state.waiting.message"))
     if waiting in _PULLING:
-        named = _QUOTED_IMAGE.search(said)  # It may be that of a volume, and not the container's own.
+        named = _QUOTED_IMAGE.search(said)  # The image may be a volume's, and not the container's.
         image = named[1] if named else status.text("image")
         return Diagnosis(f"is in {waiting}: its {name} cannot pull {image}{said}", Trouble.IMAGE)
     if waiting in _CONFIGURING:
@@ -79,12 +80,12 @@ def _detail(message: str) -> str:
 
 
 def advice_for(trouble: str) -> str:
-    """It goes before a `kubectl describe`."""
+    """The advice of a fix whose command is `kubectl describe` of the pod."""
     advice: dict[str, str] = {
-        Trouble.SCHEDULING: "Ask for less, loosen its node selector, or add nodes",
+        Trouble.SCHEDULING: "Lower the pod's resource requests, loosen its node selector, or add nodes",
         Trouble.IMAGE: "Correct the image's name, or its pull secret",
         Trouble.CONFIGURATION: "Create what the container refers to, or correct its settings",
-        Trouble.MEMORY: "Raise its memory limit",
-        Trouble.CRASH: "Correct what makes it exit, which its log should show",
+        Trouble.MEMORY: "Raise the container's memory limit",
+        Trouble.CRASH: "Read the container's log, and correct what makes it exit",
     }
-    return f"{advice[trouble]}. For the pod's events" if trouble in advice else "See why in the pod's events"
+    return f"{advice[trouble]}. See the pod's events" if trouble in advice else "See why in the pod's events"

@@ -33,7 +33,7 @@ class Objects:
             self.put(each)
 
     def put(self, seen: KubeObject) -> None:
-        """For a caller that has, or will put, all of that namespace's objects."""
+        """Add one object. This marks its namespace as covered, so the caller must put all of that namespace's."""
         self.cover(seen.namespace)
         self.add(seen.namespace, seen.kind.name, seen.name, encode(seen))
         self._decoded.pop((seen.namespace, seen.kind.name), None)
@@ -66,7 +66,7 @@ class Objects:
         return self._stored.get(namespace, {}).get(kind, {})
 
     def namespaces(self, kind: type[KubeObject]) -> list[str]:
-        """Those that have an object of this kind."""
+        """The namespaces that have an object of this kind."""
         return [namespace for namespace, kinds in self._stored.items() if kind.kind.name in kinds]
 
     def everything(self, namespace: str) -> Iterator[tuple[str, str]]:
@@ -75,7 +75,7 @@ class Objects:
             yield from ((kind, data) for data in named.values())
 
     def noting(self, asked: set[str]) -> "Objects":
-        """The same objects. The name of each kind that is looked at is added to `asked`."""
+        """A view of the same objects that adds to `asked` the name of each kind that is looked at."""
         twin = Objects()
         twin._stored, twin._covered, twin._asked = self._stored, self._covered, asked
         return twin
@@ -112,15 +112,13 @@ class TenantView:
         return self.get(kind, reference.name, reference.namespace)
 
     def unreadable(self, *kinds: type[KubeObject]) -> list[str]:
-        """Those of these kinds that nsdash may not watch. They look empty, so their absence proves nothing."""
-        # A leader that says nothing of any kind is of the first release, which is stale without one.
-        usual = Availability.UNREADABLE if self.kinds else Availability.WATCHED
-        return [
-            each.kind.api_kind for each in kinds if self.kinds.get(each.kind.name, usual) == Availability.UNREADABLE
-        ]
+        """Which of these kinds nsdash may not watch. Such a kind looks empty, so a missing object proves nothing."""
+        # A kind that the leader has not reported on is not watched either.
+        known = (Availability.WATCHED, Availability.ABSENT)
+        return [each.kind.api_kind for each in kinds if self.kinds.get(each.kind.name) not in known]
 
     def watches(self, kind: type[KubeObject]) -> bool:
-        """For a kind that the leader may not even have been asked to watch."""
+        """True if the leader watches this kind. Unlike `unreadable`, this tells a missing CRD from a watched kind."""
         return self.kinds.get(kind.kind.name) == Availability.WATCHED
 
     @cached_property

@@ -20,7 +20,7 @@ from typing import TypeVar
 from controller.database.db import upsert
 from controller.fission.needs import FunctionAlias, FunctionVersion
 from controller.fission.objects import FissionTenant, Function, HTTPTrigger
-from controller.fission.routes.entries import Entry
+from controller.fission.routes.entries import RouteEntry
 from controller.fission.routes.index import RouteIndex
 from controller.fission.routes.reading import Reading, Routed, read
 from controller.fission.routes.rows import RouteRow
@@ -47,7 +47,7 @@ class RouteTable:
         self._cache, self._kinds, self._installation, self._namespaces = cache, kinds, installation, namespaces
         self._index = RouteIndex()
         self._readings: dict[str, dict[str, Reading]] = {}
-        self._entries: dict[Name, list[Entry]] = {}  # The index's entries, by trigger.
+        self._entries: dict[Name, list[RouteEntry]] = {}  # The index's entries, by trigger.
         self._to_read: set[str] = set()
         self._being_read: dict[str, Iterator[bool]] = {}
         self._backlog: dict[str, None] = {}  # Namespaces with work left, in the order of their next slices.
@@ -185,7 +185,7 @@ class RouteTable:
                 entry.pattern.verify()  # Now, so that no other tenant's route has to compile it.
                 self._mark_unstored(self._index.add(entry) | self._index.judge(entry))
 
-    def _mark_unstored(self, changed: Iterable[Entry]) -> None:
+    def _mark_unstored(self, changed: Iterable[RouteEntry]) -> None:
         self._unstored |= {(entry.trigger.namespace, entry.trigger.name): None for entry in changed}
 
     def _row(self, name: Name) -> RouteRow | None:

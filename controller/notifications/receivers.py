@@ -20,8 +20,8 @@ CLAIM_DURATION = timedelta(seconds=LONGEST_SEND + 3)
 
 
 def register(services: Sequence[Service]) -> None:
-    """For the start of a term. A URL that takes another's place, as when a typo is mended, gets its backlog."""
-    if not services:  # That may be a mistake, so the backlogs stay. With no name, a receiver is not shown.
+    """Call it when a leader starts. A URL that replaces another, as when a typo is corrected, gets its backlog."""
+    if not services:  # The setting may be empty by mistake, so keep the backlogs. A nameless receiver is not shown.
         Receiver.objects.update(name="")
         return
     known = dict(Receiver.objects.values_list("key", "delivered_up_to"))

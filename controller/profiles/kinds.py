@@ -102,7 +102,7 @@ class Template(msgspec.Struct, omit_defaults=True):
             if label in texts["labels"]:
                 return f"nsdash sets the label {label} itself"
         not_text = [key for named in texts.values() for key, text in named.items() if not isinstance(text, str)]
-        if not_text and not_text[0]:
+        if not_text:
             return f"the value of {not_text[0]} needs quotes, since labels and annotations are text"
         return ""
 

@@ -49,7 +49,7 @@ def view(*seen, name="a", now=CREATED, labels=None, config=None, install=None, *
     objects = Objects([make(KubeNamespace, name, name, labels=labels or {}), *seen])
     objects.cover("")
     found = Install(**{"found": True, "mode": "static", "version": "1.27.0", "listed": [name]} | (install or {}))
-    return Snapshot(name, name, config or Config(), now, objects, found, **fields)
+    return Snapshot(name, name, config or Config(), now, objects, found, **{"kinds": without()} | fields)
 
 
 def job(snapshot, **statuses):

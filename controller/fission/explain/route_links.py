@@ -6,7 +6,7 @@ from dataclasses import replace
 from controller.findings import Fix, Reason
 from controller.fission.explain.chain import chain
 from controller.fission.explain.facts import Check, Facts, Request
-from controller.fission.judges.ingresses import is_due, judge_ingress
+from controller.fission.judges.ingresses import judge_ingress, should_have_ingress
 from controller.fission.judges.routes import finding_of
 from controller.fission.judges.verdicts import Link
 from controller.fission.objects import HTTPTrigger
@@ -15,17 +15,17 @@ from controller.fission.view import TenantView
 
 
 def chain_of(facts: Facts, route: RouteRow, link: Check, request: Request | None = None) -> list[Check]:
-    """`link` is what is said of its route."""
+    """All the links for an HTTPTrigger. `link` is the check of its route."""
     view = facts.view(route.namespace)
-    entry = [*_ingress(view, route, request), *authentication(view), link]
+    trigger_links = [*_ingress(view, route, request), *authentication(view), link]
     if route.problem == Reason.FUNCTION_NOT_FOUND:
         missing = Check.failed(Link.FUNCTION, finding_of(route, view.install))
-        return [*chain(facts, route.namespace, entry, ()), missing]
-    return chain(facts, route.namespace, entry, route.functions, routed=route.live)
+        return [*chain(facts, route.namespace, trigger_links, ()), missing]
+    return chain(facts, route.namespace, trigger_links, route.functions, routed=route.live)
 
 
 def own_fault(view: TenantView, route: RouteRow) -> Check | None:
-    """If the router refuses the trigger. A missing function has a link of its own."""
+    """The failed check, if the router refuses the trigger. A missing function has a link of its own."""
     if route.problem and not route.winner_trigger and route.problem != Reason.FUNCTION_NOT_FOUND:
         return Check.failed("route", finding_of(route, view.install))
     return None
@@ -44,7 +44,7 @@ def of_winner(facts: Facts, route: RouteRow, rivals: Sequence[RouteRow], host: s
         )
         patch = f"""'{{"spec":{{"host":"{_bare(host)}"}}}}'"""
         command = f"kubectl patch -n {owner.namespace} httptrigger/{owner.trigger} --type merge -p {patch}"
-        return Check("route", False, message, Fix("Set its spec.host", command))
+        return Check("route", False, message, Fix(f"Set spec.host on {owner.title}", command))
     if rivals and not facts.install.orders_routes:
         other = named[0].title if named else "another"
         message = f"{route.title} matches. So does {other}, and before Fission 1.26 the winner is undefined."
@@ -63,7 +63,7 @@ def authentication(view: TenantView) -> list[Check]:
 
 
 def _owner_of_host(facts: Facts, routes: Sequence[RouteRow], host: str) -> RouteRow | None:
-    """The first that is meant for this host. The host then goes into a command, so it must be a plain name."""
+    """The first route that is meant for this host. The host goes into a command, so it must be a plain name."""
     bare = _bare(host)
     if not bare or not bare.replace(".", "").replace("-", "").isalnum():
         return None
@@ -75,7 +75,7 @@ def _owner_of_host(facts: Facts, routes: Sequence[RouteRow], host: str) -> Route
 
 
 def _ingress(view: TenantView, route: RouteRow, request: Request | None) -> Iterator[Check]:
-    """It breaks the chain only if the URL shows that the request comes that way."""
+    """The link for the trigger's Ingress. It fails only if the URL shows that the request comes through it."""
     trigger = view.get(HTTPTrigger, route.trigger)
     if trigger is None or trigger.ingress is None or trigger.refusal:
         return
@@ -86,15 +86,15 @@ def _ingress(view: TenantView, route: RouteRow, request: Request | None) -> Iter
         check = Check.failed("ingress", finding)
         yield check if comes_by_it and own_host else replace(check, ok=True, verified=False)
     elif host and not comes_by_it:
-        message = f"Its Ingress is for {own_host}. A request for {host} must reach the router some other way."
+        message = f"The trigger's Ingress is for {own_host}. A request for {host} must reach the router some other way."
         yield Check("ingress", True, message, Fix(f"Request it at {own_host}."), verified=False)
     elif request and not request.path.startswith(path):
-        message = f"Its Ingress is for {path}, so this request arrives only if the ingress controller rewrites it."
+        message = f"The Ingress is for {path}, so this request arrives only if the ingress controller rewrites it."
         yield Check("ingress", True, message, Fix("Give spec.ingressconfig.path the trigger's path."), verified=False)
-    elif is_due(view, trigger):
+    elif should_have_ingress(view, trigger):
         yield Check("ingress", True, f"The router has made its Ingress, for {own_host}{path}.")
     else:
-        yield Check("ingress", True, "nsdash has not seen its Ingress.", verified=False)
+        yield Check("ingress", True, "nsdash has not seen the trigger's Ingress.", verified=False)
 
 
 def _covers(pattern: str, host: str) -> bool:

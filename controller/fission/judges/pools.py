@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from controller.findings import Finding, Fix, Reason
-from controller.fission.judges.readiness import READY, Readiness, Stage, readiness, what_is_stuck
+from controller.fission.judges.common_findings import kubectl, may_not_read
+from controller.fission.judges.readiness import READY, Readiness, Stage, readiness, stuck_cause
 from controller.fission.judges.verdicts import (
     FunctionState,
+    FunctionVerdict,
     Link,
-    Verdict,
     Workloads,
     broken,
     not_ready,
     with_stuck_rollout,
 )
-from controller.fission.judges.wording import kubectl, may_not_read
 from controller.fission.names import ServiceName
 from controller.fission.objects import Environment, Executor, FissionTenant, Function, Package
 from controller.fission.pods import advice_for
@@ -29,14 +29,14 @@ KEY_PATCH = json.dumps({"spec": {"template": {"metadata": {"annotations": {KEY_S
 
 def judge_pooled(
     view: TenantView, function: Function, environment: Environment, package: Package, workloads: Workloads
-) -> Verdict:
+) -> FunctionVerdict:
     own_pool = environment.namespace == view.name  # Another tenant's workloads are not this one's to see.
     pods = workloads.of(Pod, environment, Executor.POOLMGR)
     for pod in (*workloads.of(Pod, function, Executor.POOLMGR), *pods):
         if pod.ready and pod.specialised and pod.function == function.uid:
             if own_pool:
-                return Verdict(FunctionState.SERVING, f"On pod {pod.name}.", address=pod.address)
-            return Verdict(FunctionState.SERVING, "On a pod of its Environment's namespace.")
+                return FunctionVerdict(FunctionState.SERVING, f"On pod {pod.name}.", address=pod.address)
+            return FunctionVerdict(FunctionState.SERVING, "On a pod of its Environment's namespace.")
     if own_pool and (stale := workloads.stale_tokens.get(environment.uid)):
         return broken(Link.WORKLOAD, *stale.findings)
 
@@ -45,26 +45,34 @@ def judge_pooled(
     deployments = [each for each in deployments if each.image == image]
     warm = [pod for pod in pods if not pod.specialised and pod.image == image]
     if package.oci and not image and environment.poolsize <= 0:
-        return Verdict(FunctionState.UNKNOWN, "Its image gets a pool of its own at its first request.")
+        return FunctionVerdict(FunctionState.UNKNOWN, "The Package's image gets its own pool at the first request.")
     pool = _pool(view, environment, deployments, warm, has_size=bool(image) or environment.poolsize > 0)
     subject = package if image else environment
     if pool.stage == Stage.READY:
-        lost = tuple(_lost_pod(function, pods)) if own_pool else ()
-        idle = Verdict(FunctionState.IDLE, "A warm pod is ready for its next request.", findings=lost)
+        lost = tuple(_failed_pod(function, pods)) if own_pool else ()
+        idle = FunctionVerdict(FunctionState.IDLE, "A warm pod is ready for its next request.", findings=lost)
         return with_stuck_rollout(
-            idle, subject, what_is_stuck(deployments[0], warm) if own_pool and deployments else None
+            idle, subject, stuck_cause(deployments[0], warm) if own_pool and deployments else None
         )
     if not own_pool and pool.stage != Stage.UNKNOWN:
-        pool = replace(pool, cause="no pod of its Environment is ready", fix=Fix("Ask the Environment's owner."))
-    return not_ready(pool, Reason.POOL_UNAVAILABLE, subject, "Its pool cannot serve")
+        pool = replace(
+            pool,
+            cause=f"no pod of Environment {environment.name} is ready",
+            fix=Fix(f"Ask the owner of the namespace {environment.namespace} to repair the Environment's pool."),
+        )
+    return not_ready(
+        pool, Reason.POOL_UNAVAILABLE, subject, f"The pool of {subject.kind.api_kind} {subject.name} cannot serve"
+    )
 
 
-def _lost_pod(function: Function, pods: list[Pod]) -> Iterator[Finding]:
-    """The next request gets a new pod, which may well end the same way."""
+def _failed_pod(function: Function, pods: list[Pod]) -> Iterator[Finding]:
+    """A warning if the function's specialised pod has failed. The next request gets a new pod, which may fail too."""
     pod = next((each for each in pods if each.function == function.uid and each.trouble and not each.deleting), None)
     if pod:
         fix = Fix(advice_for(pod.trouble), kubectl("describe", pod))
-        yield Finding("warning", Reason.WORKLOAD_UNAVAILABLE, function.title, f"Its pod {pod.name} {pod.cause}.", fix)
+        yield Finding(
+            "warning", Reason.WORKLOAD_UNAVAILABLE, function.title, f"The Function's pod {pod.name} {pod.cause}.", fix
+        )
 
 
 def _is_image_of(package: Package, reference: str) -> bool:
@@ -75,11 +83,11 @@ def _is_image_of(package: Package, reference: str) -> bool:
 def _pool(
     view: TenantView, environment: Environment, deployments: list[Deployment], warm: list[Pod], *, has_size: bool
 ) -> Readiness:
-    if locked_out := _locked_out(view, deployments):
+    if locked_out := _pool_without_key(view, deployments):
         return locked_out
     if not has_size:
         fix = Fix("Set spec.poolsize to 1 or more", kubectl("edit", environment))
-        return Readiness(Stage.BROKEN, "its poolsize is 0", fix=fix)
+        return Readiness(Stage.BROKEN, "spec.poolsize is 0", fix=fix)
     if any(pod.ready for pod in warm):
         return READY
     if unreadable := view.unreadable(Deployment):
@@ -87,11 +95,14 @@ def _pool(
     return readiness(view, environment, deployments, warm, startup=POOL_STARTUP, made_by=ServiceName.EXECUTOR)
 
 
-def _locked_out(view: TenantView, deployments: list[Deployment]) -> Readiness | None:
-    """A request can make the executor start a pool before the namespace is a tenant, and it never mends that one."""
+def _pool_without_key(view: TenantView, deployments: list[Deployment]) -> Readiness | None:
+    """A request can make the executor start a pool before the namespace is a tenant, and Fission never repairs it."""
     unkeyed = next((each for each in deployments if each.unkeyed), None)
     has_key = any(tenant.status_of("AuthKeyProvisioned") == "True" for tenant in view.all(FissionTenant))
     if not (unkeyed and has_key and view.install.has_tenants):
         return None
-    cause = "it was made before the namespace became a tenant, so its new pods refuse the executor's signature"
+    cause = (
+        f"{unkeyed.title} was made before the namespace became a tenant, "
+        "so its new pods refuse the executor's signature"
+    )
     return Readiness(Stage.BROKEN, cause, fix=Fix(command=f"{kubectl('patch', unkeyed)} -p '{KEY_PATCH}'"))

@@ -5,26 +5,13 @@ from enum import StrEnum
 
 from controller.findings import Finding, Fix, Reason
 from controller.fission.install import Served
-from controller.fission.judges.readiness import FIRST_MOMENT, JUST_AFTER
-from controller.fission.judges.wording import kubectl
-from controller.fission.names import ServiceName
+from controller.fission.judges.common_findings import kubectl
+from controller.fission.judges.readiness import CREATION_GRACE_SECONDS, RECHECK_MARGIN_SECONDS
+from controller.fission.names import SERVICES
 from controller.fission.objects import Function
-from controller.fission.triggers import (
-    CanaryConfig,
-    Connector,
-    EventTrigger,
-    KubernetesWatchTrigger,
-    MessageQueueTrigger,
-    TimeTrigger,
-)
+from controller.fission.triggers import Connector, KubernetesWatchTrigger, MessageQueueTrigger, NonHTTPTrigger
 from controller.fission.view import TenantView
 from controller.kube.kinds import KubeObject
-
-_HELM_VALUES = {
-    ServiceName.KAFKA: "kafka.enabled",
-    ServiceName.KEDA: "mqt_keda.enabled",
-    ServiceName.CANARY: "canaryDeployment.enabled",
-}
 
 
 class TriggerState(StrEnum):
@@ -37,7 +24,7 @@ class TriggerState(StrEnum):
 
 @dataclass(frozen=True)
 class TriggerVerdict:
-    """Of the trigger itself. Its function has a verdict of its own."""
+    """The state of the trigger itself. Its function has a verdict of its own."""
 
     state: TriggerState
     message: str
@@ -45,12 +32,10 @@ class TriggerVerdict:
     recheck_in: float | None = None
 
 
-def service_of(trigger: EventTrigger | CanaryConfig) -> ServiceName:
-    if isinstance(trigger, MessageQueueTrigger):
-        return ServiceName.KEDA if trigger.keda else ServiceName.KAFKA
-    if isinstance(trigger, CanaryConfig):
-        return ServiceName.CANARY
-    return ServiceName.TIMER if isinstance(trigger, TimeTrigger) else ServiceName.KUBEWATCHER
+def needs_its_service(view: TenantView, trigger: NonHTTPTrigger) -> bool:
+    """False for a finished canary, and for a KEDA trigger whose connector exists and so consumes by itself."""
+    has_connector = isinstance(trigger, MessageQueueTrigger) and view.get(Connector, trigger.name) is not None
+    return not (trigger.is_finished or has_connector)
 
 
 def failing(finding: Finding) -> TriggerVerdict:
@@ -61,36 +46,47 @@ def error_to_edit(reason: Reason, trigger: KubeObject, message: str, advice: str
     return Finding("error", reason, trigger.title, message, Fix(advice, kubectl("edit", trigger)))
 
 
-def without_function(view: TenantView, trigger: KubeObject, name: str) -> Finding | None:
-    """Fission marks such a trigger Ready all the same."""
+def without_function(view: TenantView, trigger: KubeObject, name: str, field: str) -> Finding | None:
+    """The finding if the Function in `field` is missing. Fission marks such a trigger Ready all the same."""
     if view.get(Function, name):
         return None
-    message = f"Its Function {name} does not exist here." if name else "It names no Function."
-    advice = "Create the Function, or correct the reference"
+    message = f"{field} names the Function {name}, which does not exist." if name else f"{field} names no Function."
+    advice = f"Create the Function, or correct {field}"
     if isinstance(trigger, KubernetesWatchTrigger) and not view.install.is_at_least(1, 24):
         anew = f"{kubectl('get', trigger)} -o yaml | kubectl replace --force -f -"
-        advice = f"This Fission ignores an edit of a watch trigger until it is made anew, with `{anew}`. {advice}"
+        advice = f"This Fission ignores an edit of a watch trigger until you recreate it, with `{anew}`. {advice}"
     return error_to_edit(Reason.FUNCTION_NOT_FOUND, trigger, message, advice)
 
 
-def without_service(view: TenantView, trigger: EventTrigger | CanaryConfig) -> TriggerVerdict | None:
-    """An outage is one finding of Fission's, and an unserved namespace one of the tenant's. Neither is repeated."""
-    service = service_of(trigger)
+def without_service(view: TenantView, trigger: NonHTTPTrigger) -> TriggerVerdict | None:
+    """The verdict if no service of Fission acts on the trigger.
+
+    An outage and an unserved namespace each have a finding of their own already, so those verdicts carry none.
+    """
+    service = trigger.service
     if view.served != Served.YES:
         return TriggerVerdict(TriggerState.UNKNOWN, "Fission is not known to serve this namespace.")
     if view.control_plane.lacks(service):
-        how = f"Set its Helm value {_HELM_VALUES[service]}=true, and run" if service in _HELM_VALUES else "Run"
-        message = f"Fission is installed without its service {service}, so nothing acts on it."
+        helm_value = SERVICES[service].helm_value
+        how = f"Set Fission's Helm value {helm_value}=true, and run" if helm_value else "Run"
+        message = (
+            f"Fission is installed without its service {service}, so nothing acts on this {trigger.kind.api_kind}."
+        )
         return failing(
             Finding("error", Reason.TRIGGER_NOT_READY, trigger.title, message, Fix(f"{how} `helm upgrade`."))
         )
-    if view.control_plane.is_down(service) and not view.get(Connector, trigger.name):
+    if view.control_plane.is_down(service) and needs_its_service(view, trigger):
         return TriggerVerdict(TriggerState.BROKEN, f"Fission's {service} is down.")
     return None
 
 
-def after_a_moment(view: TenantView, trigger: KubeObject, verdict: TriggerVerdict) -> TriggerVerdict:
-    left = trigger.created + FIRST_MOMENT - view.now
+def unless_just_created(view: TenantView, trigger: KubeObject, verdict: TriggerVerdict) -> TriggerVerdict:
+    """Hold the verdict back while the trigger is so new that Fission may not have seen it."""
+    left = trigger.created + CREATION_GRACE_SECONDS - view.now
     if left > 0:
-        return TriggerVerdict(TriggerState.STARTING, "Fission has yet to take it up.", recheck_in=left + JUST_AFTER)
+        return TriggerVerdict(
+            TriggerState.STARTING,
+            f"Fission has not acted on this {trigger.kind.api_kind} yet.",
+            recheck_in=left + RECHECK_MARGIN_SECONDS,
+        )
     return verdict

@@ -32,7 +32,7 @@ FIRST_RELEASE = {
     "Builder": f"{ROLLOUT} environment resourceVersion",
     "Deployment": f"{WORKLOAD} {ROLLOUT}",
     "Service": WORKLOAD,
-    "Pod": f"{WORKLOAD} specialised ready address stuck",
+    "Pod": f"{WORKLOAD} specialised ready address",
 }
 
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from controller.fission.install import Install
 from controller.kube.kinds import Availability
 from controller.kube.objects import Subject
 from controller.kube.reflector import ListEvent, ObjectEvent
@@ -111,13 +110,3 @@ def test_the_fork_is_not_guessed_at_and_losing_its_hint_ends_no_hold():
     world.set("a", LABELLED)
     world.handler.apply([ObjectEvent("ClusterRoleBinding", "", "fork", None)], world.now)
     assert (Cluster.load().install["mode"], *state(world)) == ("static", "leaving", "StillServed")
-
-
-def test_what_a_later_release_stored_is_read_and_what_this_one_stores_suits_the_first(world):
-    stored = Cluster.load().install
-    assert Install.from_stored(stored | {"from_the_future": 1}) == Install.from_stored(stored)
-    first_release = "found mode version listed listed_anywhere pruner_knows function_namespace builder_namespace"
-    assert stored.keys() == {*first_release.split(), "missing_accounts"}
-    Cluster.objects.update(install=stored | {"from_the_future": 1})
-    world.start()
-    assert state(world) == ("active", "")

@@ -50,12 +50,14 @@ class OnCall(Fleet):
         times = {"since" if state == "down" else "recovered_at": self.now.timestamp()}
         health = ServiceHealth(state, name, "is scaled to 0", "Start it", "kubectl scale", **times)
         Cluster.objects.update(control_plane=msgspec.to_builtins(ControlPlane({name: health}, "fission")))
-        self.announcer._looked_at = None  # The leader would have written history.
+        # The leader records such a change in the history, and that is what makes the announcer look again.
+        happened = history.EventReason.FISSION_UNAVAILABLE if state == "down" else history.EventReason.FISSION_RECOVERED
+        history.record([history.NewEvent(None, self.now, happened, f"Fission's {name} is {state}.")])
 
 
 @pytest.fixture
 def unbriefed(monkeypatch):
-    monkeypatch.setattr(announcer, "RESTS_FOR", 0)
+    monkeypatch.setattr(announcer, "PAUSE_FACTOR", 0)
     return OnCall(notify_urls=("json://",), cluster_name="eu", dashboard_url="https://dash.test/ns", removal_hold=2)
 
 
@@ -101,15 +103,15 @@ def test_what_heals_or_returns_within_the_waiting_time_sends_nothing(world):
         assert world.titles() == []
 
 
-def test_a_wave_is_one_message_and_a_later_tenant_gets_its_own(world):
+def test_a_group_is_one_message_and_a_later_tenant_gets_its_own(world):
     for number in range(25):
         world.break_in(f"t{number:02}", f"team-{number % 2}")
         assert world.titles(0.8) == []
     assert world.titles(AFTER - 10) == []
-    [wave] = world.let_pass(10)
-    assert wave.title == "eu: FunctionNotFound in 25 tenants"
-    assert "t19 (team-1) and 5 more.\nOwners: team-0, team-1." in wave.body
-    assert wave.body.endswith("/ns/namespaces/?reason=FunctionNotFound&severity=error")
+    [group] = world.let_pass(10)
+    assert group.title == "eu: FunctionNotFound in 25 tenants"
+    assert "t19 (team-1) and 5 more.\nOwners: team-0, team-1." in group.body
+    assert group.body.endswith("/ns/namespaces/?reason=FunctionNotFound&severity=error")
     world.break_in("late")
     assert world.titles() == ["FunctionNotFound in late"]
     world.mend("late")

@@ -13,7 +13,7 @@ INTERNAL_SERVICE, INTERNAL_PORT = "router-internal", "8889"
 
 
 def is_internal(facts: Facts, request: Request) -> bool:
-    """It goes to the router's second listener, which has no triggers."""
+    """True if the request goes to the router's second listener, which has no triggers."""
     named = request.host.startswith(INTERNAL_SERVICE) or request.host.endswith(f":{INTERNAL_PORT}")
     return named and request.path.startswith(PREFIX) and facts.install.is_at_least(1, 23)
 
@@ -41,8 +41,8 @@ def _of_a_function(facts: Facts, request: Request) -> list[Check] | None:
     if not existing and visible[0][0] != first and rest:
         return None  # More likely a namespace that does not exist, than a function of that name in default.
     namespace, name = (existing or visible)[0]
-    entry = [*authentication(facts.view(namespace)), _route(facts, request, namespace, name)]
-    return chain(facts, namespace, entry, [name])
+    trigger_links = [*authentication(facts.view(namespace)), _route(facts, request, namespace, name)]
+    return chain(facts, namespace, trigger_links, [name])
 
 
 def _route(facts: Facts, request: Request, namespace: str, name: str) -> Check:
