@@ -6,7 +6,6 @@ from collections.abc import Awaitable
 from controller.contract.context import Context
 from controller.contract.object_source import ObjectSource
 from controller.findings import Result
-from controller.kube.kinds import Kind, KubeObject
 
 
 class Component(ObjectSource, ABC):

@@ -259,6 +259,3 @@ class BuilderPod(BuilderWorkload):
     @classmethod
     def read(cls, raw: Reader) -> Self:
         return cls(environment=raw.label("envName"), resource_version=raw.label("envResourceVersion"), **_running(raw))
-
-
-OFTEN_CHANGED = {each.kind.name for each in (Deployment, Service, Pod)}
