@@ -16,7 +16,7 @@ from django.urls import re_path
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "nsdash.settings")
 _django: Any = get_wsgi_application()
 
-from nsdash.live.consumer import Updates  # noqa: E402 (it needs the models)
+from nsdash.live.consumer import UpdatesConsumer  # noqa: E402 (it needs the models)
 from nsdash.web.gateway import Gateway  # noqa: E402
 
 
@@ -24,7 +24,7 @@ async def _refuse(scope: object, receive: object, send: Callable[[dict[str, str]
     await send({"type": "websocket.close"})
 
 
-_sockets: list[Any] = [re_path(r"^ws/updates/?$", Updates.as_asgi()), re_path("", _refuse)]  # type: ignore[arg-type]
+_sockets: list[Any] = [re_path(r"^ws/updates/?$", UpdatesConsumer.as_asgi()), re_path("", _refuse)]  # type: ignore[arg-type]
 _by_protocol = ProtocolTypeRouter({"http": Gateway(_django), "websocket": CookieMiddleware(URLRouter(_sockets))})
 
 

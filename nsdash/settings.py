@@ -76,11 +76,10 @@ INSTALLED_APPS = [
     "ninja",
 ]
 MIDDLEWARE = [
-    "nsdash.web.errors.as_pages",
-    "nsdash.web.database.NameTheFault",
+    "nsdash.web.errors.ErrorMiddleware",
     "nsdash.web.probes.answer_probes",
     "nsdash.web.limits.refuse_oversized",
-    "nsdash.web.security.LoopbackIsSecure",
+    "nsdash.web.security.LoopbackIsSecureMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "nsdash.web.security.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -88,11 +87,9 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "nsdash.live.regulars.recognise",
     "nsdash.web.limits.limit_rate",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "django_htmx.middleware.HtmxMiddleware",
 ]
 TEMPLATES = [
     {

@@ -67,7 +67,7 @@ class Created(models.Model):
     created_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, editable=False, related_name="+"
     )
-    created_by_name = models.CharField(max_length=150, default="", db_default="", editable=False)
+    created_by_name = models.CharField(max_length=150, default="", editable=False)
 
     class Meta:
         abstract = True
@@ -136,15 +136,6 @@ class Token(Grant, Created):
         secret = f"nsd_{secrets.token_urlsafe(32)}"
         self.digest = self.hash(secret)
         return secret
-
-
-class Revision(models.Model):
-    """Counts changes to anybody's access, so that open sockets notice one with a single query."""
-
-    number = models.BigIntegerField(default=0)
-
-    def __str__(self) -> str:
-        return str(self.number)
 
 
 class SignInAttempt(models.Model):

@@ -58,7 +58,7 @@ def wait(
         raise typer.Exit(FAILED)
     if record and record["health"] == "error":
         output.warn(f"It has errors, which `nsdash status {name}` explains: {some(record['reasons'])}.")
-    if record and "healthy" in goals and record.get("unchecked"):
+    if record and "healthy" in goals and record["unchecked"]:
         output.warn(f"Not checked: {some([each['what'] for each in record['unchecked']])}.")
 
 
@@ -104,9 +104,9 @@ def _unmet(name: str, record: dict[str, Any], goals: list[str]) -> list[str]:
         # Health stays ok while something starts, which may yet fail.
         unsettled = [each for each in record["functions"] if each["state"] not in ("serving", "idle")]
         unmet += [f"Function {each['name']} is {each['state']}. {each['message']}" for each in unsettled]
-        starting = [each for each in record.get("triggers", ()) if each["state"] == "starting"]
+        starting = [each for each in record["triggers"] if each["state"] == "starting"]
         unmet += [f"{each['kind']} {each['name']} is starting. {each['message']}" for each in starting]
-        unmet += [f"Fission's {service} is restarting." for service in record.get("waits_for_fission", ())]
+        unmet += [f"Fission's {service} is restarting." for service in record["waits_for_fission"]]
     return list(dict.fromkeys(unmet))
 
 

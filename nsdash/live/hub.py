@@ -5,7 +5,6 @@ With one each, every message would be copied or decoded once for each socket.
 
 import asyncio
 import logging
-import time
 from contextlib import suppress
 from typing import Any, Protocol
 
@@ -19,11 +18,9 @@ RENEW_EVERY = 3600  # The layer forgets a member of a group after a day.
 
 
 class Listener(Protocol):
-    session_key: str
+    def changed(self, hints: dict[str, signals.Hint], *, more: bool) -> None: ...
 
-    def changed(self, at: float, hints: dict[str, signals.Hint], *, more: bool) -> None: ...
-
-    def cut_off(self) -> None: ...
+    def layer_failed(self) -> None: ...
 
 
 class Hub:
@@ -62,14 +59,13 @@ class Hub:
             while True:
                 message = await layer.receive(channel)
                 hints = {each[0]: signals.Hint(*each) for each in message["changes"]}
-                at = time.monotonic()
                 for listener in self.listeners:
-                    listener.changed(at, hints, more=message["more"])
+                    listener.changed(hints, more=message["more"])
         except Exception as error:
             log.debug("Closing every socket: %s", error)
             self._subscribing = None
             for listener in self.listeners:
-                listener.cut_off()
+                listener.layer_failed()
         finally:
             renewing.cancel()
             with suppress(Exception):

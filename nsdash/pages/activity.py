@@ -13,7 +13,6 @@ from controller.basics.text import rfc3339, span
 from controller.models import Event
 from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
-from nsdash.live.crowd import shared_in_a_crowd
 from nsdash.logs import printable
 from nsdash.pages.rendering import page, paginate
 from nsdash.reading import Lens, activity
@@ -25,7 +24,6 @@ EXPORT_BATCH = 2000
 
 @require_safe
 @signed_in
-@shared_in_a_crowd
 def history(request: HttpRequest, principal: Principal) -> HttpResponse:
     lens, filters = Lens(principal), _filters(request)
     retention = settings.CONTROLLER.history_retention

@@ -11,7 +11,6 @@ from controller.findings import HoldReason
 from controller.models import ComponentStatus, Health, Phase
 from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
-from nsdash.live.crowd import shared_in_a_crowd
 from nsdash.pages.rendering import choice, page, paginate
 from nsdash.reading import Lens, components, fleet, namespaces, profiles, receipts, search
 from nsdash.rows import Row
@@ -43,7 +42,6 @@ def filters_of(request: HttpRequest) -> search.Filters:
 
 @require_safe
 @signed_in
-@shared_in_a_crowd
 def listing(request: HttpRequest, principal: Principal) -> HttpResponse:
     lens, filters = Lens(principal), filters_of(request)
     records = search.select(lens, filters)

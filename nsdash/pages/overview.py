@@ -6,7 +6,6 @@ from django.views.decorators.http import require_safe
 from controller.models import Phase
 from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
-from nsdash.live.crowd import shared_in_a_crowd
 from nsdash.pages.rendering import page
 from nsdash.reading import Lens, activity, fleet, namespaces
 from nsdash.rows import Row
@@ -17,7 +16,6 @@ BAR_STEP, CHART_HEIGHT = 14, 80
 
 @require_safe
 @signed_in
-@shared_in_a_crowd
 def overview(request: HttpRequest, principal: Principal) -> HttpResponse:
     lens = Lens(principal)
     summary = fleet.summary(lens)

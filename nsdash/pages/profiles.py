@@ -8,7 +8,6 @@ from controller.kube.kinds import Availability
 from controller.profiles.kinds import TenantProfile
 from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
-from nsdash.live.crowd import shared_in_a_crowd
 from nsdash.pages.rendering import page
 from nsdash.reading import Lens, profiles
 
@@ -18,7 +17,6 @@ _START = Fix("Start with two tiers", "nsdash manifests --starter-profiles | kube
 
 @require_safe
 @signed_in
-@shared_in_a_crowd
 def listing(request: HttpRequest, principal: Principal) -> HttpResponse:
     lens = Lens(principal)
     availability = lens.cluster.availability.get(TenantProfile.kind.name)

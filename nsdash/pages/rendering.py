@@ -18,7 +18,7 @@ PAGE_SIZE = 50
 def page(request: HttpRequest, lens: Lens, template: str, context: dict[str, Any], status: int = 200) -> HttpResponse:
     """A live refresh asks for the same address, and gets only the part inside the frame."""
     shared = {
-        "frame": "frames/live.html" if getattr(request, "htmx", False) else "frames/full.html",
+        "frame": "frames/live.html" if "HX-Request" in request.headers else "frames/full.html",
         "principal": lens.principal,
         "controller": fleet.controller(lens),
         "cluster_name": lens.cluster_name,

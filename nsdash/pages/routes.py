@@ -5,7 +5,6 @@ from django.views.decorators.http import require_safe
 
 from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
-from nsdash.live.crowd import shared_in_a_crowd
 from nsdash.pages.rendering import choice, page, paginate
 from nsdash.reading import Lens, routes
 from nsdash.reading.explain import explain, explain_named
@@ -18,7 +17,6 @@ METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 
 @require_safe
 @signed_in
-@shared_in_a_crowd
 def table(request: HttpRequest, principal: Principal) -> HttpResponse:
     lens = Lens(principal)
     url, method = request.GET.get("url", "").strip(), choice(request, "method", METHODS) or "GET"

@@ -10,7 +10,6 @@ from controller.models import Namespace, Phase, Route
 from controller.models.states import MANAGED
 from nsdash.access.guard import signed_in
 from nsdash.access.principal import Principal
-from nsdash.live.crowd import shared_in_a_crowd
 from nsdash.pages import graph
 from nsdash.pages.rendering import page
 from nsdash.reading import Lens, namespaces, offboarding, plan, routes, unlabelled, wiring
@@ -25,7 +24,6 @@ FUNCTIONS_AT_ONCE = 15
 
 @require_safe
 @signed_in
-@shared_in_a_crowd
 def detail(request: HttpRequest, principal: Principal, name: str) -> HttpResponse:
     """The newest record of that name or, with `?uid=`, that very one."""
     lens, uid = Lens(principal), request.GET.get("uid")

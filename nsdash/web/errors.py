@@ -5,12 +5,15 @@ from http import HTTPStatus
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
+from django.db import InterfaceError, OperationalError, connection
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
+from controller.database import faults
 from nsdash.web.http import Handler, refusal
 from nsdash.web.security import POLICY
 
+NO_ANSWER = "The database does not answer."
 _TITLES = {
     400: "nsdash cannot read that request",
     403: "That is not allowed",
@@ -33,22 +36,44 @@ def page(status: int, detail: str) -> str:
     return render_to_string("error.html", context)
 
 
-def as_pages(handle: Handler) -> Handler:
-    def middleware(request: HttpRequest) -> HttpResponse:
-        response = handle(request)
-        if response.status_code < 400 or response.streaming:
-            return response
-        if wants_a_page(request.path_info, request.headers.get("Accept", "")):
-            is_json = response.get("Content-Type") == "application/json"
-            if is_json or not response.content:
-                detail = json.loads(response.content).get("detail", "") if is_json else ""
-                response.content = page(response.status_code, detail)
-                response["Content-Type"] = "text/html; charset=utf-8"
-                response["Content-Length"] = len(response.content)
-                response.headers.setdefault("Content-Security-Policy", POLICY)
+def database_error_response(error: Exception) -> HttpResponse | None:
+    """A 503 with the cause, or None for an error that is not the database's own."""
+    if fault := faults.memory.note(error):
+        return refusal(503, str(fault), Retry_After="2")
+    if isinstance(error, OperationalError | InterfaceError):
+        return refusal(503, NO_ANSWER, Retry_After="2")
+    return None
+
+
+class ErrorMiddleware:
+    """Answers a failure of the database with a 503, and shows a browser every error as a page."""
+
+    def __init__(self, get_response: Handler) -> None:
+        self._get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        response = self._get_response(request)
+        # A connection that began read-only, or on a standby, stays so after writes are allowed again.
+        if faults.memory.fault is faults.READ_ONLY:
+            connection.close()
+        is_error = response.status_code >= 400 and not response.streaming
+        if is_error and wants_a_page(request.path_info, request.headers.get("Accept", "")):
+            _turn_into_page(response)
         return response
 
-    return middleware
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        return database_error_response(error)
+
+
+def _turn_into_page(response: HttpResponse) -> None:
+    """Replace a JSON or empty body with the error page. A body that is a page already stays."""
+    is_json = response.get("Content-Type") == "application/json"
+    if is_json or not response.content:
+        detail = json.loads(response.content).get("detail", "") if is_json else ""
+        response.content = page(response.status_code, detail)
+        response["Content-Type"] = "text/html; charset=utf-8"
+        response["Content-Length"] = len(response.content)
+        response.headers.setdefault("Content-Security-Policy", POLICY)
 
 
 # Django's own errors become refusals like any other. urls.py names these.

@@ -21,7 +21,7 @@ from a2wsgi.wsgi import build_environ
 from django.conf import settings
 
 from nsdash.web import errors
-from nsdash.web.database import NO_ANSWER
+from nsdash.web.errors import NO_ANSWER
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]

@@ -9,7 +9,7 @@ from django.db import Error
 from django.http import HttpRequest, HttpResponse
 
 from nsdash.access.guard import principal_of
-from nsdash.web.database import unavailable
+from nsdash.web.errors import database_error_response
 from nsdash.web.http import Handler, refusal
 
 LONGEST_URL = 8192
@@ -58,7 +58,7 @@ def limit_rate(handle: Handler) -> Handler:
         try:
             principal = principal_of(request)
         except Error as error:
-            if response := unavailable(error):
+            if response := database_error_response(error):
                 return response
             raise
         caller = principal.name if principal else f"at {request.META.get('REMOTE_ADDR')}"

@@ -9,7 +9,7 @@ from django.utils import timezone
 from controller.database import faults
 from controller.models import Cluster
 from nsdash.reading import staleness
-from nsdash.web.database import NO_ANSWER
+from nsdash.web.errors import NO_ANSWER
 from nsdash.web.http import Handler
 
 WorkerCheck = Callable[[], str]  # Returns why the worker is stuck, or "".

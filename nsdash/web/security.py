@@ -22,7 +22,7 @@ def content_security_policy(handle: Handler) -> Handler:
     return middleware
 
 
-class LoopbackIsSecure:
+class LoopbackIsSecureMiddleware:
     """Plain HTTP to localhost never crosses a network, so `kubectl port-forward` is not sent to HTTPS."""
 
     def __init__(self, handle: Handler) -> None:

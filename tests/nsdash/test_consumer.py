@@ -6,7 +6,7 @@ from channels.layers import get_channel_layer
 
 from controller.database import signals
 from nsdash.access.tokens import create_token
-from nsdash.live.consumer import Updates
+from nsdash.live.consumer import UpdatesConsumer
 
 
 @pytest.mark.django_db(transaction=True)
@@ -14,28 +14,33 @@ def test_one_slow_browser_neither_holds_others_up_nor_grows_without_bound(settin
     settings.CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
     scope = {"type": "websocket", "headers": [(b"authorization", f"Bearer {create_token('t', 'viewer')}".encode())]}
 
+    unstalled = asyncio.Event()
+
     async def connect(stalls):
-        incoming, sent, consumer = asyncio.Queue(), asyncio.Queue(), Updates()
+        incoming, sent, consumer = asyncio.Queue(), asyncio.Queue(), UpdatesConsumer()
 
         async def send(message):
             await sent.put(message)
             if stalls and message["type"] == "websocket.send":
-                await asyncio.Event().wait()  # As the server does while the socket's buffer is full.
+                await unstalled.wait()  # As the server does while the socket's buffer is full.
 
         incoming.put_nowait({"type": "websocket.connect"})
-        consumer.task = asyncio.create_task(consumer(scope, incoming.get, send))
+        sent.task = asyncio.create_task(consumer(scope, incoming.get, send))
         assert [(await sent.get())["type"] for _ in range(2)] == ["websocket.accept", "websocket.send"]
-        return consumer, sent
+        return sent
 
     async def main():
-        (slow, _), (_, quick) = await connect(stalls=True), await connect(stalls=False)
+        slow, quick = await connect(stalls=True), await connect(stalls=False)
         layer = get_channel_layer()
         for number in range(200):
             changes = [(f"{number}-{each}", f"n{number}", "active") for each in range(50)]
             await layer.group_send(signals.GROUP, {"type": "changed", "changes": changes, "more": False, "id": number})
             while f'"n{number}"' not in (text := (await quick.get())["text"]):
                 assert json.loads(text)["type"] == "heartbeat"
-        assert len(slow._pending) <= signals.MOST_NAMES and slow._more
+        unstalled.set()
+        while (backlog := json.loads((await slow.get())["text"]))["type"] == "heartbeat":
+            pass
+        assert len(backlog["namespaces"]) <= signals.MOST_NAMES and backlog["all"]
         assert len(layer.groups[signals.GROUP]) == 1
 
     asyncio.run(asyncio.wait_for(main(), 60))

@@ -12,7 +12,7 @@ from controller.database import signals
 from controller.models import Cluster, Event
 from nsdash.access import tokens
 from nsdash.access.models import Token
-from nsdash.live.consumer import Updates
+from nsdash.live.consumer import UpdatesConsumer
 from tests.nsdash.test_leaving import EVERYTHING, bearer, can, make_token
 
 TOKENS = "/admin/access/token/"
@@ -103,7 +103,7 @@ def test_an_open_socket_hears_of_no_change_after_a_restore(settings):
         incoming, sent = asyncio.Queue(), asyncio.Queue()
         incoming.put_nowait({"type": "websocket.connect"})
         scope = {"type": "websocket", "headers": [(b"authorization", header)]}
-        sent.task = asyncio.create_task(Updates()(scope, incoming.get, sent.put))
+        sent.task = asyncio.create_task(UpdatesConsumer()(scope, incoming.get, sent.put))
         return sent
 
     async def main():

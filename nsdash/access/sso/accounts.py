@@ -7,7 +7,7 @@ from controller.basics.text import storable
 from controller.database.db import writing
 from controller.models.history import Happened
 from nsdash.access import audit
-from nsdash.access.models import Identity, Profile
+from nsdash.access.models import Identity
 from nsdash.access.principal import SSO_PREFIX
 from nsdash.access.sso.provider import Person
 
@@ -35,8 +35,6 @@ def _create(issuer: str, person: Person) -> User:
     user = User(username=name)
     user.set_unusable_password()
     user.save()
-    # To a process of an earlier release, an account with no profile sees everything.
-    Profile.objects.create(user=user, limited=True)
     identity = Identity.objects.create(user=user, issuer=issuer, subject=person.subject, groups=person.groups)
     _note(Happened.ACCOUNT_CREATED, identity)
     return user

@@ -2,7 +2,6 @@
 
 import re
 from datetime import datetime
-from functools import lru_cache
 from urllib.parse import quote
 
 from django import template
@@ -100,17 +99,13 @@ def column_heading(component: str) -> SafeString:
 
 @register.filter
 def matrix_cells(cells: list[tuple[str, str]]) -> SafeString:
-    """Cached, because a page has hundreds of cells and only a few kinds of row."""
-    return _matrix_cells(tuple(cells))
-
-
-@lru_cache(maxsize=256)
-def _matrix_cells(cells: tuple[tuple[str, str], ...]) -> SafeString:
+    """One table cell for each pair of a component and its verdict. An empty verdict means that it has no status."""
     html = '<td class="cell wide"><span class="dot {}" role="img" title="{}" aria-label="{}">{}</span></td>'
-    verdicts = ((component, verdict or "removed", verdict or "no status") for component, verdict in cells)
-    return format_html_join(
-        "", html, ((tone_of(v), f"{c}: {label}", label, GLYPHS[tone_of(v)]) for c, v, label in verdicts)
-    )
+    arguments = []
+    for component, verdict in cells:
+        state, label = verdict or "removed", verdict or "no status"
+        arguments.append((tone_of(state), f"{component}: {label}", label, glyph(state)))
+    return format_html_join("", html, arguments)
 
 
 @register.simple_tag
