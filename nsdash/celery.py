@@ -37,7 +37,7 @@ if settings.PRODUCTION:
     }
 else:
     # This transport acknowledges only between polls, so any prefetch limit would stall it.
-    app.conf.update(worker_prefetch_multiplier=0, broker_transport="nsdash.serve.broker:Transport")
+    app.conf.update(worker_prefetch_multiplier=0, broker_transport="nsdash.config.memory_broker:Transport")
 
 
 @celeryd_init.connect

@@ -8,9 +8,9 @@ from typing import Any
 from controller.basics.errors import StartupError
 from controller.config import Config
 from controller.config import environment as parse
-from nsdash import backends, datadir
-from nsdash.access.sso.config import SsoConfig
-from nsdash.public_url import PublicUrl
+from nsdash.config import backends, datadir
+from nsdash.config.public_url import PublicUrl
+from nsdash.config.sso import SsoConfig
 
 _env = parse.Environment(os.environ)
 _package = Path(__file__).parent
@@ -102,7 +102,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["nsdash.pages.templatetags.console", "django.templatetags.static"],
+            "builtins": ["nsdash.pages.templatetags.dashboard", "django.templatetags.static"],
         },
     }
 ]
@@ -129,7 +129,7 @@ _level = _env.get("NSDASH_LOG_LEVEL", parse.one_of("DEBUG", "INFO", "WARNING", "
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"chosen": {"()": f"nsdash.logs.{LOG_FORMAT.capitalize()}Formatter"}},
+    "formatters": {"chosen": {"()": f"nsdash.config.logs.{LOG_FORMAT.capitalize()}Formatter"}},
     # Django logs each 503 as an error, but here they are deliberate: not ready, or no database.
     "filters": {
         "unplanned": {
@@ -137,7 +137,7 @@ LOGGING = {
             "callback": lambda record: getattr(record, "status_code", 0) != 503,
         },
         "faults": {"()": "controller.database.faults.SaidOnce"},
-        "once": {"()": "nsdash.logs.OncePerOutage"},
+        "once": {"()": "nsdash.config.logs.OncePerOutage"},
     },
     "handlers": {
         "stderr": {"class": "logging.StreamHandler", "formatter": "chosen", "filters": ["unplanned", "faults", "once"]}

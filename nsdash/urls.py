@@ -5,7 +5,7 @@ from django.urls import path
 from nsdash.access.signin import SignIn, change_password
 from nsdash.access.sso import views as sso
 from nsdash.api import api
-from nsdash.metrics import metrics
+from nsdash.metrics.views import metrics
 from nsdash.pages import actions, activity, namespaces, overview, profiles, routes, tenant
 from nsdash.web import errors
 

@@ -6,8 +6,8 @@ class AccessConfig(AppConfig):
 
     def ready(self) -> None:
         import nsdash.celery  # noqa: F401 (actions wake the workers through it)
-        from nsdash.access import changes, leaving, sessions
+        from nsdash.access import changes, deactivation, sessions
 
-        leaving.connect()
+        deactivation.connect()
         changes.connect()
         sessions.connect()

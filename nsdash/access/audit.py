@@ -9,7 +9,7 @@ from controller.models import history
 from nsdash.access.models import Grant
 
 COMMAND_LINE = "command line"
-MOST_NAMED = 50  # In a message. Its data has them all.
+MAX_NAMED = 50  # In a message. Its data has them all.
 
 
 def note(happened: history.Happened, actor: str, message: str, /, **data: Any) -> None:
@@ -33,4 +33,4 @@ def describe(grant: Grant) -> str:
 
 
 def in_words(scope: list[str] | None) -> str:
-    return "all namespaces" if scope is None else some(scope, MOST_NAMED) or "no namespace"
+    return "all namespaces" if scope is None else some(scope, MAX_NAMED) or "no namespace"

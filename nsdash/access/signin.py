@@ -16,8 +16,8 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from controller.models.history import Happened
 from nsdash.access import audit, principal, sessions, throttle
-from nsdash.access.guard import principal_of, signed_in
-from nsdash.web.http import is_own_origin, refusal, safe_address
+from nsdash.access.authentication import principal_of, signed_in
+from nsdash.access.http import error_response, is_own_origin, safe_address
 
 
 def sign_in_page(request: HttpRequest, problem: str = "", status: int = 200, going_to: str = "") -> HttpResponse:
@@ -72,11 +72,11 @@ def change_password(request: HttpRequest, who: principal.Principal) -> HttpRespo
     """The account's other sessions end with it."""
     user = request.user
     if not isinstance(user, User) or principal.is_from_provider(user):
-        return refusal(403, "You did not sign in with a password, so nsdash has none to change.")
+        return error_response(403, "You did not sign in with a password, so nsdash has none to change.")
     form = PasswordChangeForm(user, request.POST if request.method == "POST" else None)
     address = sessions.address_of(request)
     if form.is_bound and not throttle.may_try(user.username, address):
-        return refusal(429, throttle.REFUSAL, Retry_After=str(throttle.WINDOW.seconds))
+        return error_response(429, throttle.REFUSAL, Retry_After=str(throttle.WINDOW.seconds))
     if form.is_bound and "old_password" not in form.errors:
         throttle.forget(user.username, address)
     if not form.is_valid():
@@ -102,4 +102,6 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
             return redirect("login")
         if view == "login":
             return sign_in_page(request, "That form was out of date, or cookies are blocked. Sign in again.", 403)
-    return refusal(403, f"The form was out of date, so nothing was done. Reload its page and try again. ({reason})")
+    return error_response(
+        403, f"The form was out of date, so nothing was done. Reload its page and try again. ({reason})"
+    )

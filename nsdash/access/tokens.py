@@ -15,7 +15,7 @@ from nsdash.access import audit
 from nsdash.access.models import LOCAL_TOKEN, Role, Token, TokenState, restored_at
 
 
-def why_not_a_name(name: str) -> str:
+def problem_with_name(name: str) -> str:
     if not name.strip() or len(name) > 100 or not name.isprintable():
         return "A token's name is 1 to 100 printable characters."
     if name.strip().casefold() == LOCAL_TOKEN:
@@ -34,7 +34,7 @@ def unconfirmed() -> list[Token]:
 
 
 def create_token(name: str, role: str, namespaces: Sequence[str] = (), lifetime: float | None = None) -> str:
-    if problem := why_not_a_name(name):
+    if problem := problem_with_name(name):
         raise StartupError(problem)
     records = list(Namespace.objects.filter(name__in=namespaces, gone=False))
     if unknown := set(namespaces) - {record.name for record in records}:

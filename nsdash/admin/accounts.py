@@ -21,7 +21,7 @@ from controller.database.db import writing
 from controller.models.history import Happened
 from nsdash.access import accounts, audit, principal, tokens
 from nsdash.access.models import AccountOrigin, Profile, Role
-from nsdash.admin import leaving
+from nsdash.admin import deactivation
 from nsdash.admin.grants import ForAdministrators, GrantAdmin, GrantForm
 
 NO_ROLE = "none"
@@ -182,7 +182,7 @@ class AccountAdmin(GrantAdmin, UserAdmin):
             user.is_superuser = user.is_staff = profile.role == Role.ADMINISTRATOR
             user.save(update_fields=("is_superuser", "is_staff"))
             if profile.role != Role.ADMINISTRATOR and (theirs := tokens.not_ended(created_by=user)):
-                names = some((token.name for token in theirs), audit.MOST_NAMED)
+                names = some((token.name for token in theirs), audit.MAX_NAMED)
                 message = f"The tokens that {user} made can do no more than {user} now can: {names}."
                 self.message_user(request, message, messages.WARNING)
 
@@ -192,7 +192,7 @@ class AccountAdmin(GrantAdmin, UserAdmin):
         stays_active = CheckboxInput().value_from_datadict(request.POST, request.FILES, "is_active")
         if stays_active or not obj.is_active:
             return None
-        return leaving.question(self.admin_site, request, "Disable", [obj], dict(request.POST.lists()))
+        return deactivation.question(self.admin_site, request, "Disable", [obj], dict(request.POST.lists()))
 
     def _delete_one(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         user = self.get_object(request, unquote(object_id))
@@ -213,7 +213,7 @@ class AccountAdmin(GrantAdmin, UserAdmin):
     ) -> HttpResponse | None:
         if not all(self.has_delete_permission(request, user) for user in users):
             return None  # Django refuses it.
-        return leaving.question(self.admin_site, request, "Delete", users, form | {"post": ["yes"]})
+        return deactivation.question(self.admin_site, request, "Delete", users, form | {"post": ["yes"]})
 
     def delete_model(self, request: HttpRequest, obj: Any) -> None:
         self._revoke_tokens(request, obj, "deleted")
@@ -226,19 +226,19 @@ class AccountAdmin(GrantAdmin, UserAdmin):
 
     def _revoke_tokens(self, request: HttpRequest, user: User, happened: str) -> None:
         if revoked := tokens.revoke_created_by(user, happened, request.user.get_username()):
-            names = some((token.name for token in revoked), audit.MOST_NAMED)
+            names = some((token.name for token in revoked), audit.MAX_NAMED)
             self.message_user(request, f"Revoked {counted(len(revoked), 'token')} that {user} made: {names}.")
 
     # An account can be demoted, disabled or deleted through these three.
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        return _keeping_an_administrator(super().changeform_view, request, *args, **kwargs)
+        return _undo_if_no_administrator_is_left(super().changeform_view, request, *args, **kwargs)
 
     def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        return _keeping_an_administrator(self._delete_one, request, *args, **kwargs)
+        return _undo_if_no_administrator_is_left(self._delete_one, request, *args, **kwargs)
 
     def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        return _keeping_an_administrator(super().changelist_view, request, *args, **kwargs)
+        return _undo_if_no_administrator_is_left(super().changelist_view, request, *args, **kwargs)
 
 
 def _role_of(user: User) -> str:
@@ -246,7 +246,7 @@ def _role_of(user: User) -> str:
     return who.role if who else NO_ROLE
 
 
-def _keeping_an_administrator(
+def _undo_if_no_administrator_is_left(
     view: Callable[..., HttpResponse], request: HttpRequest, *args: Any, **kwargs: Any
 ) -> HttpResponse:
     """Undoes a change that left none. Under the write lock, two cannot demote each other at once."""

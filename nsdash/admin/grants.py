@@ -17,7 +17,7 @@ from controller.database.db import writing
 from controller.models import Namespace
 from controller.models.history import Happened
 from nsdash.access import audit
-from nsdash.access.guard import principal_of
+from nsdash.access.authentication import principal_of
 from nsdash.access.models import Grant, Role
 
 
@@ -67,7 +67,7 @@ class GrantForm(forms.ModelForm):
         now = set(self.instance.namespaces.all())
         changes = {"Added": now - self._before, "Removed": self._before - now}
         return "".join(
-            f" {verb}: {some(sorted(map(str, records)), audit.MOST_NAMED)}."
+            f" {verb}: {some(sorted(map(str, records)), audit.MAX_NAMED)}."
             for verb, records in changes.items()
             if records
         )
@@ -147,12 +147,12 @@ class GrantAdmin(ForAdministrators, admin.ModelAdmin):
 
     def log_addition(self, request: HttpRequest, obj: Model, message: object) -> Any:
         self._note(request, "Created", obj)
-        self._say_what_it_sees(request, obj)
+        self._report_scope(request, obj)
 
     def log_change(self, request: HttpRequest, obj: Model, message: Any) -> Any:
         if message.words:
             self._note(request, "Changed", obj, message.words, **message.data)
-        self._say_what_it_sees(request, obj)
+        self._report_scope(request, obj)
 
     def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:
         for obj in queryset:
@@ -162,6 +162,6 @@ class GrantAdmin(ForAdministrators, admin.ModelAdmin):
         actor = request.user.get_username()
         audit.note_grant(Happened(f"{self.noun}{verb}"), actor, self.noun, str(obj), self.grant_of(obj), more, **data)
 
-    def _say_what_it_sees(self, request: HttpRequest, obj: Model) -> None:
+    def _report_scope(self, request: HttpRequest, obj: Model) -> None:
         if grant := self.grant_of(obj):
             self.message_user(request, f"{self.noun} {obj} has {audit.describe(grant)}.")

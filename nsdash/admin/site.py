@@ -15,9 +15,9 @@ class Site(admin.AdminSite):
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         from controller.models import Cluster
         from nsdash.access import tokens
-        from nsdash.access.guard import principal_of
+        from nsdash.access.authentication import principal_of
         from nsdash.access.models import Role
-        from nsdash.reading.lens import cluster_name
+        from nsdash.reading.scope import cluster_name
 
         cluster, who = Cluster.load(), principal_of(request)
         ours: dict[str, Any] = {"cluster_name": cluster_name(cluster), "site_url": reverse("overview")}
@@ -30,7 +30,7 @@ class Site(admin.AdminSite):
 
     def has_permission(self, request: HttpRequest) -> bool:
         """Its lists are not scoped, so it is for people who may see everything."""
-        from nsdash.access.guard import has_token, principal_of  # The site loads before the models.
+        from nsdash.access.authentication import has_token, principal_of  # The site loads before the models.
 
         principal = principal_of(request)
         return bool(principal and principal.may_operate_all and not has_token(request))

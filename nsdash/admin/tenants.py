@@ -10,11 +10,11 @@ from django.template.response import TemplateResponse
 from controller.findings import HoldReason
 from controller.lifecycle import holds
 from controller.models import ComponentStatus, Event, Health, Namespace, StoredFinding
-from nsdash import acting
+from nsdash.actions import perform
 from nsdash.pages.actions import flash
-from nsdash.pages.templatetags.console import badge, page_of
+from nsdash.pages.templatetags.dashboard import badge, page_of
 from nsdash.reading import components, confirmations
-from nsdash.reading.lens import lens_of
+from nsdash.reading.scope import queries_for
 
 
 class ShownFilter(admin.SimpleListFilter):
@@ -80,7 +80,7 @@ class NamespaceAdmin(ReadOnly):
     actions = ("resync", "release")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Namespace]:
-        return lens_of(request).with_health(super().get_queryset(request))
+        return queries_for(request).with_health(super().get_queryset(request))
 
     def get_search_fields(self, request: HttpRequest) -> Any:
         is_the_picker = request.resolver_match and request.resolver_match.url_name == "autocomplete"
@@ -115,13 +115,13 @@ class NamespaceAdmin(ReadOnly):
 
     @admin.action(description="Resync selected namespaces")
     def resync(self, request: HttpRequest, records: QuerySet[Namespace]) -> None:
-        flash(request, acting.resync(lens_of(request), records))
+        flash(request, perform.resync(queries_for(request), records))
 
     @admin.action(description="Release selected removals…")
     def release(self, request: HttpRequest, records: QuerySet[Namespace]) -> HttpResponse:
         context = self.admin_site.each_context(request) | {
             "title": "Release",
-            "confirmation": confirmations.of(lens_of(request), "release", records),
+            "confirmation": confirmations.of(queries_for(request), "release", records),
             "next": request.get_full_path(),
         }
         return TemplateResponse(request, "admin/confirm.html", context)
@@ -137,7 +137,7 @@ class StatusAdmin(ReadOnly):
     readonly_fields = ("verdict",)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ComponentStatus]:
-        return components.with_verdict(lens_of(request), super().get_queryset(request))
+        return components.with_verdict(queries_for(request), super().get_queryset(request))
 
     @admin.display(description="State", ordering="verdict")
     def verdict(self, status: Any) -> str:

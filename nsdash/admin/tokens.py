@@ -14,7 +14,7 @@ from controller.basics.text import counted, some
 from nsdash.access import audit, principal, tokens
 from nsdash.access.models import Role, Token, TokenState
 from nsdash.admin.grants import GrantAdmin, GrantForm
-from nsdash.pages.templatetags.console import badge
+from nsdash.pages.templatetags.dashboard import badge
 
 
 class TokenForm(GrantForm):
@@ -22,7 +22,7 @@ class TokenForm(GrantForm):
         name: str = self.cleaned_data["name"]
         if name == self.instance.name:
             return name
-        if problem := tokens.why_not_a_name(name):
+        if problem := tokens.problem_with_name(name):
             raise ValidationError(problem)
         if tokens.not_ended(name=name):  # Reloading the page that shows a new token sends its form again.
             raise ValidationError(

@@ -9,11 +9,11 @@ from ninja.errors import AuthenticationError
 from ninja.openapi.schema import OpenAPISchema
 
 from nsdash import __version__
-from nsdash.access.guard import signed_in, token_refusal
-from nsdash.api import ahead, control, fission, namespaces
+from nsdash.access.authentication import signed_in, token_error_response
+from nsdash.access.http import unauthorized
+from nsdash.api import control, fission, namespaces, previews
 from nsdash.api.auth import VIEWER
-from nsdash.api.schemas.common import REFUSALS
-from nsdash.web.http import unauthorized
+from nsdash.api.responses import ERROR_STATUSES
 
 
 class Api(NinjaAPI):
@@ -21,8 +21,10 @@ class Api(NinjaAPI):
         schema = super().get_openapi_schema(**options)
         for operations in schema["paths"].values():
             for responses in (each["responses"] for each in operations.values()):
-                problem = responses[min(REFUSALS)]
-                responses |= {code: problem | {"description": HTTPStatus(code).phrase} for code in sorted(REFUSALS)}
+                problem = responses[min(ERROR_STATUSES)]
+                responses |= {
+                    code: problem | {"description": HTTPStatus(code).phrase} for code in sorted(ERROR_STATUSES)
+                }
         return schema
 
 
@@ -35,10 +37,10 @@ api = Api(
     docs_decorator=lambda view: signed_in(lambda request, _, **arguments: view(request, **arguments)),
     urls_namespace="api",
 )
-for module in (namespaces, fission, ahead, control):
+for module in (namespaces, fission, previews, control):
     api.add_router("", module.router)
 
 
 @api.exception_handler(AuthenticationError)
 def _unauthorized(request: HttpRequest, error: Exception) -> HttpResponse:
-    return token_refusal(request) or unauthorized()
+    return token_error_response(request) or unauthorized()

@@ -10,10 +10,10 @@ from ninja.security import APIKeyCookie, HttpBearer
 from ninja.utils import check_csrf
 
 from controller.models import Namespace
-from nsdash.access.guard import has_token, principal_of
+from nsdash.access.authentication import has_token, principal_of
 from nsdash.access.models import Role
 from nsdash.access.principal import Principal
-from nsdash.reading import Lens
+from nsdash.reading import ScopedQueries
 
 NameInPath = Annotated[str, Path(description="Of the namespace.")]
 
@@ -56,8 +56,8 @@ VIEWER = [Bearer(Role.VIEWER), Session(Role.VIEWER)]
 OPERATOR = [Bearer(Role.OPERATOR), Session(Role.OPERATOR)]
 
 
-def record_of(lens: Lens, name: str) -> Namespace:
+def record_of(queries: ScopedQueries, name: str) -> Namespace:
     """A namespace that the principal may not see looks just like one that does not exist."""
-    if record := lens.newest(name):
+    if record := queries.newest(name):
         return record
     raise HttpError(404, "nsdash has no record of that namespace. Does it have the label?")

@@ -24,16 +24,15 @@ from controller.basics.text import some
 from controller.config.environment import NAMESPACE_NAME
 from controller.lifecycle import actions, holds
 from controller.models import Namespace, Phase
-from nsdash import acting
+from nsdash.actions import perform, release_preview
 from nsdash.api.auth import OPERATOR, VIEWER, NameInPath, record_of
-from nsdash.api.schemas.actions import Accepted, AcceptedMany, Outcome, ReleasePreview
-from nsdash.api.schemas.common import answers
-from nsdash.reading import Lens, receipts
-from nsdash.reading.lens import lens_of
-from nsdash.rows import Row
+from nsdash.api.responses import responses
+from nsdash.reading import ScopedQueries, receipts
+from nsdash.reading.scope import queries_for
+from nsdash.schemas.actions import Accepted, AcceptedMany, ActionAnswer, Outcome, ReleasePreview
 
 router = Router(tags=["Control"], auth=OPERATOR)
-ONE, MANY = answers(Accepted, 202), answers(AcceptedMany, 202)
+ONE, MANY = responses(Accepted, 202), responses(AcceptedMany, 202)
 
 Name = Annotated[str, StringConstraints(pattern=f"^{NAMESPACE_NAME.pattern}$")]
 Uid = Annotated[str, StringConstraints(pattern="^[-a-zA-Z0-9]{1,64}$")]
@@ -84,20 +83,20 @@ class Selection(BaseModel):
     def is_named(self) -> bool:
         return bool(self.names or self.uids)
 
-    def records(self, lens: Lens) -> QuerySet[Namespace]:
+    def records(self, queries: ScopedQueries) -> QuerySet[Namespace]:
         if self.all is not None and self.all != self.everything:
             raise HttpError(422, "Give either `all` as true, or `names`, `uids` or `phase`.")
-        records = lens.namespaces.filter(phase=self.phase) if self.phase else lens.namespaces
+        records = queries.namespaces.filter(phase=self.phase) if self.phase else queries.namespaces
         if self.everything:
             return records.exclude(phase=Phase.REMOVED)
         for column, wanted in (("name", self.names), ("uid", self.uids)):
             if wanted is not None:
                 among = {f"{column}__in": wanted}
-                if unknown := set(wanted) - set(lens.namespaces.filter(**among).values_list(column, flat=True)):
+                if unknown := set(wanted) - set(queries.namespaces.filter(**among).values_list(column, flat=True)):
                     raise HttpError(404, f"nsdash has no record of {some(sorted(unknown))}. Nothing was done.")
                 records = records.filter(**among)
         if self.names and self.uids is None:  # A name means the namespace that has it now, not a deleted namesake.
-            records = records.exclude(gone=True, name__in=lens.namespaces.filter(gone=False).values("name"))
+            records = records.exclude(gone=True, name__in=queries.namespaces.filter(gone=False).values("name"))
         return records
 
 
@@ -158,124 +157,129 @@ def _given(request: HttpRequest, selection: S | None, kind: type[S]) -> S:
     return selection
 
 
-def _one(lens: Lens, name: str) -> QuerySet[Namespace]:
-    record = record_of(lens, name)
+def _one(queries: ScopedQueries, name: str) -> QuerySet[Namespace]:
+    record = record_of(queries, name)
     if record.phase == Phase.REMOVED:
         raise HttpError(409, f"{name} is removed. Label it to onboard it again.")
     return Namespace.objects.filter(uid=record.uid)
 
 
-def _releasable(lens: Lens, selection: Selection) -> QuerySet[Namespace]:
-    records = selection.records(lens)
+def _releasable(queries: ScopedQueries, selection: Selection) -> QuerySet[Namespace]:
+    records = selection.records(queries)
     return records if selection.is_named else records.filter(holds.ANY)
 
 
-def _said(report: acting.Report) -> Row:
-    return {"message": report.message, "receipt": report.receipt and str(report.receipt), "refused": report.refused}
+def _answer(result: perform.ActionResult) -> ActionAnswer:
+    receipt = str(result.receipt) if result.receipt else None
+    return ActionAnswer(message=result.message, receipt=receipt, refused=result.refused)
 
 
-def _accepted(records: QuerySet[Namespace], report: acting.Report, *, must_exist: bool = False) -> Status:
-    if must_exist and actions.IS_REMOVED in report.skipped.values():
+def _accepted(records: QuerySet[Namespace], result: perform.ActionResult, *, must_exist: bool = False) -> Status:
+    if must_exist and actions.IS_REMOVED in result.skipped.values():
         raise HttpError(409, "It was removed meanwhile. Label it to onboard it again.")
-    generation = next(iter(report.generations.values()), None) or records.get().generation
-    return Status(202, _said(report) | {"generation": generation})
+    generation = next(iter(result.generations.values()), None) or records.get().generation
+    return Status(202, Accepted(**dict(_answer(result)), generation=generation))
 
 
-def _accepted_many(report: acting.Report) -> Status:
-    counts = {"count": len(report.generations), "generations": report.generations, "skipped": report.skipped}
-    return Status(202, _said(report) | counts)
+def _accepted_many(result: perform.ActionResult) -> Status:
+    generations, skipped = dict(result.generations), dict(result.skipped)
+    return Status(
+        202, AcceptedMany(**dict(_answer(result)), count=len(generations), generations=generations, skipped=skipped)
+    )
 
 
 @router.post("/namespaces/{name}/resync", response=ONE)
 def resync(request: HttpRequest, name: NameInPath) -> Status:
     """Have every component look again and prove its access. Its receipt says whether that worked."""
-    lens = lens_of(request)
-    records = _one(lens, name)
-    return _accepted(records, acting.resync(lens, records, by_name=True), must_exist=True)
+    queries = queries_for(request)
+    records = _one(queries, name)
+    return _accepted(records, perform.resync(queries, records, by_name=True), must_exist=True)
 
 
 @router.post("/resync", response=MANY)
 def resync_many(request: HttpRequest, selection: Body[Selection | None] = None) -> Status:
     """With no selection, every namespace is resynced."""
-    lens, selection = lens_of(request), _given(request, selection, Selection)
-    return _accepted_many(acting.resync(lens, selection.records(lens), by_name=selection.is_named))
+    queries, selection = queries_for(request), _given(request, selection, Selection)
+    return _accepted_many(perform.resync(queries, selection.records(queries), by_name=selection.is_named))
 
 
 @router.post("/namespaces/{name}/release", response=ONE)
 def release(request: HttpRequest, name: NameInPath, terms: Body[ReleaseTerms | None] = None) -> Status:
     """Remove a leaving namespace now, whatever its hold or grace period, or prune another's held objects."""
-    lens = lens_of(request)
-    records = _one(lens, name)
+    queries = queries_for(request)
+    records = _one(queries, name)
     record = records.get()
     if record.phase not in (Phase.LEAVING, Phase.REMOVING) and not holds.has_held_objects(record):
         raise HttpError(409, f"{name} is {record.phase}, not leaving. Remove its label first.")
     terms = terms or ReleaseTerms()
-    return _accepted(records, acting.release(lens, records, terms.confirmed_at, terms.reason))
+    return _accepted(records, perform.release(queries, records, terms.confirmed_at, terms.reason))
 
 
 @router.post("/release", response=MANY)
 def release_many(request: HttpRequest, selection: Body[ReleaseSelection | None] = None) -> Status:
     """Unless they are named, only held namespaces are released; others keep their grace period."""
-    lens, selection = lens_of(request), _given(request, selection, ReleaseSelection)
-    return _accepted_many(acting.release(lens, _releasable(lens, selection), selection.confirmed_at, selection.reason))
+    queries, selection = queries_for(request), _given(request, selection, ReleaseSelection)
+    return _accepted_many(
+        perform.release(queries, _releasable(queries, selection), selection.confirmed_at, selection.reason)
+    )
 
 
-@router.post("/release/preview", response=answers(ReleasePreview))
-def preview_release(request: HttpRequest, selection: Body[Selection | None] = None) -> Row:
+@router.post("/release/preview", response=responses(ReleasePreview))
+def preview_release(request: HttpRequest, selection: Body[Selection | None] = None) -> ReleasePreview:
     """All that /release would do with this selection. It changes nothing."""
-    lens, selection = lens_of(request), _given(request, selection, Selection)
-    return acting.preview_release(lens, _releasable(lens, selection))
+    queries, selection = queries_for(request), _given(request, selection, Selection)
+    return release_preview.preview_release(queries, _releasable(queries, selection))
 
 
 @router.post("/namespaces/{name}/pause", response=ONE)
 def pause(request: HttpRequest, name: NameInPath, terms: Body[PauseTerms | None] = None) -> Status:
     """Block cluster writes and removal. Judging goes on. Someone else's pause is replaced only by a longer one."""
-    lens = lens_of(request)
-    records, asked = _one(lens, name), (terms or PauseTerms()).asked(lens.principal.name)
-    return _accepted(records, acting.pause(lens, records, asked), must_exist=True)
+    queries = queries_for(request)
+    records, asked = _one(queries, name), (terms or PauseTerms()).asked(queries.principal.name)
+    return _accepted(records, perform.pause(queries, records, asked), must_exist=True)
 
 
 @router.post("/pause", response=MANY)
 def pause_many(request: HttpRequest, selection: Body[PauseSelection | None] = None) -> Status:
     """With no selection, all of nsdash is paused, later namespaces too. A limited caller pauses its own."""
-    lens, selection = lens_of(request), _given(request, selection, PauseSelection)
-    records, asked = selection.records(lens), selection.asked(lens.principal.name)
-    if selection.everything and not lens.principal.limited:
-        return _accepted_many(acting.pause_all(lens, asked))
-    return _accepted_many(acting.pause(lens, records, asked))
+    queries, selection = queries_for(request), _given(request, selection, PauseSelection)
+    records, asked = selection.records(queries), selection.asked(queries.principal.name)
+    if selection.everything and not queries.principal.limited:
+        return _accepted_many(perform.pause_all(queries, asked))
+    return _accepted_many(perform.pause(queries, records, asked))
 
 
 @router.post("/namespaces/{name}/resume", response=ONE)
 def resume(request: HttpRequest, name: NameInPath) -> Status:
     """End its own pause. A pause of all of nsdash stays."""
-    lens = lens_of(request)
-    records = _one(lens, name)
-    return _accepted(records, acting.resume(lens, records))
+    queries = queries_for(request)
+    records = _one(queries, name)
+    return _accepted(records, perform.resume(queries, records))
 
 
 @router.post("/resume", response=MANY)
 def resume_many(request: HttpRequest, selection: Body[Selection | None] = None) -> Status:
     """With no selection, every pause ends."""
-    lens, selection = lens_of(request), _given(request, selection, Selection)
-    records = selection.records(lens)
-    if selection.everything and not lens.principal.limited:
-        return _accepted_many(acting.resume_all(lens, own_pauses_too=True))
-    return _accepted_many(acting.resume(lens, records))
+    queries, selection = queries_for(request), _given(request, selection, Selection)
+    records = selection.records(queries)
+    if selection.everything and not queries.principal.limited:
+        return _accepted_many(perform.resume_all(queries, own_pauses_too=True))
+    return _accepted_many(perform.resume(queries, records))
 
 
 @router.post("/resume/global", response=MANY)
 def resume_global(request: HttpRequest) -> Status:
     """End only the pause of all of nsdash. Namespaces' own pauses stay."""
-    lens = lens_of(request)
-    if lens.principal.limited:
+    queries = queries_for(request)
+    if queries.principal.limited:
         raise HttpError(403, "This needs a token or an account that sees every namespace.")
-    return _accepted_many(acting.resume_all(lens, own_pauses_too=False))
+    return _accepted_many(perform.resume_all(queries, own_pauses_too=False))
 
 
-@router.get("/receipts/{receipt}", response=answers(Outcome), auth=VIEWER)
-def get_outcome(request: HttpRequest, receipt: ReceiptInPath) -> Row:
+@router.get("/receipts/{receipt}", response=responses(Outcome), auth=VIEWER)
+def get_outcome(request: HttpRequest, receipt: ReceiptInPath) -> Outcome:
     """What has come of a resync or a release, as things stand now."""
     parsed = receipts.Receipt.parse(receipt)
-    if outcome := parsed and receipts.summary(lens_of(request), parsed):
+    if parsed and (outcome := receipts.summary(queries_for(request), parsed)):
         return outcome
     raise HttpError(404, "nsdash has no record of that action.")

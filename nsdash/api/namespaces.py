@@ -11,14 +11,15 @@ from pydantic import Field
 from controller.findings import HoldReason
 from controller.models import Event, Health, Phase
 from nsdash.api.auth import NameInPath, record_of
-from nsdash.api.schemas import namespaces as schemas
-from nsdash.api.schemas.common import Page, Paging, answers
-from nsdash.api.schemas.fleet import Notice, Summary, TenantProfile
+from nsdash.api.responses import Paging, responses
 from nsdash.reading import activity, fleet, namespaces, plan, profiles, receipts, search
-from nsdash.reading.lens import Lens, lens_of
+from nsdash.reading.scope import ScopedQueries, queries_for
 from nsdash.reading.search import Filters as SearchFilters
-from nsdash.rows import Row
-from nsdash.typed_time import FORMS
+from nsdash.schemas import history
+from nsdash.schemas import namespaces as schemas
+from nsdash.schemas.common import Page
+from nsdash.schemas.fleet import Notice, Summary, TenantProfile
+from nsdash.text.periods import TIME_FORMATS
 
 router = Router(tags=["Namespaces"])
 
@@ -49,16 +50,16 @@ class Filters(Paging):
 
 
 class HistoryFilters(Paging):
-    since: str = Field("", description=f"Only from then on. {FORMS}")
+    since: str = Field("", description=f"Only from then on. {TIME_FORMATS}")
     until: str = Field("", description="Only up to then, in the same forms.")
     before: int | None = Field(None, ge=0, lt=2**63, description="Only lower ids. Unlike `offset`, it does not shift.")
     actor: str = Field("", description="The exact name of an account, or token:NAME.")
     reason: str = Field("", description="Exact, such as Repaired.")
     q: str = Field("", description="Part of the message or the reason.")
 
-    def events(self, lens: Lens) -> QuerySet[Event]:
+    def events(self, queries: ScopedQueries) -> QuerySet[Event]:
         try:
-            events = activity.select(lens, **self.model_dump(exclude={"limit", "offset", "before"}))
+            events = activity.select(queries, **self.model_dump(exclude={"limit", "offset", "before"}))
         except ValueError as error:
             raise HttpError(422, str(error)) from None
         return events if self.before is None else events.filter(pk__lt=self.before)
@@ -69,57 +70,58 @@ class EventFilters(HistoryFilters):
     uid: str = Field("", description="Of one namespace.")
 
 
-@router.get("/summary", response=answers(Summary))
-def summary(request: HttpRequest) -> Row:
+@router.get("/summary", response=responses(Summary))
+def summary(request: HttpRequest) -> Summary:
     """Counts, Fission's state, and whether nsdash is stale."""
-    return fleet.summary(lens_of(request))
+    return fleet.summary(queries_for(request))
 
 
-@router.get("/namespaces", response=answers(Page[schemas.NamespaceRow]))
-def list_namespaces(request: HttpRequest, filters: Query[Filters]) -> Row:
+@router.get("/namespaces", response=responses(Page[schemas.NamespaceRow]))
+def list_namespaces(request: HttpRequest, filters: Query[Filters]) -> Page[schemas.NamespaceRow]:
     """By name."""
-    lens = lens_of(request)
-    selected = search.select(lens, filters.asked())
+    queries = queries_for(request)
+    selected = search.select(queries, filters.asked())
     if filters.behind:
         selected = selected.filter(observed_generation__lt=F("generation"))
-    return filters.page(selected, lambda records: namespaces.rows(lens, records))
+    return filters.page(selected, lambda records: namespaces.rows(queries, records))
 
 
-@router.get("/namespaces/{name}", response=answers(schemas.NamespaceDetail))
-def get_namespace(request: HttpRequest, name: NameInPath) -> Row:
+@router.get("/namespaces/{name}", response=responses(schemas.NamespaceDetail))
+def get_namespace(request: HttpRequest, name: NameInPath) -> schemas.NamespaceDetail:
     """The newest record of that name."""
-    lens = lens_of(request)
-    return namespaces.detail(lens, record_of(lens, name))
+    queries = queries_for(request)
+    return namespaces.detail(queries, record_of(queries, name))
 
 
-@router.get("/namespaces/{name}/events", response=answers(Page[schemas.Event]))
-def namespace_events(request: HttpRequest, name: NameInPath, filters: Query[HistoryFilters]) -> Row:
+@router.get("/namespaces/{name}/events", response=responses(Page[history.Event]))
+def namespace_events(request: HttpRequest, name: NameInPath, filters: Query[HistoryFilters]) -> Page[history.Event]:
     """Its history, newest first."""
-    lens = lens_of(request)
-    return filters.page(filters.events(lens).filter(namespace=record_of(lens, name)).values(*activity.FIELDS))
+    queries = queries_for(request)
+    events = filters.events(queries).filter(namespace=record_of(queries, name))
+    return filters.page(events, lambda found: [activity.show_event(each) for each in found])
 
 
-@router.get("/events", response=answers(Page[schemas.ClusterEvent]))
-def list_events(request: HttpRequest, filters: Query[EventFilters]) -> Row:
+@router.get("/events", response=responses(Page[history.ClusterEvent]))
+def list_events(request: HttpRequest, filters: Query[EventFilters]) -> Page[history.ClusterEvent]:
     """The history of the whole cluster, newest first."""
-    rows = filters.events(lens_of(request)).values(*activity.FIELDS, name=F("namespace__name"), uid=F("namespace"))
-    return filters.page(rows, lambda found: [row | {"namespace": row["name"]} for row in found])
+    events = filters.events(queries_for(request)).select_related("namespace")
+    return filters.page(events, lambda found: [activity.show_cluster_event(each) for each in found])
 
 
-@router.get("/notices", response=answers(Page[Notice]))
-def list_notices(request: HttpRequest, paging: Query[Paging]) -> Row:
+@router.get("/notices", response=responses(Page[Notice]))
+def list_notices(request: HttpRequest, paging: Query[Paging]) -> Page[Notice]:
     """About namespaces that are not managed, such as those with functions but no label."""
-    return paging.page(fleet.notices(lens_of(request)), lambda rows: [fleet.notice(row) for row in rows])
+    return paging.page(fleet.notices(queries_for(request)), lambda rows: [fleet.notice(row) for row in rows])
 
 
-@router.get("/profiles", response=answers(Page[TenantProfile]))
-def list_profiles(request: HttpRequest, paging: Query[Paging]) -> Row:
+@router.get("/profiles", response=responses(Page[TenantProfile]))
+def list_profiles(request: HttpRequest, paging: Query[Paging]) -> Page[TenantProfile]:
     """The TenantProfiles, and how their tenants stand."""
-    return paging.page(profiles.rows(lens_of(request)))
+    return paging.page(profiles.rows(queries_for(request)))
 
 
-@router.get("/plan", response=answers(Page[schemas.Change]))
-def get_plan(request: HttpRequest, paging: Query[Paging]) -> Row:
+@router.get("/plan", response=responses(Page[schemas.Change]))
+def get_plan(request: HttpRequest, paging: Query[Paging]) -> Page[schemas.Change]:
     """What nsdash would create, change and delete."""
-    lens = lens_of(request)
-    return paging.page(plan.rows(lens, lens.namespaces))
+    queries = queries_for(request)
+    return paging.page(plan.rows(queries, queries.namespaces))

@@ -11,7 +11,7 @@ from controller.basics.errors import StartupError
 from nsdash import __version__
 from nsdash.cli import access, check, control, explain, history, output, planning, reports, scan, servers, setup, wait
 from nsdash.cli.connection import CommandError
-from nsdash.logs import printable
+from nsdash.text.escaping import printable
 
 app = typer.Typer(
     help="Onboards, verifies, repairs and offboards tenant namespaces on a Fission cluster.",
@@ -63,10 +63,10 @@ def _run() -> None:
             raise
         from django.db import Error
 
-        from nsdash.serve import boot
+        from nsdash.startup import schema
 
         if isinstance(error, Error):
-            raise boot.unusable(error) from None
+            raise schema.unusable(error) from None
         raise
 
 

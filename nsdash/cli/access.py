@@ -37,19 +37,19 @@ def create(
     """Print a new token. Only its hash is stored, so it cannot be shown again."""
     from django.conf import settings
 
-    from nsdash.serve import boot
+    from nsdash.startup import process, schema
 
     if expires == 0:
         raise typer.BadParameter("--expires must be above zero")
-    database.refuse_a_new_one("token create")
-    database.announce_a_new_one()
-    boot.setup()
+    database.refuse_new_database("token create")
+    database.announce_new_database()
+    process.setup()
     if settings.PRODUCTION:
-        boot.require_migrated()
+        schema.require_migrated()
     if url := database.server_url():
-        database.require_the_servers(url, "token create")
+        database.require_same_database_as_server(url, "token create")
     elif not settings.PRODUCTION:
-        boot.migrate()
+        schema.migrate()
     from nsdash.access.tokens import create_token
 
     print(create_token(name, role, namespace or (), expires))

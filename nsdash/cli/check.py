@@ -10,17 +10,16 @@ import typer
 
 from controller.basics.text import counted
 from nsdash.cli import output
-from nsdash.cli.connection import FAILED, UNREACHABLE, USAGE, CommandError, request
+from nsdash.cli.connection import FAILED, UNREACHABLE, USAGE, CommandError, Json, request
 from nsdash.cli.options import namespace_name, namespace_option
 from nsdash.cli.output import line, state
-from nsdash.logs import printable
-from nsdash.rows import Row, finding_row, unchecked_row
+from nsdash.text.escaping import printable
 
 if TYPE_CHECKING:
     from controller.specs.spec import Spec
 
 
-WAIT_FOR_A_TURN = 60
+RETRY_BUSY_SECONDS = 60
 
 
 class Form(StrEnum):
@@ -69,7 +68,7 @@ def check(
         output.dump(answer)
     else:
         _annotate(answer) if form == Form.GITHUB else _show(answer)
-        line(_in_sum(answer, specs, namespace))
+        line(_summary_line(answer, specs, namespace))
     if any(finding["severity"] == "error" for finding in answer["findings"]):
         raise typer.Exit(FAILED)
     if answer["stale"]:
@@ -83,10 +82,10 @@ def _named_in(specs: list["Spec"], *, offline: bool) -> str:
     return namespace_name(named.pop()) if named else "default"
 
 
-def _online(specs: list["Spec"], namespace: str) -> Row:
+def _online(specs: list["Spec"], namespace: str) -> Json:
     """Jobs that share a token take turns, so a refusal for that is waited out."""
     objects = [{"manifest": spec.manifest, "file": spec.file, "line": spec.line} for spec in specs]
-    deadline = time.monotonic() + WAIT_FOR_A_TURN
+    deadline = time.monotonic() + RETRY_BUSY_SECONDS
     while True:
         try:
             return dict(request("POST", f"/namespaces/{namespace}/check", {"objects": objects}))
@@ -96,32 +95,38 @@ def _online(specs: list["Spec"], namespace: str) -> Row:
         time.sleep(1)
 
 
-def _offline(specs: list["Spec"], namespace: str, version: str) -> Row:
+def _offline(specs: list["Spec"], namespace: str, version: str) -> Json:
     from controller.fission.routes.table import TooMuchWork
     from controller.specs import prediction
+    from nsdash.schemas.findings import Checked, FileFinding, ShownFinding, Unchecked
 
     try:
         found = prediction.offline(specs, namespace, version, time.time())
     except TooMuchWork:
         raise CommandError("These routes overlap too much to compare. Check fewer at a time.", USAGE) from None
-    findings = [finding_row(each.finding) | {"file": each.spec.file, "line": each.spec.line} for each in found.findings]
-    return {"findings": findings, "unchecked": [unchecked_row(each) for each in found.unchecked], "stale": False}
+    findings = [
+        FileFinding(**dict(ShownFinding.of(each.finding)), file=each.spec.file, line=each.spec.line)
+        for each in found.findings
+    ]
+    return Checked(
+        findings=findings, unchecked=[Unchecked.of(each) for each in found.unchecked], stale=False
+    ).model_dump()
 
 
-def _show(answer: Row) -> None:
+def _show(answer: Json) -> None:
     for finding in answer["findings"]:
         title = f"{finding['file']}:{finding['line']}: {finding['object']}"
         output.problem(state(finding["severity"], finding["reason"]), title, finding["message"], finding["fix"])
     output.unchecked(answer)
 
 
-def _in_sum(answer: Row, specs: list["Spec"], namespace: str) -> str:
+def _summary_line(answer: Json, specs: list["Spec"], namespace: str) -> str:
     errors = sum(finding["severity"] == "error" for finding in answer["findings"])
     found = f"{counted(errors, 'error')}, {counted(len(answer['findings']) - errors, 'warning')}"
     return f"{counted(len(specs), 'object')} for {namespace}: {found}."
 
 
-def _annotate(answer: Row) -> None:
+def _annotate(answer: Json) -> None:
     for each in answer["findings"]:
         message = f"{each['object']}: {each['message']}\nFix: {each['fix']}"
         _workflow_command(each["severity"], message, file=each["file"], line=each["line"], title=each["reason"])

@@ -11,9 +11,12 @@ from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_ope
 
 from controller.basics.errors import StartupError
 from controller.config.environment import Environment, http_url
-from nsdash import datadir
+from nsdash.config import datadir
 
 FAILED, USAGE, UNREACHABLE = 1, 2, 3
+
+# A decoded object of the API. `nsdash.schemas` has its fields, but takes too long to import for a client command.
+Json = dict[str, Any]
 
 
 class CommandError(Exception):

@@ -4,20 +4,19 @@ import sys
 import time
 from collections import defaultdict
 from contextlib import redirect_stdout
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from controller.basics.text import counted, one_line
 from nsdash.cli import output
-from nsdash.cli.connection import FAILED, CommandError, request
+from nsdash.cli.connection import FAILED, CommandError, Json, request
 from nsdash.cli.options import complete_name, namespace_name, seconds
 from nsdash.cli.output import Format, Output, line
 from nsdash.cli.planning import show_offboarding
-from nsdash.rows import Row
 
-POLL = 0.25
-MOST_IN_FULL = 5  # More namespaces than this are previewed together, so that the list can still be read.
+POLL_SECONDS = 0.25
+MAX_IN_FULL = 5  # More namespaces than this are previewed together, so that the list can still be read.
 
 Names = Annotated[
     list[str] | None, typer.Argument(parser=namespace_name, autocompletion=complete_name, metavar="NAME...")
@@ -111,9 +110,9 @@ def release(
     _fail_if(answer["refused"])
 
 
-def _show(preview: Row) -> None:
+def _show(preview: Json) -> None:
     items = preview["items"]
-    if len(items) > MOST_IN_FULL:
+    if len(items) > MAX_IN_FULL:
         _show_together(items)
     else:
         for item in items:
@@ -122,7 +121,7 @@ def _show(preview: Row) -> None:
         line(output.state("warning", note))
 
 
-def _show_in_full(item: Row) -> None:
+def _show_in_full(item: Json) -> None:
     line(_heading(item))
     for hold in item["holds"]:
         line(f"  {_hold(hold)}")
@@ -135,7 +134,7 @@ def _show_in_full(item: Row) -> None:
     line()
 
 
-def _offboarding_of(item: Row) -> Row | None:
+def _offboarding_of(item: Json) -> Json | None:
     """It adds what keeps running and who gets each URL. The server refuses if it is busy, or the tenant has gone."""
     if item["phase"] != "leaving":
         return None
@@ -146,7 +145,7 @@ def _offboarding_of(item: Row) -> Row | None:
         return None
 
 
-def _show_together(items: list[Row]) -> None:
+def _show_together(items: list[Json]) -> None:
     """A line for each namespace. Then each hold and each change once, under the namespaces that have it."""
     line("\n".join(map(_heading, items)))
     names_by_fact: defaultdict[str, list[str]] = defaultdict(list)
@@ -166,7 +165,7 @@ def _show_together(items: list[Row]) -> None:
         line("`nsdash plan --offboard NAME` shows what keeps running in one that leaves, and who gets its URLs.")
 
 
-def _heading(item: Row) -> str:
+def _heading(item: Json) -> str:
     owner = f" of {item['owner']}" if item["owner"] else ""
     reasons = ", ".join(hold["reason"] for hold in item["holds"])
     why = f"held by {reasons}" if reasons else "in its grace period"
@@ -175,11 +174,11 @@ def _heading(item: Row) -> str:
     return one_line(f"{item['name']}{owner} is {item['phase']}, and {why}. {then}{pause}")
 
 
-def _hold(hold: Row) -> str:
+def _hold(hold: Json) -> str:
     return one_line(f"{hold['reason']}: {hold['message']}")
 
 
-def _change(change: Row, own_name: str = "") -> str:
+def _change(change: Json, own_name: str = "") -> str:
     """With `own_name`, an object that is named after its tenant reads the same for every tenant."""
     kind, _, name = change["object"].partition("/")
     if own_name and name == change["namespace"]:
@@ -189,7 +188,7 @@ def _change(change: Row, own_name: str = "") -> str:
     return one_line(f"{change['action']} {kind}/{name}{where}{detail}")
 
 
-def _ask(preview: Row) -> None:
+def _ask(preview: Json) -> None:
     """Anything but a yes ends the command."""
     items = preview["items"]
     what = items[0]["name"] if len(items) == 1 else f"these {len(items):,} namespaces"
@@ -197,10 +196,10 @@ def _ask(preview: Row) -> None:
         raise CommandError("Nothing was released.", FAILED)
 
 
-def _release_exactly(preview: Row, reason: str) -> Row:
+def _release_exactly(preview: Json, reason: str) -> Json:
     """Only the previewed namespaces are sent. The answer also covers those that the preview left alone."""
     uids = [item["uid"] for item in preview["items"]]
-    answer: Row = request("POST", "/release", {"uids": uids, "confirmed_at": preview["at"], "reason": reason})
+    answer: Json = request("POST", "/release", {"uids": uids, "confirmed_at": preview["at"], "reason": reason})
     if preview["skipped"]:
         answer["message"] = f"{answer['message'] if uids else 'Nothing was released.'} {preview['message']}"
     return answer | {
@@ -210,13 +209,13 @@ def _release_exactly(preview: Row, reason: str) -> Row:
     }
 
 
-def _selection(names: list[str] | None, everything: bool) -> dict[str, Any]:
+def _selection(names: list[str] | None, everything: bool) -> Json:
     if bool(names) == everything:
         raise typer.BadParameter("give names, or --all")
     return {"all": True} if everything else {"names": names}
 
 
-def _report(answer: dict[str, Any], form: Format) -> None:
+def _report(answer: Json, form: Format) -> None:
     if form == Format.JSON:
         output.dump(answer)
     else:
@@ -228,7 +227,7 @@ def _fail_if(condition: object) -> None:
         raise typer.Exit(FAILED)
 
 
-def _follow(answer: dict[str, Any], form: Format, timeout: float) -> dict[str, Any]:
+def _follow(answer: Json, form: Format, timeout: float) -> Json:
     """Wait for the outcome, report it and return it. It is empty if the action touched nothing."""
     if not answer["count"]:
         _report(answer, form)
@@ -237,7 +236,7 @@ def _follow(answer: dict[str, Any], form: Format, timeout: float) -> dict[str, A
     with output.progress("Waiting for the outcome", answer["count"]) as advance:
         while (outcome := request("GET", f"/receipts/{answer['receipt']}"))["waiting"] and time.monotonic() < deadline:
             advance(outcome["total"] - outcome["waiting"])
-            time.sleep(POLL + outcome["total"] / 4000)
+            time.sleep(POLL_SECONDS + outcome["total"] / 4000)
     if form == Format.JSON:
         output.dump(answer | {"outcome": outcome})
     else:

@@ -9,28 +9,28 @@ from http import HTTPStatus
 
 from controller.basics.errors import StartupError
 from controller.config.environment import Environment, http_url
-from nsdash import datadir
 from nsdash.cli import connection, output
+from nsdash.config import datadir
 
 
 def server_url() -> str:
     return Environment(os.environ).get("NSDASH_URL", http_url, "")
 
 
-def refuse_a_new_one(command: str) -> None:
+def refuse_new_database(command: str) -> None:
     """Call this before the settings load, since they make the data folder."""
     if (url := server_url()) and _is_missing():
         raise StartupError(
             f"NSDASH_URL names {url}, but `nsdash {command}` works on a database, and there is none in "
-            f"{datadir.locate()}. {_way_out(command)}"
+            f"{datadir.locate()}. {_advice(command)}"
         )
 
 
 def open_existing(command: str) -> None:
     """Set Django up on a database that exists. A new one would have nothing to list, revoke or recover."""
-    from nsdash.serve import boot
+    from nsdash.startup import process, schema
 
-    refuse_a_new_one(command)
+    refuse_new_database(command)
     if _is_missing():
         demo = datadir.locate() / datadir.DEMO_FOLDER
         hint = (
@@ -39,13 +39,13 @@ def open_existing(command: str) -> None:
             else " or DATABASE_URL as the server has it"
         )
         raise StartupError(f"There is no database in {datadir.locate()}. Set NSDASH_DATA_DIR{hint}.")
-    boot.setup()
-    boot.require_migrated()
+    process.setup()
+    schema.require_migrated()
     if url := server_url():
-        require_the_servers(url, command)
+        require_same_database_as_server(url, command)
 
 
-def announce_a_new_one() -> None:
+def announce_new_database() -> None:
     """A token may be made before the first `nsdash up`, but a wrong NSDASH_DATA_DIR looks just the same."""
     if not _is_missing():
         return
@@ -63,33 +63,33 @@ def warn_if_elsewhere(command: str) -> None:
         output.warn(f"`nsdash {command}` works on the database in {datadir.locate()}, not through NSDASH_URL.")
 
 
-def require_the_servers(url: str, command: str) -> None:
+def require_same_database_as_server(url: str, command: str) -> None:
     """Only a server that uses this database accepts a token that was just stored in it."""
     from nsdash.access.tokens import trial_token
-    from nsdash.serve import boot
+    from nsdash.startup import schema
 
-    if not boot.unapplied_migrations():
+    if not schema.unapplied_migrations():
         try:
             with trial_token() as secret:
                 connection.request_to(url, secret, "GET", "/notices", limit=1)
             return
         except connection.CommandError as error:
             if error.status != HTTPStatus.UNAUTHORIZED:
-                _cannot_tell(error, command)
+                _report_unreachable_server(error, command)
                 return
     raise StartupError(
-        f"The server at {url} (NSDASH_URL) does not use the database that is set up here. {_way_out(command)}"
+        f"The server at {url} (NSDASH_URL) does not use the database that is set up here. {_advice(command)}"
     )
 
 
-def _cannot_tell(error: connection.CommandError, command: str) -> None:
+def _report_unreachable_server(error: connection.CommandError, command: str) -> None:
     doubt = f"Cannot tell whether the server at NSDASH_URL uses this database. {str(error).rstrip('.')}."
     if not _is_postgresql():
-        raise StartupError(f"{doubt} {_way_out(command)}")
+        raise StartupError(f"{doubt} {_advice(command)}")
     output.warn(doubt)  # DATABASE_URL is never a default, and tokens are often made before the server starts.
 
 
-def _way_out(command: str) -> str:
+def _advice(command: str) -> str:
     admin = ", or add a token in its admin" if command == "token create" else ""
     return (
         f"Run `nsdash {command}` where the server runs, with its NSDASH_DATA_DIR or DATABASE_URL{admin}. "

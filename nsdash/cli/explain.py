@@ -1,14 +1,14 @@
 """The command `explain`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from nsdash.cli import output
-from nsdash.cli.connection import FAILED, request
+from nsdash.cli.connection import FAILED, Json, request
 from nsdash.cli.options import namespace_option
 from nsdash.cli.output import Format, Output, line, state, table
-from nsdash.typed_url import read_request
+from nsdash.text.pasted_requests import read_request
 
 
 def explain(
@@ -37,7 +37,7 @@ def explain(
         raise typer.Exit(FAILED)
 
 
-def _show(answer: dict[str, Any]) -> None:
+def _show(answer: Json) -> None:
     checks = answer["checks"]
     table(("Link", "Detail"), ((state(_word(check), check["name"]), check["message"]) for check in checks))
     if broken := next((check for check in checks if not check["ok"]), None):
@@ -49,7 +49,7 @@ def _show(answer: dict[str, Any]) -> None:
             output.problem(state("warning", "Near miss"), "", miss["message"], miss["fix"])
 
 
-def _word(check: dict[str, Any]) -> str:
+def _word(check: Json) -> str:
     if not check["ok"]:
         return "error"
     return "ok" if check["verified"] else "unknown"

@@ -1,15 +1,15 @@
 """The command `history`."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from nsdash.cli import output
-from nsdash.cli.connection import request
+from nsdash.cli.connection import Json, request
 from nsdash.cli.options import complete_name, namespace_name
 from nsdash.cli.output import Format, Output
-from nsdash.typed_time import FORMS, Period
+from nsdash.text.periods import TIME_FORMATS, Period
 
 PAGE = 1000
 
@@ -18,7 +18,7 @@ def history(
     name: Annotated[
         str | None, typer.Argument(parser=namespace_name, autocompletion=complete_name, metavar="NAME")
     ] = None,
-    since: Annotated[str, typer.Option(metavar="TIME", help=FORMS, show_default=False)] = "",
+    since: Annotated[str, typer.Option(metavar="TIME", help=TIME_FORMATS, show_default=False)] = "",
     until: Annotated[str, typer.Option(metavar="TIME", help="In the same forms.", show_default=False)] = "",
     reason: Annotated[str, typer.Option(help="Only this, such as ObjectChanged.", show_default=False)] = "",
     limit: Annotated[int, typer.Option(min=0, help="Only the newest so many; 0 for all.")] = PAGE,
@@ -43,7 +43,7 @@ def history(
         output.warn(f"These are the newest {len(events):,} of {count:,}. Narrow it with --since, or give --limit 0.")
 
 
-def _newest(limit: int, **filters: str | None) -> tuple[int, list[dict[str, Any]]]:
+def _newest(limit: int, **filters: str | None) -> tuple[int, list[Json]]:
     """Later pages go by id, since new lines would shift an offset."""
     page = request("GET", "/events", limit=min(limit or PAGE, PAGE), **filters)
     count, events = page["count"], page["items"]

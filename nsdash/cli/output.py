@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from rich.console import Console
@@ -16,10 +16,11 @@ from rich.table import Table
 from rich.text import Text
 
 from controller.basics.text import span
-from nsdash.logs import printable
-from nsdash.tones import GLYPHS, tone_of
+from nsdash.cli.connection import Json
+from nsdash.text.escaping import printable
+from nsdash.text.styles import GLYPHS, style_of
 
-QUIET_FOR = 2
+PROGRESS_LINE_SECONDS = 2
 _COLOURS = {"good": "green", "warn": "yellow", "bad": "red", "busy": "blue"}
 _ASCII_GLYPHS = {"good": "+", "warn": "!", "bad": "x", "busy": "~", "off": "-", "unsure": "?"}
 
@@ -49,9 +50,9 @@ def dump(value: object) -> None:
 
 
 def state(word: str, label: str = "") -> Text:
-    tone = tone_of(word)
+    style = style_of(word)
     glyphs = GLYPHS if (sys.stdout.encoding or "").lower().startswith("utf") else _ASCII_GLYPHS
-    return Text(f"{glyphs[tone]} {printable(label or word)}", _COLOURS.get(tone, "dim"))
+    return Text(f"{glyphs[style]} {printable(label or word)}", _COLOURS.get(style, "dim"))
 
 
 def line(*parts: object) -> None:
@@ -102,7 +103,7 @@ def status(what: str) -> Iterator[Callable[[str], None]]:
 
     def say(words: str) -> None:
         nonlocal said_at
-        if time.monotonic() - said_at > QUIET_FOR:
+        if time.monotonic() - said_at > PROGRESS_LINE_SECONDS:
             said_at = time.monotonic()
             warn(f"{words}…")
 
@@ -115,7 +116,7 @@ def problem(verdict: Text | str, title: str, message: str, fix: str) -> None:
         line(f"    {text}")
 
 
-def findings(found: Iterable[dict[str, Any]]) -> None:
+def findings(found: Iterable[Json]) -> None:
     for finding in found:
         title = finding["object"] + (f", for {age(finding['since'])}" if finding.get("since") else "")
         problem(state(finding["severity"], finding["reason"]), title, finding["message"], finding["fix"])
@@ -127,7 +128,7 @@ def age(moment: str) -> str:
     return span((datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds())
 
 
-def unchecked(answer: dict[str, Any]) -> None:
+def unchecked(answer: Json) -> None:
     for each in answer["unchecked"]:
         problem(state("unknown", "Not checked"), each["what"], each["message"], each["fix"])
 

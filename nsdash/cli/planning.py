@@ -8,10 +8,9 @@ import typer
 from controller.basics.text import some
 from controller.config import Mode
 from nsdash.cli import output
-from nsdash.cli.connection import FAILED, UNREACHABLE, CommandError, every, request
+from nsdash.cli.connection import FAILED, UNREACHABLE, CommandError, Json, every, request
 from nsdash.cli.options import namespace_option
 from nsdash.cli.output import Format, Output, line, state, table
-from nsdash.rows import Row
 
 LISTED = "additionalFissionNamespaces"
 
@@ -42,7 +41,7 @@ def plan(
         line("Nothing to change.")
 
 
-def show_offboarding(preview: Row) -> None:
+def show_offboarding(preview: Json) -> None:
     name, changes = preview["namespace"], preview["changes"]
     line(f"Offboarding {name}")
     if preview["held"]:
@@ -54,7 +53,7 @@ def show_offboarding(preview: Row) -> None:
     _section("URLs that stop", [*routes, preview["routes_stop"]] if routes else ["None."])
 
 
-def _change(change: Row, tenant: str) -> str:
+def _change(change: Json, tenant: str) -> str:
     where = f" in {change['object_namespace']}" if change["object_namespace"] not in ("", tenant) else ""
     return f"{change['object']}{where}" + (f" ({change['detail']})" if change["detail"] else "")
 
@@ -87,7 +86,7 @@ def fission_values(
         raise typer.Exit(FAILED)
 
 
-def _print_values(answer: Row) -> None:
+def _print_values(answer: Json) -> None:
     print(f"{LISTED}:" if answer["namespaces"] else f"{LISTED}: []")
     for name in answer["namespaces"]:
         # Quoted, since YAML would not take `no` or `123` for a name.
@@ -96,7 +95,7 @@ def _print_values(answer: Row) -> None:
         output.warn(f"Fission lists these now, and would stop serving them: {some(answer['extra'], 20)}.")
 
 
-def _show_differences(answer: Row) -> None:
+def _show_differences(answer: Json) -> None:
     if not answer["found"]:
         line(state("error", "Fission was not found."))
     for name in answer["missing"]:

@@ -1,11 +1,11 @@
 """Client commands that only read."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from nsdash.cli import output
-from nsdash.cli.connection import every, request
+from nsdash.cli.connection import Json, every, request
 from nsdash.cli.options import complete_name, namespace_name
 from nsdash.cli.output import Format, Output, line, state, table
 
@@ -79,7 +79,7 @@ def archives(
         line("No archives.")
 
 
-def _show_many(rows: list[dict[str, Any]]) -> None:
+def _show_many(rows: list[Json]) -> None:
     columns = {
         "Name": [row["name"] for row in rows],
         "Phase": [state(row["phase"]) for row in rows],
@@ -95,7 +95,7 @@ def _show_many(rows: list[dict[str, Any]]) -> None:
     line()
 
 
-def _show_one(record: dict[str, Any]) -> None:
+def _show_one(record: Json) -> None:
     line(
         record["name"],
         "",
@@ -135,7 +135,7 @@ def _show_one(record: dict[str, Any]) -> None:
     output.unchecked(record)
 
 
-def waits_for(record: dict[str, Any]) -> list[str]:
+def waits_for(record: Json) -> list[str]:
     pause, hold = record["pause"], record["hold"]
     texts = [f"Paused by {pause['by']}. {pause['reason']}"] if pause else []
     if hold:
@@ -143,12 +143,12 @@ def waits_for(record: dict[str, Any]) -> list[str]:
     return [*texts, f"Removal starts at {record['remove_at']}."] if record["remove_at"] else texts
 
 
-def _profile_notes(row: dict[str, Any]) -> str:
+def _profile_notes(row: Json) -> str:
     notes = [*(["deleted"] if row["deleted"] else []), *row["problems"]]
     return "; ".join([*notes, f"fails in {', '.join(row['failing'])}"] if row["failing"] else notes)
 
 
-def _notes(row: dict[str, Any]) -> str:
+def _notes(row: Json) -> str:
     return ", ".join(
         [*(["paused"] if row["pause"] else []), *([row["hold"]["reason"]] if row["hold"] else []), *row["reasons"]]
     )

@@ -13,10 +13,9 @@ from controller.basics.text import counted, some
 from controller.config import Config
 from controller.config.environment import Environment
 from nsdash.cli import output
-from nsdash.cli.connection import FAILED, UNREACHABLE, USAGE, CommandError
+from nsdash.cli.connection import FAILED, UNREACHABLE, USAGE, CommandError, Json
 from nsdash.cli.options import Kubeconfig, KubeContext, namespace_name
 from nsdash.cli.output import Format, Output, line, state
-from nsdash.rows import Row, finding_row, unchecked_row
 
 if TYPE_CHECKING:
     from controller.scan.survey import Progress
@@ -73,22 +72,28 @@ async def _look(config: Config, only: str, progress: "Progress") -> "Report":
         return await verdicts.judge(client, found, config, only, time.time(), progress)
 
 
-def as_rows(report: "Report") -> list[Row]:
+def as_rows(report: "Report") -> list[Json]:
+    from nsdash.schemas.findings import ShownFinding, Unchecked
+
     return [
         {
             "name": verdict.name,
             "health": verdict.health,
             "served": verdict.served,
-            "findings": [finding_row(finding) | {"component": name} for name, finding in verdict.findings],
-            "unchecked": [unchecked_row(each) for each in verdict.unchecked],
+            "findings": [
+                ShownFinding.of(finding).model_dump() | {"component": name} for name, finding in verdict.findings
+            ],
+            "unchecked": [Unchecked.of(each).model_dump() for each in verdict.unchecked],
         }
         for verdict in report.verdicts
     ]
 
 
-def _show(report: "Report", rows: list[Row], config: Config, *, everything: bool) -> None:
+def _show(report: "Report", rows: list[Json], config: Config, *, everything: bool) -> None:
+    from nsdash.schemas.findings import Unchecked
+
     line(_fission_in_words(report, config))
-    causes: defaultdict[tuple[str, str, str], list[tuple[str, Row]]] = defaultdict(list)
+    causes: defaultdict[tuple[str, str, str], list[tuple[str, Json]]] = defaultdict(list)
     for row in rows:
         for finding in row["findings"]:
             outage = finding["object"] if finding["component"] == "fission" else ""
@@ -97,10 +102,13 @@ def _show(report: "Report", rows: list[Row], config: Config, *, everything: bool
     for cause in sorted(causes, key=lambda each: (each[0], not each[2], -len(causes[each]), each)):
         line()
         _show_outage(causes[cause], config) if cause[2] else _show_cause(causes[cause], everything=everything)
-    doubts = [*map(unchecked_row, report.unchecked), *(each for row in rows for each in row["unchecked"])]
-    if doubts:
+    unchecked = [
+        *(Unchecked.of(each).model_dump() for each in report.unchecked),
+        *(each for row in rows for each in row["unchecked"]),
+    ]
+    if unchecked:
         line()
-        output.unchecked({"unchecked": {(each["what"], each["fix"][:20]): each for each in doubts}.values()})
+        output.unchecked({"unchecked": {(each["what"], each["fix"][:20]): each for each in unchecked}.values()})
     healths = Counter(row["health"] for row in rows if row["name"] != config.fission_namespace or everything)
     counts = ", ".join(f"{healths[each]:,} {each}" for each in ("error", "warning", "unknown", "ok") if healths[each])
     line()
@@ -118,13 +126,13 @@ def _fission_in_words(report: "Report", config: Config) -> str:
     return f"Fission {install.version or 'of an unknown version'}, in {install.mode} mode. Its services: {services}."
 
 
-def _show_outage(found: list[tuple[str, Row]], config: Config) -> None:
+def _show_outage(found: list[tuple[str, Json]], config: Config) -> None:
     finding, hit = found[0][1], [name for name, _ in found if name != config.fission_namespace]
     message = f"{finding['message']}\nIt affects {some(hit)}." if hit else finding["message"]
     output.problem(state("error", finding["reason"]), finding["object"], message, finding["fix"])
 
 
-def _show_cause(found: list[tuple[str, Row]], *, everything: bool) -> None:
+def _show_cause(found: list[tuple[str, Json]], *, everything: bool) -> None:
     first, names = found[0][1], dict.fromkeys(name for name, _ in found)
     line(state(first["severity"], first["reason"]), f"in {counted(len(names), 'namespace')}")
     shown = found if everything else found[:SHOWN_OF_A_CAUSE]

@@ -9,10 +9,10 @@ from nsdash.cli.options import Host, Kubeconfig, KubeContext, Observe, Port
 
 
 def _boot(kubeconfig: str = "", context: str = "", observe: bool = False) -> Config:
-    from nsdash.serve import boot
+    from nsdash.startup import process
 
-    boot.exit_on_signals()
-    return boot.configure(kubeconfig, context, observe)
+    process.exit_on_signals()
+    return process.configure(kubeconfig, context, observe)
 
 
 def up(
@@ -55,8 +55,8 @@ def worker(
 
 def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Try nsdash on a throwaway local cluster with sample tenants."""
-    from nsdash.serve import boot
     from nsdash.serve import demo as sample
+    from nsdash.startup import process
 
-    boot.exit_on_signals()
+    process.exit_on_signals()
     sample.run(host, port)

@@ -21,11 +21,11 @@ def doctor(
     form: Output = Format.TABLE,
 ) -> None:
     """Check the cluster, nsdash's rights, Fission, the database and the broker. Exits 1 on an error."""
-    from nsdash.serve import boot
+    from nsdash.startup import process
 
-    config = boot.configure(kubeconfig, context, observe)
+    config = process.configure(kubeconfig, context, observe)
     from nsdash.doctor import examine
-    from nsdash.rows import fix_fields
+    from nsdash.schemas.findings import fix_fields
 
     with output.progress("Checking", None):
         checks = examine(config, test_notification=test_notification)
@@ -47,23 +47,23 @@ def doctor(
 
 def migrate() -> None:
     """Bring the database up to date, and create the first account."""
-    from nsdash.serve import boot
+    from nsdash.startup import process, schema
 
-    database.refuse_a_new_one("migrate")
+    database.refuse_new_database("migrate")
     database.warn_if_elsewhere("migrate")
-    boot.setup()
-    boot.require_sound()
-    count = boot.migrate()
-    boot.say(f"Applied {counted(count, 'migration')}." if count else "The database is up to date.")
-    boot.announce_first_account()
+    process.setup()
+    schema.require_undamaged()
+    count = schema.migrate()
+    process.announce(f"Applied {counted(count, 'migration')}." if count else "The database is up to date.")
+    process.announce_first_account()
 
 
 def backup(path: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
     """Copy the SQLite database safely, even while `nsdash up` runs."""
-    from nsdash.serve import boot
+    from nsdash.startup import process
 
-    boot.setup()
-    from nsdash.backup import back_up
+    process.setup()
+    from nsdash.startup.backup import back_up
 
     back_up(path)
     database.warn_if_elsewhere("backup")
@@ -86,11 +86,11 @@ def manifests(
     """Print the ClusterRoles, nsdash's account, its admission policy and its CRD, for `kubectl apply -f -`."""
     from django.conf import settings
 
-    from nsdash.serve import boot
+    from nsdash.startup import process
 
     if roles_only and starter:
         raise typer.BadParameter("give --roles-only or --starter-profiles, not both")
-    boot.setup()
+    process.setup()
     from controller.components.manifests import as_yaml, everything, starter_access, tenant_roles
     from controller.profiles import shipped
 

@@ -1,19 +1,19 @@
 """The command `wait`."""
 
 import time
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from controller.basics.text import listed, some
 from nsdash.cli import output
-from nsdash.cli.connection import FAILED, UNREACHABLE, CommandError, request
-from nsdash.cli.control import POLL, Timeout
+from nsdash.cli.connection import FAILED, UNREACHABLE, CommandError, Json, request
+from nsdash.cli.control import POLL_SECONDS, Timeout
 from nsdash.cli.options import complete_name, namespace_name
 from nsdash.cli.output import Format, Output, line
 from nsdash.cli.reports import waits_for
 
-OUTAGE = 30  # Long enough for another worker to take over.
+MAX_OUTAGE_SECONDS = 30  # Long enough for another worker to take over.
 GOALS = ("active", "served", "healthy")
 
 
@@ -44,10 +44,10 @@ def wait(
                 if (
                     error.exit_code != UNREACHABLE
                     or error.status == 401
-                    or time.monotonic() >= min(deadline, fresh_at + OUTAGE)
+                    or time.monotonic() >= min(deadline, fresh_at + MAX_OUTAGE_SECONDS)
                 ):
                     raise
-            time.sleep(POLL)
+            time.sleep(POLL_SECONDS)
     blockers = _blockers(name, record, goals)
     if form == Format.JSON:
         output.dump((record or {"name": name}) | {"ready": not blockers, "blockers": blockers})
@@ -62,9 +62,9 @@ def wait(
         output.warn(f"Not checked: {some([each['what'] for each in record['unchecked']])}.")
 
 
-def _fresh_record(name: str) -> dict[str, Any] | None:
+def _fresh_record(name: str) -> Json | None:
     try:
-        record: dict[str, Any] | None = request("GET", f"/namespaces/{name}")
+        record: Json | None = request("GET", f"/namespaces/{name}")
     except CommandError as error:
         if error.status != 404:
             raise
@@ -74,7 +74,7 @@ def _fresh_record(name: str) -> dict[str, Any] | None:
     return record
 
 
-def _blockers(name: str, record: dict[str, Any] | None, goals: list[str]) -> list[str]:
+def _blockers(name: str, record: Json | None, goals: list[str]) -> list[str]:
     if record is None:
         return [f"nsdash has no record of {name}. Does it exist, and have the label?"]
     current = record["observed_generation"] >= record["generation"] and not record["stale"]
@@ -92,7 +92,7 @@ def _blockers(name: str, record: dict[str, Any] | None, goals: list[str]) -> lis
     ]
 
 
-def _unmet(name: str, record: dict[str, Any], goals: list[str]) -> list[str]:
+def _unmet(name: str, record: Json, goals: list[str]) -> list[str]:
     unmet = []
     if "served" in goals and record["served"] != "yes":
         unmet.append(f"Whether Fission serves {name} is {record['served']}.")
@@ -110,7 +110,7 @@ def _unmet(name: str, record: dict[str, Any], goals: list[str]) -> list[str]:
     return list(dict.fromkeys(unmet))
 
 
-def _in_words(finding: dict[str, Any]) -> str:
+def _in_words(finding: Json) -> str:
     return f"{finding['reason']}: {finding['message']}\nFix: {finding['fix']}"
 
 

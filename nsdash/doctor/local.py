@@ -11,20 +11,20 @@ from controller.config import Config
 from controller.database import faults
 from controller.findings import Fix
 from controller.models import Cluster
-from nsdash import datadir
 from nsdash.access.sso import provider
+from nsdash.config import datadir
 from nsdash.doctor.check import Check
-from nsdash.serve import boot
+from nsdash.startup import schema
 
 
 def database() -> tuple[Check, Cluster | None]:
     """Also the cluster's row, if the database is in order and has one."""
-    if fault := faults.examine(thorough=boot.has_database()):
+    if fault := faults.examine(thorough=schema.has_database()):
         return Check("database", "error", fault.cause, Fix(fault.fix)), None
-    if not boot.has_database():
+    if not schema.has_database():
         return Check("database", "ok", f"None in {datadir.locate()} yet. `nsdash up` will make one."), None
     try:
-        missing = boot.unapplied_migrations()
+        missing = schema.unapplied_migrations()
         stored = None if missing else Cluster.objects.first()
     except (StartupError, Error) as error:
         fix = Fix("Check that the server runs, and DATABASE_URL or NSDASH_DATA_DIR.")

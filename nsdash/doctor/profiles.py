@@ -13,7 +13,7 @@ from controller.profiles.desired import desired_objects, to_edit
 from controller.profiles.kinds import DEFINITION, GROUP, TenantProfile
 from nsdash.doctor.check import APPLY, Check
 
-MOST_SAMPLES = 200
+MAX_SAMPLES = 200
 
 
 async def examine(client: KubeClient, config: Config, tenants: list[KubeNamespace]) -> list[Check]:
@@ -67,7 +67,7 @@ def _samples(profile: TenantProfile, tenants: list[KubeNamespace]) -> list[Manif
             if each.manifest:
                 found.setdefault(f"{each.title} {each.manifest.get('roleRef')}", each.manifest)
     if found:
-        return list(found.values())[:MOST_SAMPLES]
+        return list(found.values())[:MAX_SAMPLES]
     return [
         each.body | {"apiVersion": each.api_version, "kind": each.kind, "metadata": {"name": each.name}}
         for each in profile.templates

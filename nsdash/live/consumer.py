@@ -22,10 +22,10 @@ from django.utils import timezone
 from controller.database import signals
 from controller.models import Cluster
 from nsdash.access import principal
+from nsdash.access.http import is_own_origin
 from nsdash.access.principal import Principal
 from nsdash.live.hub import hub
 from nsdash.reading import staleness
-from nsdash.web.http import is_own_origin
 
 log = logging.getLogger(__name__)
 

@@ -18,17 +18,16 @@ from django.views.decorators.http import require_POST, require_safe
 from controller.config.environment import positive_duration
 from controller.lifecycle.actions import Pause
 from controller.models import Namespace, Phase
-from nsdash import acting
-from nsdash.access.guard import signed_in
+from nsdash.access.authentication import signed_in
+from nsdash.access.http import error_response, safe_address
 from nsdash.access.principal import Principal
+from nsdash.actions import perform
 from nsdash.pages.namespaces import filters_of
-from nsdash.reading import Lens, confirmations, receipts, search
-from nsdash.rows import Row
-from nsdash.web.http import refusal, safe_address
+from nsdash.reading import ScopedQueries, confirmations, receipts, search
 
 ACTIONS = ("resync", "pause", "resume", "release")
-MOST_SELECTED = 20_000  # Their UIDs must fit in one request.
-TOO_MANY = f"Select at most {MOST_SELECTED:,} namespaces."
+MAX_SELECTED = 20_000  # Their UIDs must fit in one request.
+TOO_MANY = f"Select at most {MAX_SELECTED:,} namespaces."
 NOT_AN_OPERATOR = "This needs the role operator."
 
 
@@ -36,40 +35,40 @@ NOT_AN_OPERATOR = "This needs the role operator."
 @signed_in
 def matching(request: HttpRequest, principal: Principal) -> HttpResponse:
     """The UIDs of all that the list matches now, for the page to keep as its selection."""
-    found = search.select(Lens(principal), filters_of(request)).values_list("uid", flat=True)
-    uids = list(found[: MOST_SELECTED + 1])
-    return refusal(400, TOO_MANY) if len(uids) > MOST_SELECTED else JsonResponse({"uids": uids})
+    found = search.select(ScopedQueries(principal), filters_of(request)).values_list("uid", flat=True)
+    uids = list(found[: MAX_SELECTED + 1])
+    return error_response(400, TOO_MANY) if len(uids) > MAX_SELECTED else JsonResponse({"uids": uids})
 
 
 @require_POST
 @signed_in
 def confirm(request: HttpRequest, principal: Principal) -> HttpResponse:
     if not principal.may_operate:
-        return refusal(403, NOT_AN_OPERATOR)
+        return error_response(403, NOT_AN_OPERATOR)
     try:
-        return _ask(request, _question(request, Lens(principal)))
+        return _ask(request, _question(request, ScopedQueries(principal)))
     except ValueError as error:
-        return refusal(400, str(error))
+        return error_response(400, str(error))
 
 
 @require_POST
 @signed_in
 def act(request: HttpRequest, principal: Principal) -> HttpResponse:
     if not principal.may_operate:
-        return refusal(403, NOT_AN_OPERATOR)
-    lens = Lens(principal)
+        return error_response(403, NOT_AN_OPERATOR)
+    queries = ScopedQueries(principal)
     try:
         if _action(request) == "resume" and "confirmed_at" not in request.POST:
-            question = _question(request, lens)
-            if any(row["waits_to_delete"] for row in question["rows"]):  # Then a resume is as final as a release.
+            question = _question(request, queries)
+            if any(row.waits_to_delete for row in question.rows):  # Then a resume is as final as a release.
                 return _ask(request, question)
-        report = _perform(request, lens)
+        result = _perform(request, queries)
     except ValueError as error:
-        return refusal(400, str(error))
-    if _by_script(request):
-        follow = reverse("receipt", args=[report.receipt]) if report.receipt else None
-        return JsonResponse({"detail": report.message, "in_full": report.in_full, "follow": follow})
-    flash(request, report)
+        return error_response(400, str(error))
+    if _is_from_script(request):
+        follow = reverse("receipt", args=[result.receipt]) if result.receipt else None
+        return JsonResponse({"detail": result.message, "in_full": result.in_full, "follow": follow})
+    flash(request, result)
     return redirect(safe_address(request, request.POST.get("next") or request.headers.get("Referer", "")))
 
 
@@ -77,50 +76,50 @@ def act(request: HttpRequest, principal: Principal) -> HttpResponse:
 @signed_in
 def outcome(request: HttpRequest, principal: Principal, receipt: str) -> HttpResponse:
     parsed = receipts.Receipt.parse(receipt)
-    summary = receipts.summary(Lens(principal), parsed) if parsed else None
+    summary = receipts.summary(ScopedQueries(principal), parsed) if parsed else None
     if summary is None:
-        return refusal(404, "nsdash has no record of that action.")
+        return error_response(404, "nsdash has no record of that action.")
     return render(request, "actions/outcome.html", {"outcome": summary})
 
 
-def flash(request: HttpRequest, report: acting.Report) -> None:
+def flash(request: HttpRequest, result: perform.ActionResult) -> None:
     """For the next page, where no script follows the outcome."""
-    message = report.message
-    if report.receipt:
-        address = f"{reverse('namespaces')}?receipt={report.receipt}"
+    message = result.message
+    if result.receipt:
+        address = f"{reverse('namespaces')}?receipt={result.receipt}"
         message = format_html('{} <a href="{}">See the outcome</a>', message, address)
-    messages.add_message(request, messages.INFO if report.in_full else messages.WARNING, message)
+    messages.add_message(request, messages.INFO if result.in_full else messages.WARNING, message)
 
 
-def _question(request: HttpRequest, lens: Lens) -> Row:
+def _question(request: HttpRequest, queries: ScopedQueries) -> confirmations.Confirmation:
     action = _action(request)
-    if _is_for_everything(request, lens.principal):
-        return confirmations.of_everything(lens, action)
-    return confirmations.of(lens, action, _selected(request, lens))
+    if _is_for_everything(request, queries.principal):
+        return confirmations.of_everything(queries, action)
+    return confirmations.of(queries, action, _selected(request, queries))
 
 
-def _ask(request: HttpRequest, question: Row) -> HttpResponse:
+def _ask(request: HttpRequest, question: confirmations.Confirmation) -> HttpResponse:
     context = {"confirmation": question, "next": safe_address(request, request.headers.get("Referer", ""))}
-    return render(request, "actions/question.html" if _by_script(request) else "actions/page.html", context)
+    return render(request, "actions/question.html" if _is_from_script(request) else "actions/page.html", context)
 
 
-def _perform(request: HttpRequest, lens: Lens) -> acting.Report:
+def _perform(request: HttpRequest, queries: ScopedQueries) -> perform.ActionResult:
     action = _action(request)
-    if _is_for_everything(request, lens.principal):
+    if _is_for_everything(request, queries.principal):
         if action == "pause":
-            return acting.pause_all(lens, _pause(request, lens))
+            return perform.pause_all(queries, _pause(request, queries))
         if action == "resume":
-            return acting.resume_all(lens, own_pauses_too=False)
-        return acting.resync(lens, lens.namespaces.exclude(phase=Phase.REMOVED))
-    records = _selected(request, lens)
+            return perform.resume_all(queries, own_pauses_too=False)
+        return perform.resync(queries, queries.namespaces.exclude(phase=Phase.REMOVED))
+    records = _selected(request, queries)
     if action == "pause":
-        return acting.pause(lens, records, _pause(request, lens))
+        return perform.pause(queries, records, _pause(request, queries))
     if action == "release":
-        return acting.release(lens, records, _confirmed_at(request), request.POST.get("reason", ""))
-    return acting.resume(lens, records) if action == "resume" else acting.resync(lens, records)
+        return perform.release(queries, records, _confirmed_at(request), request.POST.get("reason", ""))
+    return perform.resume(queries, records) if action == "resume" else perform.resync(queries, records)
 
 
-def _by_script(request: HttpRequest) -> bool:
+def _is_from_script(request: HttpRequest) -> bool:
     return "HX-Request" in request.headers
 
 
@@ -140,13 +139,13 @@ def _is_for_everything(request: HttpRequest, principal: Principal) -> bool:
     return bool(value)
 
 
-def _selected(request: HttpRequest, lens: Lens) -> QuerySet[Namespace]:
+def _selected(request: HttpRequest, queries: ScopedQueries) -> QuerySet[Namespace]:
     uids = re.findall(r"[\w-]+", ",".join(request.POST.getlist("uid")))
     if not uids:
         raise ValueError("Select at least one namespace.")
-    if len(uids) > MOST_SELECTED:
+    if len(uids) > MAX_SELECTED:
         raise ValueError(TOO_MANY)
-    return lens.namespaces.filter(uid__in=uids)
+    return queries.namespaces.filter(uid__in=uids)
 
 
 def _confirmed_at(request: HttpRequest) -> datetime | None:
@@ -161,9 +160,9 @@ def _confirmed_at(request: HttpRequest) -> datetime | None:
     return moment
 
 
-def _pause(request: HttpRequest, lens: Lens) -> Pause:
+def _pause(request: HttpRequest, queries: ScopedQueries) -> Pause:
     reason, lasts = request.POST.get("reason", ""), request.POST.get("expires_in")
     if not any(character.isalnum() for character in reason):
         raise ValueError("Give a reason, so that the next person knows whether it is safe to resume.")
-    until = lens.now + timedelta(seconds=positive_duration(lasts)) if lasts else None
-    return Pause(lens.principal.name, reason, until)
+    until = queries.now + timedelta(seconds=positive_duration(lasts)) if lasts else None
+    return Pause(queries.principal.name, reason, until)

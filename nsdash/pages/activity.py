@@ -11,12 +11,12 @@ from django.views.decorators.http import require_safe
 
 from controller.basics.text import rfc3339, span
 from controller.models import Event
-from nsdash.access.guard import signed_in
+from nsdash.access.authentication import signed_in
+from nsdash.access.http import error_response
 from nsdash.access.principal import Principal
-from nsdash.logs import printable
 from nsdash.pages.rendering import page, paginate
-from nsdash.reading import Lens, activity
-from nsdash.web.http import refusal
+from nsdash.reading import ScopedQueries, activity
+from nsdash.text.escaping import printable
 
 FILTERS = ("namespace", "uid", "actor", "reason", "q", "since", "until")
 EXPORT_BATCH = 2000
@@ -25,12 +25,12 @@ EXPORT_BATCH = 2000
 @require_safe
 @signed_in
 def history(request: HttpRequest, principal: Principal) -> HttpResponse:
-    lens, filters = Lens(principal), _filters(request)
+    queries, filters = ScopedQueries(principal), _filters(request)
     retention = settings.CONTROLLER.history_retention
     try:
-        events, mistake = activity.select(lens, **filters), ""
+        events, mistake = activity.select(queries, **filters), ""
     except ValueError as error:  # Shown in the page, since it follows each key that is typed.
-        events, mistake = lens.events.none(), str(error)
+        events, mistake = queries.events.none(), str(error)
     context = {
         "paged": paginate(request, events.select_related("namespace")),
         "mistake": mistake,
@@ -38,16 +38,16 @@ def history(request: HttpRequest, principal: Principal) -> HttpResponse:
         "filtering": any(filters.values()),
         "retention": span(retention) if retention else "",
     }
-    return page(request, lens, "activity.html", context)
+    return page(request, queries, "activity.html", context)
 
 
 @require_safe
 @signed_in
 def export(request: HttpRequest, principal: Principal) -> HttpResponseBase:
     try:
-        events = activity.select(Lens(principal), **_filters(request))
+        events = activity.select(ScopedQueries(principal), **_filters(request))
     except ValueError as error:
-        return refusal(400, str(error))
+        return error_response(400, str(error))
     headers = {"Content-Disposition": 'attachment; filename="nsdash-activity.csv"'}
     return StreamingHttpResponse(_csv(events), content_type="text/csv; charset=utf-8", headers=headers)
 

@@ -9,11 +9,11 @@ from django.views.decorators.http import require_safe
 
 from controller.findings import HoldReason
 from controller.models import ComponentStatus, Health, Phase
-from nsdash.access.guard import signed_in
+from nsdash.access.authentication import signed_in
 from nsdash.access.principal import Principal
 from nsdash.pages.rendering import choice, page, paginate
-from nsdash.reading import Lens, components, fleet, namespaces, profiles, receipts, search
-from nsdash.rows import Row
+from nsdash.reading import ScopedQueries, components, fleet, namespaces, profiles, receipts, search
+from nsdash.schemas.namespaces import NamespaceRow
 
 _WORST_FIRST = Case(
     *(When(shown_health=health, then=rank) for rank, health in enumerate(("error", "warning", "unknown", "ok")))
@@ -43,48 +43,44 @@ def filters_of(request: HttpRequest) -> search.Filters:
 @require_safe
 @signed_in
 def listing(request: HttpRequest, principal: Principal) -> HttpResponse:
-    lens, filters = Lens(principal), filters_of(request)
-    records = search.select(lens, filters)
+    queries, filters = ScopedQueries(principal), filters_of(request)
+    records = search.select(queries, filters)
     sort = choice(request, "sort", [*SORTS, *(f"-{name}" for name in SORTS)]) or "name"
     if key := SORTS[sort.lstrip("-")]:
-        records = lens.with_health(records).order_by(key, "name")
+        records = records.order_by(key, "name")
     paged = paginate(request, records.reverse() if sort.startswith("-") else records)
     shown = list(paged)
-    rows = namespaces.rows(lens, shown)
-    if filters.receipt:
-        causes = receipts.why(lens, filters.receipt, shown)
-        for row, record in zip(rows, shown, strict=True):
-            row |= {"outcome": record.outcome, "cause": causes.get(record.uid, "")}
+    rows = namespaces.rows(queries, shown)
+    causes = receipts.why(queries, filters.receipt, shown) if filters.receipt else {}
+    columns, cells = _cells(queries, rows)
     context = {
         "paged": paged,
-        "rows": rows,
-        "columns": _add_cells(lens, rows),
+        "rows": [(row, cells[row.uid], causes.get(row.uid, "")) for row in rows],
+        "columns": columns,
         "filters": filters,
         "filtering": filters != search.Filters(),
-        "outcome": receipts.summary(lens, filters.receipt) if filters.receipt else None,
-        "may_release": any(row["hold"] or row["phase"] == Phase.LEAVING for row in rows),
+        "outcome": receipts.summary(queries, filters.receipt) if filters.receipt else None,
+        "may_release": any(row.hold or row.phase == Phase.LEAVING for row in rows),
         "has_owners": bool(settings.CONTROLLER.owner_label),
         "sort": sort,
         "phases": _pairs(Phase.values),
         "healths": _pairs(Health.values),
-        "causes": _pairs(sorted({*search.reasons(lens), filters.reason} - {""})),
+        "causes": _pairs(sorted({*search.reasons(queries), filters.reason} - {""})),
         "hold_choices": HOLDS,
-        "holds": fleet.holds_by_reason(records) if any(row["hold"] for row in rows) else [],
+        "holds": fleet.holds_by_reason(records) if any(row.hold for row in rows) else [],
     }
-    return page(request, lens, "namespaces/list.html", context)
+    return page(request, queries, "namespaces/list.html", context)
 
 
 def _pairs(words: list[str]) -> list[tuple[str, str]]:
     return [(word, word) for word in words]
 
 
-def _add_cells(lens: Lens, rows: list[Row]) -> list[str]:
-    """Give each row one cell for each component, and return the components' names."""
-    cells: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    statuses = components.with_verdict(lens, ComponentStatus.objects.filter(namespace__in=[row["uid"] for row in rows]))
+def _cells(queries: ScopedQueries, rows: list[NamespaceRow]) -> tuple[list[str], dict[str, list[tuple[str, str]]]]:
+    """The components' names and, by each row's UID, a pair of name and verdict for every component."""
+    verdicts: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    statuses = components.with_verdict(queries, ComponentStatus.objects.filter(namespace__in=[row.uid for row in rows]))
     for uid, component, verdict in statuses.values_list("namespace", "component", "verdict"):
-        cells[uid][component] = verdict
-    columns = sorted({component for named in cells.values() for component in named})
-    for row in rows:
-        row["cells"] = [(component, cells[row["uid"]].get(component, "")) for component in columns]
-    return columns
+        verdicts[uid][component] = verdict
+    columns = sorted({component for named in verdicts.values() for component in named})
+    return columns, {row.uid: [(name, verdicts[row.uid].get(name, "")) for name in columns] for row in rows}

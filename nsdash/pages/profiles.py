@@ -6,10 +6,10 @@ from django.views.decorators.http import require_safe
 from controller.findings import Fix
 from controller.kube.kinds import Availability
 from controller.profiles.kinds import TenantProfile
-from nsdash.access.guard import signed_in
+from nsdash.access.authentication import signed_in
 from nsdash.access.principal import Principal
 from nsdash.pages.rendering import page
-from nsdash.reading import Lens, profiles
+from nsdash.reading import ScopedQueries, profiles
 
 _INSTALL = Fix("Apply the CRD and the RBAC of this release", "nsdash manifests | kubectl apply -f -")
 _START = Fix("Start with two tiers", "nsdash manifests --starter-profiles | kubectl apply -f -")
@@ -18,11 +18,11 @@ _START = Fix("Start with two tiers", "nsdash manifests --starter-profiles | kube
 @require_safe
 @signed_in
 def listing(request: HttpRequest, principal: Principal) -> HttpResponse:
-    lens = Lens(principal)
-    availability = lens.cluster.availability.get(TenantProfile.kind.name)
+    queries = ScopedQueries(principal)
+    availability = queries.cluster.availability.get(TenantProfile.kind.name)
     context = {
-        "profiles": profiles.rows(lens),
+        "profiles": profiles.rows(queries),
         "availability": availability,
         "next_step": _START if availability == Availability.WATCHED else _INSTALL,
     }
-    return page(request, lens, "profiles.html", context)
+    return page(request, queries, "profiles.html", context)

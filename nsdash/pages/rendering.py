@@ -10,20 +10,22 @@ from django.shortcuts import render
 
 from nsdash import __version__
 from nsdash.access.principal import is_from_provider
-from nsdash.reading import Lens, fleet
+from nsdash.reading import ScopedQueries, fleet
 
 PAGE_SIZE = 50
 
 
-def page(request: HttpRequest, lens: Lens, template: str, context: dict[str, Any], status: int = 200) -> HttpResponse:
+def page(
+    request: HttpRequest, queries: ScopedQueries, template: str, context: dict[str, Any], status: int = 200
+) -> HttpResponse:
     """A live refresh asks for the same address, and gets only the part inside the frame."""
     shared = {
         "frame": "frames/live.html" if "HX-Request" in request.headers else "frames/full.html",
-        "principal": lens.principal,
-        "controller": fleet.controller(lens),
-        "cluster_name": lens.cluster_name,
+        "principal": queries.principal,
+        "controller": fleet.controller(queries),
+        "cluster_name": queries.cluster_name,
         "has_password": isinstance(request.user, User) and not is_from_provider(request.user),
-        "now": lens.now,
+        "now": queries.now,
         "version": __version__,
     }
     return render(request, template, shared | context, status=status)

@@ -1,5 +1,5 @@
 """Reads the database for one principal. Pages, the API and metrics all answer from here."""
 
-from nsdash.reading.lens import Lens
+from nsdash.reading.scope import ScopedQueries
 
-__all__ = ["Lens"]
+__all__ = ["ScopedQueries"]

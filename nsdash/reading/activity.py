@@ -1,22 +1,28 @@
 """The history of the whole cluster."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from django.db.models import Count, Q, QuerySet
 
-from controller.findings import Reason
 from controller.models import Event, Namespace
 from controller.models.history import changes_before
-from nsdash.reading.lens import Lens
-from nsdash.rows import Row
-from nsdash.typed_time import Period
+from nsdash.reading.scope import ScopedQueries
+from nsdash.schemas import history
+from nsdash.text.periods import Period
 
-FIELDS = ("id", "at", "actor", "reason", "message", "phase", "data")
-MOST_CHANGES, MOST_STARTS = 5, 20
+MAX_CHANGES_PER_FINDING, MAX_START_TIMES = 5, 20
+
+
+class HourlyCount(NamedTuple):
+    at: datetime
+    active: int
+    failed: int
 
 
 def select(
-    lens: Lens,
+    queries: ScopedQueries,
     *,
     namespace: str = "",
     uid: str = "",
@@ -33,8 +39,8 @@ def select(
         "actor": actor.strip(),
         "reason": reason.strip(),
     }
-    events = lens.events.filter(**{field: value for field, value in exact.items() if value})
-    period = Period.read(since, until, lens.now)
+    events = queries.events.filter(**{field: value for field, value in exact.items() if value})
+    period = Period.read(since, until, queries.now)
     if period.since:
         events = events.filter(at__gte=period.since)
     if period.until:  # The API gives times to the millisecond, and one of those must include its own line.
@@ -42,26 +48,37 @@ def select(
     return events.filter(Q(message__icontains=q.strip()) | Q(reason__icontains=q.strip())) if q.strip() else events
 
 
-def with_changes(lens: Lens, record: Namespace, findings: list[Row]) -> list[Row]:
-    """Gives each finding the last changes in its tenant before it began. Findings of one round share a query."""
-    own = lens.events.filter(namespace=record)
-    starts = list(dict.fromkeys(each["since"] for each in findings if each["reason"] != Reason.FISSION_UNAVAILABLE))
-    before = {at: list(changes_before(own, at).values(*FIELDS)[:MOST_CHANGES]) for at in starts[:MOST_STARTS]}
-    return [finding | {"changes": before.get(finding["since"], [])} for finding in findings]
+def show_event(event: Event) -> history.Event:
+    return history.Event.model_validate(event, from_attributes=True)
 
 
-def by_hour(lens: Lens, hours: int = 24) -> list[Row]:
+def show_cluster_event(event: Event) -> history.ClusterEvent:
+    """Select `namespace` with the event, or this costs a query."""
+    name = event.namespace.name if event.namespace else None
+    return history.ClusterEvent(**dict(show_event(event)), namespace=name, uid=event.namespace_id)
+
+
+def changes_leading_to(
+    queries: ScopedQueries, record: Namespace, starts: Iterable[datetime]
+) -> dict[datetime, list[history.Event]]:
+    """The last changes to a tenant's objects before each of these times. Each costs a query, so there is a limit."""
+    events = queries.events.filter(namespace=record)
+    return {
+        start: [show_event(each) for each in changes_before(events, start)[:MAX_CHANGES_PER_FINDING]]
+        for start in list(dict.fromkeys(starts))[:MAX_START_TIMES]
+    }
+
+
+def by_hour(queries: ScopedQueries, hours: int = 24) -> list[HourlyCount]:
     """How often a namespace became active, and how often one failed, in each recent hour."""
-    last = int(lens.now.timestamp() // 3600)
-    recent = lens.events.filter(reason__in=("Active", "Failed"), hour__gt=last - hours).order_by()
+    last = int(queries.now.timestamp() // 3600)
+    recent = queries.events.filter(reason__in=("Active", "Failed"), hour__gt=last - hours).order_by()
     counts = {
         (reason, hour): count for reason, hour, count in recent.values_list("reason", "hour").annotate(n=Count("*"))
     }
     return [
-        {
-            "at": datetime.fromtimestamp(hour * 3600, UTC),
-            "active": counts.get(("Active", hour), 0),
-            "failed": counts.get(("Failed", hour), 0),
-        }
+        HourlyCount(
+            datetime.fromtimestamp(hour * 3600, UTC), counts.get(("Active", hour), 0), counts.get(("Failed", hour), 0)
+        )
         for hour in range(last - hours + 1, last + 1)
     ]

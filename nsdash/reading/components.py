@@ -10,12 +10,12 @@ from django.db.models import Case, F, Q, QuerySet, Value, When
 from controller.fission.names import ServiceName
 from controller.models import ComponentStatus, State
 from controller.models.records import depending_on
-from nsdash.reading.lens import Lens
+from nsdash.reading.scope import ScopedQueries
 
 VERDICTS = ("ready", "warning", "error", "failed", "pending", "waiting", "unknown", "removed")
 _TRIGGERS = (ServiceName.TIMER, ServiceName.KUBEWATCHER, ServiceName.KAFKA, ServiceName.KEDA, ServiceName.CANARY)
 # How the names start of the components that stand for each of Fission's services.
-STANDS_FOR = {
+COMPONENT_PREFIXES = {
     ServiceName.ROUTER: "router",
     ServiceName.EXECUTOR: "executor.",
     ServiceName.BUILDERMGR: "buildermgr.",
@@ -24,16 +24,16 @@ STANDS_FOR = {
 } | dict.fromkeys(_TRIGGERS, "fission.triggers")
 
 
-def with_verdict(lens: Lens, statuses: QuerySet[ComponentStatus]) -> QuerySet[Any]:
+def with_verdict(queries: ScopedQueries, statuses: QuerySet[ComponentStatus]) -> QuerySet[Any]:
     at_fault = Q(severity="error") | Q(broken__gt=0)
-    for service in lens.control_plane.down:
-        if service in STANDS_FOR:
-            at_fault |= depending_on([service], "namespace__") & Q(component__startswith=STANDS_FOR[service])
+    for service in queries.control_plane.down:
+        if service in COMPONENT_PREFIXES:
+            at_fault |= depending_on([service], "namespace__") & Q(component__startswith=COMPONENT_PREFIXES[service])
     verdict = Case(
         When(~Q(state=State.READY), then=F("state")),
         When(at_fault, then=Value("error")),
         When(severity="warning", then=Value("warning")),
         When(~Q(reason=""), then=Value("waiting")),
-        default=Value("unknown" if lens.stale else "ready"),
+        default=Value("unknown" if queries.is_stale else "ready"),
     )
     return statuses.annotate(verdict=verdict)

@@ -1,6 +1,8 @@
 """What a person is asked before an action: exactly which namespaces, and what it means for each."""
 
 from collections import defaultdict
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 from django.conf import settings
@@ -14,53 +16,82 @@ from controller.findings import HoldReason
 from controller.fission.install import Served
 from controller.fission.objects import Function
 from controller.lifecycle import holds
+from controller.lifecycle.holds import Hold
 from controller.models import ClusterObject, Namespace, OwnedObject, Phase, Route
 from nsdash.reading import offboarding
-from nsdash.reading.lens import Lens, pause_of
-from nsdash.rows import Row
+from nsdash.reading.scope import ScopedQueries, pause_of
+from nsdash.schemas.common import Pause
 
-EXAMPLE_ROUTES, MOST_PREVIEWS = 3, 10
+EXAMPLE_ROUTES, MAX_PREVIEWS = 3, 10
 _HAS_OBJECTS_GOING = Exists(OwnedObject.objects.filter(namespace=OuterRef("pk"), removal__in=UNHELD))
 
 
-def of(lens: Lens, action: str, records: QuerySet[Namespace]) -> Row:
-    """Its `uids` go back with the answer, so that the action hits these and no others."""
+@dataclass(frozen=True)
+class AffectedNamespace:
+    uid: str
+    name: str
+    owner: str
+    holds: list[Hold]
+    pause: Pause | None
+    waits_to_delete: bool  # Nothing but a pause keeps nsdash from deleting objects there.
+    breaks: str = ""  # What a release means for its functions and routes.
+    preview: offboarding.ShortPreview | None = None
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    action: str
+    at: datetime
+    cluster: str
+    rows: list[AffectedNamespace]
+    not_previewed: int  # How many of the rows are leaving and have no preview.
+    others: str  # The selected namespaces that the action would leave alone, in words.
+    offboards: bool
+    deletes: bool
+    global_pause: Pause | None
+    everything: bool = False  # The action is on all of nsdash, which then has `total` namespaces.
+    total: int = 0
+
+    @property
+    def uids(self) -> list[str]:
+        """The form sends these back, so that the action hits the listed namespaces and no others."""
+        return [row.uid for row in self.rows]
+
+
+def of(queries: ScopedQueries, action: str, records: QuerySet[Namespace]) -> Confirmation:
     found = list(_annotated(records).order_by("name", "first_seen"))
-    concerned = [record for record in found if _concerns(action, record)]
-    breaks = _what_breaks(concerned) if action == "release" else {}
-    leaving = [record for record in concerned if action == "release" and record.phase == Phase.LEAVING]
-    previews = {record.name: offboarding.in_brief(lens, record) for record in leaving[:MOST_PREVIEWS]}
-    return {
-        "action": action,
-        "at": lens.now.isoformat(),
-        "cluster": lens.cluster_name,
-        "uids": ",".join(record.uid for record in concerned),
-        "rows": [
-            _row(record) | {"breaks": breaks.get(record.name, ""), "preview": previews.get(record.name)}
-            for record in concerned
-        ],
-        "not_previewed": len(leaving) - len(previews),
-        "others": some([record.name for record in found if not _concerns(action, record)], 20),
-        "offboards": any(record.phase == Phase.LEAVING for record in concerned),
-        "deletes": settings.CONTROLLER.removal_strategy != Strategy.TRACK_ONLY,
-        "global_pause": pause_of(lens.cluster),
-    }
+    affected = [record for record in found if _is_affected(action, record)]
+    breaks = _what_breaks(affected) if action == "release" else {}
+    leaving = [record for record in affected if action == "release" and record.phase == Phase.LEAVING]
+    previews = {record.name: offboarding.short_preview(queries, record) for record in leaving[:MAX_PREVIEWS]}
+    return Confirmation(
+        action=action,
+        at=queries.now,
+        cluster=queries.cluster_name,
+        rows=[_row(record, breaks.get(record.name, ""), previews.get(record.name)) for record in affected],
+        not_previewed=len(leaving) - len(previews),
+        others=some([record.name for record in found if not _is_affected(action, record)], 20),
+        offboards=any(record.phase == Phase.LEAVING for record in affected),
+        deletes=settings.CONTROLLER.removal_strategy != Strategy.TRACK_ONLY,
+        global_pause=pause_of(queries.cluster),
+    )
 
 
-def of_everything(lens: Lens, action: str) -> Row:
+def of_everything(queries: ScopedQueries, action: str) -> Confirmation:
     """For a resume, it lists the namespaces where nothing but that pause keeps something from being deleted."""
     waiting = []
     if action == "resume":
         going = Q(phase__in=(Phase.LEAVING, Phase.REMOVING)) | Q(_HAS_OBJECTS_GOING)
-        waiting = [_row(each) for each in _annotated(lens.namespaces.filter(going, paused=False)).order_by("name")]
-    return of(lens, action, lens.namespaces.none()) | {
-        "everything": True,
-        "total": lens.namespaces.exclude(phase=Phase.REMOVED).count(),
-        "rows": [row for row in waiting if row["waits_to_delete"]],
-    }
+        waiting = [_row(each) for each in _annotated(queries.namespaces.filter(going, paused=False)).order_by("name")]
+    return replace(
+        of(queries, action, queries.namespaces.none()),
+        everything=True,
+        total=queries.namespaces.exclude(phase=Phase.REMOVED).count(),
+        rows=[row for row in waiting if row.waits_to_delete],
+    )
 
 
-def _concerns(action: str, record: Namespace) -> bool:
+def _is_affected(action: str, record: Namespace) -> bool:
     if action == "release":
         return holds.has_held_objects(record) or (record.phase == Phase.LEAVING and not record.released)
     return record.paused if action == "resume" else record.phase != Phase.REMOVED
@@ -70,16 +101,18 @@ def _annotated(records: QuerySet[Namespace]) -> QuerySet[Any]:
     return records.annotate(has_objects_going=_HAS_OBJECTS_GOING)
 
 
-def _row(record: Any) -> Row:
-    leaving = record.phase == Phase.LEAVING
-    return {
-        "name": record.name,
-        "owner": record.owner,
-        "holds": holds.of(record),
-        "pause": pause_of(record),
-        "waits_to_delete": record.phase == Phase.REMOVING
-        or (not record.holds if leaving else record.has_objects_going),
-    }
+def _row(record: Any, breaks: str = "", preview: offboarding.ShortPreview | None = None) -> AffectedNamespace:
+    nothing_holds_it = not record.holds if record.phase == Phase.LEAVING else record.has_objects_going
+    return AffectedNamespace(
+        uid=record.uid,
+        name=record.name,
+        owner=record.owner,
+        holds=holds.of(record),
+        pause=pause_of(record),
+        waits_to_delete=record.phase == Phase.REMOVING or nothing_holds_it,
+        breaks=breaks,
+        preview=preview,
+    )
 
 
 def _what_breaks(records: list[Namespace]) -> dict[str, str]:

@@ -28,22 +28,23 @@ from controller.models import ComponentStatus, FormerRoute, Namespace, Phase, Ro
 from controller.models.history import Happened
 from controller.models.states import MANAGED, WANTED
 from nsdash.reading import routes
-from nsdash.reading.lens import Lens, fields
-from nsdash.rows import Row, fix_fields
+from nsdash.reading.scope import ScopedQueries, from_stored
+from nsdash.schemas import routes as schemas
+from nsdash.schemas.findings import fix_fields
 
-MOST_OWN_ROUTES = 200
-
-
-def explain(lens: Lens, method: str, host: str, path: str) -> Row:
-    return _row(lens, explain_request(StoredFacts(lens), method, host, path))
+MAX_OWN_ROUTES = 200
 
 
-def explain_named(lens: Lens, namespace: str, title: str) -> Row | None:
+def explain(queries: ScopedQueries, method: str, host: str, path: str) -> schemas.Explanation:
+    return _show(queries, explain_request(StoredFacts(queries), method, host, path))
+
+
+def explain_named(queries: ScopedQueries, namespace: str, title: str) -> schemas.Explanation | None:
     """None if there is no such namespace, or the principal may not see it. Raises `UnknownKind`."""
-    facts = StoredFacts(lens)
+    facts = StoredFacts(queries)
     if not facts.sees(namespace) or not facts.view(namespace).get(KubeNamespace, namespace):
         return None
-    return _row(lens, explain_object(facts, namespace, title))
+    return _show(queries, explain_object(facts, namespace, title))
 
 
 def candidates(path: str) -> QuerySet[Route]:
@@ -52,21 +53,21 @@ def candidates(path: str) -> QuerySet[Route]:
 
 
 class StoredFacts:
-    def __init__(self, lens: Lens) -> None:
-        self._lens = lens
+    def __init__(self, queries: ScopedQueries) -> None:
+        self._queries = queries
         self._views: dict[str, TenantView] = {}
 
     @property
     def install(self) -> Install:
-        return self._lens.install
+        return self._queries.install
 
     def sees(self, namespace: str) -> bool:
-        return self._lens.principal.sees(name=namespace)
+        return self._queries.principal.sees(name=namespace)
 
     def view(self, namespace: str) -> TenantView:
         if namespace not in self._views:
-            lens, record = self._lens, Namespace(name=namespace)
-            self._views[namespace] = load_snapshots([record], lens.cluster, settings.CONTROLLER, lens.now)[0]
+            queries, record = self._queries, Namespace(name=namespace)
+            self._views[namespace] = load_snapshots([record], queries.cluster, settings.CONTROLLER, queries.now)[0]
         return self._views[namespace]
 
     def standing(self, namespace: str) -> Standing | None:
@@ -82,7 +83,7 @@ class StoredFacts:
     def error_on(self, namespace: str, title: str) -> findings.Finding | None:
         managed = StoredFinding.objects.filter(namespace__name=namespace, namespace__phase__in=MANAGED)
         found = managed.filter(object=title, severity="error", other="").order_by("id").first()
-        return findings.Finding("error", found.reason, title, found.message, found.whole_fix) if found else None
+        return from_stored(found) if found else None
 
     def route_of(self, namespace: str, trigger: str) -> RouteRow | None:
         route = Route.objects.filter(namespace=namespace, trigger=trigger).first()
@@ -92,13 +93,13 @@ class StoredFacts:
         return map(Route.as_row, candidates(path).filter(host__in=hosts))
 
     def own_routes(self, path: str, hosts: Collection[str], *, other_hosts: bool = False) -> Iterable[RouteRow]:
-        visible = self._lens.principal.visible(candidates(path))
+        visible = self._queries.principal.visible(candidates(path))
         chosen = visible.exclude(host__in=hosts) if other_hosts else visible.filter(host__in=hosts)
-        return map(Route.as_row, chosen[:MOST_OWN_ROUTES])
+        return map(Route.as_row, chosen[:MAX_OWN_ROUTES])
 
     def former_routes(self, path: str) -> Iterable[Former]:
-        stored = self._lens.principal.visible(FormerRoute.objects.filter(bucket__in=list(buckets_for(path))))
-        newest = stored.order_by("-at")[:MOST_OWN_ROUTES]
+        stored = self._queries.principal.visible(FormerRoute.objects.filter(bucket__in=list(buckets_for(path))))
+        newest = stored.order_by("-at")[:MAX_OWN_ROUTES]
         return [Former(RouteRow(**each.row), each.at, each.deleted, each.manager) for each in newest]
 
     def losing_since(self, route: RouteRow) -> datetime | None:
@@ -110,11 +111,11 @@ class StoredFacts:
         return losses.values_list("since", flat=True).first()
 
     def left_at(self, namespace: str) -> datetime | None:
-        own = self._lens.events.filter(namespace__name=namespace, namespace__gone=False, phase=Phase.LEAVING)
+        own = self._queries.events.filter(namespace__name=namespace, namespace__gone=False, phase=Phase.LEAVING)
         return own.exclude(namespace__phase__in=WANTED).values_list("at", flat=True).first()
 
     def deleted_at(self, namespace: str, title: str) -> datetime | None:
-        own = self._lens.events.filter(namespace__name=namespace, namespace__gone=False)
+        own = self._queries.events.filter(namespace__name=namespace, namespace__gone=False)
         return own.filter(reason=Happened.OBJECT_DELETED, data__object=title).values_list("at", flat=True).first()
 
 
@@ -132,21 +133,28 @@ def _attachment(status: ComponentStatus, finding: StoredFinding | None) -> Attac
     )
 
 
-def _row(lens: Lens, explanation: Explanation) -> Row:
-    return {
-        "route": routes.row(lens, explanation.route) if explanation.route else None,
-        "checks": [_check(lens, check) for check in explanation.checks],
-        "broken": explanation.broken,
-        "near_misses": [_miss(miss) for miss in explanation.near_misses],
-        "stale": bool(lens.stale),
-    }
+def _show(queries: ScopedQueries, explanation: Explanation) -> schemas.Explanation:
+    return schemas.Explanation(
+        route=routes.row(queries, explanation.route) if explanation.route else None,
+        checks=[_show_check(queries, check) for check in explanation.checks],
+        broken=explanation.broken,
+        near_misses=[_show_near_miss(miss) for miss in explanation.near_misses],
+        stale=queries.is_stale,
+    )
 
 
-def _check(lens: Lens, check: Check) -> Row:
+def _show_check(queries: ScopedQueries, check: Check) -> schemas.Check:
     fix = check.fix if check.ok or str(check.fix) else Fix("See all that nsdash has found", "nsdash status")
-    verified = check.verified and not lens.stale
-    return fields(check, ("name", "ok", "message")) | {"verified": verified} | fix_fields(fix)
+    verified = check.verified and not queries.is_stale
+    return schemas.Check(name=check.name, ok=check.ok, message=check.message, verified=verified, **fix_fields(fix))
 
 
-def _miss(miss: NearMiss) -> Row:
-    return fields(miss, ("kind", "namespace", "trigger", "message", "at")) | fix_fields(miss.fix)
+def _show_near_miss(miss: NearMiss) -> schemas.NearMiss:
+    return schemas.NearMiss(
+        kind=miss.kind,
+        namespace=miss.namespace,
+        trigger=miss.trigger,
+        message=miss.message,
+        at=miss.at,
+        **fix_fields(miss.fix),
+    )

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from django.db.models import Count
 
 from controller.models import StoredFinding
-from nsdash.reading.lens import Lens
+from nsdash.reading.scope import ScopedQueries
 
-MOST_SERIES, MOST_CAUSES = 2000, 200
+MAX_SERIES, MAX_CAUSES = 2000, 200
 
 
 @dataclass
@@ -18,9 +18,9 @@ class FindingCounts:
     left_out: int = 0  # Of `by_tenant`.
 
 
-def finding_counts(lens: Lens) -> FindingCounts:
+def finding_counts(queries: ScopedQueries) -> FindingCounts:
     """Errors come first, and then the rarest causes. So a fault of the whole fleet hides no one tenant's own."""
-    rows = lens.principal.visible(StoredFinding.objects.all()).order_by()
+    rows = queries.principal.visible(StoredFinding.objects.all()).order_by()
     causes: defaultdict[tuple[str, str], Counter[tuple[str, str]]] = defaultdict(Counter)
     grouped = rows.values_list("namespace__name", "namespace__owner", "reason", "severity").annotate(Count("pk"))
     for tenant, owner, reason, severity, count in grouped:
@@ -28,9 +28,9 @@ def finding_counts(lens: Lens) -> FindingCounts:
 
     found = FindingCounts()
     for cause in sorted(causes, key=lambda each: (each[1], len(causes[each]), each[0])):
-        if len(found.tenants) < MOST_CAUSES:
+        if len(found.tenants) < MAX_CAUSES:
             found.tenants[cause] = len(causes[cause])
-        kept = sorted(causes[cause].items())[: MOST_SERIES - len(found.by_tenant)]
+        kept = sorted(causes[cause].items())[: MAX_SERIES - len(found.by_tenant)]
         found.by_tenant |= {(*tenant, *cause): count for tenant, count in kept}
         found.left_out += len(causes[cause]) - len(kept)
     return found

@@ -9,38 +9,38 @@ from controller.kube.objects import KubeNamespace
 from controller.lifecycle import holds
 from controller.models import ClusterObject, Namespace, Phase
 from controller.models.states import WANTED
-from nsdash.reading.lens import Lens
-from nsdash.rows import Row
+from nsdash.reading.scope import ScopedQueries
+from nsdash.schemas.previews import FissionValues
 
 
-def of(lens: Lens) -> Row:
+def of(queries: ScopedQueries) -> FissionValues:
     """It keeps what Fission lists and nsdash never managed, since dropping that would stop someone's functions."""
-    install, records = lens.install, Namespace.objects.filter(gone=False)
+    install, records = queries.install, Namespace.objects.filter(gone=False)
     existing = set(ClusterObject.objects.filter(kind=KubeNamespace.kind.name).values_list("name", flat=True))
     managed = set(records.filter(phase__in=WANTED).values_list("name", flat=True))
     # One in its grace period, or held for a person, may yet come back.
     still_served = records.filter(holds.having(HoldReason.STILL_SERVED))
-    only_waits_for_this = still_served.exclude(holds.NEED_A_PERSON).exclude(remove_at__gt=lens.now)
+    only_waits_for_this = still_served.exclude(holds.NEED_A_PERSON).exclude(remove_at__gt=queries.now)
     gone_for_good = records.filter(phase__in=(Phase.REMOVING, Phase.REMOVED, Phase.TERMINATING))
     leaving = {*only_waits_for_this.values_list("name", flat=True), *gone_for_good.values_list("name", flat=True)}
     needs_a_list = install.mode in (Mode.STATIC, Mode.UNKNOWN)
-    default = _default_namespace(lens)
+    default = _default_namespace(queries)
     listed = set(install.listed_anywhere) - {default}
     wanted = ((listed & existing) - leaving | (managed if needs_a_list else set())) - {default}
-    return {
-        "found": install.found,
-        "mode": install.mode,
-        "namespaces": sorted(wanted),
-        "missing": sorted(wanted - set(install.listed)),
-        "extra": sorted(listed - wanted),
-        "unmanaged": sorted(wanted - managed),
-        "stale": bool(lens.stale),
-    }
+    return FissionValues(
+        found=install.found,
+        mode=install.mode,
+        namespaces=sorted(wanted),
+        missing=sorted(wanted - set(install.listed)),
+        extra=sorted(listed - wanted),
+        unmanaged=sorted(wanted - managed),
+        stale=queries.is_stale,
+    )
 
 
-def _default_namespace(lens: Lens) -> str:
+def _default_namespace(queries: ScopedQueries) -> str:
     """The chart has that one as a value of its own, and would make its Roles twice."""
-    stored = ClusterObject.objects.filter(kind=FissionService.kind.name, namespace=lens.control_plane.namespace)
+    stored = ClusterObject.objects.filter(kind=FissionService.kind.name, namespace=queries.control_plane.namespace)
     services = [decode(FissionService, row.data) for row in stored]
     names = (each.env.get("FISSION_DEFAULT_NAMESPACE") for each in services if each.service in CORE)
     return next(filter(None, names), "default")

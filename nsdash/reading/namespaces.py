@@ -1,14 +1,14 @@
 """Namespaces: many as rows, or one in full."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 from datetime import UTC, datetime
+from typing import Any
 
 from django.conf import settings
 
 from controller.components.profiles import NAME as PROFILES
 from controller.contract.ownership import Removal
-from controller.findings import Reason
+from controller.findings import Finding, Reason
 from controller.fission.control_plane import FISSION_ITSELF, ServiceState, from_bits
 from controller.fission.judges import termination
 from controller.fission.judges.verdicts import FunctionState
@@ -19,106 +19,148 @@ from controller.lifecycle import holds
 from controller.models import ClusterObject, ComponentStatus, Namespace, Phase, StoredFinding
 from controller.models.states import MANAGED
 from nsdash.reading import activity, components, profiles, unchecked
-from nsdash.reading.lens import Lens, fields, pause_of
-from nsdash.rows import Row, fix_fields
+from nsdash.reading.scope import ScopedQueries, pause_of
+from nsdash.schemas.findings import TenantFinding, fix_fields
+from nsdash.schemas.namespaces import (
+    Build,
+    Component,
+    Function,
+    Hold,
+    NamespaceDetail,
+    NamespaceRow,
+    Profile,
+    ProfileObject,
+    Termination,
+    Trigger,
+)
 
-_ROW = ("name", "uid", "owner", "gone", "phase", "phase_since", "served", "generation", "observed_generation")
 
-
-def rows(lens: Lens, records: Sequence[Namespace]) -> list[Row]:
+def rows(queries: ScopedQueries, records: Sequence[Namespace]) -> list[NamespaceRow]:
+    """The records must come from `queries.namespaces`, which adds their shown health."""
     reasons: dict[str, list[str]] = {
-        record.uid: [Reason.FISSION_UNAVAILABLE] if lens.outages_of(record) else [] for record in records
+        record.uid: [Reason.FISSION_UNAVAILABLE] if queries.outages_of(record) else [] for record in records
     }
     causes = StoredFinding.objects.filter(namespace__in=[record.uid for record in records]).exclude(first=False)
     for _, reason, uid in sorted(causes.values_list("severity", "reason", "namespace")):
         reasons[uid].append(reason)
-    return [_row(lens, record) | {"reasons": list(dict.fromkeys(reasons[record.uid]))} for record in records]
+    return [_row(record, reasons[record.uid]) for record in records]
 
 
-def detail(lens: Lens, record: Namespace) -> Row:
-    statuses = sorted(components.with_verdict(lens, record.statuses.all()), key=lambda status: status.component)
-    outages = lens.outages_of(record)
-    findings = [lens.outage(name) | {"component": FISSION_ITSELF} for name in outages]
-    stored = record.findings.order_by("severity", "component", "id")
-    findings += [lens.finding(each) | fields(each, ("component", "since")) for each in stored]
-    deleting = _being_deleted(record)
-    if deleting and record.phase == Phase.REMOVED and (blocked := termination.judge_termination(deleting)):
-        since = datetime.fromtimestamp(deleting.deleting, UTC)
-        findings.append(lens.finding(blocked) | {"component": "", "since": since})  # A removed record stores none.
-    return _row(lens, record) | {
-        "reasons": list(dict.fromkeys(finding["reason"] for finding in findings)),
-        "components": [_component(status, outages) for status in statuses],
-        "findings": activity.with_changes(lens, record, findings),
-        "unchecked": unchecked.of_tenant(lens, record, statuses) if record.phase in MANAGED else [],
-        "functions": functions(statuses, outages),
-        "triggers": _listed(statuses, "fission.triggers", "triggers"),
-        "builds": [
-            build | {"updated": datetime.fromtimestamp(build["updated"], UTC)}
-            for build in _listed(statuses, "buildermgr.", "builds")
+def detail(queries: ScopedQueries, record: Namespace) -> NamespaceDetail:
+    """The record must come from `queries.namespaces`, which adds its shown health."""
+    statuses = sorted(components.with_verdict(queries, record.statuses.all()), key=lambda status: status.component)
+    outages, deleting = queries.outages_of(record), _being_deleted(record)
+    findings = _findings(queries, record, deleting)
+    is_managed, plane = record.phase in MANAGED, queries.control_plane
+    return NamespaceDetail(
+        **dict(_row(record, [finding.reason for finding in findings])),
+        components=[_component(status, outages) for status in statuses],
+        findings=findings,
+        unchecked=unchecked.of_tenant(queries, record, statuses) if is_managed else [],
+        functions=functions(statuses, outages),
+        triggers=[Trigger(**each) for each in _details(statuses, "fission.triggers", "triggers")],
+        builds=[_build(each) for each in _details(statuses, "buildermgr.", "builds")],
+        profiles=[_profile(each) for each in _details(statuses, PROFILES, "profiles")],
+        quotas=profiles.quotas(record.name) if is_managed else [],
+        waits_for_fission=[
+            name for name in from_bits(record.depends_on) if plane.state(name) == ServiceState.RESTARTING
         ],
-        "profiles": [_profile(each) for each in _listed(statuses, PROFILES, "profiles")],
-        "quotas": profiles.quotas(record.name) if record.phase in MANAGED else [],
-        "waits_for_fission": [
-            name for name in from_bits(record.depends_on) if lens.control_plane.state(name) == ServiceState.RESTARTING
-        ],
-        "termination": _termination(lens, deleting) if deleting else None,
-        "left_for_pods": _left_for_pods(record),
-        "stale": bool(lens.stale),
-    }
+        termination=_termination(queries, deleting) if deleting else None,
+        left_for_pods=_left_for_pods(record),
+        stale=queries.is_stale,
+    )
 
 
-def functions(statuses: Iterable[ComponentStatus], outages: list[ServiceName]) -> list[Row]:
-    return [_during(outages, each) for each in _listed(statuses, "executor.", "functions")]
+def functions(statuses: Iterable[ComponentStatus], outages: list[ServiceName]) -> list[Function]:
+    found = [Function(**each) for each in _details(statuses, "executor.", "functions")]
+    if ServiceName.EXECUTOR in outages:
+        for function in found:
+            # A function that has no pod yet cannot get one without the executor.
+            if function.state in (FunctionState.IDLE, FunctionState.STARTING):
+                function.state, function.message = FunctionState.BROKEN, "Fission's executor is down."
+    return found
 
 
-def _listed(statuses: Iterable[ComponentStatus], family: str, what: str) -> list[Row]:
-    found = [row for s in statuses if s.component.startswith(family) for row in (s.details or {}).get(what, ())]
-    return sorted(found, key=lambda row: row["name"])
-
-
-def _profile(stored: Row) -> Row:
-    objects = [{"object": title, "state": state} for title, state in stored["objects"].items()]
-    return {"name": stored["name"], "state": stored["state"], "objects": objects}
-
-
-def _during(outages: list[ServiceName], function: Row) -> Row:
-    """A function that has no pod yet cannot get one without the executor."""
-    if ServiceName.EXECUTOR in outages and function["state"] in (FunctionState.IDLE, FunctionState.STARTING):
-        return function | {"state": FunctionState.BROKEN, "message": "Fission's executor is down."}
-    return function
-
-
-def _row(lens: Lens, record: Namespace) -> Row:
-    shown = [hold_row(hold, [record]) for hold in holds.of(record)]
-    return fields(record, _ROW) | {
-        "health": lens.health(record),
-        "pause": pause_of(record),
-        "remove_at": record.remove_at,
-        "hold": shown[0] | {"message": holds.in_words(record)} if shown else None,
-        "holds": shown,
-    }
-
-
-def hold_row(hold: holds.Hold, records: Sequence[Namespace]) -> Row:
-    """With the way to cancel it in all of these."""
+def show_hold(hold: holds.Hold, records: Sequence[Namespace]) -> Hold:
+    """The hold, with a fix that cancels it in all of these namespaces."""
     leaving = [record.name for record in records if record.phase == Phase.LEAVING]
-    return asdict(hold) | fix_fields(holds.way_out(hold.reason, leaving, settings.CONTROLLER))
+    fix = holds.way_out(hold.reason, leaving, settings.CONTROLLER)
+    return Hold(reason=hold.reason, message=hold.message, **fix_fields(fix))
 
 
-def _left_for_pods(record: Namespace) -> list[str]:
-    if record.phase != Phase.REMOVED:
-        return []
-    return sorted(map(str, record.owned_objects.filter(removal=Removal.AFTER_PODS)))
+def _row(record: Any, reasons: list[str]) -> NamespaceRow:
+    its_holds = [show_hold(hold, [record]) for hold in holds.of(record)]
+    return NamespaceRow(
+        name=record.name,
+        uid=record.uid,
+        owner=record.owner,
+        gone=record.gone,
+        phase=record.phase,
+        phase_since=record.phase_since,
+        health=record.shown_health,
+        served=record.served,
+        generation=record.generation,
+        observed_generation=record.observed_generation,
+        reasons=list(dict.fromkeys(reasons)),
+        pause=pause_of(record),
+        hold=its_holds[0].model_copy(update={"message": holds.in_words(record)}) if its_holds else None,
+        holds=its_holds,
+        remove_at=record.remove_at,
+    )
 
 
-def _component(status: ComponentStatus, outages: list[ServiceName]) -> Row:
-    down = [name for name in outages if status.component.startswith(components.STANDS_FOR.get(name, "/"))]
-    return fields(status, ("state", "verdict", "reason", "message", "attempts", "severity", "details")) | {
-        "down": down,
-        "name": status.component,
-        "running": bool(status.claim),
-        "next_retry": status.due_at if status.attempts and not status.claim else None,
-    }
+def _findings(queries: ScopedQueries, record: Namespace, deleting: KubeNamespace | None) -> list[TenantFinding]:
+    """The outages that affect the tenant, and then its own findings, each with the changes that came before it."""
+    plane = queries.control_plane
+    found: list[tuple[Finding | StoredFinding, str, datetime]] = [
+        (plane.outage(name), FISSION_ITSELF, plane.down_since(name)) for name in queries.outages_of(record)
+    ]
+    found += [(each, each.component, each.since) for each in record.findings.order_by("severity", "component", "id")]
+    # A removed record stores no findings, so what blocks the deletion of its namespace is judged here.
+    if deleting and record.phase == Phase.REMOVED and (blocked := termination.judge_termination(deleting)):
+        found.append((blocked, "", datetime.fromtimestamp(deleting.deleting, UTC)))
+    starts = (since for finding, _, since in found if finding.reason != Reason.FISSION_UNAVAILABLE)
+    changes = activity.changes_leading_to(queries, record, starts)
+    return [
+        TenantFinding(
+            **dict(queries.show_finding(finding)), component=component, since=since, changes=changes.get(since, [])
+        )
+        for finding, component, since in found
+    ]
+
+
+def _details(statuses: Iterable[ComponentStatus], component_prefix: str, key: str) -> list[dict[str, Any]]:
+    """The JSON objects that these components list under this key of their details, by name."""
+    chosen = (status for status in statuses if status.component.startswith(component_prefix))
+    return sorted(
+        (each for status in chosen for each in (status.details or {}).get(key, ())), key=lambda each: each["name"]
+    )
+
+
+def _build(stored: dict[str, Any]) -> Build:
+    return Build.model_validate(stored | {"updated": datetime.fromtimestamp(stored["updated"], UTC)})
+
+
+def _profile(stored: dict[str, Any]) -> Profile:
+    objects = [ProfileObject(object=title, state=state) for title, state in stored["objects"].items()]
+    return Profile(name=stored["name"], state=stored["state"], objects=objects)
+
+
+def _component(status: Any, outages: list[ServiceName]) -> Component:
+    """The status must come from `components.with_verdict`."""
+    prefixes = components.COMPONENT_PREFIXES
+    return Component(
+        name=status.component,
+        state=status.state,
+        verdict=status.verdict,
+        reason=status.reason,
+        message=status.message,
+        attempts=status.attempts,
+        running=bool(status.claim),
+        next_retry=status.due_at if status.attempts and not status.claim else None,
+        details=status.details,
+        services_down=[name for name in outages if name in prefixes and status.component.startswith(prefixes[name])],
+    )
 
 
 def _being_deleted(record: Namespace) -> KubeNamespace | None:
@@ -130,10 +172,13 @@ def _being_deleted(record: Namespace) -> KubeNamespace | None:
     return seen if seen and seen.deleting and seen.uid == record.uid else None
 
 
-def _termination(lens: Lens, seen: KubeNamespace) -> Row:
-    since = datetime.fromtimestamp(seen.deleting, UTC)
-    return {
-        "since": since,
-        "seconds": max(0, (lens.now - since).total_seconds()),
-        "blockers": termination.blockers(seen),
-    }
+def _left_for_pods(record: Namespace) -> list[str]:
+    if record.phase != Phase.REMOVED:
+        return []
+    return sorted(map(str, record.owned_objects.filter(removal=Removal.AFTER_PODS)))
+
+
+def _termination(queries: ScopedQueries, namespace: KubeNamespace) -> Termination:
+    since = datetime.fromtimestamp(namespace.deleting, UTC)
+    seconds = max(0, (queries.now - since).total_seconds())
+    return Termination(since=since, seconds=seconds, blockers=termination.blockers(namespace))

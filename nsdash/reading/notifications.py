@@ -1,14 +1,21 @@
 """How deliveries to NSDASH_NOTIFY_URLS stand."""
 
-from controller.models import Receiver
-from nsdash.reading.lens import Lens, fields
-from nsdash.rows import Row
+from controller import models
+from nsdash.reading.scope import ScopedQueries
+from nsdash.schemas.fleet import Receiver
 
 
-def receivers(lens: Lens) -> list[Row]:
-    """None for a limited caller: even the number of messages tells of other tenants."""
-    if lens.principal.limited:
+def receivers(queries: ScopedQueries) -> list[Receiver]:
+    """A limited caller gets an empty list, since even the number of messages says something of other tenants."""
+    if queries.principal.limited:
         return []
-    configured = Receiver.objects.exclude(name="").order_by("name")
-    shown = ("name", "delivered_at", "failing_since", "problem")
-    return [fields(each, shown) | {"waiting": each.backlog.count()} for each in configured]
+    return [
+        Receiver(
+            name=each.name,
+            waiting=each.backlog.count(),
+            delivered_at=each.delivered_at,
+            failing_since=each.failing_since,
+            problem=each.problem,
+        )
+        for each in models.Receiver.objects.exclude(name="").order_by("name")
+    ]

@@ -1,6 +1,7 @@
 """What offboarding one tenant would do: to nsdash's objects, to what runs, and to its URLs."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 
 from django.conf import settings
 
@@ -17,61 +18,72 @@ from controller.fission.workloads import Builder, BuilderPod, Deployment, Pod
 from controller.kube.objects import KubeNamespace, RunningPod
 from controller.lifecycle.plan import offboarding
 from controller.models import Namespace, Phase, Route
-from nsdash.reading import neighbours, plan
-from nsdash.reading.lens import Lens, fields
-from nsdash.rows import Row
+from nsdash.reading import nearby_routes, plan
+from nsdash.reading.scope import ScopedQueries
+from nsdash.schemas.namespaces import Change
+from nsdash.schemas.previews import EndingRoute, Heir, Offboarding
 
-MOST_ROUTES, MOST_WORKLOADS, MOST_HEIRS = 1000, 1000, 5
-PATIENCE = 5
+MAX_ROUTES, MAX_WORKLOADS, MAX_HEIRS = 1000, 1000, 5
+COMPARISON_SECONDS = 5
 _NOBODY = "Nobody inherits it."
-_SOUND = ("", Reason.ROUTE_CONFLICT, Reason.ROUTE_SHADOWED)
+_ROUTABLE_PROBLEMS = ("", Reason.ROUTE_CONFLICT, Reason.ROUTE_SHADOWED)
 
 
-def of(lens: Lens, record: Namespace, view: TenantView) -> Row:
-    routes = routes_of(lens, record)
-    return {
-        "namespace": record.name,
-        "phase": record.phase,
-        "changes": _changes(lens, record),
-        "held": _why_held(view),
-        "stays": _what_stays(view),
-        "keeps_running": _what_runs(view),
-        "routes": routes,
-        "routes_stop": when_routes_stop(lens, record) if routes else "",
-        "stale": bool(lens.stale),
-    }
+@dataclass(frozen=True)
+class ShortPreview:
+    """An offboarding in a few words, for the confirmation of a release."""
+
+    deleted: str
+    kept: str
+    running: str
+    inherited: list[EndingRoute]  # Routes whose requests may go to another tenant.
 
 
-def in_brief(lens: Lens, record: Namespace) -> Row:
+def of(queries: ScopedQueries, record: Namespace, view: TenantView) -> Offboarding:
+    routes = routes_of(queries, record)
+    return Offboarding(
+        namespace=record.name,
+        phase=record.phase,
+        changes=_changes(queries, record),
+        held=_why_held(view),
+        stays=_what_stays(view),
+        keeps_running=_what_runs(view),
+        routes=routes,
+        routes_stop=when_routes_stop(queries, record) if routes else "",
+        stale=queries.is_stale,
+    )
+
+
+def short_preview(queries: ScopedQueries, record: Namespace) -> ShortPreview:
     """For the question before a release."""
-    changes, view = _changes(lens, record), lens.view_of(record.name)
-    return {
-        "deleted": some((each["object"] for each in changes if each["action"] == Action.DELETE), 12),
-        "kept": some(each["object"] for each in changes if each["action"] == Action.KEEP),
-        "running": some(_what_runs(view)) if view else "",
-        "inherited": [route for route in routes_of(lens, record, seconds=0.3) if route["then"] != _NOBODY][:10],
-    }
+    changes, view = _changes(queries, record), queries.view_of(record.name)
+    return ShortPreview(
+        deleted=some((each.object for each in changes if each.action == Action.DELETE), 12),
+        kept=some(each.object for each in changes if each.action == Action.KEEP),
+        running=some(_what_runs(view)) if view else "",
+        inherited=[route for route in routes_of(queries, record, seconds=0.3) if route.then != _NOBODY][:10],
+    )
 
 
-def routes_of(lens: Lens, record: Namespace, seconds: float = PATIENCE) -> list[Row]:
+def routes_of(queries: ScopedQueries, record: Namespace, seconds: float = COMPARISON_SECONDS) -> list[EndingRoute]:
     """Each with the routes that it keeps requests from now, and that get them once it has gone."""
-    sound = Route.objects.filter(namespace=record.name, problem__in=_SOUND).order_by("trigger")
+    sound = Route.objects.filter(namespace=record.name, problem__in=_ROUTABLE_PROBLEMS).order_by("trigger")
     # The fork drops a namespace's routes with its label, before anyone is asked to release it.
-    just_dropped = record.phase == Phase.LEAVING and lens.install.mode in (Mode.LABEL, Mode.UNKNOWN)
-    rows = [route.as_row() for route in (sound if just_dropped else sound.filter(live=True))[:MOST_ROUTES]]
+    just_dropped = record.phase == Phase.LEAVING and queries.install.mode in (Mode.LABEL, Mode.UNKNOWN)
+    rows = [route.as_row() for route in (sound if just_dropped else sound.filter(live=True))[:MAX_ROUTES]]
     if not rows:
         return []
-    found: list[Row] = []
+    found: list[EndingRoute] = []
     with suppress(TooMuchWork):
         table = Table(seconds)
-        table.add(map(as_live, [*rows, *neighbours.of(record.name, Neighbourhood(row.path for row in rows))]))
+        table.add(map(as_live, [*rows, *nearby_routes.of(record.name, Neighbourhood(row.path for row in rows))]))
         for row in rows:
-            found.append(_route(lens, row, _heirs(table, row, lens.install) if row.checked else None))
-    return [*found, *(_route(lens, row, None) for row in rows[len(found) :])]
+            found.append(_route(queries, row, _heirs(table, row, queries.install) if row.checked else None))
+    return [*found, *(_route(queries, row, None) for row in rows[len(found) :])]
 
 
-def when_routes_stop(lens: Lens, record: Namespace) -> str:
-    install = lens.install
+def when_routes_stop(queries: ScopedQueries, record: Namespace) -> str:
+    install = queries.install
     if record.name in install.listed_anywhere:
         return "They stop when Fission's Helm values no longer list it. Until then they fail as its pods are replaced."
     if install.has_tenants:
@@ -79,8 +91,8 @@ def when_routes_stop(lens: Lens, record: Namespace) -> str:
     return "They stopped when the label was removed." if record.served == Served.NO else "They stop with the label."
 
 
-def _changes(lens: Lens, record: Namespace) -> list[Row]:
-    return [plan.row(lens, step) for step in offboarding(record, lens.cluster, settings.CONTROLLER, lens.now)]
+def _changes(queries: ScopedQueries, record: Namespace) -> list[Change]:
+    return [plan.row(queries, step) for step in offboarding(record, queries.cluster, settings.CONTROLLER, queries.now)]
 
 
 def _heirs(table: Table, row: RouteRow, install: Install) -> list[RouteRow]:
@@ -91,27 +103,34 @@ def _heirs(table: Table, row: RouteRow, install: Install) -> list[RouteRow]:
         rivals = [table.winner_over(reading)]
     elif own.winner_trigger and not install.orders_routes:
         rivals.insert(0, table.winner_over(reading))
-    return [each for each in rivals if each.namespace != row.namespace][:MOST_HEIRS]
+    return [each for each in rivals if each.namespace != row.namespace][:MAX_HEIRS]
 
 
-def _route(lens: Lens, row: RouteRow, heirs: list[RouteRow] | None) -> Row:
+def _route(queries: ScopedQueries, row: RouteRow, heirs: list[RouteRow] | None) -> EndingRoute:
     named = [
-        {"namespace": each.namespace, "trigger": each.trigger}
-        if lens.principal.sees(name=each.namespace)
-        else {"namespace": "", "trigger": ""}
+        Heir(namespace=each.namespace, trigger=each.trigger)
+        if queries.principal.sees(name=each.namespace)
+        else Heir(namespace="", trigger="")
         for each in heirs or ()
     ]
     gets_all = any(matches_all_of(each, row) for each in heirs or ())
     then = _in_words(named, gets_all) if heirs is not None else "It was too costly to work out who gets its requests."
-    return fields(row, ("trigger", "host", "path", "prefix", "methods")) | {"heirs": named, "then": then}
+    return EndingRoute(
+        trigger=row.trigger,
+        host=row.host,
+        path=row.path,
+        prefix=row.prefix,
+        methods=row.methods,
+        heirs=named,
+        then=then,
+    )
 
 
-def _in_words(heirs: list[Row], gets_all: bool) -> str:
+def _in_words(heirs: list[Heir], gets_all: bool) -> str:
     if not heirs:
         return _NOBODY
     names = dict.fromkeys(
-        f"{each['namespace']}/{each['trigger']}" if each["trigger"] else "a trigger in another namespace"
-        for each in heirs
+        f"{each.namespace}/{each.trigger}" if each.trigger else "a trigger in another namespace" for each in heirs
     )
     first, *others = names
     which = "Its requests" if gets_all else "Some or all of its requests"
@@ -153,4 +172,4 @@ def _what_runs(view: TenantView) -> list[str]:
         running.append("Perhaps pods, which nsdash may not list.")
     elif not running:  # Fission's pods that no Deployment wants any more.
         running = [pod.title for pod in view.all(RunningPod)]
-    return running[:MOST_WORKLOADS]
+    return running[:MAX_WORKLOADS]

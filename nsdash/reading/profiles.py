@@ -6,24 +6,22 @@ from controller.kube.kinds import KEEP, decode
 from controller.lifecycle.tallies import Tally, tallies
 from controller.models import ClusterObject
 from controller.profiles.kinds import QuotaUse
-from nsdash.reading.lens import Lens
-from nsdash.rows import Row
+from nsdash.reading.scope import ScopedQueries
+from nsdash.schemas.fleet import TenantProfile
+from nsdash.schemas.namespaces import Quota
 
 EXAMPLES = 5
 STANDINGS = {"in-order": Standing.IN_ORDER, "failed": Standing.FAILED, "waiting": Standing.WAITING}
 
 
-def rows(lens: Lens) -> list[Row]:
-    """A limited caller gets those of its own tenants, and not their specs, which may name other tenants."""
-    found = tallies(lens.namespaces)
-    if not lens.principal.limited:
-        return [_counts(tally) | _spec(tally) for tally in found]
-    hidden: Row = {"selector": None, "objects": [], "problems": []}
-    return [_counts(tally) | _spec(tally) | hidden for tally in found if tally.matched or tally.held]
+def rows(queries: ScopedQueries) -> list[TenantProfile]:
+    """A limited caller gets only the profiles of its own tenants, without their specs, which may name other tenants."""
+    found, limited = tallies(queries.namespaces), queries.principal.limited
+    return [_row(tally, with_spec=not limited) for tally in found if not limited or tally.matched or tally.held]
 
 
-def tenants_of(lens: Lens, name: str, standing: str) -> list[str]:
-    tally = next((each for each in tallies(lens.namespaces) if each.name == name), None)
+def tenants_of(queries: ScopedQueries, name: str, standing: str) -> list[str]:
+    tally = next((each for each in tallies(queries.namespaces) if each.name == name), None)
     if tally is None:
         return []
     if standing == "held":
@@ -31,15 +29,13 @@ def tenants_of(lens: Lens, name: str, standing: str) -> list[str]:
     return tally.tenants[STANDINGS[standing]] if standing else tally.matched
 
 
-def quotas(namespace: str) -> list[Row]:
+def quotas(namespace: str) -> list[Quota]:
     stored = ClusterObject.objects.filter(namespace=namespace, kind=QuotaUse.kind.name).order_by("name")
     found = []
     for quota in (decode(QuotaUse, row.data) for row in stored):
         for resource, hard in sorted(quota.hard.items()):
             used = quota.used.get(resource, "")
-            found.append(
-                {"quota": quota.name, "resource": resource, "used": used, "hard": hard, "share": _share(used, hard)}
-            )
+            found.append(Quota(quota=quota.name, resource=resource, used=used, hard=hard, share=_share(used, hard)))
     return found
 
 
@@ -48,24 +44,20 @@ def _share(used: str, hard: str) -> float | None:
     return round(float(part / whole), 4) if part is not None and whole else None
 
 
-def _counts(tally: Tally) -> Row:
-    return {
-        "name": tally.name,
-        "matched": len(tally.matched),
-        "in_order": len(tally.tenants[Standing.IN_ORDER]),
-        "failed": len(tally.tenants[Standing.FAILED]),
-        "waiting": len(tally.tenants[Standing.WAITING]),
-        "held": len(tally.held),
-        "failing": tally.tenants[Standing.FAILED][:EXAMPLES],
-    }
-
-
-def _spec(tally: Tally) -> Row:
+def _row(tally: Tally, *, with_spec: bool) -> TenantProfile:
     profile = tally.profile
-    return {
-        "deleted": profile is None,
-        "selector": profile and profile.selector,
-        "on_remove": KEEP if profile and profile.keeps else "delete",
-        "objects": [f"{each.kind}/{each.name}" for each in profile.templates] if profile else [],
-        "problems": profile.problems if profile else [],
-    }
+    spec = profile if with_spec else None
+    return TenantProfile(
+        name=tally.name,
+        deleted=profile is None,
+        selector=spec.selector if spec else None,
+        on_remove=KEEP if profile and profile.keeps else "delete",
+        objects=[f"{each.kind}/{each.name}" for each in spec.templates] if spec else [],
+        problems=spec.problems if spec else [],
+        matched=len(tally.matched),
+        in_order=len(tally.tenants[Standing.IN_ORDER]),
+        failed=len(tally.tenants[Standing.FAILED]),
+        waiting=len(tally.tenants[Standing.WAITING]),
+        held=len(tally.held),
+        failing=tally.tenants[Standing.FAILED][:EXAMPLES],
+    )

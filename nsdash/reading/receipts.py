@@ -21,11 +21,11 @@ from controller.findings import WaitReason
 from controller.models import ComponentStatus, Event, Health, Namespace, OwnedObject, Phase, State
 from controller.models.history import Happened
 from controller.models.states import MANAGED, WANTED
-from nsdash.reading.lens import Lens
-from nsdash.rows import Row
+from nsdash.reading.scope import ScopedQueries
+from nsdash.schemas.actions import Outcome, Setback
 
 OUTCOMES = SUCCEEDED, FAILED, BLOCKED, WAITING = ("succeeded", "failed", "blocked", "waiting")
-MOST_PROBLEMS = 20
+MAX_PROBLEMS = 20
 FORM = "(resync|release)-([0-9]{1,17})"
 _ASKED = {"resync": Happened.RESYNC_REQUESTED, "release": Happened.RELEASED}
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -48,18 +48,18 @@ class Receipt:
         return cls(match[1], _EPOCH + int(match[2]) * _TICK) if match else None
 
 
-def records(lens: Lens, receipt: Receipt) -> QuerySet[Any]:
+def records(queries: ScopedQueries, receipt: Receipt) -> QuerySet[Any]:
     """Its namespaces, each with its `outcome`."""
     asked = Event.objects.filter(at=receipt.at, reason=_ASKED[receipt.action])
-    outcome = _of_resync() if receipt.action == "resync" else _of_release(lens, receipt, asked)
-    return lens.namespaces.filter(uid__in=asked.values("namespace")).annotate(outcome=outcome)
+    outcome = _of_resync() if receipt.action == "resync" else _of_release(queries, receipt, asked)
+    return queries.namespaces.filter(uid__in=asked.values("namespace")).annotate(outcome=outcome)
 
 
-def summary(lens: Lens, receipt: Receipt) -> Row | None:
+def summary(queries: ScopedQueries, receipt: Receipt) -> Outcome | None:
     """None if the principal may see none of its namespaces."""
-    concerned = records(lens, receipt)
+    concerned = records(queries, receipt)
     counts, with_errors = dict.fromkeys(OUTCOMES, 0), 0
-    groups = lens.with_health(concerned).values_list("outcome", "shown_health").annotate(count=Count("*"))
+    groups = concerned.values_list("outcome", "shown_health").annotate(count=Count("*"))
     for outcome, health, count in groups.order_by():
         counts[outcome] += count
         if outcome == SUCCEEDED and health == Health.ERROR and receipt.action == "resync":
@@ -69,21 +69,23 @@ def summary(lens: Lens, receipt: Receipt) -> Row | None:
         return None
     troubled = []
     if counts[FAILED] or counts[BLOCKED]:
-        troubled = list(concerned.filter(outcome__in=(FAILED, BLOCKED)).order_by("-outcome", "name")[:MOST_PROBLEMS])
-    causes = why(lens, receipt, troubled)
-    return {
-        "receipt": str(receipt),
-        "action": receipt.action,
-        "total": total,
-        **counts,
-        "finished": total - counts[WAITING],
-        "with_errors": with_errors,
-        "message": _in_words(lens, receipt, concerned, counts, with_errors),
-        "problems": [{"name": each.name, "outcome": each.outcome, "message": causes[each.uid]} for each in troubled],
-    }
+        troubled = list(concerned.filter(outcome__in=(FAILED, BLOCKED)).order_by("-outcome", "name")[:MAX_PROBLEMS])
+    causes = why(queries, receipt, troubled)
+    return Outcome(
+        receipt=str(receipt),
+        action=receipt.action,
+        total=total,
+        succeeded=counts[SUCCEEDED],
+        failed=counts[FAILED],
+        blocked=counts[BLOCKED],
+        waiting=counts[WAITING],
+        with_errors=with_errors,
+        message=_in_words(queries, receipt, concerned, counts, with_errors),
+        problems=[Setback(name=each.name, outcome=each.outcome, message=causes[each.uid]) for each in troubled],
+    )
 
 
-def why(lens: Lens, receipt: Receipt, found: list[Any]) -> dict[str, str]:
+def why(queries: ScopedQueries, receipt: Receipt, found: list[Any]) -> dict[str, str]:
     """For each of these records that failed or is blocked, by UID."""
     troubled = [record for record in found if record.outcome in (FAILED, BLOCKED)]
     if not troubled:
@@ -98,7 +100,7 @@ def why(lens: Lens, receipt: Receipt, found: list[Any]) -> dict[str, str]:
         elif receipt.action == "resync":
             causes[record.uid] = held_back.get(record.uid, _why_unchecked(record, receipt))
         else:
-            causes[record.uid] = _why_it_stays(lens, receipt, record)
+            causes[record.uid] = _why_it_stays(queries, receipt, record)
     return causes
 
 
@@ -118,12 +120,12 @@ def _of_resync() -> Case:
     )
 
 
-def _of_release(lens: Lens, receipt: Receipt, asked: QuerySet[Event]) -> Case:
+def _of_release(queries: ScopedQueries, receipt: Receipt, asked: QuerySet[Event]) -> Case:
     """It was either of the namespace itself, or of objects that were held in it."""
     of_objects = Q(uid__in=asked.filter(data__has_key="objects").values("namespace"))
     was_removed = Exists(Event.objects.filter(namespace=OuterRef("pk"), reason=Happened.REMOVED, at__gt=receipt.at))
     cancelled = ~of_objects & (Q(phase__in=WANTED) | Q(phase=Phase.LEAVING, released=False))
-    may_write = not (lens.cluster.paused or lens.cluster.observe)
+    may_write = not (queries.cluster.paused or queries.cluster.observe)
     of_bindings = Q(uid__in=asked.filter(data__has_key="bindings").values("namespace"))
     undone = _has(_FAILING | Q(reason=WaitReason.WRITES_BLOCKED), component=PROFILES)
     are_granted = Q(observed_generation=F("generation")) & ~Q(undone)
@@ -142,22 +144,24 @@ def _why_unchecked(record: Namespace, receipt: Receipt) -> str:
     return f"It is {record.phase}, so nothing was checked."
 
 
-def _why_it_stays(lens: Lens, receipt: Receipt, record: Namespace) -> str:
+def _why_it_stays(queries: ScopedQueries, receipt: Receipt, record: Namespace) -> str:
     if record.phase == Phase.TERMINATING:
         return "Kubernetes is deleting it, and nsdash finishes when that has."
     cancelled = record.phase in WANTED or (record.phase == Phase.LEAVING and not record.released)
     of_objects = record.events.filter(at=receipt.at, reason=Happened.RELEASED, data__has_key="objects").exists()
     if cancelled and not of_objects:
         return "Its label came back, which cancelled the release."
-    if lens.cluster.observe:
+    if queries.cluster.observe:
         return "nsdash only observes, so it stays until nsdash may write."
     then = "goes ahead" if of_objects else "is removed"
     if record.paused:
         return f"It is paused by {record.paused_by}, and {then} when that ends."
-    return f"All of nsdash is paused by {lens.cluster.paused_by}. It {then} when that ends."
+    return f"All of nsdash is paused by {queries.cluster.paused_by}. It {then} when that ends."
 
 
-def _in_words(lens: Lens, receipt: Receipt, concerned: QuerySet[Any], counts: dict[str, int], errors: int) -> str:
+def _in_words(
+    queries: ScopedQueries, receipt: Receipt, concerned: QuerySet[Any], counts: dict[str, int], errors: int
+) -> str:
     total, verb = sum(counts.values()), "Resynced" if receipt.action == "resync" else "Removed"
     if Event.objects.filter(at=receipt.at, reason=Happened.RELEASED, data__has_key="objects").exists():
         verb = "Finished the release of"  # Some of them stay, and lose only objects.
@@ -174,6 +178,6 @@ def _in_words(lens: Lens, receipt: Receipt, concerned: QuerySet[Any], counts: di
             sentences.append(f"{counted(errors, 'namespace')} still {'has' if errors == 1 else 'have'} errors.")
     if counts[FAILED]:
         sentences.append("nsdash keeps retrying.")
-    elif lens.stale:
-        sentences.append(f"nsdash is stale: {lens.stale}")
+    elif queries.is_stale:
+        sentences.append(f"nsdash is stale: {queries.stale_reason}")
     return " ".join(filter(None, sentences))

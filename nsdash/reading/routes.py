@@ -9,12 +9,12 @@ from django.db.models.functions import Concat
 from controller.fission.judges.routes import finding_of
 from controller.fission.routes.rows import RouteRow
 from controller.models import Route
-from nsdash.reading.lens import Lens, fields
-from nsdash.rows import Row
+from nsdash.reading.scope import ScopedQueries
+from nsdash.schemas import routes as schemas
 
 
 def select(
-    lens: Lens,
+    queries: ScopedQueries,
     *,
     namespace: str = "",
     q: str = "",
@@ -26,7 +26,7 @@ def select(
 
     `failing` are the keys of sound triggers that count as problems all the same.
     """
-    routes = lens.principal.visible(Route.objects.all())
+    routes = queries.principal.visible(Route.objects.all())
     if problems:
         routes = routes.filter(~Q(problem="") | Q(pk__in=failing))
     elif not unrouted:
@@ -46,11 +46,29 @@ def _search(routes: QuerySet[Route], text: str) -> QuerySet[Route]:
     )
     address = re.sub(r"^https?://", "", text)
     matching = Q(address__icontains=address) | Q(title__icontains=text) | Q(problem__icontains=text.replace(" ", ""))
-    if re.fullmatch(r"[a-z0-9.-]+", text):  # Stored as JSON, whose punctuation must not match.
-        matching |= Q(functions__icontains=text)
-    return printed.filter(matching)
+    return printed.filter(matching | _invoking(routes, text))
 
 
-def row(lens: Lens, route: RouteRow) -> Row:
-    shown = fields(route, ("namespace", "trigger", "host", "path", "prefix", "methods", "functions", "live"))
-    return shown | {"problem": lens.finding(finding_of(route, lens.install)) if route.problem else None}
+def _invoking(routes: QuerySet[Route], text: str) -> Q:
+    """Routes to a function whose name contains the text.
+
+    The ORM cannot search every item of a JSON list on both databases. So the database checks the first function, and
+    the few routes that have several, by weight, are checked here.
+    """
+    weighted = routes.filter(functions__1__isnull=False).values_list("pk", "functions")
+    keys = [key for key, names in weighted if any(text.lower() in name.lower() for name in names)]
+    return Q(functions__0__icontains=text) | Q(pk__in=keys)
+
+
+def row(queries: ScopedQueries, route: RouteRow) -> schemas.Route:
+    return schemas.Route(
+        namespace=route.namespace,
+        trigger=route.trigger,
+        host=route.host,
+        path=route.path,
+        prefix=route.prefix,
+        methods=route.methods,
+        functions=route.functions,
+        live=route.live,
+        problem=queries.show_finding(finding_of(route, queries.install)) if route.problem else None,
+    )

@@ -10,7 +10,7 @@ from controller.lifecycle import holds
 from controller.models import Health, Namespace, Phase, StoredFinding
 from controller.models.records import depending_on
 from nsdash.reading import profiles, receipts
-from nsdash.reading.lens import Lens
+from nsdash.reading.scope import ScopedQueries
 
 ANY_HOLD = "any"
 
@@ -32,8 +32,8 @@ class Filters:
     outcome: str = ""  # Under that receipt.
 
 
-def select(lens: Lens, filters: Filters) -> QuerySet[Namespace]:
-    records = receipts.records(lens, filters.receipt) if filters.receipt else lens.namespaces
+def select(queries: ScopedQueries, filters: Filters) -> QuerySet[Namespace]:
+    records = receipts.records(queries, filters.receipt) if filters.receipt else queries.namespaces
     if filters.receipt and filters.outcome:
         records = records.filter(**{"outcome": filters.outcome})
     if filters.phase:
@@ -41,13 +41,13 @@ def select(lens: Lens, filters: Filters) -> QuerySet[Namespace]:
     elif not filters.receipt:
         records = records.exclude(phase=Phase.REMOVED)
     if filters.health:
-        records = lens.with_health(records).filter(shown_health=filters.health)
+        records = records.filter(Q(shown_health=filters.health))
     if name := filters.name.strip().lower():
         records = records.filter(name__contains=name)
     if text := filters.text.strip():
-        records = records.filter(_printed(lens, text))
+        records = records.filter(_printed(queries, text))
     if filters.reason or filters.severity:
-        records = records.filter(_with_cause(lens, filters.reason, filters.severity))
+        records = records.filter(_with_cause(queries, filters.reason, filters.severity))
     if filters.paused is not None:
         records = records.filter(paused=filters.paused)
     if filters.hold:
@@ -55,38 +55,38 @@ def select(lens: Lens, filters: Filters) -> QuerySet[Namespace]:
     if filters.owner:
         records = records.filter(owner=filters.owner)
     if filters.profile:
-        records = records.filter(name__in=profiles.tenants_of(lens, filters.profile, filters.standing), gone=False)
+        records = records.filter(name__in=profiles.tenants_of(queries, filters.profile, filters.standing), gone=False)
     return records.order_by("name", "first_seen")
 
 
-def reasons(lens: Lens) -> list[str]:
+def reasons(queries: ScopedQueries) -> list[str]:
     """Those that some namespace has now."""
-    firsts = lens.principal.visible(StoredFinding.objects.filter(first=True))
+    firsts = queries.principal.visible(StoredFinding.objects.filter(first=True))
     found = set(firsts.order_by().values_list("reason", flat=True).distinct())
-    return sorted(found | {Reason.FISSION_UNAVAILABLE} if lens.control_plane.down else found)
+    return sorted(found | {Reason.FISSION_UNAVAILABLE} if queries.control_plane.down else found)
 
 
-def _with_cause(lens: Lens, reason: str, severity: str) -> Q:
+def _with_cause(queries: ScopedQueries, reason: str, severity: str) -> Q:
     """One finding must have both, as on the overview."""
     given = {name: value for name, value in {"reason": reason, "severity": severity}.items() if value}
     matching = Q(uid__in=StoredFinding.objects.filter(first=True, **given).values("namespace"))
     if reason in ("", Reason.FISSION_UNAVAILABLE) and severity in ("", "error"):
-        matching |= depending_on(lens.control_plane.down)
+        matching |= depending_on(queries.control_plane.down)
     return matching
 
 
-def _printed(lens: Lens, text: str) -> Q:
+def _printed(queries: ScopedQueries, text: str) -> Q:
     text = re.sub(r"^(held:|paused by) ", "", text, flags=re.IGNORECASE)
     word = text.replace(" ", "").lower()  # The overview writes RouteConflict as "Route conflict".
     matching = Q(name__contains=text.lower()) | Q(owner__icontains=text)
     matching |= Q(pause_reason__icontains=text) | Q(paused_by__icontains=text)
-    for reason in reasons(lens):
+    for reason in reasons(queries):
         if word in reason.lower():
-            matching |= _with_cause(lens, reason, "")
+            matching |= _with_cause(queries, reason, "")
     for hold in HoldReason:
         if word in hold.lower():
             matching |= holds.having(hold)
     if word in Health.values:
-        matching |= Q(uid__in=lens.with_health(lens.namespaces).filter(shown_health=word).values("uid"))
+        matching |= Q(shown_health=word)
     whole_words = {"paused": Q(paused=True), "held": holds.ANY}
     return matching | whole_words.get(word, Q(phase=word))

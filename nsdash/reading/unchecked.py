@@ -7,14 +7,14 @@ from django.conf import settings
 from controller.basics.text import some
 from controller.components import catalog
 from controller.contract.component import kinds_read_by
-from controller.findings import Fix, Unchecked
+from controller.findings import Fix
 from controller.fission.control_plane import ServiceState, from_bits
 from controller.fission.names import ServiceName
 from controller.kube.kinds import Availability
 from controller.kube.objects import Owned
 from controller.models import ComponentStatus, Namespace
-from nsdash.reading.lens import Lens
-from nsdash.rows import Row, unchecked_row
+from nsdash.reading.scope import ScopedQueries
+from nsdash.schemas.findings import Unchecked, fix_fields
 
 _FIX = Fix(
     "Apply the RBAC of this release, with `helm upgrade` or `nsdash manifests`. This names what is missing",
@@ -22,33 +22,33 @@ _FIX = Fix(
 )
 
 
-def everywhere(lens: Lens) -> list[Row]:
-    return [*_fission(lens, ServiceName), *_kinds(lens)]
+def everywhere(queries: ScopedQueries) -> list[Unchecked]:
+    return [*_fission(queries, ServiceName), *_kinds(queries)]
 
 
-def of_tenant(lens: Lens, record: Namespace, statuses: Iterable[ComponentStatus]) -> list[Row]:
-    rows = {row["what"]: row for row in (*_fission(lens, from_bits(record.depends_on)), *_kinds(lens))}
+def of_tenant(queries: ScopedQueries, record: Namespace, statuses: Iterable[ComponentStatus]) -> list[Unchecked]:
+    rows = {row.what: row for row in (*_fission(queries, from_bits(record.depends_on)), *_kinds(queries))}
     for status in statuses:
         for each in status.unchecked or ():
             rows.setdefault(each["what"], _row(each["what"], each["message"], Fix(each["advice"], each["command"])))
     return list(rows.values())
 
 
-def _fission(lens: Lens, services: Iterable[ServiceName]) -> list[Row]:
+def _fission(queries: ScopedQueries, services: Iterable[ServiceName]) -> list[Unchecked]:
     rows = []
-    if untested := lens.install.untested:
+    if untested := queries.install.untested:
         fix = Fix("Confirm a verdict with a real request before you rely on it.")
         rows.append(_row("Fission's version", untested, fix))
-    if silent := [name for name in services if lens.control_plane.state(name) == ServiceState.UNKNOWN]:
+    if silent := [name for name in services if queries.control_plane.state(name) == ServiceState.UNKNOWN]:
         message = f"Kubernetes has written no status on the Deployment of {some(silent)}."
-        fix = Fix(command=f"kubectl get deployments -n {lens.control_plane.namespace}")
+        fix = Fix(command=f"kubectl get deployments -n {queries.control_plane.namespace}")
         rows.append(_row("Fission's services", message, fix))
     return rows
 
 
-def _kinds(lens: Lens) -> list[Row]:
+def _kinds(queries: ScopedQueries) -> list[Unchecked]:
     """Those that nsdash cannot watch."""
-    unreadable = {name for name, state in lens.cluster.availability.items() if state == Availability.UNREADABLE}
+    unreadable = {name for name, state in queries.cluster.availability.items() if state == Availability.UNREADABLE}
     if not unreadable:
         return []
     readers: dict[str, dict[str, None]] = {}  # By the kind of the API, which may be declared twice.
@@ -67,5 +67,5 @@ def _kinds(lens: Lens) -> list[Row]:
     return rows
 
 
-def _row(what: str, message: str, fix: Fix) -> Row:
-    return unchecked_row(Unchecked(what, message, fix))
+def _row(what: str, message: str, fix: Fix) -> Unchecked:
+    return Unchecked(what=what, message=message, **fix_fields(fix))

@@ -8,8 +8,9 @@ from controller.basics.errors import StartupError
 from controller.profiles import shipped
 from controller.sandbox import fission, programs, samples
 from controller.sandbox.cluster import Sandbox
-from nsdash import datadir
-from nsdash.serve import boot, web
+from nsdash.config import datadir
+from nsdash.serve import listening
+from nsdash.startup import process
 
 # Every other setting describes the user's own cluster and database, which the demo must not reach.
 KEPT = ("NSDASH_ADMIN_PASSWORD", "NSDASH_CACHE_DIR", "NSDASH_REMOVAL_", "NSDASH_LOG_", "NSDASH_ALLOWED_HOSTS")
@@ -20,7 +21,7 @@ def run(host: str, port: int) -> None:
     root = datadir.prepare()
     folder = root / datadir.DEMO_FOLDER
     busy = "Another `nsdash demo` is already running. Stop it, or set NSDASH_DATA_DIR."
-    with boot.exclusive(root / "demo.lock", busy), web.listen(host, port) as listeners:
+    with process.exclusive(root / "demo.lock", busy), listening.listen(host, port) as listeners:
         marker = folder / "made-by-nsdash-demo"
         if folder.exists() and not marker.exists():
             raise StartupError(
@@ -37,10 +38,10 @@ def run(host: str, port: int) -> None:
             os.environ.setdefault("NSDASH_REMOVAL_GRACE", "10")
             os.environ.setdefault("NSDASH_FISSION_MODE", "label")
             os.environ |= {"NSDASH_OWNER_LABEL": "team", "NSDASH_CLUSTER_NAME": "demo"}
-            config = boot.configure(kubeconfig=str(sandbox.kubeconfig))
-            from nsdash.serve import embedded
+            config = process.configure(kubeconfig=str(sandbox.kubeconfig))
+            from nsdash.serve import embedded  # It imports models, so Django must be set up first.
 
-            boot.say("Starting a sample cluster on loopback. Your own cluster is not touched.")
+            process.announce("Starting a sample cluster on loopback. Your own cluster is not touched.")
             with sandbox:
                 samples.install(sandbox)
                 fission.install_crds(sandbox, [shipped.definition()])

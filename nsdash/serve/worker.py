@@ -17,7 +17,9 @@ from controller.database import signals
 from controller.worker.celery import attach
 from controller.worker.runtime import Runtime
 from nsdash.celery import app
-from nsdash.serve import boot, web
+from nsdash.serve import listening
+from nsdash.serve.cluster import describe_cluster
+from nsdash.startup import process, schema
 from nsdash.web import probes
 
 
@@ -59,11 +61,11 @@ def running(config: Config) -> Iterator[Worker]:
 
 
 def run(config: Config, host: str, health_port: int | None) -> None:
-    boot.require_production("worker")
-    boot.require_migrated()
-    boot.say(f"Cluster:    {boot.describe_cluster(config, verify=True)}")
+    process.require_production("worker")
+    schema.require_migrated()
+    process.announce(f"Cluster:    {describe_cluster(config, verify=True)}")
     with ExitStack() as stack:
-        listeners = [] if health_port is None else stack.enter_context(web.listen(host, health_port))
+        listeners = [] if health_port is None else stack.enter_context(listening.listen(host, health_port))
         worker = stack.enter_context(running(config))
         for listener in listeners:
             _serve_health(listener, worker)

@@ -10,7 +10,8 @@ from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
 from controller.database import faults
-from nsdash.web.http import Handler, refusal
+from nsdash.access.http import error_response
+from nsdash.web import Handler
 from nsdash.web.security import POLICY
 
 NO_ANSWER = "The database does not answer."
@@ -39,9 +40,9 @@ def page(status: int, detail: str) -> str:
 def database_error_response(error: Exception) -> HttpResponse | None:
     """A 503 with the cause, or None for an error that is not the database's own."""
     if fault := faults.memory.note(error):
-        return refusal(503, str(fault), Retry_After="2")
+        return error_response(503, str(fault), Retry_After="2")
     if isinstance(error, OperationalError | InterfaceError):
-        return refusal(503, NO_ANSWER, Retry_After="2")
+        return error_response(503, NO_ANSWER, Retry_After="2")
     return None
 
 
@@ -81,17 +82,17 @@ def _turn_into_page(response: HttpResponse) -> None:
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if isinstance(exception, DisallowedHost):
-        return refusal(400, "nsdash does not answer to this host name. Add it to NSDASH_ALLOWED_HOSTS.")
-    return refusal(400, "The request is malformed, or its session ended meanwhile. Nothing was done.")
+        return error_response(400, "nsdash does not answer to this host name. Add it to NSDASH_ALLOWED_HOSTS.")
+    return error_response(400, "The request is malformed, or its session ended meanwhile. Nothing was done.")
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return refusal(403, str(exception) or "Your role does not allow this. Nothing was done.")
+    return error_response(403, str(exception) or "Your role does not allow this. Nothing was done.")
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return refusal(404, "Nothing has this address.")
+    return error_response(404, "Nothing has this address.")
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    return refusal(500, "The server's log has the cause.")
+    return error_response(500, "The server's log has the cause.")

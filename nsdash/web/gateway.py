@@ -28,9 +28,9 @@ Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 
 PAGE_THREADS = 8
-MOST_EXPORTS = 64
-MOST_HELD_BYTES = 64 * 1024 * 1024  # Of large requests, and as much again of large answers.
-PIECE = 64 * 1024  # Anything up to this size is small, and is never refused for want of memory.
+MAX_EXPORTS = 64
+MAX_HELD_BYTES = 64 * 1024 * 1024  # Of large requests, and as much again of large answers.
+CHUNK_BYTES = 64 * 1024  # Anything up to this size is small, and is never refused for want of memory.
 BODY_SECONDS = 30
 QUEUE_SECONDS = 30
 STALL_SECONDS = 60
@@ -46,14 +46,14 @@ class ClientLeft(Exception):
     pass
 
 
-class Allowance:
+class Budget:
     """An amount that requests share. Only the event loop uses it, so it needs no lock."""
 
     def __init__(self, most: int, refusal: str) -> None:
         self._most, self._refusal, self._used = most, refusal, 0
 
     @contextmanager
-    def holding(self, amount: int) -> Iterator[None]:
+    def reserve(self, amount: int) -> Iterator[None]:
         if amount and self._used >= self._most:
             raise Refused(503, f"{self._refusal} Try again shortly.")
         self._used += amount
@@ -81,9 +81,9 @@ class Gateway:
         self._page_threads = ThreadPoolExecutor(PAGE_THREADS, "page")
         self._probe_threads = {path: ThreadPoolExecutor(1, path[1:]) for path in ("/healthz", "/readyz")}
         self._export_thread, self._file_thread = ThreadPoolExecutor(1, "export"), ThreadPoolExecutor(1, "file")
-        self._exports = Allowance(MOST_EXPORTS, f"{MOST_EXPORTS} exports are being downloaded already.")
-        self._bodies = Allowance(MOST_HELD_BYTES, "Too many large requests are still being sent.")
-        self._answers = Allowance(MOST_HELD_BYTES, "Too many large answers are waiting for slow readers.")
+        self._exports = Budget(MAX_EXPORTS, f"{MAX_EXPORTS} exports are being downloaded already.")
+        self._bodies = Budget(MAX_HELD_BYTES, "Too many large requests are still being sent.")
+        self._answers = Budget(MAX_HELD_BYTES, "Too many large answers are waiting for slow readers.")
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         try:
@@ -102,7 +102,7 @@ class Gateway:
 
     async def _probe(self, scope: Message) -> Answer:
         thread = self._probe_threads[scope["path"]]
-        answering = asyncio.wrap_future(thread.submit(self._ask_django, scope, b""))
+        answering = asyncio.wrap_future(thread.submit(self._call_django, scope, b""))
         try:
             return await asyncio.wait_for(answering, READY_SECONDS if scope["path"] == "/readyz" else None)
         except TimeoutError:
@@ -110,16 +110,16 @@ class Gateway:
 
     async def _page(self, scope: Message, receive: Receive) -> Answer:
         length = _length_to_read(scope)
-        with self._bodies.holding(length if length > PIECE else 0):
+        with self._bodies.reserve(length if length > CHUNK_BYTES else 0):
             body = await _read_body(receive) if length else b""
-            job = self._page_threads.submit(self._ask_django, scope, body)
+            job = self._page_threads.submit(self._call_django, scope, body)
             answering = asyncio.wrap_future(job)
             await asyncio.wait([answering], timeout=QUEUE_SECONDS)
             if job.cancel():  # Only one that has not started can be.
                 raise Refused(503, f"nsdash was too busy to start on this within {QUEUE_SECONDS} s. Nothing was done.")
             return await answering
 
-    def _ask_django(self, scope: Any, body: bytes) -> Answer:
+    def _call_django(self, scope: Any, body: bytes) -> Answer:
         answer = Answer(500, [])
 
         def start_response(status: str, headers: list[tuple[str, str]]) -> None:
@@ -137,8 +137,8 @@ class Gateway:
 
     async def _send_whole(self, scope: Message, answer: Answer, send: Send) -> None:
         # The answer to an action is never refused, since the action has happened.
-        large = len(answer.body) > PIECE and scope["method"] == "GET"
-        with self._answers.holding(len(answer.body) if large else 0):
+        large = len(answer.body) > CHUNK_BYTES and scope["method"] == "GET"
+        with self._answers.reserve(len(answer.body) if large else 0):
             await _start(answer, send)
             await _write(answer.body, send, last=True)
 
@@ -147,7 +147,7 @@ class Gateway:
         chunks = iter(() if scope["method"] == "HEAD" else answer.stream)
         leaving = asyncio.create_task(_until_client_leaves(receive))
         try:
-            with self._exports.holding(1 if answer.is_export else 0):
+            with self._exports.reserve(1 if answer.is_export else 0):
                 await _start(answer, send)
                 while not leaving.done():
                     piece = await asyncio.wrap_future(thread.submit(_next_piece, chunks))
@@ -187,7 +187,7 @@ def _next_piece(chunks: Iterator[bytes]) -> bytes:
     piece = b""
     for chunk in chunks:
         piece += chunk
-        if len(piece) >= PIECE:
+        if len(piece) >= CHUNK_BYTES:
             break
     return piece
 
@@ -198,9 +198,9 @@ async def _start(answer: Answer, send: Send) -> None:
 
 async def _write(body: bytes, send: Send, *, last: bool) -> None:
     """In pieces, because the server buffers whatever it is given and only then makes the next send wait."""
-    for start in range(0, len(body) or 1, PIECE):
-        more = not last or start + PIECE < len(body)
-        await _send({"type": "http.response.body", "body": body[start : start + PIECE], "more_body": more}, send)
+    for start in range(0, len(body) or 1, CHUNK_BYTES):
+        more = not last or start + CHUNK_BYTES < len(body)
+        await _send({"type": "http.response.body", "body": body[start : start + CHUNK_BYTES], "more_body": more}, send)
 
 
 async def _send(message: Message, send: Send) -> None:

@@ -8,27 +8,28 @@ from django.conf import settings
 from django.db import Error
 from django.http import HttpRequest, HttpResponse
 
-from nsdash.access.guard import principal_of
+from nsdash.access.authentication import principal_of
+from nsdash.access.http import error_response
+from nsdash.web import Handler
 from nsdash.web.errors import database_error_response
-from nsdash.web.http import Handler, refusal
 
-LONGEST_URL = 8192
+MAX_URL_LENGTH = 8192
 BURST_SECONDS = 20
-MOST_CALLERS = 10_000
+MAX_CALLERS = 10_000
 
 
-def refuse_oversized(handle: Handler) -> Handler:
+def refuse_oversized(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         query, length = request.META.get("QUERY_STRING", ""), request.META.get("CONTENT_LENGTH") or "0"
-        if len(request.path) + len(query) > LONGEST_URL:
-            return refusal(414, f"The address is longer than {LONGEST_URL} characters.")
+        if len(request.path) + len(query) > MAX_URL_LENGTH:
+            return error_response(414, f"The address is longer than {MAX_URL_LENGTH} characters.")
         if "Transfer-Encoding" in request.headers:  # Django would read it as an empty body.
-            return refusal(411, "Send the body with a Content-Length.")
+            return error_response(411, "Send the body with a Content-Length.")
         if not length.isdecimal() or int(length) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
-            return refusal(413, f"The body is larger than {settings.DATA_UPLOAD_MAX_MEMORY_SIZE} bytes.")
+            return error_response(413, f"The body is larger than {settings.DATA_UPLOAD_MAX_MEMORY_SIZE} bytes.")
         if "\x00" in request.path or "%00" in query:
-            return refusal(400, "The address contains a NUL character.")
-        return handle(request)
+            return error_response(400, "The address contains a NUL character.")
+        return get_response(request)
 
     return middleware
 
@@ -46,12 +47,12 @@ class Buckets:
             full_at = max(self._full_at.pop(caller, now), now)
             wait = full_at + 1 / rate - now - BURST_SECONDS
             self._full_at[caller] = full_at if wait > 1e-9 else full_at + 1 / rate
-            if len(self._full_at) > MOST_CALLERS:
+            if len(self._full_at) > MAX_CALLERS:
                 del self._full_at[next(iter(self._full_at))]
             return wait if wait > 1e-9 else 0
 
 
-def limit_rate(handle: Handler) -> Handler:
+def limit_rate(get_response: Handler) -> Handler:
     buckets = Buckets()
 
     def middleware(request: HttpRequest) -> HttpResponse:
@@ -63,7 +64,9 @@ def limit_rate(handle: Handler) -> Handler:
             raise
         caller = principal.name if principal else f"at {request.META.get('REMOTE_ADDR')}"
         if settings.RATE_LIMIT and (wait := buckets.wait(caller, settings.RATE_LIMIT, time.monotonic())):
-            return refusal(429, f"More than {settings.RATE_LIMIT} requests a second.", Retry_After=str(math.ceil(wait)))
-        return handle(request)
+            return error_response(
+                429, f"More than {settings.RATE_LIMIT} requests a second.", Retry_After=str(math.ceil(wait))
+            )
+        return get_response(request)
 
     return middleware

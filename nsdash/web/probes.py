@@ -9,20 +9,20 @@ from django.utils import timezone
 from controller.database import faults
 from controller.models import Cluster
 from nsdash.reading import staleness
+from nsdash.web import Handler
 from nsdash.web.errors import NO_ANSWER
-from nsdash.web.http import Handler
 
 WorkerCheck = Callable[[], str]  # Returns why the worker is stuck, or "".
 WORKER_CHECK = "nsdash.worker_check"  # The key of the ASGI scope that has one, if this process runs a worker.
 
 
-def answer_probes(handle: Handler) -> Handler:
+def answer_probes(get_response: Handler) -> Handler:
     probes = {"/healthz": alive, "/readyz": _ready}
 
     def middleware(request: HttpRequest) -> HttpResponse:
         probe = probes.get(request.path_info)
         if probe is None:
-            return handle(request)
+            return get_response(request)
         return probe(request.META.get("asgi.scope", {}).get(WORKER_CHECK))
 
     return middleware

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.http.request import split_domain_port
 
-from nsdash.web.http import Handler
+from nsdash.web import Handler
 
 POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
@@ -12,9 +12,9 @@ POLICY = (
 )
 
 
-def content_security_policy(handle: Handler) -> Handler:
+def content_security_policy(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
-        response = handle(request)
+        response = get_response(request)
         response.headers.setdefault("Content-Security-Policy", POLICY)
         response.headers.setdefault("Cache-Control", "no-store")
         return response
@@ -25,15 +25,15 @@ def content_security_policy(handle: Handler) -> Handler:
 class LoopbackIsSecureMiddleware:
     """Plain HTTP to localhost never crosses a network, so `kubectl port-forward` is not sent to HTTPS."""
 
-    def __init__(self, handle: Handler) -> None:
-        self._handle = handle
+    def __init__(self, get_response: Handler) -> None:
+        self._get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         host, _ = split_domain_port(request.headers.get("Host", ""))
         if not settings.SECURE_SSL_REDIRECT or request.is_secure() or host not in settings.LOOPBACK_HOSTS:
-            return self._handle(request)
+            return self._get_response(request)
         vars(request)["is_secure"] = lambda: True
-        response = self._handle(request)
+        response = self._get_response(request)
         del response["Strict-Transport-Security"]
         for cookie in response.cookies.values():
             cookie["secure"] = ""

@@ -30,7 +30,7 @@ from controller.scan import survey, verdicts
 from nsdash.access.models import Role
 from nsdash.access.principal import Principal
 from nsdash.cli.scan import as_rows
-from nsdash.reading import Lens, fleet, namespaces
+from nsdash.reading import ScopedQueries, fleet, namespaces
 from nsdash.reading.explain import explain, explain_named
 from tests.conformance.agreement import Verdict
 from tests.conformance.cutting import list_path
@@ -112,7 +112,7 @@ def load(moment):
         archives.compare(set(moment.archives), now, packages_complete=True)
     Cluster.objects.update(synced=True, watcher_contact_at=now, reconciler_ran_at=now)
 
-    lens = Lens(Principal("replay", Role.VIEWER))
+    lens = ScopedQueries(Principal("replay", Role.VIEWER))
     lens.now = now
     return config, lens
 
@@ -129,8 +129,8 @@ def verdict(moment):
         explanation = explain_named(lens, moment.namespace, request["trigger"])
     else:
         explanation = explain(lens, request.get("method", "GET"), request.get("host", ""), request["path"])
-    records = {record.name: namespaces.detail(lens, record) for record in lens.namespaces}
-    return Verdict(explanation, records, [fleet.notice(each) for each in fleet.notices(lens)])
+    records = {record.name: namespaces.detail(lens, record).model_dump() for record in lens.namespaces}
+    return Verdict(explanation.model_dump(), records, [fleet.notice(each).model_dump() for each in fleet.notices(lens)])
 
 
 def _listed(kind, listed):

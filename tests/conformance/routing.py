@@ -17,7 +17,7 @@ from controller.models import Cluster
 from controller.sandbox import fission
 from nsdash.access.models import Role
 from nsdash.access.principal import Principal
-from nsdash.reading import Lens
+from nsdash.reading import ScopedQueries
 from nsdash.reading.explain import StoredFacts
 from tests.conformance.recording import FOLDER
 from tests.support.objects import KINDS
@@ -102,7 +102,7 @@ def load(install, table):
     handler.apply(events, now)
     handler.rebuild(now)
     Cluster.objects.update(synced=True, watcher_contact_at=now, reconciler_ran_at=now)
-    return Lens(Principal("replay", Role.VIEWER))
+    return ScopedQueries(Principal("replay", Role.VIEWER))
 
 
 def disagreements(lens, requests):

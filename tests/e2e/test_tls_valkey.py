@@ -13,7 +13,7 @@ from redis.asyncio import Redis as AsyncRedis
 from controller.basics.errors import StartupError
 from controller.config.environment import Environment
 from controller.sandbox.processes import Process, free_port
-from nsdash import backends
+from nsdash.config import backends
 from tests.support.certificates import Authority
 from tests.support.production import Production
 

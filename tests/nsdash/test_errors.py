@@ -3,7 +3,7 @@
 import pytest
 from django.test import Client
 
-from nsdash.public_url import OWN_PATHS
+from nsdash.config.public_url import OWN_PATHS
 from nsdash.reading import fleet as reading
 from nsdash.urls import urlpatterns
 

@@ -8,7 +8,7 @@ import pytest
 from django.http import HttpResponse, StreamingHttpResponse
 
 from nsdash.web import gateway
-from nsdash.web.gateway import PIECE, Gateway
+from nsdash.web.gateway import CHUNK_BYTES, Gateway
 
 
 class Site:
@@ -25,7 +25,7 @@ class Site:
         if path == "/export":
             response = StreamingHttpResponse(self._export())
         else:
-            response = HttpResponse(bytes(10 * PIECE) if path == "/large" else environ["wsgi.input"].read())
+            response = HttpResponse(bytes(10 * CHUNK_BYTES) if path == "/large" else environ["wsgi.input"].read())
         response.close = self.export_ended.set if response.streaming else lambda: None
         start_response("200 OK", list(response.items()))
         return response
@@ -33,7 +33,7 @@ class Site:
     def _export(self):
         for _ in range(1000):
             self.pieces += 1
-            yield bytes(PIECE)
+            yield bytes(CHUNK_BYTES)
 
 
 class Client:
@@ -127,7 +127,7 @@ def test_a_reader_that_stalls_is_dropped(site, monkeypatch, path):
     asyncio.run(scenario())
 
 
-@pytest.mark.parametrize(("path", "limit"), [("/export", "MOST_EXPORTS"), ("/large", "MOST_HELD_BYTES")])
+@pytest.mark.parametrize(("path", "limit"), [("/export", "MAX_EXPORTS"), ("/large", "MAX_HELD_BYTES")])
 def test_past_the_limit_a_download_is_refused_until_another_ends(site, monkeypatch, path, limit):
     async def scenario():
         app = Gateway(site)
@@ -146,13 +146,13 @@ def test_past_the_limit_a_download_is_refused_until_another_ends(site, monkeypat
 def test_only_a_whole_body_reaches_django(site, monkeypatch):
     async def scenario():
         app = Gateway(site)
-        unfinished = Client(app, "/cut-off", method="POST", length=2 * PIECE)
-        assert (await Client(app, "/one-too-many", method="POST", length=2 * PIECE).done()).status == 503
+        unfinished = Client(app, "/cut-off", method="POST", length=2 * CHUNK_BYTES)
+        assert (await Client(app, "/one-too-many", method="POST", length=2 * CHUNK_BYTES).done()).status == 503
         assert (await Client(app, "/whole", method="POST", length=2, body=b"{}").done()).body == b"{}"
         await unfinished.leave()
         monkeypatch.setattr(gateway, "BODY_SECONDS", 0.01)
         assert (await Client(app, "/slow", method="POST", length=2, body=b"{").done()).status == 408
 
-    monkeypatch.setattr(gateway, "MOST_HELD_BYTES", 1)
+    monkeypatch.setattr(gateway, "MAX_HELD_BYTES", 1)
     asyncio.run(scenario())
     assert site.asked == ["/whole"]

@@ -6,8 +6,8 @@ from itertools import combinations
 
 from controller.sandbox import fission
 from nsdash.pages import graph
-from nsdash.reading.trigger_states import Look
-from nsdash.reading.wiring import Chain, Part
+from nsdash.reading.function_chains import Chain, Node
+from nsdash.reading.trigger_states import DisplayState
 
 
 def nodes(client, query=""):
@@ -50,15 +50,15 @@ def test_among_500_functions_the_broken_one_comes_first_and_any_can_be_found(as_
 
 
 def test_boxes_never_overlap_and_every_function_is_drawn():
-    chance, look = random.Random(1), Look("ok", "ok")
+    chance, look = random.Random(1), DisplayState("ok", "ok")
 
     def part(kind, among):
-        return Part(kind, str(chance.randrange(among)), look)
+        return Node(kind, str(chance.randrange(among)), look)
 
     for _ in range(200):
         chains = [
             Chain(
-                Part("Function", str(number), look),
+                Node("Function", str(number), look),
                 [part("HTTPTrigger", 30) for _ in range(chance.randrange(8))],
                 *chance.choice([(), (part("Package", 5), part("Environment", 3))]),
             )
@@ -66,6 +66,6 @@ def test_boxes_never_overlap_and_every_function_is_drawn():
         ]
         picture = graph.draw(chains)
         boxes = list(picture.boxes.values())
-        assert {box.part for box in boxes} >= {chain.function for chain in chains}
+        assert {box.node for box in boxes} >= {chain.function for chain in chains}
         assert all(a.x != b.x or abs(a.y - b.y) >= graph.HEIGHT for a, b in combinations(boxes, 2))
         assert all(box.y + graph.HEIGHT <= picture.height for box in boxes)

@@ -3,7 +3,7 @@ import logging
 from celery.worker.request import logger
 from kombu.message import Message
 
-from nsdash.logs import OncePerOutage
+from nsdash.config.logs import OncePerOutage
 
 
 def test_messages_that_cannot_be_acknowledged_in_an_outage_get_one_line_and_no_traceback(caplog):

@@ -11,9 +11,9 @@ from nsdash.access import accounts as local
 from nsdash.access import principal
 from nsdash.access.sso import provider
 from nsdash.access.sso.accounts import account_of
-from nsdash.access.sso.config import SsoConfig
 from nsdash.access.sso.provider import Person
-from nsdash.public_url import PublicUrl
+from nsdash.config.public_url import PublicUrl
+from nsdash.config.sso import SsoConfig
 from tests.nsdash.forms import Form
 from tests.nsdash.test_access import QUERY, READS, text_of
 from tests.support.simulation import LABELLED

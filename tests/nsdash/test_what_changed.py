@@ -11,7 +11,7 @@ from controller.basics.text import utc
 from controller.models import Event, Notification, Receiver
 from controller.sandbox import fission
 from nsdash.reading import finding_counts
-from nsdash.typed_time import Period
+from nsdash.text.periods import Period
 from tests.support.simulation import LABELLED
 
 NOW = datetime(2030, 1, 2, 12, tzinfo=UTC)
@@ -147,7 +147,7 @@ def test_the_gauge_names_the_tenant_and_its_owner(as_token, fleet):
 def test_past_its_limit_the_gauge_keeps_rare_errors_and_counts_the_rest(as_token, fleet, monkeypatch):
     client = as_token("viewer")
     everything = samples(client, "nsdash_finding")
-    monkeypatch.setattr(finding_counts, "MOST_SERIES", 1)
+    monkeypatch.setattr(finding_counts, "MAX_SERIES", 1)
     [kept] = samples(client, "nsdash_finding")
     assert ("reason", "RouteConflict") in kept
     assert samples(client, "nsdash_finding_series_left_out") == [(len(everything) - 1,)]

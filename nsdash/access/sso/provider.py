@@ -13,14 +13,14 @@ from typing import Any
 import requests
 
 from controller.basics.text import one_line, storable
-from nsdash.access.sso.config import SsoConfig
+from nsdash.config.sso import SsoConfig
 
 TIMEOUT = 5
-TURN_COMES_WITHIN = 1
+SLOT_TIMEOUT = 1
 CLOCK_SKEW = 30
-MOST_GROUPS = 1000
+MAX_GROUPS = 1000
 # Anyone can start a sign-in, so a provider that hangs may hold only half of the page threads.
-_turns = threading.BoundedSemaphore(4)
+_slots = threading.BoundedSemaphore(4)
 
 
 class SignInFailed(Exception):
@@ -90,7 +90,7 @@ def _claim(claims: Mapping[str, Any], name: str) -> Any:
 def _names(groups: Any) -> list[str]:
     """A name that cannot be stored as it is gets dropped, never shortened into another group's."""
     listed = groups if isinstance(groups, list) else [groups]
-    return sorted({each for each in listed if isinstance(each, str) and storable(each, 255) == each})[:MOST_GROUPS]
+    return sorted({each for each in listed if isinstance(each, str) and storable(each, 255) == each})[:MAX_GROUPS]
 
 
 @contextmanager
@@ -100,7 +100,7 @@ def _client(config: SsoConfig) -> Iterator[Any]:
     from authlib.integrations.base_client.errors import InvalidIDTokenError
     from authlib.integrations.django_client import OAuth
 
-    if not _turns.acquire(timeout=TURN_COMES_WITHIN):
+    if not _slots.acquire(timeout=SLOT_TIMEOUT):
         raise SignInFailed("Too many sign-ins are waiting for the provider. Try again in a moment.", 503)
     try:
         yield OAuth().register(
@@ -121,7 +121,7 @@ def _client(config: SsoConfig) -> Iterator[Any]:
     except (ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
         raise SignInFailed(f"{config.issuer} does not answer as a provider does: {one_line(error)}", 503) from None
     finally:
-        _turns.release()
+        _slots.release()
 
 
 def _cause(error: requests.RequestException) -> str:

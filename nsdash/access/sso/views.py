@@ -21,23 +21,23 @@ from django.views.decorators.http import require_GET
 from controller.basics.text import some, storable
 from controller.models.history import Happened
 from nsdash.access import audit, principal, sessions
+from nsdash.access.http import safe_address
 from nsdash.access.signin import sign_in_page
 from nsdash.access.sso import accounts, provider
-from nsdash.access.sso.config import SsoConfig
 from nsdash.access.sso.provider import Flow, SignInFailed
-from nsdash.web.http import safe_address
+from nsdash.config.sso import SsoConfig
 
 log = logging.getLogger(__name__)
 
 COOKIE = "nsdash-sso-"
 FLOW_SECONDS = 600
-LONGEST_ADDRESS = 2000  # So that the cookie fits.
+MAX_ADDRESS_LENGTH = 2000  # So that the cookie fits.
 
 
 @require_GET
 def start(request: HttpRequest) -> HttpResponse:
     config, wanted, path = _config(), request.GET.get("next", ""), reverse("sso-callback")
-    going_to = safe_address(request, wanted if len(wanted) < LONGEST_ADDRESS else "")
+    going_to = safe_address(request, wanted if len(wanted) < MAX_ADDRESS_LENGTH else "")
     origin = settings.PUBLIC_URL.origin
     try:
         address, flow = provider.begin(config, origin + path if origin else request.build_absolute_uri(path), going_to)

@@ -1,0 +1,54 @@
+"""Finds the principal of a request, and keeps pages behind sign-in."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+
+from nsdash.access import principal
+from nsdash.access.http import error_response
+from nsdash.access.principal import Principal
+
+View = Callable[..., HttpResponseBase]
+
+
+def principal_of(request: HttpRequest) -> Principal | None:
+    if "principal" not in vars(request):
+        found = (
+            principal.of_authorization(request.headers["Authorization"])
+            if has_token(request)
+            else principal.of_user(request.user)
+        )
+        remember(request, found)
+    known: Principal | None = vars(request)["principal"]
+    return known
+
+
+def remember(request: HttpRequest, found: Principal | None) -> None:
+    vars(request)["principal"] = found
+
+
+def has_token(request: HttpRequest) -> bool:
+    return request.headers.get("Authorization", "").lower().startswith("bearer")
+
+
+def token_error_response(request: HttpRequest) -> HttpResponse | None:
+    """A 401 that says why, if the request has a token whose holder could not guess that."""
+    why = principal.why_refused(request.headers.get("Authorization", ""))
+    return error_response(401, why, WWW_Authenticate='Bearer error="invalid_token"') if why else None
+
+
+def signed_in(view: View) -> View:
+    """Passes the principal to the view, after the request."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        if who := principal_of(request):
+            return view(request, who, **arguments)
+        if "HX-Request" in request.headers:  # A live refresh must not swap the sign-in form in.
+            return error_response(401, "Sign in again.")
+        return token_error_response(request) or redirect_to_login(request.get_full_path())
+
+    return guarded

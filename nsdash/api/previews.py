@@ -1,0 +1,115 @@
+"""Looking ahead: at specs before they are applied, at an offboarding, and at Fission's Helm values."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+from django.http import HttpRequest
+from ninja import Body, Router
+from ninja.errors import HttpError
+from pydantic import BaseModel, Field, field_validator
+
+from controller.fission.routes.table import TooMuchWork
+from controller.models.states import MANAGED
+from controller.specs.parsing import DEEPEST
+from controller.specs.spec import (
+    CLUSTER_KINDS,
+    DEPLOYMENT_CONFIG,
+    MOST_SPECS,
+    NAMED_BY_FUNCTIONS,
+    UPLOAD,
+    Spec,
+    essence,
+)
+from nsdash.api.auth import NameInPath, record_of
+from nsdash.api.responses import responses
+from nsdash.reading import fission_values, offboarding, spec_check
+from nsdash.reading.scope import queries_for
+from nsdash.schemas.findings import Checked
+from nsdash.schemas.previews import FissionValues, Offboarding
+
+router = Router(tags=["Looking ahead"])
+KINDS = (*CLUSTER_KINDS, *NAMED_BY_FUNCTIONS, DEPLOYMENT_CONFIG, UPLOAD)
+AT_ONCE, AT_ONCE_FOR_ONE = 4, 2
+_at_work: list[str] = []
+_lock = threading.Lock()
+_EXAMPLE: dict[str, Any] = {"kind": "TimeTrigger", "metadata": {"name": "nightly"}, "spec": {"cron": "@daily"}}
+
+
+class Document(BaseModel):
+    manifest: dict[str, Any] = Field(description=f"One object, of a kind among {', '.join(KINDS)}.")
+    file: str = Field("", max_length=4096, description="It is only given back.")
+    line: int = Field(1, ge=1, lt=2**31, description="It is only given back.")
+
+    @field_validator("manifest")
+    @classmethod
+    def _is_known(cls, manifest: dict[str, Any]) -> dict[str, Any]:
+        if manifest.get("kind") not in KINDS:
+            raise ValueError(f"its kind is not one of {', '.join(KINDS)}")
+        if _is_deeper(manifest, DEEPEST):
+            raise ValueError(f"it is over {DEEPEST} levels deep")
+        return essence(manifest)
+
+
+class Documents(BaseModel):
+    model_config = {"json_schema_extra": {"examples": [{"objects": [{"manifest": _EXAMPLE, "file": "a.yaml"}]}]}}
+
+    objects: Annotated[list[Document], Field(min_length=1, max_length=MOST_SPECS, description="What would be applied.")]
+
+
+def _is_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    return levels == 0 or any(
+        _is_deeper(each, levels - 1) for each in (value.values() if isinstance(value, dict) else value)
+    )
+
+
+@contextmanager
+def _turn(caller: str) -> Iterator[None]:
+    """Comparing routes can take seconds, and must leave threads for every other request."""
+    with _lock:
+        if _at_work.count(caller) >= AT_ONCE_FOR_ONE or len(_at_work) >= AT_ONCE:
+            raise HttpError(429, "Too many checks and previews are running. Try again in a moment.")
+        _at_work.append(caller)
+    try:
+        yield
+    finally:
+        with _lock:
+            _at_work.remove(caller)
+
+
+@router.post("/namespaces/{name}/check", response=responses(Checked))
+def check_specs(request: HttpRequest, name: NameInPath, documents: Body[Documents]) -> Checked:
+    """Judge objects as if they were applied. It changes nothing, so a viewer may ask."""
+    specs = [Spec(each.manifest, each.file, each.line) for each in documents.objects]
+    queries = queries_for(request)
+    try:
+        with _turn(queries.principal.name):
+            checked = spec_check.check(queries, name, specs)
+    except TooMuchWork:
+        raise HttpError(422, "These routes overlap too many others to compare. Check fewer at a time.") from None
+    if checked is None:
+        raise HttpError(404, "nsdash knows no such namespace, or this token may not see it.")
+    return checked
+
+
+@router.get("/namespaces/{name}/offboarding", response=responses(Offboarding))
+def preview_offboarding(request: HttpRequest, name: NameInPath) -> Offboarding:
+    """What removing its label would delete, leave and hand to other tenants."""
+    queries = queries_for(request)
+    record, view = record_of(queries, name), queries.view_of(name)
+    if record.phase not in MANAGED or view is None:
+        raise HttpError(409, f"{name} is {record.phase}, so there is no offboarding left to preview.")
+    with _turn(queries.principal.name):
+        return offboarding.of(queries, record, view)
+
+
+@router.get("/fission-values", response=responses(FissionValues))
+def get_fission_values(request: HttpRequest) -> FissionValues:
+    """The whole of Fission's Helm value additionalFissionNamespaces, and how the install differs from it."""
+    queries = queries_for(request)
+    if queries.principal.limited:  # Its part of the list would take every other tenant out of Fission.
+        raise HttpError(403, "This needs a token or an account that sees every namespace.")
+    return fission_values.of(queries)

@@ -1,0 +1,113 @@
+"""Small pieces that every template may use."""
+
+import re
+from datetime import datetime
+from urllib.parse import quote
+
+from django import template
+from django.conf import settings
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from controller.basics.text import span, utc
+from controller.findings import Fix
+from controller.models import Namespace
+from nsdash.schemas.namespaces import NamespaceRow
+from nsdash.text.escaping import printable
+from nsdash.text.styles import GLYPHS, style_of
+
+register = template.Library()
+
+register.filter("printable", printable)
+register.filter("style", style_of)
+register.filter("exact", utc)
+
+
+@register.filter
+def glyph(word: str) -> str:
+    return GLYPHS[style_of(word)]
+
+
+@register.filter
+def page_of(namespace: str | NamespaceRow | Namespace) -> str:
+    """Of a name, a row or a record. A deleted one may have a namesake, so its address has its UID."""
+    if isinstance(namespace, str):
+        return f"{settings.PUBLIC_URL.path}/namespaces/{quote(namespace)}/"
+    return page_of(namespace.name) + (f"?uid={quote(namespace.uid)}" if namespace.gone else "")
+
+
+@register.filter
+def prose(advice: str) -> SafeString:
+    """What stands between backticks is shown as code."""
+    parts = re.split(r"`([^`]+)`", advice)
+    pairs = zip(parts[:-1:2], parts[1::2], strict=True)
+    return format_html("{}{}", format_html_join("", "{}<code>{}</code>", pairs), parts[-1])
+
+
+@register.filter
+def in_words(reason: str) -> str:
+    """ClusterRoleMissing becomes "ClusterRole missing"."""
+    words = re.sub(r"(?<=[a-z])[A-Z]", lambda match: f" {match[0].lower()}", reason)
+    return words.replace("Cluster role", "ClusterRole")
+
+
+@register.filter
+def headline(message: str) -> str:
+    """One line: the message itself, or with a log after it, that log's last line too."""
+    first, *log = message.splitlines() or [""]
+    return " ".join([first, *log[-1:]])[:240]
+
+
+@register.filter
+def badge(word: str, label: str = "") -> SafeString:
+    return format_html(
+        '<span class="badge {}"><i aria-hidden="true">{}</i>{}</span>',
+        style_of(word),
+        GLYPHS[style_of(word)],
+        label or word,
+    )
+
+
+@register.filter
+def relative(moment: datetime | None) -> str:
+    """The page's script keeps this text current."""
+    if moment is None:
+        return "never"
+    seconds = (timezone.now() - moment).total_seconds()
+    text = f"{span(seconds)} ago" if seconds > -1 else f"in {span(-seconds)}"
+    stamp = moment.isoformat(timespec="seconds")
+    return format_html('<time datetime="{}" title="{}">{}</time>', stamp, stamp, text)
+
+
+@register.filter
+def before(moment: datetime, later: datetime) -> str:
+    seconds = (later - moment).total_seconds()
+    return f"{span(seconds)} before" if seconds >= 1 else "Just before"
+
+
+@register.filter
+def number(value: int) -> str:
+    return f"{value:,}"
+
+
+@register.filter
+def column_heading(component: str) -> SafeString:
+    family, _, part = component.rpartition(".")
+    return format_html("<small>{}</small> {}", family, part)
+
+
+@register.filter
+def matrix_cells(cells: list[tuple[str, str]]) -> SafeString:
+    """One table cell for each pair of a component and its verdict. An empty verdict means that it has no status."""
+    html = '<td class="cell wide"><span class="dot {}" role="img" title="{}" aria-label="{}">{}</span></td>'
+    arguments = []
+    for component, verdict in cells:
+        state, label = verdict or "removed", verdict or "no status"
+        arguments.append((style_of(state), f"{component}: {label}", label, glyph(state)))
+    return format_html_join("", html, arguments)
+
+
+@register.simple_tag
+def label_fix(namespace: str) -> Fix:
+    return Fix(command=settings.CONTROLLER.selector.label_command(namespace))

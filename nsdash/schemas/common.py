@@ -1,0 +1,29 @@
+"""What several schemas share: times, pages and pauses."""
+
+from datetime import datetime
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import BaseModel, Field, PlainSerializer, WithJsonSchema
+
+from controller.basics.text import rfc3339
+
+T = TypeVar("T")
+
+
+def described(description: str) -> Any:
+    """A required field with this description in the OpenAPI document."""
+    return Field(description=description)
+
+
+Time = Annotated[datetime, PlainSerializer(rfc3339), WithJsonSchema({"type": "string", "format": "date-time"})]
+
+
+class Page(BaseModel, Generic[T]):
+    count: int = described("How many match, on all pages.")
+    items: list[T] = described("This page of them.")
+
+
+class Pause(BaseModel):
+    by: str = described("The account or token that paused it.")
+    reason: str = described("As they gave it. A limited caller does not see the reason for a pause of all of nsdash.")
+    until: Time | None = described("When it resumes by itself, or null if it does not.")

@@ -1,0 +1,47 @@
+"""What an offboarding would do, and the Helm values that Fission should have."""
+
+from pydantic import BaseModel
+
+from nsdash.schemas.common import described
+from nsdash.schemas.namespaces import Change
+
+_STALE = "This is from the last state that nsdash saw."
+
+
+class Heir(BaseModel):
+    namespace: str = described("Empty if the caller may not see it.")
+    trigger: str = described("Empty if the caller may not see it.")
+
+
+class EndingRoute(BaseModel):
+    trigger: str = described("The name of the HTTPTrigger.")
+    host: str = described("Empty for any host.")
+    path: str = described("A path, a template or a prefix.")
+    prefix: bool = described("It also takes the paths below that one.")
+    methods: list[str] = described("Those that it takes.")
+    heirs: list[Heir] = described("The first five triggers of other namespaces that get its requests, in order.")
+    then: str = described("That in words.")
+
+
+class Offboarding(BaseModel):
+    namespace: str = described("The tenant.")
+    phase: str = described("Its phase now.")
+    changes: list[Change] = described("The objects that nsdash would delete, and those of its own that it would keep.")
+    held: str = described("Why the removal would not start. Otherwise empty.")
+    stays: list[str] = described("What else stays.")
+    keeps_running: list[str] = described(
+        "Fission's Deployments that want pods, pods that serve a pooled function, and all other pods."
+    )
+    routes: list[EndingRoute] = described("The first 1,000 of its URLs, which stop.")
+    routes_stop: str = described("When they do, which depends on Fission's mode.")
+    stale: bool = described(_STALE)
+
+
+class FissionValues(BaseModel):
+    found: bool = described("Fission's Deployments were found.")
+    mode: str = described("Only in static mode does the list need every managed namespace.")
+    namespaces: list[str] = described("The whole list, without Fission's defaultNamespace.")
+    missing: list[str] = described("Those that some service of Fission does not list yet.")
+    extra: list[str] = described("Those that Fission lists, and that are offboarded, wait to be, or do not exist.")
+    unmanaged: list[str] = described("Those that are in the list only because Fission has them now.")
+    stale: bool = described(_STALE)

@@ -1,0 +1,49 @@
+"""Reads `since` and `until` as people type them: how long ago, a date, or a time."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from controller.config.environment import duration
+
+TIME_FORMATS = "Such as 2h for two hours ago, 2026-03-01, or 2026-03-01T14:30:00Z. With no zone it is UTC."
+
+
+@dataclass(frozen=True)
+class Period:
+    """Both ends are part of it."""
+
+    since: datetime | None = None
+    until: datetime | None = None
+
+    @classmethod
+    def read(cls, since: str, until: str, now: datetime) -> "Period":
+        """Raises a ValueError that names the one at fault."""
+        period = cls(_moment("since", since, now), _moment("until", until, now))
+        if period.since and period.until and period.since > period.until:
+            raise ValueError("`since` is later than `until`.")
+        return period
+
+
+def _moment(name: str, text: str, now: datetime) -> datetime | None:
+    text = text.strip()
+    if not text:
+        return None
+    try:
+        if re.match(r"\d{4}-\d\d-", text):
+            return _absolute(text)
+        if text.lower() == "now":
+            return now
+        if not re.fullmatch(r"\d{7,}", text):  # Nobody means that many seconds ago.
+            return now - timedelta(seconds=duration(text.lower().removesuffix("ago")))
+    except (ValueError, OverflowError):
+        pass
+    raise ValueError(f"`{name}` is not a time: {text[:40]!r}. {TIME_FORMATS}")
+
+
+def _absolute(text: str) -> datetime:
+    text = text.upper().removesuffix(" UTC")  # As the pages write it.
+    text = re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", text)  # A plus in an address arrives as a space.
+    moment = datetime.fromisoformat(text)
+    moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return min(moment, datetime(9999, 1, 1, tzinfo=UTC))
