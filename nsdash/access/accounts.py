@@ -1,4 +1,4 @@
-"""Local accounts: the first one, who administers, and the way back in."""
+"""Local accounts: creating the first one, finding the administrators, and `nsdash recover-access`."""
 
 import os
 import secrets
@@ -33,12 +33,13 @@ def first_account() -> str:
 
 
 def check_name(name: str) -> None:
+    """Raise ValidationError for the name that the history uses for the controller."""
     if name.casefold() == history.CONTROLLER:
         raise ValidationError(f"In the history, {history.CONTROLLER} is the controller. Choose another name.")
 
 
 def local_administrators() -> QuerySet[User]:
-    """Those who can still sign in when the provider of single sign-on is down."""
+    """The administrators who can still sign in when the provider of single sign-on is down."""
     usable = User.objects.filter(is_active=True, identity=None).exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX)
     return usable.filter(Q(is_superuser=True) | Q(profile__role=Role.ADMINISTRATOR, profile__limited=False))
 

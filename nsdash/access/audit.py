@@ -1,4 +1,4 @@
-"""Puts changes of access into the history. Those lines have no namespace, so limited callers never see them."""
+"""Records changes of access in the history. These events have no namespace, so limited callers never see them."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from controller.models import history
 from nsdash.access.models import Grant
 
 COMMAND_LINE = "command line"
-MAX_NAMED = 50  # In a message. Its data has them all.
+MAX_NAMED = 50  # The most namespaces that a message names. The event's data lists them all.
 
 
 def note(happened: history.Happened, actor: str, message: str, /, **data: Any) -> None:
@@ -19,12 +19,13 @@ def note(happened: history.Happened, actor: str, message: str, /, **data: Any) -
 def note_grant(
     happened: history.Happened, actor: str, noun: str, name: str, grant: Grant | None, more: str = "", **data: Any
 ) -> None:
+    """Record an event about an account or a token, with its role and namespaces. `more` is added to the message."""
     message = f"{noun} {name}, with {describe(grant)}.{more}" if grant else f"{noun} {name}.{more}"
     note(happened, actor, message, name=name, role=grant and grant.role, namespaces=grant and scope_of(grant), **data)
 
 
 def scope_of(grant: Grant) -> list[str] | None:
-    """None for all namespaces."""
+    """The names of the namespaces that a grant is limited to, or None if it is not limited."""
     return sorted(map(str, grant.namespaces.all())) if grant.limited else None
 
 

@@ -15,19 +15,16 @@ View = Callable[..., HttpResponseBase]
 
 
 def principal_of(request: HttpRequest) -> Principal | None:
+    """The account or token that made this request, or None. It is looked up once for each request."""
     if "principal" not in vars(request):
         found = (
             principal.of_authorization(request.headers["Authorization"])
             if has_token(request)
             else principal.of_user(request.user)
         )
-        remember(request, found)
+        vars(request)["principal"] = found
     known: Principal | None = vars(request)["principal"]
     return known
-
-
-def remember(request: HttpRequest, found: Principal | None) -> None:
-    vars(request)["principal"] = found
 
 
 def has_token(request: HttpRequest) -> bool:
@@ -35,13 +32,13 @@ def has_token(request: HttpRequest) -> bool:
 
 
 def token_error_response(request: HttpRequest) -> HttpResponse | None:
-    """A 401 that says why, if the request has a token whose holder could not guess that."""
+    """A 401 with an explanation, if the request's token fails for a reason that its holder could not guess."""
     why = principal.why_refused(request.headers.get("Authorization", ""))
     return error_response(401, why, WWW_Authenticate='Bearer error="invalid_token"') if why else None
 
 
 def signed_in(view: View) -> View:
-    """Passes the principal to the view, after the request."""
+    """Decorate a view that needs a principal. The view gets the principal as its second argument."""
 
     @wraps(view)
     def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:

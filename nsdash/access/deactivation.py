@@ -12,7 +12,10 @@ from nsdash.access import sessions, tokens
 
 
 def _account_saved(instance: User, update_fields: frozenset[str] | None, **_: Any) -> None:
-    """Also when it is enabled, since it may have been disabled in the database itself."""
+    """End sessions and tokens when `is_active` changes.
+
+    That includes enabling the account, because it may have been disabled directly in the database, with no signal.
+    """
     may_differ = instance.pk and (update_fields is None or "is_active" in update_fields)
     if may_differ and User.objects.filter(pk=instance.pk, is_active=not instance.is_active).exists():
         sessions.end_all(instance)

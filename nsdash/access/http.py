@@ -1,3 +1,5 @@
+"""Error responses, and the checks that an origin or a redirect is nsdash's own."""
+
 from django.conf import settings
 from django.http import HttpRequest, JsonResponse
 from django.urls import reverse
@@ -5,6 +7,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 
 def error_response(status: int, detail: str, **headers: str) -> JsonResponse:
+    """A JSON error. `ErrorMiddleware` turns it into a page for a browser. In a header's name, `_` stands for `-`."""
     return JsonResponse({"detail": detail}, status=status, headers={k.replace("_", "-"): v for k, v in headers.items()})
 
 

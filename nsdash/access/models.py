@@ -1,3 +1,5 @@
+"""Roles, identities from single sign-on, API tokens, and attempts to sign in."""
+
 import hashlib
 import secrets
 from datetime import datetime
@@ -23,9 +25,11 @@ class Role(models.TextChoices):
 
 
 class Grant(models.Model):
+    """A role, and the namespaces that it applies to. Accounts and tokens both have one."""
+
     role = models.CharField(max_length=16, choices=Role, default=Role.VIEWER)
     limited = models.BooleanField(default=False, help_text="Sees only the namespaces chosen here, even if none is.")
-    # Records, not names: a new namespace that reuses a name is somebody else's.
+    # This refers to records and not to names, because a new namespace that reuses a name may be another team's.
     namespaces = models.ManyToManyField(Namespace, blank=True, related_name="+", limit_choices_to={"gone": False})
 
     class Meta:
@@ -33,7 +37,7 @@ class Grant(models.Model):
 
 
 class Profile(Grant):
-    """An account's role and scope. Without one it may do nothing, unless it is a superuser."""
+    """An account's role and scope. An account without a profile may do nothing, unless it is a superuser."""
 
     user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="profile")
 
@@ -62,7 +66,10 @@ class Identity(models.Model):
 
 
 class Created(models.Model):
-    """Who made a token or an account. The name also covers the command line, and an account that is deleted."""
+    """Who made a token or an account.
+
+    The name is stored too, because the creator may be the command line, or an account that is later deleted.
+    """
 
     created_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, editable=False, related_name="+"
@@ -74,7 +81,7 @@ class Created(models.Model):
 
     @property
     def creator(self) -> str:
-        """Its present name, or "" if it is unknown."""
+        """The creator's present name, or "" if the creator is unknown."""
         return self.created_by.username if self.created_by else self.created_by_name
 
 
@@ -117,11 +124,14 @@ class Token(Grant, Created):
 
     @property
     def has_ended(self) -> bool:
-        """Nothing can make it work again."""
+        """True if the token has expired or was revoked, so that nothing can make it work again."""
         return self.state in (TokenState.EXPIRED, TokenState.REVOKED)
 
     def _predates_a_restore(self) -> bool:
-        """It may have been revoked after the backup was made, and the restored database would not know."""
+        """True if the token was last vouched for before the database was restored from a backup.
+
+        Such a token may have been revoked after the backup was made, and the restored database would not know.
+        """
         if self.name == LOCAL_TOKEN:  # `nsdash up` replaces it at each start, before it can notice a restore.
             return False
         restored = restored_at()

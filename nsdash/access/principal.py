@@ -28,12 +28,14 @@ AWAITS_CONFIRMATION = (
 
 @dataclass(frozen=True)
 class Principal:
+    """Whoever makes a request. A `limited` principal sees only the namespaces in `uids`."""
+
     name: str
     role: str
     limited: bool = False
     uids: frozenset[str] = frozenset()
-    names: frozenset[str] = frozenset()  # Of those UIDs that still exist.
-    teams: frozenset[str] = frozenset()  # The owners whose namespaces those are, if it signed in through a provider.
+    names: frozenset[str] = frozenset()  # The names of those namespaces that still exist.
+    teams: frozenset[str] = frozenset()  # The SSO groups that give it those namespaces, through the owner label.
 
     def has(self, role: Role) -> bool:
         return Role.values.index(self.role) >= Role.values.index(role)
@@ -47,7 +49,7 @@ class Principal:
         return self.may_operate and not self.limited
 
     def within(self, other: "Principal") -> "Principal":
-        """This principal, less whatever the other may not do or see."""
+        """This principal, reduced to what the other principal may also do and see."""
         role = min(self.role, other.role, key=Role.values.index)
         if not other.limited:
             return replace(self, role=role)
@@ -59,7 +61,7 @@ class Principal:
         return not self.limited or uid in self.uids or name in self.names
 
     def visible(self, rows: QuerySet[M]) -> QuerySet[M]:
-        """Those rows, of namespaces or of anything in one, that this principal may see."""
+        """Filter namespaces, or rows that belong to a namespace, to those that this principal may see."""
         if not self.limited:
             return rows
         field = "uid" if rows.model is Namespace else "namespace"
@@ -68,7 +70,7 @@ class Principal:
 
 
 def of_user(user: User | AnonymousUser) -> Principal | None:
-    """None unless something grants the account a role."""
+    """The account's principal, or None if nothing grants the account a role."""
     if not isinstance(user, User):
         return None
     if is_from_provider(user):
@@ -95,9 +97,10 @@ def of_authorization(header: str) -> Principal | None:
 
 
 def of_token(token: Token) -> Principal | None:
-    """What it may do while it is live, which is never more than the account that made it may do now.
+    """What a token may do while it is live, which is never more than the account that made it may do now.
 
-    That is worked out for each request, since groups and settings demote an account with no form being saved.
+    This is worked out for each request, because a change of groups or settings can demote an account without any row
+    being saved.
     """
     granted = _granted(f"token:{token.name}", token)
     if token.created_by is None:
@@ -107,7 +110,7 @@ def of_token(token: Token) -> Principal | None:
 
 
 def why_refused(header: str) -> str:
-    """For a token that does not work although it has neither expired nor been revoked. Otherwise empty."""
+    """Why a token does not work although it has neither expired nor been revoked. Otherwise an empty string."""
     token = _stored_token(header)
     if not token or token.has_ended:
         return ""
@@ -117,9 +120,10 @@ def why_refused(header: str) -> str:
 
 
 def of_scraper(header: str) -> Principal | None:
-    """NSDASH_METRICS_TOKEN, which opens only /metrics.
+    """The principal of NSDASH_METRICS_TOKEN, which opens only /metrics.
 
-    If it is also a stored token, that token's scope and end count. The setting stands for its confirmation.
+    If that secret is also a stored token, the stored scope, expiry and revocation apply. It needs no confirmation after
+    a restore, because an administrator has put it in the settings.
     """
     digest = _bearer_digest(header)
     if not (settings.METRICS_TOKEN and digest and constant_time_compare(digest, Token.hash(settings.METRICS_TOKEN))):
@@ -140,7 +144,7 @@ def _bearer_digest(header: str) -> str:
 
 
 def _record_use(token: Token, now: datetime) -> None:
-    """A read must not fail because this cannot be written."""
+    """Store when the token was last used. A request that only reads must not fail if this write does."""
     if faults.memory.fault:
         return
     try:
@@ -157,7 +161,10 @@ def _granted(name: str, grant: Grant) -> Principal:
 
 
 def _by_groups(name: str, identity: Identity) -> Principal | None:
-    """Worked out for each request, so that a changed setting or owner label applies to open sessions too."""
+    """The principal that an SSO account's groups give it.
+
+    This is worked out for each request, so that a changed setting or owner label applies to open sessions too.
+    """
     sso, groups = settings.SSO, frozenset(identity.groups)
     if sso is None or identity.issuer != sso.issuer:
         return None

@@ -19,13 +19,16 @@ def address_of(request: HttpRequest) -> str:
 
 
 def end_all(user: User) -> None:
-    """Django only ignores the sessions of a disabled account, so they would work again with it."""
+    """Delete the account's sessions.
+
+    Django only ignores those of a disabled account, so enabling it would revive them.
+    """
     theirs = [each.pk for each in Session.objects.iterator() if each.get_decoded().get(SESSION_KEY) == str(user.pk)]
     Session.objects.filter(pk__in=theirs).delete()
 
 
 def _signed_in(**_: Any) -> None:
-    SessionStore.clear_expired()  # Single sign-on leaves one behind every hour.
+    SessionStore.clear_expired()  # Sessions from single sign-on are short, so expired ones pile up.
 
 
 def _signed_out(request: HttpRequest, user: User | None, **_: Any) -> None:

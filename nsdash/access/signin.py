@@ -35,7 +35,7 @@ class SignInForm(AuthenticationForm):
     error_messages = {"invalid_login": "That name and password do not match an account."}
 
     def confirm_login_allowed(self, user: Any) -> None:
-        # A password would outlast the groups that the provider gave.
+        # With a password, the account could keep using groups that the provider has since taken away.
         if principal.is_from_provider(user):
             raise ValidationError("This account signs in only through single sign-on.")
         if principal.of_user(user) is None:
@@ -53,7 +53,7 @@ class SignIn(LoginView):
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         form, address = self.get_form(), sessions.address_of(request)
-        # As the form reads it, so that another spelling of a name shares its count.
+        # Normalise the name as the form does, so that all spellings of a name share one count of attempts.
         username = str(form.fields["username"].to_python(request.POST.get("username")))
         if not throttle.may_try(username, address):
             response = sign_in_page(request, throttle.REFUSAL, 429)
@@ -69,7 +69,7 @@ class SignIn(LoginView):
 @sensitive_post_parameters()
 @signed_in
 def change_password(request: HttpRequest, who: principal.Principal) -> HttpResponse:
-    """The account's other sessions end with it."""
+    """Change the signed-in account's password, which ends its other sessions."""
     user = request.user
     if not isinstance(user, User) or principal.is_from_provider(user):
         return error_response(403, "You did not sign in with a password, so nsdash has none to change.")
@@ -90,10 +90,10 @@ def change_password(request: HttpRequest, who: principal.Principal) -> HttpRespo
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
-    """Signing in renews the CSRF token, which outdates the forms of every other tab.
+    """Answer a form whose CSRF token is out of date, as happens in every other tab after a sign-in.
 
-    The pages' script sends the current token, so this is mostly met without it. Signing out must work even
-    then, and is safe: a browser names the page that sent a form, and another site cannot forge that.
+    The pages' script sends the current token, so this mostly happens without JavaScript. Signing out must work even
+    then. That is safe, because a browser names the origin of a form, and another site cannot forge the origin.
     """
     view = request.resolver_match.url_name if request.resolver_match else ""
     if is_own_origin(request.headers.get("Origin", ""), request.get_host()):

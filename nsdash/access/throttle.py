@@ -14,9 +14,10 @@ REFUSAL = "Too many attempts. Try again in five minutes."
 
 
 def may_try(username: str, address: str) -> bool:
-    """An attempt is stored first and counted after, so parallel guesses see each other with no lock.
+    """Count an attempt to sign in, and return False if there have been too many.
 
-    Anyone can reach this, and so it must not take the lock that the controller's writes wait for.
+    The attempt is stored first and counted afterwards, so parallel guesses see each other without a lock. Anyone can
+    reach this code, so it must not take the lock that the controller's writes wait for.
     """
     now, username = timezone.now(), _folded(username)
     recent = SignInAttempt.objects.filter(at__gte=now - WINDOW)

@@ -24,7 +24,7 @@ def problem_with_name(name: str) -> str:
 
 
 def not_ended(**filters: object) -> list[Token]:
-    """The tokens that work, or that would once they were confirmed."""
+    """The tokens that work now, or that would work once an administrator confirmed them."""
     found = Token.objects.filter(revoked=False, **filters).select_related("created_by").order_by("name", "pk")
     return [token for token in found if not token.has_ended]
 
@@ -67,7 +67,7 @@ def confirm(token: Token, actor: str) -> bool:
 
 
 def revoke(token: Token, actor: str, why: str = "") -> bool:
-    """False if it was revoked already."""
+    """Revoke a token. Returns False if it was revoked already."""
     with writing():
         if not Token.objects.filter(pk=token.pk, revoked=False).exists():
             return False
@@ -78,7 +78,7 @@ def revoke(token: Token, actor: str, why: str = "") -> bool:
 
 
 def revoke_created_by(user: User, happened: str, actor: str = CONTROLLER) -> list[Token]:
-    """For an account that was "disabled" or "deleted". Returns the tokens that this ended."""
+    """Revoke an account's tokens, and return them. `happened` is "disabled" or "deleted", for the history."""
     theirs = Token.objects.filter(created_by=user, revoked=False).exclude(expires_at__lte=timezone.now())
     why = f" The account that made it, {user.username}, was {happened}."
     return [token for token in theirs.order_by("name", "pk") if revoke(token, actor, why)]
@@ -97,7 +97,7 @@ def trial_token() -> Iterator[str]:
 
 
 def local_token() -> str:
-    """A fresh token for client commands on this machine. The one before it stops working."""
+    """Make a new token for client commands on this machine. The previous local token stops working."""
     token = Token(name=LOCAL_TOKEN, role=Role.OPERATOR, created_by_name=CONTROLLER)
     secret = token.new_secret()
     with writing():

@@ -1,4 +1,4 @@
-"""Does what a person or a program asked, and says what happened. The pages, the admin and the API share it."""
+"""Passes each action to the controller, and describes its result in words."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -30,7 +30,10 @@ class ActionResult:
 
 
 def resync(queries: ScopedQueries, records: QuerySet[Namespace], *, by_name: bool = False) -> ActionResult:
-    """Nothing is checked in a namespace that is being removed, which is a refusal if it was asked for `by_name`."""
+    """Request a resync.
+
+    A namespace that is being removed is not checked, which is a refusal if it was selected `by_name`.
+    """
     done = actions.resync(records, queries.principal.name)
     going = records.exclude(phase__in=(*MANAGED, Phase.REMOVED)).order_by("name")
     unchecked = list(going.values_list("name", flat=True)) if by_name else []
@@ -93,7 +96,8 @@ def resume_all(queries: ScopedQueries, *, own_pauses_too: bool) -> ActionResult:
 
 
 def describe_global_block() -> str:
-    cluster = Cluster.load()  # Not the cached one, which is from before the action.
+    """A sentence on why nsdash writes nothing anywhere, or "" if it may write."""
+    cluster = Cluster.load()  # The row that `queries` has cached is from before the action.
     if cluster.paused:
         return f"All of nsdash is still paused by {cluster.paused_by}, so nothing is written until that ends."
     return "nsdash only observes, so nothing is written." if cluster.observe else ""
@@ -111,7 +115,7 @@ def _result(
     receipt: receipts.Receipt | None = None,
     repeats: Collection[str] = (),
 ) -> ActionResult:
-    """With a `caveat` it does not count as done in full, so a page keeps the note until it is dismissed."""
+    """A result with a `caveat` does not count as done in full, so a page shows its message until that is dismissed."""
     count = len(done.generations)
     sentences = [f"{did} {counted(count, 'namespace')}." if count else f"Nothing was {participle}."]
     sentences += describe_skipped(done.skipped)

@@ -64,7 +64,7 @@ class PasswordForm(auth_forms.AdminPasswordChangeForm):
         return data
 
     def save(self, commit: bool = True) -> Any:
-        """Only the password: the account was read before the slow hashing, and may have been disabled since."""
+        """Save only the password. The account was read before the slow hashing, and may have been disabled since."""
         user = super().save(commit=False)
         if commit:
             user.save(update_fields=("password",))
@@ -72,7 +72,7 @@ class PasswordForm(auth_forms.AdminPasswordChangeForm):
 
 
 class RoleFilter(admin.SimpleListFilter):
-    """By the role that an account really has, which may come from its groups or from being a superuser."""
+    """Filters by an account's effective role, which may come from its groups or from being a superuser."""
 
     title = parameter_name = "role"
 
@@ -145,7 +145,7 @@ class AccountAdmin(GrantAdmin, UserAdmin):
         return () if obj and principal.is_from_provider(obj) else (ProfileInline,)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None, *_: object, **__: object) -> bool:
-        """Deleting a disabled one would lift its ban, since the next sign-in makes it again."""
+        """A disabled SSO account cannot be deleted, because its next sign-in would create it again, enabled."""
         is_banned = obj is not None and principal.is_from_provider(obj) and not obj.is_active
         return super().has_delete_permission(request) and not is_banned
 
@@ -229,7 +229,7 @@ class AccountAdmin(GrantAdmin, UserAdmin):
             names = some((token.name for token in revoked), audit.MAX_NAMED)
             self.message_user(request, f"Revoked {counted(len(revoked), 'token')} that {user} made: {names}.")
 
-    # An account can be demoted, disabled or deleted through these three.
+    # Each of these three views can demote, disable or delete an account.
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return _undo_if_no_administrator_is_left(super().changeform_view, request, *args, **kwargs)
@@ -249,7 +249,10 @@ def _role_of(user: User) -> str:
 def _undo_if_no_administrator_is_left(
     view: Callable[..., HttpResponse], request: HttpRequest, *args: Any, **kwargs: Any
 ) -> HttpResponse:
-    """Undoes a change that left none. Under the write lock, two cannot demote each other at once."""
+    """Run the view, and roll it back if no local administrator remains.
+
+    The write lock keeps two administrators from demoting each other at the same moment.
+    """
     if request.method != "POST":
         return view(request, *args, **kwargs)
     with writing():

@@ -19,7 +19,7 @@ CONFIRMED = "confirmed"
 def question(
     site: AdminSite, request: HttpRequest, verb: str, users: Sequence[User], form: Mapping[str, Sequence[Any]]
 ) -> HttpResponse | None:
-    """None if there is nothing to list, or if the request confirms exactly what the page would list.
+    """The confirmation page, or None if there is nothing to list or the request confirms exactly the present list.
 
     `verb` is "Disable" or "Delete". The page's button posts `form` to the same address.
     """
@@ -53,5 +53,5 @@ def _is_administrator(user: User) -> bool:
 
 
 def _tokens_without_creator() -> list[Token]:
-    """An administrator may have made these too, on the command line or before that was recorded."""
+    """Tokens that belong to no account. An administrator may have made them on the command line."""
     return [token for token in tokens.not_ended(created_by=None) if token.name != LOCAL_TOKEN]

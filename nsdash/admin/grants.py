@@ -31,7 +31,7 @@ class ForAdministrators:
 
 
 class GrantForm(forms.ModelForm):
-    """A new grant starts limited, so that one that is saved in haste sees nothing."""
+    """A new grant starts out limited, so that a form which is saved in haste gives access to no namespace."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -39,7 +39,7 @@ class GrantForm(forms.ModelForm):
         self._before = set(self.instance.namespaces.all()) if self._was_limited else set()
         if not self.instance.pk and "limited" not in (kwargs.get("initial") or {}):
             self.initial["limited"] = True
-        if picker := self.fields.get("namespaces"):  # A deleted one cannot be chosen, but may be kept.
+        if picker := self.fields.get("namespaces"):  # A deleted namespace cannot be added, but may be kept.
             kept = Q(pk__in=[record.pk for record in self._before])
             picker.queryset = Namespace.objects.filter(Q(gone=False) | kept)  # type: ignore[attr-defined]
             picker.help_text = "Type part of a name, and then choose it from the list."
@@ -59,7 +59,7 @@ class GrantForm(forms.ModelForm):
         return data
 
     def scope_change(self) -> str:
-        """In words, once it is saved."""
+        """Sentences on how the grant's namespaces changed. Call it after the form is saved."""
         if not self.instance.limited:
             return f" It was limited to {audit.in_words(sorted(map(str, self._before)))}." if self._was_limited else ""
         if not self._was_limited:
@@ -91,7 +91,7 @@ class GrantAdmin(ForAdministrators, admin.ModelAdmin):
         raise NotImplementedError
 
     def own_fields(self, obj: Any) -> list[object]:
-        """The values that its form saves, other than those of its grant."""
+        """The values that the object's form saves, other than its role and namespaces."""
         raise NotImplementedError
 
     def ask_before_saving(self, request: HttpRequest, obj: Any) -> HttpResponse | None:
@@ -101,9 +101,10 @@ class GrantAdmin(ForAdministrators, admin.ModelAdmin):
     def changeform_view(
         self, request: HttpRequest, object_id: str | None = None, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
-        """A form sends every field, so one that was opened before another change would undo that change.
+        """Refuse to save a form that was opened before the object last changed.
 
-        So each form carries the version that it shows, and only the present version can be saved.
+        A form sends every field, so saving it would undo that change. Each form therefore carries the version that it
+        shows.
         """
         # Under the lock, two requests cannot both pass a check, as a double click would.
         with writing() if request.method == "POST" else nullcontext():

@@ -1,3 +1,8 @@
+"""The admin site, with nsdash's own sign-in and roles.
+
+Django imports this module before the models are loaded, so the methods import what they need themselves.
+"""
+
 from typing import Any
 
 from django.contrib import admin
@@ -26,11 +31,11 @@ class Site(admin.AdminSite):
         return super().each_context(request) | ours
 
     def password_change(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
-        return redirect("password")  # Ours is throttled, and is in the history.
+        return redirect("password")  # nsdash's own form is throttled, and writes to the history.
 
     def has_permission(self, request: HttpRequest) -> bool:
-        """Its lists are not scoped, so it is for people who may see everything."""
-        from nsdash.access.authentication import has_token, principal_of  # The site loads before the models.
+        """The admin's lists are not scoped, so only operators who may see every namespace are admitted."""
+        from nsdash.access.authentication import has_token, principal_of
 
         principal = principal_of(request)
         return bool(principal and principal.may_operate_all and not has_token(request))

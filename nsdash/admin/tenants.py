@@ -18,7 +18,7 @@ from nsdash.reading.scope import queries_for
 
 
 class ShownFilter(admin.SimpleListFilter):
-    """By a word that the dashboard works out, and that no column stores."""
+    """Filters by an annotation, such as `shown_health`, which no column stores."""
 
     words: tuple[str, ...]
 
@@ -49,7 +49,7 @@ class HoldFilter(admin.SimpleListFilter):
 
 
 class ReadOnly(admin.ModelAdmin):
-    """Whoever the site admits may look."""
+    """Everyone whom the site admits may view these objects, and nobody may change them."""
 
     show_full_result_count = False
 

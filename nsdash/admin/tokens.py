@@ -67,7 +67,7 @@ class TokenAdmin(GrantAdmin):
 
     @admin.display(description="Created by")
     def creator(self, token: Token) -> str:
-        """With whatever makes the token do less than its own role and scope say."""
+        """The creator's name, with a remark if the creator's own access limits what the token may do."""
         if token.created_by is None or token.has_ended:
             return token.creator or "unknown"
         who = principal.of_user(token.created_by)
@@ -107,7 +107,7 @@ class TokenAdmin(GrantAdmin):
         obj.save()
 
     def response_add(self, request: HttpRequest, obj: Token, post_url_continue: str | None = None) -> HttpResponse:
-        """A page, not a flash message, which would leave the secret in a cookie."""
+        """Show the new secret on a page. A flash message would leave the secret in a cookie."""
         context = self.admin_site.each_context(request) | {
             "title": f"Token {obj}",
             "secret": vars(request)["new_secret"],

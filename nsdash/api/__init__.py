@@ -18,6 +18,7 @@ from nsdash.api.responses import ERROR_STATUSES
 
 class Api(NinjaAPI):
     def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
+        """Give every operation every error status. See `responses`."""
         schema = super().get_openapi_schema(**options)
         for operations in schema["paths"].values():
             for responses in (each["responses"] for each in operations.values()):

@@ -38,7 +38,7 @@ class Session(APIKeyCookie):
     param_name = settings.SESSION_COOKIE_NAME
 
     def __init__(self, role: Role) -> None:
-        super().__init__(csrf=True)  # So the documentation's page sends the token.
+        super().__init__(csrf=True)  # This makes the documentation's page send the CSRF token.
         self._role = role
 
     def __call__(self, request: HttpRequest) -> Principal | None:

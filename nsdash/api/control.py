@@ -1,4 +1,4 @@
-"""Asking for something to be done. Each action's answer is a 202: the controller does it next."""
+"""The actions: resync, release, pause and resume. Each answers 202, because the controller carries it out later."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, TypeVar
@@ -117,7 +117,7 @@ class ReleaseTerms(Justified):
     @field_validator("confirmed_at")
     @classmethod
     def _has_passed(cls, moment: datetime | None) -> datetime:
-        """A null, or a time to come, would spare nothing."""
+        """Refuse a null or a future time, since either would release namespaces that were held after the preview."""
         if moment is None or not EPOCH < moment < timezone.now() + CLOCK_SKEW:
             raise PydanticCustomError("not_a_past_time", "Give the `at` of a preview, or leave it out.")
         return moment
@@ -148,7 +148,10 @@ S = TypeVar("S", bound=Selection)
 
 
 def _given(request: HttpRequest, selection: S | None, kind: type[S]) -> S:
-    """Ninja reads a null body as no body, and ignores the query. Neither may come to mean all."""
+    """The request's selection, where no body means every namespace.
+
+    Ninja reads a null body as no body, and ignores the query string. Either is probably a mistake, so it is refused.
+    """
     if selection is None and request.body:
         raise HttpError(422, f"The body selects nothing. {SAY_ALL}")
     selection = selection or kind()
@@ -176,7 +179,7 @@ def _answer(result: perform.ActionResult) -> ActionAnswer:
 
 def _accepted(records: QuerySet[Namespace], result: perform.ActionResult, *, must_exist: bool = False) -> Status:
     if must_exist and actions.IS_REMOVED in result.skipped.values():
-        raise HttpError(409, "It was removed meanwhile. Label it to onboard it again.")
+        raise HttpError(409, "The namespace was removed meanwhile. Label it to onboard it again.")
     generation = next(iter(result.generations.values()), None) or records.get().generation
     return Status(202, Accepted(**dict(_answer(result)), generation=generation))
 

@@ -1,4 +1,4 @@
-"""Looking ahead: at specs before they are applied, at an offboarding, and at Fission's Helm values."""
+"""Previews, which change nothing: of specs before they are applied, of an offboarding, and of Fission's Helm values."""
 
 import threading
 from collections.abc import Iterator
@@ -31,10 +31,32 @@ from nsdash.schemas.previews import FissionValues, Offboarding
 
 router = Router(tags=["Looking ahead"])
 KINDS = (*CLUSTER_KINDS, *NAMED_BY_FUNCTIONS, DEPLOYMENT_CONFIG, UPLOAD)
-AT_ONCE, AT_ONCE_FOR_ONE = 4, 2
-_at_work: list[str] = []
-_lock = threading.Lock()
 _EXAMPLE: dict[str, Any] = {"kind": "TimeTrigger", "metadata": {"name": "nightly"}, "spec": {"cron": "@daily"}}
+
+
+class ConcurrencyLimiter:
+    """Comparing routes can take seconds, so only a few previews run at once. That leaves threads for other requests."""
+
+    TOTAL, PER_CALLER = 4, 2
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._callers: list[str] = []
+
+    @contextmanager
+    def slot(self, caller: str) -> Iterator[None]:
+        with self._lock:
+            if self._callers.count(caller) >= self.PER_CALLER or len(self._callers) >= self.TOTAL:
+                raise HttpError(429, "Too many checks and previews are running. Try again in a moment.")
+            self._callers.append(caller)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._callers.remove(caller)
+
+
+limiter = ConcurrencyLimiter()
 
 
 class Document(BaseModel):
@@ -66,27 +88,13 @@ def _is_deeper(value: Any, levels: int) -> bool:
     )
 
 
-@contextmanager
-def _turn(caller: str) -> Iterator[None]:
-    """Comparing routes can take seconds, and must leave threads for every other request."""
-    with _lock:
-        if _at_work.count(caller) >= AT_ONCE_FOR_ONE or len(_at_work) >= AT_ONCE:
-            raise HttpError(429, "Too many checks and previews are running. Try again in a moment.")
-        _at_work.append(caller)
-    try:
-        yield
-    finally:
-        with _lock:
-            _at_work.remove(caller)
-
-
 @router.post("/namespaces/{name}/check", response=responses(Checked))
 def check_specs(request: HttpRequest, name: NameInPath, documents: Body[Documents]) -> Checked:
     """Judge objects as if they were applied. It changes nothing, so a viewer may ask."""
     specs = [Spec(each.manifest, each.file, each.line) for each in documents.objects]
     queries = queries_for(request)
     try:
-        with _turn(queries.principal.name):
+        with limiter.slot(queries.principal.name):
             checked = spec_check.check(queries, name, specs)
     except TooMuchWork:
         raise HttpError(422, "These routes overlap too many others to compare. Check fewer at a time.") from None
@@ -102,7 +110,7 @@ def preview_offboarding(request: HttpRequest, name: NameInPath) -> Offboarding:
     record, view = record_of(queries, name), queries.view_of(name)
     if record.phase not in MANAGED or view is None:
         raise HttpError(409, f"{name} is {record.phase}, so there is no offboarding left to preview.")
-    with _turn(queries.principal.name):
+    with limiter.slot(queries.principal.name):
         return offboarding.of(queries, record, view)
 
 
@@ -110,6 +118,6 @@ def preview_offboarding(request: HttpRequest, name: NameInPath) -> Offboarding:
 def get_fission_values(request: HttpRequest) -> FissionValues:
     """The whole of Fission's Helm value additionalFissionNamespaces, and how the install differs from it."""
     queries = queries_for(request)
-    if queries.principal.limited:  # Its part of the list would take every other tenant out of Fission.
+    if queries.principal.limited:  # A list of only its own tenants would take all others out of Fission.
         raise HttpError(403, "This needs a token or an account that sees every namespace.")
     return fission_values.of(queries)

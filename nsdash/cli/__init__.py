@@ -71,7 +71,7 @@ def _run() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(100_000, 10, 10)  # The default looks for garbage far too often for a start or a burst.
+    gc.set_threshold(100_000, 10, 10)  # By default, Python collects garbage so often that it slows a burst.
     output.tolerate_any_encoding()
     try:
         _run()
@@ -81,4 +81,4 @@ def main() -> None:
         print(f"nsdash: {printable(error)}", file=sys.stderr)
         sys.exit(error.exit_code)
     finally:
-        gc.freeze()  # Or Python would search all that it has loaded for garbage, just before it exits.
+        gc.freeze()  # This skips the last collection, which would only delay the exit.

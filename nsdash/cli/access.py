@@ -114,7 +114,7 @@ def revoke(name: Name = None, number: Number = None) -> None:
 
 
 def _find(command: str, name: str | None, number: int | None, participle: str) -> "Token":
-    """Opens the database, so Django's models can be imported after it."""
+    """The token with this name or ID. This also sets Django up, so the caller can import models afterwards."""
     if (name is None) == (number is None):
         raise typer.BadParameter("give a name, or --id")
     database.open_existing(f"token {command}")

@@ -72,7 +72,9 @@ def check(
     if any(finding["severity"] == "error" for finding in answer["findings"]):
         raise typer.Exit(FAILED)
     if answer["stale"]:
-        raise CommandError("nsdash is stale, so this is only by the last state that it saw.", UNREACHABLE)
+        raise CommandError(
+            "nsdash is stale, so the specs were checked against the last state that it saw.", UNREACHABLE
+        )
 
 
 def _named_in(specs: list["Spec"], *, offline: bool) -> str:
@@ -83,7 +85,7 @@ def _named_in(specs: list["Spec"], *, offline: bool) -> str:
 
 
 def _online(specs: list["Spec"], namespace: str) -> Json:
-    """Jobs that share a token take turns, so a refusal for that is waited out."""
+    """Ask the server. It runs only a few checks at once for one token, so a 429 is retried for a while."""
     objects = [{"manifest": spec.manifest, "file": spec.file, "line": spec.line} for spec in specs]
     deadline = time.monotonic() + RETRY_BUSY_SECONDS
     while True:

@@ -33,7 +33,7 @@ class _NoRedirects(HTTPRedirectHandler):
 
 
 def request(method: str, path: str, body: dict[str, Any] | None = None, /, **query: object) -> Any:
-    url, token = _locate()  # Each time: a restarted `nsdash up` has a new token.
+    url, token = _locate()  # For each request, because a restarted `nsdash up` has a new token.
     return request_to(url, token, method, path, body, **query)
 
 
@@ -78,7 +78,7 @@ def _locate() -> tuple[str, str]:
         return url, token
     folder = datadir.locate()
     for local in map(datadir.read_local, (folder, folder / datadir.DEMO_FOLDER)):
-        if local and url in ("", local["url"]):  # The local token goes nowhere else.
+        if local and url in ("", local["url"]):  # The local token is never sent to another server.
             return local["url"], token or local["token"]
     if url:
         return url, ""

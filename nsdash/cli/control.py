@@ -1,4 +1,4 @@
-"""Client commands that ask for something."""
+"""The commands `resync`, `pause`, `resume` and `release`."""
 
 import sys
 import time
@@ -96,7 +96,7 @@ def release(
     preview = request("POST", "/release/preview", _selection(names, everything))
     must_ask = not yes and sys.stdin is not None and sys.stdin.isatty()
     if preview["items"] and (must_ask or form == Format.TABLE):
-        with redirect_stdout(sys.stderr):  # Scripts read the rest.
+        with redirect_stdout(sys.stderr):  # Standard output is kept for the result, which scripts read.
             _show(preview)
     if preview["items"] and must_ask:
         _ask(preview)
@@ -135,7 +135,10 @@ def _show_in_full(item: Json) -> None:
 
 
 def _offboarding_of(item: Json) -> Json | None:
-    """It adds what keeps running and who gets each URL. The server refuses if it is busy, or the tenant has gone."""
+    """The full preview of a leaving namespace, which adds what keeps running and who gets each URL.
+
+    None if the namespace is not leaving, or if the server refuses because it is busy or the tenant has gone.
+    """
     if item["phase"] != "leaving":
         return None
     try:
@@ -189,7 +192,7 @@ def _change(change: Json, own_name: str = "") -> str:
 
 
 def _ask(preview: Json) -> None:
-    """Anything but a yes ends the command."""
+    """Ask for confirmation, and end the command unless the answer is yes."""
     items = preview["items"]
     what = items[0]["name"] if len(items) == 1 else f"these {len(items):,} namespaces"
     if not output.confirm(f"Release {what} on {preview['cluster']}?"):
@@ -228,7 +231,7 @@ def _fail_if(condition: object) -> None:
 
 
 def _follow(answer: Json, form: Format, timeout: float) -> Json:
-    """Wait for the outcome, report it and return it. It is empty if the action touched nothing."""
+    """Wait for the action's outcome, print it and return it. The outcome is empty if no namespace was acted on."""
     if not answer["count"]:
         _report(answer, form)
         return {}

@@ -1,7 +1,7 @@
 """Keeps the commands that open the database themselves from quietly using the wrong one.
 
-Client commands go to NSDASH_URL, so people who have set it expect `token create` to go there too. It
-cannot: it writes to the database that this machine's settings name.
+Client commands go to NSDASH_URL, so people who have set it expect `token create` to go there too. But that command
+writes to the database that this machine's settings name.
 """
 
 import os
@@ -18,7 +18,10 @@ def server_url() -> str:
 
 
 def refuse_new_database(command: str) -> None:
-    """Call this before the settings load, since they make the data folder."""
+    """Fail if NSDASH_URL is set and there is no database here.
+
+    Call it before the settings load, since they create the data folder.
+    """
     if (url := server_url()) and _is_missing():
         raise StartupError(
             f"NSDASH_URL names {url}, but `nsdash {command}` works on a database, and there is none in "
@@ -46,7 +49,10 @@ def open_existing(command: str) -> None:
 
 
 def announce_new_database() -> None:
-    """A token may be made before the first `nsdash up`, but a wrong NSDASH_DATA_DIR looks just the same."""
+    """Warn before a database is created.
+
+    That is allowed before the first `nsdash up`, but often means a wrong NSDASH_DATA_DIR.
+    """
     if not _is_missing():
         return
     demo = datadir.locate() / datadir.DEMO_FOLDER
@@ -64,7 +70,7 @@ def warn_if_elsewhere(command: str) -> None:
 
 
 def require_same_database_as_server(url: str, command: str) -> None:
-    """Only a server that uses this database accepts a token that was just stored in it."""
+    """Store a trial token and send it to the server, which accepts it only if it uses this database."""
     from nsdash.access.tokens import trial_token
     from nsdash.startup import schema
 

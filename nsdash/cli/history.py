@@ -44,7 +44,7 @@ def history(
 
 
 def _newest(limit: int, **filters: str | None) -> tuple[int, list[Json]]:
-    """Later pages go by id, since new lines would shift an offset."""
+    """The total count and the newest events. Later pages are fetched by ID, since new events would shift an offset."""
     page = request("GET", "/events", limit=min(limit or PAGE, PAGE), **filters)
     count, events = page["count"], page["items"]
     while page["items"] and len(events) < min(limit or count, count):

@@ -39,5 +39,5 @@ def complete_name(incomplete: str) -> list[str]:
 
 
 def namespace_option(*flags: str, help: str) -> Any:
-    """For a command that asks a running nsdash, which can complete the name."""
+    """An option that takes a namespace, with shell completion from the running nsdash."""
     return typer.Option(*flags, parser=namespace_name, autocompletion=complete_name, metavar="NAME", help=help)

@@ -64,7 +64,7 @@ def warn(message: str) -> None:
 
 
 def confirm(question: str) -> bool:
-    """Asks on standard error, and reads a line. Only a yes is a yes."""
+    """Ask on standard error, and return True only for `y` or `yes`."""
     print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.buffer.readline().strip().lower() in (b"y", b"yes")
 
@@ -84,7 +84,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 @contextmanager
 def progress(what: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    """On standard error, and only in a terminal. Yields a function that takes the amount done."""
+    """A progress bar on standard error, if that is a terminal. Yields a function that takes the amount done."""
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
@@ -94,7 +94,10 @@ def progress(what: str, total: int | None) -> Iterator[Callable[[int], None]]:
 
 @contextmanager
 def status(what: str) -> Iterator[Callable[[str], None]]:
-    """On standard error. Yields a function that takes new words. Outside a terminal, a line comes every few seconds."""
+    """A spinner on standard error, or outside a terminal a line every few seconds.
+
+    Yields a function that sets its text.
+    """
     if sys.stderr.isatty():
         with Console(stderr=True, markup=False).status(what) as spinner:
             yield spinner.update

@@ -57,7 +57,7 @@ def wait(
     if blockers:
         raise typer.Exit(FAILED)
     if record and record["health"] == "error":
-        output.warn(f"It has errors, which `nsdash status {name}` explains: {some(record['reasons'])}.")
+        output.warn(f"{name} has errors, which `nsdash status {name}` explains: {some(record['reasons'])}.")
     if record and "healthy" in goals and record["unchecked"]:
         output.warn(f"Not checked: {some([each['what'] for each in record['unchecked']])}.")
 
@@ -75,6 +75,7 @@ def _fresh_record(name: str) -> Json | None:
 
 
 def _blockers(name: str, record: Json | None, goals: list[str]) -> list[str]:
+    """Why the namespace is not ready yet, as lines to print. The list is empty once it is ready."""
     if record is None:
         return [f"nsdash has no record of {name}. Does it exist, and have the label?"]
     current = record["observed_generation"] >= record["generation"] and not record["stale"]

@@ -26,7 +26,10 @@ class Services:
 
 
 def read_services(env: Environment) -> Services | None:
-    """None for the embedded configuration. These values hold passwords, so errors never quote them."""
+    """PostgreSQL and Redis for production, or None for `nsdash up`.
+
+    Errors never quote the values, which hold passwords.
+    """
     values = {name: env.secret(name).strip() for name in ("DATABASE_URL", "REDIS_URL", "NSDASH_SECRET_KEY")}
     database_url, redis_url, key = values.values()
     if not database_url and not redis_url:
@@ -81,7 +84,7 @@ def host_names(text: str) -> tuple[str, ...]:
 
 
 def _bracketed(word: str) -> str:
-    """A bare IPv6 address, as a pod's own may be, in the form that a Host header has."""
+    """Put a bare IPv6 address, such as a pod's, in brackets, as a Host header has it."""
     return f"[{word}]" if re.fullmatch(r"[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:]*", word) else word
 
 
@@ -96,10 +99,10 @@ def _check_url(name: str, url: str, schemes: tuple[str, ...]) -> None:
 
 
 def _redis(url: str) -> str:
-    """The address in the one spelling that means the same to Celery and to redis-py.
+    """Rewrite the URL so that it means the same to Celery and to redis-py.
 
-    Each accepts spellings of the TLS options that the other does not. Celery takes an `ssl_cert_reqs` that is missing,
-    or that it cannot read, as leave to trust any server.
+    Each accepts spellings of the TLS options that the other does not. Celery trusts any server if `ssl_cert_reqs` is
+    missing, or is spelt in a way that it cannot read.
     """
     scheme, _, rest = url.partition(":")
     scheme = scheme.lower().replace("valkey", "redis")

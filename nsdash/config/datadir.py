@@ -52,7 +52,7 @@ def read_local(folder: Path) -> dict[str, str]:
 
 
 def write_private(path: Path, text: str) -> None:
-    """Readable by the owner alone, and never seen half written."""
+    """Write a file that only its owner can read. The write is atomic, so no reader sees half of it."""
     try:
         descriptor, draft = tempfile.mkstemp(dir=path.parent)
         try:

@@ -1,4 +1,4 @@
-"""Log formats, which keep text from the cluster from acting on a terminal, and the filter for outages."""
+"""The log formats, and the filter that logs an outage once."""
 
 import json
 import logging
@@ -10,29 +10,38 @@ _EXTRAS = ("namespace", "component", "attempt", "event", "severity", "reason", "
 
 
 class OncePerOutage(logging.Filter):
-    """Lets through the first of the complaints that a library repeats on every retry, without its traceback.
+    """Passes only the first of the complaints that a logger repeats on every retry, and drops its traceback.
 
-    An outage is taken to be over once that library has been quiet for a minute.
+    An outage counts as over once that logger has been quiet for a minute.
     """
 
-    LIBRARIES = ("celery.worker.consumer", "celery.worker.request", "channels_redis", "kombu", "controller.tasks")
-    QUIET = 60
+    LIBRARIES = ("celery.worker.consumer", "celery.worker.request", "channels_redis", "kombu")
+    # It warns for each message of the broker while the database is down. Its errors are bugs, and are all logged.
+    WORKER = "controller.worker.runtime"
+    QUIET_SECONDS = 60
 
     def __init__(self) -> None:
         super().__init__()
-        self._last: dict[str, float] = {}
+        self._last_seen: dict[str, float] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
-        library = next((name for name in self.LIBRARIES if record.name.startswith(name)), None)
-        if library is None or record.levelno < logging.WARNING:
+        source = self._repeating_source(record)
+        if source is None:
             return True
-        last, self._last[library] = self._last.get(library), record.created
-        if last is not None and record.created - last < self.QUIET:
+        last_seen, self._last_seen[source] = self._last_seen.get(source), record.created
+        if last_seen is not None and record.created - last_seen < self.QUIET_SECONDS:
             return False
         if record.exc_info:
             record.msg, record.args = f"{record.getMessage().rstrip('.')}: {record.exc_info[1]}", ()
             record.exc_info = None
         return True
+
+    def _repeating_source(self, record: logging.LogRecord) -> str | None:
+        if record.name == self.WORKER and record.levelno == logging.WARNING:
+            return self.WORKER
+        if record.levelno < logging.WARNING:
+            return None
+        return next((name for name in self.LIBRARIES if record.name.startswith(name)), None)
 
 
 class TextFormatter(logging.Formatter):

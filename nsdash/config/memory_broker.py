@@ -1,4 +1,4 @@
-"""The broker of `nsdash up`: kombu's in-memory one, which here wakes its worker instead of being polled."""
+"""The broker of `nsdash up`: kombu's in-memory transport, changed to wake its worker instead of being polled."""
 
 import threading
 from typing import Any

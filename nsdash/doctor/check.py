@@ -1,3 +1,5 @@
+"""The result of one check."""
+
 from dataclasses import dataclass, field
 from typing import Literal
 

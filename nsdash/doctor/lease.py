@@ -26,14 +26,19 @@ async def examine(client: KubeClient, config: Config, stored: Cluster | None) ->
     is_ours = lease and stored and lease.database == stored.database_id and not stored.superseded
     if lease and not is_ours and lease.holder and timezone.now() - lease.renewed_at < timedelta(seconds=lease.seconds):
         message = f"Another nsdash holds the Lease {leases.TITLE}, so this one only observes: {lease}."
-        fix = Fix(f"Use that one, or stop it. This one takes over {lease.seconds} s later, and holds pending removals.")
+        fix = Fix(
+            "Use the other nsdash, or stop it. "
+            f"This one then takes over after {lease.seconds} s, and holds pending removals."
+        )
         return Check("lease", "ok", message) if config.observe else Check("lease", "warning", message, fix)
     if config.observe:
-        return Check("lease", "ok", "nsdash only observes, so it needs none.")
+        return Check("lease", "ok", "nsdash only observes, so it needs no Lease.")
     resource = f"leases.{leases.GROUP}"
     if denied := [
         each for each in leases.VERBS if not await may_i(client, each, resource, leases.NAME, leases.NAMESPACE)
     ]:
         message = f"nsdash may not {listed(denied)} the Lease {leases.TITLE}, so a second nsdash could write too."
         return Check("lease", "warning", message, Fix(command=APPLY))
-    return Check("lease", "ok", "It names this database." if is_ours else "No other nsdash writes to this cluster.")
+    return Check(
+        "lease", "ok", "The Lease names this database." if is_ours else "No other nsdash writes to this cluster."
+    )

@@ -18,28 +18,30 @@ from nsdash.startup import schema
 
 
 def database() -> tuple[Check, Cluster | None]:
-    """Also the cluster's row, if the database is in order and has one."""
+    """Check the database. Also returns the cluster's row, if the database is usable and has one."""
     if fault := faults.examine(thorough=schema.has_database()):
         return Check("database", "error", fault.cause, Fix(fault.fix)), None
     if not schema.has_database():
-        return Check("database", "ok", f"None in {datadir.locate()} yet. `nsdash up` will make one."), None
+        return Check(
+            "database", "ok", f"There is no database in {datadir.locate()} yet. `nsdash up` will make one."
+        ), None
     try:
         missing = schema.unapplied_migrations()
         stored = None if missing else Cluster.objects.first()
     except (StartupError, Error) as error:
-        fix = Fix("Check that the server runs, and DATABASE_URL or NSDASH_DATA_DIR.")
+        fix = Fix("Check that the database server runs, and that DATABASE_URL or NSDASH_DATA_DIR is right.")
         return Check("database", "error", one_line(error), fix), None
     if not missing:
         return Check("database", "ok", f"{'PostgreSQL' if settings.PRODUCTION else 'SQLite'}, migrated."), stored
     if settings.PRODUCTION:
         fix = Fix(command="nsdash migrate")
-        return Check("database", "error", f"It lacks {counted(missing, 'migration')}.", fix), None
+        return Check("database", "error", f"The database lacks {counted(missing, 'migration')}.", fix), None
     return Check("database", "ok", "SQLite. `nsdash up` will migrate it."), None
 
 
 def broker() -> Check:
     if not settings.PRODUCTION:
-        return Check("broker", "ok", "In the process.")
+        return Check("broker", "ok", "The broker runs inside `nsdash up`.")
     address = settings.CHANNEL_LAYERS["default"]["CONFIG"]["hosts"][0]["address"]
     try:
         Redis.from_url(address, socket_connect_timeout=3, socket_timeout=3).ping()
@@ -62,7 +64,10 @@ def single_sign_on() -> list[Check]:
 
 
 def components(config: Config) -> tuple[Check, list[Component]]:
-    """Also the components to check further: only the built-in ones, if the others cannot be loaded."""
+    """Check that the components load, and return them.
+
+    If the user's own fail to load, only the built-in ones are returned.
+    """
     try:
         loaded = list(catalog.load(config.components).values())
     except StartupError as error:

@@ -21,9 +21,16 @@ def examine(config: Config, stored: Cluster | None, *, send: bool) -> list[Check
     try:
         configured = services.configured(config)
     except StartupError as error:
-        return [Check(NAME, "error", str(error), Fix("Correct it. Apprise's documentation has each service's form."))]
+        return [
+            Check(
+                NAME,
+                "error",
+                str(error),
+                Fix("Correct that URL in NSDASH_NOTIFY_URLS. Apprise's documentation has each service's form."),
+            )
+        ]
     if not configured:
-        fix = Fix("Set it to one or more of Apprise's URLs.")
+        fix = Fix("Set NSDASH_NOTIFY_URLS to one or more of Apprise's URLs.")
         return [Check(NAME, "error", "NSDASH_NOTIFY_URLS is not set, so no test was sent.", fix)] if send else []
     if send:
         with ThreadPoolExecutor() as pool:
@@ -42,7 +49,7 @@ def _as_stored(service: Service, receiver: Receiver | None) -> Check:
     if receiver and receiver.failing_since:
         waiting = counted(receiver.backlog.count(), "message")
         message = f"Receiver {service.name} has failed since {utc(receiver.failing_since)}. {receiver.problem}"
-        return Check(NAME, "error", f"{message} It is owed {waiting}.", _FIX)
+        return Check(NAME, "error", f"{message} It has {waiting} waiting.", _FIX)
     if receiver and receiver.delivered_at:
         return Check(NAME, "ok", f"Receiver {service.name} last took a message at {utc(receiver.delivered_at)}.")
     return Check(NAME, "ok", f"Receiver {service.name} has a valid URL. --test-notification tries it.")

@@ -20,24 +20,42 @@ async def examine(client: KubeClient, config: Config, tenants: list[KubeNamespac
     kind = TenantProfile.kind
     resource = await client.discovery.resource(kind.api_version, kind.api_kind)
     if resource is None:
-        return [Check("profiles", "ok", "None, since their CRD is not installed. `nsdash manifests` has it.")]
+        return [
+            Check(
+                "profiles",
+                "ok",
+                "There are no TenantProfiles, since their CRD is not installed. `nsdash manifests` prints it.",
+            )
+        ]
     try:
         listed = await client.request("GET", resource_path(kind.api_version, resource.plural))
     except ApiError as error:
         if error.status != 403:
             raise
         return [
-            Check("profiles", "error", "nsdash may not read them, so no new tenant gets active.", Fix(command=APPLY))
+            Check(
+                "profiles",
+                "error",
+                "nsdash may not read TenantProfiles, so no new tenant becomes active.",
+                Fix(command=APPLY),
+            )
         ]
     profiles = [seen for raw in listed["items"] if (seen := project(TenantProfile, raw))]
     checks = [await _of_profile(client, config, profile, tenants) for profile in profiles]
     if profiles and not config.observe and not await client.rights.allow("patch", f"{resource.plural}.{GROUP}/status"):
         rule = roles.rule(GROUP, f"{resource.plural}/status", "patch")
-        checks.append(Check("profiles", "warning", "nsdash may not write their status.", permits.how_to_grant([rule])))
+        checks.append(
+            Check(
+                "profiles",
+                "warning",
+                "nsdash may not write the status of TenantProfiles.",
+                permits.how_to_grant([rule]),
+            )
+        )
     if profiles and not await client.rights.allow("get", "customresourcedefinitions.apiextensions.k8s.io", DEFINITION):
-        message = "nsdash may not read their CRD, so it would not prune the objects of a deleted one."
+        message = "nsdash may not read the TenantProfile CRD, so it would not prune a deleted profile's objects."
         checks.append(Check("profiles", "warning", message, Fix(command=APPLY)))
-    return checks or [Check("profiles", "ok", "There are none.")]
+    return checks or [Check("profiles", "ok", "There are no TenantProfiles.")]
 
 
 async def _of_profile(
@@ -56,11 +74,14 @@ async def _of_profile(
         return Check(name, "error", f"{some(dict.fromkeys(problems))}.", to_edit(profile.name, "Correct the profile"))
     if rules:
         return Check(name, "error", f"nsdash may not {permits.in_words(rules)}.", permits.how_to_grant(rules))
-    return Check(name, "ok", f"nsdash may keep its {counted(len(profile.templates), 'object')}.")
+    return Check(name, "ok", f"nsdash may manage the profile's {counted(len(profile.templates), 'object')}.")
 
 
 def _samples(profile: TenantProfile, tenants: list[KubeNamespace]) -> list[Manifest]:
-    """One object for each name and role that it comes to. While it selects nobody, its objects as they are written."""
+    """The objects to check nsdash's rights with: one for each distinct name and role that the profile produces.
+
+    If the profile selects no tenant, its templates are used as they are written.
+    """
     found: dict[str, Manifest] = {}
     for tenant in tenants:
         for each in desired_objects([profile], tenant):

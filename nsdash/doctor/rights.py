@@ -42,7 +42,7 @@ async def of_nsdash(client: KubeClient, config: Config, components: list[Compone
 async def of_components(
     client: KubeClient, config: Config, install: Install, components: list[Component], tenants: list[KubeNamespace]
 ) -> list[Check]:
-    """Each snapshot holds only its namespace."""
+    """Check the user's own components. Each gets snapshots that hold a tenant's Namespace and no other object."""
     own = [component for component in components if type(component) not in catalog.BUILT_IN]
     if not own:
         return []
@@ -51,7 +51,7 @@ async def of_components(
 
 
 async def tenants(client: KubeClient, config: Config) -> list[KubeNamespace]:
-    """With no tenant yet, `default` stands in for one."""
+    """The managed namespaces. If there is none yet, `default` is used as an example."""
     namespaces = [
         seen
         async for page in client.pages("/api/v1/namespaces", {})
@@ -69,7 +69,9 @@ async def _of_component(client: KubeClient, config: Config, component: Component
     for address, manifest in samples.items():
         resource = await client.discovery.resource(address.api_version, address.kind)
         if resource is None:
-            message = f"It writes {address.kind}, which the API server does not have in {address.api_version}."
+            message = (
+                f"The component writes {address.kind}, which the API server does not have in {address.api_version}."
+            )
             return Check(name, "error", message, Fix("Install its CRD, or correct the apiVersion and kind."))
         needed += _to_keep(address, f"{resource.plural}.{address.group}".rstrip("."))
         if not config.observe:
@@ -83,15 +85,25 @@ async def _of_component(client: KubeClient, config: Config, component: Component
         message = f"nsdash may not {_listed(denied)}, so those objects are repaired only when the component next runs."
         return Check(name, "warning", message, fix)
     if error:
-        return Check(name, "warning", f"Its rights are not all checked: {error}", Fix("Correct its `objects`."))
+        return Check(
+            name,
+            "warning",
+            f"The component's rights are not all checked: {error}",
+            Fix("Make the component's method `objects` return without an error."),
+        )
     if not needed and type(component).objects is not Component.objects:
-        message = "Its rights are not checked: it lists no object for a namespace that is otherwise empty."
-        return Check(name, "warning", message, Fix("Name the kinds that it writes in its `writes`."))
-    return Check(name, "ok", "nsdash may write and watch its objects." if needed else "It lists no objects.")
+        message = "The component's rights are not checked: it lists no object for a namespace that is otherwise empty."
+        return Check(
+            name, "warning", message, Fix("Name the kinds that the component writes in its attribute `writes`.")
+        )
+    return Check(name, "ok", "nsdash may write and watch its objects." if needed else "The component lists no objects.")
 
 
 def _samples(component: Component, snapshots: list[Snapshot]) -> tuple[dict[Address, Manifest], str]:
-    """A few objects of each kind, since a right may be limited by name. Also the first error, if it raised one."""
+    """Up to 20 of the component's objects of each kind, since a right may be limited by name.
+
+    Also returns the first error that the component raised, or an empty string.
+    """
     by_kind: dict[tuple[str, str], dict[str, Manifest]] = {}
     first_error = ""
     for snapshot in snapshots:
@@ -114,7 +126,10 @@ def _to_keep(address: Address, resource: str) -> list[Right]:
 
 
 async def _to_bind(client: KubeClient, manifest: Manifest) -> list[Right]:
-    """Whoever holds all of a role's rights may bind it without `bind`. Only a dry run can tell that."""
+    """The right `bind`, if creating this binding needs it.
+
+    An account that holds all of a role's rights may bind the role without `bind`. Only a dry run can tell.
+    """
     role = manifest.get("roleRef")
     if not (manifest["kind"].endswith("RoleBinding") and isinstance(role, dict)):
         return []

@@ -1,6 +1,6 @@
 """One subscription to the channel layer for all the sockets of a process.
 
-With one each, every message would be copied or decoded once for each socket.
+With a subscription for each socket, every message would be copied or decoded once for each socket.
 """
 
 import asyncio
@@ -24,7 +24,7 @@ class Listener(Protocol):
 
 
 class Hub:
-    """Only the web server's event loop uses it."""
+    """Passes each message of the channel layer to every listener. Only the web server's event loop uses it."""
 
     def __init__(self) -> None:
         self.listeners: set[Listener] = set()
@@ -62,7 +62,7 @@ class Hub:
                 for listener in self.listeners:
                     listener.changed(hints, more=message["more"])
         except Exception as error:
-            log.debug("Closing every socket: %s", error)
+            log.debug("The channel layer failed, so every WebSocket is closed: %s", error)
             self._subscribing = None
             for listener in self.listeners:
                 listener.layer_failed()

@@ -1,3 +1,5 @@
+"""The channel layer of `nsdash up`."""
+
 import asyncio
 from typing import Any
 

@@ -1,7 +1,8 @@
-"""What the buttons post to: a question first where one is due, then the action, then its outcome.
+"""The views that the buttons post to: a confirmation where one is needed, then the action, then its outcome.
 
-An action here takes UIDs and never a filter. So it cannot reach a namespace that began to match after the
-person looked, or a new one with an old name. Whatever cannot be read is a ValueError with words for them.
+An action here takes UIDs and never a filter. So it cannot reach a namespace that began to match after the person
+looked, or a new namespace with an old name. The helpers raise ValueError, with a message for the person, if the form is
+invalid.
 """
 
 import re
@@ -83,7 +84,7 @@ def outcome(request: HttpRequest, principal: Principal, receipt: str) -> HttpRes
 
 
 def flash(request: HttpRequest, result: perform.ActionResult) -> None:
-    """For the next page, where no script follows the outcome."""
+    """Show the result as a message on the next page. It is for forms that were not sent by the pages' script."""
     message = result.message
     if result.receipt:
         address = f"{reverse('namespaces')}?receipt={result.receipt}"
@@ -126,7 +127,7 @@ def _is_from_script(request: HttpRequest) -> bool:
 def _action(request: HttpRequest) -> str:
     action = request.POST.get("action", "")
     if action not in ACTIONS:
-        raise ValueError("That is not an action. Nothing was done.")
+        raise ValueError("`action` must be resync, pause, resume or release. Nothing was done.")
     return action
 
 
@@ -135,7 +136,7 @@ def _is_for_everything(request: HttpRequest, principal: Principal) -> bool:
     if value not in ("", "yes"):
         raise ValueError("`everything` is either `yes` or left out. Nothing was done.")
     if value and (request.POST["action"] == "release" or not principal.may_operate_all):
-        raise ValueError("Select the namespaces for that. Nothing was done.")
+        raise ValueError("This action needs a selection of namespaces. Nothing was done.")
     return bool(value)
 
 

@@ -29,7 +29,7 @@ def history(request: HttpRequest, principal: Principal) -> HttpResponse:
     retention = settings.CONTROLLER.history_retention
     try:
         events, mistake = activity.select(queries, **filters), ""
-    except ValueError as error:  # Shown in the page, since it follows each key that is typed.
+    except ValueError as error:  # The page refreshes as the person types, so this is no error page.
         events, mistake = queries.events.none(), str(error)
     context = {
         "paged": paginate(request, events.select_related("namespace")),
@@ -52,8 +52,11 @@ def export(request: HttpRequest, principal: Principal) -> HttpResponseBase:
     return StreamingHttpResponse(_csv(events), content_type="text/csv; charset=utf-8", headers=headers)
 
 
-def inert(text: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, so such a cell gets an apostrophe first."""
+def csv_safe(text: str) -> str:
+    """Make text safe for a CSV cell.
+
+    A spreadsheet runs a cell that starts like a formula, so that gets an apostrophe.
+    """
     text = printable(text)
     return (
         f"'{text}" if text.lstrip()[:1] in tuple("=+-@\uff1d\uff0b\uff0d\uff20") or text[:1] in ("\t", "\n") else text
@@ -70,7 +73,7 @@ def _csv(events: QuerySet[Event]) -> Iterator[str]:
     # One query for each batch, so that a slow download keeps no cursor open.
     while batch := list(remaining[:EXPORT_BATCH]):
         out = io.StringIO()
-        lines = ([rfc3339(at), *(inert(text or "") for text in texts)] for _, at, *texts in batch)
+        lines = ([rfc3339(at), *(csv_safe(text or "") for text in texts)] for _, at, *texts in batch)
         csv.writer(out, quoting=csv.QUOTE_ALL).writerows(lines)
         yield out.getvalue()
         remaining = rows.filter(id__lt=batch[-1][0])

@@ -1,7 +1,7 @@
-"""Lays some of a tenant's chains out as four columns, in SVG coordinates.
+"""Lays a tenant's function chains out as four columns, in SVG coordinates.
 
-Each function gets a band of rows, one for each of its triggers. A node that several functions share is drawn
-once, in the band of the first. So boxes never overlap, and most lines are straight.
+Each function gets a band of rows, one for each of its triggers. A node that several functions share is drawn once, in
+the band of the first. So boxes never overlap, and most lines are straight.
 """
 
 from dataclasses import dataclass, field

@@ -23,7 +23,7 @@ HOLDS = [(search.ANY_HOLD, "Any hold"), *((reason.value, reason.value) for reaso
 
 
 def filters_of(request: HttpRequest) -> search.Filters:
-    """One that cannot be read is left out."""
+    """The filters in the query string. A filter with an invalid value is ignored."""
     return search.Filters(
         phase=choice(request, "phase", Phase.values),
         health=choice(request, "health", Health.values),

@@ -18,7 +18,7 @@ PAGE_SIZE = 50
 def page(
     request: HttpRequest, queries: ScopedQueries, template: str, context: dict[str, Any], status: int = 200
 ) -> HttpResponse:
-    """A live refresh asks for the same address, and gets only the part inside the frame."""
+    """Render a page in its frame. A live refresh asks for the same address, and gets only the part inside the frame."""
     shared = {
         "frame": "frames/live.html" if "HX-Request" in request.headers else "frames/full.html",
         "principal": queries.principal,
@@ -36,5 +36,6 @@ def paginate(request: HttpRequest, rows: QuerySet) -> Page:
 
 
 def choice(request: HttpRequest, name: str, allowed: Any) -> str:
+    """The value of a query parameter if it is among those allowed, and otherwise an empty string."""
     value = request.GET.get(name, "")
     return value if value in allowed else ""

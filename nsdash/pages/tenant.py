@@ -21,14 +21,14 @@ from nsdash.schemas.namespaces import NamespaceDetail, Trigger
 from nsdash.text.styles import sort_rank
 
 TIMELINE = 20
-MAX_ROUTES = 2000  # Those with a problem are taken first.
+MAX_ROUTES = 2000  # Routes with a problem are taken first.
 FUNCTIONS_AT_ONCE = 15
 
 
 @require_safe
 @signed_in
 def detail(request: HttpRequest, principal: Principal, name: str) -> HttpResponse:
-    """The newest record of that name or, with `?uid=`, that very one."""
+    """The page of the newest namespace with this name or, with `?uid=`, of the namespace with that UID."""
     queries, uid = ScopedQueries(principal), request.GET.get("uid")
     record = queries.namespaces.filter(name=name, uid=uid).first() if uid else queries.newest(name)
     if (record is None or record.gone) and not uid and (unmanaged := unlabelled.detail(queries, name)):
@@ -56,7 +56,7 @@ def detail(request: HttpRequest, principal: Principal, name: str) -> HttpRespons
 
 
 def _by_cause(findings: Sequence[ShownFinding]) -> list[tuple[ShownFinding, list[ShownFinding]]]:
-    """The first of each cause, and the others. One lost Package can be a finding for each of 500 functions."""
+    """Group findings by severity and reason, as the first and the others. One lost Package can cause 500 findings."""
     groups = defaultdict(list)
     for finding in findings:
         groups[finding.severity, finding.reason].append(finding)

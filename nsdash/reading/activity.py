@@ -32,7 +32,7 @@ def select(
     since: str = "",
     until: str = "",
 ) -> QuerySet[Event]:
-    """Raises a ValueError, with words for the caller, if a time cannot be read."""
+    """The events that match the filters. Raises ValueError, with a message for the caller, if a time is invalid."""
     exact = {
         "namespace__name": namespace.strip(),
         "namespace": uid.strip(),

@@ -1,6 +1,7 @@
-"""The one word that stands for a component, wherever it is shown.
+"""A component's verdict: the one word that is shown for it everywhere.
 
-Its stored state says only whether it is attached. One that is attached and reports a fault must not read `ready`.
+The stored state says only whether the component is attached. An attached component that reports a problem must not be
+shown as `ready`.
 """
 
 from typing import Any
@@ -25,6 +26,7 @@ COMPONENT_PREFIXES = {
 
 
 def with_verdict(queries: ScopedQueries, statuses: QuerySet[ComponentStatus]) -> QuerySet[Any]:
+    """Annotate each status with its `verdict`."""
     at_fault = Q(severity="error") | Q(broken__gt=0)
     for service in queries.control_plane.down:
         if service in COMPONENT_PREFIXES:

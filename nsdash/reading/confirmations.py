@@ -1,4 +1,4 @@
-"""What a person is asked before an action: exactly which namespaces, and what it means for each."""
+"""The confirmation before an action: exactly which namespaces it affects, and what it means for each."""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -78,7 +78,10 @@ def of(queries: ScopedQueries, action: str, records: QuerySet[Namespace]) -> Con
 
 
 def of_everything(queries: ScopedQueries, action: str) -> Confirmation:
-    """For a resume, it lists the namespaces where nothing but that pause keeps something from being deleted."""
+    """The confirmation of an action on all of nsdash.
+
+    For a resume, it lists the namespaces where only the global pause keeps something from being deleted.
+    """
     waiting = []
     if action == "resume":
         going = Q(phase__in=(Phase.LEAVING, Phase.REMOVING)) | Q(_HAS_OBJECTS_GOING)

@@ -48,11 +48,16 @@ def explain_named(queries: ScopedQueries, namespace: str, title: str) -> schemas
 
 
 def candidates(path: str) -> QuerySet[Route]:
-    """Those within their tenants' limits come first, so that no other can use up their time."""
+    """The routes that may match a path.
+
+    Routes within their tenants' limits come first, so that a tenant with too many cannot use up the time for matching.
+    """
     return Route.objects.filter(bucket__in=list(buckets_for(path))).order_by("-checked", "rank", "created")
 
 
 class StoredFacts:
+    """Answers the questions of `controller.fission.explain` from the database."""
+
     def __init__(self, queries: ScopedQueries) -> None:
         self._queries = queries
         self._views: dict[str, TenantView] = {}

@@ -1,4 +1,4 @@
-"""Open findings as counts, for the metrics. Their number is bounded, whatever tenants and components do."""
+"""Counts of open findings, for the metrics. The number of series is bounded, whatever tenants and components do."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -19,7 +19,10 @@ class FindingCounts:
 
 
 def finding_counts(queries: ScopedQueries) -> FindingCounts:
-    """Errors come first, and then the rarest causes. So a fault of the whole fleet hides no one tenant's own."""
+    """Errors are counted first, and then the rarest causes.
+
+    So a fleet-wide problem does not push out a single tenant's.
+    """
     rows = queries.principal.visible(StoredFinding.objects.all()).order_by()
     causes: defaultdict[tuple[str, str], Counter[tuple[str, str]]] = defaultdict(Counter)
     grouped = rows.values_list("namespace__name", "namespace__owner", "reason", "severity").annotate(Count("pk"))

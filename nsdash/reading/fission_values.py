@@ -14,11 +14,13 @@ from nsdash.schemas.previews import FissionValues
 
 
 def of(queries: ScopedQueries) -> FissionValues:
-    """It keeps what Fission lists and nsdash never managed, since dropping that would stop someone's functions."""
+    """The list keeps namespaces that Fission lists and nsdash never managed, since dropping them would stop their
+    functions.
+    """
     install, records = queries.install, Namespace.objects.filter(gone=False)
     existing = set(ClusterObject.objects.filter(kind=KubeNamespace.kind.name).values_list("name", flat=True))
     managed = set(records.filter(phase__in=WANTED).values_list("name", flat=True))
-    # One in its grace period, or held for a person, may yet come back.
+    # A tenant that is in its grace period, or that waits for a release, may yet come back, so it stays listed.
     still_served = records.filter(holds.having(HoldReason.STILL_SERVED))
     only_waits_for_this = still_served.exclude(holds.NEED_A_PERSON).exclude(remove_at__gt=queries.now)
     gone_for_good = records.filter(phase__in=(Phase.REMOVING, Phase.REMOVED, Phase.TERMINATING))
@@ -39,7 +41,7 @@ def of(queries: ScopedQueries) -> FissionValues:
 
 
 def _default_namespace(queries: ScopedQueries) -> str:
-    """The chart has that one as a value of its own, and would make its Roles twice."""
+    """Fission's defaultNamespace. It must not be in the list too, or Fission's chart would create its Roles twice."""
     stored = ClusterObject.objects.filter(kind=FissionService.kind.name, namespace=queries.control_plane.namespace)
     services = [decode(FissionService, row.data) for row in stored]
     names = (each.env.get("FISSION_DEFAULT_NAMESPACE") for each in services if each.service in CORE)

@@ -1,4 +1,4 @@
-"""The whole fleet in a few numbers."""
+"""The summary of all tenants, for the overview and for /summary."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -74,13 +74,13 @@ def controller(queries: ScopedQueries) -> schemas.Controller:
 
 
 def _other_writer(queries: ScopedQueries) -> str:
-    """A team need not learn the other's host and address."""
+    """The other nsdash that holds the Lease. A limited caller is not told its host and address."""
     writer = queries.cluster.other_writer
     return "another install" if writer and queries.principal.limited else writer
 
 
 def services(queries: ScopedQueries) -> list[schemas.Service]:
-    """Fission's own."""
+    """The state of each of Fission's own services that is installed."""
     plane = queries.control_plane
     return [
         schemas.Service(
@@ -98,7 +98,7 @@ def held(queries: ScopedQueries) -> QuerySet[Namespace]:
 
 
 def holds_by_reason(among: QuerySet[Namespace]) -> list[HoldGroup]:
-    """Each with one example of its message, and a command that cancels those removals."""
+    """The held namespaces among these, grouped by the reason of the hold."""
     groups: defaultdict[str, dict[Namespace, holds.Hold]] = defaultdict(dict)
     for record in among.filter(holds.ANY).order_by("name"):
         for hold in holds.of(record):

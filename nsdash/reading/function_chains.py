@@ -1,4 +1,4 @@
-"""How a tenant's triggers, functions, packages and environments hang together, and the state of each."""
+"""Links each of a tenant's functions to its triggers, its package and its environment, with the state of each."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -51,7 +51,7 @@ def chains(
     routes: list[tuple[Route, DisplayState]],
     triggers: list[tuple[Trigger, DisplayState]],
 ) -> list[Chain]:
-    """The worst first. `tenant` is its detail, and its routes and other triggers each have their `look`."""
+    """One chain for each function that exists or that a trigger names, the worst first."""
     builder = _ChainBuilder(queries, tenant)
     invoking: defaultdict[str, list[Node]] = defaultdict(list)
     for route, display in routes:
@@ -116,5 +116,5 @@ class _ChainBuilder:
         return (
             UNKNOWN
             if unreadable or self._queries.is_stale
-            else DisplayState("missing", "missing", "It does not exist.")
+            else DisplayState("missing", "missing", f"This {kind.kind.api_kind} does not exist.")
         )

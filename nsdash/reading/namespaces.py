@@ -164,7 +164,7 @@ def _component(status: Any, outages: list[ServiceName]) -> Component:
 
 
 def _being_deleted(record: Namespace) -> KubeNamespace | None:
-    """Also if it was offboarded first."""
+    """The stored Namespace object, if Kubernetes is deleting it. The tenant may have been offboarded before that."""
     if record.phase not in (Phase.TERMINATING, Phase.REMOVED) or record.gone:
         return None
     stored = ClusterObject.objects.filter(namespace=record.name, kind=KubeNamespace.kind.name).first()

@@ -7,7 +7,7 @@ from controller.models import Route
 
 
 def of(namespace: str, paths: Neighbourhood) -> list[RouteRow]:
-    """They are every tenant's, whoever asks. So the caller must show no more of them than its principal may see."""
+    """The routes come from every tenant, so the caller must show only what its principal may see of them."""
     others = Route.objects.filter(live=True, checked=True).exclude(namespace=namespace)
     near = [key for key, path in others.values_list("pk", "path").iterator(2000) if path in paths]
     return [route.as_row() for chunk in chunks(near) for route in others.filter(pk__in=chunk)]

@@ -66,7 +66,7 @@ def short_preview(queries: ScopedQueries, record: Namespace) -> ShortPreview:
 
 
 def routes_of(queries: ScopedQueries, record: Namespace, seconds: float = COMPARISON_SECONDS) -> list[EndingRoute]:
-    """Each with the routes that it keeps requests from now, and that get them once it has gone."""
+    """The tenant's routes, each with the other tenants' routes that would get its requests after the offboarding."""
     sound = Route.objects.filter(namespace=record.name, problem__in=_ROUTABLE_PROBLEMS).order_by("trigger")
     # The fork drops a namespace's routes with its label, before anyone is asked to release it.
     just_dropped = record.phase == Phase.LEAVING and queries.install.mode in (Mode.LABEL, Mode.UNKNOWN)
@@ -96,10 +96,11 @@ def _changes(queries: ScopedQueries, record: Namespace) -> list[Change]:
 
 
 def _heirs(table: Table, row: RouteRow, install: Install) -> list[RouteRow]:
+    """The routes of other tenants that would get this route's requests, in order of precedence."""
     reading = as_live(row)
     own = table.row(reading)
     rivals = table.losing_to(reading)
-    if own.winner_trigger and not own.partial:  # That one has them now or, where the order is undefined, may have.
+    if own.winner_trigger and not own.partial:  # The route that beats this one has its requests already.
         rivals = [table.winner_over(reading)]
     elif own.winner_trigger and not install.orders_routes:
         rivals.insert(0, table.winner_over(reading))
@@ -152,7 +153,7 @@ def _why_held(view: TenantView) -> str:
 
 
 def _what_stays(view: TenantView) -> list[str]:
-    """Fission's objects, which nsdash never deletes."""
+    """The namespace and Fission's objects in it, which nsdash never deletes."""
     kinds = ("Function", "Environment", "Package", "HTTPTrigger", "TimeTrigger", "KubernetesWatchTrigger")
     counts = {kind: len(view.objects.stored(kind, view.name)) for kind in (*kinds, "MessageQueueTrigger")}
     stays = ["The namespace, and its history here."]

@@ -1,3 +1,5 @@
+"""The changes that nsdash would make in the cluster, and what each waits for."""
+
 from django.conf import settings
 from django.db.models import QuerySet
 

@@ -1,9 +1,8 @@
-"""What came of a resync or a release.
+"""The outcome of a resync or a release.
 
-Those are only stored when they are asked for, and the controller carries them out. Their receipt is the
-time of the lines that they wrote to the history, which leads back to their namespaces. Nothing else is kept:
-each outcome is worked out from the record as it is now. So one that failed turns into a success once the
-controller's own retry works.
+Such an action only stores a request, and the controller carries it out later. Its receipt is the time of the events
+that it wrote to the history, and those events name its namespaces. Nothing else is kept: each outcome is worked out
+from the namespace's present record. So a failure turns into a success once the controller's own retry works.
 """
 
 import re
@@ -49,14 +48,14 @@ class Receipt:
 
 
 def records(queries: ScopedQueries, receipt: Receipt) -> QuerySet[Any]:
-    """Its namespaces, each with its `outcome`."""
+    """The namespaces that the action acted on, each annotated with its `outcome`."""
     asked = Event.objects.filter(at=receipt.at, reason=_ASKED[receipt.action])
     outcome = _of_resync() if receipt.action == "resync" else _of_release(queries, receipt, asked)
     return queries.namespaces.filter(uid__in=asked.values("namespace")).annotate(outcome=outcome)
 
 
 def summary(queries: ScopedQueries, receipt: Receipt) -> Outcome | None:
-    """None if the principal may see none of its namespaces."""
+    """The action's outcome in counts and in words, or None if the principal may see none of its namespaces."""
     concerned = records(queries, receipt)
     counts, with_errors = dict.fromkeys(OUTCOMES, 0), 0
     groups = concerned.values_list("outcome", "shown_health").annotate(count=Count("*"))
@@ -86,7 +85,7 @@ def summary(queries: ScopedQueries, receipt: Receipt) -> Outcome | None:
 
 
 def why(queries: ScopedQueries, receipt: Receipt, found: list[Any]) -> dict[str, str]:
-    """For each of these records that failed or is blocked, by UID."""
+    """The cause for each of these records that failed or is blocked, by UID. They must come from `records`."""
     troubled = [record for record in found if record.outcome in (FAILED, BLOCKED)]
     if not troubled:
         return {}
@@ -121,7 +120,7 @@ def _of_resync() -> Case:
 
 
 def _of_release(queries: ScopedQueries, receipt: Receipt, asked: QuerySet[Event]) -> Case:
-    """It was either of the namespace itself, or of objects that were held in it."""
+    """The outcome of a release, which either removes the tenant or frees objects that were held in it."""
     of_objects = Q(uid__in=asked.filter(data__has_key="objects").values("namespace"))
     was_removed = Exists(Event.objects.filter(namespace=OuterRef("pk"), reason=Happened.REMOVED, at__gt=receipt.at))
     cancelled = ~of_objects & (Q(phase__in=WANTED) | Q(phase=Phase.LEAVING, released=False))

@@ -22,9 +22,9 @@ def select(
     unrouted: bool = False,
     failing: Collection[int] = (),
 ) -> QuerySet[Route]:
-    """The table in order of precedence. `problems` and `unrouted` also give triggers that got no place in it.
+    """The route table in order of precedence. `problems` and `unrouted` add the triggers that have no route.
 
-    `failing` are the keys of sound triggers that count as problems all the same.
+    `failing` has the primary keys of routes that count as problems although the trigger itself is valid.
     """
     routes = queries.principal.visible(Route.objects.all())
     if problems:
@@ -39,7 +39,7 @@ def select(
 
 
 def _search(routes: QuerySet[Route], text: str) -> QuerySet[Route]:
-    """Its address, its trigger, its function or its own problem, in the form that the table prints it."""
+    """Search the address, the trigger, the function and the problem, each as the page prints it."""
     printed = routes.alias(
         address=Concat("host", "path", output_field=TextField()),
         title=Concat("namespace", Value("/"), "trigger", output_field=TextField()),

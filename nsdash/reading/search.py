@@ -1,4 +1,4 @@
-"""Which namespaces a list means. The page and the API share these filters."""
+"""Filters the list of namespaces. The page and the API share these filters."""
 
 import re
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ ANY_HOLD = "any"
 class Filters:
     phase: str = ""
     health: str = ""
-    name: str = ""  # Part of it.
+    name: str = ""  # A part of the name.
     text: str = ""  # Part of its name, owner, reasons, holds or pause; or its whole phase or health.
     reason: str = ""
     severity: str = ""
@@ -27,9 +27,9 @@ class Filters:
     hold: str = ""
     owner: str = ""
     profile: str = ""
-    standing: str = ""  # Under that profile.
+    standing: str = ""  # The tenant's standing under `profile`.
     receipt: receipts.Receipt | None = None
-    outcome: str = ""  # Under that receipt.
+    outcome: str = ""  # The namespace's outcome under `receipt`.
 
 
 def select(queries: ScopedQueries, filters: Filters) -> QuerySet[Namespace]:
@@ -60,14 +60,14 @@ def select(queries: ScopedQueries, filters: Filters) -> QuerySet[Namespace]:
 
 
 def reasons(queries: ScopedQueries) -> list[str]:
-    """Those that some namespace has now."""
+    """The reasons of the findings that some visible namespace has now."""
     firsts = queries.principal.visible(StoredFinding.objects.filter(first=True))
     found = set(firsts.order_by().values_list("reason", flat=True).distinct())
     return sorted(found | {Reason.FISSION_UNAVAILABLE} if queries.control_plane.down else found)
 
 
 def _with_cause(queries: ScopedQueries, reason: str, severity: str) -> Q:
-    """One finding must have both, as on the overview."""
+    """Namespaces in which a single finding has both this reason and this severity, as the overview groups them."""
     given = {name: value for name, value in {"reason": reason, "severity": severity}.items() if value}
     matching = Q(uid__in=StoredFinding.objects.filter(first=True, **given).values("namespace"))
     if reason in ("", Reason.FISSION_UNAVAILABLE) and severity in ("", "error"):
@@ -76,6 +76,7 @@ def _with_cause(queries: ScopedQueries, reason: str, severity: str) -> Q:
 
 
 def _printed(queries: ScopedQueries, text: str) -> Q:
+    """Namespaces whose row in the list would show this text."""
     text = re.sub(r"^(held:|paused by) ", "", text, flags=re.IGNORECASE)
     word = text.replace(" ", "").lower()  # The overview writes RouteConflict as "Route conflict".
     matching = Q(name__contains=text.lower()) | Q(owner__icontains=text)

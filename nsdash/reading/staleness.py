@@ -1,7 +1,7 @@
-"""Why the stored picture cannot be trusted.
+"""Why the stored state cannot be trusted.
 
-A controller that cannot write cannot say why: the cluster's row then only shows that the reconciler went
-quiet, or that the watcher never finished. So a fault of the database outranks what the row says.
+A controller that cannot write to the database cannot store why. The cluster's row then shows only that the reconciler
+or the watcher went quiet. So a fault of the database is reported in preference to what that row says.
 """
 
 from datetime import datetime
@@ -15,5 +15,5 @@ def reason(cluster: Cluster, now: datetime, *, limited: bool = False) -> str:
     stored = cluster.staleness(now)
     if fault := faults.memory.current(suspect=bool(stored)):
         return str(fault)
-    # The server's own words could name anything in the cluster.
+    # The stored reason may quote the API server, which could name other tenants.
     return "The controller is out of contact." if stored and limited else stored

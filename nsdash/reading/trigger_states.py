@@ -15,7 +15,9 @@ from nsdash.schemas.namespaces import Function, Trigger
 
 
 class DisplayState(NamedTuple):
-    state: str  # It chooses the colour and the mark.
+    """How a page shows the state of a trigger, a function, a package or an environment."""
+
+    state: str  # This chooses the colour and the glyph.
     label: str
     message: str = ""
 
@@ -29,7 +31,7 @@ UNKNOWN = DisplayState("unknown", "unknown")
 
 
 class TriggerStates:
-    """For the triggers of some tenants, in four queries."""
+    """Works out the display state of any trigger in these namespaces. It makes four queries, whatever their number."""
 
     def __init__(self, queries: ScopedQueries, names: Collection[str]) -> None:
         self._queries = queries
@@ -73,14 +75,14 @@ class TriggerStates:
         return UNKNOWN if self._queries.is_stale else own
 
     def _by_functions(self, namespace: str, names: Sequence[str], if_working: DisplayState) -> DisplayState:
-        """The trigger itself is in order, so it is as good as its worst function."""
+        """The state of a trigger that is valid itself, which is that of its worst function."""
         record = self._records.get(namespace)
         if self._queries.is_stale:
             return UNKNOWN
         if record is None:
             return DisplayState("unknown", "not checked", "nsdash does not manage its namespace.")
         if record.uid in self._without_access:
-            return DisplayState("error", "namespace failed", "nsdash could not give Fission its access there.")
+            return DisplayState("error", "namespace failed", "nsdash could not give Fission access to the namespace.")
         functions = {name: self._functions.get((namespace, name), _NOT_JUDGED) for name in names}
         for state, shown in (
             (FunctionState.BROKEN, "error"),
@@ -94,7 +96,7 @@ class TriggerStates:
 
 
 def to_broken_functions(queries: ScopedQueries) -> list[int]:
-    """The keys of routes that lead to one."""
+    """The primary keys of the routes that lead to a broken function."""
     statuses = queries.principal.visible(
         ComponentStatus.objects.filter(broken__gt=0, component__startswith="executor.")
     )

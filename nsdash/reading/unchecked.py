@@ -47,7 +47,7 @@ def _fission(queries: ScopedQueries, services: Iterable[ServiceName]) -> list[Un
 
 
 def _kinds(queries: ScopedQueries) -> list[Unchecked]:
-    """Those that nsdash cannot watch."""
+    """The kinds of object that nsdash cannot watch."""
     unreadable = {name for name, state in queries.cluster.availability.items() if state == Availability.UNREADABLE}
     if not unreadable:
         return []

@@ -17,7 +17,10 @@ Listeners = list[socket.socket]
 
 @contextmanager
 def listen(host: str, port: int) -> Iterator[Listeners]:
-    """A socket for each family. On one dual-stack socket, no IPv4 client would match NSDASH_TRUSTED_PROXIES."""
+    """Open a socket for each address family.
+
+    On one dual-stack socket, no IPv4 client would match NSDASH_TRUSTED_PROXIES.
+    """
     with ExitStack() as stack:
         listeners: Listeners = []
         for address in EVERYWHERE if host == ALL else (host,):

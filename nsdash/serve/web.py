@@ -62,10 +62,10 @@ def run(host: str, port: int) -> None:
 
 
 def _limit_slow_readers(listener: socket.socket, *, unsent: int, seconds: int) -> None:
-    """Where the system can. Connections inherit both options.
+    """Set two TCP options, where the system has them. Connections inherit both from the listener.
 
-    Without the first, megabytes of an export are made for a client that reads none. Without the second, a
-    connection that was given up on stays open for as long as its last bytes are unread.
+    Without TCP_NOTSENT_LOWAT, megabytes of an export are produced for a client that reads none. Without
+    TCP_USER_TIMEOUT, a connection that the server has given up on stays open for as long as its last bytes are unread.
     """
     for name, value in (("TCP_NOTSENT_LOWAT", unsent), ("TCP_USER_TIMEOUT", seconds * 1000)):
         with suppress(AttributeError, OSError):

@@ -1,4 +1,4 @@
-"""The Celery worker, on a thread so that the main one keeps the signals."""
+"""The Celery worker. It runs on its own thread, so that the main thread can handle signals."""
 
 import gc
 import os
@@ -56,7 +56,7 @@ def running(config: Config) -> Iterator[Worker]:
         # The lease goes first, so that another worker need not wait for Celery to wind down.
         worker.runtime.stop()
         state.should_stop = 0
-        signals.wake_workers()  # Ends its wait for a message.
+        signals.wake_workers()  # This ends Celery's wait for a message.
         worker.thread.join(3)
 
 

@@ -39,7 +39,7 @@ def back_up(path: Path) -> None:
 
 
 def _copy(path: Path) -> None:
-    """Under another name until it is whole, so that even a killed backup does not block the next."""
+    """The copy has a temporary name until it is complete, so that a backup which is killed does not block the next."""
     with tempfile.TemporaryDirectory(prefix=".nsdash-backup-", dir=path.parent) as folder:
         draft = Path(folder) / "draft"
         draft.touch(mode=0o600)
@@ -53,7 +53,10 @@ def _copy(path: Path) -> None:
 
 
 def _mark_as_a_copy(path: Path) -> None:
-    """Then a restore is noticed also where the Lease cannot tell, as after a token was revoked with nsdash stopped."""
+    """Mark the copy as restored, so that nsdash notices a restore even when the cluster's Lease cannot show it.
+
+    That happens when a token was revoked while nsdash was stopped.
+    """
     now = connection.ops.adapt_datetimefield_value(timezone.now())
     with closing(sqlite3.connect(path)) as copy, copy:
         columns = [name for (name,) in copy.execute("SELECT name FROM pragma_table_info('controller_cluster')")]

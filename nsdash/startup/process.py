@@ -1,4 +1,4 @@
-"""The steps before any server runs. Each fails with one line that names the cause."""
+"""Sets up the process: Django, signals, lock files, and the lines that it prints at its start."""
 
 import fcntl
 import logging
@@ -52,6 +52,7 @@ def exit_on_signals(status: int = 0) -> None:
 
 
 def announce(line: str = "") -> None:
+    """Print a line for the person who started the process or, with JSON logs, log it."""
     if settings.LOG_FORMAT == "text":
         print(line, flush=True)
     elif line:
@@ -60,7 +61,10 @@ def announce(line: str = "") -> None:
 
 @contextmanager
 def exclusive(path: Path, busy: str = "") -> Iterator[None]:
-    """Hold a lock that the system frees however the process ends. Without `busy`, wait for it."""
+    """Hold a file lock, which the system frees however the process ends.
+
+    If another process has the lock, fail with the message `busy` or, without that message, wait.
+    """
     try:
         file = path.open("w")
     except OSError as error:

@@ -40,13 +40,13 @@ def has_database() -> bool:
 
 
 def require_undamaged() -> None:
-    """A damaged file may have lost holds and pauses, and every write to it can lose more."""
+    """Refuse a damaged SQLite file. It may have lost holds and pauses, and every write to it can lose more."""
     if not settings.PRODUCTION and (fault := faults.examine(thorough=has_database())):
         raise unusable(fault)
 
 
 def migrate() -> int:
-    """Apply what is missing, one process at a time. Returns how many migrations that was."""
+    """Apply the missing migrations, one process at a time, and return their number."""
     with _migration_lock():
         if count := unapplied_migrations():
             _migrate_beside_running_processes()
@@ -54,9 +54,11 @@ def migrate() -> int:
 
 
 def _migrate_beside_running_processes() -> None:
-    """A migration locks its tables one after another, so it can deadlock with a query that uses two of them.
+    """Migrate, and try again after a deadlock.
 
-    Writers are kept out until the connection closes. A reader can still win, and then that migration is undone whole.
+    A migration locks its tables one after another, so it can deadlock with a query that uses two of them. The advisory
+    lock keeps writers out until the connection closes. A reader can still cause a deadlock, and PostgreSQL then rolls
+    that migration back.
     """
     if settings.PRODUCTION:
         with connection.cursor() as cursor:

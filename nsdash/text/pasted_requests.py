@@ -23,7 +23,7 @@ class PastedRequest(NamedTuple):
 
 
 def read_request(text: str) -> PastedRequest:
-    """Raises ValueError, with the cause."""
+    """The method, host and path in the text. Raises ValueError if it cannot be read."""
     text = _unwrapped(text).removeprefix("$ ")
     if re.match(r"curl\s", text):
         return _from_curl(shlex.split(text.replace("\\\n", " "))[1:])

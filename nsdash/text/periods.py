@@ -11,14 +11,14 @@ TIME_FORMATS = "Such as 2h for two hours ago, 2026-03-01, or 2026-03-01T14:30:00
 
 @dataclass(frozen=True)
 class Period:
-    """Both ends are part of it."""
+    """A span of time that includes both of its ends. An end that is None is open."""
 
     since: datetime | None = None
     until: datetime | None = None
 
     @classmethod
     def read(cls, since: str, until: str, now: datetime) -> "Period":
-        """Raises a ValueError that names the one at fault."""
+        """Raises a ValueError that says whether `since` or `until` is invalid."""
         period = cls(_moment("since", since, now), _moment("until", until, now))
         if period.since and period.until and period.since > period.until:
             raise ValueError("`since` is later than `until`.")

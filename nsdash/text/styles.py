@@ -1,4 +1,4 @@
-"""How a state looks, on a page or in a terminal. Each style has a shape, so colour is never the only signal."""
+"""How a state is shown on a page or in a terminal. Each style has a glyph, so colour is never the only signal."""
 
 GLYPHS = {"good": "✓", "warn": "!", "bad": "✕", "busy": "…", "off": "\u2013", "unsure": "?"}
 _STYLES = {
@@ -16,7 +16,7 @@ _WORST_FIRST = {"bad": 0, "warn": 1, "busy": 2, "unsure": 3}
 
 
 def sort_rank(word: str) -> int:
-    """For sorting with the worst first. All that is in order ranks alike."""
+    """A sort key that puts the worst states first. All states that need no attention rank the same."""
     return _WORST_FIRST.get(style_of(word), len(_WORST_FIRST))
 
 

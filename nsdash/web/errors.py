@@ -31,7 +31,7 @@ def wants_a_page(path: str, accept: str) -> bool:
 
 
 def page(status: int, detail: str) -> str:
-    """It uses no database, since that may be what failed."""
+    """The HTML of an error page. Rendering it makes no query, since the database may be what failed."""
     title = _TITLES.get(status, HTTPStatus(status).phrase)
     context = {"status": status, "title": title, "detail": detail, "home": f"{settings.PUBLIC_URL.path}/"}
     return render_to_string("error.html", context)
@@ -77,7 +77,7 @@ def _turn_into_page(response: HttpResponse) -> None:
         response.headers.setdefault("Content-Security-Policy", POLICY)
 
 
-# Django's own errors become refusals like any other. urls.py names these.
+# urls.py names these as Django's error handlers, so that Django's own errors have the same form as nsdash's.
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

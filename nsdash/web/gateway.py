@@ -1,11 +1,11 @@
 """Runs Django on a few threads, none of which ever waits for a client.
 
-All waiting happens on the event loop. A request gets a thread only once its whole body has arrived, and
-gives it back as soon as the answer is made. An export is made one piece at a time, the next only when the
-client has taken the last, so one that stalls or is cancelled costs no work. Each probe, the exports and
-the static files have a thread of their own, so that none of them queues behind another or holds up a page.
+All waiting happens on the event loop. A request gets a thread only once its whole body has arrived, and gives the
+thread back as soon as the response is made. An export is made one chunk at a time, each only when the client has read
+the one before, so a download that stalls costs no work. Each probe, the exports and the static files have a thread of
+their own, so that none of them queues behind another or holds up a page.
 
-What a slow client can still hold is memory and a socket. The limits below bound those.
+A slow client can still hold memory and a socket. The limits below bound those.
 """
 
 import asyncio
@@ -29,7 +29,7 @@ Send = Callable[[Message], Awaitable[None]]
 
 PAGE_THREADS = 8
 MAX_EXPORTS = 64
-MAX_HELD_BYTES = 64 * 1024 * 1024  # Of large requests, and as much again of large answers.
+MAX_HELD_BYTES = 64 * 1024 * 1024  # The limit for large request bodies, and separately for large responses.
 CHUNK_BYTES = 64 * 1024  # Anything up to this size is small, and is never refused for want of memory.
 BODY_SECONDS = 30
 QUEUE_SECONDS = 30
@@ -47,7 +47,7 @@ class ClientLeft(Exception):
 
 
 class Budget:
-    """An amount that requests share. Only the event loop uses it, so it needs no lock."""
+    """A limited amount that all requests share. Only the event loop uses it, so it needs no lock."""
 
     def __init__(self, most: int, refusal: str) -> None:
         self._most, self._refusal, self._used = most, refusal, 0
@@ -115,7 +115,7 @@ class Gateway:
             job = self._page_threads.submit(self._call_django, scope, body)
             answering = asyncio.wrap_future(job)
             await asyncio.wait([answering], timeout=QUEUE_SECONDS)
-            if job.cancel():  # Only one that has not started can be.
+            if job.cancel():  # Only a job that has not started can be cancelled.
                 raise Refused(503, f"nsdash was too busy to start on this within {QUEUE_SECONDS} s. Nothing was done.")
             return await answering
 
@@ -160,13 +160,16 @@ class Gateway:
 
 
 def _length_to_read(scope: Message) -> int:
-    """Zero also for a body that `refuse_oversized` is going to turn down unread."""
+    """The length of the body, or zero if it is so large that `refuse_oversized` will refuse the request unread."""
     length = dict(scope["headers"]).get(b"content-length", b"")
     return int(length) if length.isdigit() and int(length) <= settings.DATA_UPLOAD_MAX_MEMORY_SIZE else 0
 
 
 async def _read_body(receive: Receive) -> bytes:
-    """All of it or nothing: a bulk action whose body was cut off would read as one on every namespace."""
+    """Read the whole body, or raise.
+
+    A bulk action whose body was cut off would be read as an action on every namespace.
+    """
     body = bytearray()
     with suppress(TimeoutError):
         async with asyncio.timeout(BODY_SECONDS):
@@ -197,14 +200,17 @@ async def _start(answer: Answer, send: Send) -> None:
 
 
 async def _write(body: bytes, send: Send, *, last: bool) -> None:
-    """In pieces, because the server buffers whatever it is given and only then makes the next send wait."""
+    """Send the body in chunks, because the server buffers all that it is given before it makes a send wait."""
     for start in range(0, len(body) or 1, CHUNK_BYTES):
         more = not last or start + CHUNK_BYTES < len(body)
         await _send({"type": "http.response.body", "body": body[start : start + CHUNK_BYTES], "more_body": more}, send)
 
 
 async def _send(message: Message, send: Send) -> None:
-    """Where the system can drop a stalled client, it does so first, and the server then logs no error."""
+    """Send a message, or give up on a stalled client.
+
+    The time-out is longer than TCP_USER_TIMEOUT, so that the system drops the client first and no error is logged.
+    """
     try:
         async with asyncio.timeout(1.25 * STALL_SECONDS):
             await send(message)

@@ -29,12 +29,15 @@ def answer_probes(get_response: Handler) -> Handler:
 
 
 def alive(worker_check: WorkerCheck | None) -> HttpResponse:
-    """It never asks the database. A restart cures no fault of that, and would end the reads that still work."""
+    """The liveness probe, which never queries the database.
+
+    A restart would not cure the database, and would end the reads that still work.
+    """
     return _answer(worker_check() if worker_check and not faults.memory.fault else "")
 
 
 def _ready(worker_check: WorkerCheck | None) -> HttpResponse:
-    """A stale dashboard is still ready: an outage is when people need it."""
+    """The readiness probe. A stale dashboard is still ready, because an outage is when people need it."""
     try:
         cluster = Cluster.load()
     except Error as error:

@@ -5,7 +5,7 @@ const RETRY_AFTER = 5000;
 // Signing in renews the token, which would outdate the forms of every other tab.
 function renewToken(form) {
   const cookie = (name) => document.cookie.match(`(?:^|; )${name}=([^;]+)`)?.[1];
-  const token = cookie("nsdash_csrftoken") ?? cookie("csrftoken"); // It has the first name under a path.
+  const token = cookie("nsdash_csrftoken") ?? cookie("csrftoken"); // The cookie has the first name when nsdash is under a path.
   const field = form.elements.csrfmiddlewaretoken;
   if (token && field) field.value = token;
 }

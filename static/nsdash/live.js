@@ -1,7 +1,7 @@
 // Keeps the page current. The socket only says that something changed; the page is then fetched
 // again and morphed in place, which keeps focus, selection and scroll position.
 
-const LEAST_GAP = 250;
+const MIN_REFRESH_GAP = 250;
 const SAFETY_REFRESH = 10_000; // A hint can be lost while the broker is down.
 const SILENCE = 12_000; // The server sends a heartbeat every five seconds.
 
@@ -17,9 +17,9 @@ export const isStale = () => document.getElementById("banners").dataset.stale ==
 
 function show(connected) {
   const link = document.getElementById("link");
-  const [text, tone] = !connected ? ["Offline", "bad"] : isStale() ? ["Stale", "bad"] : ["Live", "good"];
+  const [text, style] = !connected ? ["Offline", "bad"] : isStale() ? ["Stale", "bad"] : ["Live", "good"];
   if (link.textContent !== text) link.textContent = text;
-  link.className = `link ${tone}`;
+  link.className = `link ${style}`;
   document.getElementById("offline").hidden = connected;
   document.body.classList.toggle("offline", !connected);
 }
@@ -34,7 +34,7 @@ export async function refresh() {
     refreshAgainIfQuiet();
     await fetchAndMorph().catch(() => show(false));
     // A slow server is asked less often.
-    await new Promise((resolve) => setTimeout(resolve, Math.max(LEAST_GAP, performance.now() - started)));
+    await new Promise((resolve) => setTimeout(resolve, Math.max(MIN_REFRESH_GAP, performance.now() - started)));
   }
   fetching = false;
 }
@@ -74,21 +74,21 @@ function reconnect() {
   setTimeout(connect, retry * (0.5 + Math.random() / 2));
 }
 
-function expectMore() {
+function resetWatchdog() {
   clearTimeout(watchdog);
   watchdog = setTimeout(reconnect, SILENCE);
 }
 
 function connect() {
   socket = new WebSocket(location.origin.replace("http", "ws") + document.getElementById("link").dataset.socket);
-  expectMore();
+  resetWatchdog();
   socket.onclose = reconnect;
   socket.onopen = () => {
     retry = 250;
     refresh();
   };
   socket.onmessage = (event) => {
-    expectMore();
+    resetWatchdog();
     if (!document.hidden && concernsThisPage(JSON.parse(event.data))) refresh();
   };
 }

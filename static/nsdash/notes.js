@@ -2,7 +2,7 @@
 
 const FADES_AFTER = 8000;
 const KEY = "nsdash-outcomes"; // The addresses that this tab follows, so that they outlast a change of page.
-const MOST = 4;
+const MAX_NOTES = 4;
 
 const place = document.getElementById("toast");
 const followed = new Map();
@@ -17,28 +17,28 @@ function dismiss(note) {
   note.remove();
 }
 
-function add(tone) {
-  const note = Object.assign(document.createElement("div"), { className: `note ${tone}` });
+function add(style) {
+  const note = Object.assign(document.createElement("div"), { className: `note ${style}` });
   const close = Object.assign(document.createElement("button"), { className: "quiet", textContent: "✕", ariaLabel: "Dismiss" });
   close.dataset.dismiss = "";
   note.append(document.createElement("div"), close);
   place.append(note);
-  while (place.children.length > MOST) dismiss(place.querySelector(".good") ?? place.firstElementChild);
+  while (place.children.length > MAX_NOTES) dismiss(place.querySelector(".good") ?? place.firstElementChild);
   return note;
 }
 
 // Only good news fades. Anything else stays until it is dismissed, or the next action starts.
-export function say(text, tone = "good") {
-  const note = add(tone);
+export function say(text, style = "good") {
+  const note = add(style);
   note.firstElementChild.textContent = text;
-  if (tone === "good") setTimeout(() => note.remove(), FADES_AFTER);
+  if (style === "good") setTimeout(() => note.remove(), FADES_AFTER);
 }
 
 export function clearNotes() {
   for (const note of place.querySelectorAll(".note:not([data-follows])")) note.remove();
 }
 
-async function look(address, note) {
+async function fetchOutcome(address, note) {
   const response = await fetch(address, { headers: { "HX-Request": "true" }, signal: AbortSignal.timeout(12_000) });
   if (response.status === 404 || response.status === 401) return dismiss(note);
   if (!response.ok) return;
@@ -47,7 +47,7 @@ async function look(address, note) {
   return target.firstElementChild.dataset;
 }
 
-// One that failed is still followed, since nsdash retries and it may yet succeed.
+// An action that failed is still followed, since nsdash retries and it may yet succeed.
 export async function follow(address, text = "Looking for the outcome…") {
   document.getElementById("progress")?.removeAttribute("id");
   const note = Object.assign(add("busy"), { id: "progress" });
@@ -57,14 +57,14 @@ export async function follow(address, text = "Looking for the outcome…") {
   remember();
   while (note.isConnected) {
     const started = performance.now();
-    const seen = document.hidden ? undefined : await look(address, note).catch(() => undefined);
-    if (seen) note.className = `note ${seen.tone}`;
-    if (seen?.tone === "good" || seen?.tone === "warn") {
+    const seen = document.hidden ? undefined : await fetchOutcome(address, note).catch(() => undefined);
+    if (seen) note.className = `note ${seen.style}`;
+    if (seen?.style === "good" || seen?.style === "warn") {
       followed.delete(address); // Only what is under way or has failed comes along to the next page.
       remember();
     }
     if (seen?.settled) return setTimeout(() => note.remove(), FADES_AFTER);
-    const gap = Math.max(seen?.tone === "busy" ? 400 : 2500, 3 * (performance.now() - started));
+    const gap = Math.max(seen?.style === "busy" ? 400 : 2500, 3 * (performance.now() - started));
     await new Promise((resolve) => setTimeout(resolve, gap));
   }
 }

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.browser.timers import keep_notes
 from tests.support.browser import chromium, signed_in_page
 from tests.support.product import Nsdash
 
@@ -32,6 +33,7 @@ def cookies(app):
 def page(browser, app, cookies):
     """Signed in. Any script error, policy violation or request to another site fails the test."""
     page = signed_in_page(browser, app.url, cookies, permissions=["clipboard-read", "clipboard-write"])
+    keep_notes(page)
     problems = []
     page.on("pageerror", lambda error: problems.append(str(error)))
     page.on("console", lambda message: "Content Security Policy" in message.text and problems.append(message.text))

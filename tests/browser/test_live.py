@@ -1,14 +1,16 @@
 from playwright.sync_api import expect
 
+from tests.browser.timers import refresh_only_on_hints
 from tests.support.browser import never_reloaded, visit
 
 
 def test_a_row_appears_and_changes_with_no_reload(page, cluster):
+    refresh_only_on_hints(page)
     visit(page, "/namespaces/")
     expect(page.get_by_text("No namespace is managed yet")).to_be_visible()
     cluster.namespace("shop")
     row = page.get_by_role("row").filter(has_text="shop")
-    expect(row).to_contain_text("active", timeout=8000)  # Sooner than the page's own periodic refresh.
+    expect(row).to_contain_text("active")
     cluster.label("shop", "fail", "behave")
     expect(row).to_contain_text("failed")
     cluster.unlabel("shop")

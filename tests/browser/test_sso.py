@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from controller.sandbox.processes import free_port
+from tests.browser.timers import keep_notes, refresh_only_on_hints
 from tests.support.browser import sign_in
 from tests.support.front_proxy import FrontProxy
 from tests.support.product import Nsdash
@@ -51,6 +52,7 @@ def visitor(browser, site):
         ]
         contexts[-1].add_cookies(others)
         page = contexts[-1].new_page()
+        keep_notes(page)
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on("response", lambda response: response.status == 404 and problems.append(response.url))
         return page
@@ -75,7 +77,9 @@ def names(page):
 
 def test_a_team_sees_the_namespaces_that_carry_its_label_and_follows_that_live(site, visitor, cluster):
     site.provider.know("ana", groups=["shop-team"])
-    page = through_the_provider(visitor(), "ana", "namespaces/?sort=-name")
+    page = visitor()
+    refresh_only_on_hints(page)
+    through_the_provider(page, "ana", "namespaces/?sort=-name")
     expect(page).to_have_url(f"{site.url}/namespaces/?sort=-name")
     expect(names(page)).to_have_text(["shop"])
     expect(page.locator("#link")).to_have_text("Live")
@@ -83,9 +87,9 @@ def test_a_team_sees_the_namespaces_that_carry_its_label_and_follows_that_live(s
     expect(page.locator("#cluster")).to_have_text("eu-prod")
     expect(page.get_by_role("button", name="Resync")).to_have_count(0)
     cluster.namespace("cart", **{"example.com/team": "shop-team"})
-    expect(names(page)).to_have_text(["shop", "cart"], timeout=8000)
+    expect(names(page)).to_have_text(["shop", "cart"])
     cluster.label("cart", "blog-team", "example.com/team")
-    expect(names(page)).to_have_text(["shop"], timeout=8000)
+    expect(names(page)).to_have_text(["shop"])
 
     [cookie] = [each for each in page.context.cookies(site.url + "/") if each["name"] == "nsdash_sessionid"]
     assert cookie["path"] == "/nsdash/" and 3000 < cookie["expires"] - time.time() <= 3600

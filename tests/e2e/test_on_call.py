@@ -136,7 +136,7 @@ def test_a_dead_receiver_delays_nothing_shows_and_loses_nothing_even_to_kill_9(a
     point_at(cluster, "old-1", "hello")
     receiver.wait(first := "Over: FunctionNotFound in old-1")
     until(lambda: "It answered with the status 503." in app.sign_in().get(app.url).text)
-    assert "is owed 1 message" in app.run("doctor").stdout
+    assert "has 1 message waiting" in app.run("doctor").stdout
 
     # Now it hangs, and the good one is in mid-send when nsdash is killed.
     other.answering.clear()

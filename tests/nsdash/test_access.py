@@ -62,7 +62,7 @@ def test_every_route_by_role(as_user, as_token, role, scope, may_write, in_admin
     form = {"action": "resync", "uid": list(Namespace.objects.values_list("uid", flat=True))}
     assert browser.post("/actions/confirm/", form).status_code == (200 if may_write else 403)
     assert browser.post("/actions/", form).status_code == (302 if may_write else 403)
-    for model in ("namespace", "componentstatus", "finding", "event"):
+    for model in ("namespace", "componentstatus", "storedfinding", "event"):
         assert browser.get(f"/admin/controller/{model}/").status_code == (200 if in_admin else 302)
     assert browser.get("/admin/access/token/").status_code == (403 if in_admin else 302)
     assert Event.objects.filter(namespace__name="hidden-tenant").exclude(actor="nsdash").exists() == in_admin

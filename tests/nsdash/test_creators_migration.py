@@ -2,6 +2,7 @@
 
 import importlib
 from datetime import timedelta
+from unittest.mock import MagicMock
 
 import pytest
 from django.apps import apps
@@ -55,9 +56,17 @@ def past(request):
     return past
 
 
+class PresentModels:
+    """The `apps` of a migration. It also advances `Revision`, whose table a later migration drops."""
+
+    @staticmethod
+    def get_model(*name):
+        return MagicMock() if name == ("access", "Revision") else apps.get_model(*name)
+
+
 def migrate():
     """For each token: the account that it is tied to, the name that is recorded, and whether it is revoked."""
-    importlib.import_module("nsdash.access.migrations.0005_creators_from_history").record_creators(apps, None)
+    importlib.import_module("nsdash.access.migrations.0005_creators_from_history").record_creators(PresentModels, None)
     return {
         each.name: (each.created_by and each.created_by.username, each.created_by_name, each.revoked)
         for each in Token.objects.all()

@@ -5,6 +5,7 @@ import re
 import pytest
 import yaml
 from django.db import connection
+from django.template import Engine
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
@@ -12,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from controller.basics import counters
 from controller.lifecycle import actions
 from controller.models import Cluster, Counter, history, totals
+from controller.sandbox import fission
 from tests.support.needs import ROOT
 
 
@@ -99,3 +101,47 @@ def test_a_resync_that_loses_the_race_with_removal_is_not_accepted(as_token, mon
         actions, "resync", lambda records, actor: records.update(phase="removed") and resync(records, actor)
     )
     assert as_token("operator").post("/api/v1/namespaces/mine/resync").status_code == 409
+
+
+def test_the_route_search_finds_any_function_of_a_trigger_and_no_punctuation_of_json(as_user, fleet):
+    weights = {"type": "function-weights", "functionweights": {"blue": 50, "green": 50}}
+    fleet.add(
+        fission.trigger("mine", "one", "/1", "solo"), fission.trigger("mine", "two", "/2", "", functionref=weights)
+    )
+    client = as_user("viewer")
+
+    def found(text):
+        answer = client.get("/api/v1/routes", {"q": text, "unrouted": True}).json()
+        return [each["trigger"] for each in answer["items"]]
+
+    assert [found(text) for text in ("OLO", "blu", "reen", '"', "]", ",")] == [["one"], ["two"], ["two"], [], [], []]
+
+
+class Undefined(str):
+    """As Django's `string_if_invalid`. A template shows an unknown variable as nothing, so this collects them."""
+
+    def __new__(cls):
+        self = super().__new__(cls, "%s")
+        self.names = []
+        return self
+
+    def __mod__(self, variable):
+        self.names.append(str(variable))
+        return ""
+
+
+def test_no_page_prints_a_variable_that_it_was_not_given(as_user, fleet, monkeypatch):
+    undefined = Undefined()
+    monkeypatch.setattr(Engine.get_default(), "string_if_invalid", undefined)
+    fleet.tenant("leaver", "/leaver")
+    fleet.set("leaver", {})
+    fleet.dispatch()
+    client = as_user("operator")
+    receipt = client.post("/api/v1/resync", {"all": True}, content_type="application/json").json()["receipt"]
+    lists = ["/", "/namespaces/", f"/namespaces/?receipt={receipt}", "/profiles/", "/activity/", "/routes/?url=/leaver"]
+    for path in [*lists, *(f"/namespaces/{name}/" for name in ("mine", "leaver", "hidden-unlabelled"))]:
+        assert client.get(path).status_code == 200
+    for action in ("release", "pause"):
+        form = {"action": action, "uid": fleet.record("leaver").uid}
+        assert "leaver" in client.post("/actions/confirm/", form).text
+    assert set(undefined.names) == set()

@@ -156,13 +156,16 @@ def test_the_preview_says_when_an_heir_may_get_only_some_requests(fleet, mine, t
     assert [each.then for each in routes if each.trigger == "m"] == [f"{which} requests then go to hidden/m."]
 
 
-def test_rule_22_one_caller_cannot_take_every_turn(as_token, monkeypatch):
+def test_rule_22_one_caller_cannot_take_every_slot(as_token):
     huge = fission.environment("mine", "huge", poolsize=10**30)
     assert found(check(as_token("viewer"), huge)) == [("error", "InvalidObject", 1)]
-    monkeypatch.setattr(previews, "_at_work", ["token:ci"] * previews.AT_ONCE_FOR_ONE)
-    assert check(as_token("viewer"), huge).status_code == 429
-    monkeypatch.setattr(previews, "_at_work", ["token:other"] * previews.AT_ONCE_FOR_ONE)
-    assert check(as_token("viewer"), huge).status_code == 200
+    slot = previews.limiter.slot
+    with slot("token:ci"), slot("token:ci"):
+        assert check(as_token("viewer"), huge).status_code == 429
+    with slot("token:other"), slot("token:other"):
+        assert check(as_token("viewer"), huge).status_code == 200
+        with slot("token:third"), slot("token:third"):
+            assert check(as_token("viewer"), huge).status_code == 429
 
 
 def test_routes_that_take_too_long_to_compare_are_not_said_to_have_no_heir(fleet):

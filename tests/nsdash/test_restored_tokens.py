@@ -13,7 +13,7 @@ from controller.models import Cluster, Event
 from nsdash.access import tokens
 from nsdash.access.models import Token
 from nsdash.live.consumer import UpdatesConsumer
-from tests.nsdash.test_leaving import EVERYTHING, bearer, can, make_token
+from tests.nsdash.test_deactivation import EVERYTHING, bearer, can, make_token
 
 TOKENS = "/admin/access/token/"
 REFUSED = [401] * 4

@@ -1,14 +1,18 @@
 """What groups grant, and the settings of single sign-on. tests/browser/test_sso.py has the flow itself."""
 
+import importlib
 from dataclasses import replace
 
 import pytest
+from django.apps import apps
+from django.contrib.auth.models import User
 from django.test import Client
 
 from controller.basics.errors import StartupError
 from controller.config.environment import Environment
 from nsdash.access import accounts as local
 from nsdash.access import principal
+from nsdash.access.models import Profile
 from nsdash.access.sso import provider
 from nsdash.access.sso.accounts import account_of
 from nsdash.access.sso.provider import Person
@@ -110,7 +114,7 @@ def test_a_name_at_the_provider_takes_over_no_account(sso, as_user):
     ],
 )
 def test_groups_are_read_as_providers_write_them(claims, name, groups):
-    assert provider._names(provider._claim(claims, name)) == groups
+    assert provider.groups_in(claims, name) == groups
 
 
 @pytest.mark.parametrize(
@@ -140,3 +144,14 @@ def test_the_public_url_is_read_as_people_type_it():
     for bad in ("ops.example", "https://a/admin/x", "https://a/b?c", "https://u@a", "https://a/../b", "https://a//b"):
         with pytest.raises(ValueError):
             PublicUrl.parse(bad)
+
+
+def test_an_account_from_the_provider_has_no_profile_and_old_ones_are_deleted(db):
+    person = account_of("https://id.example", Person("1", "ana", ["ops"]))
+    assert not Profile.objects.exists()
+    local_user = User.objects.create(username="bo")
+    for user in (person, local_user):
+        Profile.objects.create(user=user, limited=True)
+    migration = importlib.import_module("nsdash.access.migrations.0006_no_profiles_for_sso")
+    migration.delete_profiles_of_sso_accounts(apps, None)
+    assert [each.user for each in Profile.objects.all()] == [local_user]

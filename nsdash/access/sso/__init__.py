@@ -1,1 +1,1 @@
-"""Single sign-on with OpenID Connect: its settings, the provider, the accounts that it makes, and its two views."""
+"""Single sign-on with OpenID Connect: the provider, the accounts that it vouches for, and the two views."""

@@ -13,9 +13,10 @@ from nsdash.access.sso.provider import Person
 
 
 def account_of(issuer: str, person: Person) -> User:
-    """Found by issuer and subject, never by name or email, which people can often choose at the provider.
+    """Find or create the person's account, and store their groups.
 
-    Its groups are stored even if the sign-in is then refused, so that its other sessions lose access too.
+    The account is found by issuer and subject, never by name or email, which people can often choose at the provider.
+    The groups are stored even if the sign-in is then refused, so that the account's other sessions lose access too.
     """
     with writing():
         identity = Identity.objects.select_related("user").filter(issuer=issuer, subject=person.subject).first()

@@ -48,7 +48,7 @@ class Person:
 
 
 def begin(config: SsoConfig, redirect_uri: str, going_to: str) -> tuple[str, Flow]:
-    """The address to send the browser to."""
+    """Start a sign-in. Returns the provider's address to send the browser to, and the flow to keep meanwhile."""
     with _client(config) as client:
         # Some providers give groups only for this scope, and others refuse a scope that they do not know.
         offered = client.load_server_metadata().get("scopes_supported") or ("profile", "email")
@@ -58,18 +58,20 @@ def begin(config: SsoConfig, redirect_uri: str, going_to: str) -> tuple[str, Flo
 
 
 def finish(config: SsoConfig, flow: Flow, code: str) -> Person:
+    """Exchange the code for an ID token, and return the person whom the token names."""
     with _client(config) as client:
         token = client.fetch_access_token(flow.redirect_uri, code=code, code_verifier=flow.verifier)
         if "id_token" not in token:
             raise SignInFailed("The provider gave no ID token. Is this client allowed the scope openid?")
         claims = token["userinfo"] = client.parse_id_token(token, flow.nonce, leeway=CLOCK_SKEW)
-        groups = _claim(claims, config.groups_claim)
-        if groups is None and client.server_metadata.get("userinfo_endpoint"):
-            groups = _claim(client.userinfo(token=token), config.groups_claim)
+        source = claims
+        if _claim(claims, config.groups_claim) is None and client.server_metadata.get("userinfo_endpoint"):
+            source = client.userinfo(token=token)
+        groups = groups_in(source, config.groups_claim)
     subject = claims["sub"]
     if not isinstance(subject, str) or not subject or storable(subject, 255) != subject:
         raise SignInFailed("The provider's ID token has no usable subject.")
-    return Person(subject, str(claims.get("preferred_username") or claims.get("email") or subject), _names(groups))
+    return Person(subject, str(claims.get("preferred_username") or claims.get("email") or subject), groups)
 
 
 def check(config: SsoConfig) -> None:
@@ -78,7 +80,7 @@ def check(config: SsoConfig) -> None:
 
 
 def _claim(claims: Mapping[str, Any], name: str) -> Any:
-    """By its whole name, which may be a URL, or else by a path such as `realm_access.roles`."""
+    """Look a claim up by its whole name, which may be a URL, or else by a path such as `realm_access.roles`."""
     if name in claims:
         return claims[name]
     found: Any = claims
@@ -87,8 +89,12 @@ def _claim(claims: Mapping[str, Any], name: str) -> Any:
     return found
 
 
-def _names(groups: Any) -> list[str]:
-    """A name that cannot be stored as it is gets dropped, never shortened into another group's."""
+def groups_in(claims: Mapping[str, Any], name: str) -> list[str]:
+    """The group names in a claim.
+
+    A name that cannot be stored unchanged is dropped, since a shortened name could be another group's.
+    """
+    groups = _claim(claims, name)
     listed = groups if isinstance(groups, list) else [groups]
     return sorted({each for each in listed if isinstance(each, str) and storable(each, 255) == each})[:MAX_GROUPS]
 

@@ -1,8 +1,8 @@
 """Sends the browser to the provider, and signs it in when it returns.
 
-Meanwhile the flow is kept in a signed cookie, so that a stranger who starts one writes nothing to the
-database. The cookie is named after the flow's state. So two tabs do not spoil each other's, and a state that
-this browser did not start finds none.
+Meanwhile the flow is kept in a signed cookie, so that an anonymous visitor who starts a sign-in writes nothing to the
+database. The cookie is named after the flow's `state`. So two tabs do not overwrite each other's flow, and a `state`
+that this browser did not start has no cookie.
 """
 
 import logging
@@ -94,7 +94,7 @@ def _sign_in(request: HttpRequest, config: SsoConfig, flow: Flow) -> None:
         given = some(person.groups, 10) or f"none, in its claim {config.groups_claim}"
         raise SignInFailed(f"None of your groups has access to nsdash. The provider gave: {given}.")
     login(request, user)
-    # A moment and not a length, so that using the session does not extend it.
+    # The expiry is a fixed time and not a duration, so that using the session does not extend it.
     request.session.set_expiry(timezone.now() + timedelta(seconds=config.session_seconds))
     address = sessions.address_of(request)
     audit.note(Happened.SIGNED_IN, user.username, f"From {address}, with single sign-on.", address=address)

@@ -1,4 +1,4 @@
-"""Small pieces that every template may use."""
+"""The filters and tags that every template may use."""
 
 import re
 from datetime import datetime
@@ -31,7 +31,7 @@ def glyph(word: str) -> str:
 
 @register.filter
 def page_of(namespace: str | NamespaceRow | Namespace) -> str:
-    """Of a name, a row or a record. A deleted one may have a namesake, so its address has its UID."""
+    """The address of a namespace's page. A deleted namespace's name may be in use again, so its address has its UID."""
     if isinstance(namespace, str):
         return f"{settings.PUBLIC_URL.path}/namespaces/{quote(namespace)}/"
     return page_of(namespace.name) + (f"?uid={quote(namespace.uid)}" if namespace.gone else "")
@@ -39,7 +39,7 @@ def page_of(namespace: str | NamespaceRow | Namespace) -> str:
 
 @register.filter
 def prose(advice: str) -> SafeString:
-    """What stands between backticks is shown as code."""
+    """Escape the text, and show what stands between backticks as code."""
     parts = re.split(r"`([^`]+)`", advice)
     pairs = zip(parts[:-1:2], parts[1::2], strict=True)
     return format_html("{}{}", format_html_join("", "{}<code>{}</code>", pairs), parts[-1])
@@ -71,7 +71,7 @@ def badge(word: str, label: str = "") -> SafeString:
 
 @register.filter
 def relative(moment: datetime | None) -> str:
-    """The page's script keeps this text current."""
+    """A time such as "5 s ago". The page's script keeps the text current."""
     if moment is None:
         return "never"
     seconds = (timezone.now() - moment).total_seconds()
