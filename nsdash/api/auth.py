@@ -15,7 +15,7 @@ from nsdash.access.models import Role
 from nsdash.access.principal import Principal
 from nsdash.reading import ScopedQueries
 
-NameInPath = Annotated[str, Path(description="Of the namespace.")]
+NameInPath = Annotated[str, Path(description="The name of the namespace.")]
 
 
 def _with_role(request: HttpRequest, role: Role) -> Principal | None:

@@ -27,11 +27,11 @@ class RouteFilters(Paging):
 
 
 class Request(Schema):
-    path: str | None = Field(None, description="Of the request, such as /checkout. Give this or `object`.")
-    method: str = Field("GET", description="Of the request.")
+    path: str | None = Field(None, description="The request's path, such as /checkout. Give this or `object`.")
+    method: str = Field("GET", description="The request's HTTP method.")
     host: str = Field("", description="Its Host header.")
     object: str = Field("", description="In place of a path: a function or trigger, such as timetrigger/nightly.")
-    namespace: str = Field("", description="Of the object.")
+    namespace: str = Field("", description="The namespace of `object`.")
 
 
 class ArchiveFilters(Paging):

@@ -30,17 +30,23 @@ class Filters(Paging):
     q: str = Field("", description="Part of the name.")
     search: str = Field("", description="Part of the name, the owner, a finding's or a hold's reason, or a pause.")
     reason: str = Field("", description="The reason of one of its findings.")
-    severity: Literal["", "error", "warning"] = Field("", description="Of that finding, or of any with no `reason`.")
+    severity: Literal["", "error", "warning"] = Field(
+        "", description="The severity of that finding or, with no `reason`, of any finding."
+    )
     paused: bool | None = Field(None, description="Whether it has a pause of its own.")
     hold: HoldReason | Literal["", "any"] = Field("", description="The reason of one of its holds, or any.")
     owner: str = Field("", description="The value of its owner label.")
     profile: str = Field("", description="Only those that this TenantProfile selects.")
-    standing: Literal["", "in-order", "failed", "waiting", "held"] = Field("", description="Under that profile.")
+    standing: Literal["", "in-order", "failed", "waiting", "held"] = Field(
+        "", description="The tenant's standing under `profile`."
+    )
     behind: bool = Field(False, description="Only those whose observed_generation lags.")
     receipt: str = Field("", pattern=f"^({receipts.FORM})?$", description="Only those that this action acted on.")
-    outcome: Literal["", "succeeded", "failed", "blocked", "waiting"] = Field("", description="Under that receipt.")
+    outcome: Literal["", "succeeded", "failed", "blocked", "waiting"] = Field(
+        "", description="The outcome under `receipt`."
+    )
 
-    def asked(self) -> SearchFilters:
+    def for_search(self) -> SearchFilters:
         same = self.model_dump(exclude={"limit", "offset", "behind", "q", "search", "receipt"})
         if self.outcome and not self.receipt:
             raise HttpError(422, "`outcome` needs a `receipt`.")
@@ -67,7 +73,7 @@ class HistoryFilters(Paging):
 
 class EventFilters(HistoryFilters):
     namespace: str = Field("", description="Its exact name, which several namespaces may have had.")
-    uid: str = Field("", description="Of one namespace.")
+    uid: str = Field("", description="The UID of one namespace.")
 
 
 @router.get("/summary", response=responses(Summary))
@@ -80,7 +86,7 @@ def summary(request: HttpRequest) -> Summary:
 def list_namespaces(request: HttpRequest, filters: Query[Filters]) -> Page[schemas.NamespaceRow]:
     """By name."""
     queries = queries_for(request)
-    selected = search.select(queries, filters.asked())
+    selected = search.select(queries, filters.for_search())
     if filters.behind:
         selected = selected.filter(observed_generation__lt=F("generation"))
     return filters.page(selected, lambda records: namespaces.rows(queries, records))

@@ -61,8 +61,8 @@ limiter = ConcurrencyLimiter()
 
 class Document(BaseModel):
     manifest: dict[str, Any] = Field(description=f"One object, of a kind among {', '.join(KINDS)}.")
-    file: str = Field("", max_length=4096, description="It is only given back.")
-    line: int = Field(1, ge=1, lt=2**31, description="It is only given back.")
+    file: str = Field("", max_length=4096, description="The answer repeats it in this object's findings.")
+    line: int = Field(1, ge=1, lt=2**31, description="The answer repeats it in this object's findings.")
 
     @field_validator("manifest")
     @classmethod

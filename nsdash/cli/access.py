@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 token = typer.Typer(help="Manage API tokens.", no_args_is_help=True)
 
-Name = Annotated[str | None, typer.Argument(help="Of one token that is live or unconfirmed.")]
-Number = Annotated[int | None, typer.Option("--id", min=1, max=2**62, help="As `token list` shows it.")]
+Name = Annotated[str | None, typer.Argument(help="The name of a token that is live or unconfirmed.")]
+Number = Annotated[int | None, typer.Option("--id", min=1, max=2**62, help="The token's ID, as `token list` shows it.")]
 
 
 class TokenRole(StrEnum):
@@ -131,7 +131,9 @@ def _find(command: str, name: str | None, number: int | None, participle: str) -
     return found[0]
 
 
-def recover_access(name: Annotated[str, typer.Argument(help="It is created if it does not exist.")] = "admin") -> None:
+def recover_access(
+    name: Annotated[str, typer.Argument(help="The account. It is created if it does not exist.")] = "admin",
+) -> None:
     """Make a local account an enabled administrator, and print its new password."""
     database.open_existing("recover-access")
     from nsdash.access.accounts import recover

@@ -17,7 +17,7 @@ class ReleasePreview(BaseModel):
     count: int = described("How many namespaces would be released.")
     items: list[Releasable] = described("All of them, by name. This list has no pages.")
     skipped: dict[str, str] = described("The selected namespaces that have nothing to release, and why.")
-    refused: bool = described("Some of those were not released before either.")
+    refused: bool = described("True if a skipped namespace is not simply one that was released before.")
     message: str = described("`skipped` in words. Empty if there is none.")
     caveat: str = described("Why nothing would happen yet, in any namespace. Otherwise empty.")
 
@@ -25,7 +25,7 @@ class ReleasePreview(BaseModel):
 class ActionAnswer(BaseModel):
     message: str = described("What happened and, if nothing did, why.")
     receipt: str | None = described(
-        "Of a resync or release that acted on some. GET /receipts/{receipt} has its outcome."
+        "Null unless a resync or release acted on a namespace. GET /receipts/{receipt} has its outcome."
     )
     refused: bool = described("Some of what was asked for will not happen. Repeating a finished action is no refusal.")
 
@@ -41,13 +41,13 @@ class AcceptedMany(ActionAnswer):
 
 
 class Setback(BaseModel):
-    name: str = described("Of the namespace.")
+    name: str = described("The name of the namespace.")
     outcome: str = described("failed or blocked.")
     message: str = described("The cause.")
 
 
 class Outcome(BaseModel):
-    receipt: str = described("As the action gave it.")
+    receipt: str = described("The receipt, as the action returned it.")
     action: str = described("resync or release.")
     total: int = described("How many namespaces it acted on, of those that the caller may see.")
     succeeded: int = described("Every component has checked it again or, for a release, it is removed.")
@@ -55,7 +55,7 @@ class Outcome(BaseModel):
     blocked: int = described("A pause, --observe or a change of phase keeps it from being done.")
     waiting: int = described("It is not finished yet. Poll until this is 0.")
     with_errors: int = described("How many of those that succeeded still have the health error.")
-    message: str = described("All of that in words.")
+    message: str = described("These counts in words.")
     problems: list[Setback] = described("The first 20 that failed or are blocked. /namespaces?receipt= lists them all.")
 
     @property

@@ -20,10 +20,12 @@ Time = Annotated[datetime, PlainSerializer(rfc3339), WithJsonSchema({"type": "st
 
 class Page(BaseModel, Generic[T]):
     count: int = described("How many match, on all pages.")
-    items: list[T] = described("This page of them.")
+    items: list[T] = described("The items on this page.")
 
 
 class Pause(BaseModel):
     by: str = described("The account or token that paused it.")
-    reason: str = described("As they gave it. A limited caller does not see the reason for a pause of all of nsdash.")
+    reason: str = described(
+        "The reason that was given. A limited caller does not see the reason for a pause of all of nsdash."
+    )
     until: Time | None = described("When it resumes by itself, or null if it does not.")

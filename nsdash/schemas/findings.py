@@ -16,7 +16,7 @@ from nsdash.schemas.history import Event
 class WithFix(BaseModel):
     fix: str = described("The advice and the command, on one line.")
     advice: str = described("What to do, in words. Empty if the command says it all.")
-    command: str = described("It can be run as it stands. Empty if there is none.")
+    command: str = described("A command that can be run as it stands. Empty if there is none.")
 
 
 class FixFields(TypedDict):
@@ -33,7 +33,7 @@ def fix_fields(given: Fix | str) -> FixFields:
 
 class Unchecked(WithFix):
     what: str = described("What nsdash could not look at, such as a kind of object.")
-    message: str = described("Why not, and what that may hide.")
+    message: str = described("Why nsdash could not look, and what that may hide.")
 
     @staticmethod
     def of(unchecked: findings.Unchecked) -> "Unchecked":
@@ -62,7 +62,7 @@ class ShownFinding(WithFix):
 
 
 class TenantFinding(ShownFinding):
-    component: str = described("The one that found it, or `fission` for an outage of Fission's own services.")
+    component: str = described("The component that found it, or `fission` for an outage of Fission's own services.")
     since: Time = described("When nsdash first saw it.")
     changes: list[Event] = described(
         "The last five changes to the tenant's objects in the 20 minutes before, newest first."
@@ -70,8 +70,8 @@ class TenantFinding(ShownFinding):
 
 
 class FileFinding(ShownFinding):
-    file: str = described("Of the object that causes it, as it was given.")
-    line: int = described("On which that object starts.")
+    file: str = described("The file of the object that causes the finding, as the request named it.")
+    line: int = described("The line on which that object starts.")
 
 
 class Checked(BaseModel):

@@ -7,7 +7,7 @@ from nsdash.schemas.findings import ShownFinding, Unchecked, WithFix
 
 
 class Controller(BaseModel):
-    stale: bool = described("The stored picture cannot be trusted.")
+    stale: bool = described("True if the stored state cannot be trusted.")
     reason: str = described("Why it is stale. Otherwise empty.")
     watcher_contact_at: Time | None = described("When the quietest watch last had contact with the cluster.")
     reconciler_ran_at: Time | None = described("When the reconciler last ran.")
@@ -19,8 +19,8 @@ class Controller(BaseModel):
 
 
 class Notice(WithFix):
-    namespace: str = described("One that nsdash does not manage.")
-    reason: str = described("One word for it, such as NotLabelled.")
+    namespace: str = described("A namespace that nsdash does not manage.")
+    reason: str = described("One word for the notice, such as NotLabelled.")
     message: str = described("What an operator should know.")
 
 
@@ -38,10 +38,10 @@ class Fission(BaseModel):
 
 class Receiver(BaseModel):
     name: str = described("Its place in NSDASH_NOTIFY_URLS, and its service.")
-    waiting: int = described("How many messages it has yet to take.")
-    delivered_at: Time | None = described("When it last took one.")
+    waiting: int = described("How many messages are waiting to be delivered to it.")
+    delivered_at: Time | None = described("When a message was last delivered to it.")
     failing_since: Time | None = described("Null unless the last try failed.")
-    problem: str = described("Why that failed.")
+    problem: str = described("Why the last try failed.")
 
 
 class Summary(BaseModel):
@@ -54,19 +54,21 @@ class Summary(BaseModel):
     fission_services: list[Service] = described("Those of Fission's own services that are installed.")
     notices: list[Notice] = described("About namespaces that are not managed; the first 50.")
     unchecked: list[Unchecked] = described("What nsdash could not look at in the whole cluster.")
-    notifications: list[Receiver] = described("How deliveries stand. A limited caller gets none.")
+    notifications: list[Receiver] = described(
+        "The state of each receiver of notifications. A limited caller gets none."
+    )
 
 
 class TenantProfile(BaseModel):
-    name: str = described("Of the TenantProfile.")
+    name: str = described("The name of the TenantProfile.")
     deleted: bool = described("It is gone, and only its held objects are left.")
     selector: str | None = described("Empty for all managed namespaces. A limited caller gets null.")
     on_remove: str = described("delete or keep.")
     objects: list[str] = described("Each as Kind/name, with its placeholders. A limited caller gets none.")
     problems: list[str] = described("What is wrong with the profile itself.")
     matched: int = described("The managed namespaces that it selects.")
-    in_order: int = described("Those that have all of its objects as it wants them.")
-    failed: int = described("Those in which one of its objects cannot be as it wants.")
+    in_order: int = described("The namespaces in which all of its objects are in order.")
+    failed: int = described("The namespaces in which one of its objects could not be written.")
     waiting: int = described("The others, which are paused or have yet to be updated.")
     held: int = described("Namespaces that keep objects of it until a release.")
-    failing: list[str] = described("The first five that failed.")
+    failing: list[str] = described("The first five namespaces that failed.")

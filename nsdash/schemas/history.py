@@ -8,7 +8,7 @@ from nsdash.schemas.common import Time, described
 
 
 class Event(BaseModel):
-    id: int = described("Later lines have higher ones.")
+    id: int = described("Later events have higher IDs.")
     at: Time = described("When it happened.")
     actor: str = described("The account or token that asked for it, or nsdash for the controller.")
     reason: str = described("One word for what happened, such as Repaired.")
@@ -19,4 +19,4 @@ class Event(BaseModel):
 
 class ClusterEvent(Event):
     namespace: str | None = described("Null if it concerns all of nsdash.")
-    uid: str | None = described("Of that namespace. It tells two of one name apart.")
+    uid: str | None = described("The UID of that namespace, which tells apart two namespaces of one name.")

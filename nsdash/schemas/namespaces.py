@@ -26,7 +26,7 @@ class NamespaceRow(BaseModel):
     served: str = described("Whether Fission handles the namespace: yes, no or unknown.")
     generation: int = described("Goes up whenever something happens that the components must look at.")
     observed_generation: int = described("The newest generation that every component has answered for.")
-    reasons: list[str] = described("Of its findings, worst first.")
+    reasons: list[str] = described("The reasons of its findings, worst first.")
     pause: Pause | None = described("Its own pause, if it has one.")
     hold: Hold | None = described("The first of `holds`, with the messages of all.")
     holds: list[Hold] = described("What waits for a release.")
@@ -40,9 +40,9 @@ class Component(BaseModel):
         "As the dashboard shows it: the state or, for a ready one, error, warning, waiting or unknown."
     )
     reason: str = described("One word for why it failed or waits. Otherwise empty.")
-    message: str = described("What it last said.")
+    message: str = described("The component's last message.")
     attempts: int = described("Failures in a row.")
-    running: bool = described("It is slow, and has not answered yet.")
+    running: bool = described("True if the component is slow, and has not answered yet.")
     next_retry: Time | None = described("When it is tried again after a failure.")
     details: dict[str, Any] | None = described("Whatever else it reports. The keys are the component's own.")
     # Only the dashboard shows this: those of Fission's services that the component stands for, and that are down.
@@ -50,24 +50,24 @@ class Component(BaseModel):
 
 
 class Function(BaseModel):
-    name: str = described("Of the Function.")
+    name: str = described("The name of the Function.")
     executor: str = described("poolmgr, newdeploy or container.")
     state: str = described("serving, idle, starting, broken or unknown.")
-    address: str = described("Of the pod or Service that answers for it. Empty if there is none yet.")
+    address: str = described("The address of the pod or Service that answers for it. Empty if there is none yet.")
     message: str = described("Why it is in that state.")
 
 
 class Trigger(BaseModel):
     kind: str = described("TimeTrigger, KubernetesWatchTrigger, MessageQueueTrigger or CanaryConfig.")
-    name: str = described("Of the trigger.")
+    name: str = described("The name of the trigger.")
     function: str = described("The function that it invokes.")
     source: str = described("Its schedule, topic, kind of object or HTTPTrigger.")
-    state: str = described("Of the trigger itself: ready, starting, broken, finished or unknown.")
+    state: str = described("The state of the trigger itself: ready, starting, broken, finished or unknown.")
     message: str = described("Why it is in that state.")
 
 
 class Build(BaseModel):
-    name: str = described("Of the Package.")
+    name: str = described("The name of the Package.")
     environment: str = described("The Environment that builds it.")
     status: str = described("pending, running, succeeded, failed, or none if it needs no build.")
     updated: Time = described("When it got that status.")
@@ -79,15 +79,15 @@ class ProfileObject(BaseModel):
 
 
 class Profile(BaseModel):
-    name: str = described("Of the TenantProfile.")
+    name: str = described("The name of the TenantProfile.")
     state: str = described("The worst of its objects' states.")
-    objects: list[ProfileObject] = described("Those that it wants here.")
+    objects: list[ProfileObject] = described("The objects that the profile wants in this namespace.")
 
 
 class Quota(BaseModel):
     quota: str = described("The name of the ResourceQuota.")
     resource: str = described("Such as pods or limits.memory.")
-    used: str = described("As Kubernetes counts it. Empty until it has.")
+    used: str = described("The amount in use. Empty until Kubernetes has counted it.")
     hard: str = described("The limit.")
     share: float | None = described("How much of the limit is used, from 0 to 1 or more.")
 
@@ -99,11 +99,9 @@ class Termination(BaseModel):
 
 
 class NamespaceDetail(NamespaceRow):
-    components: list[Component] = described("By name.")
+    components: list[Component] = described("Its components, by name.")
     findings: list[TenantFinding] = described("What is wrong in it, errors first.")
-    unchecked: list[Unchecked] = described(
-        "What bears on it and could not be looked at. It does not change its health."
-    )
+    unchecked: list[Unchecked] = described("What nsdash could not check in it. That does not change its health.")
     functions: list[Function] = described("Its Functions, by name.")
     triggers: list[Trigger] = described("Its triggers with no URL, and its canaries. /routes has the others.")
     builds: list[Build] = described("Its Packages, by name.")
@@ -116,8 +114,8 @@ class NamespaceDetail(NamespaceRow):
 
 
 class Change(BaseModel):
-    namespace: str = described("The tenant that it is for.")
-    component: str = described("The one that wants it.")
+    namespace: str = described("The tenant that the change is for.")
+    component: str = described("The component that wants the change.")
     action: str = described("create, update, replace, delete or keep; unknown if the component cannot say.")
     object: str = described("Such as RoleBinding/nsdash-fetcher.")
     object_namespace: str = described("Where that object is. Empty if it is cluster-scoped.")

@@ -17,10 +17,10 @@ class EndingRoute(BaseModel):
     trigger: str = described("The name of the HTTPTrigger.")
     host: str = described("Empty for any host.")
     path: str = described("A path, a template or a prefix.")
-    prefix: bool = described("It also takes the paths below that one.")
-    methods: list[str] = described("Those that it takes.")
+    prefix: bool = described("True if the route also matches the paths below `path`.")
+    methods: list[str] = described("The HTTP methods that the route accepts.")
     heirs: list[Heir] = described("The first five triggers of other namespaces that get its requests, in order.")
-    then: str = described("That in words.")
+    then: str = described("Who gets the route's requests afterwards, in words.")
 
 
 class Offboarding(BaseModel):
@@ -33,7 +33,7 @@ class Offboarding(BaseModel):
         "Fission's Deployments that want pods, pods that serve a pooled function, and all other pods."
     )
     routes: list[EndingRoute] = described("The first 1,000 of its URLs, which stop.")
-    routes_stop: str = described("When they do, which depends on Fission's mode.")
+    routes_stop: str = described("When the routes stop, which depends on Fission's mode.")
     stale: bool = described(_STALE)
 
 
@@ -41,7 +41,9 @@ class FissionValues(BaseModel):
     found: bool = described("Fission's Deployments were found.")
     mode: str = described("Only in static mode does the list need every managed namespace.")
     namespaces: list[str] = described("The whole list, without Fission's defaultNamespace.")
-    missing: list[str] = described("Those that some service of Fission does not list yet.")
-    extra: list[str] = described("Those that Fission lists, and that are offboarded, wait to be, or do not exist.")
-    unmanaged: list[str] = described("Those that are in the list only because Fission has them now.")
+    missing: list[str] = described("The namespaces that some service of Fission does not list yet.")
+    extra: list[str] = described(
+        "The namespaces that Fission lists and that are offboarded, are about to be, or do not exist."
+    )
+    unmanaged: list[str] = described("The namespaces that are in the list only because Fission has them now.")
     stale: bool = described(_STALE)

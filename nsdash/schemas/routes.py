@@ -7,21 +7,21 @@ from nsdash.schemas.findings import ShownFinding, WithFix
 
 
 class Route(BaseModel):
-    namespace: str = described("Of the trigger.")
+    namespace: str = described("The namespace of the trigger.")
     trigger: str = described("The name of the HTTPTrigger.")
     host: str = described("Empty for any host.")
     path: str = described("A path, a template or a prefix.")
-    prefix: bool = described("It also takes the paths below that one.")
-    methods: list[str] = described("Those that it takes.")
-    functions: list[str] = described("Those that it invokes. There are several if it has weights.")
-    live: bool = described("Fission's router is taken to have it.")
+    prefix: bool = described("True if the route also matches the paths below `path`.")
+    methods: list[str] = described("The HTTP methods that the route accepts.")
+    functions: list[str] = described("The functions that the route invokes. There are several if it has weights.")
+    live: bool = described("True if nsdash expects Fission's router to have this route.")
     problem: ShownFinding | None = described(
         "What is wrong with the trigger itself. /explain also follows its function."
     )
 
 
 class Check(WithFix):
-    name: str = described("Of the link, such as route, package or workload.")
+    name: str = described("The name of the link, such as route, package or workload.")
     ok: bool = described("False if this link is broken.")
     message: str = described("What nsdash found there.")
     verified: bool = described("False when nsdash cannot tell. Such a link counts as ok.")
@@ -29,14 +29,16 @@ class Check(WithFix):
 
 class NearMiss(WithFix):
     kind: str = described("method, slash, host, label, served or trigger; or deleted, changed or outranked.")
-    namespace: str = described("Of the trigger.")
-    trigger: str = described("The one that was probably meant.")
-    message: str = described("Why it does not get the request.")
-    at: Time | None = described("When it stopped getting it. Null if it never did, or if that is not known.")
+    namespace: str = described("The namespace of the trigger.")
+    trigger: str = described("The trigger that was probably meant.")
+    message: str = described("Why that trigger does not get the request.")
+    at: Time | None = described(
+        "When the trigger stopped getting the request. Null if it never got it, or if that is unknown."
+    )
 
 
 class Explanation(BaseModel):
-    route: Route | None = described("The one that takes the request, if any.")
+    route: Route | None = described("The route that matches the request, if any.")
     checks: list[Check] = described("The links from the request to a running function, in order.")
     broken: str | None = described("The name of the first check that failed.")
     near_misses: list[NearMiss] = described("Triggers that almost match.")

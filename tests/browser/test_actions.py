@@ -64,7 +64,7 @@ def test_rule_19_a_release_names_the_rows_that_a_search_hides_and_spares_later_o
     in_parallel(cluster.unlabel, names[:55])
     until(lambda: app.get("/namespaces", hold="any")["count"] == 55)
     visit(page, "/")
-    expect(page.locator("#held")).to_contain_text("More than 10 namespaces were leaving at once.")
+    expect(page.locator("#held")).to_contain_text("More than 10 namespaces were leaving or losing objects at once.")
     expect(page.locator("#held code")).to_contain_text("kubectl label namespace go-00 go-01")
     page.get_by_role("link", name="Review and release").click()
     for name in names[:8]:

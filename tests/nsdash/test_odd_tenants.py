@@ -34,7 +34,7 @@ def test_extreme_times_names_and_urls_are_bounded(fleet, as_token):
     )
     fleet.add(fission.manifest("v1", "RoleBinding", "nsdash-\x00" + "x" * 3000, "mine"))
     assert len(ClusterObject.objects.get(kind="RoleBinding").name) == 300
-    assert len(archives.possible_ids("https://host" + "/a" * 1900)) == archives.DEEPEST_ID
+    assert len(archives.possible_keys(["https://host" + "/a" * 1900])) == archives.DEEPEST_ID
     assert len(archives.archive_id("http://host/v1/archive?id=" + "\u4e00" * 1000).encode()) < 2000
 
 
