@@ -51,7 +51,8 @@ def records(queries: ScopedQueries, receipt: Receipt) -> QuerySet[Any]:
     """The namespaces that the action acted on, each annotated with its `outcome`."""
     asked = Event.objects.filter(at=receipt.at, reason=_ASKED[receipt.action])
     outcome = _of_resync() if receipt.action == "resync" else _of_release(queries, receipt, asked)
-    return queries.namespaces.filter(uid__in=asked.values("namespace")).annotate(outcome=outcome)
+    acted_on: QuerySet[Any] = queries.namespaces.filter(uid__in=asked.values("namespace")).annotate(outcome=outcome)
+    return acted_on
 
 
 def summary(queries: ScopedQueries, receipt: Receipt) -> Outcome | None:

@@ -58,7 +58,7 @@ class ScopedQueries:
         return ControlPlane.from_stored(self.cluster.control_plane)
 
     @property
-    def namespaces(self) -> QuerySet[Namespace]:
+    def namespaces(self) -> QuerySet[Any]:
         """The `Namespace` records that the principal may see, each annotated with `shown_health`."""
         return self.with_health(self.principal.visible(Namespace.objects.all()))
 

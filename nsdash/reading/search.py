@@ -35,13 +35,13 @@ class Filters:
 def select(queries: ScopedQueries, filters: Filters) -> QuerySet[Namespace]:
     records = receipts.records(queries, filters.receipt) if filters.receipt else queries.namespaces
     if filters.receipt and filters.outcome:
-        records = records.filter(**{"outcome": filters.outcome})
+        records = records.filter(outcome=filters.outcome)
     if filters.phase:
         records = records.filter(phase=filters.phase)
     elif not filters.receipt:
         records = records.exclude(phase=Phase.REMOVED)
     if filters.health:
-        records = records.filter(Q(shown_health=filters.health))
+        records = records.filter(shown_health=filters.health)
     if name := filters.name.strip().lower():
         records = records.filter(name__contains=name)
     if text := filters.text.strip():
