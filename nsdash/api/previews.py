@@ -88,7 +88,8 @@ def _is_deeper(value: Any, levels: int) -> bool:
     )
 
 
-@router.post("/namespaces/{name}/check", response=responses(Checked))
+# Generated clients name their methods after the operation IDs, so these do not follow the module's name.
+@router.post("/namespaces/{name}/check", response=responses(Checked), operation_id="nsdash_api_ahead_check_specs")
 def check_specs(request: HttpRequest, name: NameInPath, documents: Body[Documents]) -> Checked:
     """Judge objects as if they were applied. It changes nothing, so a viewer may ask."""
     specs = [Spec(each.manifest, each.file, each.line) for each in documents.objects]
@@ -103,7 +104,11 @@ def check_specs(request: HttpRequest, name: NameInPath, documents: Body[Document
     return checked
 
 
-@router.get("/namespaces/{name}/offboarding", response=responses(Offboarding))
+@router.get(
+    "/namespaces/{name}/offboarding",
+    response=responses(Offboarding),
+    operation_id="nsdash_api_ahead_preview_offboarding",
+)
 def preview_offboarding(request: HttpRequest, name: NameInPath) -> Offboarding:
     """What removing its label would delete, leave and hand to other tenants."""
     queries = queries_for(request)
@@ -114,7 +119,7 @@ def preview_offboarding(request: HttpRequest, name: NameInPath) -> Offboarding:
         return offboarding.of(queries, record, view)
 
 
-@router.get("/fission-values", response=responses(FissionValues))
+@router.get("/fission-values", response=responses(FissionValues), operation_id="nsdash_api_ahead_get_fission_values")
 def get_fission_values(request: HttpRequest) -> FissionValues:
     """The whole of Fission's Helm value additionalFissionNamespaces, and how the install differs from it."""
     queries = queries_for(request)
