@@ -17,7 +17,7 @@ from controller.components.storagesvc import Storage
 from controller.components.tenancy import Tenancy
 from controller.components.triggers import Triggers
 from controller.config import Config
-from controller.contract.component import Component, kinds_read_by
+from controller.contract.component import Component
 from controller.fission.objects import FissionTenant, Function
 from controller.fission.workloads import FissionPod, FissionService
 from controller.kube.kinds import Kind, KubeObject
@@ -78,12 +78,12 @@ def register(components: dict[str, Component], kind: object) -> None:
 
 def kinds_read(components: Iterable[Component], config: Config | None = None) -> list[type[KubeObject]]:
     """Each gets one watch. Given the settings, those that they leave off are left out."""
-    kinds = dict.fromkeys([*ALWAYS_READ, *(kind for component in components for kind in kinds_read_by(component))])
+    kinds = dict.fromkeys([*ALWAYS_READ, *(kind for component in components for kind in component.reads)])
     return [each for each in kinds if not (config and each.kind.only_with) or getattr(config, each.kind.only_with)]
 
 
 def _check_kinds(component: Component, others: Iterable[Component]) -> None:
-    for each in kinds_read_by(component):
+    for each in component.reads:
         if not isinstance(getattr(each, "kind", None), Kind):
             raise TypeError(f"{each.__name__} needs a `kind`")
     names = [each.kind.name for each in kinds_read([*others, component])]

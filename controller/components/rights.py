@@ -8,7 +8,7 @@ from controller.components import roles
 from controller.components.catalog import kinds_read
 from controller.components.roles import rule
 from controller.config import Config
-from controller.contract.component import Component, kinds_written_by
+from controller.contract.component import Component
 from controller.contract.proof import role_name
 from controller.kube import leases
 from controller.kube.paths import Manifest
@@ -82,9 +82,7 @@ def controller_rules(components: Iterable[Component], config: Config) -> list[Ma
     components = list(components)
     rights = [Right(verb, each.kind.resource) for each in kinds_read(components, config) for verb in each.kind.verbs]
     for component in components:
-        rights += [
-            Right(verb, kind.resource) for kind in kinds_written_by(component) for verb in (*TO_WRITE, *TO_WATCH)
-        ]
+        rights += [Right(verb, kind.resource) for kind in component.writes for verb in (*TO_WRITE, *TO_WATCH)]
     return [*as_rules(rights), *_WRITING, *_FOR_PROFILES, _FOR_THE_LEASE]
 
 

@@ -16,8 +16,8 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from controller.models.history import EventReason
 from nsdash.access import audit, principal, sessions, throttle
-from nsdash.access.guard import principal_of, signed_in
-from nsdash.web.http import is_own_origin, refusal, safe_address
+from nsdash.access.authentication import principal_of, signed_in
+from nsdash.access.http import error_response, is_own_origin, safe_address
 
 
 def sign_in_page(request: HttpRequest, problem: str = "", status: int = 200, going_to: str = "") -> HttpResponse:
@@ -35,7 +35,7 @@ class SignInForm(AuthenticationForm):
     error_messages = {"invalid_login": "That name and password do not match an account."}
 
     def confirm_login_allowed(self, user: Any) -> None:
-        # A password would outlast the groups that the provider gave.
+        # With a password, the account could keep using groups that the provider has since taken away.
         if principal.is_from_provider(user):
             raise ValidationError("This account signs in only through single sign-on.")
         if principal.of_user(user) is None:
@@ -53,7 +53,7 @@ class SignIn(LoginView):
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         form, address = self.get_form(), sessions.address_of(request)
-        # As the form reads it, so that another spelling of a name shares its count.
+        # Normalise the name as the form does, so that all spellings of a name share one count of attempts.
         username = str(form.fields["username"].to_python(request.POST.get("username")))
         if not throttle.may_try(username, address):
             response = sign_in_page(request, throttle.REFUSAL, 429)
@@ -69,14 +69,14 @@ class SignIn(LoginView):
 @sensitive_post_parameters()
 @signed_in
 def change_password(request: HttpRequest, who: principal.Principal) -> HttpResponse:
-    """The account's other sessions end with it."""
+    """Change the signed-in account's password, which ends its other sessions."""
     user = request.user
     if not isinstance(user, User) or principal.is_from_provider(user):
-        return refusal(403, "You did not sign in with a password, so nsdash has none to change.")
+        return error_response(403, "You did not sign in with a password, so nsdash has none to change.")
     form = PasswordChangeForm(user, request.POST if request.method == "POST" else None)
     address = sessions.address_of(request)
     if form.is_bound and not throttle.may_try(user.username, address):
-        return refusal(429, throttle.REFUSAL, Retry_After=str(throttle.WINDOW.seconds))
+        return error_response(429, throttle.REFUSAL, Retry_After=str(throttle.WINDOW.seconds))
     if form.is_bound and "old_password" not in form.errors:
         throttle.forget(user.username, address)
     if not form.is_valid():
@@ -90,10 +90,10 @@ def change_password(request: HttpRequest, who: principal.Principal) -> HttpRespo
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
-    """Signing in renews the CSRF token, which outdates the forms of every other tab.
+    """Answer a form whose CSRF token is out of date, as happens in every other tab after a sign-in.
 
-    The pages' script sends the current token, so this is mostly met without it. Signing out must work even
-    then, and is safe: a browser names the page that sent a form, and another site cannot forge that.
+    The pages' script sends the current token, so this mostly happens without JavaScript. Signing out must work even
+    then. That is safe, because a browser names the origin of a form, and another site cannot forge the origin.
     """
     view = request.resolver_match.url_name if request.resolver_match else ""
     if is_own_origin(request.headers.get("Origin", ""), request.get_host()):
@@ -102,4 +102,6 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
             return redirect("login")
         if view == "login":
             return sign_in_page(request, "That form was out of date, or cookies are blocked. Sign in again.", 403)
-    return refusal(403, f"The form was out of date, so nothing was done. Reload its page and try again. ({reason})")
+    return error_response(
+        403, f"The form was out of date, so nothing was done. Reload its page and try again. ({reason})"
+    )

@@ -14,7 +14,7 @@ from controller.basics.text import counted, some
 from nsdash.access import audit, principal, tokens
 from nsdash.access.models import Role, Token, TokenState
 from nsdash.admin.grants import GrantAdmin, GrantForm
-from nsdash.pages.templatetags.console import badge
+from nsdash.pages.templatetags.dashboard import badge
 
 
 class TokenForm(GrantForm):
@@ -22,7 +22,7 @@ class TokenForm(GrantForm):
         name: str = self.cleaned_data["name"]
         if name == self.instance.name:
             return name
-        if problem := tokens.why_not_a_name(name):
+        if problem := tokens.problem_with_name(name):
             raise ValidationError(problem)
         if tokens.not_ended(name=name):  # Reloading the page that shows a new token sends its form again.
             raise ValidationError(
@@ -67,7 +67,7 @@ class TokenAdmin(GrantAdmin):
 
     @admin.display(description="Created by")
     def creator(self, token: Token) -> str:
-        """With whatever makes the token do less than its own role and scope say."""
+        """The creator's name, with a remark if the creator's own access limits what the token may do."""
         if token.created_by is None or token.has_ended:
             return token.creator or "unknown"
         who = principal.of_user(token.created_by)
@@ -107,7 +107,7 @@ class TokenAdmin(GrantAdmin):
         obj.save()
 
     def response_add(self, request: HttpRequest, obj: Token, post_url_continue: str | None = None) -> HttpResponse:
-        """A page, not a flash message, which would leave the secret in a cookie."""
+        """Show the new secret on a page. A flash message would leave the secret in a cookie."""
         context = self.admin_site.each_context(request) | {
             "title": f"Token {obj}",
             "secret": vars(request)["new_secret"],

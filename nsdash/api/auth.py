@@ -10,12 +10,12 @@ from ninja.security import APIKeyCookie, HttpBearer
 from ninja.utils import check_csrf
 
 from controller.models import Namespace
-from nsdash.access.guard import has_token, principal_of
+from nsdash.access.authentication import has_token, principal_of
 from nsdash.access.models import Role
 from nsdash.access.principal import Principal
-from nsdash.reading import Lens
+from nsdash.reading import ScopedQueries
 
-NameInPath = Annotated[str, Path(description="Of the namespace.")]
+NameInPath = Annotated[str, Path(description="The name of the namespace.")]
 
 
 def _with_role(request: HttpRequest, role: Role) -> Principal | None:
@@ -38,7 +38,7 @@ class Session(APIKeyCookie):
     param_name = settings.SESSION_COOKIE_NAME
 
     def __init__(self, role: Role) -> None:
-        super().__init__(csrf=True)  # So the documentation's page sends the token.
+        super().__init__(csrf=True)  # This makes the documentation's page send the CSRF token.
         self._role = role
 
     def __call__(self, request: HttpRequest) -> Principal | None:
@@ -56,8 +56,8 @@ VIEWER = [Bearer(Role.VIEWER), Session(Role.VIEWER)]
 OPERATOR = [Bearer(Role.OPERATOR), Session(Role.OPERATOR)]
 
 
-def record_of(lens: Lens, name: str) -> Namespace:
+def record_of(queries: ScopedQueries, name: str) -> Namespace:
     """A namespace that the principal may not see looks just like one that does not exist."""
-    if record := lens.newest(name):
+    if record := queries.newest(name):
         return record
     raise HttpError(404, "nsdash has no record of that namespace. Does it have the label?")

@@ -11,7 +11,7 @@ from controller.basics.errors import StartupError
 from nsdash import __version__
 from nsdash.cli import access, check, control, explain, history, output, planning, reports, scan, servers, setup, wait
 from nsdash.cli.connection import CommandError
-from nsdash.logs import printable
+from nsdash.text.escaping import printable
 
 app = typer.Typer(
     help="Onboards, verifies, repairs and offboards tenant namespaces on a Fission cluster.",
@@ -63,15 +63,15 @@ def _run() -> None:
             raise
         from django.db import Error
 
-        from nsdash.serve import boot
+        from nsdash.startup import schema
 
         if isinstance(error, Error):
-            raise boot.unusable(error) from None
+            raise schema.unusable(error) from None
         raise
 
 
 def main() -> None:
-    gc.set_threshold(100_000, 10, 10)  # The default looks for garbage far too often for a start or a burst.
+    gc.set_threshold(100_000, 10, 10)  # By default, Python collects garbage so often that it slows a burst.
     output.tolerate_any_encoding()
     try:
         _run()
@@ -81,4 +81,4 @@ def main() -> None:
         print(f"nsdash: {printable(error)}", file=sys.stderr)
         sys.exit(error.exit_code)
     finally:
-        gc.freeze()  # Or Python would search all that it has loaded for garbage, just before it exits.
+        gc.freeze()  # This skips the last collection, which would only delay the exit.

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 token = typer.Typer(help="Manage API tokens.", no_args_is_help=True)
 
-Name = Annotated[str | None, typer.Argument(help="Of one token that is live or unconfirmed.")]
-Number = Annotated[int | None, typer.Option("--id", min=1, max=2**62, help="As `token list` shows it.")]
+Name = Annotated[str | None, typer.Argument(help="The name of a token that is live or unconfirmed.")]
+Number = Annotated[int | None, typer.Option("--id", min=1, max=2**62, help="The token's ID, as `token list` shows it.")]
 
 
 class TokenRole(StrEnum):
@@ -37,19 +37,19 @@ def create(
     """Print a new token. Only its hash is stored, so it cannot be shown again."""
     from django.conf import settings
 
-    from nsdash.serve import boot
+    from nsdash.startup import process, schema
 
     if expires == 0:
         raise typer.BadParameter("--expires must be above zero")
-    database.refuse_a_new_one("token create")
-    database.announce_a_new_one()
-    boot.setup()
+    database.refuse_new_database("token create")
+    database.announce_new_database()
+    process.setup()
     if settings.PRODUCTION:
-        boot.require_migrated()
+        schema.require_migrated()
     if url := database.server_url():
-        database.require_the_servers(url, "token create")
+        database.require_same_database_as_server(url, "token create")
     elif not settings.PRODUCTION:
-        boot.migrate()
+        schema.migrate()
     from nsdash.access.tokens import create_token
 
     print(create_token(name, role, namespace or (), expires))
@@ -114,7 +114,7 @@ def revoke(name: Name = None, number: Number = None) -> None:
 
 
 def _find(command: str, name: str | None, number: int | None, participle: str) -> "Token":
-    """Opens the database, so Django's models can be imported after it."""
+    """The token with this name or ID. This also sets Django up, so the caller can import models afterwards."""
     if (name is None) == (number is None):
         raise typer.BadParameter("give a name, or --id")
     database.open_existing(f"token {command}")
@@ -131,7 +131,9 @@ def _find(command: str, name: str | None, number: int | None, participle: str) -
     return found[0]
 
 
-def recover_access(name: Annotated[str, typer.Argument(help="It is created if it does not exist.")] = "admin") -> None:
+def recover_access(
+    name: Annotated[str, typer.Argument(help="The account. It is created if it does not exist.")] = "admin",
+) -> None:
     """Make a local account an enabled administrator, and print its new password."""
     database.open_existing("recover-access")
     from nsdash.access.accounts import recover

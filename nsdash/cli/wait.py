@@ -1,19 +1,19 @@
 """The command `wait`."""
 
 import time
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from controller.basics.text import listed, some
 from nsdash.cli import output
-from nsdash.cli.connection import FAILED, UNREACHABLE, CommandError, request
-from nsdash.cli.control import POLL, Timeout
+from nsdash.cli.connection import FAILED, UNREACHABLE, CommandError, Json, request
+from nsdash.cli.control import POLL_SECONDS, Timeout
 from nsdash.cli.options import complete_name, namespace_name
 from nsdash.cli.output import Format, Output, line
 from nsdash.cli.reports import waits_for
 
-OUTAGE = 30  # Long enough for another worker to take over.
+MAX_OUTAGE_SECONDS = 30  # Long enough for another worker to take over.
 GOALS = ("active", "served", "healthy")
 
 
@@ -44,10 +44,10 @@ def wait(
                 if (
                     error.exit_code != UNREACHABLE
                     or error.status == 401
-                    or time.monotonic() >= min(deadline, fresh_at + OUTAGE)
+                    or time.monotonic() >= min(deadline, fresh_at + MAX_OUTAGE_SECONDS)
                 ):
                     raise
-            time.sleep(POLL)
+            time.sleep(POLL_SECONDS)
     blockers = _blockers(name, record, goals)
     if form == Format.JSON:
         output.dump((record or {"name": name}) | {"ready": not blockers, "blockers": blockers})
@@ -57,14 +57,14 @@ def wait(
     if blockers:
         raise typer.Exit(FAILED)
     if record and record["health"] == "error":
-        output.warn(f"It has errors, which `nsdash status {name}` explains: {some(record['reasons'])}.")
-    if record and "healthy" in goals and record.get("unchecked"):
+        output.warn(f"{name} has errors, which `nsdash status {name}` explains: {some(record['reasons'])}.")
+    if record and "healthy" in goals and record["unchecked"]:
         output.warn(f"Not checked: {some([each['what'] for each in record['unchecked']])}.")
 
 
-def _fresh_record(name: str) -> dict[str, Any] | None:
+def _fresh_record(name: str) -> Json | None:
     try:
-        record: dict[str, Any] | None = request("GET", f"/namespaces/{name}")
+        record: Json | None = request("GET", f"/namespaces/{name}")
     except CommandError as error:
         if error.status != 404:
             raise
@@ -74,7 +74,8 @@ def _fresh_record(name: str) -> dict[str, Any] | None:
     return record
 
 
-def _blockers(name: str, record: dict[str, Any] | None, goals: list[str]) -> list[str]:
+def _blockers(name: str, record: Json | None, goals: list[str]) -> list[str]:
+    """Why the namespace is not ready yet, as lines to print. The list is empty once it is ready."""
     if record is None:
         return [f"nsdash has no record of {name}. Does it exist, and have the label?"]
     current = record["observed_generation"] >= record["generation"] and not record["stale"]
@@ -92,7 +93,7 @@ def _blockers(name: str, record: dict[str, Any] | None, goals: list[str]) -> lis
     ]
 
 
-def _unmet(name: str, record: dict[str, Any], goals: list[str]) -> list[str]:
+def _unmet(name: str, record: Json, goals: list[str]) -> list[str]:
     unmet = []
     if "served" in goals and record["served"] != "yes":
         unmet.append(f"Whether Fission serves {name} is {record['served']}.")
@@ -104,13 +105,13 @@ def _unmet(name: str, record: dict[str, Any], goals: list[str]) -> list[str]:
         # Health stays ok while something starts, which may yet fail.
         unsettled = [each for each in record["functions"] if each["state"] not in ("serving", "idle")]
         unmet += [f"Function {each['name']} is {each['state']}. {each['message']}" for each in unsettled]
-        starting = [each for each in record.get("triggers", ()) if each["state"] == "starting"]
+        starting = [each for each in record["triggers"] if each["state"] == "starting"]
         unmet += [f"{each['kind']} {each['name']} is starting. {each['message']}" for each in starting]
-        unmet += [f"Fission's {service} is restarting." for service in record.get("waits_for_fission", ())]
+        unmet += [f"Fission's {service} is restarting." for service in record["waits_for_fission"]]
     return list(dict.fromkeys(unmet))
 
 
-def _in_words(finding: dict[str, Any]) -> str:
+def _in_words(finding: Json) -> str:
     return f"{finding['reason']}: {finding['message']}\nFix: {finding['fix']}"
 
 

@@ -1,11 +1,10 @@
 """One subscription to the channel layer for all the sockets of a process.
 
-With one each, every message would be copied or decoded once for each socket.
+With a subscription for each socket, every message would be copied or decoded once for each socket.
 """
 
 import asyncio
 import logging
-import time
 from contextlib import suppress
 from typing import Any, Protocol
 
@@ -19,15 +18,13 @@ RENEW_EVERY = 3600  # The layer forgets a member of a group after a day.
 
 
 class Listener(Protocol):
-    session_key: str
+    def changed(self, hints: dict[str, signals.Hint], *, more: bool) -> None: ...
 
-    def changed(self, at: float, hints: dict[str, signals.Hint], *, more: bool) -> None: ...
-
-    def cut_off(self) -> None: ...
+    def layer_failed(self) -> None: ...
 
 
 class Hub:
-    """Only the web server's event loop uses it."""
+    """Passes each message of the channel layer to every listener. Only the web server's event loop uses it."""
 
     def __init__(self) -> None:
         self.listeners: set[Listener] = set()
@@ -62,14 +59,13 @@ class Hub:
             while True:
                 message = await layer.receive(channel)
                 hints = {each[0]: signals.Hint(*each) for each in message["changes"]}
-                at = time.monotonic()
                 for listener in self.listeners:
-                    listener.changed(at, hints, more=message["more"])
+                    listener.changed(hints, more=message["more"])
         except Exception as error:
-            log.debug("Closing every socket: %s", error)
+            log.debug("The channel layer failed, so every WebSocket is closed: %s", error)
             self._subscribing = None
             for listener in self.listeners:
-                listener.cut_off()
+                listener.layer_failed()
         finally:
             renewing.cancel()
             with suppress(Exception):

@@ -1,4 +1,4 @@
-"""The Celery worker, on a thread so that the main one keeps the signals."""
+"""The Celery worker. It runs on its own thread, so that the main thread can handle signals."""
 
 import gc
 import os
@@ -17,7 +17,9 @@ from controller.database import signals
 from controller.worker.celery import attach
 from controller.worker.runtime import Runtime
 from nsdash.celery import app
-from nsdash.serve import boot, web
+from nsdash.serve import listening
+from nsdash.serve.cluster import describe_cluster
+from nsdash.startup import process, schema
 from nsdash.web import probes
 
 
@@ -54,16 +56,16 @@ def running(config: Config) -> Iterator[Worker]:
         # The lease goes first, so that another worker need not wait for Celery to wind down.
         worker.runtime.stop()
         state.should_stop = 0
-        signals.wake_workers()  # Ends its wait for a message.
+        signals.wake_workers()  # This ends Celery's wait for a message.
         worker.thread.join(3)
 
 
 def run(config: Config, host: str, health_port: int | None) -> None:
-    boot.require_production("worker")
-    boot.require_migrated()
-    boot.say(f"Cluster:    {boot.describe_cluster(config, verify=True)}")
+    process.require_production("worker")
+    schema.require_migrated()
+    process.announce(f"Cluster:    {describe_cluster(config, verify=True)}")
     with ExitStack() as stack:
-        listeners = [] if health_port is None else stack.enter_context(web.listen(host, health_port))
+        listeners = [] if health_port is None else stack.enter_context(listening.listen(host, health_port))
         worker = stack.enter_context(running(config))
         for listener in listeners:
             _serve_health(listener, worker)

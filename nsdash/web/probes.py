@@ -9,32 +9,35 @@ from django.utils import timezone
 from controller.database import faults
 from controller.models import Cluster
 from nsdash.reading import staleness
-from nsdash.web.database import NO_ANSWER
-from nsdash.web.http import Handler
+from nsdash.web import Handler
+from nsdash.web.errors import NO_ANSWER
 
 WorkerCheck = Callable[[], str]  # Returns why the worker is stuck, or "".
 WORKER_CHECK = "nsdash.worker_check"  # The key of the ASGI scope that has one, if this process runs a worker.
 
 
-def answer_probes(handle: Handler) -> Handler:
+def answer_probes(get_response: Handler) -> Handler:
     probes = {"/healthz": alive, "/readyz": _ready}
 
     def middleware(request: HttpRequest) -> HttpResponse:
         probe = probes.get(request.path_info)
         if probe is None:
-            return handle(request)
+            return get_response(request)
         return probe(request.META.get("asgi.scope", {}).get(WORKER_CHECK))
 
     return middleware
 
 
 def alive(worker_check: WorkerCheck | None) -> HttpResponse:
-    """It never asks the database. A restart cures no fault of that, and would end the reads that still work."""
+    """The liveness probe, which never queries the database.
+
+    A restart would not cure the database, and would end the reads that still work.
+    """
     return _answer(worker_check() if worker_check and not faults.tracker.fault else "")
 
 
 def _ready(worker_check: WorkerCheck | None) -> HttpResponse:
-    """A stale dashboard is still ready: an outage is when people need it."""
+    """The readiness probe. A stale dashboard is still ready, because an outage is when people need it."""
     try:
         cluster = Cluster.load()
     except Error as error:

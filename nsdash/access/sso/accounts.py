@@ -7,15 +7,16 @@ from controller.basics.text import storable
 from controller.database.db import writing
 from controller.models.history import EventReason
 from nsdash.access import audit
-from nsdash.access.models import Identity, Profile
+from nsdash.access.models import Identity
 from nsdash.access.principal import SSO_PREFIX
 from nsdash.access.sso.provider import Person
 
 
 def account_of(issuer: str, person: Person) -> User:
-    """Found by issuer and subject, never by name or email, which people can often choose at the provider.
+    """Find or create the person's account, and store their groups.
 
-    Its groups are stored even if the sign-in is then refused, so that its other sessions lose access too.
+    The account is found by issuer and subject, never by name or email, which people can often choose at the provider.
+    The groups are stored even if the sign-in is then refused, so that the account's other sessions lose access too.
     """
     with writing():
         identity = Identity.objects.select_related("user").filter(issuer=issuer, subject=person.subject).first()
@@ -35,8 +36,6 @@ def _create(issuer: str, person: Person) -> User:
     user = User(username=name)
     user.set_unusable_password()
     user.save()
-    # To a process of an earlier release, an account with no profile sees everything.
-    Profile.objects.create(user=user, limited=True)
     identity = Identity.objects.create(user=user, issuer=issuer, subject=person.subject, groups=person.groups)
     _note(EventReason.ACCOUNT_CREATED, identity)
     return user

@@ -1,8 +1,8 @@
 """Sends the browser to the provider, and signs it in when it returns.
 
-Meanwhile the flow is kept in a signed cookie, so that a stranger who starts one writes nothing to the
-database. The cookie is named after the flow's state. So two tabs do not spoil each other's, and a state that
-this browser did not start finds none.
+Meanwhile the flow is kept in a signed cookie, so that an anonymous visitor who starts a sign-in writes nothing to the
+database. The cookie is named after the flow's `state`. So two tabs do not overwrite each other's flow, and a `state`
+that this browser did not start has no cookie.
 """
 
 import logging
@@ -21,23 +21,23 @@ from django.views.decorators.http import require_GET
 from controller.basics.text import some, storable
 from controller.models.history import EventReason
 from nsdash.access import audit, principal, sessions
+from nsdash.access.http import safe_address
 from nsdash.access.signin import sign_in_page
 from nsdash.access.sso import accounts, provider
-from nsdash.access.sso.config import SsoConfig
 from nsdash.access.sso.provider import Flow, SignInFailed
-from nsdash.web.http import safe_address
+from nsdash.config.sso import SsoConfig
 
 log = logging.getLogger(__name__)
 
 COOKIE = "nsdash-sso-"
 FLOW_SECONDS = 600
-LONGEST_ADDRESS = 2000  # So that the cookie fits.
+MAX_ADDRESS_LENGTH = 2000  # So that the cookie fits.
 
 
 @require_GET
 def start(request: HttpRequest) -> HttpResponse:
     config, wanted, path = _config(), request.GET.get("next", ""), reverse("sso-callback")
-    going_to = safe_address(request, wanted if len(wanted) < LONGEST_ADDRESS else "")
+    going_to = safe_address(request, wanted if len(wanted) < MAX_ADDRESS_LENGTH else "")
     origin = settings.PUBLIC_URL.origin
     try:
         address, flow = provider.begin(config, origin + path if origin else request.build_absolute_uri(path), going_to)
@@ -94,7 +94,7 @@ def _sign_in(request: HttpRequest, config: SsoConfig, flow: Flow) -> None:
         given = some(person.groups, 10) or f"none, in its claim {config.groups_claim}"
         raise SignInFailed(f"None of your groups has access to nsdash. The provider gave: {given}.")
     login(request, user)
-    # A moment and not a length, so that using the session does not extend it.
+    # The expiry is a fixed time and not a duration, so that using the session does not extend it.
     request.session.set_expiry(timezone.now() + timedelta(seconds=config.session_seconds))
     address = sessions.address_of(request)
     audit.note(EventReason.SIGNED_IN, user.username, f"From {address}, with single sign-on.", address=address)
