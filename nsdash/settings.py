@@ -136,7 +136,7 @@ LOGGING = {
             "()": "django.utils.log.CallbackFilter",
             "callback": lambda record: getattr(record, "status_code", 0) != 503,
         },
-        "faults": {"()": "controller.database.faults.SaidOnce"},
+        "faults": {"()": "controller.database.faults.DropFaultErrors"},
         "once": {"()": "nsdash.config.logs.OncePerOutage"},
     },
     "handlers": {

@@ -28,11 +28,11 @@ def utc(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def counted(count: int, noun: str) -> str:
+def pluralize(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def some(items: Iterable[str], most: int = 5) -> str:
+def short_list(items: Iterable[str], most: int = 5) -> str:
     """A list that stays short, such as "a, b and 3 more"."""
     names = list(items)
     rest = f" and {len(names) - most} more" if len(names) > most else ""
@@ -45,7 +45,7 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def span(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     """A duration in its largest whole unit."""
     for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
         if seconds >= size:

@@ -46,7 +46,7 @@ _BARE_USER = re.compile(
 _MAILBOX = re.compile(r"[a-z][a-z.+_-]*+")
 
 
-class Address(NamedTuple):
+class UrlParts(NamedTuple):
     """The parts of a URL after `://`."""
 
     user: str  # With its password.
@@ -54,7 +54,7 @@ class Address(NamedTuple):
     tail: str  # The path, the query and the fragment.
 
     @classmethod
-    def parse(cls, rest: str) -> "Address":
+    def parse(cls, rest: str) -> "UrlParts":
         authority = _authority_of(rest)
         user, _, host = authority.rpartition("@")
         ends_of_user = [found.start() for found in _END_OF_USER.finditer(rest)]
@@ -86,7 +86,7 @@ def _masked_url(found: re.Match[str]) -> str:
         rest, closing = f"{rest}]", closing[1:]
     if found["scheme"] in _IMAGE_AND_UPLOAD_SCHEMES and not _END_OF_USER.search(rest):
         return found[0]
-    user, host, tail = Address.parse(rest)
+    user, host, tail = UrlParts.parse(rest)
     if user and user != "git":
         user = MASK
     authority = f"{user}@{host}" if user and host else user + host

@@ -57,7 +57,7 @@ def needed_access(snapshot: Snapshot) -> list[Access]:
         for verb, resource in PERMISSIONS[account]
     ]
     if any(package.oci for package in snapshot.all(Package)):
-        home = snapshot.config.function_home(snapshot.name)
+        home = snapshot.config.function_namespace_of(snapshot.name)
         accesses.append(Access(home, "fission-fetcher", *FOR_OCI_PACKAGES, home))
     return accesses
 
@@ -66,7 +66,7 @@ def _placements(snapshot: Snapshot) -> Iterator[tuple[str, str, list[str]]]:
     """Each account, the namespace that it lives in, and those that it is bound in."""
     name, config = snapshot.name, snapshot.config
     for account, home in (
-        ("fission-fetcher", config.function_home(name)),
-        ("fission-builder", config.builder_home(name)),
+        ("fission-fetcher", config.function_namespace_of(name)),
+        ("fission-builder", config.builder_namespace_of(name)),
     ):
         yield account, home, sorted({home, name})

@@ -16,7 +16,7 @@ class BuilderManager(Judge):
     account = "fission-buildermgr"
 
     def home(self, view: TenantView) -> str:
-        return view.builder_home
+        return view.builder_namespace
 
 
 class Environments(BuilderManager):

@@ -3,8 +3,8 @@
 from controller.components.judge import Judge
 from controller.findings import Result
 from controller.fission.judges.functions import judge_executor
-from controller.fission.needs import ConfigMapName, SecretName
 from controller.fission.objects import Environment, Executor, Function, Package
+from controller.fission.related_objects import ConfigMapName, SecretName
 from controller.fission.view import TenantView
 from controller.fission.workloads import Builder, BuilderPod, Deployment, Pod, Service
 
@@ -15,7 +15,7 @@ class ExecutorPart(Judge):
     executor: Executor
 
     def home(self, view: TenantView) -> str:
-        return view.function_home
+        return view.function_namespace
 
     def judge(self, view: TenantView) -> Result:
         return judge_executor(view, self.executor)

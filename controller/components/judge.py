@@ -13,7 +13,7 @@ from controller.contract.failures import ROLES_COMMAND, Failure
 from controller.findings import FailureReason, Fix, Result
 from controller.fission.install import Served
 from controller.fission.view import TenantView
-from controller.kube.deadline import clock_stopped
+from controller.kube.deadline import deadline_paused
 from controller.kube.reviews import Access
 
 MANY_OBJECTS = 300
@@ -57,7 +57,7 @@ class Judge(Component):
             await context.prover.prove(accesses, partial(_how_to_grant, view), self.review_key(view))
         # Judging takes time in step with the tenant's size, and the event loop is everyone's.
         if view.objects.size(view.name) > MANY_OBJECTS:
-            with clock_stopped():
+            with deadline_paused():
                 return await asyncio.get_running_loop().run_in_executor(_LARGE_TENANTS, self.judge, view)
         return self.judge(view)
 

@@ -9,7 +9,7 @@ import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from controller.basics.text import some
+from controller.basics.text import short_list
 from controller.components import roles
 from controller.contract.failures import Failure
 from controller.contract.proof import role_name
@@ -83,7 +83,7 @@ async def missing_rules(client: "KubeClient", manifest: Manifest, *, writing: bo
 
 
 def in_words(rules: Iterable[Manifest]) -> str:
-    return some(
+    return short_list(
         f"{', '.join(each['verbs'])} {' '.join([*each['resources'], *each.get('resourceNames', ())])}" for each in rules
     )
 

@@ -16,25 +16,25 @@ from functools import partial
 
 import msgspec
 
-from controller.basics.text import counted, listed
+from controller.basics.text import listed, pluralize
 from controller.components import permits
 from controller.components.judge import Judge
-from controller.contract.cache_state import existing, is_watched
+from controller.contract.cache_state import cached_object, is_watched
 from controller.contract.component import Component
 from controller.contract.context import Context
 from controller.contract.failures import Failure, PartlyDone, Waiting
 from controller.contract.ownership import Ownership, Removal
 from controller.contract.snapshot import Snapshot
 from controller.contract.wanted import Wanted
-from controller.contract.workspace import Workspace, together
+from controller.contract.workspace import Workspace, gather_all
 from controller.contract.writes import Address
 from controller.findings import FailureReason, Finding, Fix, Reason, Result, WaitReason
 from controller.kube.errors import ApiError
 from controller.kube.objects import KubeNamespace, RoleBinding, RunningPod
 from controller.kube.paths import Manifest, object_path
 from controller.kube.reader import Reader
-from controller.profiles.desired import DesiredObject, desired_objects, may_be_replaced, render, to_edit
-from controller.profiles.kinds import COLLECTION, DEFINITION, QuotaUse, Template, TenantProfile, whole_templates
+from controller.profiles.desired import DesiredObject, desired_objects, edit_profile_fix, may_be_replaced, render
+from controller.profiles.kinds import COLLECTION, DEFINITION, QuotaUse, Template, TenantProfile, full_templates
 
 _DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 NAME = "tenant.profiles"
@@ -47,7 +47,7 @@ class ProfileChanged(Waiting):
         super().__init__(WaitReason.PROFILE_CHANGED, f"TenantProfile/{profile} has just changed.")
 
 
-class Standing(StrEnum):
+class ProfileState(StrEnum):
     """Of one profile in one tenant."""
 
     IN_ORDER = "in order"
@@ -73,7 +73,7 @@ class Profiles(Component):
         others = _objects_of_other_components(context)
         desired = [_unless_another_components(each, others) for each in desired]
         context.applier.before_write = partial(_check_rights, context.workspace)
-        desired = await together(_apply_desired(context, each) for each in desired)
+        desired = await gather_all(_apply_desired(context, each) for each in desired)
 
         addresses = {each.address for each in desired}
         unwanted = [each for each in owned.values() if each.removal and each.address not in addresses]
@@ -83,7 +83,7 @@ class Profiles(Component):
         unmade = [each for each in desired if each.problem and not _exists(snapshot, each.address)]
         failures = [
             *(each.problem for each in desired if each.problem and not _keeps_its_last_state(snapshot, each)),
-            *filter(None, await together(_handle_unwanted(context, each, unmade, others) for each in unwanted)),
+            *filter(None, await gather_all(_handle_unwanted(context, each, unmade, others) for each in unwanted)),
             *_of_broken_profiles(snapshot),
         ]
         for item in context.inventory.other_than({*addresses, *owned}):
@@ -162,7 +162,7 @@ def _count_made(snapshot: Snapshot) -> int:
 
 
 def _definition_is_gone(snapshot: Snapshot) -> Waiting:
-    kept = counted(_count_made(snapshot), "object")
+    kept = pluralize(_count_made(snapshot), "object")
     message = f"The CRD of TenantProfile is gone, and what profiles made is kept: {kept}."
     advice = "Pause nsdash, restore the CRD and then the profiles, and resume"
     fix = Fix(advice, "nsdash pause --all && nsdash manifests | kubectl apply -f -")
@@ -221,7 +221,7 @@ async def _read_unwanted(context: Context, address: Address) -> None:
     except Failure:  # Its kind is cluster-scoped, so it was never made.
         context.ownership.lost(address)
     except ApiError as error:
-        if error.is_the_servers:
+        if error.is_server_unavailable:
             raise
         if not context.ownership.recorded[address].uid:  # nsdash makes nothing that it may not read.
             context.ownership.lost(address)
@@ -244,10 +244,12 @@ async def _apply(context: Context, desired: DesiredObject, *, may_create: bool =
         message = f"{desired.profile_title} wants {desired.title}. {failure}"
         return desired.failing(Finding("error", failure.reason, desired.title, message, failure.fix))
     except ApiError as error:
-        if error.is_the_servers:
+        if error.is_server_unavailable:
             raise
         message = f"The API server refused {desired.title} of {desired.profile_title}: {error}"
-        fix = to_edit(desired.template.profile, "Correct what it names, in the profile or in the namespace's labels")
+        fix = edit_profile_fix(
+            desired.template.profile, "Correct what it names, in the profile or in the namespace's labels"
+        )
         if error.status in (401, 403):
             fix = Fix("If it is a right that is missing, this prints the rule", "nsdash doctor")
         return desired.failing(Finding("error", FailureReason.OBJECT_REFUSED, desired.title, message, fix))
@@ -256,7 +258,7 @@ async def _apply(context: Context, desired: DesiredObject, *, may_create: bool =
 async def _fetch_manifest(context: Context, stub: Template) -> Manifest:
     profile = await context.workspace.client.find(object_path(COLLECTION, stub.profile))
     namespace = context.snapshot.get(KubeNamespace, context.snapshot.name)
-    for template in whole_templates(Reader(profile or {})):
+    for template in full_templates(Reader(profile or {})):
         if template.key == stub.key and namespace and (manifest := render(template, namespace).manifest):
             return manifest
     raise ProfileChanged(stub.profile)
@@ -274,7 +276,7 @@ async def _prune(context: Context, address: Address) -> Finding | None:
         await context.remover.prune([address])
         return None
     except ApiError as error:
-        if error.is_the_servers or error.status == 409:  # 409: it changed just now, which starts another round.
+        if error.is_server_unavailable or error.status == 409:  # 409: it changed just now, which starts another round.
             raise
         message = f"No profile wants {address.title} any more, and the API server refused to delete it: {error}"
         fix = Fix("Give nsdash the right to get and delete it, or delete it yourself.")
@@ -282,7 +284,7 @@ async def _prune(context: Context, address: Address) -> Finding | None:
 
 
 def _exists(snapshot: Snapshot, address: Address | None) -> bool:
-    seen = existing(snapshot, address, snapshot.name) if address else None
+    seen = cached_object(snapshot, address, snapshot.name) if address else None
     return bool(address and seen and snapshot.owns(address, seen))
 
 
@@ -297,7 +299,7 @@ def _of_broken_profiles(snapshot: Snapshot) -> Iterator[Finding]:
     for profile in snapshot.all(TenantProfile, ""):
         if profile.problem and profile.name in with_objects:
             message = f"{profile.title} cannot be read, so its objects are left as they are: {profile.problem}."
-            fix = to_edit(profile.name, "Correct the profile")
+            fix = edit_profile_fix(profile.name, "Correct the profile")
             yield Finding("error", FailureReason.INVALID_PROFILE, profile.title, message, fix)
 
 
@@ -309,24 +311,25 @@ def _result(context: Context, desired: list[DesiredObject], failures: Sequence[F
         own = [each for each in desired if each.template.profile == profile.name]
         objects = {each.title: _standing(context, each) for each in own}
         state = next(
-            (each for each in (Standing.FAILED, Standing.WAITING) if each in objects.values()), Standing.IN_ORDER
+            (each for each in (ProfileState.FAILED, ProfileState.WAITING) if each in objects.values()),
+            ProfileState.IN_ORDER,
         )
         rows.append({"name": profile.name, "version": profile.version, "state": state, "objects": objects})
     message = "No profile selects it."
     if profiles:
-        message = f"{counted(len(desired), 'object')} from {listed(each.name for each in profiles)}."
+        message = f"{pluralize(len(desired), 'object')} from {listed(each.name for each in profiles)}."
     removals = [each.removal for each in snapshot.owned_by(NAME).values() if each.uid]
     if waiting := removals.count(Removal.WAITING):
-        message += f" The removal of {counted(waiting, 'object')} waits for the grace period."
+        message += f" The removal of {pluralize(waiting, 'object')} waits for the grace period."
     if held := removals.count(Removal.HELD):
-        message += f" The removal of {counted(held, 'object')} is held."
+        message += f" The removal of {pluralize(held, 'object')} is held."
     # Both sides of a conflict have a finding, and one is enough.
     problems = {(each.reason, each.object): each for each in (*failures, *(d.problem for d in desired if d.problem))}
     return Result(list(problems.values()), message, {"profiles": rows} if rows else None)
 
 
-def _standing(context: Context, desired: DesiredObject) -> Standing:
+def _standing(context: Context, desired: DesiredObject) -> ProfileState:
     if desired.problem or not desired.address or any(each.object == desired.title for each in context.applier.findings):
-        return Standing.FAILED
+        return ProfileState.FAILED
     item, owned = context.inventory.get(desired.address), context.ownership.recorded[desired.address]
-    return Standing.WAITING if owned.held_template or (item and item.pending) else Standing.IN_ORDER
+    return ProfileState.WAITING if owned.held_template or (item and item.pending) else ProfileState.IN_ORDER

@@ -3,8 +3,8 @@
 from controller.components.judge import Judge
 from controller.findings import Result
 from controller.fission.judges.routes import judge_routes
-from controller.fission.needs import FunctionAlias, FunctionVersion, RouterIngress
 from controller.fission.objects import Function, HTTPTrigger
+from controller.fission.related_objects import FunctionAlias, FunctionVersion, RouterIngress
 from controller.fission.view import TenantView
 
 

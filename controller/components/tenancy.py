@@ -2,7 +2,7 @@
 
 from controller.components import roles
 from controller.config import Mode
-from controller.contract.cache_state import existing, filed_under
+from controller.contract.cache_state import cached_object, filed_under
 from controller.contract.component import Component
 from controller.contract.context import Context
 from controller.contract.failures import Failure
@@ -34,7 +34,7 @@ class Tenancy(Component):
         return [
             manifest
             for manifest in (*_bindings(snapshot), _tenant(snapshot))
-            if manifest in wanted or existing(snapshot, Address.of(manifest), filed_under(manifest))
+            if manifest in wanted or cached_object(snapshot, Address.of(manifest), filed_under(manifest))
         ]
 
     async def attach(self, context: Context) -> Result:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from controller.components import roles
 from controller.components.judge import Judge
 from controller.config import Mode
-from controller.contract.cache_state import existing
+from controller.contract.cache_state import cached_object
 from controller.contract.context import Context
 from controller.contract.failures import Failure
 from controller.contract.proof import Denied
@@ -13,8 +13,8 @@ from controller.contract.snapshot import Snapshot
 from controller.contract.writes import Address
 from controller.findings import FailureReason, Fix, Result, Unchecked, soonest
 from controller.fission.judges.triggers import all_triggers, judge_triggers, watched_resource
-from controller.fission.names import SERVICES, ServiceName
 from controller.fission.objects import Function, HTTPTrigger
+from controller.fission.services import SERVICES, ServiceName
 from controller.fission.triggers import TRIGGER_KINDS, Connector, KubernetesWatchTrigger, ScaledObject
 from controller.fission.view import TenantView
 from controller.kube.errors import ApiError
@@ -44,7 +44,7 @@ class Triggers(Judge):
     def leftovers(self, snapshot: Snapshot) -> list[Manifest]:
         """Also those of a service that has since been taken out."""
         wanted, bindings = self.objects(snapshot), [_binding(snapshot, account) for account in ACCOUNTS.values()]
-        return [each for each in bindings if each in wanted or existing(snapshot, Address.of(each), snapshot.name)]
+        return [each for each in bindings if each in wanted or cached_object(snapshot, Address.of(each), snapshot.name)]
 
     async def attach(self, context: Context) -> Result:
         try:

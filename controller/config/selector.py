@@ -12,7 +12,7 @@ _SET = re.compile(rf"({_KEY})\s+(in|notin)\s*\(\s*({_NAME}(?:\s*,\s*{_NAME})*)\s
 
 
 @dataclass(frozen=True, order=True)
-class Term:
+class Requirement:
     """One requirement of a label selector, such as `tier in (small,large)`."""
 
     key: str
@@ -35,7 +35,7 @@ class Term:
 class Selector:
     """Equivalent spellings give the same `str()`, so reordering a selector does not count as a changed setting."""
 
-    terms: tuple[Term, ...]
+    terms: tuple[Requirement, ...]
 
     @classmethod
     def parse(cls, text: str) -> "Selector":
@@ -70,12 +70,12 @@ def label_key(text: str) -> str:
     return text
 
 
-def _term(text: str) -> Term:
+def _term(text: str) -> Requirement:
     if match := _EXISTS.fullmatch(text):
-        return Term(match[2], (), bool(match[1]))
+        return Requirement(match[2], (), bool(match[1]))
     if match := _EQUALS.fullmatch(text):
-        return Term(match[1], (match[3] or "",), match[2] == "!=")
+        return Requirement(match[1], (match[3] or "",), match[2] == "!=")
     if match := _SET.fullmatch(text):
         values = sorted({value.strip() for value in match[3].split(",")})
-        return Term(match[1], tuple(values), match[2] == "notin")
+        return Requirement(match[1], tuple(values), match[2] == "notin")
     raise ValueError(f"{text!r} is not a label selector such as fission.io/managed=true")

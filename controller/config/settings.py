@@ -8,7 +8,7 @@ from controller.config.choices import Mode, Strategy
 from controller.config.environment import Environment
 from controller.config.selector import Selector, label_key
 
-LISTED = "(listed)"  # What `wanted_by` returns for a namespace that a FISSION_* variable names.
+LISTED = "(listed)"  # What `managed_by_setting` returns for a namespace that a FISSION_* variable names.
 FORK_SELECTOR = Selector.parse("fission.io/managed=true")
 
 
@@ -86,7 +86,7 @@ class Config:
         """True for a system namespace, which a label never onboards."""
         return name == self.fission_namespace or name.startswith("kube-")
 
-    def wanted_by(self, name: str, labels: Mapping[str, str]) -> str:
+    def managed_by_setting(self, name: str, labels: Mapping[str, str]) -> str:
         """The setting that makes this namespace managed, or "" if none does."""
         if self.selector.matches(labels) and not self.is_protected(name):
             return str(self.selector)
@@ -96,13 +96,13 @@ class Config:
         """The team that owns a namespace with these labels, or "" if they name none."""
         return labels.get(self.owner_label, "")[:63]
 
-    def function_home(self, name: str) -> str:
+    def function_namespace_of(self, name: str) -> str:
         """The namespace where a tenant's function pods run. Fission moves them only for the tenant `default`."""
         if name == "default" and self.function_namespace:
             return self.function_namespace
         return name
 
-    def builder_home(self, name: str) -> str:
+    def builder_namespace_of(self, name: str) -> str:
         """The namespace where a tenant's builder pods run. It does not depend on where the function pods run."""
         if name == "default" and self.builder_namespace:
             return self.builder_namespace
@@ -110,7 +110,7 @@ class Config:
 
     def homes(self, name: str) -> set[str]:
         """Every namespace that holds objects for this tenant."""
-        return {name, self.function_home(name), self.builder_home(name)}
+        return {name, self.function_namespace_of(name), self.builder_namespace_of(name)}
 
     def tenants_of(self, home: str) -> set[str]:
         """Every tenant that may have objects in this namespace."""

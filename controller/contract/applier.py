@@ -8,16 +8,16 @@ request. Every other object is read from the API server, compared with its manif
 import shlex
 from collections.abc import Awaitable, Callable
 
-from controller.basics.text import counted, span, storable
+from controller.basics.text import format_duration, pluralize, storable
 from controller.contract import comparing
-from controller.contract.cache_state import CacheState, cache_state, declared_kind, existing, filed_under
+from controller.contract.cache_state import CacheState, cache_state, cached_object, declared_kind, filed_under
 from controller.contract.differences import Difference, Fingerprint
 from controller.contract.failures import ROLES_COMMAND, Failure
-from controller.contract.inventory import BACKOFF_RESET_SECONDS, Inventory, Item
+from controller.contract.inventory import BACKOFF_RESET_SECONDS, Inventory, InventoryItem
 from controller.contract.object_source import ObjectSource
 from controller.contract.ownership import OwnershipTracker
 from controller.contract.wanted import Wanted
-from controller.contract.workspace import FIELD_MANAGER, Workspace, together
+from controller.contract.workspace import FIELD_MANAGER, Workspace, gather_all
 from controller.contract.writes import Action, Address, Write, invalid_manifest
 from controller.findings import FailureReason, Finding, Fix, Reason, soonest
 from controller.kube.errors import ApiError
@@ -67,7 +67,7 @@ class Applier:
         others = [(wanted, state) for wanted, state in to_do if wanted.address.kind != "ClusterRole"]
         with self._workspace.writing(addresses):
             for group in (roles, others):
-                await together(self._apply_one(wanted, state) for wanted, state in group)
+                await gather_all(self._apply_one(wanted, state) for wanted, state in group)
         for address in set(blocked) - {write.address for write in self.held_back}:
             self._workspace.blocked.remove(address)  # The live object needed no write: the cache was stale.
 
@@ -89,7 +89,7 @@ class Applier:
             self._ownership.lost(address)
             return CacheState.IN_ORDER
         if state == CacheState.IN_ORDER:
-            seen = seen_this_round or existing(self._snapshot, address, filed_under(wanted.manifest))
+            seen = seen_this_round or cached_object(self._snapshot, address, filed_under(wanted.manifest))
             assert seen
             self._record_ownership(wanted, seen.uid, seen.revision)
             if item or not self._component.judged_by_review:
@@ -126,7 +126,7 @@ class Applier:
                     raise _explain_error(error, wanted) from None
                 skip_read = False
 
-    async def _converge(self, wanted: Wanted, item: Item, live: Manifest | None) -> None:
+    async def _converge(self, wanted: Wanted, item: InventoryItem, live: Manifest | None) -> None:
         item.foreign = live is not None and not self._workspace.owns(wanted.address, live)
         if live is None and wanted.may_create:
             await self._create(wanted, item)
@@ -146,7 +146,7 @@ class Applier:
                 wanted.address, uid, revision, wanted.content.profile, keep=outlives_removal(wanted.manifest)
             )
 
-    async def _create(self, wanted: Wanted, item: Item) -> None:
+    async def _create(self, wanted: Wanted, item: InventoryItem) -> None:
         write = Write(Action.CREATE, wanted.address, repair=item.existed or self._all_existed)
         if await self._may_send(write, item, wanted):
             answer = await self._workspace.create(wanted)
@@ -155,7 +155,7 @@ class Applier:
             form = comparing.form_of(answer, wanted.content)
             self._store_fingerprint(item, wanted, Fingerprint.of(answer, form, wanted.content))
 
-    async def _update(self, wanted: Wanted, item: Item, live: Manifest) -> None:
+    async def _update(self, wanted: Wanted, item: InventoryItem, live: Manifest) -> None:
         difference = Difference(wanted.content, live, item)
         paths = difference.paths
         if not paths:
@@ -186,7 +186,7 @@ class Applier:
             self._note_sent(Write(action, wanted.address, effect.detail, repair), item, wanted)
         self._store_fingerprint(item, wanted, effect.fingerprint, live if effect.detail else None)
 
-    def _handle_foreign(self, wanted: Wanted, item: Item, live: Manifest) -> None:
+    def _handle_foreign(self, wanted: Wanted, item: InventoryItem, live: Manifest) -> None:
         """Leave someone else's object unchanged, and report it if it differs from the manifest.
 
         The watch shows only objects with nsdash's label, so a periodic recheck is scheduled.
@@ -208,7 +208,7 @@ class Applier:
                 raise Failure(FailureReason.NAME_TAKEN, message, fix=fix, object=title)
             self.findings.append(Finding("warning", Reason.NAME_TAKEN, title, message, fix))
 
-    async def _may_send(self, write: Write, item: Item, wanted: Wanted, live: Manifest | None = None) -> bool:
+    async def _may_send(self, write: Write, item: InventoryItem, wanted: Wanted, live: Manifest | None = None) -> bool:
         """Mark the write as pending, and return False if a pause or the repair backoff holds it back."""
         item.pending, item.detail = write.action, write.detail
         if not self._workspace.may_write(wanted.address):
@@ -223,7 +223,7 @@ class Applier:
             await self.before_write(wanted)
         return True
 
-    def _note_sent(self, write: Write, item: Item, wanted: Wanted) -> None:
+    def _note_sent(self, write: Write, item: InventoryItem, wanted: Wanted) -> None:
         self.made.append(write)
         if write.repair:
             item.count_repair(self._snapshot.now)
@@ -231,13 +231,13 @@ class Applier:
             item.count_update(self._snapshot.now)
 
     def _store_fingerprint(
-        self, item: Item, wanted: Wanted, actual: Fingerprint, before: Manifest | None = None
+        self, item: InventoryItem, wanted: Wanted, actual: Fingerprint, before: Manifest | None = None
     ) -> None:
         """Remember how the server stored this manifest. Later rounds compare the live object with that."""
         item.wanted, item.revision, item.form = wanted.content.hash, actual.revision, actual.form
         self._mark_in_order(item, before)
 
-    def _mark_in_order(self, item: Item, before: Manifest | None = None) -> None:
+    def _mark_in_order(self, item: InventoryItem, before: Manifest | None = None) -> None:
         item.existed, item.foreign, item.pending, item.detail = True, False, "", ""
         item.resync = self._resync
         until_reset = item.repaired_at + BACKOFF_RESET_SECONDS - self._snapshot.now
@@ -250,14 +250,14 @@ class Applier:
         if self._component.judged_by_review and not item.repairs:
             self._inventory.drop(item.address)
 
-    def _report_contested(self, item: Item, live: Manifest | None) -> None:
+    def _report_contested(self, item: InventoryItem, live: Manifest | None) -> None:
         if live and (manager := _last_writer(live)):
             item.rival = storable(manager, 128)
         culprit = f"The field manager {item.rival}" if item.rival else "Something"
-        wait = span(item.next_repair_at - item.repaired_at)
+        wait = format_duration(item.next_repair_at - item.repaired_at)
         message = (
             f"{culprit} keeps undoing nsdash's repair of {item.address.title}. "
-            f"After {counted(item.repairs, 'repair')} in a row, nsdash waits {wait} between them."
+            f"After {pluralize(item.repairs, 'repair')} in a row, nsdash waits {wait} between them."
         )
         fix = Fix(
             "Stop the other controller from managing this object, and resync. This shows who wrote each field",

@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from controller.contract.inventory import Item
+from controller.contract.inventory import InventoryItem
 from controller.contract.snapshot import Snapshot
 from controller.contract.wanted import Wanted
 from controller.contract.writes import Address
@@ -44,7 +44,7 @@ def is_watched(snapshot: Snapshot, address: Address) -> bool:
     return snapshot.kinds.get(alias) == Availability.WATCHED or bool(declared_kind(address))
 
 
-def existing(snapshot: Snapshot, address: Address, namespace: str) -> KubeObject | None:
+def cached_object(snapshot: Snapshot, address: Address, namespace: str) -> KubeObject | None:
     """Return the cached object, or None. `namespace` is the result of `filed_under`."""
     if declared := declared_kind(address):
         return snapshot.get(declared, address.name, namespace)
@@ -53,12 +53,12 @@ def existing(snapshot: Snapshot, address: Address, namespace: str) -> KubeObject
 
 
 def cache_state(
-    snapshot: Snapshot, wanted: Wanted, item: Item | None, seen_this_round: KubeObject | None = None
+    snapshot: Snapshot, wanted: Wanted, item: InventoryItem | None, seen_this_round: KubeObject | None = None
 ) -> CacheState:
     """Classify the object. `seen_this_round` is a copy that this round read or wrote, and overrides the cache."""
     if not is_watched(snapshot, wanted.address):
         return CacheState.UNWATCHED
-    seen = seen_this_round or existing(snapshot, wanted.address, filed_under(wanted.manifest))
+    seen = seen_this_round or cached_object(snapshot, wanted.address, filed_under(wanted.manifest))
     if seen is None:
         return CacheState.MISSING
     if not snapshot.owns(wanted.address, seen):

@@ -11,7 +11,7 @@ anyway, and the response decides: a patch that changed nothing does not count as
 from typing import NamedTuple
 
 from controller.contract import comparing
-from controller.contract.inventory import Item
+from controller.contract.inventory import InventoryItem
 from controller.contract.wanted import Content
 from controller.kube.kinds import MANAGED_BY, is_ours, revision_of
 from controller.kube.paths import Manifest
@@ -37,7 +37,7 @@ class Effect(NamedTuple):
 
 
 class Difference:
-    def __init__(self, content: Content, live: Manifest, item: Item) -> None:
+    def __init__(self, content: Content, live: Manifest, item: InventoryItem) -> None:
         self._content, self._live = content, live
         self.is_certain = bool(item.wanted) and item.wanted == content.hash
         self.dropped = {} if self.is_certain else comparing.no_longer_set(item.form, live, content)

@@ -20,7 +20,7 @@ FIRST_WAIT, LONGEST_WAIT = 1, 300
 BACKOFF_RESET_SECONDS = 60  # The count starts again once a repair has lasted this long.
 
 
-class Item(msgspec.Struct, omit_defaults=True):
+class InventoryItem(msgspec.Struct, omit_defaults=True):
     """The inventory's entry for one object. The field names are stored as JSON keys."""
 
     api_version: str
@@ -95,24 +95,24 @@ class Inventory:
     def __init__(self, stored: StoredInventory | None = None) -> None:
         self.is_new = stored is None  # If so, an object with no item may still have been written before.
         self.store_if_empty = stored is not None
-        self._items = {item.address: item for item in msgspec.convert(stored or [], list[Item])}
+        self._items = {item.address: item for item in msgspec.convert(stored or [], list[InventoryItem])}
 
-    def __iter__(self) -> Iterator[Item]:
+    def __iter__(self) -> Iterator[InventoryItem]:
         return iter(list(self._items.values()))
 
     def __len__(self) -> int:
         return len(self._items)
 
-    def other_than(self, addresses: Container[Address | None]) -> list[Item]:
+    def other_than(self, addresses: Container[Address | None]) -> list[InventoryItem]:
         return [item for address, item in self._items.items() if address not in addresses]
 
-    def get(self, address: Address) -> Item | None:
+    def get(self, address: Address) -> InventoryItem | None:
         return self._items.get(address)
 
-    def item(self, address: Address) -> Item:
+    def item(self, address: Address) -> InventoryItem:
         """Return the item for this address, adding an empty item if there is none."""
         if address not in self._items:
-            self._items[address] = Item(address.api_version, address.kind, address.namespace, address.name)
+            self._items[address] = InventoryItem(address.api_version, address.kind, address.namespace, address.name)
         self._items[address].api_version = address.api_version
         return self._items[address]
 

@@ -4,8 +4,8 @@ When the reviews pass, a `Proof` is stored: a hash of the accounts, their bindin
 name. Later rounds compute the hash from the cache, and skip the reviews if the hash is unchanged.
 
 An RBAC change takes a moment to reach the authorizer, so either answer can be stale. A denied review is retried for up
-to `PROPAGATION`. An allowed review is suspect only if a grant was removed or changed since the last proof. That
-answer is accepted for now, and the review is repeated after `PROPAGATION`.
+to `PROPAGATION_SECONDS`. An allowed review is suspect only if a grant was removed or changed since the last proof. That
+answer is accepted for now, and the review is repeated after `PROPAGATION_SECONDS`.
 """
 
 import asyncio
@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from controller.basics.digests import digest
-from controller.basics.text import some
+from controller.basics.text import short_list
 from controller.contract.failures import ROLES_COMMAND, Failure
 from controller.contract.workspace import Workspace
 from controller.findings import FailureReason, Fix
@@ -22,7 +22,7 @@ from controller.kube.errors import ApiError
 from controller.kube.objects import Binding, ClusterRole, ClusterRoleBinding, RoleBinding, ServiceAccount
 from controller.kube.reviews import Access
 
-FIRST_PAUSE, PROPAGATION = 0.01, 2.0  # Seconds.
+FIRST_PAUSE, PROPAGATION_SECONDS = 0.01, 2.0  # Seconds.
 
 FixSource = Fix | str | Callable[[Sequence[Access]], Fix]  # A callable receives the denied accesses.
 
@@ -66,12 +66,12 @@ class Prover:
         self._occasion: list[str] = []
         self._workspace, self._stored_proof, self._resync = workspace, proved, resync
 
-    async def prove(self, accesses: Sequence[Access], fix: FixSource, occasion: Sequence[str] = ()) -> None:
+    async def prove(self, accesses: Sequence[Access], fix: FixSource, extra_inputs: Sequence[str] = ()) -> None:
         """Raise a `Failure` if any of the accesses is denied.
 
-        `occasion` holds extra values for the proof's hash. Changing them forces new reviews even if no binding changed.
+        `extra_inputs` go into the proof's hash. Changing them forces new reviews even if no binding changed.
         """
-        self._occasion = list(occasion)
+        self._occasion = list(extra_inputs)
         if self._grant_is_blocked(accesses):
             # Another component may still find that the binding needs no write.
             await self._workspace.written(_granting_names(accesses))
@@ -94,7 +94,7 @@ class Prover:
             return
         proof, now = self._current_proof(accesses), self._workspace.snapshot.now
         lost_a_grant = bool(before.grants - proof.grants)
-        doubted_until = now + PROPAGATION if lost_a_grant else before.doubted_until
+        doubted_until = now + PROPAGATION_SECONDS if lost_a_grant else before.doubted_until
         if doubted_until > now:
             proof = replace(proof, doubted_until=doubted_until)
             self.recheck_in = doubted_until - now
@@ -140,14 +140,14 @@ class Prover:
             denied = await self._workspace.reviews.denied(denied)
             if not denied:
                 return
-            if waited >= PROPAGATION:
+            if waited >= PROPAGATION_SECONDS:
                 raise self._failure(denied, fix)
-            await asyncio.sleep(min(pause, PROPAGATION - waited))
+            await asyncio.sleep(min(pause, PROPAGATION_SECONDS - waited))
             waited += pause
             pause *= 2
 
     def _failure(self, denied: list[Access], fix: FixSource) -> Failure:
-        what = some(map(str, denied), 4)
+        what = short_list(map(str, denied), 4)
         for access in denied:
             name = role_name(access.account)
             binding = self._workspace.all(RoleBinding, access.namespace).get(name)

@@ -14,7 +14,7 @@ from controller.contract.inventory import Inventory
 from controller.contract.object_source import ObjectSource
 from controller.contract.ownership import OwnershipTracker
 from controller.contract.snapshot import Snapshot
-from controller.contract.workspace import Workspace, together
+from controller.contract.workspace import Workspace, gather_all
 from controller.contract.writes import Action, Address, Write
 from controller.findings import Fix, WaitReason
 from controller.kube.errors import ApiError
@@ -121,7 +121,7 @@ class Remover:
     async def read(self, addresses: Collection[Address]) -> dict[Address, Manifest]:
         """Read the objects live and return those that nsdash owns. Drop the records of the rest."""
         ours = {}
-        found = await together(self._workspace.find(address) for address in addresses)
+        found = await gather_all(self._workspace.find(address) for address in addresses)
         for address, live in zip(addresses, found, strict=True):
             if live and self._workspace.owns(address, live):
                 ours[address] = live
@@ -140,7 +140,7 @@ class Remover:
             return
         try:
             async with asyncio.timeout(CHECK_VALID_SECONDS):
-                await together(self._delete_one(address, live, detail) for address, live in ours.items())
+                await gather_all(self._delete_one(address, live, detail) for address, live in ours.items())
         except TimeoutError:
             raise ApiError(0, WaitReason.API_UNREACHABLE, "The API server was too slow to delete safely.") from None
 
@@ -170,8 +170,8 @@ class Remover:
         config, name = self._snapshot.config, self._snapshot.name
         if self._snapshot.gone:
             successor = await self._workspace.read_namespace()
-            return not (successor and config.wanted_by(name, successor.get("labels") or {}))
+            return not (successor and config.managed_by_setting(name, successor.get("labels") or {}))
         metadata = await self._workspace.check_same_namespace()
-        if config.wanted_by(name, metadata.get("labels") or {}):
+        if config.managed_by_setting(name, metadata.get("labels") or {}):
             raise Waiting(WaitReason.NAMESPACE_CHANGED, "The namespace has its label again.")
         return True

@@ -15,7 +15,7 @@ from controller.contract.snapshot import Snapshot
 from controller.contract.wanted import Wanted
 from controller.contract.writes import Address, invalid_manifest
 from controller.findings import FailureReason, Fix, WaitReason
-from controller.kube.deadline import clock_stopped
+from controller.kube.deadline import deadline_paused
 from controller.kube.errors import ApiError
 from controller.kube.kinds import MANAGED_BY, OWNER, KubeObject, is_ours, profile_of, project
 from controller.kube.objects import RunningPod
@@ -29,10 +29,10 @@ T = TypeVar("T")
 K = TypeVar("K", bound=KubeObject)
 
 FIELD_MANAGER = "nsdash"  # The server takes it from the User-Agent.
-_SETTLING = 2  # Seconds to wait for another component's write, which may be queued that long in a burst.
+_WRITE_WAIT_SECONDS = 2  # Seconds to wait for another component's write, which may be queued that long in a burst.
 
 
-async def together(calls: Iterable[Awaitable[T]]) -> list[T]:
+async def gather_all(calls: Iterable[Awaitable[T]]) -> list[T]:
     """Like gather, but it lets every call end before it raises, so no write goes unrecorded."""
     results = []
     for result in await asyncio.gather(*calls, return_exceptions=True):
@@ -94,8 +94,8 @@ class Workspace:
 
     async def written(self, names: Collection[str]) -> None:
         """Wait while this round is writing an object of one of these names, but not for a write that hangs."""
-        with suppress(TimeoutError), clock_stopped():
-            async with asyncio.timeout(_SETTLING):
+        with suppress(TimeoutError), deadline_paused():
+            async with asyncio.timeout(_WRITE_WAIT_SECONDS):
                 while not set(names).isdisjoint(self._writing):
                     self._written.clear()
                     await self._written.wait()

@@ -151,7 +151,7 @@ class FaultTracker:
 tracker = FaultTracker()
 
 
-class SaidOnce(logging.Filter):
+class DropFaultErrors(logging.Filter):
     """Drops log records about errors that a database fault caused, since the fault itself is logged once."""
 
     def filter(self, record: logging.LogRecord) -> bool:

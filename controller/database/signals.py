@@ -85,10 +85,10 @@ def wake_workers() -> None:
     transaction.on_commit(lambda: _workers(DISPATCH_TASK).put())
 
 
-def wake_couriers() -> None:
+def wake_senders() -> None:
     transaction.on_commit(lambda: _workers(NOTIFY_TASK).put())
 
 
-def tell_browsers(hints: Iterable[Hint] = ()) -> None:
+def notify_browsers(hints: Iterable[Hint] = ()) -> None:
     listed = list(hints) or [Hint()]
     transaction.on_commit(lambda: _browsers().put(listed))

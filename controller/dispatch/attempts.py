@@ -13,8 +13,8 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
-from controller.basics.credentials import without_credentials
-from controller.basics.text import counted, some, storable, storable_json
+from controller.basics.redaction import mask_credentials
+from controller.basics.text import pluralize, short_list, storable, storable_json
 from controller.contract.component import Component
 from controller.contract.context import Context
 from controller.contract.failures import Failure, PartlyDone, Waiting
@@ -24,7 +24,7 @@ from controller.dispatch.jobs import AttemptResult, Job, Purpose
 from controller.dispatch.threads import Threads
 from controller.findings import FailureReason, Finding, Fix, Reason, Result, Unchecked, WaitReason, soonest
 from controller.kube.deadline import Deadline
-from controller.kube.errors import ApiError, ServerDown
+from controller.kube.errors import ApiError, ConnectionFailed
 from controller.models import State
 
 log = logging.getLogger(__name__)
@@ -49,10 +49,10 @@ async def attempt(
         cause = error
         if deadline.expired:
             cause = Failure(FailureReason.TIMEOUT, f"The component did not answer within {seconds:g} s.")
-        elif deadline.overran:
+        elif deadline.hit_total_limit:
             cause = ApiError(0, WaitReason.API_UNREACHABLE, "The API server is too slow for the component to finish.")
         attempt_result = _result_of_error(cause, component.name, job)
-        if not attempt_result.learnt_nothing:  # The applier's findings may explain the failure.
+        if not attempt_result.api_unavailable:  # The applier's findings may explain the failure.
             attempt_result = replace(
                 attempt_result, findings=[*attempt_result.findings, *map(_storable_finding, context.applier.findings)]
             )
@@ -118,7 +118,9 @@ def _blocked(
     else:
         summary = "Not attached"
         attempt_result = replace(attempt_result, state=State.PENDING)
-    what = f"it would {some(f'{each.action} {each.address.title}' for each in held_back)}" if held_back else unproven
+    what = (
+        f"it would {short_list(f'{each.action} {each.address.title}' for each in held_back)}" if held_back else unproven
+    )
     message = storable(f"{summary}, because {job.read_only}: {what}.")
     return replace(attempt_result, reason=WaitReason.WRITES_BLOCKED, message=message)
 
@@ -148,7 +150,7 @@ def _bounded(findings: list[Finding], job: Job) -> list[Finding]:
         if first_by_reason.setdefault((finding.severity, finding.reason), finding) is not finding:
             others.append(finding)
     ranked = [*_errors_first(first_by_reason.values()), *_errors_first(others)]
-    message = f"{counted(len(findings) - MOST_FINDINGS, 'more finding')} of this component are not listed."
+    message = f"{pluralize(len(findings) - MOST_FINDINGS, 'more finding')} of this component are not listed."
     rest = Finding(
         "warning",
         Reason.TOO_MANY_FINDINGS,
@@ -164,7 +166,7 @@ def _errors_first(findings: Collection[Finding]) -> list[Finding]:
 
 
 def _result_of_error(error: Exception, name: str, job: Job) -> AttemptResult:
-    if isinstance(error, ApiError) and error.is_the_servers:
+    if isinstance(error, ApiError) and error.is_server_unavailable:
         return _server_at_fault(error, name, job)
     if isinstance(error, Waiting):
         return _waiting(error, name, job)
@@ -178,11 +180,11 @@ def _result_of_error(error: Exception, name: str, job: Job) -> AttemptResult:
         fix = Fix("See what nsdash lacks", "nsdash doctor") if error.status in (401, 403) else ""
         failure = Failure(error.reason, str(error), fix=fix)
     else:
-        message = without_credentials(f"{type(error).__name__}: {error}")
+        message = mask_credentials(f"{type(error).__name__}: {error}")
         failure = Failure(FailureReason.COMPONENT_ERROR, message, fix=Fix("See the worker's log."))
         if not job.failures(name):
             extra = {"namespace": job.record.name, "component": name, "attempt": job.round.token}
-            trace = without_credentials("".join(traceback.format_exception(error)))
+            trace = mask_credentials("".join(traceback.format_exception(error)))
             log.error("%s failed in %s\n%s", name, job.record.name, trace, extra=extra)
     finding = _storable_finding(failure.as_finding(job.snapshot.title))
     return AttemptResult(State.FAILED, finding.reason, finding.message, [finding], retry=True)
@@ -190,9 +192,9 @@ def _result_of_error(error: Exception, name: str, job: Job) -> AttemptResult:
 
 def _server_at_fault(error: ApiError, name: str, job: Job) -> AttemptResult:
     fix = Fix("nsdash keeps retrying. If this lasts, check the API server.")
-    attempt_result = replace(_waiting(Waiting(error.reason, str(error), fix=fix), name, job), learnt_nothing=True)
+    attempt_result = replace(_waiting(Waiting(error.reason, str(error), fix=fix), name, job), api_unavailable=True)
     # These errors hit every tenant, so the leader reports them once. A timeout may be this tenant's own.
-    if error.status == 429 or isinstance(error, ServerDown):
+    if error.status == 429 or isinstance(error, ConnectionFailed):
         return replace(attempt_result, findings=[])
     return attempt_result
 

@@ -71,7 +71,7 @@ class Dispatcher:
 
     def dispatch(self) -> bool:
         """Run one batch, if there is one. Returns once each namespace has its first result."""
-        while self._client.congested and not self._stopping.wait(0.02):
+        while self._client.is_congested and not self._stopping.wait(0.02):
             self._on_progress()  # Backing off is not being stuck.
         jobs = [] if self._stopping.is_set() else claims.claim(self._config, timezone.now())
         if not jobs:

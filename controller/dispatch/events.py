@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any
 
-from controller.basics.text import some
+from controller.basics.text import short_list
 from controller.contract.writes import Action, Write
 from controller.dispatch.jobs import AttemptResult
 from controller.models import ComponentStatus, Namespace, Phase, State
@@ -58,7 +58,7 @@ def for_health_change(record: Namespace, before: str, results: Mapping[str, Atte
     causes = [each for result in results.values() for each in result.findings if each.severity == record.health]
     message = f"Health is {record.health}"
     if causes:
-        message += ": " + some((f"{each.reason} on {each.object}" for each in causes), MOST_CAUSES)
+        message += ": " + short_list((f"{each.reason} on {each.object}" for each in causes), MOST_CAUSES)
     named = [{"reason": each.reason, "object": each.object} for each in causes[:MOST_CAUSES]]
     data = {"from": before, "to": record.health, "causes": named}
     return NewEvent(record.uid, now, EventReason.HEALTH_CHANGED, f"{message}.", data)
@@ -66,5 +66,5 @@ def for_health_change(record: Namespace, before: str, results: Mapping[str, Atte
 
 def phase_message(phase: Phase, statuses: Collection[ComponentStatus]) -> str:
     if phase == Phase.FAILED:
-        return f"Could not attach {some(each.component for each in statuses if each.state == State.FAILED)}."
+        return f"Could not attach {short_list(each.component for each in statuses if each.state == State.FAILED)}."
     return "Every component is attached." if phase == Phase.ACTIVE else "Some components are not attached yet."

@@ -152,7 +152,7 @@ class _Batch:
         elif result.recheck_in is not None:
             again_at = self._now + timedelta(seconds=result.recheck_in)
 
-        if result.learnt_nothing:
+        if result.api_unavailable:
             # Until the retry the namespace is not up to date, so it must not look checked.
             queue.mark_behind(record, status, again_at or self._now)
             if status.state != State.FAILED:

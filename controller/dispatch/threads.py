@@ -15,7 +15,7 @@ from typing import Any
 from controller.contract.context import Context
 from controller.contract.failures import Failure, Waiting
 from controller.findings import FailureReason, Fix, WaitReason
-from controller.kube.deadline import clock_stopped
+from controller.kube.deadline import deadline_paused
 
 CONCURRENT_CALLS = 8
 SLOW_AFTER = 0.25
@@ -31,7 +31,7 @@ class Threads:
 
     async def call(self, component: str, method: Callable[[Context], Any], context: Context) -> Any:
         uid, calls, semaphore = context.snapshot.uid, self._calls[component], self._semaphores[component]
-        with clock_stopped():  # Waiting for the semaphore must not count against this namespace's deadline.
+        with deadline_paused():  # Waiting for the semaphore must not count against this namespace's deadline.
             await semaphore.acquire()
         try:
             if uid in calls:

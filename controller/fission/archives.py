@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, unquote, urlencode, urlsplit
 from controller.basics.digests import digest
 from controller.basics.masking import MASK, SHORTEST_SECRET
 from controller.basics.text import storable
-from controller.basics.urls import Address
+from controller.basics.urls import UrlParts
 
 LONGEST_ID = 500
 DEEPEST_ID = 8
@@ -30,7 +30,7 @@ def safe_url(url: str) -> str:
         return ""
     scheme, slashes, rest = url.partition("://")
     is_an_address = bool(slashes) and scheme.isalnum()  # A data: URL is the content itself.
-    _, host, tail = Address.parse(rest)
+    _, host, tail = UrlParts.parse(rest)
     place = storable(f"{scheme}://{host or MASK}", LONGEST_ID) if is_an_address else ""
     if archive := archive_id(url):
         return f"{place}/v1/archive?{urlencode({'id': archive})}"
@@ -43,7 +43,7 @@ def private_parts(url: str) -> list[str]:
     """The path and the query of a URL that is not storagesvc's, as an error may quote them."""
     if archive_id(url):
         return []
-    path, _, query = Address.parse(url.partition("://")[2]).tail.removeprefix("/").partition("?")
+    path, _, query = UrlParts.parse(url.partition("://")[2]).tail.removeprefix("/").partition("?")
     return [part for part in (query, path, unquote(path)) if len(part) >= SHORTEST_SECRET]
 
 
@@ -60,7 +60,7 @@ def possible_keys(urls: Iterable[str]) -> list[str]:
     ids = set()
     for url in urls:
         if "://" in url and not archive_id(url):
-            path, _, query = Address.parse(url.partition("://")[2]).tail.partition("?")
+            path, _, query = UrlParts.parse(url.partition("://")[2]).tail.partition("?")
             steps = unquote(path).split("/")[1:][-DEEPEST_ID:]
             ids |= {*parse_qs(query).get("id", [])[:DEEPEST_ID], *("/".join(steps[at:]) for at in range(len(steps)))}
     return sorted(key_of(storable(each)) for each in ids)

@@ -16,7 +16,7 @@ from controller.kube.kinds import KubeObject
 LONGEST_VALUE = 300
 RECENT_WRITE = timedelta(seconds=2)
 
-FOLLOWED = {each.kind.name: each for each in TENANT_KINDS if each.kind.journaled}
+JOURNALED_KINDS = {each.kind.name: each for each in TENANT_KINDS if each.kind.journaled}
 
 
 class Difference(NamedTuple):
@@ -38,7 +38,7 @@ def differences(old: FissionObject, new: FissionObject) -> list[Difference]:
     return [Difference(field, before[field], after[field]) for field in before if before[field] != after[field]]
 
 
-def has_another_spec(old: KubeObject, new: KubeObject) -> bool:
+def spec_changed(old: KubeObject, new: KubeObject) -> bool:
     """True if the spec changed, even in a field that nsdash does not keep.
 
     A new generation alone does not prove that: a deletion raises it too, and on older CRDs so does a new status.

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from controller.findings import Finding, Fix, Reason
-from controller.fission.names import SERVICES, ServiceName
+from controller.fission.services import SERVICES, ServiceName
 
 FISSION_ITSELF = "fission"  # Stands as the component of a finding about an outage.
 RESTART_GRACE_SECONDS = 30  # How long a service may have no ready pod before it counts as down.

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from controller.basics.text import counted
+from controller.basics.text import pluralize
 from controller.config import FORK_SELECTOR, Config, Mode
-from controller.fission.names import CORE
 from controller.fission.objects import FissionTenant
+from controller.fission.services import CORE
 from controller.fission.workloads import FissionService
 from controller.kube.objects import KubeNamespace
 
@@ -80,19 +80,19 @@ class Install:
         """storagesvc never learns of FissionTenants, so its pruner takes their archives for unused ones."""
         return self.has_tenants and self.pruner_knows is not None
 
-    def function_home(self, config: Config, name: str) -> str:
+    def function_namespace_of(self, config: Config, name: str) -> str:
         """Where Fission runs this tenant's function pods."""
         if name == "default" and self.function_namespace:
             return self.function_namespace
-        return config.function_home(name)
+        return config.function_namespace_of(name)
 
-    def builder_home(self, config: Config, name: str) -> str:
+    def builder_namespace_of(self, config: Config, name: str) -> str:
         if name == "default" and self.builder_namespace:
             return self.builder_namespace
-        return config.builder_home(name)
+        return config.builder_namespace_of(name)
 
     def homes(self, config: Config, name: str) -> set[str]:
-        return config.homes(name) | {self.function_home(config, name), self.builder_home(config, name)}
+        return config.homes(name) | {self.function_namespace_of(config, name), self.builder_namespace_of(config, name)}
 
     def serves(self, namespace: KubeNamespace | None, tenants: Sequence[FissionTenant]) -> Served:
         if not self.found:
@@ -123,7 +123,7 @@ class Install:
             return "Fission still lists it. Take it out of the Helm value additionalFissionNamespaces."
         if self.mode == Mode.DYNAMIC and functions:
             return (
-                f"It still has {counted(functions, 'Function')}. Delete them first: after a release Fission "
+                f"It still has {pluralize(functions, 'Function')}. Delete them first: after a release Fission "
                 "cannot finalize them, their pods run on, and its router keeps their routes."
             )
         if self.onboards_by_itself(config, namespace):

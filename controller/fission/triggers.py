@@ -7,8 +7,8 @@ To add a kind, declare it here and list it in `TRIGGER_KINDS`. Its watch and RBA
 from typing import Self
 
 from controller.fission.conditions import FissionCondition, read_condition
-from controller.fission.names import ServiceName
 from controller.fission.objects import FISSION, FissionObject
+from controller.fission.services import ServiceName
 from controller.fission.workloads import rollout
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.reader import Reader

@@ -135,12 +135,12 @@ class TenantView:
         return f"Namespace/{self.name}"
 
     @property
-    def function_home(self) -> str:
-        return self.install.function_home(self.config, self.name)
+    def function_namespace(self) -> str:
+        return self.install.function_namespace_of(self.config, self.name)
 
     @property
-    def builder_home(self) -> str:
-        return self.install.builder_home(self.config, self.name)
+    def builder_namespace(self) -> str:
+        return self.install.builder_namespace_of(self.config, self.name)
 
     def _or_own(self, namespace: str | None) -> str:
         return self.name if namespace is None else namespace

@@ -3,9 +3,9 @@
 import re
 from typing import Self, TypedDict
 
-from controller.fission.names import ServiceName
 from controller.fission.objects import Executor
 from controller.fission.pods import diagnose
+from controller.fission.services import ServiceName
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.reader import Reader
 

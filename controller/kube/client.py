@@ -11,11 +11,11 @@ import orjson
 from controller.basics import counters
 from controller.basics.text import one_line
 from controller.findings import FailureReason, WaitReason
-from controller.kube.content import without_content_of
+from controller.kube.content import mask_request_values
 from controller.kube.credentials import Connection
-from controller.kube.deadline import clock_stopped
+from controller.kube.deadline import deadline_paused
 from controller.kube.discovery import Discovery
-from controller.kube.errors import ApiError, ServerDown
+from controller.kube.errors import ApiError, ConnectionFailed
 from controller.kube.paths import Manifest
 from controller.kube.proxies import ProxyFailure
 from controller.kube.refresh import CredentialRefresher
@@ -91,12 +91,12 @@ class KubeClient:
         return self._pending > self._concurrency
 
     @property
-    def congested(self) -> bool:
+    def is_congested(self) -> bool:
         """True if callers should start no new work, because its requests would only wait in this client."""
         return self._pending > 4 * self._concurrency or self._throttle.is_paused
 
     @property
-    def throttled_for(self) -> float:
+    def seconds_throttled(self) -> float:
         """Seconds for which the server has answered every request of some verb with 429."""
         return self._throttle.seconds_throttled
 
@@ -104,7 +104,7 @@ class KubeClient:
         """Send one request and return the parsed response. The body of a PATCH is a JSON merge patch."""
         self._pending += 1
         try:
-            with clock_stopped():
+            with deadline_paused():
                 async with self._semaphore:
                     return await self._fetch_json(_Request(method, path, body, accept))
         finally:
@@ -209,9 +209,9 @@ class KubeClient:
 
     def _unreachable_error(self, error: Exception) -> ApiError:
         if isinstance(error, ProxyFailure):
-            return ServerDown(0, WaitReason.API_UNREACHABLE, f"Cannot reach {self.server}: {error}")
+            return ConnectionFailed(0, WaitReason.API_UNREACHABLE, f"Cannot reach {self.server}: {error}")
         if isinstance(error, aiohttp.ClientConnectorError) and not isinstance(error, aiohttp.ClientSSLError):
-            return ServerDown(0, WaitReason.API_UNREACHABLE, f"Cannot reach {self.server}: the connection failed")
+            return ConnectionFailed(0, WaitReason.API_UNREACHABLE, f"Cannot reach {self.server}: the connection failed")
         cause = "no answer in time" if isinstance(error, TimeoutError) else one_line(error)
         return ApiError(0, WaitReason.API_UNREACHABLE, f"Cannot reach {self.server}: {cause or type(error).__name__}")
 
@@ -227,6 +227,6 @@ def _status_error(request: _Request, response: aiohttp.ClientResponse, body: byt
     return ApiError(
         response.status,
         str(status.get("reason") or FailureReason.API_ERROR),
-        without_content_of(request.body, request.path, message) if request.body else message,
+        mask_request_values(request.body, request.path, message) if request.body else message,
         min(int(retry_after), MAX_RETRY_AFTER_SECONDS) if retry_after.isdecimal() else 0,
     )

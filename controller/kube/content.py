@@ -15,7 +15,7 @@ from controller.kube.paths import Manifest
 _DATA_FIELDS = ("data", "stringData", "binaryData")
 
 
-def without_content_of(sent: Manifest, path: str, message: str) -> str:
+def mask_request_values(sent: Manifest, path: str, message: str) -> str:
     """The message with the request's `data` and `env` values masked. A value equal to a name in the path is kept."""
     names = {*re.split("[/?]", path), (sent.get("metadata") or {}).get("name")}
     values = {

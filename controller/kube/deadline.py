@@ -12,15 +12,15 @@ from types import TracebackType
 
 
 class Deadline:
-    """Like `asyncio.timeout(seconds)`, but paused inside `clock_stopped()`, also in tasks that the block starts.
+    """Like `asyncio.timeout(seconds)`, but paused inside `deadline_paused()`, also in tasks that the block starts.
 
-    `at_most` limits the total time, pauses included. After a TimeoutError, `expired` or `overran` tells which limit
-    was reached.
+    `at_most` limits the total time, pauses included. After a TimeoutError, `expired` or `hit_total_limit` tells
+    which limit was reached.
     """
 
     def __init__(self, seconds: float, *, at_most: float) -> None:
         self.expired = False  # The block used up `seconds`.
-        self.overran = False  # The block lasted for `at_most`.
+        self.hit_total_limit = False  # The block lasted for `at_most`.
         self._loop = asyncio.get_running_loop()
         now = self._loop.time()
         self._expires_at, self._overruns_at = now + seconds, now + at_most
@@ -39,8 +39,8 @@ class Deadline:
         self._exited = True
         _current.reset(self._token)
         if self._timeout.expired():
-            self.overran = self._timeout.when() == self._overruns_at
-            self.expired = not self.overran
+            self.hit_total_limit = self._timeout.when() == self._overruns_at
+            self.expired = not self.hit_total_limit
         await self._timeout.__aexit__(kind, error, traceback)
 
     def pause(self) -> None:
@@ -65,7 +65,7 @@ _current: ContextVar[Deadline | None] = ContextVar("deadline", default=None)
 
 
 @contextmanager
-def clock_stopped() -> Iterator[None]:
+def deadline_paused() -> Iterator[None]:
     """Pause the enclosing `Deadline`, if there is one. Use it only on the event loop's thread."""
     deadline = _current.get()
     if deadline:

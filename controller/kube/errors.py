@@ -1,6 +1,6 @@
 """The errors that a request to the API server raises."""
 
-from controller.basics.credentials import without_credentials
+from controller.basics.redaction import mask_credentials
 
 
 class ApiError(Exception):
@@ -10,14 +10,14 @@ class ApiError(Exception):
     """
 
     def __init__(self, status: int, reason: str, message: str, retry_after: float = 0) -> None:
-        super().__init__(without_credentials(message))
+        super().__init__(mask_credentials(message))
         self.status, self.reason, self.retry_after = status, reason, retry_after
 
     @property
-    def is_the_servers(self) -> bool:
+    def is_server_unavailable(self) -> bool:
         """True if the server was unreachable, overloaded or too slow, so the request itself may be fine."""
         return self.status in (0, 429, 502, 503, 504)
 
 
-class ServerDown(ApiError):
+class ConnectionFailed(ApiError):
     """No connection could be made to the API server, or through its proxy."""

@@ -18,8 +18,8 @@ from typing import Any, ClassVar, Self, TypeVar
 import msgspec
 import orjson
 
-from controller.basics.credentials import without_credentials
 from controller.basics.digests import digest
+from controller.basics.redaction import mask_credentials
 from controller.basics.text import storable
 from controller.kube.paths import Manifest, group_of, guess_plural
 from controller.kube.reader import Reader
@@ -160,7 +160,7 @@ def _unread(kind: type[T], metadata: Manifest) -> T | None:
     try:
         return kind.read(Reader({"metadata": metadata}))
     except Exception as error:
-        cause = without_credentials(repr(error))
+        cause = mask_credentials(repr(error))
         log.warning("Leaving out %s %r, which cannot be read: %s", kind.kind.name, metadata["name"], cause)
         return None
 

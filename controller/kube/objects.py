@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import msgspec
 
-from controller.basics.credentials import without_credentials
 from controller.basics.labelled_secrets import is_a_credential
+from controller.basics.redaction import mask_credentials
 from controller.kube.kinds import MANAGED_BY, OWNER, Kind, KubeObject, is_ours
 from controller.kube.paths import Manifest
 from controller.kube.reader import Reader
@@ -32,7 +32,7 @@ def conditions_of(raw: Reader) -> list[Condition]:
 
 def may_keep_annotation(key: str, text: str) -> bool:
     """Profiles write annotations into objects, so one is kept exactly or not at all."""
-    return len(text) <= LONGEST_ANNOTATION and not is_a_credential(key, text) and without_credentials(text) == text
+    return len(text) <= LONGEST_ANNOTATION and not is_a_credential(key, text) and mask_credentials(text) == text
 
 
 class KubeNamespace(KubeObject):

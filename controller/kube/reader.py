@@ -13,8 +13,8 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, TypeVar
 
-from controller.basics.credentials import without_credentials
 from controller.basics.masking import MASK
+from controller.basics.redaction import mask_credentials
 from controller.basics.text import storable
 
 T = TypeVar("T")
@@ -37,7 +37,7 @@ def safe_text(field: str, text: str) -> str:
         return text
     if len(text) > MAX_TEXT_LENGTH:
         text = _without_last_word(text[:MAX_TEXT_LENGTH]) + "…"
-    return without_credentials(text)
+    return mask_credentials(text)
 
 
 def without_first_word(text: str) -> str:
@@ -82,7 +82,7 @@ class Reader:
             text = "…" + without_first_word(text[-MAX_TEXT_LENGTH:])
         for secret in hidden:
             text = text.replace(secret, MASK)
-        return without_credentials(text)
+        return mask_credentials(text)
 
     def number(self, path: str) -> int:
         return self.value(path, int) or 0

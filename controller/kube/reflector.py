@@ -14,10 +14,10 @@ from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 
-from controller.basics.credentials import without_credentials
+from controller.basics.redaction import mask_credentials
 from controller.basics.text import storable
 from controller.kube.client import KubeClient
-from controller.kube.errors import ApiError, ServerDown
+from controller.kube.errors import ApiError, ConnectionFailed
 from controller.kube.kinds import LONGEST_NAME, Availability, KubeObject, encode, project
 from controller.kube.objects import Owned
 from controller.kube.paths import Manifest, resource_path
@@ -77,7 +77,7 @@ class Reflector:
             except Exception as error:
                 log.exception("The watch of %s failed", self.kind.name)
                 self._resource_version = ""
-                self.problem = f"Cannot watch {self.kind.name} objects: {without_credentials(repr(error))}"
+                self.problem = f"Cannot watch {self.kind.name} objects: {mask_credentials(repr(error))}"
             # The backoff depends on how long the watch ran, so it also applies if the server ends each watch at once.
             ran_long = time.monotonic() - started > MAX_BACKOFF
             if ran_long or self._availability == Availability.ABSENT:
@@ -113,7 +113,7 @@ class Reflector:
         self._failing_since = self._failing_since or time.monotonic()
         # List again if the resourceVersion is too old (410), or newer than a restored etcd knows (504). Also list
         # again after the server was down: it may come back restored, or as another cluster, and report neither.
-        if error.status in (410, 504) or isinstance(error, ServerDown):
+        if error.status in (410, 504) or isinstance(error, ConnectionFailed):
             self._resource_version = ""
         if availability := self._availability_after(error):
             self._mark_unavailable(availability, error)

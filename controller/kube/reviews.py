@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 
-from controller.kube.deadline import clock_stopped
+from controller.kube.deadline import deadline_paused
 from controller.kube.interface import ApiClient
 
 _API = "/apis/authorization.k8s.io/v1"
@@ -74,13 +74,13 @@ class SharedReviews:
             for each in to_review:
                 del self._in_flight[each]
             finished.set()
-        with clock_stopped():
+        with deadline_paused():
             for review in other_reviews:
                 await review.wait()
         return [each for each in accesses if each not in self._allowed]
 
 
-async def may_i(client: ApiClient, verb: str, resource: str, name: str = "", namespace: str = "") -> bool:
+async def can_i(client: ApiClient, verb: str, resource: str, name: str = "", namespace: str = "") -> bool:
     """Whether nsdash itself has a permission, like `kubectl auth can-i`."""
     spec = {"resourceAttributes": _attributes(verb, resource) | {"name": name, "namespace": namespace}}
     return bool((await client.request("POST", f"{_API}/selfsubjectaccessreviews", {"spec": spec}))["status"]["allowed"])
@@ -100,18 +100,18 @@ class SelfAccessCache:
             return True
         if name and await self._allowed_cluster_wide(verb, resource, name):
             return True
-        return bool(namespace) and await may_i(self._client, verb, resource, name, namespace)
+        return bool(namespace) and await can_i(self._client, verb, resource, name, namespace)
 
     async def _allowed_cluster_wide(self, verb: str, resource: str, name: str) -> bool:
         key = (verb, resource, name)
         if (allowed := self._cached(key)) is not None:
             return allowed
-        with clock_stopped():
+        with deadline_paused():
             async with self._lock:
                 if (allowed := self._cached(key)) is not None:  # Another task may have asked meanwhile.
                     return allowed
                 now = time.monotonic()
-                allowed = await may_i(self._client, verb, resource, name)
+                allowed = await can_i(self._client, verb, resource, name)
                 self._answers = {other: answer for other, answer in self._answers.items() if answer[0] > now}
                 self._answers[key] = (now + (ALLOWED_TTL_SECONDS if allowed else DENIED_TTL_SECONDS), allowed)
                 return allowed

@@ -62,7 +62,7 @@ def note_if_superseded(lease: WriterLease, now: datetime) -> None:
         message = f"{cause}. Tokens work again once an administrator confirms them."
         history.record([NewEvent(None, now, EventReason.RESTORE_DETECTED, message)])
         log.warning("%s", message)
-    signals.tell_browsers()
+    signals.notify_browsers()
 
 
 class ClusterLease:
@@ -170,7 +170,7 @@ class ClusterLease:
         if writer == cluster.other_writer:
             return
         Cluster.objects.update(other_writer=writer)
-        signals.tell_browsers()
+        signals.notify_browsers()
         if writer and not cluster.other_writer:
             message = f"Another nsdash holds the Lease {leases.TITLE}, so this one only observes: {writer}."
             history.record([NewEvent(None, timezone.now(), EventReason.LEASE_CHANGED, message, {"writer": writer})])

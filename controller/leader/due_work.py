@@ -7,8 +7,8 @@ from datetime import datetime
 from controller.components import catalog
 from controller.config import Config
 from controller.database.db import Transaction, chunks
-from controller.fission.needs import RouterIngress
 from controller.fission.objects import HTTPTrigger
+from controller.fission.related_objects import RouterIngress
 from controller.kube.kinds import KubeObject
 from controller.kube.objects import RunningPod
 from controller.leader.cache import Cache, Delta

@@ -10,8 +10,8 @@ from datetime import datetime
 
 from controller.database import signals
 from controller.database.db import chunks
-from controller.fission.needs import FunctionAlias, FunctionVersion
 from controller.fission.objects import FissionTenant, Function, HTTPTrigger
+from controller.fission.related_objects import FunctionAlias, FunctionVersion
 from controller.kube.kinds import Availability
 from controller.kube.objects import ClusterRole, KubeNamespace, Owned, RoleBinding, ServiceAccount
 from controller.kube.reflector import Event, ListEvent
@@ -145,7 +145,7 @@ class EventHandler:
                 self._controllers.cache.store(chunk)
                 shown = Namespace.objects.filter(name__in={delta.namespace for delta in chunk}, gone=False)
                 if hints := [signals.Hint(*row) for row in shown.values_list("uid", "name", "phase")]:
-                    signals.tell_browsers(hints)
+                    signals.notify_browsers(hints)
 
     def _store_profiles(self, deltas: list[Delta], states: Lists, now: datetime) -> None:
         self._controllers.profiles.add(deltas)

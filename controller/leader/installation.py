@@ -75,7 +75,7 @@ class Installation:
             history.record([history.NewEvent(None, now, history.EventReason.FISSION_DETECTED, message, data)])
         if new != old:
             records.request_all(Namespace.objects.filter(phase__in=MANAGED), now, Priority.FLEET)
-            signals.tell_browsers()
+            signals.notify_browsers()
 
     def still_served(self, name: str) -> str:
         """Why a leaving namespace must keep its accounts, or ""."""

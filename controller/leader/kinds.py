@@ -42,4 +42,4 @@ class Kinds:
     def store(self, states: Mapping[str, Availability], *, forget: Collection[str] = ()) -> None:
         self._states = {name: state for name, state in (self._states | dict(states)).items() if name not in forget}
         Cluster.objects.update(kinds=self._states)
-        signals.tell_browsers()
+        signals.notify_browsers()

@@ -150,7 +150,7 @@ class Manager:
                 if self._leftovers_tick.due():
                     self._reconciler.finish_removals(now)
             controllers.due_work.check_echoes(now, self.term.fenced)
-            controllers.notices.look_for_faults(now, self.term.fenced)
+            controllers.notices.judge_unlabelled(now, self.term.fenced)
             self._reconciler.wake_due(now)
             if fresh and controllers.cache.has(TenantProfile, ""):
                 self._statuses.step(now)
@@ -170,12 +170,12 @@ class Manager:
         self._wake.set()
 
     def _why_work_waits(self, now: datetime) -> str:
-        if self._client.throttled_for > STALLED_AFTER.total_seconds():
+        if self._client.seconds_throttled > STALLED_AFTER.total_seconds():
             return SERVER_SLOW
         if self._lease.problem and (not self._lease.is_decided or Cluster.load().lease_has_lapsed(now)):
             return self._lease.problem
         if self._reconciler.is_stalled(now):
-            return SERVER_SLOW if self._client.congested else NOT_DISPATCHED
+            return SERVER_SLOW if self._client.is_congested else NOT_DISPATCHED
         return ""
 
     def _report(self, problem: str, contact: float, now: datetime, *, status_changed: bool) -> None:
@@ -187,7 +187,7 @@ class Manager:
         with self.term.fenced():
             Cluster.objects.update(**fields)
             if status_changed:
-                signals.tell_browsers()
+                signals.notify_browsers()
                 signals.wake_workers()
         if problem and not self._reported_problem:
             log.warning("Stale: %s", problem)

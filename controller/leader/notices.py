@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from controller.basics.text import counted, some
+from controller.basics.text import pluralize, short_list
 from controller.config import Config
 from controller.database import signals
 from controller.database.db import Transaction
@@ -46,7 +46,7 @@ class Notices:
         """Queue those of these namespaces that have Fission objects and no label."""
         self._unlabelled.judge_again(name for name in names if self._has(name, *_WITH_OBJECTS))
 
-    def look_for_faults(self, now: datetime, transaction: Transaction) -> None:
+    def judge_unlabelled(self, now: datetime, transaction: Transaction) -> None:
         judged = self._unlabelled.judge_some(now)
         if changed := {name: message for name, message in judged.items() if message != self._faults.get(name, "")}:
             self._faults = {name: message for name, message in (self._faults | changed).items() if message}
@@ -72,7 +72,7 @@ class Notices:
             if not texts:
                 del self.stored[name]
         Notice.objects.bulk_create(rows)
-        signals.tell_browsers()
+        signals.notify_browsers()
 
     def _judge(self, name: str) -> Iterator[NoticeText]:
         if name in self._namespaces.managed:
@@ -101,7 +101,7 @@ class Notices:
         counts = {
             kind: len(self._cache.names(kind, namespace.name)) for kind in (Function, HTTPTrigger, Environment, Package)
         }
-        contents = ", ".join(counted(count, kind.kind.name) for kind, count in counts.items() if count)
+        contents = ", ".join(pluralize(count, kind.kind.name) for kind, count in counts.items() if count)
         if contents and namespace.name in self._namespaces.recorded:
             fix = Fix("If nobody needs those objects, delete them or the namespace.")
             yield NoticeText(NoticeReason.OFFBOARDED, f"The namespace was offboarded, and still has {contents}.", fix)
@@ -115,7 +115,7 @@ class Notices:
     def _leftovers(self, name: str) -> Iterator[NoticeText]:
         if routes := self._routes.stray_routes(name):
             message = (
-                f"Fission does not serve the namespace, but the router has {counted(routes, 'route')} for it. "
+                f"Fission does not serve the namespace, but the router has {pluralize(routes, 'route')} for it. "
                 "Those requests reach leftover pods or fail, and no tenant can use those URLs. A route outlives its "
                 "trigger by up to a minute."
             )
@@ -125,5 +125,5 @@ class Notices:
         has_a_record = bool(self._config.tenants_of(name) & self._namespaces.recorded)
         if not has_a_record and (ours := self._namespaces.labelled_objects(name)):
             fix = Fix("Label the namespace, or", f"kubectl delete -n {name} {' '.join(ours)}")
-            message = f"The namespace has objects of nsdash, but no record: {some(ours)}."
+            message = f"The namespace has objects of nsdash, but no record: {short_list(ours)}."
             yield NoticeText(NoticeReason.STRAY_OBJECTS, message, fix)

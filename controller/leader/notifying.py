@@ -31,4 +31,4 @@ class Notifying:
             with self._transaction():
                 receivers.free(expired)
         if receivers.due(now).exists():  # A retry, or a message that was lost.
-            signals.wake_couriers()
+            signals.wake_senders()

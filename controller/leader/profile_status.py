@@ -12,8 +12,8 @@ from concurrent.futures import Future
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from controller.basics.text import some, storable
-from controller.components.profiles import Standing
+from controller.basics.text import short_list, storable
+from controller.components.profiles import ProfileState
 from controller.config import Config
 from controller.contract import workspace
 from controller.database import signals
@@ -52,7 +52,7 @@ class ProfileStatuses:
             return
         with self._transaction():  # Before counting, so that a result which the count misses sets the flag again.
             Cluster.objects.update(profile_counts_outdated=False)
-            signals.tell_browsers()
+            signals.notify_browsers()
         counted = [
             (each.profile, status_of(each, now)) for each in count_profiles(Namespace.objects.all()) if each.profile
         ]
@@ -85,12 +85,12 @@ class ProfileStatuses:
 def status_of(counts: ProfileCounts, now: datetime) -> Status:
     assert counts.profile
     generation = counts.profile.generation
-    failed = counts.tenants[Standing.FAILED]
-    waiting = counts.tenants[Standing.WAITING]
+    failed = counts.tenants[ProfileState.FAILED]
+    waiting = counts.tenants[ProfileState.WAITING]
     if problems := counts.profile.problems:
-        reason, message = "Invalid", f"{some(problems)}."
+        reason, message = "Invalid", f"{short_list(problems)}."
     elif failed:
-        reason, message = "TenantsFailed", f"The profile fails in {some(failed)}. `nsdash status NAME` says why."
+        reason, message = "TenantsFailed", f"The profile fails in {short_list(failed)}. `nsdash status NAME` says why."
     elif waiting:
         reason, message = "Applying", "Some tenants are paused, or have yet to be updated."
     else:
@@ -102,7 +102,7 @@ def status_of(counts: ProfileCounts, now: datetime) -> Status:
     return {
         "observedGeneration": generation,
         "matched": len(counts.matched),
-        "inOrder": len(counts.tenants[Standing.IN_ORDER]),
+        "inOrder": len(counts.tenants[ProfileState.IN_ORDER]),
         "failed": len(failed),
         "waiting": len(waiting),
         "held": len(counts.held),

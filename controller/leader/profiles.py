@@ -61,7 +61,7 @@ class ProfileController:
         keeping = [profile.name for profile in self._cache.all(TenantProfile, "") if profile.keeps]
         OwnedObject.objects.filter(profile__in=keeping, keep=False).update(keep=True)  # Deselected tenants too.
         self._due_work.for_readers_of([TenantProfile.kind.name], concerned, now, queue.priority_for(concerned))
-        signals.tell_browsers()
+        signals.notify_browsers()
 
     def review(self, names: Collection[str], now: datetime) -> None:
         """Review tenants whose own labels or phase have changed. Call this in a transaction."""

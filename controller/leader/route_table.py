@@ -18,11 +18,11 @@ from time import thread_time
 from typing import TypeVar
 
 from controller.database.db import upsert
-from controller.fission.needs import FunctionAlias, FunctionVersion
 from controller.fission.objects import FissionTenant, Function, HTTPTrigger
+from controller.fission.related_objects import FunctionAlias, FunctionVersion
 from controller.fission.routes.entries import RouteEntry
 from controller.fission.routes.index import RouteIndex
-from controller.fission.routes.reading import Reading, Routed, read
+from controller.fission.routes.parsing import ParsedRoute, Routed, read
 from controller.fission.routes.rows import RouteRow
 from controller.fission.routes.table import row_of
 from controller.fission.routes.targets import Targets
@@ -46,7 +46,7 @@ class RouteTable:
     def __init__(self, cache: Cache, kinds: Kinds, installation: Installation, namespaces: NamespaceController) -> None:
         self._cache, self._kinds, self._installation, self._namespaces = cache, kinds, installation, namespaces
         self._index = RouteIndex()
-        self._readings: dict[str, dict[str, Reading]] = {}
+        self._readings: dict[str, dict[str, ParsedRoute]] = {}
         self._entries: dict[Name, list[RouteEntry]] = {}  # The index's entries, by trigger.
         self._to_read: set[str] = set()
         self._being_read: dict[str, Iterator[bool]] = {}
@@ -175,7 +175,7 @@ class RouteTable:
             set(self._cache.names(Function, namespace)), if_readable(FunctionVersion), if_readable(FunctionAlias)
         )
 
-    def _reindex(self, name: Name, reading: Reading | None) -> None:
+    def _reindex(self, name: Name, reading: ParsedRoute | None) -> None:
         self._unstored[name] = None
         for entry in self._entries.pop(name, ()):
             self._mark_unstored(self._index.remove(entry))

@@ -7,7 +7,7 @@ import msgspec
 from controller.config import Config
 from controller.database import signals
 from controller.fission.control_plane import ControlPlane
-from controller.fission.judges.services import examine
+from controller.fission.judges.services import judge_services
 from controller.fission.workloads import FissionPod, FissionService
 from controller.kube.kinds import Availability
 from controller.leader.cache import Cache
@@ -25,7 +25,7 @@ class FissionServices:
         """Return the new state of Fission's services, to pass to `store`, or None if it has not changed."""
         sees_pods = self._kinds.state(FissionPod) == Availability.WATCHED
         pods = self._cache.all(FissionPod, self._home) if sees_pods else None
-        found = examine(self._cache.all(FissionService, self._home), pods, self.current, now.timestamp())
+        found = judge_services(self._cache.all(FissionService, self._home), pods, self.current, now.timestamp())
         return None if found == self.current else found
 
     def store(self, new: ControlPlane, now: datetime) -> bool:
@@ -45,5 +45,5 @@ class FissionServices:
             if not new.is_down(name)
         ]
         history.record(events)
-        signals.tell_browsers()
+        signals.notify_browsers()
         return bool(events) or old.services.keys() != new.services.keys() or old.bucket != new.bucket

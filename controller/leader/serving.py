@@ -67,7 +67,7 @@ class Serving:
         self.due_work.for_all_components(names, now, queue.priority_for(names))
         if unmanaged := names - self.namespaces.managed:
             self.notices.sync(unmanaged)
-            signals.tell_browsers()
+            signals.notify_browsers()
         return bool(names)
 
     def _hold_while_served(self, names: Collection[str], now: datetime) -> None:

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from controller.basics.digests import digest
-from controller.basics.text import counted
+from controller.basics.text import pluralize
 from controller.database.db import upsert
 from controller.fission import changes
 from controller.fission.objects import HTTPTrigger
@@ -27,7 +27,7 @@ def record(deltas: Sequence[Delta], lists: Mapping[str, Availability], cache: Ca
     by_tenant = defaultdict(list)
     for delta in deltas:
         # The objects of a kind that nsdash may no longer read only look deleted.
-        if delta.before and delta.kind in changes.FOLLOWED and lists.get(delta.kind) != Availability.UNREADABLE:
+        if delta.before and delta.kind in changes.JOURNALED_KINDS and lists.get(delta.kind) != Availability.UNREADABLE:
             by_tenant[delta.namespace].append(delta)
     if not by_tenant:
         return
@@ -45,7 +45,7 @@ class _Edit:
     """A change to an existing object, or its deletion."""
 
     def __init__(self, delta: Delta, now: datetime, *, late: bool) -> None:
-        kind = changes.FOLLOWED[delta.kind]
+        kind = changes.JOURNALED_KINDS[delta.kind]
         self.old = decode(kind, delta.before or "")
         self.new = decode(kind, delta.data) if delta.data else None
         self._late = late
@@ -70,7 +70,7 @@ class _Edit:
             reason, message = EventReason.OBJECT_DELETED, f"{title} was deleted, and created again{by}"
         elif details:
             reason, message = EventReason.OBJECT_CHANGED, f"{title} was changed{by}"
-        elif self.old.spec_generation and changes.has_another_spec(self.old, self.new):
+        elif self.old.spec_generation and changes.spec_changed(self.old, self.new):
             reason = EventReason.OBJECT_CHANGED
             message = f"{title} was changed{by}, in fields that nsdash does not keep"
         else:
@@ -100,7 +100,7 @@ def _bounded(events: list[NewEvent]) -> list[NewEvent]:
     kept, rest = events[:MOST_AT_ONCE], events[MOST_AT_ONCE:]
     for reason, verb in ((EventReason.OBJECT_CHANGED, "changed"), (EventReason.OBJECT_DELETED, "deleted")):
         if more := [event for event in rest if event.reason == reason]:
-            message = f"Also {verb} at the same time: {counted(len(more), 'more object')}."
+            message = f"Also {verb} at the same time: {pluralize(len(more), 'more object')}."
             kept.append(NewEvent(more[0].uid, more[0].at, reason, message, {"count": len(more)}))
     return kept
 

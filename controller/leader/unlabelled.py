@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from itertools import islice
 
-from controller.basics.text import counted, some
+from controller.basics.text import pluralize, short_list
 from controller.components.judging import judge_tenant
 from controller.config import Config
 from controller.findings import Finding
@@ -53,5 +53,9 @@ def _summary(findings: list[Finding]) -> str:
     """Summarise the findings without their own messages, which may name other tenants."""
     counts = Counter(finding.severity for finding in findings)
     causes = {finding.reason: finding.object for finding in reversed(findings)}
-    examples = some((f"{reason} in {causes[reason]}" for reason in dict.fromkeys(each.reason for each in findings)), 3)
-    return f"Fission serves it, and it has {' and '.join(counted(n, what) for what, n in counts.items())}: {examples}."
+    examples = short_list(
+        (f"{reason} in {causes[reason]}" for reason in dict.fromkeys(each.reason for each in findings)), 3
+    )
+    return (
+        f"Fission serves it, and it has {' and '.join(pluralize(n, what) for what, n in counts.items())}: {examples}."
+    )

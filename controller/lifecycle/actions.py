@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Exists, F, OuterRef, QuerySet, Value
 from django.utils import timezone
 
-from controller.basics.text import some, storable, utc
+from controller.basics.text import short_list, storable, utc
 from controller.database import signals
 from controller.database.db import chunks, writing
 from controller.lifecycle import holds, owned
@@ -26,7 +26,7 @@ Update = Callable[[QuerySet[Namespace], datetime, Priority], None]
 
 
 @dataclass(frozen=True)
-class Done:
+class Affected:
     """The result of an action for each namespace. The dicts are keyed by the namespace's name."""
 
     at: datetime  # All of the action's history events have this time, so they can be found by it.
@@ -66,7 +66,7 @@ class Pause:
         return storable(self.reason.strip(), LONGEST_REASON)
 
 
-def resync(records: QuerySet[Namespace], actor: str) -> Done:
+def resync(records: QuerySet[Namespace], actor: str) -> Affected:
     def update(batch: QuerySet[Namespace], now: datetime, priority: Priority) -> None:
         request_all(batch, now, priority, resync_generation=F("generation") + 1)
 
@@ -74,7 +74,9 @@ def resync(records: QuerySet[Namespace], actor: str) -> Done:
     return _act(records, lambda _: "", update, lambda _: event)
 
 
-def release(records: QuerySet[Namespace], actor: str, confirmed_at: datetime | None = None, reason: str = "") -> Done:
+def release(
+    records: QuerySet[Namespace], actor: str, confirmed_at: datetime | None = None, reason: str = ""
+) -> Affected:
     """End the holds and grace period of leaving namespaces, and release the held objects of the others.
 
     The person confirmed the release knowing why each namespace was held. So a namespace is skipped if it started
@@ -112,8 +114,8 @@ def release(records: QuerySet[Namespace], actor: str, confirmed_at: datetime | N
         pruned = [str(row) for row in held.get(record.uid, ()) if not row.held_template]
         granting = [str(row) for row in held.get(record.uid, ()) if row.held_template]
         sentences = [
-            f"These objects may be pruned now: {some(pruned)}." if pruned else "",
-            f"These bindings may grant what their profile says now: {some(granting)}." if granting else "",
+            f"These objects may be pruned now: {short_list(pruned)}." if pruned else "",
+            f"These bindings may grant what their profile says now: {short_list(granting)}." if granting else "",
         ]
         data = {"objects": pruned, "reason": reason} | ({"bindings": granting} if granting else {})
         return _event(actor, EventReason.RELEASED, " ".join(filter(None, sentences)) + because, **data)
@@ -121,7 +123,7 @@ def release(records: QuerySet[Namespace], actor: str, confirmed_at: datetime | N
     return _act(records.annotate(has_changed=has_changed), why_not, update, event_for)
 
 
-def pause(records: QuerySet[Namespace], asked: Pause) -> Done:
+def pause(records: QuerySet[Namespace], asked: Pause) -> Affected:
     replaced: dict[str, str] = {}
 
     def update(batch: QuerySet[Namespace], now: datetime, priority: Priority) -> None:
@@ -131,7 +133,7 @@ def pause(records: QuerySet[Namespace], asked: Pause) -> Done:
     return replace(_act(records, asked.why_not, update, asked.event), replaced=replaced)
 
 
-def resume(records: QuerySet[Namespace], actor: str, why: str = "The pause was ended.") -> Done:
+def resume(records: QuerySet[Namespace], actor: str, why: str = "The pause was ended.") -> Affected:
     def update(batch: QuerySet[Namespace], now: datetime, priority: Priority) -> None:
         request_all(batch, now, priority, **NOT_PAUSED)
 
@@ -168,12 +170,12 @@ def _act(
     why_not: Callable[[Namespace], str],
     update: Update,
     event_for: Callable[[Namespace], NewEvent],
-) -> Done:
+) -> Affected:
     """Update records a few hundred at a time, so that dispatch can write in between."""
     uids = list(records.order_by().values_list("uid", flat=True))
     priority = Priority.URGENT if len(uids) <= FEW else Priority.FLEET
     needed = records.only("name", "phase", "released", "paused", "paused_by", "paused_until", "holds")
-    done = Done(timezone.now())
+    done = Affected(timezone.now())
     for chunk in chunks(uids):
         with writing():
             chosen = []
@@ -189,7 +191,7 @@ def _act(
             batch = Namespace.objects.filter(uid__in=[record.uid for record in chosen])
             update(batch, timezone.now(), priority)
             history.record(replace(event_for(record), uid=record.uid, at=done.at) for record in chosen)
-            signals.tell_browsers(signals.Hint(record.uid, record.name, record.phase) for record in chosen)
+            signals.notify_browsers(signals.Hint(record.uid, record.name, record.phase) for record in chosen)
             done.generations.update(batch.order_by("first_seen").values_list("name", "generation"))
     for name in done.generations:  # An older record of the same name may have been among them.
         done.skipped.pop(name, None)

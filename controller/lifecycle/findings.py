@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 
 from controller import findings
-from controller.basics.text import headline, some
+from controller.basics.text import headline, short_list
 from controller.fission.control_plane import ControlPlane
 from controller.kube.kinds import Availability
 from controller.models import Cluster, Namespace, StoredFinding
@@ -138,7 +138,7 @@ def _how_it_ended(reason: str, cluster: Cluster, now: datetime) -> str:
     if reason in ControlPlane.from_stored(cluster.control_plane).hidden_reasons(now.timestamp()):
         return "is over, or is only hidden by an outage of Fission"
     if unreadable := [kind for kind, state in cluster.availability.items() if state == Availability.UNREADABLE]:
-        return f"is over, or is only hidden, since nsdash cannot read {some(unreadable)}"
+        return f"is over, or is only hidden, since nsdash cannot read {short_list(unreadable)}"
     return "is over"
 
 
@@ -151,7 +151,7 @@ def _by_cause(keys: Iterable[FindingKey]) -> Iterable[list[FindingKey]]:
 
 
 def _title(group: Sequence[FindingKey]) -> str:
-    return f"{group[0].reason} ({group[0].severity}) on {some(each.object for each in group)}"
+    return f"{group[0].reason} ({group[0].severity}) on {short_list(each.object for each in group)}"
 
 
 def _data(group: Sequence[FindingKey]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import Case, Q, QuerySet, Value, When
 
-from controller.basics.text import some, span
+from controller.basics.text import format_duration, short_list
 from controller.config import Config
 from controller.contract.ownership import UNHELD, Removal
 from controller.database.db import chunks
@@ -45,7 +45,7 @@ def hold_if_many(config: Config, now: datetime) -> None:
     waiting = _objects(Removal.WAITING).filter(namespace__phase__in=WANTED)
     # With no grace period, offboarding is neither held nor counted.
     leaving = _unreleased() if config.removal_grace else Namespace.objects.none()
-    not_held = leaving.exclude(holds.NEED_A_PERSON)
+    not_held = leaving.exclude(holds.MANUAL)
     if not limit or not (waiting.exists() or not_held.exists()):
         return
     with_objects = _objects(Removal.WAITING, Removal.HELD).filter(namespace__phase__in=WANTED)
@@ -144,15 +144,16 @@ def _start_grace(rows: QuerySet[OwnedObject], config: Config, now: datetime) -> 
 
 
 def _no_longer_wanted(uid: str, titles: Collection[str], config: Config, now: datetime) -> NewEvent:
-    message = (
-        f"Nothing wants {some(titles)} any more. Removal starts in {span(config.removal_grace)} unless that changes."
+    grace = format_duration(config.removal_grace)
+    message = f"Nothing wants {short_list(titles)} any more. Removal starts in {grace} unless that changes."
+    return NewEvent(
+        uid, now, EventReason.NO_LONGER_WANTED, message, {"objects": list(titles)}, topic=short_list(titles)
     )
-    return NewEvent(uid, now, EventReason.NO_LONGER_WANTED, message, {"objects": list(titles)}, topic=some(titles))
 
 
 def _hold_tenants(tenants: QuerySet[Namespace], hold: holds.Hold, now: datetime) -> None:
     for batch in chunks(list(tenants)):
-        records.save(batch, [event for record in batch for event in holds.needs_a_person(record, hold, now)], now)
+        records.save(batch, [event for record in batch for event in holds.add_manual_hold(record, hold, now)], now)
 
 
 def _hold_objects(rows: QuerySet[OwnedObject], reason: Case | Value, config: Config, now: datetime) -> None:

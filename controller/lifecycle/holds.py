@@ -14,7 +14,7 @@ from datetime import datetime
 
 from django.db.models import Q
 
-from controller.basics.text import some
+from controller.basics.text import short_list
 from controller.config import Config
 from controller.contract.ownership import Removal
 from controller.findings import Fix, HoldReason
@@ -25,7 +25,7 @@ from controller.models.history import EventReason, NewEvent
 from controller.models.states import WANTED
 
 ANY = Q(holds__isnull=False)
-NEED_A_PERSON = ANY & Q(
+MANUAL = ANY & Q(
     holds__has_any_keys=[HoldReason.MASS_REMOVAL, HoldReason.SETTING_CHANGED, HoldReason.DATABASE_RESTORED]
 )
 MOST_NAMED = 20
@@ -70,7 +70,7 @@ def how_to_cancel(reason: str, leaving: Sequence[str], config: Config) -> Fix:
     return Fix("To cancel the removal, put back any other labels that were lost, and then this one", label)
 
 
-def needs_a_person(record: Namespace, hold: Hold, now: datetime) -> list[NewEvent]:
+def add_manual_hold(record: Namespace, hold: Hold, now: datetime) -> list[NewEvent]:
     """Give a leaving tenant a hold that needs a person, unless it already has one or was released."""
     present = of(record)
     if record.released or any(each.reason != HoldReason.STILL_SERVED for each in present):
@@ -102,7 +102,7 @@ def describe_objects(record: Namespace, rows: Iterable[OwnedObject], config: Con
 
 def _message(reason: str, rows: Collection[OwnedObject], config: Config) -> str:
     many = f"More than {config.removal_hold} tenants"
-    sources = some(sorted({row.profile or row.component for row in rows}))
+    sources = short_list(sorted({row.profile or row.component for row in rows}))
     if reason == HoldReason.PROFILE_ACCESS:
         grants = "; ".join(f"{row} would give {row.held_access}" for row in rows)
         message = f"{many} would get access through a change to the profile {sources}. Here: {grants}."
@@ -112,7 +112,7 @@ def _message(reason: str, rows: Collection[OwnedObject], config: Config) -> str:
         HoldReason.COMPONENT_REMOVAL: f"{many} would lose objects at once. These are of the component {sources}",
         HoldReason.DATABASE_RESTORED: f"{RESTORED} Nothing wants these any more",
     }
-    return f"{causes[HoldReason(reason)]}: {some(map(str, rows), MOST_NAMED)}.{_still_grant(rows)}"
+    return f"{causes[HoldReason(reason)]}: {short_list(map(str, rows), MOST_NAMED)}.{_still_grant(rows)}"
 
 
 def _access_that_stays(record: Namespace) -> str:
@@ -125,7 +125,7 @@ def _still_grant(rows: Iterable[OwnedObject]) -> str:
     bindings = [str(row) for row in rows if row.kind.endswith(RoleBinding.kind.api_kind)]
     if not bindings:
         return ""
-    return f" Meanwhile {some(bindings, MOST_NAMED)} still {'grants' if len(bindings) == 1 else 'grant'} access."
+    return f" Meanwhile {short_list(bindings, MOST_NAMED)} still {'grants' if len(bindings) == 1 else 'grant'} access."
 
 
 def _change(record: Namespace, holds: list[Hold], now: datetime, ended: str = "") -> list[NewEvent]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from controller.basics.text import some
+from controller.basics.text import short_list
 from controller.config import LISTED, Config, Strategy
 from controller.findings import HoldReason
 from controller.fission.install import Served
@@ -38,9 +38,14 @@ def attached_phase(states: Collection[str], *, was_active: bool) -> Phase:
     return Phase.ACTIVE if all_ready or was_active else Phase.PENDING
 
 
-def onboard(namespace: KubeNamespace, wanted_by: str, owner: str, now: datetime) -> tuple[Namespace, NewEvent]:
+def onboard(namespace: KubeNamespace, managed_by_setting: str, owner: str, now: datetime) -> tuple[Namespace, NewEvent]:
     record = Namespace(
-        uid=namespace.uid, name=namespace.name, first_seen=now, wanted_by=wanted_by, owner=owner, generation=0
+        uid=namespace.uid,
+        name=namespace.name,
+        first_seen=now,
+        managed_by_setting=managed_by_setting,
+        owner=owner,
+        generation=0,
     )
     return record, _start_onboarding(record, now)
 
@@ -66,10 +71,10 @@ def observe(
     if namespace.deleting:
         return _terminate(record, now, "Kubernetes is deleting the namespace.")
 
-    wanted_by = config.wanted_by(record.name, namespace.labels)
-    if not wanted_by:
+    managed_by_setting = config.managed_by_setting(record.name, namespace.labels)
+    if not managed_by_setting:
         return _leave(record, config, now) if record.phase in WANTED else []
-    record.wanted_by = wanted_by
+    record.managed_by_setting = managed_by_setting
     if record.phase in WANTED:
         return []
     if record.phase == Phase.LEAVING:
@@ -99,17 +104,19 @@ def finish_removal(record: Namespace, strategy: Strategy, now: datetime, left_fo
     left = strategy == Strategy.TRACK_ONLY
     message = "nsdash's objects were left in the cluster." if left else "Every component detached."
     if left_for_pods:
-        message += f" Pods may still run there, so these stay until the last has ended: {some(left_for_pods, 20)}."
+        message += (
+            f" Pods may still run there, so these stay until the last has ended: {short_list(left_for_pods, 20)}."
+        )
     return enter(record, Phase.REMOVED, now, message, strategy=strategy)
 
 
 def _start_onboarding(record: Namespace, now: datetime) -> NewEvent:
     queue.request(record, now, Priority.NEW)
     record.removed_by = ""
-    if record.wanted_by == LISTED:
+    if record.managed_by_setting == LISTED:
         message = "The namespace is listed in the settings."
     else:
-        message = f"The namespace matches {record.wanted_by}."
+        message = f"The namespace matches {record.managed_by_setting}."
     return enter(record, Phase.PENDING, now, message)
 
 
@@ -128,15 +135,15 @@ def _leave(record: Namespace, config: Config, now: datetime) -> list[NewEvent]:
         message = f"The label is gone. Removal starts in {config.removal_grace:g} s unless it returns."
         return [enter(record, Phase.LEAVING, now, message)]
     leaving = enter(record, Phase.LEAVING, now, cause)
-    return [leaving, *holds.needs_a_person(record, holds.Hold(HoldReason.SETTING_CHANGED, cause), now)]
+    return [leaving, *holds.add_manual_hold(record, holds.Hold(HoldReason.SETTING_CHANGED, cause), now)]
 
 
 def _changed_setting(record: Namespace, config: Config) -> str:
     """Say which changed setting made the namespace leave, or return "" if it really lost its label."""
-    if record.wanted_by == LISTED:
+    if record.managed_by_setting == LISTED:
         return "The namespace is no longer in FISSION_DEFAULT_NAMESPACE or FISSION_RESOURCE_NAMESPACES."
-    if record.wanted_by != str(config.selector):
-        return f"NSDASH_SELECTOR changed from {record.wanted_by} to {config.selector}."
+    if record.managed_by_setting != str(config.selector):
+        return f"NSDASH_SELECTOR changed from {record.managed_by_setting} to {config.selector}."
     if config.is_protected(record.name):
         return "NSDASH_FISSION_NAMESPACE now names this namespace."
     return ""

@@ -10,9 +10,9 @@ from controller.basics.text import one_line, storable
 from controller.components import catalog, profiles
 from controller.config import Config, Strategy
 from controller.contract import remover
-from controller.contract.cache_state import CacheState, cache_state, existing, is_watched
+from controller.contract.cache_state import CacheState, cache_state, cached_object, is_watched
 from controller.contract.component import Component
-from controller.contract.inventory import Inventory, Item
+from controller.contract.inventory import Inventory, InventoryItem
 from controller.contract.ownership import NOT_AT_THE_GATE, UNHELD, Ownership, Removal
 from controller.contract.snapshot import Snapshot
 from controller.contract.wanted import Wanted
@@ -123,7 +123,7 @@ def _attaching(
         yield Write(Action.DELETE, address, remover.NO_LONGER_WANTED)
 
 
-def _needed_write(address: Address, state: CacheState, item: Item | None) -> Write | None:
+def _needed_write(address: Address, state: CacheState, item: InventoryItem | None) -> Write | None:
     if state in (CacheState.IN_ORDER, CacheState.FOREIGN) or (item and item.foreign):
         return None
     if state == CacheState.MISSING:
@@ -142,7 +142,7 @@ def _detaching(component: Component, snapshot: Snapshot, others: Collection[Comp
         going, staying = profiles.on_removal(snapshot)
     for address in (*going, *staying):
         filed_under = snapshot.name if address.kind == FissionTenant.kind.api_kind else address.namespace
-        found = existing(snapshot, address, filed_under)
+        found = cached_object(snapshot, address, filed_under)
         went_with_the_namespace = snapshot.gone and address.namespace == snapshot.name
         # The watches do not show a recorded object that has lost its label.
         is_missing = not found and is_watched(snapshot, address) and not snapshot.recorded_uids(address)

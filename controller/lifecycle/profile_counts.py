@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import QuerySet
 
-from controller.components.profiles import NAME, Standing
+from controller.components.profiles import NAME, ProfileState
 from controller.kube.kinds import decode
 from controller.kube.objects import KubeNamespace
 from controller.lifecycle import holds, owned
@@ -18,7 +18,7 @@ from controller.profiles.kinds import TenantProfile
 class ProfileCounts:
     name: str
     profile: TenantProfile | None  # None if it is deleted, and only its held objects are left.
-    tenants: dict[Standing, list[str]] = field(default_factory=lambda: {each: [] for each in Standing})
+    tenants: dict[ProfileState, list[str]] = field(default_factory=lambda: {each: [] for each in ProfileState})
     held: list[str] = field(default_factory=list)
 
     @property
@@ -38,17 +38,17 @@ def count_profiles(records: QuerySet[Namespace]) -> list[ProfileCounts]:
             labels = decode(KubeNamespace, data).labels
             for counts in found.values():
                 if counts.profile and counts.profile.selects(labels):
-                    counts.tenants[states[name].get(counts.profile.version, Standing.WAITING)].append(name)
+                    counts.tenants[states[name].get(counts.profile.version, ProfileState.WAITING)].append(name)
     held = OwnedObject.objects.filter(owned.IS_HELD, namespace__in=tenants.filter(holds.ANY)).exclude(profile="")
     for name, profile in held.values_list("namespace__name", "profile").order_by("namespace__name").distinct():
         found.setdefault(profile, ProfileCounts(profile, None)).held.append(name)
     return [found[name] for name in sorted(found)]
 
 
-def _profile_states(tenants: QuerySet[Namespace]) -> defaultdict[str, dict[str, Standing]]:
+def _profile_states(tenants: QuerySet[Namespace]) -> defaultdict[str, dict[str, ProfileState]]:
     """Return the states that the profiles component reported, by tenant name and then by profile version."""
-    states: defaultdict[str, dict[str, Standing]] = defaultdict(dict)
+    states: defaultdict[str, dict[str, ProfileState]] = defaultdict(dict)
     statuses = ComponentStatus.objects.filter(component=NAME, namespace__in=tenants, details__isnull=False)
     for name, details in statuses.values_list("namespace__name", "details"):
-        states[name] = {row["version"]: Standing(row["state"]) for row in (details or {}).get("profiles", ())}
+        states[name] = {row["version"]: ProfileState(row["state"]) for row in (details or {}).get("profiles", ())}
     return states

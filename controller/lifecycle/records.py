@@ -25,7 +25,7 @@ def save(records: Sequence[Namespace], events: Sequence[history.NewEvent], now: 
     upsert(records, "uid")
     history.record(events)
     if records:
-        signals.tell_browsers(signals.Hint(record.uid, record.name, record.phase) for record in records)
+        signals.notify_browsers(signals.Hint(record.uid, record.name, record.phase) for record in records)
     if any(record.due_at and record.due_at <= now and not record.claim for record in records):
         signals.wake_workers()
 

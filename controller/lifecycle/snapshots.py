@@ -14,8 +14,8 @@ from controller.contract.writes import Address
 from controller.database.db import chunks
 from controller.fission.control_plane import ControlPlane
 from controller.fission.install import Install
-from controller.fission.needs import RouterIngress
 from controller.fission.objects import HTTPTrigger
+from controller.fission.related_objects import RouterIngress
 from controller.fission.routes.limits import MOST_ROUTES
 from controller.fission.routes.rows import RouteRow, Routes
 from controller.fission.view import Objects

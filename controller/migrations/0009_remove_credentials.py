@@ -11,13 +11,13 @@ from functools import lru_cache, partial
 import orjson
 from django.db import migrations, transaction
 
-from controller.basics.credentials import without_credentials
+from controller.basics.redaction import mask_credentials
 from controller.contract.comparing import may_show
 from controller.fission.archives import possible_keys, safe_url
-from controller.kube.content import without_content_of
+from controller.kube.content import mask_request_values
 from controller.kube.objects import may_keep_annotation
 from controller.kube.reader import safe_text, without_first_word
-from controller.notifications.inert import inert
+from controller.notifications.escaping import escape_markup
 
 BATCH = 500
 
@@ -43,18 +43,18 @@ ROUTE_FIELDS = ("host", "relativeurl", "prefix", "ingress")
 def clean_text(text, profiles=None):
     """`profiles` has each stored profile by its name. A refusal may quote their data in words of its own."""
     if (refusal := REFUSAL.search(text)) and (profile := (profiles or {}).get(refusal[2])):
-        text = text[: refusal.end(1)] + without_content_of(profile, "", refusal[3])
+        text = text[: refusal.end(1)] + mask_request_values(profile, "", refusal[3])
     text = _without_old_values(text)
     text = ARCHIVES.sub(lambda found: _with_safe_urls(found[0]), text)
     message, separator, log = text.partition(BEFORE_A_LOG)
-    return without_credentials(message) + separator + _clean_log(log)
+    return mask_credentials(message) + separator + _clean_log(log)
 
 
 def _clean_log(log):
     """It may start inside a credential, and quote a URL that its Package no longer has."""
     if len(log) >= LONGEST_LOG and not log.startswith("…"):
         log = "…" + without_first_word(log)
-    return without_credentials(_with_safe_urls(log))
+    return mask_credentials(_with_safe_urls(log))
 
 
 def _with_safe_urls(text):
@@ -170,7 +170,7 @@ def clean_notification(text, profiles):
     for line in text.split("\n"):
         plain = line.translate(FROM_INERT)
         cleaned = plain if URL.match(line) else clean_text(plain, profiles)
-        lines.append(line if cleaned == plain else inert(cleaned))
+        lines.append(line if cleaned == plain else escape_markup(cleaned))
     return "\n".join(lines)
 
 

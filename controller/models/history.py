@@ -110,7 +110,7 @@ def record(entries: Iterable[NewEvent]) -> None:
             Event.objects.filter(pk__in=same.order_by("-pk").values("pk")[:1]).delete()
         unsaved.append(row)
         if entry.uid is None:  # For a namespace's entry, saving the namespace's record notifies browsers.
-            signals.tell_browsers()
+            signals.notify_browsers()
     Event.objects.bulk_create(unsaved)
 
 

@@ -180,7 +180,7 @@ def _post(messages: Collection[Message], now: datetime) -> None:
         history.record(
             NewEvent(None, now, EventReason.ANNOUNCED, f"{each.title}.", {"tone": each.tone}) for each in messages
         )
-        signals.wake_couriers()
+        signals.wake_senders()
 
 
 def _by_cause(starts: Mapping[Problem, datetime]) -> list[Starts]:

@@ -1,4 +1,4 @@
-"""Puts causes into words. Every line passes through `inert`, except the link, which nsdash makes itself."""
+"""Puts causes into words. Every line passes through `escape_markup`, except the link, which nsdash makes itself."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,18 +6,18 @@ from datetime import datetime
 from typing import NamedTuple
 from urllib.parse import urlencode
 
-from controller.basics.text import counted, headline, some, span, utc
+from controller.basics.text import format_duration, headline, pluralize, short_list, utc
 from controller.config import Config
 from controller.database.db import chunks
 from controller.findings import Fix
 from controller.fission.control_plane import ControlPlane
-from controller.fission.names import ServiceName
+from controller.fission.services import ServiceName
 from controller.kube.kinds import Availability
 from controller.lifecycle import holds
 from controller.models import Cluster, Event, Health, Namespace, Phase, StoredFinding, history
 from controller.models.records import depending_on
 from controller.models.states import MANAGED
-from controller.notifications.inert import inert
+from controller.notifications.escaping import escape_markup
 from controller.notifications.problems import Cause, CauseType
 
 MOST_TENANTS, MOST_IN_A_SUMMARY, MOST_CAUSES = 20, 5, 10
@@ -61,10 +61,10 @@ class Wording:
     def over(self, cause: Cause, starts: Starts, ended_at: datetime, *, others: int) -> Message:
         """The message for a cause that has ended. `others` is the number of tenants that still have it."""
         tenants, since = self._tenants(cause, starts), min(starts.values())
-        lines = [f"It ended at {utc(ended_at)}, after {span((ended_at - since).total_seconds())}."]
+        lines = [f"It ended at {utc(ended_at)}, after {format_duration((ended_at - since).total_seconds())}."]
         lines += _who(tenants, MOST_TENANTS)
         if others:
-            lines.append(f"It goes on in {counted(others, 'other tenant')}.")
+            lines.append(f"It goes on in {pluralize(others, 'other tenant')}.")
         if cause.type == CauseType.FINDING:
             lines += self._caveats(tenants)
         elif cause.type == CauseType.OUTAGE and not self._plane.state(ServiceName(cause.name)):
@@ -82,13 +82,13 @@ class Wording:
             fix = _fix_line(self._explained(cause, tenants)[1])
             lines += ["", f"{_title(cause, tenants)}.", *_who(tenants, MOST_IN_A_SUMMARY), fix]
         if rest := worst_first[MOST_CAUSES:]:
-            lines += ["", f"Also: {some((cause.name for cause in rest), MOST_TENANTS)}."]
-        title = f"Summary of {counted(len(causes), 'existing problem')}"
+            lines += ["", f"Also: {short_list((cause.name for cause in rest), MOST_TENANTS)}."]
+        title = f"Summary of {pluralize(len(causes), 'existing problem')}"
         return self._message(worst_first[0].severity, title, [*lines, ""], self._link(None, []))
 
     def _message(self, tone: str, title: str, lines: Sequence[str], link: str) -> Message:
         cluster = self._config.cluster_name or self._cluster.context or "nsdash"
-        return Message(tone, inert(f"{cluster}: {title}"), "\n".join([*map(inert, lines), link]))
+        return Message(tone, escape_markup(f"{cluster}: {title}"), "\n".join([*map(escape_markup, lines), link]))
 
     def _tenants(self, cause: Cause, starts: Starts) -> list[Tenant]:
         rows = Namespace.objects.values_list(*Tenant._fields)
@@ -128,7 +128,7 @@ class Wording:
                 kind for kind, state in self._cluster.availability.items() if state == Availability.UNREADABLE
             ],
         }
-        return [f"{what}: {some(names, MOST_TENANTS)}." for what, names in groups.items() if names]
+        return [f"{what}: {short_list(names, MOST_TENANTS)}." for what, names in groups.items() if names]
 
     def _link(self, cause: Cause | None, tenants: Sequence[Tenant]) -> str:
         """A link to the dashboard, or a command if the dashboard's address is not configured."""
@@ -143,7 +143,7 @@ class Wording:
 
 def _title(cause: Cause, tenants: Sequence[Tenant], *, past: bool = False) -> str:
     verb = "was" if past else "is"
-    where = tenants[0].name if len(tenants) == 1 else counted(len(tenants), "tenant")
+    where = tenants[0].name if len(tenants) == 1 else pluralize(len(tenants), "tenant")
     if cause.type == CauseType.STALE:
         return f"nsdash {verb} stale"
     if cause.type == CauseType.OUTAGE:
@@ -154,15 +154,15 @@ def _title(cause: Cause, tenants: Sequence[Tenant], *, past: bool = False) -> st
 
 
 def _who(tenants: Collection[Tenant], most: int) -> list[str]:
-    lines = [f"Tenants: {some(map(str, tenants), most)}."] if tenants else []
+    lines = [f"Tenants: {short_list(map(str, tenants), most)}."] if tenants else []
     if len(tenants) > most and (owners := sorted({each.owner for each in tenants} - {""})):
-        lines.append(f"Owners: {some(owners, most)}.")
+        lines.append(f"Owners: {short_list(owners, most)}.")
     return lines
 
 
 def _fix_line(fix: Fix) -> str:
     advice = fix.advice.replace("`", "'")
-    if inert(fix.command) != fix.command:  # Escaping would change the command, so that it no longer runs.
+    if escape_markup(fix.command) != fix.command:  # Escaping would change the command, so that it no longer runs.
         return (
             f"Fix: {advice.rstrip('.')}. The tenant's page has the command."
             if advice

@@ -69,7 +69,7 @@ def store_result(claimed: Receiver, sent: Notification, problem: str, longest_wa
             receiver.claim, receiver.claim_until = "", None
         receiver.save()
         if receiver.problem != claimed.problem:
-            signals.tell_browsers()
+            signals.notify_browsers()
 
 
 def free(claimed: QuerySet[Receiver]) -> None:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from controller.basics.text import some
+from controller.basics.text import short_list
 from controller.kube.paths import Manifest
 from controller.kube.reader import Reader
 
@@ -27,4 +27,6 @@ def grants_of(binding: Manifest, namespace: str) -> set[Grant]:
 def in_words(grants: set[Grant]) -> str:
     """Describe the grants of a single binding, which all have the same role."""
     ordered = sorted(grants)
-    return f"the role {ordered[0].role} to {some((f'{each.subject_kind} {each.subject}' for each in ordered), 20)}"
+    return (
+        f"the role {ordered[0].role} to {short_list((f'{each.subject_kind} {each.subject}' for each in ordered), 20)}"
+    )

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from controller.basics.digests import digest
 from controller.basics.text import storable
-from controller.config.selector import Selector, Term
+from controller.config.selector import Requirement, Selector
 from controller.kube.kinds import KEEP, MANAGED_BY, ON_REMOVE, PROFILE, Kind, KubeObject
 from controller.kube.objects import may_keep_annotation
 from controller.kube.paths import Manifest, group_of, resource_path
@@ -115,7 +115,7 @@ class TenantProfile(KubeObject):
     kind = Kind(f"{GROUP}/v1alpha1", "TenantProfile", verbs=("get", "list", "watch"), crd=True)
 
     generation: int
-    terms: list[Term]
+    terms: list[Requirement]
     keeps: bool
     templates: list[Template]
     problem: str = ""  # A problem with the whole profile, which then selects no namespace.
@@ -136,7 +136,7 @@ class TenantProfile(KubeObject):
             generation=raw.number("metadata.generation"),
             terms=terms,
             keeps=on_remove == KEEP,
-            templates=[each.to_store() for each in whole_templates(raw)],
+            templates=[each.to_store() for each in full_templates(raw)],
             problem=problem,
             status=raw.mapping("status"),
             resource_version=raw.text("metadata.resourceVersion"),
@@ -167,24 +167,24 @@ def _has_a_credential(body: Manifest) -> bool:
     return not all(may_keep_annotation(key, text) for key, text in annotations.items())
 
 
-def whole_templates(profile: Reader) -> list[Template]:
+def full_templates(profile: Reader) -> list[Template]:
     name, keeps = profile.text("metadata.name"), profile.text("spec.onRemove") == KEEP
     return [Template.read(each, name, keeps=keeps) for each in profile.sequence("spec.objects")[:MOST_OBJECTS]]
 
 
-def _selector(raw: Reader) -> tuple[list[Term], str]:
+def _selector(raw: Reader) -> tuple[list[Requirement], str]:
     """Return the terms of `spec.namespaceSelector`, and a problem or "".
 
     One invalid term invalidates the whole selector, because skipping the term would select more namespaces.
     """
     labels = raw.mapping("spec.namespaceSelector.matchLabels")
-    terms = [Term(key, (str(value),), False) for key, value in sorted(labels.items())]
+    terms = [Requirement(key, (str(value),), False) for key, value in sorted(labels.items())]
     for each in raw.each("spec.namespaceSelector.matchExpressions"):
         values = tuple(map(str, each.sequence("values")))
         takes_values, negated = _OPERATORS.get(each.text("operator"), (None, False))
         if takes_values != bool(values) or not each.text("key"):
             return [], "its selector needs a key, and either In or NotIn with values or Exists or DoesNotExist without"
-        terms.append(Term(each.text("key"), values, negated))
+        terms.append(Requirement(each.text("key"), values, negated))
     return terms, ""
 
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from controller.basics.errors import StartupError
 from controller.components.judging import JUDGES
 from controller.config import Config
-from controller.contract.workspace import together
+from controller.contract.workspace import gather_all
 from controller.fission.archives import archive_id
-from controller.fission.needs import SecretName
 from controller.fission.objects import FissionTenant, Function, Package
+from controller.fission.related_objects import SecretName
 from controller.fission.view import Objects
 from controller.fission.workloads import FissionPod, FissionService
 from controller.kube.errors import ApiError
@@ -54,7 +54,7 @@ class Survey:
 async def take(client: "KubeClient", config: Config, own: str, progress: Progress) -> Survey:
     lister = _Lister(client, config, Survey(own), progress)
     kinds = [each for each in KINDS if each is not SecretName or config.check_secrets]
-    await together([lister.ask_if_fork(), *map(lister.list, kinds)])
+    await gather_all([lister.ask_if_fork(), *map(lister.list, kinds)])
     survey = lister.survey
     if not survey.may_read(Function):
         where = f"cluster-wide or in {own}" if own else "cluster-wide"

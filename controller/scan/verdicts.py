@@ -13,20 +13,20 @@ from controller.config import Config, Mode
 from controller.contract.context import Context, LastAttempt
 from controller.contract.failures import Failure
 from controller.contract.snapshot import Snapshot
-from controller.contract.workspace import Workspace, together
+from controller.contract.workspace import Workspace, gather_all
 from controller.findings import Finding, Fix, Result, Unchecked, health_of
 from controller.fission.control_plane import FISSION_ITSELF, ControlPlane
 from controller.fission.foreign_references import stub_foreign_references
 from controller.fission.install import Install, Served, detect
 from controller.fission.judges import dependencies
 from controller.fission.judges.routes import read_routes
-from controller.fission.judges.services import at_a_glance
+from controller.fission.judges.services import judge_services_once
 from controller.fission.judges.termination import judge_termination
 from controller.fission.kinds import TENANT_KINDS
-from controller.fission.names import CORE, ServiceName
 from controller.fission.objects import FissionTenant, Function, HTTPTrigger
-from controller.fission.routes.reading import Routed
+from controller.fission.routes.parsing import Routed
 from controller.fission.routes.table import Table
+from controller.fission.services import CORE, ServiceName
 from controller.fission.workloads import Deployment, FissionPod, FissionService, Pod, Service
 from controller.kube.kinds import Availability
 from controller.kube.objects import KubeNamespace, ServiceAccount
@@ -78,7 +78,7 @@ async def judge(
     worst_first = sorted(served, key=lambda name: not any(each.findings for each in judged[name].results.values()))
     progress("Reviewing Fission's rights")
     chosen = worst_first[:MOST_REVIEWED]
-    judged |= zip(chosen, await together(_reviewed(client, cluster.view(name)) for name in chosen), strict=True)
+    judged |= zip(chosen, await gather_all(_reviewed(client, cluster.view(name)) for name in chosen), strict=True)
     verdicts = {name: cluster.verdict(name, judged[name]) for name in names}
     for name in worst_first[MOST_REVIEWED:]:
         message = f"Fission's rights are reviewed in at most {MOST_REVIEWED} namespaces, those with findings first."
@@ -111,7 +111,7 @@ async def _reviewed(client: "KubeClient", view: Snapshot) -> Judgement:
             return replace(result, unchecked=[*result.unchecked, doubt])
         return result
 
-    results = dict(zip((each.name for each in JUDGES), await together(map(attach, JUDGES)), strict=True))
+    results = dict(zip((each.name for each in JUDGES), await gather_all(map(attach, JUDGES)), strict=True))
     return Judgement({**judge_tenant(view, judges=()).results, **results})
 
 
@@ -128,7 +128,7 @@ class _ScannedCluster:
         if not survey.sees_all(ServiceAccount):
             accounts = dict.fromkeys(f"fission-{name}" for name in CORE).keys()
         self.install = detect(config, services, accounts, lambda: survey.is_fork)
-        self.plane = at_a_glance(services, pods, now)
+        self.plane = judge_services_once(services, pods, now)
         # nsdash puts no accounts anywhere, so its own idea of where they belong cannot be at odds with Fission's.
         self._config = replace(
             config, function_namespace=self.install.function_namespace, builder_namespace=self.install.builder_namespace
@@ -157,7 +157,7 @@ class _ScannedCluster:
         for kind in (Deployment, Service, Pod):
             names.update(self._objects.namespaces(kind))
         for name in self._objects.namespaces(KubeNamespace):
-            if self._config.wanted_by(name, self._objects.typed(KubeNamespace, name)[name].labels):
+            if self._config.managed_by_setting(name, self._objects.typed(KubeNamespace, name)[name].labels):
                 names.add(name)
         if not self._survey.sees_all(Function):
             names &= {self._survey.own}

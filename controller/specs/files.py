@@ -18,7 +18,7 @@ from controller.specs.spec import (
     NAMED_BY_FUNCTIONS,
     UPLOAD,
     Spec,
-    essence,
+    strip_manifest,
 )
 
 STANDARD_INPUT = "-"
@@ -42,7 +42,7 @@ def read(paths: Iterable[str]) -> list[Spec]:
             raise Unreadable(f"The files have over {MOST_BYTES // MIB} MiB. Name only the folder with the specs.")
         for document, line in documents(content, shown):
             if _is_wanted(document, f"{shown}:{line}"):
-                specs.append(Spec(essence(document), shown, line))
+                specs.append(Spec(strip_manifest(document), shown, line))
         if len(specs) > MOST_SPECS:
             raise Unreadable(f"There are over {MOST_SPECS:,} objects. Check them a part at a time.")
     if not any(spec.kind in _OF_FISSION for spec in specs):  # A wrong path must not pass as sound specs.
@@ -73,7 +73,7 @@ def _files_in(path: str) -> Iterator[str]:
     for folder, folders, names in os.walk(path, onerror=_refuse):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for file in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
-            if file.suffix.lower() in SUFFIXES and not ignored.match_file(file.relative_to(path)):
+            if file.suffix.lower() in SUFFIXES and not ignored.match_file(_as_text(file.relative_to(path))):
                 if file.exists() and not file.is_file():  # Reading a pipe or a device might never end.
                     raise Unreadable(f"{_as_text(file)}: this is not a plain file.")
                 yield str(file)

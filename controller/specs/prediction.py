@@ -20,11 +20,11 @@ from controller.fission.foreign_references import stub_foreign_references
 from controller.fission.install import Install, Served
 from controller.fission.judges.routes import finding_of_winner, read_routes
 from controller.fission.kinds import TENANT_KINDS
-from controller.fission.needs import ConfigMapName, SecretName
 from controller.fission.objects import FissionTenant, HTTPTrigger
-from controller.fission.routes.reading import Reading, Routed
+from controller.fission.related_objects import ConfigMapName, SecretName
+from controller.fission.routes.parsing import ParsedRoute, Routed
 from controller.fission.routes.rows import RouteRow
-from controller.fission.routes.table import Neighbourhood, Table, as_live
+from controller.fission.routes.table import OverlapFilter, Table, as_live
 from controller.fission.view import Objects, TenantView
 from controller.kube.kinds import Availability, KubeObject, project
 from controller.kube.objects import KubeNamespace
@@ -39,7 +39,7 @@ _KINDS_IN_FILES = {each.kind.api_kind: each for each in _IN_FILES}
 _WORKLOAD_KINDS = {kind.kind.name for kind in _READ - set(_KINDS_IN_FILES.values())}
 
 # Gives the live routes of other namespaces that may share requests with these paths.
-Neighbours = Callable[[Neighbourhood], Iterable[RouteRow]]
+Neighbours = Callable[[OverlapFilter], Iterable[RouteRow]]
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def predict(specs: Sequence[Spec], present: TenantView, neighbours: Neighbours) 
     }
     applied = [_as_applied(spec, present, is_refused=title in refused) for title, spec in namespaced.specs.items()]
     before, after = _SimulatedNamespace(present, ()), _SimulatedNamespace(present, applied)
-    paths = Neighbourhood(each.trigger.path for each in (*before.readings, *after.readings))
+    paths = OverlapFilter(each.trigger.path for each in (*before.readings, *after.readings))
     others = [as_live(row) for row in neighbours(paths)]
     said_before = {_identity(finding) for _, finding in before.judge(others).findings}
     judgement = after.judge(others)
@@ -124,7 +124,7 @@ class _SimulatedNamespace:
         self.readings = read_routes(self.view, Routed.ALL)
         self._table = Table(ROUTE_CPU_SECONDS)
 
-    def judge(self, others: Sequence[Reading]) -> Judgement:
+    def judge(self, others: Sequence[ParsedRoute]) -> Judgement:
         self._table.add([*others, *self.readings])
         return judge_tenant(replace(self.view, routes=self._table.routes_of(self.view.name)))
 

@@ -69,7 +69,7 @@ class LocatedFinding:
     spec: Spec
 
 
-def essence(manifest: Manifest) -> Manifest:
+def strip_manifest(manifest: Manifest) -> Manifest:
     """The manifest as it is sent to the server: without code, a Secret's content, variables or a status."""
     kind, metadata = manifest["kind"], manifest.get("metadata")
     if kind in (DEPLOYMENT_CONFIG, UPLOAD):

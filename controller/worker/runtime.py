@@ -25,7 +25,7 @@ from controller.leader.lease import LeaderTerm
 from controller.leader.manager import TICK, Every, Manager
 from controller.models import Cluster, totals
 from controller.notifications import services
-from controller.notifications.courier import Courier
+from controller.notifications.sender import Sender
 from controller.worker.election import LeaderElector
 from controller.worker.liveness import Liveness
 
@@ -53,7 +53,7 @@ class Runtime:
         self._client = KubeClient(config.kubeconfig, config.context, config.api_concurrency)
         self._dispatcher = Dispatcher(config, self._components, self._client, self._loop, self._liveness.note_progress)
         self._services = services.configured(config)
-        self._courier = Courier(config, self._services)
+        self._sender = Sender(config, self._services)
         self._elector = LeaderElector(
             self._new_manager, self._after_step, self._liveness, is_only_worker=not in_production
         )
@@ -78,7 +78,7 @@ class Runtime:
         with suppress(Error):
             self._dispatcher.stop()
             totals.flush()
-        self._courier.stop()
+        self._sender.stop()
         if self._loop.is_running():
             with suppress(TimeoutError):
                 self._call(self._cancel_tasks(), 2)
@@ -95,7 +95,7 @@ class Runtime:
     def notify(self) -> None:
         """Handle the Celery task for notifications. The leader sends it again for as long as a delivery is due."""
         try:
-            self._courier.deliver()
+            self._sender.deliver()
         except Error:  # The leader's thread reports it.
             db.recover()
 
@@ -135,7 +135,7 @@ class Runtime:
         while not self._stopping.wait(TICK):
             try:
                 if self._broker_is_silent():
-                    self._courier.deliver()
+                    self._sender.deliver()
                 overdue = claims.due(timezone.now() - timedelta(seconds=TICK))
                 more = self._broker_is_silent() and overdue.exists()
                 while more:

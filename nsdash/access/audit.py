@@ -4,7 +4,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from controller.basics.text import some
+from controller.basics.text import short_list
 from controller.models import history
 from nsdash.access.models import Grant
 
@@ -34,4 +34,4 @@ def describe(grant: Grant) -> str:
 
 
 def in_words(scope: list[str] | None) -> str:
-    return "all namespaces" if scope is None else some(scope, MAX_NAMED) or "no namespace"
+    return "all namespaces" if scope is None else short_list(scope, MAX_NAMED) or "no namespace"

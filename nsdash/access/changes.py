@@ -11,12 +11,12 @@ from nsdash.access.models import Identity, Profile, Token
 
 def _access_changed(update_fields: frozenset[str] | None = None, **_: object) -> None:
     if update_fields != frozenset({"last_login"}):
-        signals.tell_browsers()
+        signals.notify_browsers()
 
 
 def _session_deleted(instance: Session, **_: object) -> None:
     if instance.expire_date > timezone.now():
-        signals.tell_browsers()
+        signals.notify_browsers()
 
 
 def connect() -> None:

@@ -7,9 +7,9 @@ from datetime import datetime
 
 from django.db.models import QuerySet
 
-from controller.basics.text import counted, some
+from controller.basics.text import pluralize, short_list
 from controller.lifecycle import actions
-from controller.lifecycle.actions import Done, Pause
+from controller.lifecycle.actions import Affected, Pause
 from controller.models import Cluster, Namespace, Phase
 from controller.models.states import MANAGED
 from nsdash.reading import ScopedQueries, receipts
@@ -37,7 +37,7 @@ def resync(queries: ScopedQueries, records: QuerySet[Namespace], *, by_name: boo
     done = actions.resync(records, queries.principal.name)
     going = records.exclude(phase__in=(*MANAGED, Phase.REMOVED)).order_by("name")
     unchecked = list(going.values_list("name", flat=True)) if by_name else []
-    caveat = f"Being removed, so nothing is checked there: {some(unchecked)}." if unchecked else ""
+    caveat = f"Being removed, so nothing is checked there: {short_list(unchecked)}." if unchecked else ""
     result = _result(done, "Resync requested for", "resynced", caveat, receipts.Receipt("resync", done.at))
     return replace(result, refused=result.refused or bool(unchecked))
 
@@ -51,7 +51,7 @@ def release(
     by_cause = defaultdict(list)
     for record, cause in zip(blocked, receipts.why(queries, receipt, blocked).values(), strict=True):
         by_cause[cause].append(record.name)
-    caveats = [f"Not removed yet: {some(names)}. {cause}" for cause, names in by_cause.items()]
+    caveats = [f"Not removed yet: {short_list(names)}. {cause}" for cause, names in by_cause.items()]
     if queries.is_stale and done.generations:
         caveats.append("No removal starts while nsdash is stale.")
     return _result(done, "Released", "released", " ".join(caveats), receipt, repeats=RELEASED_ALREADY)
@@ -59,8 +59,8 @@ def release(
 
 def pause(queries: ScopedQueries, records: QuerySet[Namespace], asked: Pause) -> ActionResult:
     done = actions.pause(records, asked)
-    replaced = some(sorted(set(done.replaced.values())))
-    note = f"It replaces the pause by {replaced} on {some(sorted(done.replaced))}." if replaced else ""
+    replaced = short_list(sorted(set(done.replaced.values())))
+    note = f"It replaces the pause by {replaced} on {short_list(sorted(done.replaced))}." if replaced else ""
     return _result(done, "Paused", "paused", note)
 
 
@@ -83,7 +83,7 @@ def pause_all(queries: ScopedQueries, asked: Pause) -> ActionResult:
 def resume_all(queries: ScopedQueries, *, own_pauses_too: bool) -> ActionResult:
     paused = queries.namespaces.filter(paused=True)
     resumed = actions.resume(paused, queries.principal.name).generations if own_pauses_too else {}
-    sentences = [f"Ended the pause of {counted(len(resumed), 'namespace')}."] if resumed else []
+    sentences = [f"Ended the pause of {pluralize(len(resumed), 'namespace')}."] if resumed else []
     if actions.resume_all(queries.principal.name):
         sentences.insert(0, "Resumed all of nsdash.")
         resumed = _generations(queries)
@@ -91,7 +91,7 @@ def resume_all(queries: ScopedQueries, *, own_pauses_too: bool) -> ActionResult:
     if not acted:
         sentences.append("Nothing was resumed, since nsdash as a whole is not paused.")
     if left := list(paused.order_by("name").values_list("name", flat=True)):
-        sentences.append(f"Still paused by themselves: {some(left)}.")
+        sentences.append(f"Still paused by themselves: {short_list(left)}.")
     return ActionResult(" ".join([*sentences, describe_global_block()]).strip(), acted, resumed)
 
 
@@ -108,7 +108,7 @@ def _generations(queries: ScopedQueries) -> dict[str, int]:
 
 
 def _result(
-    done: Done,
+    done: Affected,
     did: str,
     participle: str,
     caveat: str = "",
@@ -117,7 +117,7 @@ def _result(
 ) -> ActionResult:
     """A result with a `caveat` does not count as done in full, so a page shows its message until that is dismissed."""
     count = len(done.generations)
-    sentences = [f"{did} {counted(count, 'namespace')}." if count else f"Nothing was {participle}."]
+    sentences = [f"{did} {pluralize(count, 'namespace')}." if count else f"Nothing was {participle}."]
     sentences += describe_skipped(done.skipped)
     if not count and not done.skipped:
         sentences.append("No namespace matches, or they no longer exist.")
@@ -135,4 +135,4 @@ def describe_skipped(skipped: Mapping[str, str]) -> list[str]:
     by_cause = defaultdict(list)
     for name, why in sorted(skipped.items()):
         by_cause[why].append(name)
-    return [f"Left alone ({why}): {some(names)}." for why, names in by_cause.items()]
+    return [f"Left alone ({why}): {short_list(names)}." for why, names in by_cause.items()]

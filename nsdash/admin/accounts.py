@@ -16,7 +16,7 @@ from django.forms import CheckboxInput
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from controller.basics.text import counted, some
+from controller.basics.text import pluralize, short_list
 from controller.database.db import writing
 from controller.models.history import EventReason
 from nsdash.access import accounts, audit, principal, tokens
@@ -182,7 +182,7 @@ class AccountAdmin(GrantAdmin, UserAdmin):
             user.is_superuser = user.is_staff = profile.role == Role.ADMINISTRATOR
             user.save(update_fields=("is_superuser", "is_staff"))
             if profile.role != Role.ADMINISTRATOR and (theirs := tokens.not_ended(created_by=user)):
-                names = some((token.name for token in theirs), audit.MAX_NAMED)
+                names = short_list((token.name for token in theirs), audit.MAX_NAMED)
                 message = f"The tokens that {user} made can do no more than {user} now can: {names}."
                 self.message_user(request, message, messages.WARNING)
 
@@ -226,8 +226,8 @@ class AccountAdmin(GrantAdmin, UserAdmin):
 
     def _revoke_tokens(self, request: HttpRequest, user: User, happened: str) -> None:
         if revoked := tokens.revoke_created_by(user, happened, request.user.get_username()):
-            names = some((token.name for token in revoked), audit.MAX_NAMED)
-            self.message_user(request, f"Revoked {counted(len(revoked), 'token')} that {user} made: {names}.")
+            names = short_list((token.name for token in revoked), audit.MAX_NAMED)
+            self.message_user(request, f"Revoked {pluralize(len(revoked), 'token')} that {user} made: {names}.")
 
     # Each of these three views can demote, disable or delete an account.
 

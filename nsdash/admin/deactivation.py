@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from controller.basics.digests import digest
-from controller.basics.text import counted
+from controller.basics.text import pluralize
 from nsdash.access import audit, principal, tokens
 from nsdash.access.models import LOCAL_TOKEN, Role, Token
 
@@ -31,7 +31,7 @@ def question(
     if not (ending or made or unowned) or request.POST.get(CONFIRMED) == listed:
         return None
     context = site.each_context(request) | {
-        "title": f"{verb} {users[0] if len(users) == 1 else counted(len(users), 'account')}?",
+        "title": f"{verb} {users[0] if len(users) == 1 else pluralize(len(users), 'account')}?",
         "verb": verb,
         "users": users,
         "tokens": [{"token": token, "sees": audit.in_words(audit.scope_of(token))} for token in ending],

@@ -12,7 +12,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from controller.basics.digests import digest
-from controller.basics.text import some
+from controller.basics.text import short_list
 from controller.database.db import writing
 from controller.models import Namespace
 from controller.models.history import EventReason
@@ -67,7 +67,7 @@ class GrantForm(forms.ModelForm):
         now = set(self.instance.namespaces.all())
         changes = {"Added": now - self._before, "Removed": self._before - now}
         return "".join(
-            f" {verb}: {some(sorted(map(str, records)), audit.MAX_NAMED)}."
+            f" {verb}: {short_list(sorted(map(str, records)), audit.MAX_NAMED)}."
             for verb, records in changes.items()
             if records
         )

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils import timezone
 
-from controller.basics.text import counted, some
+from controller.basics.text import pluralize, short_list
 from nsdash.access import audit, principal, tokens
 from nsdash.access.models import Role, Token, TokenState
 from nsdash.admin.grants import GrantAdmin, GrantForm
@@ -118,17 +118,17 @@ class TokenAdmin(GrantAdmin):
     def confirm(self, request: HttpRequest, chosen: QuerySet[Token]) -> None:
         confirmed = {token: tokens.confirm(token, request.user.get_username()) for token in chosen}
         if count := sum(confirmed.values()):
-            self.message_user(request, f"Confirmed {counted(count, 'token')}.", messages.SUCCESS)
+            self.message_user(request, f"Confirmed {pluralize(count, 'token')}.", messages.SUCCESS)
         if others := [f"{token.name} ({token.state})" for token, done in confirmed.items() if not done]:
-            self.message_user(request, f"Not waiting for confirmation: {some(others)}.", messages.WARNING)
+            self.message_user(request, f"Not waiting for confirmation: {short_list(others)}.", messages.WARNING)
 
     @admin.action(description="Revoke selected tokens", permissions=["change"])
     def revoke(self, request: HttpRequest, chosen: QuerySet[Token]) -> None:
         revoked = {token: tokens.revoke(token, request.user.get_username()) for token in chosen}
         if count := sum(revoked.values()):
-            self.message_user(request, f"Revoked {counted(count, 'token')}.", messages.SUCCESS)
+            self.message_user(request, f"Revoked {pluralize(count, 'token')}.", messages.SUCCESS)
         if others := [token.name for token, done in revoked.items() if not done]:
-            self.message_user(request, f"Already revoked: {some(others)}.", messages.WARNING)
+            self.message_user(request, f"Already revoked: {short_list(others)}.", messages.WARNING)
 
 
 def _in_state(among: QuerySet[Token], state: str) -> Q:

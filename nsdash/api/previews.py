@@ -20,7 +20,7 @@ from controller.specs.spec import (
     NAMED_BY_FUNCTIONS,
     UPLOAD,
     Spec,
-    essence,
+    strip_manifest,
 )
 from nsdash.api.auth import NameInPath, record_of
 from nsdash.api.responses import responses
@@ -71,7 +71,7 @@ class Document(BaseModel):
             raise ValueError(f"its kind is not one of {', '.join(KINDS)}")
         if _is_deeper(manifest, DEEPEST):
             raise ValueError(f"it is over {DEEPEST} levels deep")
-        return essence(manifest)
+        return strip_manifest(manifest)
 
 
 class Documents(BaseModel):

@@ -19,7 +19,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
-from controller.basics.text import some
+from controller.basics.text import short_list
 from controller.config.environment import NAMESPACE_NAME
 from controller.lifecycle import actions
 from controller.models import Namespace, Phase
@@ -86,7 +86,7 @@ class Selection(BaseModel):
             if wanted is not None:
                 among = {f"{column}__in": wanted}
                 if unknown := set(wanted) - set(queries.namespaces.filter(**among).values_list(column, flat=True)):
-                    raise HttpError(404, f"nsdash has no record of {some(sorted(unknown))}. Nothing was done.")
+                    raise HttpError(404, f"nsdash has no record of {short_list(sorted(unknown))}. Nothing was done.")
                 records = records.filter(**among)
         if self.names and self.uids is None:  # A name means the namespace that has it now, not a deleted namesake.
             records = records.exclude(gone=True, name__in=queries.namespaces.filter(gone=False).values("name"))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from controller.basics.text import counted
+from controller.basics.text import pluralize
 from nsdash.cli import output
 from nsdash.cli.connection import FAILED, UNREACHABLE, USAGE, CommandError, Json, request
 from nsdash.cli.options import namespace_name, namespace_option
@@ -124,8 +124,8 @@ def _show(answer: Json) -> None:
 
 def _summary_line(answer: Json, specs: list["Spec"], namespace: str) -> str:
     errors = sum(finding["severity"] == "error" for finding in answer["findings"])
-    found = f"{counted(errors, 'error')}, {counted(len(answer['findings']) - errors, 'warning')}"
-    return f"{counted(len(specs), 'object')} for {namespace}: {found}."
+    found = f"{pluralize(errors, 'error')}, {pluralize(len(answer['findings']) - errors, 'warning')}"
+    return f"{pluralize(len(specs), 'object')} for {namespace}: {found}."
 
 
 def _annotate(answer: Json) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from controller.basics.text import counted, one_line
+from controller.basics.text import one_line, pluralize
 from nsdash.cli import output
 from nsdash.cli.connection import FAILED, CommandError, Json, request
 from nsdash.cli.options import complete_name, namespace_name, seconds
@@ -249,5 +249,5 @@ def _follow(answer: Json, form: Format, timeout: float) -> Json:
         for name, why in answer["skipped"].items():
             output.warn(f"Left alone ({why}): {name}.")
     if outcome["waiting"]:
-        raise CommandError(f"Timed out, with {counted(outcome['waiting'], 'namespace')} still waiting.", FAILED)
+        raise CommandError(f"Timed out, with {pluralize(outcome['waiting'], 'namespace')} still waiting.", FAILED)
     return dict(outcome)

@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from controller.basics.text import span
+from controller.basics.text import format_duration
 from nsdash.cli.connection import Json
 from nsdash.text.escaping import printable
 from nsdash.text.styles import GLYPHS, style_of
@@ -128,7 +128,7 @@ def findings(found: Iterable[Json]) -> None:
 
 
 def age(moment: str) -> str:
-    return span((datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds())
+    return format_duration((datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds())
 
 
 def unchecked(answer: Json) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from controller.basics.text import some
+from controller.basics.text import short_list
 from controller.config import Mode
 from nsdash.cli import output
 from nsdash.cli.connection import FAILED, UNREACHABLE, CommandError, Json, every, request
@@ -92,7 +92,7 @@ def _print_values(answer: Json) -> None:
         # Quoted, since YAML would not take `no` or `123` for a name.
         print(f"- {json.dumps(name)}" + ("  # Not managed by nsdash." if name in answer["unmanaged"] else ""))
     if answer["extra"]:
-        output.warn(f"Fission lists these now, and would stop serving them: {some(answer['extra'], 20)}.")
+        output.warn(f"Fission lists these now, and would stop serving them: {short_list(answer['extra'], 20)}.")
 
 
 def _show_differences(answer: Json) -> None:

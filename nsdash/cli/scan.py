@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from controller.basics.errors import StartupError
-from controller.basics.text import counted, some
+from controller.basics.text import pluralize, short_list
 from controller.config import Config
 from controller.config.environment import Environment
 from nsdash.cli import output
@@ -112,7 +112,7 @@ def _show(report: "Report", rows: list[Json], config: Config, *, everything: boo
     healths = Counter(row["health"] for row in rows if row["name"] != config.fission_namespace or everything)
     counts = ", ".join(f"{healths[each]:,} {each}" for each in ("error", "warning", "unknown", "ok") if healths[each])
     line()
-    line(f"{counted(healths.total(), 'namespace')}: {counts}." if healths else "No namespace has objects of Fission.")
+    line(f"{pluralize(healths.total(), 'namespace')}: {counts}." if healths else "No namespace has objects of Fission.")
 
 
 def _fission_in_words(report: "Report", config: Config) -> str:
@@ -128,16 +128,16 @@ def _fission_in_words(report: "Report", config: Config) -> str:
 
 def _show_outage(found: list[tuple[str, Json]], config: Config) -> None:
     finding, hit = found[0][1], [name for name, _ in found if name != config.fission_namespace]
-    message = f"{finding['message']}\nIt affects {some(hit)}." if hit else finding["message"]
+    message = f"{finding['message']}\nIt affects {short_list(hit)}." if hit else finding["message"]
     output.problem(state("error", finding["reason"]), finding["object"], message, finding["fix"])
 
 
 def _show_cause(found: list[tuple[str, Json]], *, everything: bool) -> None:
     first, names = found[0][1], dict.fromkeys(name for name, _ in found)
-    line(state(first["severity"], first["reason"]), f"in {counted(len(names), 'namespace')}")
+    line(state(first["severity"], first["reason"]), f"in {pluralize(len(names), 'namespace')}")
     shown = found if everything else found[:SHOWN_OF_A_CAUSE]
     for name, finding in shown:
         output.problem(f"  {name}:", finding["object"], finding["message"], finding["fix"])
     if rest := found[len(shown) :]:
-        where = some(dict.fromkeys(name for name, _ in rest))
+        where = short_list(dict.fromkeys(name for name, _ in rest))
         line(f"  And {len(rest):,} more, in {where}. `-n NAME` and `-o json` show them all.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from controller.basics.text import counted
+from controller.basics.text import pluralize
 from nsdash.cli import database, output
 from nsdash.cli.options import Kubeconfig, KubeContext, Observe, namespace_name
 from nsdash.cli.output import Format, Output
@@ -54,7 +54,7 @@ def migrate() -> None:
     process.setup()
     schema.require_undamaged()
     count = schema.migrate()
-    process.announce(f"Applied {counted(count, 'migration')}." if count else "The database is up to date.")
+    process.announce(f"Applied {pluralize(count, 'migration')}." if count else "The database is up to date.")
     process.announce_first_account()
 
 

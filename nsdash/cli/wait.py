@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from controller.basics.text import listed, some
+from controller.basics.text import listed, short_list
 from nsdash.cli import output
 from nsdash.cli.connection import FAILED, UNREACHABLE, CommandError, Json, request
 from nsdash.cli.control import POLL_SECONDS, Timeout
@@ -57,9 +57,9 @@ def wait(
     if blockers:
         raise typer.Exit(FAILED)
     if record and record["health"] == "error":
-        output.warn(f"{name} has errors, which `nsdash status {name}` explains: {some(record['reasons'])}.")
+        output.warn(f"{name} has errors, which `nsdash status {name}` explains: {short_list(record['reasons'])}.")
     if record and "healthy" in goals and record["unchecked"]:
-        output.warn(f"Not checked: {some([each['what'] for each in record['unchecked']])}.")
+        output.warn(f"Not checked: {short_list([each['what'] for each in record['unchecked']])}.")
 
 
 def _fresh_record(name: str) -> Json | None:

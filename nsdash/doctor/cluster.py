@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from typing import TypeVar
 
 from controller.basics.errors import StartupError
-from controller.basics.text import some
+from controller.basics.text import short_list
 from controller.components import Component, roles
 from controller.config import Config, Mode
 from controller.contract.failures import ROLES_COMMAND
@@ -13,14 +13,14 @@ from controller.findings import Fix
 from controller.fission.control_plane import ServiceState
 from controller.fission.install import Install, detect
 from controller.fission.judges.archives import STOP_PRUNING
-from controller.fission.judges.services import at_a_glance
+from controller.fission.judges.services import judge_services_once
 from controller.fission.objects import FISSION, Environment, FissionTenant, Function, HTTPTrigger, Package
 from controller.fission.workloads import FissionPod, FissionService
 from controller.kube.client import KubeClient
 from controller.kube.errors import ApiError
 from controller.kube.kinds import KubeObject, project
 from controller.kube.paths import path_of, resource_path
-from controller.kube.reviews import may_i
+from controller.kube.reviews import can_i
 from controller.leader.fork_hint import executor_watches_namespaces
 from controller.models import Cluster
 from nsdash.doctor import lease, profiles, rights
@@ -67,9 +67,9 @@ async def _roles(client: KubeClient, config: Config) -> Check:
     missing = [role["metadata"]["name"] for role in needed if not await client.find(path_of(role))]
     if not missing:
         return Check("roles", "ok", "The tenants' ClusterRoles exist.")
-    if await may_i(client, "create", "clusterroles.rbac.authorization.k8s.io"):
-        return Check("roles", "ok", f"nsdash will create {some(missing)}.")
-    message, fix = f"ClusterRole missing: {some(missing)}.", Fix(command=ROLES_COMMAND)
+    if await can_i(client, "create", "clusterroles.rbac.authorization.k8s.io"):
+        return Check("roles", "ok", f"nsdash will create {short_list(missing)}.")
+    message, fix = f"ClusterRole missing: {short_list(missing)}.", Fix(command=ROLES_COMMAND)
     return Check("roles", "warning" if config.observe else "error", message, fix)
 
 
@@ -104,14 +104,14 @@ async def _services(client: KubeClient, config: Config, services: list[FissionSe
         if error.status != 403:
             raise
         pods = None
-    plane = at_a_glance(services, pods, time.time())
+    plane = judge_services_once(services, pods, time.time())
     if outages := plane.outages():
         return [Check("services", "error", each.message, Fix.of(each.fix)) for each in outages]
     if not plane.services:
         return []
     if unsure := [f"{name} is {each.state}" for name, each in plane.services.items() if each.state != ServiceState.UP]:
         fix = Fix(command=f"kubectl get deployments -n {plane.namespace}")
-        return [Check("services", "warning", f"The state of Fission's services: {some(unsure)}.", fix)]
+        return [Check("services", "warning", f"The state of Fission's services: {short_list(unsure)}.", fix)]
     return [Check("services", "ok", f"Fission's {len(plane.services)} services are up.")]
 
 
@@ -123,4 +123,4 @@ async def _crds(client: KubeClient, install: Install) -> Check:
     if not absent:
         return Check("crds", "ok", "Fission's CRDs are installed.")
     fix = Fix("Install the CRDs of your Fission release.")
-    return Check("crds", "error" if install.found else "warning", f"No CRD for {some(absent)}.", fix)
+    return Check("crds", "error" if install.found else "warning", f"No CRD for {short_list(absent)}.", fix)

@@ -10,7 +10,7 @@ from controller.findings import Fix
 from controller.kube import leases
 from controller.kube.client import KubeClient
 from controller.kube.errors import ApiError
-from controller.kube.reviews import may_i
+from controller.kube.reviews import can_i
 from controller.models import Cluster
 from nsdash.doctor.check import APPLY, Check
 
@@ -35,7 +35,7 @@ async def examine(client: KubeClient, config: Config, stored: Cluster | None) ->
         return Check("lease", "ok", "nsdash only observes, so it needs no Lease.")
     resource = f"leases.{leases.GROUP}"
     if denied := [
-        each for each in leases.VERBS if not await may_i(client, each, resource, leases.NAME, leases.NAMESPACE)
+        each for each in leases.VERBS if not await can_i(client, each, resource, leases.NAME, leases.NAMESPACE)
     ]:
         message = f"nsdash may not {listed(denied)} the Lease {leases.TITLE}, so a second nsdash could write too."
         return Check("lease", "warning", message, Fix(command=APPLY))

@@ -5,7 +5,7 @@ from django.db import Error
 from redis import Redis, RedisError
 
 from controller.basics.errors import StartupError
-from controller.basics.text import counted, one_line
+from controller.basics.text import one_line, pluralize
 from controller.components import Component, catalog
 from controller.config import Config
 from controller.database import faults
@@ -35,7 +35,7 @@ def database() -> tuple[Check, Cluster | None]:
         return Check("database", "ok", f"{'PostgreSQL' if settings.PRODUCTION else 'SQLite'}, migrated."), stored
     if settings.PRODUCTION:
         fix = Fix(command="nsdash migrate")
-        return Check("database", "error", f"The database lacks {counted(missing, 'migration')}.", fix), None
+        return Check("database", "error", f"The database lacks {pluralize(missing, 'migration')}.", fix), None
     return Check("database", "ok", "SQLite. `nsdash up` will migrate it."), None
 
 

@@ -3,12 +3,12 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from controller.basics.errors import StartupError
-from controller.basics.text import counted, utc
+from controller.basics.text import pluralize, utc
 from controller.config import Config
 from controller.findings import Fix
 from controller.models import Cluster, Receiver
 from controller.notifications import services
-from controller.notifications.inert import inert
+from controller.notifications.escaping import escape_markup
 from controller.notifications.services import Service
 from nsdash.doctor.check import Check
 
@@ -39,7 +39,7 @@ def examine(config: Config, stored: Cluster | None, *, send: bool) -> list[Check
 
 
 def _tested(service: Service, config: Config) -> Check:
-    title = inert(f"{config.cluster_name or 'nsdash'}: Test")
+    title = escape_markup(f"{config.cluster_name or 'nsdash'}: Test")
     if problem := service.send("test", title, "This is a test from nsdash doctor. Nothing is wrong."):
         return Check(NAME, "error", f"Receiver {service.name} did not take a test. {problem}", _FIX)
     return Check(NAME, "ok", f"Receiver {service.name} took a test.")
@@ -47,7 +47,7 @@ def _tested(service: Service, config: Config) -> Check:
 
 def _as_stored(service: Service, receiver: Receiver | None) -> Check:
     if receiver and receiver.failing_since:
-        waiting = counted(receiver.backlog.count(), "message")
+        waiting = pluralize(receiver.backlog.count(), "message")
         message = f"Receiver {service.name} has failed since {utc(receiver.failing_since)}. {receiver.problem}"
         return Check(NAME, "error", f"{message} It has {waiting} waiting.", _FIX)
     if receiver and receiver.delivered_at:

@@ -1,6 +1,6 @@
 """Whether each TenantProfile is valid, and nsdash may keep its objects in the tenants that it selects."""
 
-from controller.basics.text import counted, some
+from controller.basics.text import pluralize, short_list
 from controller.components import Failure, permits, roles
 from controller.config import Config
 from controller.findings import Fix
@@ -9,7 +9,7 @@ from controller.kube.errors import ApiError
 from controller.kube.kinds import project
 from controller.kube.objects import KubeNamespace
 from controller.kube.paths import Manifest, resource_path
-from controller.profiles.desired import desired_objects, to_edit
+from controller.profiles.desired import desired_objects, edit_profile_fix
 from controller.profiles.kinds import DEFINITION, GROUP, TenantProfile
 from nsdash.doctor.check import APPLY, Check
 
@@ -71,10 +71,15 @@ async def _of_profile(
         else:
             rules += [rule for rule in missing if rule not in rules]
     if problems:
-        return Check(name, "error", f"{some(dict.fromkeys(problems))}.", to_edit(profile.name, "Correct the profile"))
+        return Check(
+            name,
+            "error",
+            f"{short_list(dict.fromkeys(problems))}.",
+            edit_profile_fix(profile.name, "Correct the profile"),
+        )
     if rules:
         return Check(name, "error", f"nsdash may not {permits.in_words(rules)}.", permits.how_to_grant(rules))
-    return Check(name, "ok", f"nsdash may manage the profile's {counted(len(profile.templates), 'object')}.")
+    return Check(name, "ok", f"nsdash may manage the profile's {pluralize(len(profile.templates), 'object')}.")
 
 
 def _samples(profile: TenantProfile, tenants: list[KubeNamespace]) -> list[Manifest]:

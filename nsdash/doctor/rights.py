@@ -9,7 +9,7 @@ import json
 import time
 from collections.abc import Iterable
 
-from controller.basics.text import one_line, some
+from controller.basics.text import one_line, short_list
 from controller.components import Component, Snapshot, catalog, rights
 from controller.components.rights import Right
 from controller.config import Config
@@ -23,7 +23,7 @@ from controller.kube.errors import ApiError
 from controller.kube.kinds import project
 from controller.kube.objects import KubeNamespace
 from controller.kube.paths import Manifest, collection_of
-from controller.kube.reviews import may_i
+from controller.kube.reviews import can_i
 from nsdash.doctor.check import APPLY, Check
 
 
@@ -57,7 +57,7 @@ async def tenants(client: KubeClient, config: Config) -> list[KubeNamespace]:
         for raw in page["items"]
         if (seen := project(KubeNamespace, raw)) and not seen.deleting
     ]
-    managed = [each for each in namespaces if config.wanted_by(each.name, each.labels)]
+    managed = [each for each in namespaces if config.managed_by_setting(each.name, each.labels)]
     return managed or [each for each in namespaces if each.name == "default"]
 
 
@@ -147,10 +147,10 @@ def _for_this_run(needed: Iterable[Right], config: Config) -> list[Right]:
 
 async def _denied(client: KubeClient, needed: list[Right]) -> list[Right]:
     allowed = await asyncio.gather(
-        *(may_i(client, each.verb, each.resource, each.name, each.namespace) for each in needed)
+        *(can_i(client, each.verb, each.resource, each.name, each.namespace) for each in needed)
     )
     return [right for right, ok in zip(needed, allowed, strict=True) if not ok]
 
 
 def _listed(denied: list[Right]) -> str:
-    return some(dict.fromkeys(map(str, denied)))
+    return short_list(dict.fromkeys(map(str, denied)))

@@ -14,7 +14,7 @@ from prometheus_client.registry import Collector
 
 from controller.basics.counters import ONBOARDING_BUCKETS
 from controller.components import catalog
-from controller.fission.names import ServiceName
+from controller.fission.services import ServiceName
 from controller.models import ComponentStatus, Counter, State
 from controller.models.records import depending_on
 from nsdash import __version__

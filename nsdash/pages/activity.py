@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.views.decorators.http import require_safe
 
-from controller.basics.text import rfc3339, span
+from controller.basics.text import format_duration, rfc3339
 from controller.models import Event
 from nsdash.access.authentication import signed_in
 from nsdash.access.http import error_response
@@ -36,7 +36,7 @@ def history(request: HttpRequest, principal: Principal) -> HttpResponse:
         "mistake": mistake,
         "filters": filters,
         "filtering": any(filters.values()),
-        "retention": span(retention) if retention else "",
+        "retention": format_duration(retention) if retention else "",
     }
     return page(request, queries, "activity.html", context)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db.models import Case, F, Q, QuerySet, Value, When
 
-from controller.fission.names import ServiceName
+from controller.fission.services import ServiceName
 from controller.models import ComponentStatus, State
 from controller.models.records import depending_on
 from nsdash.reading.scope import ScopedQueries

@@ -8,7 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
-from controller.basics.text import counted, some
+from controller.basics.text import pluralize, short_list
 from controller.config import Strategy
 from controller.contract.ownership import UNHELD
 from controller.database.db import chunks
@@ -70,7 +70,7 @@ def of(queries: ScopedQueries, action: str, records: QuerySet[Namespace]) -> Con
         cluster=queries.cluster_name,
         rows=[_row(record, breaks.get(record.name, ""), previews.get(record.name)) for record in affected],
         not_previewed=len(leaving) - len(previews),
-        others=some([record.name for record in found if not _is_affected(action, record)], 20),
+        others=short_list([record.name for record in found if not _is_affected(action, record)], 20),
         offboards=any(record.phase == Phase.LEAVING for record in affected),
         deletes=settings.CONTROLLER.removal_strategy != Strategy.TRACK_ONLY,
         global_pause=pause_of(queries.cluster),
@@ -141,8 +141,8 @@ def _in_words(record: Namespace, functions: int, routes: list[str]) -> str:
     if not functions:
         return "It has no function to break."
     if record.served == Served.NO and not routes:
-        return f"Fission has already stopped serving its {counted(functions, 'function')}."
-    breaks = f"Its {counted(functions, 'function')} can no longer load or build code."
+        return f"Fission has already stopped serving its {pluralize(functions, 'function')}."
+    breaks = f"Its {pluralize(functions, 'function')} can no longer load or build code."
     if routes:
-        breaks += f" Expect {counted(len(routes), 'route')} to fail: {some(routes, EXAMPLE_ROUTES)}."
+        breaks += f" Expect {pluralize(len(routes), 'route')} to fail: {short_list(routes, EXAMPLE_ROUTES)}."
     return breaks

@@ -9,12 +9,12 @@ from django.db.models import QuerySet
 from controller import findings
 from controller.findings import Fix, Reason
 from controller.fission.explain import (
-    Attachment,
     Check,
+    ComponentState,
     Explanation,
-    Former,
+    FormerMatch,
     NearMiss,
-    Standing,
+    TenantState,
     explain_object,
     explain_request,
 )
@@ -75,7 +75,7 @@ class StoredFacts:
             self._views[namespace] = load_snapshots([record], queries.cluster, settings.CONTROLLER, queries.now)[0]
         return self._views[namespace]
 
-    def standing(self, namespace: str) -> Standing | None:
+    def standing(self, namespace: str) -> TenantState | None:
         record = Namespace.objects.filter(name=namespace, phase__in=MANAGED).first()
         if record is None:
             return None
@@ -83,7 +83,7 @@ class StoredFacts:
         for finding in record.findings.filter(first=True).order_by("id"):
             firsts.setdefault(finding.component, finding)
         attachments = [_attachment(status, firsts.get(status.component)) for status in record.statuses.all()]
-        return Standing(record.phase == Phase.LEAVING, attachments, pending=record.phase == Phase.PENDING)
+        return TenantState(record.phase == Phase.LEAVING, attachments, pending=record.phase == Phase.PENDING)
 
     def error_on(self, namespace: str, title: str) -> findings.Finding | None:
         managed = StoredFinding.objects.filter(namespace__name=namespace, namespace__phase__in=MANAGED)
@@ -102,10 +102,10 @@ class StoredFacts:
         chosen = visible.exclude(host__in=hosts) if other_hosts else visible.filter(host__in=hosts)
         return map(Route.as_row, chosen[:MAX_OWN_ROUTES])
 
-    def former_routes(self, path: str) -> Iterable[Former]:
+    def former_routes(self, path: str) -> Iterable[FormerMatch]:
         stored = self._queries.principal.visible(FormerRoute.objects.filter(bucket__in=list(buckets_for(path))))
         newest = stored.order_by("-at")[:MAX_OWN_ROUTES]
-        return [Former(RouteRow(**each.row), each.at, each.deleted, each.manager) for each in newest]
+        return [FormerMatch(RouteRow(**each.row), each.at, each.deleted, each.manager) for each in newest]
 
     def losing_since(self, route: RouteRow) -> datetime | None:
         losses = StoredFinding.objects.filter(
@@ -124,12 +124,12 @@ class StoredFacts:
         return own.filter(reason=EventReason.OBJECT_DELETED, data__object=title).values_list("at", flat=True).first()
 
 
-def _attachment(status: ComponentStatus, finding: StoredFinding | None) -> Attachment:
+def _attachment(status: ComponentStatus, finding: StoredFinding | None) -> ComponentState:
     drifted = bool(status.reason) and finding is not None and finding.reason == Reason.DRIFT
     unbound = next(
         (each["message"] for each in status.unchecked or () if each["what"] == RoleBinding.kind.api_kind), ""
     )
-    return Attachment(
+    return ComponentState(
         status.component,
         in_order=status.state == State.READY and not status.reason and not unbound,
         broken=status.state == State.FAILED or drifted,

@@ -2,7 +2,7 @@
 
 from controller.config import Mode
 from controller.findings import HoldReason
-from controller.fission.names import CORE
+from controller.fission.services import CORE
 from controller.fission.workloads import FissionService
 from controller.kube.kinds import decode
 from controller.kube.objects import KubeNamespace
@@ -22,7 +22,7 @@ def of(queries: ScopedQueries) -> FissionValues:
     managed = set(records.filter(phase__in=WANTED).values_list("name", flat=True))
     # A tenant that is in its grace period, or that waits for a release, may yet come back, so it stays listed.
     still_served = records.filter(holds.having(HoldReason.STILL_SERVED))
-    only_waits_for_this = still_served.exclude(holds.NEED_A_PERSON).exclude(remove_at__gt=queries.now)
+    only_waits_for_this = still_served.exclude(holds.MANUAL).exclude(remove_at__gt=queries.now)
     gone_for_good = records.filter(phase__in=(Phase.REMOVING, Phase.REMOVED, Phase.TERMINATING))
     leaving = {*only_waits_for_this.values_list("name", flat=True), *gone_for_good.values_list("name", flat=True)}
     needs_a_list = install.mode in (Mode.STATIC, Mode.UNKNOWN)

@@ -7,7 +7,7 @@ from django.db.models import Count, QuerySet
 
 from controller.findings import Fix
 from controller.fission.control_plane import ServiceState
-from controller.fission.names import ServiceName
+from controller.fission.services import ServiceName
 from controller.lifecycle import holds
 from controller.models import Health, Namespace, Notice, Phase, StoredFinding
 from controller.models.records import depending_on

@@ -11,8 +11,8 @@ from controller.contract.ownership import Removal
 from controller.findings import Finding, Reason
 from controller.fission.control_plane import FISSION_ITSELF, ServiceState, from_bits
 from controller.fission.judges import termination
-from controller.fission.judges.verdicts import FunctionState
-from controller.fission.names import ServiceName
+from controller.fission.judges.function_verdicts import FunctionState
+from controller.fission.services import ServiceName
 from controller.kube.kinds import decode
 from controller.kube.objects import KubeNamespace
 from controller.lifecycle import holds

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from django.conf import settings
 
-from controller.basics.text import counted, listed, some
+from controller.basics.text import listed, pluralize, short_list
 from controller.config import Mode, Strategy
 from controller.contract.writes import Action
 from controller.findings import Reason
 from controller.fission.install import Install, Served
 from controller.fission.objects import FissionTenant, Function
 from controller.fission.routes.rows import RouteRow
-from controller.fission.routes.table import Neighbourhood, Table, TooMuchWork, as_live, matches_all_of
+from controller.fission.routes.table import OverlapFilter, Table, TooMuchWork, as_live, matches_all_of
 from controller.fission.view import TenantView
 from controller.fission.workloads import Builder, BuilderPod, Deployment, Pod
 from controller.kube.objects import KubeNamespace, RunningPod
@@ -58,9 +58,9 @@ def short_preview(queries: ScopedQueries, record: Namespace) -> ShortPreview:
     """For the question before a release."""
     changes, view = _changes(queries, record), queries.view_of(record.name)
     return ShortPreview(
-        deleted=some((each.object for each in changes if each.action == Action.DELETE), 12),
-        kept=some(each.object for each in changes if each.action == Action.KEEP),
-        running=some(_what_runs(view)) if view else "",
+        deleted=short_list((each.object for each in changes if each.action == Action.DELETE), 12),
+        kept=short_list(each.object for each in changes if each.action == Action.KEEP),
+        running=short_list(_what_runs(view)) if view else "",
         inherited=[route for route in routes_of(queries, record, seconds=0.3) if route.then != _NOBODY][:10],
     )
 
@@ -76,7 +76,7 @@ def routes_of(queries: ScopedQueries, record: Namespace, seconds: float = COMPAR
     found: list[EndingRoute] = []
     with suppress(TooMuchWork):
         table = Table(seconds)
-        table.add(map(as_live, [*rows, *nearby_routes.of(record.name, Neighbourhood(row.path for row in rows))]))
+        table.add(map(as_live, [*rows, *nearby_routes.of(record.name, OverlapFilter(row.path for row in rows))]))
         for row in rows:
             found.append(_route(queries, row, _heirs(table, row, queries.install) if row.checked else None))
     return [*found, *(_route(queries, row, None) for row in rows[len(found) :])]
@@ -157,16 +157,16 @@ def _what_stays(view: TenantView) -> list[str]:
     kinds = ("Function", "Environment", "Package", "HTTPTrigger", "TimeTrigger", "KubernetesWatchTrigger")
     counts = {kind: len(view.objects.stored(kind, view.name)) for kind in (*kinds, "MessageQueueTrigger")}
     stays = ["The namespace, and its history here."]
-    if held := [counted(count, kind) for kind, count in counts.items() if count]:
+    if held := [pluralize(count, kind) for kind, count in counts.items() if count]:
         stays.append(f"{listed(held)}, with any archives.")
     return stays
 
 
 def _what_runs(view: TenantView) -> list[str]:
-    deployments: list[Deployment | Builder] = [*view.all(Deployment, view.function_home)]
-    deployments += view.all(Builder, view.builder_home)
-    running = [f"{each.title} ({counted(each.wanted, 'pod')})" for each in deployments if each.wanted]
-    running += [pod.title for pod in view.all(Pod, view.function_home) if pod.specialised and pod.ready]
+    deployments: list[Deployment | Builder] = [*view.all(Deployment, view.function_namespace)]
+    deployments += view.all(Builder, view.builder_namespace)
+    running = [f"{each.title} ({pluralize(each.wanted, 'pod')})" for each in deployments if each.wanted]
+    running += [pod.title for pod in view.all(Pod, view.function_namespace) if pod.specialised and pod.ready]
     of_fission = {pod.name for kind in (Pod, BuilderPod) for pod in view.all(kind)}
     running += [pod.title for pod in view.all(RunningPod) if pod.name not in of_fission]
     if view.unreadable(RunningPod):

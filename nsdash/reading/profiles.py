@@ -1,6 +1,6 @@
 """TenantProfiles, and how much of its quotas a tenant uses."""
 
-from controller.components.profiles import Standing
+from controller.components.profiles import ProfileState
 from controller.contract.comparing import amount
 from controller.kube.kinds import KEEP, decode
 from controller.lifecycle.profile_counts import ProfileCounts, count_profiles
@@ -11,7 +11,7 @@ from nsdash.schemas.fleet import TenantProfile
 from nsdash.schemas.namespaces import Quota
 
 EXAMPLES = 5
-STANDINGS = {"in-order": Standing.IN_ORDER, "failed": Standing.FAILED, "waiting": Standing.WAITING}
+STANDINGS = {"in-order": ProfileState.IN_ORDER, "failed": ProfileState.FAILED, "waiting": ProfileState.WAITING}
 
 
 def rows(queries: ScopedQueries) -> list[TenantProfile]:
@@ -55,9 +55,9 @@ def _row(counts: ProfileCounts, *, with_spec: bool) -> TenantProfile:
         objects=[f"{each.kind}/{each.name}" for each in spec.templates] if spec else [],
         problems=spec.problems if spec else [],
         matched=len(counts.matched),
-        in_order=len(counts.tenants[Standing.IN_ORDER]),
-        failed=len(counts.tenants[Standing.FAILED]),
-        waiting=len(counts.tenants[Standing.WAITING]),
+        in_order=len(counts.tenants[ProfileState.IN_ORDER]),
+        failed=len(counts.tenants[ProfileState.FAILED]),
+        waiting=len(counts.tenants[ProfileState.WAITING]),
         held=len(counts.held),
-        failing=counts.tenants[Standing.FAILED][:EXAMPLES],
+        failing=counts.tenants[ProfileState.FAILED][:EXAMPLES],
     )

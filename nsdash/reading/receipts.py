@@ -12,7 +12,7 @@ from typing import Any
 
 from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Value, When
 
-from controller.basics.text import counted
+from controller.basics.text import pluralize
 from controller.components.profiles import NAME as PROFILES
 from controller.contract.ownership import Removal
 from controller.dispatch.attempts import QUIET_WAITS
@@ -175,7 +175,7 @@ def _in_words(
         rest = ", ".join(f"{counts[each]:,} {each}" for each in (FAILED, BLOCKED, WAITING) if counts[each])
         sentences = [f"{verb} {counts[SUCCEEDED]:,} of {total:,}{f'; {rest}' if rest else ''}."]
         if errors:
-            sentences.append(f"{counted(errors, 'namespace')} still {'has' if errors == 1 else 'have'} errors.")
+            sentences.append(f"{pluralize(errors, 'namespace')} still {'has' if errors == 1 else 'have'} errors.")
     if counts[FAILED]:
         sentences.append("nsdash keeps retrying.")
     elif queries.is_stale:

@@ -11,7 +11,7 @@ from django.utils import timezone
 from controller.findings import Finding, Severity
 from controller.fission.control_plane import ControlPlane, from_bits
 from controller.fission.install import Install
-from controller.fission.names import ServiceName
+from controller.fission.services import ServiceName
 from controller.fission.view import TenantView
 from controller.kube.objects import KubeNamespace
 from controller.lifecycle.snapshots import load_snapshots

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from controller.fission.judges.verdicts import FunctionState
-from controller.fission.names import ServiceName
+from controller.fission.judges.function_verdicts import FunctionState
+from controller.fission.services import ServiceName
 from controller.models import ComponentStatus, Namespace, Route, State, StoredFinding
 from controller.models.states import MANAGED
 from nsdash.reading import namespaces

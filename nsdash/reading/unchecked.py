@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from django.conf import settings
 
-from controller.basics.text import some
+from controller.basics.text import short_list
 from controller.components import catalog
 from controller.findings import Fix
 from controller.fission.control_plane import ServiceState, from_bits
-from controller.fission.names import ServiceName
+from controller.fission.services import ServiceName
 from controller.kube.kinds import Availability
 from controller.kube.objects import Owned
 from controller.models import ComponentStatus, Namespace
@@ -39,7 +39,7 @@ def _fission(queries: ScopedQueries, services: Iterable[ServiceName]) -> list[Un
         fix = Fix("Confirm a verdict with a real request before you rely on it.")
         rows.append(_row("Fission's version", untested, fix))
     if silent := [name for name in services if queries.control_plane.state(name) == ServiceState.UNKNOWN]:
-        message = f"Kubernetes has written no status on the Deployment of {some(silent)}."
+        message = f"Kubernetes has written no status on the Deployment of {short_list(silent)}."
         fix = Fix(command=f"kubectl get deployments -n {queries.control_plane.namespace}")
         rows.append(_row("Fission's services", message, fix))
     return rows
@@ -56,7 +56,7 @@ def _kinds(queries: ScopedQueries) -> list[Unchecked]:
             if declared.kind.name in unreadable:
                 readers.setdefault(declared.kind.api_kind, {})[component.name] = None
     rows = [
-        _row(kind, f"nsdash cannot watch {kind} objects, so {some(names)} cannot check them.", _FIX)
+        _row(kind, f"nsdash cannot watch {kind} objects, so {short_list(names)} cannot check them.", _FIX)
         for kind, names in sorted(readers.items())
     ]
     for name in sorted(filter(Owned.is_alias, unreadable)):

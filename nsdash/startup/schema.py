@@ -13,6 +13,7 @@ from controller.basics.errors import StartupError
 from controller.basics.text import one_line
 from controller.database import faults
 from controller.database.db import ADVISORY_LOCK
+from controller.database.schema import require_known
 from nsdash.config import datadir
 from nsdash.startup.process import exclusive
 
@@ -21,8 +22,11 @@ _DEADLOCK = "40P01"
 
 
 def unapplied_migrations() -> int:
+    """Count the migrations that the database lacks. A database that a newer nsdash has migrated is refused."""
     try:
         executor = MigrationExecutor(connection)
+        if executor.recorder.has_table():
+            require_known()
         return len(executor.migration_plan(executor.loader.graph.leaf_nodes()))
     except Error as error:
         raise unusable(error) from None

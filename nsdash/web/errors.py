@@ -5,7 +5,7 @@ from http import HTTPStatus
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
-from django.db import InterfaceError, OperationalError, connection
+from django.db import DatabaseError, InterfaceError, OperationalError, connection
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
@@ -41,6 +41,9 @@ def database_error_response(error: Exception) -> HttpResponse | None:
     """A 503 with the cause, or None for an error that is not the database's own."""
     if fault := faults.tracker.note(error):
         return error_response(503, str(fault), Retry_After="2")
+    # A query for a column that a newer release has changed fails before any write can notice the newer schema.
+    if isinstance(error, DatabaseError) and faults.tracker.current(suspect=True) is faults.NEWER_SCHEMA:
+        return error_response(503, str(faults.NEWER_SCHEMA), Retry_After="2")
     if isinstance(error, OperationalError | InterfaceError):
         return error_response(503, NO_ANSWER, Retry_After="2")
     return None

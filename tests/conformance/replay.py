@@ -23,7 +23,7 @@ from controller.dispatch.threads import Threads
 from controller.fission.judges.routes import read_routes
 from controller.fission.judges.tenancy import judge_tenancy
 from controller.fission.objects import FissionTenant
-from controller.fission.routes.reading import Routed
+from controller.fission.routes.parsing import Routed
 from controller.kube.discovery import Resource
 from controller.kube.kinds import encode, project
 from controller.kube.paths import guess_plural

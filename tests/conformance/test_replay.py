@@ -24,7 +24,7 @@ INSTALLS = ("1.22.0-static", "1.27.0-static", "1.27.0-dynamic", "1.27.0-cluster"
 @pytest.fixture(autouse=True)
 def no_wait_for_rbac(monkeypatch):
     """A recorded denial stays one, however often it is asked again."""
-    monkeypatch.setattr("controller.contract.proof.PROPAGATION", 0.01)
+    monkeypatch.setattr("controller.contract.proof.PROPAGATION_SECONDS", 0.01)
     monkeypatch.setattr("controller.leader.fork_hint.PAUSES", (0,))
 
 

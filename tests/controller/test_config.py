@@ -107,4 +107,4 @@ def test_respelling_a_selector_is_not_a_change():
 )
 def test_rule_03_each_home_comes_from_the_base_namespace(name, function, builder, homes):
     config = Config(function_namespace=function, builder_namespace=builder, default_namespace="team")
-    assert (config.function_home(name), config.builder_home(name)) == homes
+    assert (config.function_namespace_of(name), config.builder_namespace_of(name)) == homes

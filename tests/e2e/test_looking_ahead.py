@@ -10,7 +10,7 @@ from controller.kube.errors import ApiError
 from controller.kube.paths import collection_of
 from controller.sandbox import fission
 from controller.specs import prediction
-from controller.specs.spec import Spec, essence
+from controller.specs.spec import Spec, strip_manifest
 from tests.support import kubeconfigs
 from tests.support.cluster import Cluster
 from tests.support.fission import apply, moved, set_env, working_function
@@ -93,7 +93,7 @@ def test_check_refuses_an_application_exactly_if_the_api_server_does(site, fissi
     for name in fission_source.applications_1_22:
         for manifest in fission_source.application(name):
             manifest["metadata"]["namespace"] = "default"
-            findings = prediction.offline([Spec(essence(manifest), "", 1)], "default", "1.27.0", 0).findings
+            findings = prediction.offline([Spec(strip_manifest(manifest), "", 1)], "default", "1.27.0", 0).findings
             foretold = any("which Fission refuses" in each.finding.message for each in findings)
             try:
                 site.request("POST", f"{collection_of(manifest)}?dryRun=All", manifest)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from controller.fission.names import ServiceName
+from controller.fission.services import ServiceName
 from controller.kube.errors import ApiError
 from controller.sandbox import fission
 from tests.support.fission import working_function

@@ -10,7 +10,7 @@ import psycopg
 import pytest
 
 from controller.kube.kinds import encode
-from controller.notifications.inert import inert
+from controller.notifications.escaping import escape_markup
 from controller.sandbox import fission
 from tests.support.needs import ROOT
 from tests.support.objects import from_manifest
@@ -93,7 +93,10 @@ def old_rows():
     yield "Event", event | {"actor": "admin", "reason": "Paused", "message": "Paused: new token: number 2"}
     for message in (*MESSAGES, f"The build failed. Its log ends:\n{CUT_LOG}"):
         yield "Finding", own | {"component": "c", "message": message, "redacted": message, "first": True}
-        yield "Notification", {"at": NOW, "body": f"{inert(message.partition('Its log')[0])}\nhttps://nsdash.test/?a=b"}
+        yield (
+            "Notification",
+            {"at": NOW, "body": f"{escape_markup(message.partition('Its log')[0])}\nhttps://nsdash.test/?a=b"},
+        )
     item = {"kind": "ConfigMap", "name": "a", "detail": f'data.a was "{SECRET}"', "form": {"data.a": "00"}}
     status = {"message": CONDITION, "details": {"triggers": [{"cause": CONDITION}]}, "inventory": [item]}
     yield "ComponentStatus", own | status | {"component": "c", "findings_digest": "old"}
@@ -162,7 +165,7 @@ def test_history_keeps_every_line_and_its_cause(database):
 
 def test_notifications_stay_inert_and_keep_their_link(database):
     bodies = database.column("SELECT body FROM controller_notification ORDER BY id")
-    assert bodies[:-1] == [f"{inert(message)}\nhttps://nsdash.test/?a=b" for message in MESSAGES.values()]
+    assert bodies[:-1] == [f"{escape_markup(message)}\nhttps://nsdash.test/?a=b" for message in MESSAGES.values()]
 
 
 def test_an_inventory_keeps_all_but_the_value_and_changed_findings_will_be_written_again(database):

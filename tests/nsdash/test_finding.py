@@ -6,7 +6,7 @@ import pytest
 from django.utils.html import strip_tags
 
 from controller.fission.control_plane import as_bits
-from controller.fission.names import ServiceName
+from controller.fission.services import ServiceName
 from controller.lifecycle import actions, holds
 from controller.models import Cluster, Namespace, StoredFinding
 from controller.sandbox import fission
@@ -30,7 +30,7 @@ def varied(fleet):
     for name in ("held", "twice"):
         fleet.set(name, {})
         record = fleet.record(name)
-        holds.needs_a_person(record, holds.Hold("MassRemoval", "Too many."), fleet.now)
+        holds.add_manual_hold(record, holds.Hold("MassRemoval", "Too many."), fleet.now)
         holds.while_served(record, "It is listed." if name == "twice" else "", fleet.now)
         record.save()
     StoredFinding.objects.filter(namespace__name="hidden-tenant").update(severity="warning")

@@ -51,7 +51,7 @@ def test_rule_20_a_resync_waits_then_fails_then_succeeds_with_the_retry(operator
 
 
 def test_an_api_server_that_stays_away_fails_the_resync_and_no_tenant(operator, fleet, monkeypatch):
-    away = AttemptResult("ready", "ApiUnreachable", "Connection refused.", retry=True, learnt_nothing=True)
+    away = AttemptResult("ready", "ApiUnreachable", "Connection refused.", retry=True, api_unavailable=True)
     monkeypatch.setattr(Fleet, "outcome", lambda *_: away)
     answer, seen = post(operator, "/resync"), []
     for _ in range(3):

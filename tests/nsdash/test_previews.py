@@ -203,7 +203,7 @@ def test_a_served_namespace_with_no_label_shows_its_faults_until_they_end(fleet,
     monkeypatch.setattr("controller.leader.unlabelled.SHARE_OF_TIME", float("inf"))
 
     def notices():
-        fleet.controllers.notices.look_for_faults(fleet.now, writing)
+        fleet.controllers.notices.judge_unlabelled(fleet.now, writing)
         return dict(Notice.objects.filter(namespace="stranger").values_list("reason", "message"))
 
     fleet.set("stranger", {})

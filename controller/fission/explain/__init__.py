@@ -1,17 +1,25 @@
 """Walks the chain from a request or a trigger to its pod, and names the first broken link."""
 
-from controller.fission.explain.facts import Attachment, Check, Explanation, Facts, Former, NearMiss, Standing
+from controller.fission.explain.facts import (
+    Check,
+    ComponentState,
+    Explanation,
+    Facts,
+    FormerMatch,
+    NearMiss,
+    TenantState,
+)
 from controller.fission.explain.objects import explain_object
 from controller.fission.explain.requests import explain_request
 
 __all__ = [
-    "Attachment",
     "Check",
+    "ComponentState",
     "Explanation",
     "Facts",
-    "Former",
+    "FormerMatch",
     "NearMiss",
-    "Standing",
+    "TenantState",
     "explain_object",
     "explain_request",
 ]

@@ -8,10 +8,10 @@ from controller.fission.explain import fission_link, tenant_links
 from controller.fission.explain.facts import Check, Facts
 from controller.fission.explain.function_links import function_links
 from controller.fission.install import Served
+from controller.fission.judges.function_verdicts import FunctionState, Link, Workloads
 from controller.fission.judges.functions import judge_function
-from controller.fission.judges.verdicts import FunctionState, Link, Workloads
-from controller.fission.names import ServiceName
 from controller.fission.objects import Executor, Function, Package
+from controller.fission.services import ServiceName
 from controller.fission.view import TenantView
 
 

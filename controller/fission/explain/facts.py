@@ -12,7 +12,7 @@ from controller.fission.view import TenantView
 
 
 @dataclass(frozen=True)
-class Attachment:
+class ComponentState:
     """What one of nsdash's components last said of its own job in a namespace."""
 
     component: str
@@ -23,16 +23,16 @@ class Attachment:
 
 
 @dataclass(frozen=True)
-class Standing:
+class TenantState:
     """The lifecycle state of a namespace that nsdash manages."""
 
     leaving: bool
-    attachments: Sequence[Attachment]
+    attachments: Sequence[ComponentState]
     pending: bool = False
 
 
 @dataclass(frozen=True)
-class Former:
+class FormerMatch:
     """A route that its trigger gave up."""
 
     route: RouteRow
@@ -51,7 +51,7 @@ class Facts(Protocol):
 
     def view(self, namespace: str) -> TenantView: ...
 
-    def standing(self, namespace: str) -> Standing | None: ...
+    def standing(self, namespace: str) -> TenantState | None: ...
 
     def error_on(self, namespace: str, title: str) -> Finding | None:
         """The error that the controller last stored for this object. It may come from an access review."""
@@ -64,7 +64,7 @@ class Facts(Protocol):
     def own_routes(self, path: str, hosts: Collection[str], *, other_hosts: bool = False) -> Iterable[RouteRow]:
         """A bounded number of the routes that could match the path, in namespaces that the person may see."""
 
-    def former_routes(self, path: str) -> Iterable[Former]:
+    def former_routes(self, path: str) -> Iterable[FormerMatch]:
         """The former routes that could have matched the path and that the person may see, newest first."""
 
     def losing_since(self, route: RouteRow) -> datetime | None:

@@ -7,10 +7,10 @@ from controller.fission.control_plane import ServiceState
 from controller.fission.explain.facts import Check
 from controller.fission.install import Served
 from controller.fission.judges import dependencies
+from controller.fission.judges.function_verdicts import FunctionState, Workloads
 from controller.fission.judges.functions import judge_function
-from controller.fission.judges.verdicts import FunctionState, Workloads
-from controller.fission.names import ServiceName
 from controller.fission.objects import Executor, Function, Package
+from controller.fission.services import ServiceName
 from controller.fission.view import TenantView
 
 NAME = "fission"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from controller.basics.text import utc
 from controller.findings import Fix
-from controller.fission.explain.facts import Facts, Former, NearMiss, Request
+from controller.fission.explain.facts import Facts, FormerMatch, NearMiss, Request
 from controller.fission.explain.near_misses import MOST_MISSES
 from controller.fission.routes.lookup import matching
 from controller.fission.routes.rows import RouteRow
@@ -40,7 +40,7 @@ def _given_up(facts: Facts, request: Request, fitting: list[RouteRow], taken: Ro
         return
 
 
-def _of_former(former: Former) -> NearMiss:
+def _of_former(former: FormerMatch) -> NearMiss:
     route, by = former.route, f" by {former.manager}" if former.manager else ""
     kind, verb = ("deleted", "Create it again") if former.deleted else ("changed", "Change it back")
     message = f"{route.title} had this request until it was {kind}{by} at {utc(former.at)}."

@@ -7,8 +7,8 @@ from controller.fission.explain.facts import Check
 from controller.fission.judges.archives import is_unchecked, lost_archive
 from controller.fission.judges.builds import build_obstacle, judge_package
 from controller.fission.judges.common_findings import may_not_read
+from controller.fission.judges.function_verdicts import FunctionState, FunctionVerdict, Link, Workloads, broken
 from controller.fission.judges.functions import judge_function
-from controller.fission.judges.verdicts import FunctionState, FunctionVerdict, Link, Workloads, broken
 from controller.fission.objects import Executor, Function, Package
 from controller.fission.view import TenantView
 

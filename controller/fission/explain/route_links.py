@@ -6,9 +6,9 @@ from dataclasses import replace
 from controller.findings import Fix, Reason
 from controller.fission.explain.chain import chain
 from controller.fission.explain.facts import Check, Facts, Request
+from controller.fission.judges.function_verdicts import Link
 from controller.fission.judges.ingresses import judge_ingress, should_have_ingress
 from controller.fission.judges.routes import finding_of
-from controller.fission.judges.verdicts import Link
 from controller.fission.objects import HTTPTrigger
 from controller.fission.routes.rows import RouteRow
 from controller.fission.view import TenantView

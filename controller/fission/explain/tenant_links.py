@@ -3,7 +3,7 @@
 from collections.abc import Set
 
 from controller.findings import Fix
-from controller.fission.explain.facts import Check, Standing
+from controller.fission.explain.facts import Check, TenantState
 from controller.fission.install import Served
 from controller.fission.judges.tenancy import is_only_guessed, why_not_served
 from controller.fission.judges.termination import judge_termination
@@ -13,7 +13,7 @@ from controller.fission.workloads import Deployment
 from controller.kube.objects import KubeNamespace
 
 
-def label(view: TenantView, standing: Standing | None) -> Check:
+def label(view: TenantView, standing: TenantState | None) -> Check:
     namespace = view.get(KubeNamespace, view.name)
     if namespace and namespace.deleting:
         blocked = judge_termination(namespace)
@@ -30,7 +30,7 @@ def label(view: TenantView, standing: Standing | None) -> Check:
 def served(view: TenantView) -> Check:
     finding = why_not_served(view, view.all(FissionTenant))
     # A Deployment that Fission made here would prove that it serves the namespace.
-    if is_only_guessed(view) and not view.count(Deployment, view.function_home):
+    if is_only_guessed(view) and not view.count(Deployment, view.function_namespace):
         message = "Fission serves the namespace only if this Fission is the fork, which nsdash has only guessed."
         return Check("served", True, message, Fix("Set NSDASH_FISSION_MODE."), verified=False)
     if view.served == Served.YES or finding is None:
@@ -40,7 +40,7 @@ def served(view: TenantView) -> Check:
     return Check("served", True, finding.message, Fix.of(finding.fix), verified=False)
 
 
-def access(standing: Standing | None, components: Set[str]) -> Check:
+def access(standing: TenantState | None, components: Set[str]) -> Check:
     if standing is None:
         return Check("access", True, "Access is reviewed only in managed namespaces.", verified=False)
     on_the_way = {"accounts", "tenancy", "router", *components}

@@ -1,6 +1,6 @@
 """The archives that a tenant's Packages refer to."""
 
-from controller.basics.text import counted
+from controller.basics.text import pluralize
 from controller.config import Mode
 from controller.findings import Finding, Fix, Reason, Result, Unchecked
 from controller.fission.archives import archive_id
@@ -35,7 +35,7 @@ def judge_archives(view: TenantView) -> Result:
             "add a NetworkPolicy that lets nsdash reach storagesvc."
         )
         findings.append(Finding("warning", Reason.ARCHIVES_UNCHECKED, view.title, view.archives_problem, fix))
-    message = f"{counted(count, 'archive')} referred to." if count else "No stored archives."
+    message = f"{pluralize(count, 'archive')} referred to." if count else "No stored archives."
     return Result(findings, message, unchecked=[NOT_LOOKED_UP] if count and not view.config.storagesvc_url else [])
 
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from controller.basics.text import counted, span
+from controller.basics.text import format_duration, pluralize
 from controller.findings import Finding, Fix, Reason, Result, soonest
 from controller.fission.control_plane import ServiceState
 from controller.fission.install import Served
 from controller.fission.judges import stale_tokens
 from controller.fission.judges.common_findings import environment_not_found, invalid, kubectl, logs_of, may_not_read
 from controller.fission.judges.readiness import RECHECK_MARGIN_SECONDS, Readiness, Stage, readiness
-from controller.fission.names import ServiceName
 from controller.fission.objects import BuildStatus, Environment, Package
+from controller.fission.services import ServiceName
 from controller.fission.view import TenantView
 from controller.fission.workloads import Builder, BuilderPod, BuilderWorkload
 
@@ -40,7 +40,7 @@ def judge_builders(view: TenantView) -> Result:
     stale = stale_tokens.of_builders(view)
     return Result(
         [*findings, *stale.findings],
-        f"{ready} of {counted(len(states), 'builder')} ready." if states else "No builders.",
+        f"{ready} of {pluralize(len(states), 'builder')} ready." if states else "No builders.",
         recheck_in=soonest([stale.recheck_in, *(state.recheck_in for state in states)]),
     )
 
@@ -71,7 +71,7 @@ def judge_packages(view: TenantView) -> Result:
     until_stuck = [each.since + STUCK_AFTER - view.now for each in packages if each.is_building]
     until_stuck += [_first_status_deadline(view, each) - view.now for each in packages if each.unmarked]
     recheck_in = soonest(wait + RECHECK_MARGIN_SECONDS for wait in until_stuck if wait > 0)
-    return Result(findings, f"{counted(len(packages), 'package')}.", {"builds": rows}, recheck_in)
+    return Result(findings, f"{pluralize(len(packages), 'package')}.", {"builds": rows}, recheck_in)
 
 
 def judge_package(view: TenantView, package: Package) -> Finding | None:
@@ -89,7 +89,7 @@ def judge_package(view: TenantView, package: Package) -> Finding | None:
     waits_for_fission = view.served == Served.NO or view.control_plane.is_down(ServiceName.BUILDERMGR)
     if package.is_building and not waits_for_fission and view.now - package.since >= STUCK_AFTER:
         # `fission package rebuild` refuses a build that has not failed.
-        message = f"The build has been {package.status} for more than {span(STUCK_AFTER)}."
+        message = f"The build has been {package.status} for more than {format_duration(STUCK_AFTER)}."
         fix = replace(logs_of(view, ServiceName.BUILDERMGR), advice="See what buildermgr waits for")
         return Finding("warning", Reason.BUILD_STUCK, package.title, message, fix)
     return None
@@ -152,6 +152,6 @@ def _made_for(view: TenantView, kind: type[B], environment: Environment) -> list
     """A build waits for the builder of this very version of the Environment."""
     return [
         each
-        for each in view.all(kind, view.builder_home)
+        for each in view.all(kind, view.builder_namespace)
         if each.environment == environment.name and each.resource_version == environment.resource_version
     ]

@@ -1,6 +1,6 @@
 """Findings and commands that several judges give."""
 
-from controller.basics.text import some
+from controller.basics.text import short_list
 from controller.findings import Finding, Fix, Reason
 from controller.fission.objects import Function, Package, Reference
 from controller.fission.view import TenantView
@@ -24,7 +24,7 @@ def may_not_read(kinds: list[str]) -> str:
 
 def invalid(subject: KubeObject, cause: str = "", advice: str = "") -> Finding:
     """The finding for an object with a bad field. With no `cause`, it names the fields that have the wrong type."""
-    cause = cause or f"{some(subject.invalid)} has the wrong type"
+    cause = cause or f"{short_list(subject.invalid)} has the wrong type"
     fix = Fix(advice or "Give the field a value of the type in Fission's CRD", kubectl("edit", subject))
     message = f"The {subject.kind.api_kind} is not valid: {cause}."
     return Finding("error", Reason.INVALID_OBJECT, subject.title, message, fix)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from controller.findings import Finding, Fix, Reason, Severity, Unchecked
 from controller.fission.judges.common_findings import kubectl
-from controller.fission.needs import ROOT_CA, ConfigMapName, SecretName
 from controller.fission.objects import Function, Reference
+from controller.fission.related_objects import ROOT_CA, ConfigMapName, SecretName
 from controller.fission.view import TenantView
 
 SECRETS_UNCHECKED = Unchecked(

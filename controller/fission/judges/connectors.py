@@ -4,7 +4,7 @@ from controller.findings import Finding, Fix, Reason
 from controller.fission.judges.common_findings import kubectl, logs_of, may_not_read
 from controller.fission.judges.readiness import Stage, readiness
 from controller.fission.judges.trigger_verdicts import TriggerState, TriggerVerdict, failing, unless_just_created
-from controller.fission.names import ServiceName
+from controller.fission.services import ServiceName
 from controller.fission.triggers import (
     Connector,
     MessageQueueTrigger,

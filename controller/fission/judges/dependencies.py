@@ -4,8 +4,8 @@ from controller.fission.archives import archive_id
 from controller.fission.install import Served
 from controller.fission.judges.trigger_verdicts import needs_its_service
 from controller.fission.judges.triggers import all_triggers
-from controller.fission.names import ServiceName
 from controller.fission.objects import Function, Package
+from controller.fission.services import ServiceName
 from controller.fission.triggers import NonHTTPTrigger
 from controller.fission.view import TenantView
 

@@ -5,10 +5,16 @@ from dataclasses import replace
 from controller.findings import Finding, Fix, Reason
 from controller.fission.install import Served
 from controller.fission.judges.common_findings import kubectl, logs_of, may_not_read
+from controller.fission.judges.function_verdicts import (
+    FunctionState,
+    FunctionVerdict,
+    Workloads,
+    not_ready,
+    with_stuck_rollout,
+)
 from controller.fission.judges.readiness import READY, RECHECK_MARGIN_SECONDS, Readiness, Stage, readiness, stuck_cause
-from controller.fission.judges.verdicts import FunctionState, FunctionVerdict, Workloads, not_ready, with_stuck_rollout
-from controller.fission.names import ServiceName
 from controller.fission.objects import Function
+from controller.fission.services import ServiceName
 from controller.fission.view import TenantView
 from controller.fission.workloads import Deployment, Pod, Service
 

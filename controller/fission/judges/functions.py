@@ -17,10 +17,10 @@ from controller.fission.judges.common_findings import (
 )
 from controller.fission.judges.config_references import missing_config, unchecked_config
 from controller.fission.judges.deployments import judge_deployed
+from controller.fission.judges.function_verdicts import FunctionState, FunctionVerdict, Link, Workloads, broken
 from controller.fission.judges.pools import judge_pooled
-from controller.fission.judges.verdicts import FunctionState, FunctionVerdict, Link, Workloads, broken
-from controller.fission.names import ServiceName
 from controller.fission.objects import BuildStatus, Environment, Executor, Function, Package
+from controller.fission.services import ServiceName
 from controller.fission.view import TenantView
 from controller.fission.workloads import Deployment, Pod, Service, Workload
 
@@ -202,7 +202,7 @@ def _unbuilt(view: TenantView, function: Function, package: Package) -> Function
 def _orphans(view: TenantView, executor: Executor) -> Iterator[Finding]:
     alive = {each.uid for each in view.all(Function)} | {each.uid for each in view.all(Environment)}
     for kind in _WORKLOADS:
-        for each in view.all(kind, view.function_home):
+        for each in view.all(kind, view.function_namespace):
             tenant = each.tenant or each.namespace
             if tenant != view.name or each.executor != executor or each.deleting:
                 continue

@@ -9,9 +9,9 @@ from controller.findings import Finding, Fix, Reason
 from controller.fission.install import Served
 from controller.fission.judges.common_findings import kubectl, logs_of
 from controller.fission.judges.readiness import CREATION_GRACE_SECONDS
-from controller.fission.names import ServiceName
-from controller.fission.needs import RouterIngress, Rule
 from controller.fission.objects import HTTPTrigger
+from controller.fission.related_objects import RouterIngress, Rule
+from controller.fission.services import ServiceName
 from controller.fission.view import TenantView
 
 

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from controller.findings import Finding, Fix, Reason
 from controller.fission.judges.common_findings import kubectl, may_not_read
-from controller.fission.judges.readiness import READY, Readiness, Stage, readiness, stuck_cause
-from controller.fission.judges.verdicts import (
+from controller.fission.judges.function_verdicts import (
     FunctionState,
     FunctionVerdict,
     Link,
@@ -16,9 +15,10 @@ from controller.fission.judges.verdicts import (
     not_ready,
     with_stuck_rollout,
 )
-from controller.fission.names import ServiceName
+from controller.fission.judges.readiness import READY, Readiness, Stage, readiness, stuck_cause
 from controller.fission.objects import Environment, Executor, FissionTenant, Function, Package
 from controller.fission.pods import advice_for
+from controller.fission.services import ServiceName
 from controller.fission.view import TenantView
 from controller.fission.workloads import KEY_SCHEME, Deployment, Pod
 

@@ -7,8 +7,8 @@ from enum import StrEnum
 from controller.findings import Fix
 from controller.fission.install import Served
 from controller.fission.judges.common_findings import kubectl, logs_of
-from controller.fission.names import ServiceName
 from controller.fission.pods import advice_for
+from controller.fission.services import ServiceName
 from controller.fission.triggers import Connector
 from controller.fission.view import TenantView
 from controller.fission.workloads import Builder, BuilderPod, Deployment, Pod

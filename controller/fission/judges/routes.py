@@ -1,15 +1,15 @@
 """Puts into words what the cluster-wide route table says of one tenant's triggers."""
 
-from controller.basics.text import counted
+from controller.basics.text import pluralize
 from controller.findings import Finding, Fix, Reason, Result, Severity, soonest
 from controller.fission.install import Install
 from controller.fission.judges.common_findings import may_not_read
 from controller.fission.judges.ingresses import judge_ingress
 from controller.fission.judges.readiness import CREATION_GRACE_SECONDS, RECHECK_MARGIN_SECONDS
-from controller.fission.needs import FunctionAlias, FunctionVersion
 from controller.fission.objects import Function, HTTPTrigger
+from controller.fission.related_objects import FunctionAlias, FunctionVersion
 from controller.fission.routes.limits import LIMITS_SENTENCE, MOST_ROUTES
-from controller.fission.routes.reading import Reading, Routed, read
+from controller.fission.routes.parsing import ParsedRoute, Routed, read
 from controller.fission.routes.rows import RouteRow
 from controller.fission.routes.targets import Targets
 from controller.fission.view import TenantView
@@ -25,7 +25,7 @@ def judge_routes(view: TenantView) -> Result:
     unchecked = max(routes.unchecked, triggers - MOST_ROUTES)
     if unchecked:
         findings.insert(0, _past_the_limit(view, unchecked))
-    message = f"{routes.live:,} of {counted(triggers, 'trigger')} in the route table."
+    message = f"{routes.live:,} of {pluralize(triggers, 'trigger')} in the route table."
     if triggers > routes.stored:
         message += f" {triggers - routes.stored:,} are still being read."
     with_ingress = [each for each in view.all(HTTPTrigger) if each.ingress]
@@ -34,7 +34,7 @@ def judge_routes(view: TenantView) -> Result:
     return Result(findings, message, recheck_in=soonest(wait + RECHECK_MARGIN_SECONDS for wait in waits if wait > 0))
 
 
-def read_routes(view: TenantView, routed: Routed) -> list[Reading]:
+def read_routes(view: TenantView, routed: Routed) -> list[ParsedRoute]:
     """The tenant's triggers as routes, for `scan` and `check`, which build a route table of their own."""
     versions = None if view.unreadable(FunctionVersion) else view.all(FunctionVersion)
     aliases = None if view.unreadable(FunctionAlias) else view.all(FunctionAlias)
@@ -126,6 +126,6 @@ def _loss(route: RouteRow, install: Install, winner: str) -> str:
 
 
 def _past_the_limit(view: TenantView, unchecked: int) -> Finding:
-    message = f"nsdash does not check {counted(unchecked, 'trigger')} here for conflicts. {LIMITS_SENTENCE}"
+    message = f"nsdash does not check {pluralize(unchecked, 'trigger')} here for conflicts. {LIMITS_SENTENCE}"
     fix = Fix("Use fewer or simpler triggers: one prefix or template can stand for many paths.")
     return Finding("warning", Reason.TOO_MANY_ROUTES, view.title, message, fix)

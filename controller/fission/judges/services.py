@@ -10,10 +10,10 @@ from collections.abc import Collection, Sequence
 
 import msgspec
 
-from controller.basics.text import span
+from controller.basics.text import format_duration
 from controller.fission.control_plane import RESTART_GRACE_SECONDS, ControlPlane, ServiceHealth, ServiceState
-from controller.fission.names import CORE, ServiceName
 from controller.fission.pods import Trouble, advice_for
+from controller.fission.services import CORE, ServiceName
 from controller.fission.workloads import FissionPod, FissionService
 
 NO_POD_GRACE_SECONDS, STABLE_AFTER_CRASH_SECONDS = 1, 10
@@ -21,7 +21,7 @@ _PROBED = (ServiceName.ROUTER, ServiceName.EXECUTOR, ServiceName.STORAGESVC, Ser
 _ALWAYS_INSTALLED = (ServiceName.TIMER, ServiceName.KUBEWATCHER)  # They count as missing once they have been seen.
 
 
-def examine(
+def judge_services(
     deployments: Sequence[FissionService], pods: Sequence[FissionPod] | None, before: ControlPlane, now: float
 ) -> ControlPlane:
     """The health of each service now, given its health `before`. `pods` is None if nsdash may not read them."""
@@ -47,13 +47,15 @@ def examine(
     )
 
 
-def at_a_glance(deployments: Sequence[FissionService], pods: Sequence[FissionPod] | None, now: float) -> ControlPlane:
-    """Like `examine`, with no earlier state. An outage with no start time is taken to be past its grace period."""
+def judge_services_once(
+    deployments: Sequence[FissionService], pods: Sequence[FissionPod] | None, now: float
+) -> ControlPlane:
+    """Like `judge_services`, with no earlier state. An outage with no start time counts as past its grace."""
     long_ago = now - RESTART_GRACE_SECONDS
     since: dict[str, float] = dict.fromkeys(CORE, long_ago)
     since |= {each.service: each.unavailable_since or long_ago for each in deployments}
     before = {name: ServiceHealth(ServiceState.RESTARTING, name, since=moment) for name, moment in since.items()}
-    return examine(deployments, pods, ControlPlane(before), now)
+    return judge_services(deployments, pods, ControlPlane(before), now)
 
 
 def _daemon_set(pods: Sequence[FissionPod] | None, before: ServiceHealth | None, now: float) -> ServiceHealth | None:
@@ -123,6 +125,6 @@ def _health(
     moving = pods is None or any(each.deleting or now - each.created < RESTART_GRACE_SECONDS for each in pods)
     in_motion = moving or bool(before and before.in_motion)
     if now - since < (RESTART_GRACE_SECONDS if in_motion else NO_POD_GRACE_SECONDS):
-        cause = f"is restarting, which may take {span(RESTART_GRACE_SECONDS)}"
+        cause = f"is restarting, which may take {format_duration(RESTART_GRACE_SECONDS)}"
         return ServiceHealth(ServiceState.RESTARTING, name, cause, since=since, in_motion=in_motion)
     return down

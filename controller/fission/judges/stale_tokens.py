@@ -19,7 +19,7 @@ _OUR_ACCOUNTS = ("fission-fetcher", "fission-builder")
 def of_pools(view: TenantView) -> dict[str, Result]:
     """A result for each pool with stale pods, by its Environment's UID. A specialised pod no longer needs a token."""
     stale = {}
-    for pod in view.all(Pod, view.function_home):
+    for pod in view.all(Pod, view.function_namespace):
         if pod.executor != Executor.POOLMGR or pod.specialised:
             continue
         if result := _judge(
@@ -30,7 +30,7 @@ def of_pools(view: TenantView) -> dict[str, Result]:
 
 
 def of_builders(view: TenantView) -> Result:
-    for pod in view.all(BuilderPod, view.builder_home):
+    for pod in view.all(BuilderPod, view.builder_namespace):
         if result := _judge(view, pod, "builds fail", "owner=buildermgr"):
             return result
     return Result()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from controller.basics.text import span
+from controller.basics.text import format_duration
 from controller.config import FORK_SELECTOR, Mode
 from controller.findings import Finding, Fix, Reason, Result, Unchecked
 from controller.fission.install import OPT_OUT, Served
@@ -137,7 +137,7 @@ def _tenant_finding(view: TenantView, tenants: Sequence[FissionTenant]) -> Findi
     if tenant.deleting:
         return Finding("error", Reason.NOT_SERVED, tenant.title, "The FissionTenant is being deleted.", logs)
     if tenant.status_of("Ready") == "False" or _startup_seconds_left(view, tenants) <= 0:
-        message = unmet or f"Fission has not marked the FissionTenant Ready in {span(TENANT_STARTUP)}."
+        message = unmet or f"Fission has not marked the FissionTenant Ready in {format_duration(TENANT_STARTUP)}."
         return Finding("error", Reason.NOT_SERVED, tenant.title, message, logs)
     message = unmet or "Fission has not marked the FissionTenant Ready yet."
     return Finding("warning", Reason.TENANT_NOT_READY, tenant.title, message, logs)

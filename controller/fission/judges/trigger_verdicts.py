@@ -7,8 +7,8 @@ from controller.findings import Finding, Fix, Reason
 from controller.fission.install import Served
 from controller.fission.judges.common_findings import kubectl
 from controller.fission.judges.readiness import CREATION_GRACE_SECONDS, RECHECK_MARGIN_SECONDS
-from controller.fission.names import SERVICES
 from controller.fission.objects import Function
+from controller.fission.services import SERVICES
 from controller.fission.triggers import Connector, KubernetesWatchTrigger, MessageQueueTrigger, NonHTTPTrigger
 from controller.fission.view import TenantView
 from controller.kube.kinds import KubeObject

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from controller.basics.text import counted
+from controller.basics.text import pluralize
 from controller.findings import Finding, Fix, Reason, Result, Unchecked, soonest
 from controller.fission.judges.canaries import judge_canary
 from controller.fission.judges.common_findings import invalid
@@ -52,7 +52,7 @@ def judge_triggers(view: TenantView, denied: Collection[str] = ()) -> Result:
     unchecked = []
     if doubted:
         message = (
-            f"Nothing confirms that Fission has taken up {counted(len(doubted), 'trigger')}, such as {doubted[0]}."
+            f"Nothing confirms that Fission has taken up {pluralize(len(doubted), 'trigger')}, such as {doubted[0]}."
         )
         unchecked.append(
             Unchecked("Trigger", message, Fix("See the reason", f"nsdash explain {doubted[0].lower()} -n {view.name}"))

@@ -9,8 +9,8 @@ from controller.findings import Reason
 from controller.fission.routes.entries import RouteEntry, Trigger
 from controller.fission.routes.index import CONFLICT, OVERLAPPED, Loss, RouteIndex
 from controller.fission.routes.limits import MOST_ROUTES
+from controller.fission.routes.parsing import ParsedRoute, PathInfo
 from controller.fission.routes.patterns import Overlap, patterns_of
-from controller.fission.routes.reading import PathInfo, Reading
 from controller.fission.routes.rows import RouteRow, Routes
 
 _STEM = 100
@@ -26,10 +26,10 @@ class Table:
     def __init__(self, seconds: float = math.inf) -> None:
         self._deadline = thread_time() + seconds
         self._index = RouteIndex()
-        self._readings: defaultdict[str, list[Reading]] = defaultdict(list)
-        self._placed: dict[Trigger, tuple[Reading, list[RouteEntry]]] = {}
+        self._readings: defaultdict[str, list[ParsedRoute]] = defaultdict(list)
+        self._placed: dict[Trigger, tuple[ParsedRoute, list[RouteEntry]]] = {}
 
-    def add(self, readings: Iterable[Reading]) -> None:
+    def add(self, readings: Iterable[ParsedRoute]) -> None:
         for reading in readings:
             self._check_time()
             self._readings[reading.trigger.namespace].append(reading)
@@ -39,7 +39,7 @@ class Table:
                 for entry in entries:
                     self._index.place(entry)
 
-    def row(self, reading: Reading) -> RouteRow:
+    def row(self, reading: ParsedRoute) -> RouteRow:
         entries = self._entries(reading)
         for entry in entries:
             self._check_time()
@@ -55,12 +55,12 @@ class Table:
             with_problems=[row for row in rows if row.problem][:MOST_ROUTES],
         )
 
-    def winner_over(self, loser: Reading) -> RouteRow:
+    def winner_over(self, loser: ParsedRoute) -> RouteRow:
         """The route that its `row` names as the winner."""
         gravest = min(filter(None, map(self._index.losses.get, self._entries(loser))))
         return row_of(*self._placed[gravest.winner.trigger], {})
 
-    def losing_to(self, winner: Reading) -> list[RouteRow]:
+    def losing_to(self, winner: ParsedRoute) -> list[RouteRow]:
         """The routes that it takes requests from, in order of precedence. Each row tells only of that loss."""
         losses: dict[RouteEntry, Loss] = {}
         for entry in self._entries(winner):
@@ -70,7 +70,7 @@ class Table:
         losers = dict.fromkeys(entry.trigger for entry in sorted(losses))
         return [row_of(*self._placed[trigger], losses) for trigger in losers]
 
-    def _entries(self, reading: Reading) -> list[RouteEntry]:
+    def _entries(self, reading: ParsedRoute) -> list[RouteEntry]:
         return self._placed[reading.trigger][1] if reading.trigger in self._placed else []
 
     def _check_time(self) -> None:
@@ -78,7 +78,7 @@ class Table:
             raise TooMuchWork
 
 
-def row_of(reading: Reading, entries: Sequence[RouteEntry], all_losses: Mapping[RouteEntry, Loss]) -> RouteRow:
+def row_of(reading: ParsedRoute, entries: Sequence[RouteEntry], all_losses: Mapping[RouteEntry, Loss]) -> RouteRow:
     trigger = reading.trigger
     row = RouteRow(
         namespace=trigger.namespace,
@@ -106,10 +106,10 @@ def row_of(reading: Reading, entries: Sequence[RouteEntry], all_losses: Mapping[
     return row
 
 
-def as_live(row: RouteRow) -> Reading:
+def as_live(row: RouteRow) -> ParsedRoute:
     """A stored row of a sound trigger, as the router would have it."""
     trigger = Trigger(row.namespace, row.trigger, row.created, row.host, row.path, row.prefix, tuple(row.methods))
-    return Reading(trigger, PathInfo(row.rank, row.bucket), row.functions, "", "", live=True, checked=row.checked)
+    return ParsedRoute(trigger, PathInfo(row.rank, row.bucket), row.functions, "", "", live=True, checked=row.checked)
 
 
 def matches_all_of(wide: RouteRow, narrow: RouteRow) -> bool:
@@ -123,7 +123,7 @@ def matches_all_of(wide: RouteRow, narrow: RouteRow) -> bool:
     )
 
 
-class Neighbourhood:
+class OverlapFilter:
     """A quick filter: `path in neighbourhood` is False if the path cannot overlap any of the given paths.
 
     It compares only the literal text at the start of each path, so most routes of the cluster need no parsing.

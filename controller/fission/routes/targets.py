@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
-from controller.fission.needs import FunctionAlias, FunctionVersion
 from controller.fission.objects import HTTPTrigger
+from controller.fission.related_objects import FunctionAlias, FunctionVersion
 
 
 class Targets:

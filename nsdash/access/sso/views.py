@@ -18,7 +18,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_GET
 
-from controller.basics.text import some, storable
+from controller.basics.text import short_list, storable
 from controller.models.history import EventReason
 from nsdash.access import audit, principal, sessions
 from nsdash.access.http import safe_address
@@ -91,7 +91,7 @@ def _sign_in(request: HttpRequest, config: SsoConfig, flow: Flow) -> None:
     if not user.is_active:
         raise SignInFailed("An administrator has disabled your account in nsdash.")
     if principal.of_user(user) is None:
-        given = some(person.groups, 10) or f"none, in its claim {config.groups_claim}"
+        given = short_list(person.groups, 10) or f"none, in its claim {config.groups_claim}"
         raise SignInFailed(f"None of your groups has access to nsdash. The provider gave: {given}.")
     login(request, user)
     # The expiry is a fixed time and not a duration, so that using the session does not extend it.

@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from controller.basics.text import span, utc
+from controller.basics.text import format_duration, utc
 from controller.findings import Fix
 from controller.models import Namespace
 from nsdash.schemas.namespaces import NamespaceRow
@@ -75,7 +75,7 @@ def relative(moment: datetime | None) -> str:
     if moment is None:
         return "never"
     seconds = (timezone.now() - moment).total_seconds()
-    text = f"{span(seconds)} ago" if seconds > -1 else f"in {span(-seconds)}"
+    text = f"{format_duration(seconds)} ago" if seconds > -1 else f"in {format_duration(-seconds)}"
     stamp = moment.isoformat(timespec="seconds")
     return format_html('<time datetime="{}" title="{}">{}</time>', stamp, stamp, text)
 
@@ -83,7 +83,7 @@ def relative(moment: datetime | None) -> str:
 @register.filter
 def before(moment: datetime, later: datetime) -> str:
     seconds = (later - moment).total_seconds()
-    return f"{span(seconds)} before" if seconds >= 1 else "Just before"
+    return f"{format_duration(seconds)} before" if seconds >= 1 else "Just before"
 
 
 @register.filter

@@ -1,7 +1,7 @@
 import pytest
 
 from controller.contract import comparing
-from controller.contract.inventory import BACKOFF_RESET_SECONDS, LONGEST_WAIT, REPAIRS_BEFORE_BACKOFF, Item
+from controller.contract.inventory import BACKOFF_RESET_SECONDS, LONGEST_WAIT, REPAIRS_BEFORE_BACKOFF, InventoryItem
 from controller.contract.wanted import Content
 
 
@@ -50,7 +50,7 @@ def test_without_the_servers_answer_its_usual_rewriting_is_allowed_for(wanted, a
 
 
 def test_repairs_wait_longer_and_longer_but_only_when_they_come_in_a_row():
-    item, waits = Item("v1", "ConfigMap", "a", "x"), []
+    item, waits = InventoryItem("v1", "ConfigMap", "a", "x"), []
     for hour in range(20):
         item.count_repair(hour * 2 * BACKOFF_RESET_SECONDS + 1e6)
     assert item.next_repair_at == 0

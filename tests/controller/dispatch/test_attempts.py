@@ -11,7 +11,7 @@ from controller.contract.workspace import Workspace
 from controller.dispatch import attempts, threads
 from controller.dispatch.attempts import attempt
 from controller.dispatch.threads import Threads
-from controller.kube.deadline import clock_stopped
+from controller.kube.deadline import deadline_paused
 from controller.kube.errors import ApiError
 from controller.kube.objects import RoleBinding, RoleRef, Subject
 from controller.models import ComponentStatus
@@ -69,7 +69,7 @@ def test_past_the_limit_on_threads_others_wait_and_do_not_fail(hanging, monkeypa
 
 
 async def slow_request(seconds):
-    with clock_stopped():
+    with deadline_paused():
         await asyncio.sleep(seconds)
 
 
@@ -91,7 +91,7 @@ def test_it_runs_on_after_them():
 def test_requests_without_end_are_cut_off_and_blamed_on_the_server(monkeypatch):
     monkeypatch.setattr(attempts, "LONGEST_ATTEMPT", 0.05)
     outcome = asyncio.run(run(async_component(lambda context: slow_request(600)), timeout=0.05))
-    assert (outcome.state, outcome.reason, outcome.learnt_nothing) == ("pending", "ApiUnreachable", True)
+    assert (outcome.state, outcome.reason, outcome.api_unavailable) == ("pending", "ApiUnreachable", True)
 
 
 @pytest.mark.parametrize(
@@ -166,5 +166,5 @@ def test_an_approval_just_after_a_revocation_is_asked_again_and_any_other_is_kep
     assert prove(12, "one") == prove(13, "one") == ("ready", None, 5)
     assert prove(20) == ("ready", 2, 6)  # The authorizer has not heard yet.
     server.allowed = False
-    monkeypatch.setattr("controller.contract.proof.PROPAGATION", 0)
+    monkeypatch.setattr("controller.contract.proof.PROPAGATION_SECONDS", 0)
     assert prove(22)[0] == "failed"

@@ -60,7 +60,7 @@ def test_onboarding_in_label_mode_makes_no_request_twice():
 
 
 def test_rule_05_a_write_that_hangs_holds_up_no_component_that_does_not_need_it(monkeypatch):
-    monkeypatch.setattr(workspace, "_SETTLING", 600)
+    monkeypatch.setattr(workspace, "_WRITE_WAIT_SECONDS", 600)
 
     async def main():
         tasks = await start_a_round(Server(hanging="fission-builder"))
@@ -78,7 +78,7 @@ class Running:
         self.world, self.loop = Simulation(), asyncio.new_event_loop()
         self.world.now = timezone.now()
         threading.Thread(target=self.loop.run_forever, daemon=True).start()
-        client = SimpleNamespace(is_queueing=is_queueing, congested=False)
+        client = SimpleNamespace(is_queueing=is_queueing, is_congested=False)
         self.dispatcher = dispatcher.Dispatcher(self.world.config, components, client, self.loop, lambda: None)
 
     def __enter__(self):

@@ -5,9 +5,9 @@ import pytest
 from controller.fission.control_plane import RESTART_GRACE_SECONDS, ControlPlane, as_bits, from_bits
 from controller.fission.install import Install
 from controller.fission.judges import dependencies
-from controller.fission.judges.services import at_a_glance, examine
-from controller.fission.names import CORE, ServiceName
+from controller.fission.judges.services import judge_services, judge_services_once
 from controller.fission.objects import Function, Package
+from controller.fission.services import CORE, ServiceName
 from controller.fission.triggers import Connector, MessageQueueTrigger, TimeTrigger
 from controller.fission.workloads import FissionPod, FissionService
 from tests.support.objects import CREATED, make, view
@@ -27,7 +27,7 @@ def pod(**fields):
     return make(FissionPod, "executor-1", "fission", service="executor", **fields)
 
 
-UP = examine(services(), [], ControlPlane(), NOW - 100)
+UP = judge_services(services(), [], ControlPlane(), NOW - 100)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ UP = examine(services(), [], ControlPlane(), NOW - 100)
     ],
 )
 def test_the_state_of_a_service(executor, pods, state, words):
-    health = examine(services(**executor), pods, UP, NOW).services["executor"]
+    health = judge_services(services(**executor), pods, UP, NOW).services["executor"]
     assert health.state == state and words in health.cause
 
 
@@ -55,21 +55,21 @@ def test_a_restart_that_never_ends_becomes_an_outage_which_a_new_attempt_does_no
         (RESTART_GRACE_SECONDS + 1, 0),
         (99, 1),
     ):
-        plane = examine(services(available=available), [pod(created=NOW + after)], plane, NOW + after)
+        plane = judge_services(services(available=available), [pod(created=NOW + after)], plane, NOW + after)
         states.append(plane.state(ServiceName.EXECUTOR))
     assert states == ["restarting", "restarting", "down", "down", "up"]
 
 
 def test_an_outage_starts_with_the_loss_of_the_last_pod_however_long_there_were_too_few():
     stopped = services(wanted=0, available=0, unavailable_since=NOW - 3600)
-    assert examine(stopped, [], UP, NOW).services["executor"].since == NOW
-    assert examine(stopped, [], ControlPlane(), NOW).services["executor"].since == NOW - 3600
+    assert judge_services(stopped, [], UP, NOW).services["executor"].since == NOW
+    assert judge_services(stopped, [], ControlPlane(), NOW).services["executor"].since == NOW - 3600
 
 
 def test_a_missing_core_service_is_an_outage_unless_all_of_fission_is_missing():
-    assert at_a_glance(services()[1:], [], NOW).down == ["executor"]
-    assert examine(services()[1:], [], UP, NOW).down == []  # Helm may be about to create it.
-    assert at_a_glance([], [], NOW).services == {}
+    assert judge_services_once(services()[1:], [], NOW).down == ["executor"]
+    assert judge_services(services()[1:], [], UP, NOW).down == []  # Helm may be about to create it.
+    assert judge_services_once([], [], NOW).services == {}
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_a_router_that_is_a_daemon_set_is_judged_by_its_pods():
     others = [each for each in services() if each.service != "router"]
 
     def router(pods):
-        return at_a_glance(others, pods, NOW)
+        return judge_services_once(others, pods, NOW)
 
     crashing = make(FissionPod, "router-x", "fission", service="router", trouble="crash", cause="crashes")
     assert router([crashing, make(FissionPod, "router-y", "fission", service="router", ready=True)]).down == []
@@ -122,14 +122,14 @@ def test_a_router_that_is_a_daemon_set_is_judged_by_its_pods():
 def test_the_gap_between_two_pods_of_a_restart_is_no_outage():
     plane = UP
     for after, pods in ((0, [pod(deleting=NOW)]), (5, []), (6, [pod(created=NOW + 6)])):
-        plane = examine(services(available=0), pods, plane, NOW + after)
+        plane = judge_services(services(available=0), pods, plane, NOW + after)
         assert plane.down == []
 
 
 def test_a_service_with_no_probe_is_not_up_between_its_crashes_and_is_missed_once_it_has_gone():
     def look(plane, after, *timer, pods=()):
         timers = [make(FissionService, "timer", "fission", service="timer", wanted=1, available=each) for each in timer]
-        return examine([*services(), *timers], pods, plane, NOW + after)
+        return judge_services([*services(), *timers], pods, plane, NOW + after)
 
     crashing = [make(FissionPod, "timer-x", "fission", service="timer", trouble="crash", cause="crashes")]
     plane, states = UP, []

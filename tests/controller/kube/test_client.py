@@ -8,7 +8,7 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from controller.kube.client import KubeClient
-from controller.kube.errors import ApiError, ServerDown
+from controller.kube.errors import ApiError, ConnectionFailed
 from controller.sandbox.processes import free_port
 from tests.support.kubeconfigs import write
 
@@ -109,11 +109,11 @@ def test_a_429_is_retried_three_times_and_then_reported(token_file):
         async with client_of(throttle, token_file) as client:
             with pytest.raises(ApiError) as refused:
                 await get(client)
-            return refused.value.status, client.throttled_for
+            return refused.value.status, client.seconds_throttled
 
-    status, throttled_for = asyncio.run(main())
+    status, seconds_throttled = asyncio.run(main())
     assert (status, len(received)) == (429, 4)
-    assert throttled_for >= 3
+    assert seconds_throttled >= 3
 
 
 def test_throttling_of_one_verb_lasts_until_a_request_of_that_verb_gets_through(token_file):
@@ -127,10 +127,10 @@ def test_throttling_of_one_verb_lasts_until_a_request_of_that_verb_gets_through(
             with pytest.raises(ApiError):
                 await client.request("POST", "/work", {})
             await client.request("PUT", "/lease", {})
-            assert client.throttled_for >= 3
+            assert client.seconds_throttled >= 3
             throttled.clear()
             await client.request("POST", "/work", {})
-            assert client.throttled_for == 0
+            assert client.seconds_throttled == 0
 
     asyncio.run(main())
 
@@ -144,6 +144,6 @@ def test_a_proxy_that_is_down_is_named_without_its_password(tmp_path, scheme):
         async with KubeClient(str(write(tmp_path / "config", cluster, {"token": "any"}))) as client:
             await get(client)
 
-    with pytest.raises(ServerDown, match=f"the proxy {scheme}://{address} failed") as failure:
+    with pytest.raises(ConnectionFailed, match=f"the proxy {scheme}://{address} failed") as failure:
         asyncio.run(main())
     assert "hunter2" not in str(failure.value)

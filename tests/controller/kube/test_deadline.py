@@ -6,7 +6,7 @@ from contextlib import nullcontext
 import pytest
 import uvloop
 
-from controller.kube.deadline import Deadline, clock_stopped
+from controller.kube.deadline import Deadline, deadline_paused
 
 
 def test_a_finished_attempt_is_freed_without_the_garbage_collector():
@@ -25,7 +25,7 @@ def test_a_finished_attempt_is_freed_without_the_garbage_collector():
 
 def test_a_request_may_outlive_the_block_that_started_it():
     async def request(started, answered):
-        with clock_stopped():
+        with deadline_paused():
             started.set()
             await answered.wait()
         return "answer"
@@ -42,15 +42,15 @@ def test_a_request_may_outlive_the_block_that_started_it():
 
 
 @pytest.mark.parametrize(
-    ("paused", "at_most", "expired", "overran"), [(False, 60, True, False), (True, 0.05, False, True)]
+    ("paused", "at_most", "expired", "hit_total_limit"), [(False, 60, True, False), (True, 0.05, False, True)]
 )
-def test_it_tells_which_limit_was_reached(paused, at_most, expired, overran):
+def test_it_tells_which_limit_was_reached(paused, at_most, expired, hit_total_limit):
     async def main():
         deadline = Deadline(0.01, at_most=at_most)
         with pytest.raises(TimeoutError):
             async with deadline:
-                with clock_stopped() if paused else nullcontext():
+                with deadline_paused() if paused else nullcontext():
                     await asyncio.Event().wait()
-        return deadline.expired, deadline.overran
+        return deadline.expired, deadline.hit_total_limit
 
-    assert uvloop.run(main()) == (expired, overran)
+    assert uvloop.run(main()) == (expired, hit_total_limit)

@@ -12,7 +12,7 @@ from controller.kube.errors import ApiError
 from controller.kube.kinds import MANAGED_BY, OWNER, encode, project
 from controller.profiles.kinds import TenantProfile
 from controller.sandbox import fission
-from controller.specs.spec import essence
+from controller.specs.spec import strip_manifest
 from tests.support.objects import KINDS, from_manifest
 from tests.support.profiles import profile, thing
 
@@ -92,7 +92,7 @@ def test_of_a_url_a_package_keeps_the_host_and_the_archives_id(url, kept):
 
 def test_a_new_path_is_still_a_change_though_it_is_not_kept():
     old, new = (failed_build("", f"https://store.test/{name}.zip") for name in ("old", "new"))
-    assert changes.differences(old, new) == [] and changes.has_another_spec(old, new)
+    assert changes.differences(old, new) == [] and changes.spec_changed(old, new)
 
 
 def test_an_annotation_is_kept_exactly_or_not_at_all():
@@ -141,5 +141,5 @@ def test_check_sends_no_credential_from_any_field():
         "runtime": {"image": "ann:fake-password@registry.test/app"},
         "corsConfig": {"allowOrigins": ["https://ann:fake-password@shop.test"]},
     }
-    sent = json.dumps(essence(fission.environment("a", "e", **spec)))
+    sent = json.dumps(strip_manifest(fission.environment("a", "e", **spec)))
     assert "fake-password" not in sent and "https://***@shop.test" in sent

@@ -12,7 +12,7 @@ import yaml
 from controller.kube import client
 from controller.kube import reflector as watch
 from controller.kube.client import KubeClient
-from controller.kube.errors import ApiError, ServerDown
+from controller.kube.errors import ApiError, ConnectionFailed
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.reflector import ListEvent, Reflector
 from tests.support.cluster import in_parallel
@@ -146,7 +146,9 @@ def test_410_after_a_restart_and_a_compaction_leads_to_a_new_list(cluster, proxy
         assert seen.lists == 2
 
 
-@pytest.mark.parametrize(("error", "lists"), [(ApiError(0, "", "timed out"), 1), (ServerDown(0, "", "refused"), 2)])
+@pytest.mark.parametrize(
+    ("error", "lists"), [(ApiError(0, "", "timed out"), 1), (ConnectionFailed(0, "", "refused"), 2)]
+)
 def test_only_a_refused_connection_leads_to_a_new_list_since_the_server_may_come_back_restored(error, lists):
     class FirstWatchFails:
         def __init__(self):

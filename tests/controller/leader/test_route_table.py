@@ -6,7 +6,7 @@ import pytest
 
 from controller.components.router import Router
 from controller.database.db import writing
-from controller.fission.routes import lookup, patterns, reading
+from controller.fission.routes import lookup, patterns
 from controller.kube.reflector import ObjectEvent
 from controller.leader import route_table
 from controller.lifecycle.snapshots import load_snapshots
@@ -117,7 +117,7 @@ def test_what_changed_while_no_leader_ran_is_stored_once_the_flood_is_read(world
 
 
 def test_triggers_past_the_limit_are_routed_and_reported_and_take_a_place_that_comes_free(world, monkeypatch):
-    monkeypatch.setattr(reading, "MOST_ROUTES", 3)
+    monkeypatch.setattr(parsing, "MOST_ROUTES", 3)
     put_triggers(world, "a", ["/1", "/2", "/3", "/2", "/5"])
     assert problems("a") == [("", True)] * 3 + [("", False)] * 2
     [finding] = findings(world, "a")
@@ -130,7 +130,7 @@ def test_triggers_past_the_limit_are_routed_and_reported_and_take_a_place_that_c
 def test_only_so_many_expressions_are_ever_compiled(world, monkeypatch):
     compiled, compile_one = [], patterns._compile
     monkeypatch.setattr(patterns, "_compile", lambda text: compiled.append(text) or compile_one(text))
-    monkeypatch.setattr(reading, "MOST_EXPRESSIONS", 3)
+    monkeypatch.setattr(parsing, "MOST_EXPRESSIONS", 3)
     put_triggers(world, "a", [*(f"/e{n}/{{v:z{n}+}}" for n in range(50)), *(f"/p{n}/{{v}}" for n in range(50))])
     catch_up(world)
     assert len(compiled) == 3

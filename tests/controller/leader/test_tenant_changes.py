@@ -157,5 +157,5 @@ def test_rule_8_a_namesake_seen_after_a_gap_tells_the_old_tenant_nothing(world):
 
 
 def test_every_journaled_kind_has_its_fields_listed():
-    assert {name for name, each in KINDS.items() if each.kind.journaled} == changes.FOLLOWED.keys()
-    assert all(changes.spec_of(make(kind, "x")) for kind in changes.FOLLOWED.values())
+    assert {name for name, each in KINDS.items() if each.kind.journaled} == changes.JOURNALED_KINDS.keys()
+    assert all(changes.spec_of(make(kind, "x")) for kind in changes.JOURNALED_KINDS.values())

@@ -12,7 +12,7 @@ from controller.config import Config
 from controller.config.environment import Environment
 from controller.models import Notification, Receiver
 from controller.notifications import grouping, receivers, services
-from controller.notifications.inert import inert
+from controller.notifications.escaping import escape_markup
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
 
@@ -45,7 +45,7 @@ def test_rule_21_a_thousand_in_batches_with_pauses_are_one_group():
 @settings(max_examples=300, derandomize=True, deadline=None)
 @given(st.text("@<>*~`\\[]_|#&;:/. \n\u200b\u202ewa1!"))
 def test_nothing_active_survives(text):
-    assert not re.search(r"[@<>*~`\\\[\]\n\u200b\u202e]|\|\||://|#\w|&\w+;|\b_|_\b|\bwww\.", inert(text))
+    assert not re.search(r"[@<>*~`\\\[\]\n\u200b\u202e]|\|\||://|#\w|&\w+;|\b_|_\b|\bwww\.", escape_markup(text))
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_nothing_active_survives(text):
     ],
 )
 def test_ordinary_text_and_commands_stay_as_they_are(text):
-    assert inert(text) == text
+    assert escape_markup(text) == text
 
 
 def test_urls_are_split_at_white_space_and_never_quoted():

@@ -11,7 +11,7 @@ from controller.kube.objects import KubeNamespace
 from controller.kube.reader import Reader
 from controller.profiles import shipped
 from controller.profiles.desired import desired_objects, may_be_replaced, render
-from controller.profiles.kinds import TenantProfile, whole_templates
+from controller.profiles.kinds import TenantProfile, full_templates
 from controller.profiles.templates import fill
 from tests.support.profiles import profile, quota, thing
 
@@ -47,7 +47,7 @@ def test_filling(given, filled):
 def test_a_tenants_value_only_ever_becomes_text_inside_its_string():
     chance = random.Random(1)
     pieces = ["${namespace}", "${labels.x}", "$$", "$", "{", "}", '"', "\\1", "\\g<0>", "\n", ": ", "- ", "'", "é"]
-    [template] = whole_templates(Reader(profile("p", thing("ConfigMap", "c", data={"k": "<${annotations.v}>"}))))
+    [template] = full_templates(Reader(profile("p", thing("ConfigMap", "c", data={"k": "<${annotations.v}>"}))))
     for _ in range(500):
         value = "".join(chance.choices(pieces, k=chance.randrange(6)))
         desired = render(template, tenant({"v": value}))

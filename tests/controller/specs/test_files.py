@@ -84,6 +84,11 @@ def test_a_folder_is_read_as_fission_reads_it(tmp_path):
     assert [each.title for each in specs] == ["ArchiveUploadSpec/code", "HTTPTrigger/t", "Function/f"]
 
 
+def test_a_file_whose_name_is_not_utf_8_is_read(tmp_path):
+    (tmp_path / "caf\udce9.yaml").write_text(BOTH)
+    assert [each.title for each in files.read([str(tmp_path)])] == ["HTTPTrigger/t", "Function/f"]
+
+
 def test_no_code_or_credential_leaves_the_machine(tmp_path):
     function = fission.function("a", "f", "", "", "container")
     function["spec"]["podspec"] = {"containers": [{"env": [{"value": "hunter2"}], "args": ["hunter2"]}]}

@@ -7,7 +7,7 @@ import pytest
 from controller.fission.schedules import fault_in
 from controller.sandbox import fission
 from controller.specs import prediction
-from controller.specs.spec import Spec, essence
+from controller.specs.spec import Spec, strip_manifest
 from tests.support.fission import moved
 
 CONFIG = {"kind": "DeploymentConfig", "name": "app"}
@@ -23,7 +23,7 @@ def application(namespace="a", **trigger):
 
 
 def predicted(manifests, version="1.27.0"):
-    specs = [Spec(essence(each), "file", line) for line, each in enumerate(manifests, 1)]
+    specs = [Spec(strip_manifest(each), "file", line) for line, each in enumerate(manifests, 1)]
     return prediction.offline(specs, "a", version, 1000)
 
 

@@ -72,7 +72,7 @@ class Workloads:
         self._indexes: dict[tuple[type[Workload], str], dict[str, list]] = {}
 
     def of(self, kind: type[W], owner: KubeObject, executor: str) -> list[W]:
-        home = self._view.install.function_home(self._view.config, owner.namespace)
+        home = self._view.install.function_namespace_of(self._view.config, owner.namespace)
         if (kind, home) not in self._indexes:
             self._indexes[kind, home] = self._by_owner(kind, home)
         return [each for each in self._indexes[kind, home].get(owner.uid, ()) if each.executor == executor]

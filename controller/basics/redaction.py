@@ -42,7 +42,7 @@ _TOKEN = re.compile(
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{40,}+={0,2}")
 
 
-def without_credentials(text: str) -> str:
+def mask_credentials(text: str) -> str:
     """The text with `***` for each credential. Call it before truncating, since half a credential may not match."""
     text = without_quoted_objects(text)
     text = _END_OF_A_PRIVATE_KEY.sub(MASK, _PRIVATE_KEY.sub(MASK, text))

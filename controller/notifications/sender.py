@@ -24,7 +24,7 @@ STORE_AGAIN_AFTER = 0.5
 SHUTDOWN_SECONDS = 5
 
 
-class Courier:
+class Sender:
     def __init__(self, config: Config, services: Sequence[Service]) -> None:
         self._config, self._services = config, {service.key: service for service in services}
         self._threads: dict[str, threading.Thread] = {}
@@ -37,7 +37,9 @@ class Courier:
         with self._lock:
             for key in keys:
                 if key not in self._threads or not self._threads[key].is_alive():
-                    self._threads[key] = threading.Thread(target=self._drain, args=[key], name="courier", daemon=True)
+                    self._threads[key] = threading.Thread(
+                        target=self._drain, args=[key], name="notification sender", daemon=True
+                    )
                     self._threads[key].start()
 
     def stop(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from controller.basics.text import some, storable
+from controller.basics.text import short_list, storable
 from controller.findings import Reason
 from controller.fission.install import Install, Served
 from controller.fission.objects import HTTPTrigger
@@ -45,7 +45,7 @@ class PathInfo:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ParsedRoute:
     """One HTTPTrigger as the router would take it, before it is compared with any other route."""
 
     trigger: Trigger
@@ -58,8 +58,12 @@ class Reading:
 
 
 def read(
-    triggers: Iterable[HTTPTrigger], targets: Targets, install: Install, routed: Routed, before: Mapping[str, Reading]
-) -> Iterator[Reading]:
+    triggers: Iterable[HTTPTrigger],
+    targets: Targets,
+    install: Install,
+    routed: Routed,
+    before: Mapping[str, ParsedRoute],
+) -> Iterator[ParsedRoute]:
     """One trigger at a time, oldest first, so that a tenant's new triggers cannot push out its old ones."""
     expressions = 0
     for position, seen in enumerate(sorted(triggers, key=lambda each: (each.created, each.name))):
@@ -76,7 +80,7 @@ def read(
         problem, detail = _problem(seen, shape, targets, install)
         in_table = routed == Routed.ALL or (routed == Routed.THOSE_SEEN and seen.seen)
         checked = allowed and not shape.too_costly
-        yield Reading(trigger, shape, seen.functions, problem, detail, in_table and not problem, checked)
+        yield ParsedRoute(trigger, shape, seen.functions, problem, detail, in_table and not problem, checked)
 
 
 def _parsed(trigger: Trigger) -> PathInfo:
@@ -102,7 +106,7 @@ def _compiled(trigger: Trigger, shape: PathInfo) -> PathInfo:
 def _problem(seen: HTTPTrigger, shape: PathInfo, targets: Targets, install: Install) -> tuple[str, str]:
     """A reason and its detail, if the router would give it no route."""
     if seen.invalid:
-        return Reason.INVALID_OBJECT, f"{some(seen.invalid)} has the wrong type"
+        return Reason.INVALID_OBJECT, f"{short_list(seen.invalid)} has the wrong type"
     if seen.reference not in ("name", "function-weights"):
         return Reason.INVALID_OBJECT, "spec.functionref.type is neither name nor function-weights"
     if shape.fault:
@@ -114,7 +118,7 @@ def _problem(seen: HTTPTrigger, shape: PathInfo, targets: Targets, install: Inst
         return Reason.ROUTE_NOT_ADMITTED, str(seen.refusal)
     missing = [name for name in seen.functions if name not in targets.functions]
     if missing or not seen.functions:
-        return Reason.FUNCTION_NOT_FOUND, some(missing)
+        return Reason.FUNCTION_NOT_FOUND, short_list(missing)
     if release_problem:  # The router compiles a path only once its function is there.
         return release_problem
     if lack := targets.missing_version(seen):

@@ -24,7 +24,7 @@ _ACTIVE = re.compile(
 )
 
 
-def inert(text: str) -> str:
+def escape_markup(text: str) -> str:
     """On one line, since the start of a line has meanings of its own."""
     visible = "".join(each for each in one_line(text) if each.isprintable())
     return _ACTIVE.sub(lambda found: chr(ord(found[0]) + _FULL_WIDTH), visible)

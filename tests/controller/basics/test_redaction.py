@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from controller.basics.credentials import without_credentials
+from controller.basics.redaction import mask_credentials
 
 S = "Fake7Qx2Zk9Wv4Jm"
 # `§` stands for the credential. Each comes with what must be left.
@@ -127,32 +127,32 @@ HARMLESS = [
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("secret", [S, "hunter22"])
 def test_a_credential_goes_and_the_cause_stays(form, secret):
-    assert without_credentials(form.replace("§", secret)) == FORMS[form]
+    assert mask_credentials(form.replace("§", secret)) == FORMS[form]
 
 
 @pytest.mark.parametrize("token", SHAPES)
 def test_a_token_is_known_by_its_shape(token):
-    assert without_credentials(f"refused {token}, giving up") == "refused ***, giving up"
+    assert mask_credentials(f"refused {token}, giving up") == "refused ***, giving up"
 
 
 @pytest.mark.parametrize("token", [S, "3f2b8c1e-7a4d-4e2b-9c1f-0a1b2c3d4e5f", "0123456789abcdef", f"bot1234:{S}"])
 def test_a_step_of_a_path_goes_if_it_looks_random(token):
-    assert without_credentials(f"https://dl.test/{token}/app.zip: 403") == "https://dl.test/***/app.zip: 403"
+    assert mask_credentials(f"https://dl.test/{token}/app.zip: 403") == "https://dl.test/***/app.zip: 403"
 
 
 @pytest.mark.parametrize("password", ["a/fake", "a@fake", "[fake", "a:fake", "a'fake", "a;fake", "12/fake"])
 def test_a_password_in_a_url_may_have_any_character(password):
-    assert without_credentials(f"(https://ann:{password}@git.test/app)") == "(https://***@git.test/app)"
+    assert mask_credentials(f"(https://ann:{password}@git.test/app)") == "(https://***@git.test/app)"
 
 
 @pytest.mark.parametrize("rest", ["ann:fake", "ann:fake?b@mq.test", "ann:a/fake@mq.test/?sig=a@fake"])
 def test_a_url_whose_host_cannot_be_told_from_a_secret_loses_both(rest):
-    assert without_credentials(f"dial amqp://{rest}: EOF") == "dial amqp://***: EOF"
+    assert mask_credentials(f"dial amqp://{rest}: EOF") == "dial amqp://***: EOF"
 
 
 @pytest.mark.parametrize("text", HARMLESS)
 def test_text_with_no_credential_is_not_altered(text):
-    assert without_credentials(text) == text
+    assert mask_credentials(text) == text
 
 
 def test_random_logs_lose_every_credential_and_no_other_line():
@@ -163,15 +163,15 @@ def test_random_logs_lose_every_credential_and_no_other_line():
         harmless = chance.sample(HARMLESS, 3)
         lines = [*harmless, *(form.replace("§", secret) for form in chance.sample(whole, 3))]
         chance.shuffle(lines)
-        cleaned = without_credentials("\n".join(lines))
+        cleaned = mask_credentials("\n".join(lines))
         assert secret[:8] not in cleaned and secret[-8:] not in cleaned, lines
         assert all(line in cleaned for line in harmless), lines
-        assert without_credentials(cleaned) == cleaned, lines
+        assert mask_credentials(cleaned) == cleaned, lines
 
 
 def seconds_for(text):
     started = time.process_time()
-    without_credentials(text)
+    mask_credentials(text)
     return time.process_time() - started
 
 
