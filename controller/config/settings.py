@@ -8,7 +8,7 @@ from controller.config.choices import Mode, Strategy
 from controller.config.environment import Environment
 from controller.config.selector import Selector, label_key
 
-LISTED = "(listed)"  # What `managed_by_setting` returns for a namespace that a FISSION_* variable names.
+LISTED = "(listed)"  # What `wanted_by` returns for a namespace that a FISSION_* variable names.
 FORK_SELECTOR = Selector.parse("fission.io/managed=true")
 
 
@@ -86,7 +86,7 @@ class Config:
         """True for a system namespace, which a label never onboards."""
         return name == self.fission_namespace or name.startswith("kube-")
 
-    def managed_by_setting(self, name: str, labels: Mapping[str, str]) -> str:
+    def wanted_by(self, name: str, labels: Mapping[str, str]) -> str:
         """The setting that makes this namespace managed, or "" if none does."""
         if self.selector.matches(labels) and not self.is_protected(name):
             return str(self.selector)

@@ -170,8 +170,8 @@ class Remover:
         config, name = self._snapshot.config, self._snapshot.name
         if self._snapshot.gone:
             successor = await self._workspace.read_namespace()
-            return not (successor and config.managed_by_setting(name, successor.get("labels") or {}))
+            return not (successor and config.wanted_by(name, successor.get("labels") or {}))
         metadata = await self._workspace.check_same_namespace()
-        if config.managed_by_setting(name, metadata.get("labels") or {}):
+        if config.wanted_by(name, metadata.get("labels") or {}):
             raise Waiting(WaitReason.NAMESPACE_CHANGED, "The namespace has its label again.")
         return True

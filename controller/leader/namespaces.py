@@ -169,12 +169,12 @@ class NamespaceController:
     def _update_record(
         self, record: Namespace, namespace: KubeNamespace | None, states: list[str], now: datetime, updates: _Updates
     ) -> None:
-        phase_before, labelled_before = record.phase, (record.managed_by_setting, record.owner)
+        phase_before, labelled_before = record.phase, (record.wanted_by, record.owner)
         updates.history += phases.observe(record, namespace, states, self._config, now)
         if namespace and not record.gone:
             updates.history += phases.follow_owner(record, self._config.owner_of(namespace.labels), now)
         moved, terminating = record.phase != phase_before, record.phase == Phase.TERMINATING
-        if moved or terminating or record.gone or (record.managed_by_setting, record.owner) != labelled_before:
+        if moved or terminating or record.gone or (record.wanted_by, record.owner) != labelled_before:
             updates.records.append(record)
         if terminating or (moved and phase_before not in MANAGED):
             updates.reset_statuses[record] = {}
@@ -184,9 +184,9 @@ class NamespaceController:
             updates.reset_statuses[record] = {"lifecycle": [blocked] if blocked else []}
 
     def _onboard(self, namespace: KubeNamespace, now: datetime, updates: _Updates) -> None:
-        managed_by_setting = self._config.managed_by_setting(namespace.name, namespace.labels)
-        if managed_by_setting and not namespace.deleting:
-            record, event = phases.onboard(namespace, managed_by_setting, self._config.owner_of(namespace.labels), now)
+        wanted_by = self._config.wanted_by(namespace.name, namespace.labels)
+        if wanted_by and not namespace.deleting:
+            record, event = phases.onboard(namespace, wanted_by, self._config.owner_of(namespace.labels), now)
             updates.records.append(record)
             updates.history.append(event)
 

@@ -38,12 +38,12 @@ def attached_phase(states: Collection[str], *, was_active: bool) -> Phase:
     return Phase.ACTIVE if all_ready or was_active else Phase.PENDING
 
 
-def onboard(namespace: KubeNamespace, managed_by_setting: str, owner: str, now: datetime) -> tuple[Namespace, NewEvent]:
+def onboard(namespace: KubeNamespace, wanted_by: str, owner: str, now: datetime) -> tuple[Namespace, NewEvent]:
     record = Namespace(
         uid=namespace.uid,
         name=namespace.name,
         first_seen=now,
-        managed_by_setting=managed_by_setting,
+        wanted_by=wanted_by,
         owner=owner,
         generation=0,
     )
@@ -71,10 +71,10 @@ def observe(
     if namespace.deleting:
         return _terminate(record, now, "Kubernetes is deleting the namespace.")
 
-    managed_by_setting = config.managed_by_setting(record.name, namespace.labels)
-    if not managed_by_setting:
+    wanted_by = config.wanted_by(record.name, namespace.labels)
+    if not wanted_by:
         return _leave(record, config, now) if record.phase in WANTED else []
-    record.managed_by_setting = managed_by_setting
+    record.wanted_by = wanted_by
     if record.phase in WANTED:
         return []
     if record.phase == Phase.LEAVING:
@@ -113,10 +113,10 @@ def finish_removal(record: Namespace, strategy: Strategy, now: datetime, left_fo
 def _start_onboarding(record: Namespace, now: datetime) -> NewEvent:
     queue.request(record, now, Priority.NEW)
     record.removed_by = ""
-    if record.managed_by_setting == LISTED:
+    if record.wanted_by == LISTED:
         message = "The namespace is listed in the settings."
     else:
-        message = f"The namespace matches {record.managed_by_setting}."
+        message = f"The namespace matches {record.wanted_by}."
     return enter(record, Phase.PENDING, now, message)
 
 
@@ -140,10 +140,10 @@ def _leave(record: Namespace, config: Config, now: datetime) -> list[NewEvent]:
 
 def _changed_setting(record: Namespace, config: Config) -> str:
     """Say which changed setting made the namespace leave, or return "" if it really lost its label."""
-    if record.managed_by_setting == LISTED:
+    if record.wanted_by == LISTED:
         return "The namespace is no longer in FISSION_DEFAULT_NAMESPACE or FISSION_RESOURCE_NAMESPACES."
-    if record.managed_by_setting != str(config.selector):
-        return f"NSDASH_SELECTOR changed from {record.managed_by_setting} to {config.selector}."
+    if record.wanted_by != str(config.selector):
+        return f"NSDASH_SELECTOR changed from {record.wanted_by} to {config.selector}."
     if config.is_protected(record.name):
         return "NSDASH_FISSION_NAMESPACE now names this namespace."
     return ""

@@ -28,7 +28,7 @@ class Namespace(Pausable):
     uid = models.CharField("UID", primary_key=True, max_length=64)
     name = models.CharField(max_length=63)
     first_seen = models.DateTimeField()
-    managed_by_setting = models.TextField(help_text="The selector or list under which it was last managed.")
+    wanted_by = models.TextField(help_text="The selector or list under which it was last managed.")
     owner = models.CharField(max_length=63, blank=True, default="", db_default="", help_text="Its team's label.")
     gone = models.BooleanField(default=False, help_text="The cluster no longer has this UID.")
 

@@ -43,24 +43,24 @@ class DesiredObject:
         fix = edit_profile_fix(self.template.profile, "Correct the profile")
         return self.failing(Finding("error", FailureReason.INVALID_PROFILE, self.title, message, fix))
 
-    def in_conflict(self, managed_by_setting: str) -> "DesiredObject":
+    def in_conflict(self, wanted_by: str) -> "DesiredObject":
         fix = edit_profile_fix(
             self.template.profile,
             "Change a profile's selector or the object's name, so that the object is wanted only once here",
         )
-        message = f"{self.title} is wanted by {managed_by_setting}, so it is left as it is."
+        message = f"{self.title} is wanted by {wanted_by}, so it is left as it is."
         return self.failing(Finding("error", Reason.PROFILE_CONFLICT, self.title, message, fix))
 
 
 def desired_objects(profiles: Iterable[TenantProfile], namespace: KubeNamespace) -> list[DesiredObject]:
     selecting = [profile for profile in profiles if profile.selects(namespace.labels)]
     desired = [render(template, namespace) for profile in selecting for template in profile.templates]
-    managed_by_setting = defaultdict(list)
+    wanted_by = defaultdict(list)
     for each in desired:
-        managed_by_setting[each.address].append(each.template.profile)
+        wanted_by[each.address].append(each.template.profile)
     checked = []
     for each in desired:
-        names = managed_by_setting[each.address]
+        names = wanted_by[each.address]
         if each.address and len(names) > 1:
             checked.append(each.in_conflict(_name_profiles(names)))
         else:

@@ -157,7 +157,7 @@ class _ScannedCluster:
         for kind in (Deployment, Service, Pod):
             names.update(self._objects.namespaces(kind))
         for name in self._objects.namespaces(KubeNamespace):
-            if self._config.managed_by_setting(name, self._objects.typed(KubeNamespace, name)[name].labels):
+            if self._config.wanted_by(name, self._objects.typed(KubeNamespace, name)[name].labels):
                 names.add(name)
         if not self._survey.sees_all(Function):
             names &= {self._survey.own}

@@ -57,7 +57,7 @@ async def tenants(client: KubeClient, config: Config) -> list[KubeNamespace]:
         for raw in page["items"]
         if (seen := project(KubeNamespace, raw)) and not seen.deleting
     ]
-    managed = [each for each in namespaces if config.managed_by_setting(each.name, each.labels)]
+    managed = [each for each in namespaces if config.wanted_by(each.name, each.labels)]
     return managed or [each for each in namespaces if each.name == "default"]
 
 

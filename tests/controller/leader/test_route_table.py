@@ -6,7 +6,7 @@ import pytest
 
 from controller.components.router import Router
 from controller.database.db import writing
-from controller.fission.routes import lookup, patterns
+from controller.fission.routes import lookup, parsing, patterns
 from controller.kube.reflector import ObjectEvent
 from controller.leader import route_table
 from controller.lifecycle.snapshots import load_snapshots
