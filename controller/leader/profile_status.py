@@ -12,6 +12,7 @@ from concurrent.futures import Future
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+from controller.basics.digests import digest
 from controller.basics.text import short_list, storable
 from controller.components.profiles import ProfileState
 from controller.config import Config
@@ -58,7 +59,7 @@ class ProfileStatuses:
         ]
         self._not_before = started + max(SHORTEST_PAUSE, PAUSE_FACTOR * (time.monotonic() - started))
         if cluster.may_write(now):
-            changed = [(profile, status) for profile, status in counted if status != profile.status]
+            changed = [(profile, status) for profile, status in counted if digest(status) != profile.status_hash]
             self._writing = asyncio.run_coroutine_threadsafe(self._write(changed), self._loop)
         else:
             self._retry_at = started + self._config.reconcile_interval
@@ -96,9 +97,8 @@ def status_of(counts: ProfileCounts, now: datetime) -> Status:
     else:
         reason, message = "InOrder", "Every tenant that the profile selects has its objects."
     ready = {"type": "Ready", "status": str(reason == "InOrder"), "reason": reason, "message": storable(message)}
-    before: Status = next(iter(counts.profile.status.get("conditions") or ()), {})
-    since = before.get("lastTransitionTime") if before.get("status") == ready["status"] else None
-    ready["lastTransitionTime"] = since or f"{now:%Y-%m-%dT%H:%M:%SZ}"
+    was_ready, since = counts.profile.ready
+    ready["lastTransitionTime"] = since if since and was_ready == ready["status"] else f"{now:%Y-%m-%dT%H:%M:%SZ}"
     return {
         "observedGeneration": generation,
         "matched": len(counts.matched),

@@ -212,4 +212,6 @@ def _is_binding(address: Address | None) -> bool:
 
 def _without_status(stored: str | None) -> TenantProfile | None:
     """nsdash writes a profile's status itself, and a change to that concerns no tenant."""
-    return msgspec.structs.replace(decode(TenantProfile, stored), status={}, resource_version="") if stored else None
+    if not stored:
+        return None
+    return msgspec.structs.replace(decode(TenantProfile, stored), status_hash="", ready=("", ""), resource_version="")

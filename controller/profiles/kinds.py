@@ -119,7 +119,8 @@ class TenantProfile(KubeObject):
     keeps: bool
     templates: list[Template]
     problem: str = ""  # A problem with the whole profile, which then selects no namespace.
-    status: Manifest = {}
+    status_hash: str = ""  # Others can write any text into a status, so the text is not stored.
+    ready: tuple[str, str] = ("", "")  # The `status` and the `lastTransitionTime` of its Ready condition.
     resource_version: str = ""
 
     @classmethod
@@ -132,13 +133,15 @@ class TenantProfile(KubeObject):
             problem = f"it has more than {MOST_OBJECTS} objects"
         if raw.invalid:
             problem = f"{raw.invalid[0]} has the wrong type"
+        ready = next(iter(raw.each("status.conditions")), Reader({}))
         return cls(
             generation=raw.number("metadata.generation"),
             terms=terms,
             keeps=on_remove == KEEP,
             templates=[each.to_store() for each in full_templates(raw)],
             problem=problem,
-            status=raw.mapping("status"),
+            status_hash=digest(raw.mapping("status")),
+            ready=(ready.text("status"), ready.text("lastTransitionTime")),
             resource_version=raw.text("metadata.resourceVersion"),
         )
 

@@ -85,7 +85,14 @@ class Running:
         return self
 
     def __exit__(self, *_):
+        async def cancel_attempts():
+            attempts = asyncio.all_tasks() - {asyncio.current_task()}
+            for each in attempts:
+                each.cancel()
+            await asyncio.gather(*attempts, return_exceptions=True)
+
         self.dispatcher.stop()
+        asyncio.run_coroutine_threadsafe(cancel_attempts(), self.loop).result()
         self.loop.call_soon_threadsafe(self.loop.stop)
 
     def dispatch(self):
