@@ -1,4 +1,8 @@
-"""The namespace's share of the cluster-wide route table."""
+"""The namespace's share of the cluster-wide route table.
+
+The leader decides what is wrong with each HTTPTrigger, in `fission/routes/parsing.py`, and stores that as a Route. This
+component turns the tenant's Routes into findings. A changed Route makes all components due: see `leader/serving.py`.
+"""
 
 from controller.components.judge import Judge
 from controller.findings import Result

@@ -31,6 +31,7 @@ _MAY_NOT_BIND = Unchecked(
 
 class Triggers(Judge):
     name = "fission.triggers"
+    # HTTPTriggers are read only for the canaries that name them. `router.py` reports on them.
     reads = (*TRIGGER_KINDS, Connector, ScaledObject, Function, HTTPTrigger)
     judged_by_review = True
 

@@ -13,7 +13,8 @@ class ObjectSource:
     writes: tuple[Kind, ...] = ()
     prune: bool = False  # Delete what `objects` once listed and lists no more.
     # True if the objects only grant access, which the component checks with access reviews. Someone else's object of
-    # the same name is then acceptable, as long as the reviews pass.
+    # the same name is then acceptable, as long as the reviews pass. The objects also stay recorded as nsdash's until
+    # offboarding, even when `objects` no longer lists them.
     judged_by_review: bool = False
 
     def objects(self, snapshot: Snapshot) -> list[Manifest]:

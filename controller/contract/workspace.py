@@ -1,6 +1,6 @@
 """The cluster as one round of components sees and changes it. Every write but the Lease's is sent from here.
 
-nsdash changes only its own objects (rule 12). `patch`, `replace` and `delete` take the object as it was read, and
+nsdash changes only its own objects. `patch`, `replace` and `delete` take the object as it was read, and
 refuse it if nsdash does not own it. They send its resourceVersion, so the write fails if the object has changed since.
 """
 

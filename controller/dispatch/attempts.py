@@ -51,7 +51,7 @@ async def attempt(
             cause = Failure(FailureReason.TIMEOUT, f"The component did not answer within {seconds:g} s.")
         elif deadline.hit_total_limit:
             cause = ApiError(0, WaitReason.API_UNREACHABLE, "The API server is too slow for the component to finish.")
-        attempt_result = _result_of_error(cause, component.name, job)
+        attempt_result = replace(_result_of_error(cause, component.name, job), judged=isinstance(cause, PartlyDone))
         if not attempt_result.api_unavailable:  # The applier's findings may explain the failure.
             attempt_result = replace(
                 attempt_result, findings=[*attempt_result.findings, *map(_storable_finding, context.applier.findings)]

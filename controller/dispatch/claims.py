@@ -15,7 +15,6 @@ from controller.lifecycle.snapshots import load_snapshots
 from controller.models import Cluster, ComponentStatus, Lease, Namespace, Phase, Receiver
 
 BATCH = 32
-_LEAVING = "it is leaving"
 
 
 def due(now: datetime) -> QuerySet[Namespace]:
@@ -39,9 +38,10 @@ def claim(config: Config, now: datetime) -> list[Job]:
     statuses = load_statuses(records)
     jobs = []
     for record, snapshot, started in zip(records, load_snapshots(records, cluster, config, now), rounds, strict=True):
-        read_only = _why_read_only(record, cluster, config)
+        stopped, is_leaving = _why_stopped(record, cluster, config), record.phase == Phase.LEAVING
+        read_only = stopped or ("it is leaving" if is_leaving else "")
         # A hold can last for days, and the tenant's pods run on meanwhile.
-        repairs = read_only == _LEAVING and bool(record.holds)
+        repairs = is_leaving and bool(record.holds) and not stopped
         jobs.append(Job(record, statuses[record.uid], snapshot, started, read_only, repairs))
     return jobs
 
@@ -75,7 +75,7 @@ def abandon(tokens: list[str] | None, now: datetime) -> None:
         statuses.update(claim="", due_at=now)
 
 
-def take_over(now: datetime) -> None:
+def free_after_restart(now: datetime) -> None:
     """Release a dead process's claims and lease now. Call this only if no other worker can be running."""
     abandon(None, now)
     Lease.objects.update(holder="", expires_at=None)
@@ -83,9 +83,9 @@ def take_over(now: datetime) -> None:
     Cluster.objects.update(synced=False, problem="")
 
 
-def _why_read_only(record: Namespace, cluster: Cluster, config: Config) -> str:
+def _why_stopped(record: Namespace, cluster: Cluster, config: Config) -> str:
     if config.observe or cluster.observe:
         return "nsdash is only observing"
     if not record.gone and (record.paused or cluster.paused):
         return "it is paused"
-    return _LEAVING if record.phase == Phase.LEAVING else ""
+    return ""

@@ -154,6 +154,10 @@ class Dispatcher:
             if time.monotonic() - renewed_at >= RENEW_EVERY:
                 renewed_at = time.monotonic()
                 self._renew_claims()
+        with self._changed:  # These arrived during the last store.
+            round_results, self._unstored = self._unstored, []
+        if round_results:
+            self._store(round_results)
         db.recover()
 
     def _renew_claims(self) -> None:

@@ -60,6 +60,7 @@ class _Batch:
         self._loaded_status_pks = {status.pk for status in self._all_statuses()}
         self._components, self._config, self._now = components, config, now
         self._findings: defaultdict[Namespace, dict[str, Sequence[Finding]]] = defaultdict(dict)
+        self._unjudged: set[tuple[str, str]] = set()  # Each a namespace's UID and a component.
         self._history: list[NewEvent] = []
         self._owned = owned.Reports(
             {round_result.job.record.uid for round_result in round_results if _concerns_ownership(round_result)}
@@ -104,7 +105,7 @@ class _Batch:
         if dropped := self._loaded_status_pks - {status.pk for status in statuses}:
             ComponentStatus.objects.filter(pk__in=dropped).delete()
         upsert(statuses, "namespace", "component")
-        history = [*self._history, *findings.replace(self._findings, self._now)]
+        history = [*self._history, *findings.replace(self._findings, self._now, unjudged=self._unjudged)]
         records.save(list(self.records.values()), history, self._now)
         self._owned.save(self._config, self._now)
         owned.forget_after_removal(self._removed)
@@ -174,6 +175,8 @@ class _Batch:
             status.findings_digest = findings_digest
             status.severity = health_of((finding.severity for finding in result.findings), without_any="")
             self._findings[self.records[status.namespace_id]][status.component] = result.findings
+            if not result.judged:
+                self._unjudged.add((status.namespace_id, status.component))
 
     def _update_phase_after_attach(self, record: Namespace, results: Mapping[str, AttemptResult]) -> None:
         statuses = self._statuses[record.uid].values()

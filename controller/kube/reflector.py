@@ -47,14 +47,14 @@ class ObjectEvent:
     data: str | None  # The projection as JSON, or None if the object was deleted or is of no interest.
 
 
-Event = ListEvent | ObjectEvent
+WatchEvent = ListEvent | ObjectEvent
 
 
 class Reflector:
     """Runs on the event loop. The leader's thread only reads `contact`, `problem` and `forbidden`."""
 
     def __init__(
-        self, client: KubeClient, declared: type[KubeObject], deliver: Callable[[Event], None], namespace: str = ""
+        self, client: KubeClient, declared: type[KubeObject], deliver: Callable[[WatchEvent], None], namespace: str = ""
     ) -> None:
         self.declared, self.kind = declared, declared.kind
         self.contact = 0.0  # When the server last answered.

@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from controller.database.db import chunks, upsert
 from controller.fission.archives import archive_id, key_of
 from controller.fission.objects import Package
-from controller.kube.reflector import Event
+from controller.kube.reflector import WatchEvent
 from controller.leader import storagesvc
 from controller.leader.controllers import Controllers
 from controller.models import Archive, Cluster, Priority
@@ -50,7 +50,7 @@ class Archives:
         self._packages_changed = True
         self._not_before = self._not_after = 0.0
 
-    def note_events(self, events: Iterable[Event]) -> None:
+    def note_events(self, events: Iterable[WatchEvent]) -> None:
         self._packages_changed |= any(event.kind == Package.kind.name for event in events)
 
     def step(self, now: datetime, *, packages_complete: bool) -> None:

@@ -10,7 +10,7 @@ from controller.contract.writes import Address
 from controller.database.db import upsert
 from controller.kube.kinds import KubeObject, decode
 from controller.kube.objects import KubeNamespace, Owned, RoleBinding, ServiceAccount
-from controller.kube.reflector import Event, ListEvent, ObjectEvent
+from controller.kube.reflector import ListEvent, ObjectEvent, WatchEvent
 from controller.models import ClusterObject
 
 T = TypeVar("T", bound=KubeObject)
@@ -97,7 +97,7 @@ class Cache:
             for named in namespaces.values():
                 yield from (decode(KubeObject, data) for data in named.values())
 
-    def apply(self, events: list[Event]) -> list[Delta]:
+    def apply(self, events: list[WatchEvent]) -> list[Delta]:
         """Take events in, and return one delta for each object that they changed."""
         deltas: dict[tuple[str, str, str], Delta] = {}
         for event in self._for_each_object(events):
@@ -123,7 +123,7 @@ class Cache:
     def _named(self, kind: type[KubeObject], namespace: str) -> dict[str, str]:
         return self._kinds[kind.kind.name].get(namespace, {})
 
-    def _for_each_object(self, events: list[Event]) -> Iterator[ObjectEvent]:
+    def _for_each_object(self, events: list[WatchEvent]) -> Iterator[ObjectEvent]:
         """Expand each list into events: a deletion for each cached object that it lacks, and an update for the rest."""
         for event in events:
             if not isinstance(event, ListEvent):

@@ -111,7 +111,7 @@ class ClusterLease:
             else:
                 self._send(leases.read(self._client), is_a_write=False)
 
-    def take_over(self, hold_removals: Callable[[datetime], None], now: datetime) -> None:
+    def take_over_if_superseded(self, hold_removals: Callable[[datetime], None], now: datetime) -> None:
         """Start writing, if this database was superseded and now may. Call it once the cluster has been listed."""
         if not (self._may_write and self._is_superseded):
             return

@@ -14,7 +14,7 @@ from controller.fission.objects import FissionTenant, Function, HTTPTrigger
 from controller.fission.related_objects import FunctionAlias, FunctionVersion
 from controller.kube.kinds import Availability
 from controller.kube.objects import ClusterRole, KubeNamespace, Owned, RoleBinding, ServiceAccount
-from controller.kube.reflector import Event, ListEvent
+from controller.kube.reflector import ListEvent, WatchEvent
 from controller.leader import tenant_changes
 from controller.leader.cache import Delta
 from controller.leader.controllers import Controllers
@@ -28,7 +28,7 @@ Lists = Mapping[str, Availability]  # The kinds that a batch of events has a who
 _ROUTING = {
     each.kind.name for each in (KubeNamespace, HTTPTrigger, Function, FunctionAlias, FunctionVersion, FissionTenant)
 }
-_WRITTEN = {each.kind.name for each in (ServiceAccount, RoleBinding, ClusterRole, FissionTenant)}
+_BUILT_IN_WRITES = {each.kind.name for each in (ServiceAccount, RoleBinding, ClusterRole, FissionTenant)}
 
 
 class EventHandler:
@@ -36,7 +36,7 @@ class EventHandler:
         self.synced = False
         self._controllers, self._config, self._transaction = controllers, controllers.config, controllers.transaction
 
-    def apply(self, events: list[Event], now: datetime) -> None:
+    def apply(self, events: list[WatchEvent], now: datetime) -> None:
         controllers = self._controllers
         lists = {event.kind: event.availability for event in events if isinstance(event, ListEvent)}
         deltas = controllers.cache.apply(events)
@@ -65,7 +65,7 @@ class EventHandler:
         if install_changed or any(not Owned.is_alias(name) for name in states):
             controllers.serving.refresh_all(now, self._transaction)
         # While a watch was down, one of our objects may have come and gone unseen.
-        relisted = any(name in _WRITTEN or Owned.is_alias(name) for name in lists)
+        relisted = any(name in _BUILT_IN_WRITES or Owned.is_alias(name) for name in lists)
         # Any tenant's component may want an object that is outside every tenant.
         outside = (each for each in deltas if each.namespace not in controllers.namespaces.recorded)
         if states or relisted or "" in namespaces or any(Owned.is_alias(each.kind) and each.before for each in outside):
@@ -134,7 +134,7 @@ class EventHandler:
         controllers.namespaces.reopen_for_late_objects(deltas, lists, now)
 
         routing = {delta.namespace for delta in deltas if delta.kind in _ROUTING}
-        controllers.serving.refresh(routing, now)
+        controllers.serving.refresh_holds_routes_and_notices(routing, now)
         namespaces = {delta.namespace for delta in deltas}
         controllers.notices.sync(namespaces - routing - {""})
         controllers.notices.judge_again(controllers.due_work.tenants_in(namespaces) - namespaces)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from controller.kube.kinds import KubeObject
 from controller.kube.objects import KubeNamespace, Owned
-from controller.kube.reflector import Event, Reflector
+from controller.kube.reflector import Reflector, WatchEvent
 
 if TYPE_CHECKING:
     from controller.kube.client import KubeClient
@@ -24,7 +24,7 @@ class Informers:
         self._client, self._fission_namespace, self._loop, self._wake = client, fission_namespace, loop, wake
         self._reflectors: dict[str, Reflector] = {}
         self._running: list[Future[None]] = []
-        self._events: deque[Event] = deque()
+        self._events: deque[WatchEvent] = deque()
 
     def start(self, kinds: Iterable[type[KubeObject]]) -> None:
         """Start a watch for each of these kinds that has none yet."""
@@ -39,7 +39,7 @@ class Informers:
         for running in self._running:
             running.cancel()
 
-    def drain(self) -> list[Event]:
+    def drain(self) -> list[WatchEvent]:
         return [self._events.popleft() for _ in range(len(self._events))]
 
     @property
@@ -62,6 +62,6 @@ class Informers:
         """The reflectors of declared kinds. Trouble with a kind that is only written must not make nsdash stale."""
         return [each for each in self._reflectors.values() if not issubclass(each.declared, Owned)]
 
-    def _deliver(self, event: Event) -> None:
+    def _deliver(self, event: WatchEvent) -> None:
         self._events.append(event)
         self._wake.set()

@@ -1,8 +1,8 @@
 """Everything that runs during one term of leadership, stepped by one thread, as controller-runtime's manager is.
 
 That thread never waits for the network. The informers and its few API requests run on the event
-loop, and set `wake` when they have something. Each of its transactions first renews the lease for its own
-term, so a leader that was frozen and has been replaced cannot write.
+loop, and set `wake` when they have something. Each of its transactions first renews the leader's lease in the
+database, so a leader that was frozen and has been replaced cannot write. That row is not the Lease in the cluster.
 """
 
 import asyncio
@@ -32,10 +32,10 @@ from controller.leader.informers import Informers
 from controller.leader.lease import LeaderTerm
 from controller.leader.notifying import Notifying
 from controller.leader.profile_status import ProfileStatuses
-from controller.leader.reconciler import STALLED_AFTER, Reconciler
+from controller.leader.timed_work import STALLED_AFTER, TimedWork
 from controller.models import Cluster
 from controller.models.cluster import LOST_CONTACT, WATCHER_SILENCE
-from controller.notifications.services import Service
+from controller.notifications.services import Destination
 from controller.profiles.kinds import TenantProfile
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Manager:
         self,
         config: Config,
         components: Mapping[str, Component],
-        services: Sequence[Service],
+        services: Sequence[Destination],
         term: LeaderTerm,
         client: "KubeClient",
         loop: asyncio.AbstractEventLoop,
@@ -77,11 +77,11 @@ class Manager:
             Cluster.objects.update(synced=False, problem="")
             kinds.forget_unwritten(components)
         self._client, self._wake = client, wake
-        self._lease = ClusterLease(config, client, loop, wake, term.fenced)
+        self._cluster_lease = ClusterLease(config, client, loop, wake, term.fenced)
         self._hint = ForkHint(client, config, loop, wake)
         self._controllers = Controllers(config, term.fenced, self._hint)
         self._handler = EventHandler(self._controllers)
-        self._reconciler = Reconciler(self._controllers)
+        self._timed_work = TimedWork(self._controllers)
         self._archives = Archives(self._controllers, loop, wake)
         self._statuses = ProfileStatuses(config, client, loop, term.fenced)
         self._notifying = Notifying(config, services, term.fenced, timezone.now())
@@ -100,10 +100,10 @@ class Manager:
 
     def hand_over(self, *, is_last_worker: bool) -> None:
         """Write the cluster's Lease a last time. Call this on a clean stop, before `close`."""
-        self._lease.write_last(release=is_last_worker)
+        self._cluster_lease.write_last(release=is_last_worker)
 
     def close(self) -> None:
-        self._lease.stop()
+        self._cluster_lease.stop()
         self._informers.stop()
         self._statuses.stop()
 
@@ -111,20 +111,20 @@ class Manager:
         # Read before draining, so that the events behind these values have been applied when the values are used.
         informers = self._informers
         have_synced, problem, contact = informers.have_synced, informers.problem, informers.contact
-        self._lease.step()
-        self._handle_events(have_synced and self._lease.is_decided)
+        self._cluster_lease.step()
+        self._handle_events(have_synced and self._cluster_lease.is_decided)
         now = timezone.now()
         in_contact = now.timestamp() - contact < WATCHER_SILENCE.total_seconds()
         if self._handler.synced:
-            self._lease.take_over(self._reconciler.hold_removals, now)
+            self._cluster_lease.take_over_if_superseded(self._timed_work.hold_removals, now)
             self._do_timed_work(now, fresh=in_contact and not problem)
         if self._housekeeping.due() or self._more_to_prune:
-            self._reconciler.prune_templates()
-            self._more_to_prune = self._reconciler.prune_history(now)
+            self._timed_work.prune_templates()
+            self._more_to_prune = self._timed_work.prune_history(now)
         problem = problem or self._why_work_waits(now)
         status_changed = (problem, self._handler.synced) != (self._reported_problem, self._reported_synced)
         if self._heartbeat.due() or status_changed:
-            self._reconciler.expire(now)
+            self._timed_work.expire(now)
             informers.start(kinds.written())
             self._report(problem, contact, now, status_changed=status_changed)
         if (self._handler.synced or problem) and self._notifying_tick.due():  # Start-up is not an outage.
@@ -146,12 +146,12 @@ class Manager:
         if self._tick.due():
             # Doubt never deletes: a label may have returned unseen, or the mode may be about to change.
             if fresh and not self._hint.is_pending:
-                self._reconciler.start_removals(now)
+                self._timed_work.start_removals(now)
                 if self._leftovers_tick.due():
-                    self._reconciler.finish_removals(now)
+                    self._timed_work.restart_removals(now)
             controllers.due_work.check_echoes(now, self.term.fenced)
             controllers.notices.judge_unlabelled(now, self.term.fenced)
-            self._reconciler.wake_due(now)
+            self._timed_work.wake_due(now)
             if fresh and controllers.cache.has(TenantProfile, ""):
                 self._statuses.step(now)
             if fresh and controllers.services.current.changes_with_time:
@@ -172,9 +172,9 @@ class Manager:
     def _why_work_waits(self, now: datetime) -> str:
         if self._client.seconds_throttled > STALLED_AFTER.total_seconds():
             return SERVER_SLOW
-        if self._lease.problem and (not self._lease.is_decided or Cluster.load().lease_has_lapsed(now)):
-            return self._lease.problem
-        if self._reconciler.is_stalled(now):
+        if self._cluster_lease.problem and (not self._cluster_lease.is_decided or Cluster.load().lease_has_lapsed(now)):
+            return self._cluster_lease.problem
+        if self._timed_work.is_stalled(now):
             return SERVER_SLOW if self._client.is_congested else NOT_DISPATCHED
         return ""
 

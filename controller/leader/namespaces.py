@@ -170,7 +170,7 @@ class NamespaceController:
         self, record: Namespace, namespace: KubeNamespace | None, states: list[str], now: datetime, updates: _Updates
     ) -> None:
         phase_before, labelled_before = record.phase, (record.wanted_by, record.owner)
-        updates.history += phases.observe(record, namespace, states, self._config, now)
+        updates.history += phases.follow_namespace(record, namespace, states, self._config, now)
         if namespace and not record.gone:
             updates.history += phases.follow_owner(record, self._config.owner_of(namespace.labels), now)
         moved, terminating = record.phase != phase_before, record.phase == Phase.TERMINATING

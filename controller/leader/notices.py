@@ -1,4 +1,7 @@
-"""Reports on namespaces that nsdash does not manage, but that an operator should know about."""
+"""Reports on namespaces that nsdash does not manage, but that an operator should know about.
+
+These notices are shown on pages. For messages to people, see `notifying.py`.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -85,7 +88,7 @@ class Notices:
             )
         if namespace and not namespace.deleting:
             yield from self._label(namespace)
-            yield from self._leftovers(name)
+            yield from self._stray_notices(name)
         # An offboarded namespace's record stays `removed`, and so has no findings of its own.
         offboarded = name in self._namespaces.recorded and name not in self._namespaces.terminating
         if namespace and offboarded and (blocked := judge_termination(namespace)):
@@ -112,7 +115,7 @@ class Notices:
             fix = Fix(f"Run `nsdash scan -n {namespace.name}` to see each finding with its fix.")
             yield NoticeText(NoticeReason.FAULTS_FOUND, self._faults[namespace.name], fix)
 
-    def _leftovers(self, name: str) -> Iterator[NoticeText]:
+    def _stray_notices(self, name: str) -> Iterator[NoticeText]:
         if routes := self._routes.stray_routes(name):
             message = (
                 f"Fission does not serve the namespace, but the router has {pluralize(routes, 'route')} for it. "

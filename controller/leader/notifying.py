@@ -8,14 +8,16 @@ from controller.database import signals
 from controller.database.db import Transaction
 from controller.models import Receiver
 from controller.notifications import announcer, receivers
-from controller.notifications.services import Service
+from controller.notifications.services import Destination
 
 # A term also begins when the database comes back. A worker that could not store a delivery gets time to do so.
 FREES_CLAIMS_AFTER = timedelta(seconds=5)
 
 
 class Notifying:
-    def __init__(self, config: Config, services: Sequence[Service], transaction: Transaction, now: datetime) -> None:
+    def __init__(
+        self, config: Config, services: Sequence[Destination], transaction: Transaction, now: datetime
+    ) -> None:
         self._transaction, self._began = transaction, now
         self._announcer = announcer.Announcer(config, transaction) if services else None
         with transaction():

@@ -46,7 +46,7 @@ class RouteTable:
     def __init__(self, cache: Cache, kinds: Kinds, installation: Installation, namespaces: NamespaceController) -> None:
         self._cache, self._kinds, self._installation, self._namespaces = cache, kinds, installation, namespaces
         self._index = RouteIndex()
-        self._readings: dict[str, dict[str, ParsedRoute]] = {}
+        self._parsed: dict[str, dict[str, ParsedRoute]] = {}
         self._entries: dict[Name, list[RouteEntry]] = {}  # The index's entries, by trigger.
         self._to_read: set[str] = set()
         self._being_read: dict[str, Iterator[bool]] = {}
@@ -61,7 +61,7 @@ class RouteTable:
 
     def update(self, namespaces: Collection[str]) -> None:
         """Read these namespaces' triggers again, for at most one time slice each."""
-        concerned = [name for name in namespaces if name in self._readings or self._cache.has(HTTPTrigger, name)]
+        concerned = [name for name in namespaces if name in self._parsed or self._cache.has(HTTPTrigger, name)]
         self._to_read.update(concerned)
         deadline = thread_time() + UPDATE_BUDGET
         self._run_first_slices(concerned, deadline)
@@ -78,7 +78,7 @@ class RouteTable:
         """How many routes the router has for this namespace although Fission does not serve it."""
         if self._routed(namespace) != Routed.THOSE_SEEN:
             return 0
-        return sum(reading.live for reading in self._readings.get(namespace, {}).values())
+        return sum(parsed.live for parsed in self._parsed.get(namespace, {}).values())
 
     def compare_with_stored(self) -> None:
         """After a restart, queue only the rows that differ. Rows that depend on the backlog wait for it."""
@@ -146,19 +146,19 @@ class RouteTable:
     def _read(self, namespace: str) -> Iterator[bool]:
         """Read the namespace's triggers into the index, yielding after each so that the caller can pause."""
         triggers, targets = self._cache.all(HTTPTrigger, namespace), self._targets(namespace)
-        routed, readings = self._routed(namespace), self._readings.setdefault(namespace, {})
-        for name in readings.keys() - {each.name for each in triggers}:
-            del readings[name]
+        routed, parsed_routes = self._routed(namespace), self._parsed.setdefault(namespace, {})
+        for name in parsed_routes.keys() - {each.name for each in triggers}:
+            del parsed_routes[name]
             self._reindex((namespace, name), None)
             yield True
-        for reading in read(triggers, targets, self._installation.current, routed, readings):
-            name = reading.trigger.name
-            if readings.get(name) != reading:
-                readings[name] = reading
-                self._reindex((namespace, name), reading)
+        for parsed in read(triggers, targets, self._installation.current, routed, parsed_routes):
+            name = parsed.trigger.name
+            if parsed_routes.get(name) != parsed:
+                parsed_routes[name] = parsed
+                self._reindex((namespace, name), parsed)
             yield True
-        if not readings:
-            del self._readings[namespace]
+        if not parsed_routes:
+            del self._parsed[namespace]
 
     def _routed(self, namespace: str) -> Routed:
         if not self._cache.has(HTTPTrigger, namespace):
@@ -175,12 +175,12 @@ class RouteTable:
             set(self._cache.names(Function, namespace)), if_readable(FunctionVersion), if_readable(FunctionAlias)
         )
 
-    def _reindex(self, name: Name, reading: ParsedRoute | None) -> None:
+    def _reindex(self, name: Name, parsed: ParsedRoute | None) -> None:
         self._unstored[name] = None
         for entry in self._entries.pop(name, ()):
             self._mark_unstored(self._index.remove(entry))
-        if reading and reading.live and reading.checked:
-            self._entries[name] = reading.trigger.entries()
+        if parsed and parsed.live and parsed.checked:
+            self._entries[name] = parsed.trigger.entries()
             for entry in self._entries[name]:
                 entry.pattern.verify()  # Now, so that no other tenant's route has to compile it.
                 self._mark_unstored(self._index.add(entry) | self._index.judge(entry))
@@ -189,5 +189,5 @@ class RouteTable:
         self._unstored |= {(entry.trigger.namespace, entry.trigger.name): None for entry in changed}
 
     def _row(self, name: Name) -> RouteRow | None:
-        reading = self._readings.get(name[0], {}).get(name[1])
-        return row_of(reading, self._entries.get(name, []), self._index.losses) if reading else None
+        parsed = self._parsed.get(name[0], {}).get(name[1])
+        return row_of(parsed, self._entries.get(name, []), self._index.losses) if parsed else None

@@ -33,7 +33,7 @@ class Serving:
         """Return the names of the namespaces that exist, have a record or a notice, or are listed in the settings."""
         return sorted({*self.cache.namespaces(), *self.namespaces.recorded, *self.notices.stored, *self.config.listed})
 
-    def refresh(self, names: Collection[str], now: datetime) -> None:
+    def refresh_holds_routes_and_notices(self, names: Collection[str], now: datetime) -> None:
         """Update these namespaces' holds, routes and notices. Call this in a transaction."""
         self._hold_while_served(names, now)
         self.routes.update(names)

@@ -43,10 +43,18 @@ class _Stored(NamedTuple):
     since: datetime
 
 
-def replace(found: Mapping[Namespace, ByComponent], now: datetime, *, clear_others: bool = False) -> list[NewEvent]:
+def replace(
+    found: Mapping[Namespace, ByComponent],
+    now: datetime,
+    *,
+    clear_others: bool = False,
+    unjudged: Collection[tuple[str, str]] = (),
+) -> list[NewEvent]:
     """Replace these components' stored findings, and return the history events.
 
     With `clear_others`, the findings of the tenant's other components are deleted too, as no longer checked.
+    `unjudged` holds the namespace's UID and the name of each component that failed before it could judge. The findings
+    that such a component had are not over, but no longer checked.
     """
     stored = _load(found)
     cluster = Cluster.load() if stored else None
@@ -64,8 +72,10 @@ def replace(found: Mapping[Namespace, ByComponent], now: datetime, *, clear_othe
         for component, reported in by_component.items():
             rows += _rows(record.uid, component, reported, began, now)
         ended = began.keys() - present.keys() - {each.key for each in staying}
+        unchecked = {each.key for each in before if clear_others or (record.uid, each.component) in unjudged}
         events = [
-            *_resolved(record, sorted(ended), began, now, None if clear_others else cluster),
+            *_resolved(record, sorted(ended & unchecked), began, now, None),
+            *_resolved(record, sorted(ended - unchecked), began, now, cluster),
             *_opened(record, {key: each for key, each in present.items() if key not in began}, now),
         ]
         if events:

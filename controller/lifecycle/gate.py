@@ -9,6 +9,8 @@ them. What a person released is not counted.
 The gate is shut by default. Workers delete only the objects that are marked `ALLOWED` or `RELEASED`, and detach only
 from tenants that are `removing`. So a race or a crash can delay a removal, but cannot cause one.
 
+Two things need no gate: cleaning up after a namespace that is deleted, and restarting a removal that it has allowed.
+
 Only the leader calls these functions, each inside a transaction.
 """
 
@@ -21,6 +23,7 @@ from django.db.models import Case, Q, QuerySet, Value, When
 from controller.basics.text import format_duration, short_list
 from controller.config import Config
 from controller.contract.ownership import UNHELD, Removal
+from controller.database import signals
 from controller.database.db import chunks
 from controller.findings import HoldReason
 from controller.lifecycle import holds, owned, phases, queue, records
@@ -141,6 +144,7 @@ def _start_grace(rows: QuerySet[OwnedObject], config: Config, now: datetime) -> 
     rows.update(remove_at=now + timedelta(seconds=config.removal_grace))
     if config.removal_grace:
         history.record(_no_longer_wanted(uid, each, config, now) for uid, each in titles.items())
+        signals.notify_browsers()
 
 
 def _no_longer_wanted(uid: str, titles: Collection[str], config: Config, now: datetime) -> NewEvent:

@@ -59,7 +59,7 @@ def follow_owner(record: Namespace, owner: str, now: datetime) -> list[NewEvent]
     return [NewEvent(record.uid, now, EventReason.OWNER_CHANGED, message, {"from": before, "to": owner})]
 
 
-def observe(
+def follow_namespace(
     record: Namespace, namespace: KubeNamespace | None, states: Collection[str], config: Config, now: datetime
 ) -> list[NewEvent]:
     """Bring a record in line with the namespace that now has its name, if any."""

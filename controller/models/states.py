@@ -13,8 +13,8 @@ class Phase(models.TextChoices):
     REMOVED = "removed"
 
 
-WANTED = (Phase.PENDING, Phase.ACTIVE, Phase.FAILED)
-MANAGED = (*WANTED, Phase.LEAVING)
+WANTED = (Phase.PENDING, Phase.ACTIVE, Phase.FAILED)  # The namespace is labelled, or listed in the settings.
+MANAGED = (*WANTED, Phase.LEAVING)  # Components still run in a tenant that is leaving.
 
 
 class Health(models.TextChoices):

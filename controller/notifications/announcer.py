@@ -131,7 +131,7 @@ class Announcer:
     def _without_preexisting(self, new: Starts, changes: _Changes, now: datetime) -> Starts:
         """The first start finds every old problem at once. Those that last become one summary."""
         began = self._first_judged_at or now
-        if self._due({STALE: began}, now):
+        if self._due({STALE: began}, now):  # Only the time matters here. STALE stands for any problem.
             changes.preexisting = {problem: since for problem, since in new.items() if since <= began}
         return {problem: since for problem, since in new.items() if since > began}
 

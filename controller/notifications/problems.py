@@ -43,6 +43,7 @@ STALE = Problem(Cause(CauseType.STALE, "error", "Stale"))
 
 
 def of_findings(severities: tuple[str, ...]) -> dict[Problem, datetime]:
+    """One problem for each tenant, severity and reason, so a further object with the same fault is not announced."""
     rows = StoredFinding.objects.filter(severity__in=severities).values_list("namespace", "severity", "reason")
     return {
         Problem(Cause(CauseType.FINDING, severity, reason), uid): since

@@ -14,12 +14,12 @@ from controller.database import signals
 from controller.database.db import writing
 from controller.lifecycle.queue import backoff
 from controller.models import Notification, Receiver
-from controller.notifications.services import LONGEST_SEND, Service
+from controller.notifications.services import LONGEST_SEND, Destination
 
 CLAIM_DURATION = timedelta(seconds=LONGEST_SEND + 3)
 
 
-def register(services: Sequence[Service]) -> None:
+def register(services: Sequence[Destination]) -> None:
     """Call it when a leader starts. A URL that replaces another, as when a typo is corrected, gets its backlog."""
     if not services:  # The setting may be empty by mistake, so keep the backlogs. A nameless receiver is not shown.
         Receiver.objects.update(name="")

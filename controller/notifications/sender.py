@@ -16,7 +16,7 @@ from controller.config import Config
 from controller.database import db
 from controller.models import Notification, Receiver
 from controller.notifications import receivers
-from controller.notifications.services import Service
+from controller.notifications.services import Destination
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ SHUTDOWN_SECONDS = 5
 
 
 class Sender:
-    def __init__(self, config: Config, services: Sequence[Service]) -> None:
+    def __init__(self, config: Config, services: Sequence[Destination]) -> None:
         self._config, self._services = config, {service.key: service for service in services}
         self._threads: dict[str, threading.Thread] = {}
         self._lock, self._stopping = threading.Lock(), threading.Event()

@@ -11,7 +11,7 @@ LONGEST_SEND = 15
 _TYPES = {"error": "failure", "warning": "warning", "over": "success"}
 
 
-class Service:
+class Destination:
     """One of NSDASH_NOTIFY_URLS."""
 
     def __init__(self, url: str, place: int) -> None:
@@ -43,5 +43,5 @@ class Service:
             return "It did not accept the message."
 
 
-def configured(config: Config) -> list[Service]:
-    return [Service(url, place) for place, url in enumerate(config.notify_urls, 1)]
+def configured(config: Config) -> list[Destination]:
+    return [Destination(url, place) for place, url in enumerate(config.notify_urls, 1)]

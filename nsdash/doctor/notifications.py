@@ -9,7 +9,7 @@ from controller.findings import Fix
 from controller.models import Cluster, Receiver
 from controller.notifications import services
 from controller.notifications.escaping import escape_markup
-from controller.notifications.services import Service
+from controller.notifications.services import Destination
 from nsdash.doctor.check import Check
 
 NAME = "notifications"
@@ -38,14 +38,14 @@ def examine(config: Config, stored: Cluster | None, *, send: bool) -> list[Check
     return [_as_stored(each, Receiver.objects.filter(key=each.key).first() if stored else None) for each in configured]
 
 
-def _tested(service: Service, config: Config) -> Check:
+def _tested(service: Destination, config: Config) -> Check:
     title = escape_markup(f"{config.cluster_name or 'nsdash'}: Test")
     if problem := service.send("test", title, "This is a test from nsdash doctor. Nothing is wrong."):
         return Check(NAME, "error", f"Receiver {service.name} did not take a test. {problem}", _FIX)
     return Check(NAME, "ok", f"Receiver {service.name} took a test.")
 
 
-def _as_stored(service: Service, receiver: Receiver | None) -> Check:
+def _as_stored(service: Destination, receiver: Receiver | None) -> Check:
     if receiver and receiver.failing_since:
         waiting = pluralize(receiver.backlog.count(), "message")
         message = f"Receiver {service.name} has failed since {utc(receiver.failing_since)}. {receiver.problem}"

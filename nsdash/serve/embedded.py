@@ -32,7 +32,7 @@ def run(
         schema.migrate()
         cluster = describe_cluster(config, verify=True)
         if not settings.PRODUCTION:
-            claims.take_over(timezone.now())
+            claims.free_after_restart(timezone.now())
         address = listening.address_of(host, sockets)
         if not config.dashboard_url and host not in ("all", "0.0.0.0", "::"):
             config = replace(config, dashboard_url=address)

@@ -21,7 +21,7 @@ from controller.kube.objects import KubeNamespace, Owned, RoleBinding, RunningPo
 from controller.kube.reflector import ListEvent, ObjectEvent
 from controller.leader.controllers import Controllers
 from controller.leader.handler import EventHandler
-from controller.leader.reconciler import Reconciler
+from controller.leader.timed_work import TimedWork
 from controller.lifecycle import actions, holds
 from controller.models import Cluster, Namespace
 from controller.profiles.kinds import TenantProfile
@@ -113,11 +113,11 @@ class World:
 
     def start(self):
         Cluster.load()
-        claims.take_over(self.now)
+        claims.free_after_restart(self.now)
         self.jobs, self.events = [], []
         self.controllers = Controllers(self.config, writing)
         self.controllers.kinds.store(without())
-        self.handler, self.reconciler = EventHandler(self.controllers), Reconciler(self.controllers)
+        self.handler, self.reconciler = EventHandler(self.controllers), TimedWork(self.controllers)
         lists = [
             ListEvent(
                 kind.kind.name, {filed_as(each): projected(each) for each in self.api.all(name) if projected(each)}
@@ -137,7 +137,7 @@ class World:
             self.controllers.due_work.check_echoes(self.now, writing)
             self.reconciler.expire(self.now)
             self.reconciler.start_removals(self.now)
-            self.reconciler.finish_removals(self.now)
+            self.reconciler.restart_removals(self.now)
             self.note_offboardings()
 
     def claim(self):

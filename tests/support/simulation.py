@@ -15,7 +15,7 @@ from controller.kube.objects import KubeNamespace
 from controller.kube.reflector import ListEvent, ObjectEvent
 from controller.leader.controllers import Controllers
 from controller.leader.handler import EventHandler
-from controller.leader.reconciler import Reconciler
+from controller.leader.timed_work import TimedWork
 from controller.models import Cluster, Namespace, State
 from tests.support.components import Blocking, Moody
 from tests.support.objects import without
@@ -42,10 +42,10 @@ class Simulation:
     def start(self, hint=None, **settings):
         self.config = replace(self.config, **settings)
         Cluster.load()
-        claims.take_over(self.now)
+        claims.free_after_restart(self.now)
         self.controllers = Controllers(self.config, writing, hint)
         self.controllers.kinds.store(without())
-        self.handler, self.reconciler = EventHandler(self.controllers), Reconciler(self.controllers)
+        self.handler, self.reconciler = EventHandler(self.controllers), TimedWork(self.controllers)
         listing = {(name, name): encode(convert(seen, KubeNamespace)) for name, seen in self.cluster.items()}
         self.handler.apply([ListEvent("Namespace", listing)], self.now)
         self.handler.rebuild(self.now)

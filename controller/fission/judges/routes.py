@@ -108,7 +108,7 @@ def _why_unrouted(route: RouteRow) -> tuple[str, str]:
             return message, "Write (?:…) for (…), or upgrade Fission to 1.27"
         case Reason.NO_METHODS:
             return "spec.methods is empty, so the HTTPTrigger matches no request.", "Set spec.methods, such as to [GET]"
-        case _:  # Reason.INVALID_OBJECT is the only other problem that `routes.reading` gives.
+        case _:  # Reason.INVALID_OBJECT is the only other problem that `routes.parsing` gives.
             return f"The HTTPTrigger is not valid: {route.detail}.", "Give that field a value that Fission's CRD allows"
 
 

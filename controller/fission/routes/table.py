@@ -124,7 +124,7 @@ def matches_all_of(wide: RouteRow, narrow: RouteRow) -> bool:
 
 
 class OverlapFilter:
-    """A quick filter: `path in neighbourhood` is False if the path cannot overlap any of the given paths.
+    """A quick filter: `path in OverlapFilter(paths)` is False if the path cannot overlap any of the given paths.
 
     It compares only the literal text at the start of each path, so most routes of the cluster need no parsing.
     """

@@ -10,13 +10,15 @@ from django.utils import timezone
 
 from controller.components import Result, catalog
 from controller.contract import workspace
+from controller.contract.failures import Failure
 from controller.contract.workspace import Workspace
 from controller.database.db import writing
 from controller.dispatch import dispatcher, results
 from controller.dispatch.attempts import attempt
 from controller.dispatch.threads import Threads
+from controller.findings import Finding
 from controller.lifecycle.queue import CLAIM_DURATION
-from controller.models import ComponentStatus, Namespace
+from controller.models import ComponentStatus, Event, Namespace
 from tests.support.components import Blocking, Moody
 from tests.support.objects import job, view, without
 from tests.support.simulation import LABELLED, Simulation
@@ -140,6 +142,23 @@ def test_rule_05_a_round_does_not_wait_for_a_component_that_failed_last_time(mon
         assert running.dispatch()["a", "moody"] == "failed"
         running.world.set("a", LABELLED | {"behave": "hang"})
         assert running.dispatch() == {("a", "moody"): "running", ("a", "blocking"): "ready"}
+
+
+class Fragile(Moody):
+    async def attach(self, context):
+        if context.snapshot.labels.get("behave") == "fail":
+            raise Failure("Broken", "It cannot look.")
+        return Result([Finding("error", "Dangling", "HTTPTrigger/t", "It dangles.", "Mend it.")])
+
+
+@pytest.mark.django_db(transaction=True)
+def test_rule_18_a_finding_is_not_called_over_when_its_component_fails():
+    with Running({"moody": Fragile()}) as running:
+        for labels in (LABELLED, LABELLED | {"behave": "fail"}):
+            running.world.set("a", labels)
+            running.dispatch()
+        [ended] = stored(Event.objects.filter(reason="FindingResolved"))
+        assert ended.message == "Dangling (error) on HTTPTrigger/t is no longer checked."
 
 
 @pytest.mark.django_db(transaction=True)

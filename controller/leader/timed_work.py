@@ -1,4 +1,7 @@
-"""The work that time causes: retries, expired claims and pauses, grace periods and old history."""
+"""The work that time causes: retries, expired claims and pauses, grace periods and old history.
+
+The pages and the API call this the reconciler.
+"""
 
 from datetime import datetime, timedelta
 
@@ -25,7 +28,7 @@ STALLED_AFTER = timedelta(seconds=20)
 BATCH = 500
 
 
-class Reconciler:
+class TimedWork:
     def __init__(self, controllers: Controllers) -> None:
         self._controllers, self._config, self._transaction = controllers, controllers.config, controllers.transaction
         self._head: tuple[str, datetime | None] | None = None  # The UID and the due time of the first due namespace.
@@ -56,9 +59,9 @@ class Reconciler:
             gate.let_objects_through(config, now, may_write=may_write, knows_profiles=knows_profiles)
             if may_write and (removing := gate.let_tenants_through(config, now)):
                 controllers.namespaces.note_phases(removing)
-                controllers.serving.refresh([record.name for record in removing], now)
+                controllers.serving.refresh_holds_routes_and_notices([record.name for record in removing], now)
 
-    def finish_removals(self, now: datetime) -> None:
+    def restart_removals(self, now: datetime) -> None:
         """Restart the removals that have objects left to delete. Call this only while the watcher is fresh."""
         sees_pods = self._controllers.kinds.state(RunningPod) == Availability.WATCHED
         with self._transaction():
@@ -68,7 +71,7 @@ class Reconciler:
         """Hold every pending removal after a restore or a takeover. Call this in a transaction."""
         stopped = gate.hold_everything(self._config, now)
         self._controllers.namespaces.note_phases(stopped)
-        self._controllers.serving.refresh(set(self._controllers.namespaces.leaving), now)
+        self._controllers.serving.refresh_holds_routes_and_notices(set(self._controllers.namespaces.leaving), now)
 
     def expire(self, now: datetime) -> None:
         with self._transaction():
