@@ -10,6 +10,14 @@ class Strategy(StrEnum):
     TRACK_ONLY = "track-only"  # The objects stay in the cluster.
 
 
+class TrafficSource(StrEnum):
+    """How the metrics of Fission's router and executor pods are read."""
+
+    DIRECT = "direct"  # From each pod's own address.
+    PROXY = "proxy"  # Through the API server.
+    OFF = "off"
+
+
 class Mode(StrEnum):
     """How Fission decides which namespaces it serves."""
 

@@ -93,6 +93,13 @@ def whole_number(least: int) -> Callable[[str], int]:
     return parse
 
 
+def percent(text: str) -> float:
+    number = text.removesuffix("%").strip()
+    if not re.fullmatch(r"[0-9]{1,3}(\.[0-9]+)?", number) or not 0 < float(number) <= 100:
+        raise ValueError("expected a percentage above 0 and up to 100, such as 5 or 5%")
+    return float(number)
+
+
 def one_of(*options: str) -> Callable[[str], str]:
     """A parser for one of these words. It ignores case, hyphens, underscores and spaces."""
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from controller.config import environment as parse
-from controller.config.choices import Mode, Strategy
+from controller.config.choices import Mode, Strategy, TrafficSource
 from controller.config.environment import Environment
 from controller.config.selector import Selector, label_key
 
@@ -41,6 +41,12 @@ class Config:
     notify_urls: tuple[str, ...] = field(default=(), repr=False)
     notify_after: float = 60
     notify_severity: str = "warning"  # The lowest severity that is announced.
+    traffic: TrafficSource = TrafficSource.PROXY
+    traffic_interval: float = 15
+    traffic_window: float = 300
+    traffic_min_failures: int = 3
+    traffic_error_percent: float = 50
+    traffic_warning_percent: float = 5
 
     @classmethod
     def read(cls, env: Environment) -> "Config":
@@ -75,6 +81,16 @@ class Config:
             notify_urls=parse.secret_words(env.secret("NSDASH_NOTIFY_URLS")),
             notify_after=env.get("NSDASH_NOTIFY_AFTER", parse.duration, cls.notify_after),
             notify_severity=env.get("NSDASH_NOTIFY_SEVERITY", parse.one_of("warning", "error"), cls.notify_severity),
+            traffic=_traffic_source(env),
+            traffic_interval=env.get("NSDASH_TRAFFIC_INTERVAL", positive, cls.traffic_interval),
+            traffic_window=env.get("NSDASH_TRAFFIC_WINDOW", positive, cls.traffic_window),
+            traffic_min_failures=env.get(
+                "NSDASH_TRAFFIC_MIN_FAILURES", parse.whole_number(1), cls.traffic_min_failures
+            ),
+            traffic_error_percent=env.get("NSDASH_TRAFFIC_ERROR_PERCENT", parse.percent, cls.traffic_error_percent),
+            traffic_warning_percent=env.get(
+                "NSDASH_TRAFFIC_WARNING_PERCENT", parse.percent, cls.traffic_warning_percent
+            ),
         )
 
     @property
@@ -115,3 +131,13 @@ class Config:
     def tenants_of(self, home: str) -> set[str]:
         """Every tenant that may have objects in this namespace."""
         return {home, "default"} if home in self.homes("default") else {home}
+
+
+def _traffic_source(env: Environment) -> TrafficSource:
+    chosen = env.get("NSDASH_TRAFFIC", parse.one_of("auto", *TrafficSource), "auto")
+    if chosen != "auto":
+        return TrafficSource(chosen)
+    # With a kubeconfig, a pod may be watching another cluster, whose addresses mean something else here.
+    has_a_kubeconfig = env.get("KUBECONFIG", str, "") or env.get("NSDASH_CONTEXT", str, "")
+    in_the_cluster = env.get("KUBERNETES_SERVICE_HOST", str, "") and not has_a_kubeconfig
+    return TrafficSource.DIRECT if in_the_cluster else TrafficSource.PROXY

@@ -27,6 +27,11 @@ class Reason(StrEnum):
     STALE_TOKEN = "StaleToken"
     ORPHAN_WORKLOAD = "OrphanWorkload"
 
+    REQUESTS_FAILING = "RequestsFailing"
+    COLD_START_FAILING = "ColdStartFailing"
+    REQUESTS_REFUSED = "RequestsRefused"
+    PODS_NOT_REUSED = "PodsNotReused"
+
     BUILDER_UNAVAILABLE = "BuilderUnavailable"
     PACKAGE_BUILD_FAILED = "PackageBuildFailed"
     NO_BUILDER = "NoBuilder"

@@ -19,10 +19,11 @@ RESTART_GRACE_SECONDS = 30  # How long a service may have no ready pod before it
 CATCH_UP_SECONDS = 15  # How long a service that is back may take to do the work that waited for it.
 _REJUDGE_SECONDS = 5  # How long nsdash may then take to judge the tenants again.
 
+TRAFFIC_REASONS = (Reason.REQUESTS_FAILING, Reason.COLD_START_FAILING, Reason.REQUESTS_REFUSED, Reason.PODS_NOT_REUSED)
 # The judges do not report these reasons while the service is down, since the outage would explain them.
 _REASONS_HIDDEN_BY_OUTAGE = {
-    ServiceName.ROUTER: (Reason.INGRESS_NOT_FOUND,),
-    ServiceName.EXECUTOR: (Reason.POOL_UNAVAILABLE, Reason.WORKLOAD_UNAVAILABLE),
+    ServiceName.ROUTER: (Reason.INGRESS_NOT_FOUND, *TRAFFIC_REASONS),
+    ServiceName.EXECUTOR: (Reason.POOL_UNAVAILABLE, Reason.WORKLOAD_UNAVAILABLE, *TRAFFIC_REASONS),
     ServiceName.BUILDERMGR: (Reason.BUILDER_UNAVAILABLE, Reason.BUILD_STUCK),
     ServiceName.KEDA: (Reason.CONNECTOR_UNAVAILABLE,),
 }

@@ -19,6 +19,7 @@ FISSION = "fission.io/v1"
 
 LOG_LINES, LOG_CHARACTERS = 12, 1500
 LEAST_STARTUP = 120
+DEFAULT_TIMEOUT, DEFAULT_IDLE_TIMEOUT, DEFAULT_CONCURRENCY = 60, 120, 500  # Fission's own, for a Function.
 MOST_REFERENCES = 100
 MOST_METHODS = 16  # HTTP has nine, but the CRD of 1.22 takes any words.
 
@@ -115,6 +116,10 @@ class Function(FissionObject, rename="camel"):
     min_scale: int
     startup: int  # Seconds that its own pods may take.
     ports: list[int]  # The number of ports of each container in spec.podspec.
+    timeout: int = DEFAULT_TIMEOUT
+    idle_timeout: int = DEFAULT_IDLE_TIMEOUT
+    concurrency: int = DEFAULT_CONCURRENCY
+    once_only: bool = False
     without_namespace: list[str] = []
     config_maps: list[Reference] = []
     secrets: list[Reference] = []
@@ -133,6 +138,10 @@ class Function(FissionObject, rename="camel"):
             min_scale=raw.number(f"{strategy}.MinScale"),
             startup=max(LEAST_STARTUP, raw.number(f"{strategy}.SpecializationTimeout")),
             ports=[len(container.sequence("ports")) for container in raw.each("spec.podspec.containers")],
+            timeout=raw.number("spec.functionTimeout") or DEFAULT_TIMEOUT,
+            idle_timeout=raw.number("spec.idletimeout") or DEFAULT_IDLE_TIMEOUT,
+            concurrency=raw.number("spec.concurrency") or DEFAULT_CONCURRENCY,
+            once_only=bool(raw.value("spec.onceOnly", bool)),
             foreign=_foreign(raw, environment, package),
             without_namespace=_without_namespace(raw, "spec.environment", "spec.package.packageref"),
             config_maps=_named(raw, "spec.configmaps"),

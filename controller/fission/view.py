@@ -12,6 +12,7 @@ from controller.fission.control_plane import ControlPlane
 from controller.fission.install import Install, Served
 from controller.fission.objects import FissionTenant, Reference
 from controller.fission.routes.rows import Routes
+from controller.fission.traffic.window import Symptom
 from controller.kube.kinds import Availability, KubeObject, decode, encode
 from controller.kube.objects import KubeNamespace
 
@@ -97,6 +98,7 @@ class TenantView:
     missing_archives: frozenset[str] = frozenset()
     archives_problem: str = ""
     control_plane: ControlPlane = field(default_factory=ControlPlane)
+    symptoms: Mapping[str, Symptom] = field(default_factory=dict)  # What requests show, by the Function's name.
 
     def get(self, kind: type[T], name: str, namespace: str | None = None) -> T | None:
         """In the tenant's own namespace, unless another is given."""

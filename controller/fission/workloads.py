@@ -10,6 +10,7 @@ from controller.kube.kinds import Kind, KubeObject
 from controller.kube.reader import Reader
 
 KEY_SCHEME = "fission.io/auth-key-scheme"
+DEFAULT_METRICS_PORT = 8080
 
 _OF_FUNCTIONS, _OF_BUILDERS = "executorType", "owner=buildermgr"
 _SETTINGS = (
@@ -77,12 +78,32 @@ class FissionPod(KubeObject):
     cause: str
     trouble: str
     ready: bool = False
+    address: str = ""  # Its IP address, while it runs.
+    metrics_port: int = DEFAULT_METRICS_PORT
+    container: str = ""  # The name of its first container, which is Fission's own.
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
         diagnosis = diagnose(raw)
         ready = bool(raw.each("status.containerStatuses")) and not diagnosis.cause
-        return cls(service=raw.label("svc"), cause=diagnosis.cause, trouble=diagnosis.trouble, ready=ready)
+        containers = raw.each("spec.containers")
+        return cls(
+            service=raw.label("svc"),
+            cause=diagnosis.cause,
+            trouble=diagnosis.trouble,
+            ready=ready,
+            # A pod that has ended keeps its address in its status, and another pod may have it by now.
+            address="" if raw.text("status.phase") in ("Succeeded", "Failed") else raw.text("status.podIP"),
+            metrics_port=_metrics_port(containers),
+            container=containers[0].text("name") if containers else "",
+        )
+
+
+def _metrics_port(containers: list[Reader]) -> int:
+    ports = (port for container in containers for port in container.each("ports"))
+    return next(
+        (port.number("containerPort") for port in ports if port.text("name") == "metrics"), DEFAULT_METRICS_PORT
+    )
 
 
 class _Owners(TypedDict):

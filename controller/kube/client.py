@@ -42,6 +42,7 @@ class _Request:
     accept: str = ""
     timeout: float = REQUEST_TIMEOUT_SECONDS
     is_watch: bool = False
+    is_relayed: bool = False  # A pod or a kubelet answers it, so a 429 says nothing about the API server.
 
     @property
     def verb(self) -> str:
@@ -158,6 +159,17 @@ class KubeClient:
         except _TRANSPORT_ERRORS as error:
             raise self._unreachable_error(error) from None
 
+    async def stream(self, path: str, timeout: float) -> AsyncGenerator[bytes, None]:
+        """GET something that is not JSON, such as a pod's log, and yield its body in pieces."""
+        try:
+            async with await self._send_with_retries(
+                _Request("GET", path, timeout=timeout, is_relayed=True)
+            ) as response:
+                async for chunk in response.content.iter_any():
+                    yield chunk
+        except _TRANSPORT_ERRORS as error:
+            raise self._unreachable_error(error) from None
+
     async def _fetch_json(self, request: _Request) -> Manifest:
         try:
             async with await self._send_with_retries(request) as response:
@@ -170,7 +182,7 @@ class KubeClient:
     async def _send_with_retries(self, request: _Request) -> aiohttp.ClientResponse:
         """The only place where a request is repeated. Each retry uses up a count, so the loop ends at any timing."""
         retries_after_401 = 1
-        retries_after_429 = 0 if request.is_watch else RETRIES_AFTER_429  # A watch has the reflector's backoff.
+        retries_after_429 = 0 if request.is_watch or request.is_relayed else RETRIES_AFTER_429  # Their callers retry.
         while True:
             await self._throttle.wait()
             connection = await self._credentials.unexpired()
@@ -203,7 +215,7 @@ class KubeClient:
             return response
         async with response:
             error = _status_error(request, response, await response.read())
-        if error.status == 429:
+        if error.status == 429 and not request.is_relayed:
             self._throttle.record_429(request.verb, error.retry_after)
         raise error
 

@@ -17,7 +17,7 @@ from django.utils import timezone
 
 from controller.basics.text import storable
 from controller.components import catalog
-from controller.config import Config
+from controller.config import Config, TrafficSource
 from controller.contract.component import Component
 from controller.database import signals
 from controller.fission.objects import Package
@@ -34,9 +34,10 @@ from controller.leader.notifying import Notifying
 from controller.leader.profile_status import ProfileStatuses
 from controller.leader.timed_work import STALLED_AFTER, TimedWork
 from controller.models import Cluster
-from controller.models.cluster import LOST_CONTACT, WATCHER_SILENCE
+from controller.models.cluster import LOST_CONTACT, TRAFFIC_IS_OFF, TRAFFIC_NOT_READ, WATCHER_SILENCE
 from controller.notifications.services import Destination
 from controller.profiles.kinds import TenantProfile
+from controller.traffic.monitor import TrafficMonitor
 
 if TYPE_CHECKING:
     from controller.kube.client import KubeClient
@@ -72,9 +73,12 @@ class Manager:
         wake: threading.Event,
     ) -> None:
         self.term = term
+        reads_traffic = config.traffic != TrafficSource.OFF
         with term.fenced():
             Cluster.load()
-            Cluster.objects.update(synced=False, problem="")
+            Cluster.objects.update(
+                synced=False, problem="", traffic_problem=TRAFFIC_NOT_READ if reads_traffic else TRAFFIC_IS_OFF
+            )
             kinds.forget_unwritten(components)
         self._client, self._wake = client, wake
         self._cluster_lease = ClusterLease(config, client, loop, wake, term.fenced)
@@ -85,6 +89,7 @@ class Manager:
         self._archives = Archives(self._controllers, loop, wake)
         self._statuses = ProfileStatuses(config, client, loop, term.fenced)
         self._notifying = Notifying(config, services, term.fenced, timezone.now())
+        self._traffic = TrafficMonitor(config, client, loop, term.fenced) if reads_traffic else None
         self._notifying_tick = Every(TICK / 2)
         self._tick, self._heartbeat = Every(TICK * 0.9), Every(HEARTBEAT)
         self._leftovers_tick = Every(HEARTBEAT)
@@ -106,6 +111,8 @@ class Manager:
         self._cluster_lease.stop()
         self._informers.stop()
         self._statuses.stop()
+        if self._traffic:
+            self._traffic.stop()
 
     def step(self) -> None:
         # Read before draining, so that the events behind these values have been applied when the values are used.
@@ -117,6 +124,8 @@ class Manager:
         in_contact = now.timestamp() - contact < WATCHER_SILENCE.total_seconds()
         if self._handler.synced:
             self._cluster_lease.take_over_if_superseded(self._timed_work.hold_removals, now)
+            if self._traffic:
+                self._traffic.start()
             self._do_timed_work(now, fresh=in_contact and not problem)
         if self._housekeeping.due() or self._more_to_prune:
             self._timed_work.prune_templates()

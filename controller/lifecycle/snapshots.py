@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
+import msgspec
 from django.db.models import Count, F, Q, Window
 from django.db.models.functions import RowNumber
 
-from controller.config import Config
+from controller.config import Config, TrafficSource
 from controller.contract.ownership import Ownership
 from controller.contract.snapshot import Snapshot
 from controller.contract.writes import Address
@@ -18,11 +19,12 @@ from controller.fission.objects import HTTPTrigger
 from controller.fission.related_objects import RouterIngress
 from controller.fission.routes.limits import MOST_ROUTES
 from controller.fission.routes.rows import RouteRow, Routes
+from controller.fission.traffic.window import Symptom
 from controller.fission.view import Objects
 from controller.kube.kinds import Availability, KubeObject, decode
 from controller.lifecycle import owned
 from controller.lifecycle.records import managed_among
-from controller.models import Archive, Cluster, ClusterObject, Namespace, ProfileTemplate, Route
+from controller.models import Archive, Cluster, ClusterObject, FunctionTraffic, Namespace, ProfileTemplate, Route
 from controller.models.cache import ROUTE_FIELDS, ArchiveState
 
 _Owned = dict[str, dict[Address, Ownership]]  # By component.
@@ -44,6 +46,7 @@ def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Confi
     # Load this after the profiles, so that no record is older than the profile that a round applies.
     ownership = _load_ownership([record.uid for record in records if record.uid])
     templates = _load_templates(ownership.values())
+    symptoms = _load_symptoms(records, config)
     return [
         Snapshot(
             record.name,
@@ -57,6 +60,7 @@ def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Confi
             missing_archives=missing_archives,
             archives_problem=cluster.archives_problem,
             control_plane=control_plane,
+            symptoms=symptoms[record.uid],
             gone=record.gone,
             peers=_peers(record.name, config),
             owned=ownership[record.uid],
@@ -106,6 +110,16 @@ def _load_routes(names: list[str]) -> defaultdict[str, Routes]:
     for name, stored, live, unchecked in counts:
         routes[name] = Routes(stored, live, unchecked, with_problems[name])
     return routes
+
+
+def _load_symptoms(records: Sequence[Namespace], config: Config) -> defaultdict[str, dict[str, Symptom]]:
+    """With traffic turned off, nothing would ever end a stored symptom, so none is used."""
+    symptoms: defaultdict[str, dict[str, Symptom]] = defaultdict(dict)
+    if config.traffic != TrafficSource.OFF:
+        rows = FunctionTraffic.objects.filter(namespace__in=[record.uid for record in records]).exclude(symptom="")
+        for uid, name, symptom in rows.values_list("namespace", "name", "symptom"):
+            symptoms[uid][name] = msgspec.json.decode(symptom, type=Symptom)
+    return symptoms
 
 
 def _availability(before: Cluster) -> dict[str, Availability]:

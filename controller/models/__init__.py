@@ -6,6 +6,7 @@ from controller.models.notifications import Announced, Notification, Receiver
 from controller.models.owned import OwnedObject, ProfileTemplate
 from controller.models.records import ComponentStatus, Event, FormerRoute, Namespace, StoredFinding
 from controller.models.states import Health, Phase, Priority, State
+from controller.models.traffic import FunctionTraffic, TenantTraffic
 
 __all__ = [
     "Announced",
@@ -16,6 +17,7 @@ __all__ = [
     "Counter",
     "Event",
     "FormerRoute",
+    "FunctionTraffic",
     "Health",
     "Lease",
     "Namespace",
@@ -29,5 +31,6 @@ __all__ = [
     "Route",
     "State",
     "StoredFinding",
+    "TenantTraffic",
     "WrittenKind",
 ]

@@ -11,6 +11,8 @@ from controller.models.records import Pausable
 RECONCILER_SILENCE = timedelta(seconds=15)
 WATCHER_SILENCE = timedelta(seconds=40)
 LOST_CONTACT = "The watcher has lost contact with the cluster."
+TRAFFIC_NOT_READ = "nsdash has yet to read Fission's metrics."
+TRAFFIC_IS_OFF = "NSDASH_TRAFFIC is off, so nsdash does not see what happens to requests."
 
 
 class Cluster(Pausable):
@@ -30,6 +32,7 @@ class Cluster(Pausable):
     reconciler_ran_at = models.DateTimeField(null=True)
     archives_checked_at = models.DateTimeField(null=True)
     archives_problem = models.TextField(blank=True)
+    traffic_problem = models.TextField(blank=True, default=TRAFFIC_NOT_READ, help_text="Why traffic is unchecked.")
     profile_counts_outdated = models.BooleanField(default=False, help_text="A round has applied profiles since.")
     briefed_at = models.DateTimeField(
         null=True, help_text="When the problems from before notifications were summed up."

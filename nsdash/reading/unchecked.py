@@ -34,7 +34,9 @@ def of_tenant(queries: ScopedQueries, record: Namespace, statuses: Iterable[Comp
 
 
 def _fission(queries: ScopedQueries, services: Iterable[ServiceName]) -> list[Unchecked]:
-    rows = []
+    rows, services = [], list(services)
+    if ServiceName.ROUTER in services and queries.control_plane.services and queries.cluster.traffic_problem:
+        rows.append(_row("Traffic", queries.cluster.traffic_problem, Fix("This says what is missing", "nsdash doctor")))
     if untested := queries.install.untested:
         fix = Fix("Confirm a verdict with a real request before you rely on it.")
         rows.append(_row("Fission's version", untested, fix))

@@ -19,6 +19,7 @@ from controller.fission.judges.config_references import missing_config, unchecke
 from controller.fission.judges.deployments import judge_deployed
 from controller.fission.judges.function_verdicts import FunctionState, FunctionVerdict, Link, Workloads, broken
 from controller.fission.judges.pools import judge_pooled
+from controller.fission.judges.traffic import with_traffic
 from controller.fission.objects import BuildStatus, Environment, Executor, Function, Package
 from controller.fission.services import ServiceName
 from controller.fission.view import TenantView
@@ -32,7 +33,7 @@ def judge_executor(view: TenantView, executor: Executor) -> Result:
     """All the functions and workloads of one executor."""
     workloads = Workloads(view)
     verdicts = {
-        function.name: judge_function(view, function, workloads)
+        function.name: with_traffic(view, function, judge_function(view, function, workloads))
         for function in view.all(Function)
         if _executor_of(function) == executor
     }
@@ -59,6 +60,7 @@ def judge_executor(view: TenantView, executor: Executor) -> Result:
 
 
 def judge_function(view: TenantView, function: Function, workloads: Workloads) -> FunctionVerdict:
+    """The verdict from the objects alone. `with_traffic` adds what the requests show."""
     if misfit := _invalid_spec(function) or _bad_reference(view, function):
         return broken(Link.FUNCTION, misfit)
     verdict = _judge_package_and_workload(view, function, workloads)

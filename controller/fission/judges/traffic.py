@@ -1,0 +1,134 @@
+"""Words what a function's requests show as findings. `traffic/window.py` decides what they show."""
+
+import re
+from dataclasses import replace
+
+from controller.basics.digests import digest
+from controller.config import Mode
+from controller.findings import Finding, Fix, Reason
+from controller.fission.install import Served
+from controller.fission.judges.archives import lost_archive
+from controller.fission.judges.common_findings import kubectl, logs_of
+from controller.fission.judges.function_verdicts import FunctionState, FunctionVerdict, Link
+from controller.fission.objects import Environment, Executor, Function, Package
+from controller.fission.services import ServiceName
+from controller.fission.traffic.window import Symptom
+from controller.fission.view import TenantView
+
+# The fetcher's words for an archive that it cannot use.
+_BAD_ARCHIVE = re.compile(r"checksum|failed to download|error unarchiving", re.IGNORECASE)
+
+
+def with_traffic(view: TenantView, function: Function, verdict: FunctionVerdict) -> FunctionVerdict:
+    """Add what the function's requests show to the verdict on its objects."""
+    symptom = view.symptoms.get(function.name)
+    if symptom is None or symptom.revision != revision_of(view, function):
+        return verdict
+    if objects_explain_failures(view, function, verdict) or outage_explains_failures(view):
+        return verdict
+    findings = findings_of(view, function, symptom)
+    if symptom.severity == "warning":
+        return replace(verdict, findings=(*verdict.findings, *findings))
+    return replace(
+        verdict, state=FunctionState.BROKEN, message=findings[0].message, findings=(*findings, *verdict.findings)
+    )
+
+
+def revision_of(view: TenantView, function: Function) -> str:
+    """A hash that changes with the spec of the Function, of its Package or of its Environment."""
+    parts = (function, view.follow(Package, function.package), view.follow(Environment, function.environment))
+    return digest([(each.uid, each.spec_generation) for each in parts if each], 8)
+
+
+def objects_explain_failures(view: TenantView, function: Function, verdict: FunctionVerdict) -> bool:
+    """True if another finding already says why the function cannot answer. `verdict` is from its objects alone."""
+    if verdict.state == FunctionState.BROKEN or view.served == Served.NO:
+        return True
+    # A pool is also `starting` whenever a request has just taken its last pod, which says nothing.
+    has_own_pods = function.executor != Executor.POOLMGR
+    if verdict.state == FunctionState.STARTING and (has_own_pods or verdict.link != Link.WORKLOAD):
+        return True
+    package = view.follow(Package, function.package)
+    lost = lost_archive(view, package) if package and package.namespace == view.name else None
+    return lost is not None and lost.severity == "error"
+
+
+def outage_explains_failures(view: TenantView) -> bool:
+    return view.control_plane.is_down(ServiceName.ROUTER) or view.control_plane.is_down(ServiceName.EXECUTOR)
+
+
+def logs_command(view: TenantView, function: Function) -> str:
+    """Shows the logs of the function's pods. nsdash never reads those itself."""
+    selector = f"functionName={function.name}"
+    return f"kubectl logs -n {view.function_namespace} -l {selector} --all-containers --prefix --tail 50"
+
+
+def findings_of(view: TenantView, function: Function, symptom: Symptom) -> list[Finding]:
+    if symptom.reason == Reason.COLD_START_FAILING:
+        return _cold_start_failing(view, function, symptom)
+    if symptom.reason == Reason.REQUESTS_REFUSED:
+        message = (
+            f"{_share(view, symptom)} are refused with 429. "
+            f"Fission does that when all of the {function.concurrency} pods that spec.concurrency allows are busy."
+        )
+        fix = Fix("Raise spec.concurrency or spec.requestsPerPod", kubectl("edit", function))
+    elif symptom.reason == Reason.PODS_NOT_REUSED:
+        message, fix = _pods_not_reused(view)
+    elif symptom.times_out:
+        message = (
+            f"{_share(view, symptom)} {_outcome(symptom)}. "
+            f"The likely cause is spec.functionTimeout, which ends them after {function.timeout} s."
+        )
+        fix = Fix("Raise spec.functionTimeout, or make the function faster", kubectl("edit", function))
+    else:
+        message = f"{_share(view, symptom)} {_outcome(symptom)}."
+        fix = Fix("Correct the error that the function's own log shows", logs_command(view, function))
+    return [Finding(symptom.severity, symptom.reason, function.title, message, fix)]
+
+
+def _share(view: TenantView, symptom: Symptom) -> str:
+    if symptom.is_total and symptom.severity == "error":
+        return "No request to the Function succeeds: they"
+    config = view.config
+    percent = config.traffic_error_percent if symptom.severity == "error" else config.traffic_warning_percent
+    return f"At least {percent:g}% of the Function's requests"
+
+
+def _outcome(symptom: Symptom) -> str:
+    return f"fail with {symptom.status}" if symptom.status else "hang until their callers give up"
+
+
+def _cold_start_failing(view: TenantView, function: Function, symptom: Symptom) -> list[Finding]:
+    error = symptom.executor_error
+    message = f"{_share(view, symptom)} {_outcome(symptom)}, because no pod can be specialised for the Function."
+    if error:
+        message += f" Fission's executor says: {error}."
+    package = view.follow(Package, function.package)
+    if package and package.namespace == view.name and _BAD_ARCHIVE.search(error):
+        fix = Fix(
+            "Upload the archive again, which also sets its checksum: "
+            f"`fission package update --name {package.name} --namespace {package.namespace} --force --deploy FILE`."
+        )
+        about_package = f"The archive in spec.deployment cannot be used. Fission's executor says: {error}."
+        return [
+            Finding(symptom.severity, symptom.reason, function.title, message, fix),
+            Finding(symptom.severity, symptom.reason, package.title, about_package, fix),
+        ]
+    if error:
+        advice = (
+            "Make the Package's code load in the Environment's runtime: check spec.package.functionName, and the "
+            "Environment's spec.keeparchive. Fission deletes a pod that fails, so read this during a request"
+        )
+        fix = Fix(advice, logs_command(view, function))
+    else:
+        fix = replace(logs_of(view, ServiceName.EXECUTOR), advice="The executor's log has the error")
+    return [Finding(symptom.severity, symptom.reason, function.title, message, fix)]
+
+
+def _pods_not_reused(view: TenantView) -> tuple[str, Fix]:
+    message = "Nearly every request to the Function takes a new pod, so each one waits for a cold start."
+    if view.install.mode == Mode.DYNAMIC and view.name not in view.install.listed:
+        message += " Fission's router finds running pods only in the namespaces that were tenants when it started."
+        restart = f"kubectl rollout restart -n {view.config.fission_namespace} deployment/router"
+        return message, Fix("Restart the router once, which cures all of this tenant's functions", restart)
+    return message, Fix('In Fission\'s Helm values, set router.endpointSliceCache.mode to "on", or upgrade Fission.')

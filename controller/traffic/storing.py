@@ -1,0 +1,211 @@
+"""Adds one reading to each function's row, and has a tenant judged again when one of its symptoms changes.
+
+Only the leader's traffic thread writes these rows, so it reads and works on them outside the transaction.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import UTC, date, datetime, timedelta
+
+import msgspec
+from django.db.models import Exists, OuterRef, Q
+
+from controller.components.executor import Container, NewDeploy, PoolManager
+from controller.config import Config
+from controller.database.db import Transaction, chunks, upsert
+from controller.findings import Reason
+from controller.fission.judges import traffic as judge
+from controller.fission.judges.function_verdicts import Workloads
+from controller.fission.judges.functions import judge_function
+from controller.fission.objects import Function
+from controller.fission.services import ServiceName
+from controller.fission.traffic.counters import Growth
+from controller.fission.traffic.counts import Counts, FunctionKey, total
+from controller.fission.traffic.series import Series
+from controller.fission.traffic.window import Symptom, Window, diagnose
+from controller.fission.view import TenantView
+from controller.lifecycle import queue, records
+from controller.lifecycle.snapshots import load_snapshots
+from controller.models import Cluster, ClusterObject, ComponentStatus, FunctionTraffic, Namespace, State, TenantTraffic
+from controller.models.states import MANAGED
+
+TENANTS_AT_ONCE = 200
+_EXECUTORS = sorted(each.name for each in (Container, NewDeploy, PoolManager))
+
+ReadErrors = Callable[[Collection[FunctionKey]], Mapping[FunctionKey, str]]
+
+
+class TrafficStore:
+    def __init__(self, config: Config, transaction: Transaction, read_errors: ReadErrors) -> None:
+        """`read_errors` returns the executor's last error about each of some functions."""
+        self._config, self._transaction, self._read_errors = config, transaction, read_errors
+
+    def add(self, growth: Growth, now: datetime, *, is_complete: bool) -> None:
+        """If the reading is not complete, a function with no growth may not be quiet, so its window does not age."""
+        by_tenant: defaultdict[str, dict[str, Counts | None]] = defaultdict(dict)
+        if is_complete:
+            for tenant, name in FunctionTraffic.objects.filter(unsettled=True).values_list("namespace__name", "name"):
+                by_tenant[tenant][name] = None
+        for (tenant, name), counts in growth.items():
+            by_tenant[tenant][name] = counts
+        for names in chunks(by_tenant, TENANTS_AT_ONCE):
+            tenants = list(Namespace.objects.filter(name__in=names, phase__in=MANAGED))
+            self._add_to_tenants(tenants, by_tenant, now)
+
+    def prune(self, now: datetime) -> None:
+        """Delete the rows of functions and tenants that are gone, and the days that the history no longer has."""
+        its_function = ClusterObject.objects.filter(
+            namespace=OuterRef("namespace__name"), kind=Function.kind.name, name=OuterRef("name")
+        )
+        gone = FunctionTraffic.objects.filter(~Exists(its_function) | ~Q(namespace__phase__in=MANAGED))
+        with self._transaction():
+            gone.delete()
+            if retention := self._config.history_retention:
+                TenantTraffic.objects.filter(day__lt=_day(now - timedelta(seconds=retention))).delete()
+
+    def _add_to_tenants(
+        self, tenants: Sequence[Namespace], growth: Mapping[str, Mapping[str, Counts | None]], now: datetime
+    ) -> None:
+        stored = FunctionTraffic.objects.filter(namespace__in=tenants)
+        rows = {(row.namespace_id, row.name): row for row in stored}
+        functions = ClusterObject.objects.filter(namespace__in=[each.name for each in tenants], kind=Function.kind.name)
+        existing = set(functions.values_list("namespace", "name"))
+        updates = [
+            _Update(record, rows.get((record.uid, name)) or FunctionTraffic(namespace=record, name=name), counts)
+            for record in tenants
+            for name, counts in growth[record.name].items()
+            if (record.name, name) in existing
+        ]
+        for update in updates:
+            update.age(now.timestamp() - self._config.traffic_window)
+        self._judge([each for each in updates if each.needs_judging], now)
+        for update in updates:
+            update.finish(now)
+        changed = [each.row for each in updates if each.has_changed]
+        to_judge = {each.record.uid for each in updates if each.symptom != each.previous_symptom}
+        if not changed:
+            return
+        days = _days(updates, now)
+        with self._transaction():
+            upsert(changed, "namespace", "name")
+            upsert(days, "namespace", "day")
+            if to_judge:
+                concerned = Namespace.objects.filter(uid__in=to_judge, phase__in=MANAGED)
+                records.request_components(concerned, _EXECUTORS, now, queue.priority_for(to_judge))
+
+    def _judge(self, updates: Sequence["_Update"], now: datetime) -> None:
+        if not updates:
+            return
+        tenants = list({each.record.uid: each.record for each in updates}.values())
+        views = {view.name: view for view in load_snapshots(tenants, Cluster.load(), self._config, now)}
+        workloads = {name: Workloads(view) for name, view in views.items()}
+        without_access = ComponentStatus.objects.filter(
+            namespace__in=tenants, state=State.FAILED, component__in=("accounts", *_EXECUTORS)
+        )
+        failing = set(without_access.values_list("namespace", flat=True))
+        for update in updates:
+            view = views[update.record.name]
+            if function := view.get(Function, update.row.name):
+                verdict = judge_function(view, function, workloads[view.name])
+                by_objects = view.uid in failing or judge.objects_explain_failures(view, function, verdict)
+                update.judge(view, function, by_objects=by_objects)
+        if without_cause := {each.key: each for each in updates if each.lacks_a_cause}:
+            for key, error in self._read_errors(without_cause).items():
+                without_cause[key].note_executor_error(error)
+
+
+class _Update:
+    """What one reading does to one function's row. `counts` is None if the function was quiet."""
+
+    def __init__(self, record: Namespace, row: FunctionTraffic, counts: Counts | None) -> None:
+        self.record, self.row, self.counts = record, row, counts
+        self.key = (record.name, row.name)
+        self.symptom = self.previous_symptom = row.get_symptom()
+        self._window = row.get_window()
+        self._to_add = counts
+        self.has_changed = False
+
+    def age(self, before: float) -> None:
+        self._window.expire(before)
+
+    @property
+    def needs_judging(self) -> bool:
+        is_eventful = self.counts is not None and self.counts.is_eventful
+        return is_eventful or self._window.needs_judging or self._window.explained or self.symptom is not None
+
+    def judge(self, view: TenantView, function: Function, *, by_objects: bool) -> None:
+        """Failures that something else explains stay out of the window, or they would alarm once that cause is gone.
+
+        The cause may have ended between two readings, so the reading after an explained one is left out too.
+        """
+        window, counts, self._to_add = self._window, self._to_add, None
+        revision = judge.revision_of(view, function)
+        is_explained = by_objects or _fission_is_unsettled(view)
+        # Part of this reading may be from before the change, or from before the explanation ended.
+        is_in_doubt = is_explained or window.explained or (revision != window.revision and window.has_failures)
+        if by_objects or (window.revision and revision != window.revision):
+            window, self.symptom = Window(), None
+        window.revision, window.explained = revision, is_explained
+        if counts and not (is_in_doubt and counts.unanswered):
+            window.add(view.now, counts)
+        symptom = diagnose(window, function, self.symptom, view.config)
+        if symptom and self.symptom and symptom.reason == self.symptom.reason:
+            symptom = msgspec.structs.replace(symptom, executor_error=self.symptom.executor_error)
+        self._window, self.symptom = window, symptom
+
+    @property
+    def lacks_a_cause(self) -> bool:
+        """The executor may log its error only minutes after a request, so this holds while the window has failures."""
+        if self.symptom is None or self.symptom.reason != Reason.COLD_START_FAILING:
+            return False
+        return not self.symptom.executor_error and self._window.has_failures
+
+    def note_executor_error(self, error: str) -> None:
+        assert self.symptom
+        self.symptom = msgspec.structs.replace(self.symptom, executor_error=error)
+
+    def finish(self, now: datetime) -> None:
+        row, before = self.row, (self.row.window, self.row.symptom, self.row.unsettled)
+        if self._to_add:
+            self._window.add(now.timestamp(), self._to_add)
+        if self.counts:
+            series = row.get_series()
+            series.add(now.timestamp(), self.counts)
+            row.series = _json(series)
+            if self.counts.requests:
+                row.last_request_at = now
+        row.unsettled = self._window.has_failures or self._window.explained
+        row.symptom = _json(self.symptom) if self.symptom else ""
+        row.window = _json(self._window)
+        self.has_changed = self.counts is not None or before != (row.window, row.symptom, row.unsettled)
+
+
+def _fission_is_unsettled(view: TenantView) -> bool:
+    """True while the router or the executor is down, is restarting, or has only just come back."""
+    settled_at = max(view.control_plane.settled_at(each) for each in (ServiceName.ROUTER, ServiceName.EXECUTOR))
+    return judge.outage_explains_failures(view) or view.now < settled_at
+
+
+def _days(updates: Sequence[_Update], now: datetime) -> list[TenantTraffic]:
+    by_tenant = defaultdict(list)
+    for update in updates:
+        if update.counts:
+            by_tenant[update.record.uid].append(update.counts)
+    stored = {row.namespace_id: row for row in TenantTraffic.objects.filter(namespace__in=by_tenant, day=_day(now))}
+    rows = []
+    for uid, parts in by_tenant.items():
+        row, counts = stored.get(uid) or TenantTraffic(namespace_id=uid, day=_day(now)), total(parts)
+        row.requests += counts.requests
+        row.failed += counts.failed
+        row.refused += counts.refused
+        row.cold_starts += counts.cold_starts
+        rows.append(row)
+    return rows
+
+
+def _day(moment: datetime) -> date:
+    return moment.astimezone(UTC).date()
+
+
+def _json(value: Window | Symptom | Series) -> str:
+    return msgspec.json.encode(value).decode()
