@@ -24,6 +24,8 @@ class Reason(StrEnum):
     ROLLOUT_STUCK = "RolloutStuck"
     POOL_UNAVAILABLE = "PoolUnavailable"
     WORKLOAD_UNAVAILABLE = "WorkloadUnavailable"
+    IMAGE_MISSING = "ImageMissing"
+    RUNTIME_RESTARTED = "RuntimeRestarted"
     STALE_TOKEN = "StaleToken"
     ORPHAN_WORKLOAD = "OrphanWorkload"
 

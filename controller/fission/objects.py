@@ -10,6 +10,12 @@ from controller.basics.digests import digest
 from controller.basics.text import storable
 from controller.fission.archives import archive_id, possible_keys, private_parts, safe_url
 from controller.fission.conditions import FissionCondition, read_false_condition
+from controller.fission.podspecs import (
+    ImagelessContainer,
+    imageless_in_builder,
+    imageless_in_function,
+    imageless_in_runtime,
+)
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.objects import READ, Condition, conditions_of
 from controller.kube.paths import Manifest
@@ -85,6 +91,8 @@ class Environment(FissionObject, rename="camel"):
     resource_version: str  # buildermgr labels the builder with it.
     image: str = ""
     builder_image: str = ""
+    imageless: ImagelessContainer | None = None  # In spec.runtime.podspec.
+    builder_imageless: ImagelessContainer | None = None
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -98,6 +106,8 @@ class Environment(FissionObject, rename="camel"):
             resource_version=raw.text("metadata.resourceVersion"),
             image=raw.text("spec.runtime.image"),
             builder_image=raw.text("spec.builder.image"),
+            imageless=imageless_in_runtime(raw),
+            builder_imageless=imageless_in_builder(raw),
         )
 
     def history_fields(self) -> dict[str, object]:
@@ -120,6 +130,7 @@ class Function(FissionObject, rename="camel"):
     secrets: list[Reference] = []
     images: list[str] = []  # Of the containers in spec.podspec.
     refusal: FissionCondition | None = None
+    imageless: ImagelessContainer | None = None  # In spec.podspec, which only the container executor uses.
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -141,6 +152,7 @@ class Function(FissionObject, rename="camel"):
                 image for each in raw.each("spec.podspec.containers")[:MOST_REFERENCES] if (image := each.text("image"))
             ],
             refusal=read_false_condition(raw, "PackageReady", "Ready"),
+            imageless=imageless_in_function(raw),
         )
 
     def history_fields(self) -> dict[str, object]:
@@ -171,6 +183,8 @@ class Package(FissionObject):
     without_namespace: list[str] = []
     contents: str = ""  # A short hash of its literals, which only tells that they changed.
     archive_keys: list[str] = []  # See `possible_keys`.
+    has_source: bool = True
+    has_deployment: bool = True
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -191,6 +205,8 @@ class Package(FissionObject):
             without_namespace=_without_namespace(raw, "spec.environment"),
             contents=digest([raw.mapping(f"spec.{each}").get("literal") for each in ("source", "deployment")], 4),
             archive_keys=possible_keys(urls),
+            has_source=_has_archive(raw, "source"),
+            has_deployment=_has_archive(raw, "deployment"),
         )
 
     def history_fields(self) -> dict[str, object]:
@@ -213,6 +229,11 @@ class Package(FissionObject):
     def since(self) -> int:
         """When the Package got its build status."""
         return self.updated or self.created
+
+
+def _has_archive(raw: Reader, archive: str) -> bool:
+    fields = raw.mapping(f"spec.{archive}")
+    return bool(fields.get("url") or fields.get("literal") or raw.text(f"spec.{archive}.oci.image"))
 
 
 def _first_status(raw: Reader) -> str:

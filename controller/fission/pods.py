@@ -3,8 +3,10 @@
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from controller.basics.text import one_line
+from controller.fission.podspecs import FETCHER
 from controller.kube.reader import Reader
 
 LONGEST_DETAIL = 300
@@ -73,6 +75,31 @@ def _of_container(status: Reader, role: str) -> Diagnosis:
     if waiting:
         return Diagnosis(f"has its {name} waiting in {waiting}{said}")
     return Diagnosis(f"has its {name} running, but not {'finished' if role == 'init container' else 'ready'}")
+
+
+class Restart(NamedTuple):
+    at: int
+    ran_for: int  # Seconds for which the runtime and the fetcher had both been running.
+
+
+def runtime_restart(raw: Reader) -> Restart | None:
+    """The runtime's last restart, unless the fetcher has started since, which specialises a newdeploy pod again.
+
+    A pod that is not ready has none, so a pod that crashes again and again does not change its projection.
+    """
+    statuses = {each.text("name"): each for each in raw.each("status.containerStatuses")}
+    if not all(each.value("ready", bool) for each in statuses.values()) or FETCHER not in statuses:
+        return None
+    fetcher = statuses.pop(FETCHER)
+    # Beside sidecars, the runtime is known by having its Environment's name.
+    runtime = next(iter(statuses.values())) if len(statuses) == 1 else statuses.get(raw.label("environmentName"))
+    if runtime is None or not (ended := runtime.time("lastState.terminated.finishedAt")):
+        return None
+    fetcher_started = fetcher.time("state.running.startedAt")
+    if fetcher_started > ended or (fetcher_started == ended and fetcher.number("restartCount")):
+        return None
+    began = max(fetcher_started, runtime.time("lastState.terminated.startedAt"))
+    return Restart(at=runtime.time("state.running.startedAt"), ran_for=ended - began)
 
 
 def _detail(message: str) -> str:

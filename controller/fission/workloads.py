@@ -4,7 +4,7 @@ import re
 from typing import Self, TypedDict
 
 from controller.fission.objects import Executor
-from controller.fission.pods import diagnose
+from controller.fission.pods import Restart, diagnose, runtime_restart
 from controller.fission.services import ServiceName
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.reader import Reader
@@ -182,12 +182,22 @@ class Deployment(Workload):
     failure: str
     unkeyed: bool = False
     image: str = ""
+    rolled_out: int = 0  # When all the pods of a newdeploy function's newest rollout had become ready.
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
         owners = cls.owners(raw)
         unkeyed = owners["executor"] == Executor.POOLMGR and _unkeyed(raw)
-        return cls(**owners, **rollout(raw), unkeyed=unkeyed, image=_pool_image(raw, "spec.template.spec"))
+        rolled_out = _rolled_out(raw) if owners["executor"] == Executor.NEWDEPLOY else 0
+        image = _pool_image(raw, "spec.template.spec")
+        return cls(**owners, **rollout(raw), unkeyed=unkeyed, image=image, rolled_out=rolled_out)
+
+
+def _rolled_out(raw: Reader) -> int:
+    for condition in raw.each("status.conditions"):
+        if condition.text("type") == "Progressing" and condition.text("reason") == "NewReplicaSetAvailable":
+            return condition.time("lastUpdateTime")
+    return 0
 
 
 def _unkeyed(raw: Reader) -> bool:
@@ -218,6 +228,7 @@ class Pod(Workload):
     cause: str = ""
     trouble: str = ""
     image: str = ""
+    restart: Restart | None = None
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -225,7 +236,14 @@ class Pod(Workload):
         if ip and not address:
             address = f"{ip}:8888"
         specialised, image = raw.label("managed") == "false", _pool_image(raw, "spec")
-        return cls(**cls.owners(raw), **_running(raw), specialised=specialised, address=address, image=image)
+        return cls(
+            **cls.owners(raw),
+            **_running(raw),
+            specialised=specialised,
+            address=address,
+            image=image,
+            restart=runtime_restart(raw),
+        )
 
 
 class BuilderWorkload(KubeObject, rename="camel"):

@@ -22,7 +22,6 @@ _FIELDS_NOT_SENT = (
     "annotations",
     "metadata",
     "volumes",
-    "container",
     "buildcmd",
     "httpHeaders",
 )
@@ -82,9 +81,12 @@ def strip_manifest(manifest: Manifest) -> Manifest:
 
 
 def _trimmed(value: Any, field: str = "") -> Any:
+    if field == "container":  # Of an Environment's own container, the judges read only the name.
+        return {"name": _trimmed(value["name"], "name")} if isinstance(value, dict) and "name" in value else None
     if isinstance(value, dict):
-        keeps_all = field == "functionweights"  # Its keys are the names of functions.
-        return {key: _trimmed(each, key) for key, each in value.items() if keeps_all or key not in _FIELDS_NOT_SENT}
+        if field == "functionweights":  # Its keys are the names of functions.
+            return {key: _trimmed(each) for key, each in value.items()}
+        return {key: _trimmed(each, key) for key, each in value.items() if key not in _FIELDS_NOT_SENT}
     if isinstance(value, list):
         return [_trimmed(each, field) for each in value]
     if isinstance(value, int) and abs(value) >= 2**63:

@@ -10,6 +10,7 @@ from controller.fission.control_plane import ServiceState
 from controller.fission.install import Served
 from controller.fission.judges import stale_tokens
 from controller.fission.judges.common_findings import environment_not_found, invalid, kubectl, logs_of, may_not_read
+from controller.fission.judges.podspecs import image_missing
 from controller.fission.judges.readiness import RECHECK_MARGIN_SECONDS, Readiness, Stage, readiness
 from controller.fission.objects import BuildStatus, Environment, Package
 from controller.fission.services import ServiceName
@@ -33,9 +34,9 @@ def judge_builders(view: TenantView) -> Result:
         elif environment.builder:
             state = builder_of(view, environment)
             states.append(state)
-            if state.stage == Stage.BROKEN:
+            if state.stage == Stage.BROKEN or _is_refused(view, environment):
                 waiting = [each for each in view.all(Package) if each.environment.name == environment.name]
-                findings.append(_with_rebuild_advice(view, _builder_unavailable(environment, state), waiting))
+                findings.append(_with_rebuild_advice(view, _builder_unavailable(view, environment, state), waiting))
     ready = sum(state.stage == Stage.READY for state in states)
     stale = stale_tokens.of_builders(view)
     return Result(
@@ -78,12 +79,7 @@ def judge_package(view: TenantView, package: Package) -> Finding | None:
     if package.invalid:
         return invalid(package)
     if package.status == BuildStatus.FAILED:
-        message = f"The build failed. Its log ends:\n{package.log}" if package.log else "The build failed, with no log."
-        command = f"fission package rebuild --name {package.name} --namespace {package.namespace}"
-        fix = Fix(
-            "Correct the error in the log. If that needs no change to the Package, start the build again", command
-        )
-        return Finding("error", Reason.PACKAGE_BUILD_FAILED, package.title, message, fix)
+        return _failed_build(view, package)
     if obstacle := build_obstacle(view, package):
         return obstacle if obstacle.object == package.title else None  # The judge of builders reports its own.
     waits_for_fission = view.served == Served.NO or view.control_plane.is_down(ServiceName.BUILDERMGR)
@@ -93,6 +89,40 @@ def judge_package(view: TenantView, package: Package) -> Finding | None:
         fix = replace(logs_of(view, ServiceName.BUILDERMGR), advice="See what buildermgr waits for")
         return Finding("warning", Reason.BUILD_STUCK, package.title, message, fix)
     return None
+
+
+def _failed_build(view: TenantView, package: Package) -> Finding:
+    if not package.has_source:
+        return _failed_without_source(view, package)
+    rebuild = f"fission package rebuild --name {package.name} --namespace {package.namespace}"
+    environment = view.follow(Environment, package.environment)
+    if environment and not environment.builder:
+        message = (
+            f"The build of Package {package.name} failed, and cannot be run again: Environment {environment.name} "
+            "has no builder, which takes spec.builder.image and spec.version 2 or 3."
+        )
+        advice = (
+            f"Once the Environment has a builder, run `{rebuild}`. Set spec.builder.image, with spec.version 2 or 3"
+        )
+        return Finding("error", Reason.NO_BUILDER, package.title, message, Fix(advice, kubectl("edit", environment)))
+    message = f"The build failed. Its log ends:\n{package.log}" if package.log else "The build failed, with no log."
+    fix = Fix("Correct the error in the log. If that needs no change to the Package, start the build again", rebuild)
+    return Finding("error", Reason.PACKAGE_BUILD_FAILED, package.title, message, fix)
+
+
+def _failed_without_source(view: TenantView, package: Package) -> Finding:
+    """A rebuild would fail, and Fission does not reset the status when the spec changes."""
+    reset = _set_status(view, package, BuildStatus.NOT_NEEDED)
+    if package.has_deployment:
+        message = (
+            f"Package {package.name} has no source, so its status.buildstatus of failed is left over from an earlier "
+            "build. Fission's fetcher refuses the archive in spec.deployment until the status is reset."
+        )
+        fix = Fix("Reset the status", reset)
+    else:
+        message = f"Package {package.name} has no source and no code: spec.source and spec.deployment are both empty."
+        fix = Fix(f"Once the Package has an archive, run `{reset}`. Set spec.deployment", kubectl("edit", package))
+    return Finding("error", Reason.PACKAGE_BUILD_FAILED, package.title, message, fix)
 
 
 def build_obstacle(view: TenantView, package: Package) -> Finding | None:
@@ -123,23 +153,34 @@ def _obstacle_while_building(view: TenantView, package: Package) -> Finding | No
         fix = Fix("Set spec.builder.image, with spec.version 2 or 3", kubectl("edit", environment))
         return Finding("error", Reason.NO_BUILDER, package.title, message, fix)
     if environment.namespace == view.name and (state := builder_of(view, environment)).stage == Stage.BROKEN:
-        return _builder_unavailable(environment, state)
+        return _builder_unavailable(view, environment, state)
     return None
 
 
 def _with_rebuild_advice(view: TenantView, finding: Finding, packages: Sequence[Package]) -> Finding:
     """Advise restarting a `running` build, which keeps waiting for the builder of the Environment's old version."""
     running = next((each for each in packages if each.status == BuildStatus.RUNNING), None)
-    if running is None or finding.reason not in (Reason.NO_BUILDER, Reason.BUILDER_UNAVAILABLE):
+    if running is None or finding.reason not in (Reason.NO_BUILDER, Reason.BUILDER_UNAVAILABLE, Reason.IMAGE_MISSING):
         return finding
-    subresource = " --subresource status" if view.install.is_at_least(1, 25) else ""
-    patch = f"""{kubectl("patch", running)}{subresource} --type merge -p '{{"status":{{"buildstatus":"pending"}}}}'"""
+    patch = _set_status(view, running, BuildStatus.PENDING)
     fix = Fix.of(finding.fix)
     advice = f"Once the builder works, start each running build again, as with `{patch}`. {fix.advice or 'First'}"
     return replace(finding, fix=replace(fix, advice=advice))
 
 
-def _builder_unavailable(environment: Environment, state: Readiness) -> Finding:
+def _set_status(view: TenantView, package: Package, status: BuildStatus) -> str:
+    subresource = " --subresource status" if view.install.is_at_least(1, 25) else ""
+    return f"""{kubectl("patch", package)}{subresource} --type merge -p '{{"status":{{"buildstatus":"{status}"}}}}'"""
+
+
+def _is_refused(view: TenantView, environment: Environment) -> bool:
+    """A builder that exists all the same got the image from the podspec in Fission's Helm values."""
+    return environment.builder_imageless is not None and not _made_for(view, Builder, environment)
+
+
+def _builder_unavailable(view: TenantView, environment: Environment, state: Readiness) -> Finding:
+    if environment.builder_imageless and _is_refused(view, environment):
+        return image_missing(environment, environment.builder_imageless)
     message = f"The builder of Environment {environment.name} cannot build: {state.cause}."
     return Finding("error", Reason.BUILDER_UNAVAILABLE, environment.title, message, state.fix)
 

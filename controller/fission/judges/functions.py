@@ -18,7 +18,9 @@ from controller.fission.judges.common_findings import (
 from controller.fission.judges.config_references import missing_config, unchecked_config
 from controller.fission.judges.deployments import judge_deployed
 from controller.fission.judges.function_verdicts import FunctionState, FunctionVerdict, Link, Workloads, broken
+from controller.fission.judges.podspecs import with_missing_image
 from controller.fission.judges.pools import judge_pooled
+from controller.fission.judges.restarts import with_restarted_runtime
 from controller.fission.objects import BuildStatus, Environment, Executor, Function, Package
 from controller.fission.services import ServiceName
 from controller.fission.view import TenantView
@@ -131,7 +133,7 @@ def _package_in_unreadable_namespace(function: Function) -> Finding | None:
 
 def _judge_package_and_workload(view: TenantView, function: Function, workloads: Workloads) -> FunctionVerdict:
     if function.executor == Executor.CONTAINER:
-        return judge_deployed(view, function, workloads)
+        return with_missing_image(view, judge_deployed(view, function, workloads), function, function, workloads)
 
     environment, package = view.follow(Environment, function.environment), view.follow(Package, function.package)
     missing = {}
@@ -148,8 +150,11 @@ def _judge_package_and_workload(view: TenantView, function: Function, workloads:
     if verdict := _unbuilt(view, function, package):
         return verdict
     if function.executor == Executor.POOLMGR:
-        return judge_pooled(view, function, environment, package, workloads)
-    return judge_deployed(view, function, workloads)
+        verdict = judge_pooled(view, function, environment, package, workloads)
+    else:
+        verdict = judge_deployed(view, function, workloads)
+    verdict = with_restarted_runtime(verdict, function, environment, workloads)
+    return with_missing_image(view, verdict, function, environment, workloads)
 
 
 def _executor_of(function: Function) -> str:

@@ -92,7 +92,15 @@ def _pool(
         return READY
     if unreadable := view.unreadable(Deployment):
         return Readiness(Stage.UNKNOWN, may_not_read(unreadable))
-    return readiness(view, environment, deployments, warm, startup=POOL_STARTUP, made_by=ServiceName.EXECUTOR)
+    pool = readiness(view, environment, deployments, warm, startup=POOL_STARTUP, made_by=ServiceName.EXECUTOR)
+    if pool.stage == Stage.BROKEN and not deployments:
+        # While the executor remembers a pool, a change to the Environment only updates the Deployment, which fails.
+        restart = f"kubectl rollout restart -n {view.config.fission_namespace} deployment/{ServiceName.EXECUTOR}"
+        advice = (
+            "Restart the executor, which creates missing pools when it starts. Every tenant's cold starts wait for it"
+        )
+        return replace(pool, fix=Fix(advice, restart))
+    return pool
 
 
 def _pool_without_key(view: TenantView, deployments: list[Deployment]) -> Readiness | None:

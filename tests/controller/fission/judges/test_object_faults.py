@@ -1,0 +1,176 @@
+"""Faults that objects show although Fission reports nothing about them."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from controller.findings import Fix
+from controller.fission.judges.builds import judge_builders, judge_packages
+from controller.fission.judges.functions import judge_executor
+from controller.fission.objects import Environment, Executor, Function, Package, Reference
+from controller.fission.pods import Restart
+from controller.fission.workloads import Deployment, Pod, Service
+from controller.kube.kinds import decode, encode, project
+from controller.specs.spec import strip_manifest
+from tests.support.objects import CREATED, make, view
+
+LATER = CREATED + 1000
+ENVIRONMENT, PACKAGE = make(Environment, "env", poolsize=1), make(Package, "pkg", status="succeeded")
+OWN = {"executor": "newdeploy", "function": "f"}
+RUNNING = (make(Deployment, "d", **OWN, wanted=1, available=1, rolled_out=CREATED + 5), make(Service, "s", **OWN))
+
+
+def read(kind, name, **fields):
+    return project(kind, {"metadata": {"name": name, "namespace": "a", "uid": name}, **fields})
+
+
+def judged(executor, *seen):
+    """The state of the function f, and the findings."""
+    function = make(Function, "f", executor=executor, environment=Reference("a", "env"), package=Reference("a", "pkg"))
+    result = judge_executor(view(function, PACKAGE, *seen, now=LATER), Executor(executor))
+    return result.details["functions"][0]["state"], result.findings
+
+
+def runtime(podspec, **more):
+    return read(Environment, "env", spec={"runtime": {"image": "i", "podspec": podspec, **more}})
+
+
+@pytest.mark.parametrize("executor", ["poolmgr", "newdeploy"])
+@pytest.mark.parametrize(
+    ("podspec", "field"),
+    [
+        ({"containers": [{"name": "env"}, {"name": "other"}]}, "containers[1]"),
+        ({"initContainers": [{"name": "env"}]}, "initContainers[0]"),
+    ],
+)
+def test_a_runtime_container_with_no_image_is_named(executor, podspec, field):
+    state, [finding] = judged(executor, runtime(podspec))
+    assert (state, finding.severity, finding.reason) == ("broken", "error", "ImageMissing")
+    assert finding.message.startswith(f"spec.runtime.podspec.{field} of Environment env")
+    assert Fix.of(finding.fix).command == "kubectl edit -n a environment/env"
+
+
+@pytest.mark.parametrize("container", [{"name": "env"}, {"name": "fetcher"}, {"name": "other", "image": "i"}])
+def test_a_container_that_is_merged_or_has_an_image_is_in_order(container):
+    assert runtime({"containers": [container]}).imageless is None
+
+
+def test_check_sends_the_name_of_the_runtime_container_and_nothing_else_of_it():
+    given = {"container": {"name": "main", "env": [{"value": "secret"}]}, "podspec": {"containers": [{"name": "main"}]}}
+    sent = strip_manifest({"kind": "Environment", "metadata": {"name": "env"}, "spec": {"runtime": given}})
+    assert sent["spec"]["runtime"]["container"] == {"name": "main"}
+    assert project(Environment, sent).imageless is None
+
+
+def test_a_missing_image_is_a_warning_while_an_earlier_deployment_serves():
+    state, [finding] = judged("newdeploy", runtime({"containers": [{"name": "other"}]}), *RUNNING)
+    assert (state, finding.severity, finding.reason) == ("serving", "warning", "ImageMissing")
+
+
+@pytest.mark.parametrize(("name", "reason"), [("env", "ImageMissing"), ("builder", "BuilderUnavailable")])
+def test_a_builder_container_with_no_image(name, reason):
+    builder = {"image": "i", "podspec": {"containers": [{"name": name}]}}
+    environment = read(Environment, "env", spec={"version": 2, "builder": builder})
+    assert [each.reason for each in judge_builders(view(environment, now=LATER)).findings] == [reason]
+
+
+@pytest.mark.parametrize(
+    ("container", "advice"),
+    [
+        ({"name": "f"}, "Set spec.podspec.containers[0].image"),
+        ({"name": "web", "image": "i"}, "Set spec.podspec.containers[0].name to f"),
+    ],
+)
+def test_a_container_function_needs_an_image_under_its_own_name(container, advice):
+    function = read(Function, "f", spec={"podspec": {"containers": [container | {"ports": [{}]}]}})
+    function.executor = "container"
+    [finding] = judge_executor(view(function, now=LATER), Executor.CONTAINER).findings
+    assert (finding.object, Fix.of(finding.fix).advice) == ("Function/f", advice)
+
+
+def status(name, started, earlier=None, ready=True):
+    def stamp(seconds):
+        return datetime.fromtimestamp(seconds, UTC).isoformat()
+
+    ended = {"terminated": {"startedAt": stamp(earlier[0]), "finishedAt": stamp(earlier[1])}} if earlier else {}
+    return {"name": name, "ready": ready, "state": {"running": {"startedAt": stamp(started)}}, "lastState": ended}
+
+
+@pytest.mark.parametrize(
+    ("statuses", "restart"),
+    [
+        ([status("env", 60, (10, 50)), status("fetcher", 11)], Restart(at=60, ran_for=39)),
+        ([status("env", 10), status("fetcher", 11)], None),
+        ([status("env", 60, (10, 50)), status("fetcher", 70, (11, 65))], None),
+        ([status("env", 60, (10, 50), ready=False), status("fetcher", 11)], None),
+        ([status("env", 10), status("sidecar", 60, (10, 50)), status("fetcher", 11)], None),
+        ([status("f", 60, (10, 50))], None),
+    ],
+    ids=["restarted", "never", "fetcher too", "unready", "sidecar", "container function"],
+)
+def test_only_a_runtime_that_restarted_after_its_fetcher_counts(statuses, restart):
+    raw = {"metadata": {"name": "p", "labels": {"environmentName": "env"}}, "status": {"containerStatuses": statuses}}
+    assert decode(Pod, encode(project(Pod, raw))).restart == restart
+
+
+def test_a_deployment_keeps_when_its_rollout_ended():
+    done = {"type": "Progressing", "reason": "NewReplicaSetAvailable", "lastUpdateTime": "1970-01-01T00:01:00Z"}
+    raw = {"metadata": {"name": "d", "labels": {"executorType": "newdeploy"}}, "status": {"conditions": [done]}}
+    assert project(Deployment, raw).rolled_out == 60
+
+
+@pytest.mark.parametrize(
+    ("restart", "others", "verdict"),
+    [
+        (Restart(CREATED + 9, 3), [], ("broken", "error")),
+        (Restart(CREATED + 3, 1), [], ("serving", "warning")),  # The rollout ended after the restart.
+        (Restart(CREATED + 9, 3), [make(Pod, "sound", **OWN, ready=True)], ("serving", "warning")),
+    ],
+)
+def test_a_restarted_newdeploy_runtime(restart, others, verdict):
+    pod = make(Pod, "p", **OWN, ready=True, restart=restart)
+    state, [finding] = judged("newdeploy", ENVIRONMENT, *RUNNING, pod, *others)
+    assert (state, finding.severity) == verdict
+    assert (finding.reason, Fix.of(finding.fix).command) == ("RuntimeRestarted", "kubectl delete pods -n a p")
+
+
+@pytest.mark.parametrize(("ran_for", "state"), [(3, "serving"), (500, "broken")])
+def test_a_pod_from_after_the_rollout_was_specialised_if_it_ran_long(ran_for, state):
+    pod = make(Pod, "p", **OWN, ready=True, created=CREATED + 100, restart=Restart(LATER, ran_for))
+    assert judged("newdeploy", ENVIRONMENT, *RUNNING, pod)[0] == state
+
+
+def test_a_python_runtime_loads_its_function_again():
+    pod = make(Pod, "p", **OWN, ready=True, restart=Restart(LATER, 500))
+    python = make(Environment, "env", image="ghcr.io/fission/python-env")
+    assert judged("newdeploy", python, *RUNNING, pod) == ("serving", [])
+
+
+def test_a_restarted_pooled_runtime_is_a_warning():
+    pod = make(Pod, "p", executor="poolmgr", function="f", ready=True, specialised=True, restart=Restart(LATER, 500))
+    state, [finding] = judged("poolmgr", ENVIRONMENT, pod)
+    assert (state, finding.severity, finding.reason) == ("serving", "warning", "RuntimeRestarted")
+
+
+def test_a_pool_that_is_gone_comes_back_with_the_executor():
+    _, [finding] = judged("poolmgr", ENVIRONMENT)
+    assert Fix.of(finding.fix).command == "kubectl rollout restart -n fission deployment/executor"
+
+
+RESET = """kubectl patch -n a package/p --subresource status --type merge -p '{"status":{"buildstatus":"none"}}'"""
+
+
+@pytest.mark.parametrize(
+    ("archive", "builder", "reason", "command"),
+    [
+        ("deployment", False, "PackageBuildFailed", RESET),
+        ("neither", True, "PackageBuildFailed", "kubectl edit -n a package/p"),
+        ("source", False, "NoBuilder", "kubectl edit -n a environment/env"),
+        ("source", True, "PackageBuildFailed", "fission package rebuild --name p --namespace a"),
+    ],
+)
+def test_a_rebuild_is_advised_only_where_it_can_work(archive, builder, reason, command):
+    spec = {"environment": {"name": "env", "namespace": "a"}, archive: {"literal": "eA=="}}
+    package = read(Package, "p", spec=spec, status={"buildstatus": "failed"})
+    [finding] = judge_packages(view(make(Environment, "env", builder=builder), package)).findings
+    assert (finding.reason, Fix.of(finding.fix).command) == (reason, command)
