@@ -20,6 +20,7 @@ from controller.fission.workloads import Builder, BuilderPod, BuilderWorkload
 BUILDER_STARTUP = 300
 STUCK_AFTER = 15 * 60
 FIRST_STATUS_SECONDS = 15
+_EMPTY_PACKAGE = "are empty"  # From the log that Fission gives a Package with neither archive.
 
 B = TypeVar("B", bound=BuilderWorkload)
 
@@ -92,7 +93,7 @@ def judge_package(view: TenantView, package: Package) -> Finding | None:
 
 
 def _failed_build(view: TenantView, package: Package) -> Finding:
-    if not package.has_source:
+    if not package.has_source and (package.has_deployment or _EMPTY_PACKAGE in package.log):
         return _failed_without_source(view, package)
     rebuild = f"fission package rebuild --name {package.name} --namespace {package.namespace}"
     environment = view.follow(Environment, package.environment)

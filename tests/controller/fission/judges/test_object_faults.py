@@ -9,10 +9,10 @@ from controller.fission.judges.builds import judge_builders, judge_packages
 from controller.fission.judges.functions import judge_executor
 from controller.fission.objects import Environment, Executor, Function, Package, Reference
 from controller.fission.pods import Restart
-from controller.fission.workloads import Deployment, Pod, Service
+from controller.fission.workloads import Builder, Deployment, Pod, Service
 from controller.kube.kinds import decode, encode, project
 from controller.specs.spec import strip_manifest
-from tests.support.objects import CREATED, make, view
+from tests.support.objects import CREATED, make, view, without
 
 LATER = CREATED + 1000
 ENVIRONMENT, PACKAGE = make(Environment, "env", poolsize=1), make(Package, "pkg", status="succeeded")
@@ -60,6 +60,15 @@ def test_check_sends_the_name_of_the_runtime_container_and_nothing_else_of_it():
     sent = strip_manifest({"kind": "Environment", "metadata": {"name": "env"}, "spec": {"runtime": given}})
     assert sent["spec"]["runtime"]["container"] == {"name": "main"}
     assert project(Environment, sent).imageless is None
+
+
+def test_a_missing_image_is_found_without_seeing_workloads_as_check_must():
+    podspec = {"image": "i", "podspec": {"containers": [{"name": "other"}]}}
+    environment = read(Environment, "env", spec={"version": 2, "runtime": podspec, "builder": podspec})
+    function = make(Function, "f", environment=Reference("a", "env"), package=Reference("a", "pkg"))
+    blind = view(environment, function, PACKAGE, kinds=without(Builder, Deployment, Pod, Service))
+    findings = [*judge_executor(blind, Executor.POOLMGR).findings, *judge_builders(blind).findings]
+    assert [(each.severity, each.reason) for each in findings] == [("error", "ImageMissing")] * 2
 
 
 def test_a_missing_image_is_a_warning_while_an_earlier_deployment_serves():
@@ -170,7 +179,8 @@ RESET = """kubectl patch -n a package/p --subresource status --type merge -p '{"
     ],
 )
 def test_a_rebuild_is_advised_only_where_it_can_work(archive, builder, reason, command):
+    log = "Both source and deployment are empty" if archive == "neither" else "exit status 1"
     spec = {"environment": {"name": "env", "namespace": "a"}, archive: {"literal": "eA=="}}
-    package = read(Package, "p", spec=spec, status={"buildstatus": "failed"})
+    package = read(Package, "p", spec=spec, status={"buildstatus": "failed", "buildlog": log})
     [finding] = judge_packages(view(make(Environment, "env", builder=builder), package)).findings
     assert (finding.reason, Fix.of(finding.fix).command) == (reason, command)
