@@ -24,7 +24,8 @@ STUCK = ("CrashLoopBackOff", "ImagePullBackOff", "CreateContainerConfigError", "
 
 
 class Recorder:
-    def __init__(self, site, app, survey, scenario):
+    def __init__(self, site, app, survey, meter, scenario):
+        self._meter, self._metered_since = meter, time.time()
         self._site, self._app, self._survey, self.scenario = site, app, survey, scenario
         self._actions = Actions(site, app, scenario.name, self._settle)
         self._shown = []  # The commands that nsdash has shown since the last fix.
@@ -92,7 +93,10 @@ class Recorder:
         objects = self._settle(step.patience)
         verdict = self._verdict(step)
         before = {"at": round(time.time()), "denied": self._denied(), "archives": self._archives(objects)}
+        before["readings"] = self._meter.readings(step.tenant, self._metered_since)
+        before["executor_errors"] = self._meter.executor_errors(step.tenant)
         status, body = self._actions.request(step.request, TIMEOUT_IF_BROKEN if step.at_fault else TIMEOUT)
+        self._metered_since = time.time()
         moment = Moment(
             after=str(step),
             namespace=step.tenant,

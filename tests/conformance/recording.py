@@ -22,6 +22,9 @@ class Moment:
     ran: list  # The commands that nsdash had shown, and that were run just before this.
     objects: dict  # By the name of nsdash's watch.
     heeded: list = field(default_factory=list)  # The notices' commands that were run just before this.
+    # Since the last moment: each a time, and the tenant's lines of each pod's /metrics. The first is the baseline.
+    readings: list = field(default_factory=list)
+    executor_errors: list = field(default_factory=list)  # From its log, about this tenant.
 
 
 def write(path, moments):

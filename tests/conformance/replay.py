@@ -1,9 +1,12 @@
 """Puts a recorded moment through the real event handler, components and `explain`, with no cluster."""
 
 import asyncio
+import json
 import threading
+from collections import defaultdict
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from unittest.mock import patch
 from urllib.parse import urlencode
 from uuid import uuid4
@@ -24,6 +27,9 @@ from controller.fission.judges.routes import read_routes
 from controller.fission.judges.tenancy import judge_tenancy
 from controller.fission.objects import FissionTenant
 from controller.fission.routes.parsing import Routed
+from controller.fission.traffic import executor_log
+from controller.fission.traffic.counters import PodCounters
+from controller.fission.traffic.counts import Counts
 from controller.kube.discovery import Resource
 from controller.kube.kinds import encode, project
 from controller.kube.paths import guess_plural
@@ -34,6 +40,7 @@ from controller.leader.controllers import Controllers
 from controller.leader.handler import EventHandler
 from controller.models import Cluster
 from controller.scan import survey, verdicts
+from controller.traffic.storing import TrafficStore
 from nsdash.access.models import Role
 from nsdash.access.principal import Principal
 from nsdash.cli.scan import as_rows
@@ -141,6 +148,7 @@ def verdict(moment):
     """nsdash's explanation of the moment's request, and its records by name. It needs an empty database."""
     config, lens = load(moment)
     now, components = lens.now, catalog.load(())
+    _replay_traffic(moment, config)
     jobs = claims.claim(config, now)
     results.store([asyncio.run(_round(job, components, moment)) for job in jobs], components, config, now)
 
@@ -151,6 +159,22 @@ def verdict(moment):
         explanation = explain(lens, request.get("method", "GET"), request.get("host", ""), request["path"])
     records = {record.name: namespaces.detail(lens, record).model_dump() for record in lens.namespaces}
     return Verdict(explanation.model_dump(), records, [fleet.notice(each).model_dump() for each in fleet.notices(lens)])
+
+
+def _replay_traffic(moment, config):
+    """Each reading is judged against the objects of the moment, since earlier ones are not recorded."""
+    log = "\n".join(map(json.dumps, moment.executor_errors)).encode()
+    store = TrafficStore(config, writing, partial(executor_log.last_errors, log))
+    counters = {}
+    for number, (at, by_pod) in enumerate(moment.readings):
+        growth = defaultdict(Counts)
+        for pod, lines in by_pod.items():
+            grown = counters.setdefault(pod, PodCounters(from_zero=number > 0)).read(map(str.encode, lines))
+            for function, counts in grown.items():
+                growth[function].add(counts)
+        store.add(growth, datetime.fromtimestamp(min(at, moment.at), UTC), is_complete=True)
+    if moment.readings:
+        Cluster.objects.update(traffic_problem="")
 
 
 def _listed(kind, listed):

@@ -9,6 +9,8 @@ from controller.components import roles
 from controller.components.accounts import needed_access
 from controller.components.judging import JUDGES
 from controller.components.router import Router
+from controller.findings import health_of
+from controller.fission.control_plane import TRAFFIC_REASONS
 from controller.fission.objects import Function, HTTPTrigger, Package
 from controller.fission.triggers import CanaryConfig, Connector, MessageQueueTrigger
 from tests.conformance import recording
@@ -43,11 +45,16 @@ def test_the_controller_and_scan_agree_with_fission_and_their_commands_were_run_
 
 
 def _scan_differs(moment, said):
-    """By namespace, what `scan` says and what the controller says, where those are not the same."""
+    """By namespace, what `scan` says and what the controller says, where those are not the same.
+
+    `scan` judges objects, so findings that come from traffic are left out, and the health that follows from them.
+    """
 
     def essence(row):
         fields = ("component", "severity", "reason", "object", "message", "fix")
-        return row["health"], row["served"], sorted([each[field] for field in fields] for each in row["findings"])
+        findings = [each for each in row["findings"] if each["reason"] not in TRAFFIC_REASONS]
+        health = row["health"] if findings == row["findings"] else health_of(each["severity"] for each in findings)
+        return health, row["served"], sorted([each[field] for field in fields] for each in findings)
 
     scanned = {row["name"]: essence(row) for row in scan(moment)}
     judged = {name: essence(record) for name, record in said.records.items()}

@@ -36,7 +36,8 @@ def lab(tmp_path_factory):
             site.install(values | ({"tenancy.mode": mode} if RELEASE.has_tenancy else {}))
             archives = {"NSDASH_STORAGESVC_URL": STORAGESVC, "NSDASH_STORAGESVC_KEY": site.master_key()}
             account = install_chart_account(site, "checkSecrets=true")
-            settings = {"NSDASH_RECONCILE_INTERVAL": 2, "NSDASH_CHECK_SECRETS": "true"} | settings
+            traffic = {"NSDASH_TRAFFIC": "direct", "NSDASH_TRAFFIC_INTERVAL": 1}  # As in a pod, but more often.
+            settings = {"NSDASH_RECONCILE_INTERVAL": 2, "NSDASH_CHECK_SECRETS": "true"} | traffic | settings
             with Nsdash(folder / "nsdash", account, **settings, **archives) as app:
                 yield site, app.start()
 

@@ -12,6 +12,7 @@ import pytest
 from tests.conformance import recording, scenario
 from tests.conformance.cutting import Survey
 from tests.conformance.live.conftest import RELEASE
+from tests.conformance.metering import Meter
 from tests.conformance.recorder import Recorder
 from tests.support.waiting import until
 
@@ -34,11 +35,11 @@ def test_nsdash_agrees_with_fission_in_every_scenario(lab, mode):
         "storagesvc.archivePruner.interval": 1,  # Minutes.
     }
     together = sorted((each for each in chosen if not each.alone), key=lambda each: not is_slow(each))
-    with lab(mode, values, [name for each in chosen for name in each.namespaces]) as (site, app):
+    with lab(mode, values, [name for each in chosen for name in each.namespaces]) as (site, app), Meter(site) as meter:
         survey = Survey(site)
 
         def play(each):
-            return record(Recorder(site, app, survey, each), folder)
+            return record(Recorder(site, app, survey, meter, each), folder)
 
         with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
             found = [text for texts in pool.map(play, together) for text in texts]
