@@ -119,6 +119,7 @@ class _SimulatedNamespace:
             control_plane=msgspec.structs.replace(present.control_plane, services=services),
             missing_archives=frozenset(),
             archives_problem="",
+            symptoms={},  # Past requests say nothing about the files.
         )
         # Judge the routes even if Fission does not serve the namespace yet, so that conflicts show before it does.
         self.readings = read_routes(self.view, Routed.ALL)

@@ -44,6 +44,8 @@ def _show(answer: Json) -> None:
         line(f"\nThe first broken link is {broken['name']}.\nFix: {broken['fix']}")
     elif unchecked := [check["name"] for check in checks if not check["verified"]]:
         line(f"\nNo link is known to be broken. Not checked: {', '.join(unchecked)}.")
+    if not broken and checks and checks[-1]["name"] == "traffic":
+        line(checks[-1]["fix"])
     for miss in answer["near_misses"]:
         if not any(miss["message"] in check["message"] for check in checks):
             output.problem(state("warning", "Near miss"), "", miss["message"], miss["fix"])

@@ -1,12 +1,13 @@
 """Gives `controller.fission.explain` its facts from the database, as one principal may see them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
 from django.conf import settings
 from django.db.models import QuerySet
 
 from controller import findings
+from controller.config import TrafficSource
 from controller.findings import Fix, Reason
 from controller.fission.explain import (
     Check,
@@ -14,6 +15,7 @@ from controller.fission.explain import (
     Explanation,
     FormerMatch,
     NearMiss,
+    RecentTraffic,
     TenantState,
     explain_object,
     explain_request,
@@ -24,7 +26,16 @@ from controller.fission.routes.rows import RouteRow
 from controller.fission.view import TenantView
 from controller.kube.objects import KubeNamespace, RoleBinding
 from controller.lifecycle.snapshots import load_snapshots
-from controller.models import ComponentStatus, FormerRoute, Namespace, Phase, Route, State, StoredFinding
+from controller.models import (
+    ComponentStatus,
+    FormerRoute,
+    FunctionTraffic,
+    Namespace,
+    Phase,
+    Route,
+    State,
+    StoredFinding,
+)
 from controller.models.history import EventReason
 from controller.models.states import MANAGED, WANTED
 from nsdash.reading import routes
@@ -122,6 +133,21 @@ class StoredFacts:
     def deleted_at(self, namespace: str, title: str) -> datetime | None:
         own = self._queries.events.filter(namespace__name=namespace, namespace__gone=False)
         return own.filter(reason=EventReason.OBJECT_DELETED, data__object=title).values_list("at", flat=True).first()
+
+    def traffic(self, namespace: str, function: str) -> RecentTraffic:
+        if not Namespace.objects.filter(name=namespace, gone=False, phase__in=MANAGED).exists():
+            return RecentTraffic("nsdash counts requests only in the namespaces that it manages.")
+        problem = self._queries.cluster.traffic_problem
+        row = FunctionTraffic.objects.filter(namespace__name=namespace, namespace__gone=False, name=function).first()
+        if row is None or settings.CONTROLLER.traffic == TrafficSource.OFF:
+            return RecentTraffic(problem)
+        symptoms = {function: symptom} if (symptom := row.get_symptom()) else {}
+        return RecentTraffic(problem, symptoms, row.get_window(), row.get_series(), row.last_request_at)
+
+    def changes(self, namespace: str, titles: Collection[str], most: int) -> Sequence[tuple[datetime, str]]:
+        own = self._queries.events.filter(namespace__name=namespace, namespace__gone=False)
+        reasons = (EventReason.OBJECT_CHANGED, EventReason.OBJECT_DELETED)
+        return list(own.filter(reason__in=reasons, data__object__in=list(titles)).values_list("at", "message")[:most])
 
 
 def _attachment(status: ComponentStatus, finding: StoredFinding | None) -> ComponentState:

@@ -7,6 +7,7 @@ from controller.fission.explain.facts import (
     Facts,
     FormerMatch,
     NearMiss,
+    RecentTraffic,
     TenantState,
 )
 from controller.fission.explain.objects import explain_object
@@ -19,6 +20,7 @@ __all__ = [
     "Facts",
     "FormerMatch",
     "NearMiss",
+    "RecentTraffic",
     "TenantState",
     "explain_object",
     "explain_request",

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from controller.config import Mode
-from controller.fission.explain import fission_link, tenant_links
+from controller.fission.explain import fission_link, tenant_links, traffic_link
 from controller.fission.explain.facts import Check, Facts
 from controller.fission.explain.function_links import function_links
 from controller.fission.install import Served
@@ -48,6 +48,7 @@ def chain(
         *tenancy,
         tenant_links.access(standing, {component, *_components(view, functions)}),
         *functions_own,
+        *traffic_link.for_functions(facts, view, functions),
     ]
 
 

@@ -1,6 +1,6 @@
 """What an explanation is made from, and what it is."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol
@@ -8,6 +8,8 @@ from typing import Protocol
 from controller.findings import Finding, Fix
 from controller.fission.install import Install
 from controller.fission.routes.rows import RouteRow
+from controller.fission.traffic.series import Series
+from controller.fission.traffic.window import Symptom, Window
 from controller.fission.view import TenantView
 
 
@@ -39,6 +41,17 @@ class FormerMatch:
     at: datetime
     deleted: bool  # False if the trigger was changed, and not deleted.
     manager: str
+
+
+@dataclass(frozen=True)
+class RecentTraffic:
+    """What is stored about one function's requests."""
+
+    problem: str = ""  # Why traffic is unchecked.
+    symptoms: Mapping[str, Symptom] = field(default_factory=dict)  # The function's own, if it has one, by its name.
+    window: Window = field(default_factory=Window)
+    series: Series = field(default_factory=Series)
+    last_request_at: datetime | None = None
 
 
 class Facts(Protocol):
@@ -74,6 +87,11 @@ class Facts(Protocol):
         """When the namespace lost its label, unless it has the label again."""
 
     def deleted_at(self, namespace: str, title: str) -> datetime | None: ...
+
+    def traffic(self, namespace: str, function: str) -> RecentTraffic: ...
+
+    def changes(self, namespace: str, titles: Collection[str], most: int) -> Sequence[tuple[datetime, str]]:
+        """The time and the message of the latest changes to these objects, newest first."""
 
 
 @dataclass(frozen=True)
