@@ -1,4 +1,4 @@
-"""Routes, explanations and archives."""
+"""Functions, routes, explanations and archives."""
 
 from django.http import HttpRequest
 from ninja import Query, Router, Schema
@@ -7,14 +7,22 @@ from pydantic import Field
 
 from controller.fission.explain.objects import UnknownKind
 from nsdash.api.responses import Paging, responses
-from nsdash.reading import archives, routes
+from nsdash.reading import archives, functions, routes
 from nsdash.reading.explain import explain, explain_named
 from nsdash.reading.scope import queries_for
 from nsdash.schemas.archives import Archive, Archives
 from nsdash.schemas.common import Page
+from nsdash.schemas.functions import FunctionRow
 from nsdash.schemas.routes import Explanation, Route
 
 router = Router(tags=["Fission"])
+
+
+class FunctionFilters(Paging):
+    namespace: str = Field("", description="Its exact name.")
+    q: str = Field("", description="Part of `namespace/name`.")
+    state: str = Field("", description="Only functions in this state.")
+    image: str = Field("", description="Part of the image that the function runs.")
 
 
 class RouteFilters(Paging):
@@ -36,6 +44,14 @@ class Request(Schema):
 
 class ArchiveFilters(Paging):
     state: str = Field("", description="Only archives in this state.")
+
+
+@router.get("/functions", response=responses(Page[FunctionRow]))
+def list_functions(request: HttpRequest, filters: Query[FunctionFilters]) -> Page[FunctionRow]:
+    """By namespace and name, each with what its requests got in the last hour."""
+    queries = queries_for(request)
+    selected = functions.select(queries, **filters.model_dump(exclude={"limit", "offset"}))
+    return filters.page(selected, lambda found: functions.rows(queries, found))
 
 
 @router.get("/routes", response=responses(Page[Route]))

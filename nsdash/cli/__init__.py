@@ -9,7 +9,21 @@ import typer
 
 from controller.basics.errors import StartupError
 from nsdash import __version__
-from nsdash.cli import access, check, control, explain, history, output, planning, reports, scan, servers, setup, wait
+from nsdash.cli import (
+    access,
+    check,
+    control,
+    explain,
+    functions,
+    history,
+    output,
+    planning,
+    reports,
+    scan,
+    servers,
+    setup,
+    wait,
+)
 from nsdash.cli.connection import CommandError
 from nsdash.text.escaping import printable
 
@@ -25,6 +39,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Look ahead": (scan.scan, check.check, planning.plan, planning.fission_values),
     "Look": (
         reports.status,
+        functions.functions,
         explain.explain,
         history.history,
         reports.profiles,

@@ -14,6 +14,7 @@ from nsdash.access.principal import Principal
 from nsdash.pages import graph
 from nsdash.pages.rendering import page
 from nsdash.reading import ScopedQueries, function_chains, namespaces, offboarding, plan, routes, unlabelled
+from nsdash.reading.functions import traffic_of
 from nsdash.reading.trigger_states import DisplayState, TriggerStates
 from nsdash.schemas import routes as schemas
 from nsdash.schemas.findings import ShownFinding
@@ -81,6 +82,7 @@ def _fission_context(
     chains = [chain for chain in (troubled if only_problems else every) if chain.mentions(text.strip().lower())]
     paged = Paginator(chains, FUNCTIONS_AT_ONCE).get_page(request.GET.get("page"))
     functions = {function.name: function for function in shown.functions}
+    traffic = traffic_of(queries, [(record.name, chain.function.name) for chain in paged])
     return {
         "has_chains": bool(every),
         "asked": {"q": text, "problems": only_problems},
@@ -88,10 +90,11 @@ def _fission_context(
         "paged": paged,
         "graph": graph.draw(list(paged)),
         "functions": [
-            (functions[chain.function.name], chain.function.display)
+            (functions[chain.function.name], chain.function.display, traffic.get((record.name, chain.function.name)))
             for chain in paged
             if chain.function.name in functions
         ],
+        "traffic_problem": queries.traffic_problem,
         "routes": sorted(http_routes, key=lambda pair: sort_rank(pair[1].state)),
         "triggers": sorted(triggers, key=lambda pair: sort_rank(pair[1].state)),
         "builds": sorted(shown.builds, key=lambda build: sort_rank(build.status)),

@@ -137,7 +137,7 @@ class StoredFacts:
     def traffic(self, namespace: str, function: str) -> RecentTraffic:
         if not Namespace.objects.filter(name=namespace, gone=False, phase__in=MANAGED).exists():
             return RecentTraffic("nsdash counts requests only in the namespaces that it manages.")
-        problem = self._queries.cluster.traffic_problem
+        problem = self._queries.traffic_problem
         row = FunctionTraffic.objects.filter(namespace__name=namespace, namespace__gone=False, name=function).first()
         if row is None or settings.CONTROLLER.traffic == TrafficSource.OFF:
             return RecentTraffic(problem)

@@ -49,6 +49,11 @@ class ScopedQueries:
     def is_stale(self) -> bool:
         return bool(self.stale_reason)
 
+    @property
+    def traffic_problem(self) -> str:
+        """Why the stored counts of requests cannot be trusted, or "" if they can."""
+        return self.cluster.traffic_problem or self.stale_reason
+
     @cached_property
     def install(self) -> Install:
         return Install.from_stored(self.cluster.install)

@@ -140,7 +140,7 @@ def test_the_graph_leads_from_a_broken_function_to_the_picture_of_its_chain(page
     expect(page.locator("#graph .node.bad .name")).to_have_text(["report", "source", "/reports/daily"])
     expect(page.locator("#routes .badge")).to_have_text(["✕function broken"])
     expect(page.locator("#component-executor\\.poolmgr")).to_contain_text(re.compile(r"✕error\s+1 broken"))
-    expect(page.locator("#functions tbody td").nth(1)).to_be_empty()  # Its address.
+    expect(page.locator("#functions tbody td").nth(4)).to_be_empty()  # Its address.
     page.get_by_role("link", name="Function report: broken").click()
     expect(page.locator("#chain .first-broken")).to_have_text(re.compile(r"package\s*breaks here"))
     expect(page.locator("#chain .good")).to_have_count(5)

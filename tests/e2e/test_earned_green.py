@@ -138,7 +138,7 @@ def test_rule_18_secrets_are_unchecked_until_asked_for_and_only_names_are_kept(a
     wait_findings(app, "needy", ("SecretNotFound", "Function/hello"))
     site.make("Secret", "settings", "needy", stringData={"key": "hunter2"})
     app.wait("needy", health="ok", unchecked=[])
-    assert set(links(app, path="/needy")[1].values()) == {"ok"}
+    assert {mark for name, mark in links(app, path="/needy")[1].items() if name != "traffic"} == {"ok"}
     stored = b"".join(path.read_bytes() for path in app.settings["NSDASH_DATA_DIR"].glob("*.sqlite3*"))
     assert b"settings" in stored and b"hunter2" not in stored and b"aHVudGVyMg" not in stored
 

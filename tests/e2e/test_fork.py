@@ -220,7 +220,7 @@ def test_explain_names_the_first_broken_link_and_offers_near_misses(app, site):
     site.create(fission.deployment("why", "pool", fission.workload_labels("poolmgr", environment)))
     until(lambda: broken("/why") is None)
     chain = [check["name"] for check in app.get("/explain", path="/why")["checks"]]
-    assert chain == ["route", "label", "served", "access", "function", "environment", "package", "workload"]
+    assert chain == ["route", "label", "served", "access", "function", "environment", "package", "workload", "traffic"]
     assert (misses("/why", method="post"), misses("/why/"), misses("/nothing")) == (["method"], ["slash"], [])
 
 

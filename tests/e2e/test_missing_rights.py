@@ -67,7 +67,7 @@ def test_rule_18_losing_an_optional_right_makes_nothing_stale_or_red_and_is_name
     record = app.wait("shop", health="ok", stale=False)
     assert [each["what"] for each in record["unchecked"]] == ["Service"]
     assert "Not checked Service" in app.run("status", "shop").stdout
-    workload = app.get("/explain", path="/shop")["checks"][-1]
+    workload = app.get("/explain", path="/shop")["checks"][-2]
     assert (workload["name"], workload["verified"]) == ("workload", False)
     status, checks = doctor(app)
     assert (status, checks["rights"]["status"]) == (0, "warning") and "watch services" in checks["rights"]["message"]
