@@ -106,7 +106,7 @@ def test_rule_21_an_outage_is_one_problem_and_changes_only_those_who_depend_on_i
 
 def test_a_restart_is_no_outage_but_a_crash_is_one_at_once(app, site):
     tenant(app, site, "restarts")
-    pod = fission.specialised_pod("fission", "router-1", {"svc": "router"}, "10.0.0.9")
+    pod = fission.specialised_pod("fission", "router-1", {"svc": "router"}, "")  # No address, so it is not scraped.
     site.make("ServiceAccount", "idle", "fission")
     pod["spec"]["serviceAccountName"] = "idle"
     site.create(pod)
