@@ -34,6 +34,8 @@ BINDING_RULES
 - {{ toJson . }}
 {{- end }}
 """
+# A Role cannot be created in a namespace that does not exist, and nsdash may be installed before Fission.
+IF_EXECUTOR_LOGS = '{{- if or .Values.executorLogs (lookup "v1" "Namespace" "" .Values.fission.namespace) }}\n'
 
 
 def render() -> dict[str, str]:
@@ -43,8 +45,11 @@ def render() -> dict[str, str]:
 
     access = manifests.as_yaml(manifests.starter_access("RELEASE_NAMESPACE", "CONTROLLER_ACCOUNT"))
     starter = _with_values(f"{access}---\n{shipped.starter_text('FISSION_NAMESPACE')}")
+    logs = manifests.executor_log_access("FISSION_NAMESPACE", "RELEASE_NAMESPACE", "CONTROLLER_ACCOUNT")
+    logs_text = _with_values(manifests.as_yaml(logs).replace("FISSION_NAMESPACE", '"FISSION_NAMESPACE"'))
     return {
         "templates/rbac.yaml": WRITTEN + _with_values(_rbac()),
+        "templates/executor-logs.yaml": f"{IF_EXECUTOR_LOGS}{WRITTEN}{logs_text}{{{{- end }}}}\n",
         "templates/starter-profiles.yaml": f"{{{{- if .Values.starterProfiles }}}}\n{WRITTEN}{starter}{{{{- end }}}}\n",
         "crds/tenantprofiles.yaml": WRITTEN + shipped.definition_text(),
     }

@@ -30,6 +30,27 @@ def starter_access(namespace: str, account: str) -> list[Manifest]:
     return _granted("nsdash-starter-profiles", to_bind([shipped.DEVELOPER_ROLE]), namespace, account)
 
 
+def executor_log_access(fission_namespace: str, namespace: str, account: str) -> list[Manifest]:
+    """Lets nsdash quote the executor's errors. It is a Role, so that it opens no other namespace's logs."""
+    name = "nsdash-executor-logs"
+    rules = [{"apiGroups": [""], "resources": ["pods/log"], "verbs": ["get"]}]
+    return [
+        {
+            "apiVersion": RBAC,
+            "kind": "Role",
+            "metadata": {"name": name, "namespace": fission_namespace},
+            "rules": rules,
+        },
+        {
+            "apiVersion": RBAC,
+            "kind": "RoleBinding",
+            "metadata": {"name": name, "namespace": fission_namespace},
+            "roleRef": {"apiGroup": RBAC_GROUP, "kind": "Role", "name": name},
+            "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": namespace}],
+        },
+    ]
+
+
 def _granted(name: str, rules: list[Manifest], namespace: str, account: str) -> list[Manifest]:
     return [
         {"apiVersion": RBAC, "kind": "ClusterRole", "metadata": {"name": name}, "rules": rules},

@@ -31,6 +31,10 @@ fission:
 # the right to read every Secret.
 checkSecrets: false
 
+# nsdash quotes the errors in the log of Fission's executor, with a Role in Fission's namespace. Helm adds that Role by
+# itself if the namespace exists. Set this where the chart is only rendered, as by Argo CD, and Helm cannot look.
+executorLogs: false
+
 # TenantProfiles, each by its name with its spec. See docs/profiles.md.
 profiles: {}
 #  small:

@@ -76,6 +76,9 @@ def manifests(
     starter: Annotated[
         bool, typer.Option("--starter-profiles", help="Only the starter set of TenantProfiles, and the right it needs.")
     ] = False,
+    executor_logs: Annotated[
+        bool, typer.Option("--executor-logs", help="Only the right to read logs in Fission's namespace.")
+    ] = False,
     namespace: Annotated[
         str, typer.Option("--namespace", "-n", parser=namespace_name, metavar="NAME", help="Of nsdash's account.")
     ] = "nsdash",
@@ -88,12 +91,15 @@ def manifests(
 
     from nsdash.startup import process
 
-    if roles_only and starter:
-        raise typer.BadParameter("give --roles-only or --starter-profiles, not both")
+    if sum((roles_only, starter, executor_logs)) > 1:
+        raise typer.BadParameter("give only one of --roles-only, --starter-profiles and --executor-logs")
     process.setup()
-    from controller.components.manifests import as_yaml, everything, starter_access, tenant_roles
+    from controller.components.manifests import as_yaml, everything, executor_log_access, starter_access, tenant_roles
     from controller.profiles import shipped
 
+    if executor_logs:
+        print(as_yaml(executor_log_access(settings.CONTROLLER.fission_namespace, namespace, account)), end="")
+        return
     if starter:
         print(as_yaml(starter_access(namespace, account)), end="---\n")
         print(shipped.starter_text(settings.CONTROLLER.fission_namespace), end="")

@@ -50,6 +50,20 @@ def test_the_chart_and_nsdash_manifests_cannot_drift_apart(cluster, nsdash):
     }
 
 
+def test_logs_may_be_read_only_in_fissions_namespace_and_only_once_it_exists(cluster, nsdash):
+    printed = nsdash.run("manifests", "--executor-logs", NSDASH_FISSION_NAMESPACE="faas").stdout
+    charted = rendered(cluster, "fission.namespace=faas,executorLogs=true")
+    assert list(yaml.safe_load_all(printed)) == [each for each in charted if each["kind"] in ("Role", "RoleBinding")]
+
+    install_chart_account(cluster, "fission.namespace=faas")
+    cluster.make("Namespace", "faas")
+    install_chart_account(cluster, "fission.namespace=faas")
+    until(lambda: cluster.allowed("nsdash:nsdash", "get", "pods/log", "faas"))
+    assert not cluster.allowed("nsdash:nsdash", "get", "pods/log", "default")
+    assert not cluster.allowed("nsdash:nsdash", "get", "pods/proxy", "faas")
+    helm(cluster, "uninstall", "nsdash")
+
+
 @pytest.mark.parametrize("values", ["existingSecret=", EVERYTHING])
 def test_its_pods_pass_the_restricted_standard_and_its_settings_are_valid(cluster, nsdash, values):
     if not cluster.get("Namespace", "restricted"):
