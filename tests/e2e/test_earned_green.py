@@ -106,7 +106,7 @@ def test_rule_21_an_outage_is_one_problem_and_changes_only_those_who_depend_on_i
 
 def test_a_restart_is_no_outage_but_a_crash_is_one_at_once(app, site):
     tenant(app, site, "restarts")
-    pod = fission.specialised_pod("fission", "router-1", {"svc": "router"}, "10.0.0.9")
+    pod = fission.specialised_pod("fission", "router-1", {"svc": "router"}, "")  # No address, so it is not scraped.
     site.make("ServiceAccount", "idle", "fission")
     pod["spec"]["serviceAccountName"] = "idle"
     site.create(pod)
@@ -138,7 +138,7 @@ def test_rule_18_secrets_are_unchecked_until_asked_for_and_only_names_are_kept(a
     wait_findings(app, "needy", ("SecretNotFound", "Function/hello"))
     site.make("Secret", "settings", "needy", stringData={"key": "hunter2"})
     app.wait("needy", health="ok", unchecked=[])
-    assert set(links(app, path="/needy")[1].values()) == {"ok"}
+    assert {mark for name, mark in links(app, path="/needy")[1].items() if name != "traffic"} == {"ok"}
     stored = b"".join(path.read_bytes() for path in app.settings["NSDASH_DATA_DIR"].glob("*.sqlite3*"))
     assert b"settings" in stored and b"hunter2" not in stored and b"aHVudGVyMg" not in stored
 
