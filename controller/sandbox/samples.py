@@ -1,9 +1,16 @@
 """The demo's sample tenants. Their workloads' statuses are written here: no pod really runs."""
 
+import random
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from controller.sandbox import fission
 from controller.sandbox.cluster import Sandbox
+from controller.sandbox.router import StandInRouter
 
 UNLABELLED = "sample-unlabelled"
+FAILING = "sample-failing-requests"
 _TIERS_AND_TEAMS = {
     "sample-healthy": ("large", "shop"),
     "sample-failed-build": ("small", "finance"),
@@ -11,6 +18,16 @@ _TIERS_AND_TEAMS = {
     "sample-missing-function": ("small", "search"),
     UNLABELLED: ("small", "search"),
 }
+# Each has a tenant, a function, the status that it answers, its requests in a second, and the seconds that one takes.
+_TRAFFIC = (
+    ("sample-healthy", "catalog", 200, 12, 0.03),
+    ("sample-healthy", "checkout", 200, 3, 0.2),
+    ("sample-healthy", "profile", 200, 5, 0.05),
+    ("sample-healthy", "profile", 404, 1, 0.01),
+    ("sample-route-conflict", "me", 200, 2, 0.04),
+    ("sample-missing-function", "search", 200, 6, 0.1),
+    (FAILING, "invoice", 500, 4, 0.02),
+)
 _BUILD_LOG = """\
 Sample build log
 Collecting pandas==9.9.9 (from -r requirements.txt, line 2)
@@ -33,7 +50,34 @@ def install(sandbox: Sandbox) -> None:
     sandbox.create(fission.trigger("sample-missing-function", "suggest", "/suggest", "suggest"))
     _tenant(sandbox, UNLABELLED, {"hello": "/hello"}, labelled=False)
     for name, (tier, team) in _TIERS_AND_TEAMS.items():
-        sandbox.request("PATCH", f"/api/v1/namespaces/{name}", {"metadata": {"labels": {"tier": tier, "team": team}}})
+        _label(sandbox, name, tier, team)
+
+
+@contextmanager
+def live_traffic(sandbox: Sandbox) -> Iterator[None]:
+    """Run a router that counts made-up requests, and add a tenant whose fault shows only in those."""
+    _tenant(sandbox, FAILING, {"invoice": "/invoice"})
+    _label(sandbox, FAILING, "small", "billing")
+    stopping = threading.Event()
+    with StandInRouter() as router:
+        sandbox.create(router.pod())
+        threading.Thread(target=_count_requests, args=(router, stopping), name="sample-traffic", daemon=True).start()
+        try:
+            yield
+        finally:
+            stopping.set()
+
+
+def _count_requests(router: StandInRouter, stopping: threading.Event) -> None:
+    chance = random.SystemRandom()
+    while not stopping.wait(1):
+        for tenant, function, status, rate, seconds in _TRAFFIC:
+            times = round(rate * chance.uniform(0.5, 1.5))
+            router.count(tenant, function, status, times, seconds * chance.uniform(0.5, 1.5))
+
+
+def _label(sandbox: Sandbox, name: str, tier: str, team: str) -> None:
+    sandbox.request("PATCH", f"/api/v1/namespaces/{name}", {"metadata": {"labels": {"tier": tier, "team": team}}})
 
 
 def _tenant(

@@ -38,6 +38,7 @@ def run(host: str, port: int) -> None:
             os.environ.setdefault("NSDASH_REMOVAL_GRACE", "10")
             os.environ.setdefault("NSDASH_FISSION_MODE", "label")
             os.environ |= {"NSDASH_OWNER_LABEL": "team", "NSDASH_CLUSTER_NAME": "demo"}
+            os.environ |= {"NSDASH_TRAFFIC": "direct", "NSDASH_TRAFFIC_INTERVAL": "2s"}
             config = process.configure(kubeconfig=str(sandbox.kubeconfig))
             from nsdash.serve import embedded  # It imports models, so Django must be set up first.
 
@@ -47,7 +48,8 @@ def run(host: str, port: int) -> None:
                 fission.install_crds(sandbox, [shipped.definition()])
                 for manifest in shipped.starter(config.fission_namespace):
                     sandbox.create(manifest)
-                embedded.run(config, host, port, listeners=listeners, epilogue=_things_to_try(sandbox))
+                with samples.live_traffic(sandbox):
+                    embedded.run(config, host, port, listeners=listeners, epilogue=_things_to_try(sandbox))
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 

@@ -87,7 +87,8 @@ def test_the_demo_prints_lines_that_work_and_leaves_no_process(tmp_path, how):
                 method, f"{demo.url}/api/v1{path}", **options
             )
             samples = {"healthy": [], "failed-build": ["PackageBuildFailed"], "missing-function": ["FunctionNotFound"]}
-            for name, reasons in (samples | {"route-conflict": ["RouteConflict", "RouteShadowed"]}).items():
+            samples |= {"route-conflict": ["RouteConflict", "RouteShadowed"], "failing-requests": ["RequestsFailing"]}
+            for name, reasons in samples.items():
                 demo.wait(f"sample-{name}", reasons=reasons, served="yes")
             assert [notice["reason"] for notice in demo.get("/summary")["notices"]] == ["NotLabelled"]
             follow_the_tour(demo)
