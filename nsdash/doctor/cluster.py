@@ -23,7 +23,7 @@ from controller.kube.paths import path_of, resource_path
 from controller.kube.reviews import can_i
 from controller.leader.fork_hint import executor_watches_namespaces
 from controller.models import Cluster
-from nsdash.doctor import lease, profiles, rights
+from nsdash.doctor import lease, profiles, rights, traffic
 from nsdash.doctor.check import APPLY, Check
 
 K = TypeVar("K", bound=KubeObject)
@@ -48,6 +48,8 @@ async def examine(config: Config, components: list[Component], stored: Cluster |
             if install.prunes_tenants:
                 message = "Fission's pruner deletes the archives of every tenant that its Helm values do not list."
                 yield Check("pruner", "warning", message, Fix(STOP_PRUNING))
+            for check in await traffic.examine(client, config, install, stored):
+                yield check
             yield await _crds(client, install)
             tenants = await rights.tenants(client, config)
             for check in await profiles.examine(client, config, tenants):

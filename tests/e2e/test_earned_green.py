@@ -130,14 +130,14 @@ def test_rule_18_secrets_are_unchecked_until_asked_for_and_only_names_are_kept(a
     site.patch("Function", "hello", "needy", spec={"configmaps": named, "secrets": named})
     wait_findings(app, "needy", ("ConfigMapNotFound", "Function/hello"))
     site.make("ConfigMap", "settings", "needy", data={"key": "hunter2"})
-    assert [each["what"] for each in app.wait("needy", health="ok")["unchecked"]] == ["Secret"]
+    assert [each["what"] for each in app.wait("needy", health="ok")["unchecked"]] == ["Traffic", "Secret"]
     assert links(app, path="/needy")[1]["function"] == "?"
     assert "Not checked Secret" in app.run("status", "needy").stdout
 
     app.restart(NSDASH_CHECK_SECRETS="true")
     wait_findings(app, "needy", ("SecretNotFound", "Function/hello"))
     site.make("Secret", "settings", "needy", stringData={"key": "hunter2"})
-    app.wait("needy", health="ok", unchecked=[])
+    until(lambda: [each["what"] for each in app.wait("needy", health="ok")["unchecked"]] == ["Traffic"])
     assert set(links(app, path="/needy")[1].values()) == {"ok"}
     stored = b"".join(path.read_bytes() for path in app.settings["NSDASH_DATA_DIR"].glob("*.sqlite3*"))
     assert b"settings" in stored and b"hunter2" not in stored and b"aHVudGVyMg" not in stored

@@ -65,7 +65,7 @@ def test_rule_18_losing_an_optional_right_makes_nothing_stale_or_red_and_is_name
     grant(cluster, without("services"))
     until(lambda: [each["state"] for each in app.get("/namespaces/shop")["functions"]] == ["unknown"], 60)
     record = app.wait("shop", health="ok", stale=False)
-    assert [each["what"] for each in record["unchecked"]] == ["Service"]
+    assert [each["what"] for each in record["unchecked"]] == ["Traffic", "Service"]
     assert "Not checked Service" in app.run("status", "shop").stdout
     workload = app.get("/explain", path="/shop")["checks"][-1]
     assert (workload["name"], workload["verified"]) == ("workload", False)
@@ -79,7 +79,7 @@ def test_rule_18_losing_an_optional_right_makes_nothing_stale_or_red_and_is_name
 
     grant(cluster, RULES)
     until(lambda: [each["state"] for each in app.get("/namespaces/shop")["functions"]] == ["serving"])
-    assert app.get("/summary")["unchecked"] == []
+    assert [each["what"] for each in app.get("/summary")["unchecked"]] == ["Traffic"]
     assert "HealthChanged" not in [event["reason"] for event in app.history("shop")]
 
 
@@ -88,7 +88,8 @@ def test_a_start_before_the_rbac_is_applied_works_and_blames_no_tenant(app, clus
     grant(cluster, without("services", "pods", "packages", "environments", "httptriggers"))
     until(lambda: not cluster.allowed("nsdash:nsdash", "list", "pods", ""))
     record = app.start().wait("early", health="ok")
-    assert [each["what"] for each in record["unchecked"]] == ["Environment", "HTTPTrigger", "Package", "Pod", "Service"]
+    unchecked = [each["what"] for each in record["unchecked"]]
+    assert unchecked == ["Traffic", "Environment", "HTTPTrigger", "Package", "Pod", "Service"]
     assert app.get("/explain", path="/early")["checks"][0]["verified"] is False
 
 
@@ -123,7 +124,7 @@ def test_doctor_prints_the_rules_that_a_component_lacks_and_they_are_enough(app,
     until(lambda: cluster.get("NetworkPolicy", "deny", "railed"))
 
     grant(cluster, others + missing)
-    until(lambda: not app.get("/summary")["unchecked"])
+    until(lambda: [each["what"] for each in app.get("/summary")["unchecked"]] == ["Traffic"])
     assert doctor(app)[1]["component rails"]["status"] == "ok"
     cluster.delete("NetworkPolicy", "deny", "railed")
     until(lambda: cluster.get("NetworkPolicy", "deny", "railed"))
