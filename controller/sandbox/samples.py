@@ -85,7 +85,10 @@ def _tenant(
 ) -> None:
     labels = {"nsdash/sample": "true"} | ({"fission.io/managed": "true"} if labelled else {})
     sandbox.create(fission.manifest("v1", "Namespace", name, labels=labels))
-    environment = sandbox.create(fission.environment(name, "python"))
+    environment = sandbox.create(fission.environment(name, "python", builder={"image": "sample"}))
+    version = environment["metadata"]["resourceVersion"]
+    of_builder = {"owner": "buildermgr", "envName": "python", "envNamespace": name, "envResourceVersion": version}
+    sandbox.create(fission.deployment(name, f"python-{version}", of_builder))
     sandbox.create(fission.deployment(name, "poolmgr-python", fission.workload_labels("poolmgr", environment)))
     sandbox.create(fission.package(name, "source", "python", build, _BUILD_LOG if build == "failed" else ""))
     for index, (function, path) in enumerate(paths.items()):
