@@ -100,13 +100,13 @@ def _failed_build(view: TenantView, package: Package) -> Finding:
     if environment and not environment.builder:
         message = (
             f"The build of Package {package.name} failed, and cannot be run again: Environment {environment.name} "
-            "has no builder, which takes spec.builder.image and spec.version 2 or 3."
+            f"has no builder, which takes spec.builder.image and spec.version 2 or 3.{_end_of_log(package)}"
         )
         advice = (
             f"Once the Environment has a builder, run `{rebuild}`. Set spec.builder.image, with spec.version 2 or 3"
         )
-        return Finding("error", Reason.NO_BUILDER, package.title, message, Fix(advice, kubectl("edit", environment)))
-    message = f"The build failed. Its log ends:\n{package.log}" if package.log else "The build failed, with no log."
+        return Finding("error", Reason.PACKAGE_BUILD_FAILED, package.title, message, Fix(advice, kubectl("edit", environment)))
+    message = f"The build failed.{_end_of_log(package)}" if package.log else "The build failed, with no log."
     fix = Fix("Correct the error in the log. If that needs no change to the Package, start the build again", rebuild)
     return Finding("error", Reason.PACKAGE_BUILD_FAILED, package.title, message, fix)
 
@@ -123,7 +123,11 @@ def _failed_without_source(view: TenantView, package: Package) -> Finding:
     else:
         message = f"Package {package.name} has no source and no code: spec.source and spec.deployment are both empty."
         fix = Fix(f"Once the Package has an archive, run `{reset}`. Set spec.deployment", kubectl("edit", package))
-    return Finding("error", Reason.PACKAGE_BUILD_FAILED, package.title, message, fix)
+    return Finding("error", Reason.PACKAGE_BUILD_FAILED, package.title, message + _end_of_log(package), fix)
+
+
+def _end_of_log(package: Package) -> str:
+    return f" Its log ends:\n{package.log}" if package.log else ""
 
 
 def build_obstacle(view: TenantView, package: Package) -> Finding | None:

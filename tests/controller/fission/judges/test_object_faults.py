@@ -174,7 +174,7 @@ RESET = """kubectl patch -n a package/p --subresource status --type merge -p '{"
     [
         ("deployment", False, "PackageBuildFailed", RESET),
         ("neither", True, "PackageBuildFailed", "kubectl edit -n a package/p"),
-        ("source", False, "NoBuilder", "kubectl edit -n a environment/env"),
+        ("source", False, "PackageBuildFailed", "kubectl edit -n a environment/env"),
         ("source", True, "PackageBuildFailed", "fission package rebuild --name p --namespace a"),
     ],
 )
