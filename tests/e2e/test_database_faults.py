@@ -154,7 +154,8 @@ def test_a_process_that_meets_a_newer_schema_writes_nothing_and_says_why(cluster
         assert_doctor_fails(app, NEWER)
         for command in (["migrate"], ["worker"], ["web", "--port", free_port()], ["token", "create", "late"]):
             assert NEWER in one_line(app.run(*command))
-        assert cluster.nsdash_writes() == writes
+        # `doctor` has reviewed its own access, which changes nothing.
+        assert [each for each in cluster.nsdash_writes()[len(writes) :] if "selfsubject" not in each[1]] == []
         assert app.query("SELECT name, phase FROM controller_namespace WHERE name LIKE '%-newer'") == [
             ("before-newer", "active")
         ]

@@ -86,7 +86,7 @@ def test_without_the_right_to_read_the_crd_a_deleted_profile_waits_and_doctor_sa
     rules = cluster.get("ClusterRole", "nsdash-controller")["rules"]
     fewer = [rule for rule in rules if rule["resources"] != ["customresourcedefinitions"]]
     cluster.patch("ClusterRole", "nsdash-controller", rules=fewer)
-    until(lambda: "may not read their CRD" in app.run("doctor").stdout)
+    until(lambda: "may not read the TenantProfile CRD" in app.run("doctor").stdout)
     cluster.delete("TenantProfile", "blind")
     until(lambda: "ProfilesUnreadable" in app.get(f"/namespaces/{name}")["reasons"])
     assert pods_allowed(cluster, name) == "50"

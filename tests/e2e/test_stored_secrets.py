@@ -111,7 +111,11 @@ def old_rows():
         "log": package | {"log": CUT_LOG},
         "scaled": {"kind": "ScaledObject", "mark": {"message": CONDITION}},
         "shop": {"kind": "Namespace", "labels": {"token": "a1"}, "annotations": {"a": CONDITION, "b": "b", "c": None}},
-        "profile": {"kind": "TenantProfile", "templates": [{"body": {"data": {"a": "password=theirs"}}}]},
+        "profile": {
+            "kind": "TenantProfile",
+            "keeps": False,
+            "templates": [{"body": {"data": {"a": "password=theirs"}}}],
+        },
     }
     for name, data in projections.items():
         yield "ClusterObject", {"kind": data["kind"], "name": name, "data": json.dumps(data)}
