@@ -66,13 +66,13 @@ class StandInRouter:
             # A real restart takes long enough to show in the start time, so these count as a minute apart.
             Gauge("process_start_time_seconds", "", registry=self._registry).set(60 * self._starts)
 
-    def _answer(self) -> tuple[int, bytes]:
+    def answer(self) -> tuple[int, bytes]:
         with self._lock:
             self.readings += 1
             return self.status, generate_latest(self._registry)
 
     def _handler(self) -> type[BaseHTTPRequestHandler]:
-        answer = self._answer
+        answer = self.answer
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self) -> None:

@@ -17,6 +17,7 @@ from tests.bench.floods import floods  # noqa: E402
 from tests.bench.notifications import notifications  # noqa: E402
 from tests.bench.open_pages import open_pages  # noqa: E402
 from tests.bench.profiles import profiles  # noqa: E402
+from tests.bench.traffic import traffic  # noqa: E402
 
 PARTS = {
     "contest": contest,
@@ -27,6 +28,7 @@ PARTS = {
     "10000": partial(fleet, 10_000),
     "busy-1000": partial(busy_fleet, 1000),
     "busy-10000": partial(busy_fleet, 10_000),
+    "traffic": traffic,
     "floods": floods,
     "profiles": profiles,
     "notifications": notifications,

@@ -105,7 +105,9 @@ def _failed_build(view: TenantView, package: Package) -> Finding:
         advice = (
             f"Once the Environment has a builder, run `{rebuild}`. Set spec.builder.image, with spec.version 2 or 3"
         )
-        return Finding("error", Reason.PACKAGE_BUILD_FAILED, package.title, message, Fix(advice, kubectl("edit", environment)))
+        return Finding(
+            "error", Reason.PACKAGE_BUILD_FAILED, package.title, message, Fix(advice, kubectl("edit", environment))
+        )
     message = f"The build failed.{_end_of_log(package)}" if package.log else "The build failed, with no log."
     fix = Fix("Correct the error in the log. If that needs no change to the Package, start the build again", rebuild)
     return Finding("error", Reason.PACKAGE_BUILD_FAILED, package.title, message, fix)

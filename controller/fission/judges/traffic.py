@@ -8,7 +8,7 @@ from controller.config import Mode
 from controller.findings import Finding, Fix, Reason
 from controller.fission.install import Served
 from controller.fission.judges.archives import lost_archive
-from controller.fission.judges.common_findings import kubectl, logs_of
+from controller.fission.judges.common_findings import kubectl
 from controller.fission.judges.function_verdicts import FunctionState, FunctionVerdict, Link
 from controller.fission.objects import Environment, Executor, Function, Package
 from controller.fission.services import ServiceName
@@ -114,14 +114,11 @@ def _cold_start_failing(view: TenantView, function: Function, symptom: Symptom) 
             Finding(symptom.severity, symptom.reason, function.title, message, fix),
             Finding(symptom.severity, symptom.reason, package.title, about_package, fix),
         ]
-    if error:
-        advice = (
-            "Make the Package's code load in the Environment's runtime: check spec.package.functionName, and the "
-            "Environment's spec.keeparchive. Fission deletes a pod that fails, so read this during a request"
-        )
-        fix = Fix(advice, logs_command(view, function))
-    else:
-        fix = replace(logs_of(view, ServiceName.EXECUTOR), advice="The executor's log has the error")
+    advice = (
+        "Make the Package's code load in the Environment's runtime: check spec.package.functionName, and the "
+        "Environment's spec.keeparchive. Fission deletes a pod that fails, so read its log during a request"
+    )
+    fix = Fix(advice, logs_command(view, function))
     return [Finding(symptom.severity, symptom.reason, function.title, message, fix)]
 
 
