@@ -23,11 +23,13 @@ def pod_reuse(config: Config, install: Install) -> list[Check]:
     if install.mode != Mode.DYNAMIC or install.version.split(".")[:2] != ["1", "27"]:
         return []
     message = (
-        "In dynamic mode, the router of Fission 1.27 reuses pods only in namespaces that were tenants when it started. "
-        "In each later tenant, every request to a poolmgr function takes a new pod. Cluster mode does not do that."
+        "In dynamic mode, the router of Fission 1.27 reuses pods only in namespaces that its Helm values list. "
+        "In any other tenant, every request to a poolmgr function takes a new pod."
     )
-    restart = f"kubectl rollout restart -n {config.fission_namespace} deployment/router"
-    return [Check("pod reuse", "warning", message, Fix("After you onboard tenants, restart the router once", restart))]
+    fix = Fix(
+        "List tenants that have poolmgr functions in additionalFissionNamespaces, or set tenancy.mode to cluster."
+    )
+    return [Check("pod reuse", "warning", message, fix)]
 
 
 async def _reading(client: KubeClient, config: Config, stored: Cluster | None) -> list[Check]:

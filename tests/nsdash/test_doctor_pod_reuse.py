@@ -7,7 +7,7 @@ from nsdash.doctor.traffic import pod_reuse
 
 def test_doctor_warns_that_late_tenants_reuse_no_pods_on_1_27_in_dynamic_mode():
     [check] = pod_reuse(Config(fission_namespace="faas"), Install(found=True, mode=Mode.DYNAMIC, version="1.27.0"))
-    assert (check.status, check.fix.command) == ("warning", "kubectl rollout restart -n faas deployment/router")
+    assert check.status == "warning" and "additionalFissionNamespaces" in check.fix.advice
 
 
 @pytest.mark.parametrize(("mode", "version"), [(Mode.CLUSTER, "1.27.0"), (Mode.DYNAMIC, "1.28.0")])

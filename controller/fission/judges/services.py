@@ -9,6 +9,7 @@ stay ready for `STABLE_AFTER_CRASH_SECONDS`.
 from collections.abc import Collection, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from controller.basics.text import format_duration
 from controller.fission.control_plane import RESTART_GRACE_SECONDS, ControlPlane, ServiceHealth, ServiceState
@@ -55,7 +56,9 @@ def judge_services_once(
     since: dict[str, float] = dict.fromkeys(CORE, long_ago)
     since |= {each.service: each.unavailable_since or long_ago for each in deployments}
     before = {name: ServiceHealth(ServiceState.RESTARTING, name, since=moment) for name, moment in since.items()}
-    return judge_services(deployments, pods, ControlPlane(before), now)
+    plane = judge_services(deployments, pods, ControlPlane(before), now)
+    # A service that is up was never really away, so it gets no time to catch up on missing Deployments.
+    return replace(plane, services={name: replace(each, recovered_at=0) for name, each in plane.services.items()})
 
 
 def _daemon_set(pods: Sequence[FissionPod] | None, before: ServiceHealth | None, now: float) -> ServiceHealth | None:

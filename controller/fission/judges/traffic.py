@@ -125,7 +125,9 @@ def _cold_start_failing(view: TenantView, function: Function, symptom: Symptom) 
 def _pods_not_reused(view: TenantView) -> tuple[str, Fix]:
     message = "Nearly every request to the Function takes a new pod, so each one waits for a cold start."
     if view.install.mode == Mode.DYNAMIC and view.name not in view.install.listed:
-        message += " Fission's router finds running pods only in the namespaces that were tenants when it started."
-        restart = f"kubectl rollout restart -n {view.config.fission_namespace} deployment/router"
-        return message, Fix("Restart the router once, which cures all of this tenant's functions", restart)
-    return message, Fix('In Fission\'s Helm values, set router.endpointSliceCache.mode to "on", or upgrade Fission.')
+        message += " In dynamic mode, Fission's router finds running pods only in namespaces that its Helm values list."
+        return message, Fix(
+            f"Add {view.name} to additionalFissionNamespaces in Fission's Helm values, and run `helm upgrade`. "
+            "Restarting the router cures only the functions that have already run."
+        )
+    return message, Fix("In Fission's Helm values, turn router.endpointSliceCache.mode on, or upgrade Fission.")

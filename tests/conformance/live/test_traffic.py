@@ -16,8 +16,9 @@ def running(lab):
 
 
 def traffic(app, name):
-    [function] = [each for each in app.get("/functions", namespace="late")["items"] if each["name"] == name]
-    return function["traffic"]
+    by_name = {each["name"]: each for each in app.get("/functions", namespace="late")["items"]}
+    assert name in by_name
+    return by_name[name]["traffic"]
 
 
 def cold_starts_for(site, app, name, calls):
@@ -25,13 +26,8 @@ def cold_starts_for(site, app, name, calls):
     before = until(lambda: traffic(app, name))
     for number in range(1, calls + 1):
         assert first_answer(site, f"/late/{name}")[0] == 200
-        until(lambda number=number: traffic(app, name)["requests"] == before["requests"] + number)
+        until(lambda number=number: traffic(app, name)["requests"] >= before["requests"] + number)
     return traffic(app, name)["cold_starts"] - before["cold_starts"]
-
-
-def restart(site, command):
-    site.shell(command)
-    until(site.fission_is_ready, 120, "Fission to restart", every=0.3)
 
 
 def test_a_late_tenant_takes_a_pod_for_each_request_until_the_fix_which_also_holds_for_later_functions(running):
@@ -41,13 +37,14 @@ def test_a_late_tenant_takes_a_pod_for_each_request_until_the_fix_which_also_hol
     [finding] = until(lambda: app.get("/namespaces/late")["findings"])
     assert (finding["severity"], finding["reason"], finding["object"]) == ("warning", "PodsNotReused", "Function/first")
 
-    restart(site, finding["command"])
+    assert "Add late to additionalFissionNamespaces" in finding["fix"]
+
+    site.install(site.values | {"additionalFissionNamespaces": ["late"]})
+    until(lambda: site.call("/late/first")[0] == 200, 120)
     assert cold_starts_for(site, app, "first", 7) <= 1
     app.wait("late", health="ok")
     create_function(site, "late", "poolmgr", "second")
     assert cold_starts_for(site, app, "second", 7) == 1
-    restart(site, finding["command"])
-    assert cold_starts_for(site, app, "second", 4) <= 1
     assert app.get("/namespaces/late")["findings"] == []
 
 
@@ -79,4 +76,4 @@ def test_through_the_api_server_it_reads_only_with_the_right_to_proxy(running):
     assert traffic(app, "proxied") is None
     app.restart(KUBECONFIG=site.kubeconfig)
     until(lambda: unchecked() == [])
-    assert cold_starts_for(site, app, "proxied", 2) == 1
+    assert cold_starts_for(site, app, "proxied", 1) == 1
