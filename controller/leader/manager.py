@@ -124,8 +124,6 @@ class Manager:
         in_contact = now.timestamp() - contact < WATCHER_SILENCE.total_seconds()
         if self._handler.synced:
             self._cluster_lease.take_over_if_superseded(self._timed_work.hold_removals, now)
-            if self._traffic:
-                self._traffic.start()
             self._do_timed_work(now, fresh=in_contact and not problem)
         if self._housekeeping.due() or self._more_to_prune:
             self._timed_work.prune_templates()
@@ -136,6 +134,8 @@ class Manager:
             self._timed_work.expire(now)
             informers.start(kinds.written())
             self._report(problem, contact, now, status_changed=status_changed)
+        if self._traffic and self._reported_synced:
+            self._traffic.start()
         if (self._handler.synced or problem) and self._notifying_tick.due():  # Start-up is not an outage.
             self._notifying.step(now, stale=problem or ("" if in_contact else LOST_CONTACT))
 

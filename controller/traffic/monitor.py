@@ -22,7 +22,7 @@ from controller.fission.workloads import FissionPod
 from controller.kube.client import KubeClient
 from controller.kube.kinds import Availability, decode
 from controller.models import Cluster, ClusterObject
-from controller.models.cluster import TRAFFIC_NOT_READ
+from controller.models.cluster import TRAFFIC_NOT_READ, WATCHER_SILENCE
 from controller.traffic import pods
 from controller.traffic.storing import TrafficStore
 
@@ -49,7 +49,7 @@ class TrafficMonitor:
         self._thread = threading.Thread(target=self._run, name="traffic", daemon=True)
 
     def start(self) -> None:
-        """Call it once the leader has listed the cluster."""
+        """Call it once the leader has listed the cluster, and has stored that it is in contact."""
         if self._thread.ident is None:
             self._thread.start()
 
@@ -72,8 +72,12 @@ class TrafficMonitor:
 
     def _read(self) -> str:
         """Take one reading and store it. Returns why it is not complete."""
-        if Cluster.load().availability.get(FissionPod.kind.name) != Availability.WATCHED:
+        cluster = Cluster.load()
+        if cluster.availability.get(FissionPod.kind.name) != Availability.WATCHED:
             return NO_POD_ACCESS
+        # Without the watch, a stored address may be a tenant's pod by now, which could answer with any counts.
+        if cluster.watcher_contact_at is None or timezone.now() - cluster.watcher_contact_at > WATCHER_SILENCE:
+            return TRAFFIC_NOT_READ
         rows = ClusterObject.objects.filter(namespace=self._config.fission_namespace, kind=FissionPod.kind.name)
         self._pods = pods.with_metrics(decode(FissionPod, row.data) for row in rows.order_by("name"))
         self._executor_log = None

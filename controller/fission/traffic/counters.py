@@ -35,6 +35,12 @@ def used_lines(text: bytes) -> list[bytes]:
     return _USED_LINE.findall(b"\n" + text)
 
 
+def process_start(lines: Iterable[bytes]) -> float:
+    """When the process that gave these lines started, or 0 if it does not say."""
+    samples = _parse({line for line in lines if line.startswith(PROCESS_START.encode())})
+    return max((sample.value for sample in samples.values()), default=0)
+
+
 class PodCounters:
     def __init__(self, *, from_zero: bool) -> None:
         """`from_zero` says that the pod is so new that all that it has counted is recent."""

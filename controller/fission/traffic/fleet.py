@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from controller.fission.services import ServiceName
-from controller.fission.traffic.counters import Growth, PodCounters
+from controller.fission.traffic.counters import Growth, PodCounters, process_start
 from controller.fission.traffic.counts import Counts, FunctionKey
 from controller.fission.workloads import FissionPod
 
@@ -56,7 +56,8 @@ class Fleet:
             raise ValueError(answer)
         counters = self._counters.get(pod.uid)
         if counters is None:
-            counters = PodCounters(from_zero=pod.created > max(self._started_at, now - self._longest_gap))
+            is_new = min(pod.created, process_start(answer)) > max(self._started_at, now - self._longest_gap)
+            counters = PodCounters(from_zero=is_new)
         elif now - self._read_at[pod.uid] > self._longest_gap:
             counters = PodCounters(from_zero=False)
         grown = counters.read(answer)

@@ -88,9 +88,13 @@ def test_only_a_pod_that_gets_requests_must_answer():
     assert fleet.add([], {}, 1000).problem == NO_ROUTER
     assert fleet.add([old, new], {"old": lines(calls(50)), "new": "refused"}, 1015).problem == ""
     old.deleting, new.cause = 1020, ""
-    reading = fleet.add([old, new], {"old": "refused", "new": lines(calls(2))}, 1030)
+    reading = fleet.add([old, new], {"old": "refused", "new": lines(calls(2), "process_start_time_seconds 1012")}, 1030)
     assert (reading.growth[F].requests, reading.problem) == (2, "")
     assert fleet.add([new], {"new": "refused"}, 1045).problem.endswith("/new: refused.")
+
+
+def test_a_new_pod_that_does_not_say_when_it_started_is_only_a_baseline():
+    assert Fleet(1000, 300).add([router("new", 1010)], {"new": lines(calls(50, 500))}, 1015).growth == {}
 
 
 def test_what_was_counted_during_a_long_gap_is_too_old_to_use():
@@ -103,7 +107,7 @@ def test_what_was_counted_during_a_long_gap_is_too_old_to_use():
 @pytest.mark.parametrize("seed", range(20))
 def test_every_request_is_counted_once_across_replicas_restarts_and_failed_readings(seed):
     rng, fleet, pods = random.Random(seed), Fleet(0, 10_000), [router("x", 1), router("y", 1)]
-    counters, starts, sent, seen = {"x": Counter(), "y": Counter()}, {"x": 0, "y": 0}, Counter(), Counter()
+    counters, starts, sent, seen = {"x": Counter(), "y": Counter()}, {"x": 1, "y": 1}, Counter(), Counter()
     for now in range(10, 600, 10):
         answers = {}
         for pod, counter in counters.items():
