@@ -79,16 +79,15 @@ def test_the_cluster_and_the_database_agree_after_each_batch_and_nothing_grows(w
 
 
 def upgrade(world):
-    """As Helm does it: the migration first, which the old processes must survive harmlessly, and then each."""
+    """As the chart does it: every old process stops, and the new ones start after the migration."""
     app = world.app
     world.let_changes_happen(60)
+    app.stop(signal.SIGTERM)
     del app.settings["PYTHONPATH"]
     migrated = app.run("migrate")
     assert migrated.returncode == 0, migrated.stderr
-    for name in world.random.sample([*app.workers, "web"], len(app.workers) + 1):
-        world.let_changes_happen(30)
-        app.processes[name].stop(signal.SIGTERM)
-        app.start_web() if name == "web" else app.start_worker(name)
+    world.let_changes_happen(30)
+    app.launch()
     [(world.churn.upgraded_at,)] = app.query("SELECT max(id) FROM controller_event")
 
 
