@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from controller.leader import reconciler
+from controller.leader import timed_work
 from controller.models import Event, history
 from tests.support.simulation import Simulation
 
@@ -50,7 +50,7 @@ def test_changes_of_phase_and_slow_repeats_are_kept_as_they_are(world):
 
 
 def test_pruning_asks_to_go_on_until_nothing_old_is_left(world, monkeypatch):
-    monkeypatch.setattr(reconciler, "BATCH", 2)
+    monkeypatch.setattr(timed_work, "BATCH", 2)
     record(world, map(str, range(50)))
     later = world.now + timedelta(hours=2)
     assert [world.reconciler.prune_history(later) for _ in range(3)] == [True, True, False]
