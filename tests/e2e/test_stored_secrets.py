@@ -57,6 +57,7 @@ MANY = 1100  # More than two batches.
 class Database:
     def __init__(self, app):
         self.app, self.is_sqlite = app, not isinstance(app, Production)
+        self.texts_after_each_run = []
 
     def connect(self):
         if self.is_sqlite:
@@ -74,6 +75,10 @@ class Database:
 
     def json(self, query):
         return [json.loads(each) if isinstance(each, str) else each for each in self.column(query)]
+
+    def texts(self):
+        columns = (("event", "message"), ("finding", "message"), ("clusterobject", "data"))
+        return [self.column(f"SELECT {column} FROM controller_{table} ORDER BY id") for table, column in columns]
 
     def everything(self):
         if self.is_sqlite:
@@ -114,7 +119,9 @@ def old_rows():
         "profile": {
             "kind": "TenantProfile",
             "keeps": False,
-            "templates": [{"body": {"data": {"a": "password=theirs"}}}],
+            "templates": [
+                {"api_version": "v1", "kind": "ConfigMap", "name": "a", "body": {"data": {"a": "password=theirs"}}}
+            ],
         },
     }
     for name, data in projections.items():
@@ -151,6 +158,10 @@ def database(request, tmp_path_factory):
     with database.connect() as idle:  # While it is open, SQLite does not remove the write-ahead log by itself.
         idle.execute("SELECT count(*) FROM django_migrations").fetchall()
         idle.commit()
+        for _ in range(2):  # The migration after this one cannot be undone, so the second run is made here.
+            database.manage("migrate", "controller", "0008")
+            database.manage("migrate", "controller", "0009")
+            database.texts_after_each_run.append(database.texts())
         database.manage("migrate", "controller", "0011")
         yield database
 
@@ -178,21 +189,15 @@ def test_an_inventory_keeps_all_but_the_value_and_changed_findings_will_be_writt
     assert database.column("SELECT findings_digest FROM controller_componentstatus") == ["outdated"]
 
 
-def test_projections_become_what_a_list_would_give_and_profiles_are_left_alone(database):
+def test_projections_become_what_a_list_would_give_and_a_profile_keeps_no_content(database):
     def stored(name):
         return database.column(f"SELECT data FROM controller_clusterobject WHERE name = '{name}'")[0]
 
-    assert stored("p") == PACKAGE and "password=theirs" in stored("profile")
+    assert stored("p") == PACKAGE and "password=theirs" not in stored("profile")
     namespace = json.loads(stored("shop"))
     assert (namespace["labels"], namespace["annotations"]) == ({"token": "a1"}, {"a": None, "b": "b", "c": None})
 
 
 def test_running_it_again_changes_nothing(database):
-    queries = [
-        f"SELECT {column} FROM controller_{table} ORDER BY id"
-        for table, column in (("event", "message"), ("finding", "message"), ("clusterobject", "data"))
-    ]
-    before = list(map(database.column, queries))
-    database.manage("migrate", "controller", "0008")
-    database.manage("migrate", "controller", "0009")
-    assert list(map(database.column, queries)) == before
+    once, twice = database.texts_after_each_run
+    assert all(once) and once == twice
