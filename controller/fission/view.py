@@ -99,6 +99,7 @@ class TenantView:
     archives_problem: str = ""
     control_plane: ControlPlane = field(default_factory=ControlPlane)
     symptoms: Mapping[str, Symptom] = field(default_factory=dict)  # What requests show, by the Function's name.
+    succeeded_at: Mapping[str, float] = field(default_factory=dict)  # When each function's last success was read.
 
     def get(self, kind: type[T], name: str, namespace: str | None = None) -> T | None:
         """In the tenant's own namespace, unless another is given."""

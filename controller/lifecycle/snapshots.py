@@ -46,7 +46,7 @@ def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Confi
     # Load this after the profiles, so that no record is older than the profile that a round applies.
     ownership = _load_ownership([record.uid for record in records if record.uid])
     templates = _load_templates(ownership.values())
-    symptoms = _load_symptoms(records, config)
+    symptoms, succeeded_at = _load_symptoms(records, config), _load_successes(names)
     return [
         Snapshot(
             record.name,
@@ -61,6 +61,7 @@ def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Confi
             archives_problem=cluster.archives_problem,
             control_plane=control_plane,
             symptoms=symptoms[record.uid],
+            succeeded_at=succeeded_at[record.name],
             gone=record.gone,
             peers=_peers(record.name, config),
             owned=ownership[record.uid],
@@ -120,6 +121,15 @@ def _load_symptoms(records: Sequence[Namespace], config: Config) -> defaultdict[
         for uid, name, symptom in rows.values_list("namespace", "name", "symptom"):
             symptoms[uid][name] = msgspec.json.decode(symptom, type=Symptom)
     return symptoms
+
+
+def _load_successes(names: Collection[str]) -> defaultdict[str, dict[str, float]]:
+    successes: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    rows = FunctionTraffic.objects.filter(namespace__name__in=names, namespace__gone=False)
+    for tenant, name, at in rows.values_list("namespace__name", "name", "last_success_at"):
+        if at:
+            successes[tenant][name] = at.timestamp()
+    return successes
 
 
 def _availability(before: Cluster) -> dict[str, Availability]:

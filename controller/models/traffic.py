@@ -12,6 +12,7 @@ class FunctionTraffic(models.Model):
     namespace = models.ForeignKey(Namespace, models.CASCADE, related_name="function_traffic", db_index=False)
     name = models.CharField(max_length=253)
     last_request_at = models.DateTimeField(null=True)
+    last_success_at = models.DateTimeField(null=True)
     series = models.TextField(default="{}", help_text="A Series, as JSON.")
     window = models.TextField(default="{}", help_text="A Window, as JSON.")
     symptom = models.TextField(blank=True, help_text="A Symptom, as JSON, if something is wrong.")

@@ -26,7 +26,16 @@ from controller.fission.traffic.window import Symptom, Window, diagnose
 from controller.fission.view import TenantView
 from controller.lifecycle import queue, records
 from controller.lifecycle.snapshots import load_snapshots
-from controller.models import Cluster, ClusterObject, ComponentStatus, FunctionTraffic, Namespace, State, TenantTraffic
+from controller.models import (
+    Cluster,
+    ClusterObject,
+    ComponentStatus,
+    FunctionTraffic,
+    Namespace,
+    State,
+    StoredFinding,
+    TenantTraffic,
+)
 from controller.models.states import MANAGED
 
 TENANTS_AT_ONCE = 200
@@ -83,6 +92,10 @@ class TrafficStore:
             update.finish(now)
         changed = [each.row for each in updates if each.has_changed]
         to_judge = {each.record.uid for each in updates if each.symptom != each.previous_symptom}
+        # A success can overrule the finding that a restarted runtime has lost its function.
+        succeeded = {each.record.uid for each in updates if each.counts and each.counts.succeeded}
+        restarted = StoredFinding.objects.filter(namespace__in=succeeded, reason=Reason.RUNTIME_RESTARTED)
+        to_judge.update(restarted.values_list("namespace", flat=True))
         if not changed:
             return
         days = _days(updates, now)
@@ -174,6 +187,8 @@ class _Update:
             row.series = _json(series)
             if self.counts.requests:
                 row.last_request_at = now
+            if self.counts.succeeded:
+                row.last_success_at = now
         row.unsettled = self._window.has_failures or self._window.explained
         row.symptom = _json(self.symptom) if self.symptom else ""
         row.window = _json(self._window)

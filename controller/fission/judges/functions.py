@@ -155,7 +155,7 @@ def _judge_package_and_workload(view: TenantView, function: Function, workloads:
         verdict = judge_pooled(view, function, environment, package, workloads)
     else:
         verdict = judge_deployed(view, function, workloads)
-    verdict = with_restarted_runtime(verdict, function, environment, workloads)
+    verdict = with_restarted_runtime(view, verdict, function, environment, workloads)
     return with_missing_image(view, verdict, function, environment, workloads)
 
 

@@ -10,11 +10,12 @@ from controller.basics.text import short_list
 from controller.findings import Finding, Fix, Reason, Severity
 from controller.fission.judges.function_verdicts import FunctionState, FunctionVerdict, Link, Workloads, broken
 from controller.fission.objects import Environment, Executor, Function
+from controller.fission.view import TenantView
 from controller.fission.workloads import Deployment, Pod
 
 
 def with_restarted_runtime(
-    verdict: FunctionVerdict, function: Function, environment: Environment, workloads: Workloads
+    view: TenantView, verdict: FunctionVerdict, function: Function, environment: Environment, workloads: Workloads
 ) -> FunctionVerdict:
     """An error if every ready pod has surely lost the function, and a warning if some pod may have.
 
@@ -30,11 +31,22 @@ def with_restarted_runtime(
     restarted = [pod for pod in ready if pod.restart]
     if not restarted:
         return verdict
+    if len(restarted) == len(ready) and _has_answered_since(view, function, restarted):
+        return verdict
     deployments = workloads.of(Deployment, function, function.executor)
     is_sure = not pooled and all(_was_specialised_before(pod, function, deployments) for pod in restarted)
     if is_sure and len(restarted) == len(ready):
         return broken(Link.WORKLOAD, _not_specialised("error", function, restarted, is_sure))
     return replace(verdict, findings=(*verdict.findings, _not_specialised("warning", function, restarted, is_sure)))
+
+
+def _has_answered_since(view: TenantView, function: Function, restarted: Sequence[Pod]) -> bool:
+    """True if a request succeeded after the last restart, which shows that the runtime loaded its function again.
+
+    A reading counts what happened since the one before it, so the first one after a restart proves nothing.
+    """
+    last_restart = max(pod.restart.at for pod in restarted if pod.restart)
+    return view.succeeded_at.get(function.name, 0) > last_restart + 2 * view.config.traffic_interval + 1
 
 
 def _reloads_by_itself(environment: Environment) -> bool:

@@ -24,10 +24,10 @@ def read(kind, name, **fields):
     return project(kind, {"metadata": {"name": name, "namespace": "a", "uid": name}, **fields})
 
 
-def judged(executor, *seen):
+def judged(executor, *seen, **facts):
     """The state of the function f, and the findings."""
     function = make(Function, "f", executor=executor, environment=Reference("a", "env"), package=Reference("a", "pkg"))
-    result = judge_executor(view(function, PACKAGE, *seen, now=LATER), Executor(executor))
+    result = judge_executor(view(function, PACKAGE, *seen, now=LATER, **facts), Executor(executor))
     return result.details["functions"][0]["state"], result.findings
 
 
@@ -147,6 +147,12 @@ def test_a_restarted_newdeploy_runtime(restart, others, verdict):
 def test_a_pod_from_after_the_rollout_was_specialised_if_it_ran_long(ran_for, state):
     pod = make(Pod, "p", **OWN, ready=True, created=CREATED + 100, restart=Restart(LATER, ran_for))
     assert judged("newdeploy", ENVIRONMENT, *RUNNING, pod)[0] == state
+
+
+@pytest.mark.parametrize(("seconds_later", "state"), [(-60, "broken"), (15, "broken"), (45, "serving")])
+def test_a_request_that_succeeds_after_the_restart_shows_that_the_runtime_reloaded(seconds_later, state):
+    pod = make(Pod, "p", **OWN, ready=True, restart=Restart(LATER, 500))
+    assert judged("newdeploy", ENVIRONMENT, *RUNNING, pod, succeeded_at={"f": LATER + seconds_later})[0] == state
 
 
 def test_a_python_runtime_loads_its_function_again():
