@@ -28,6 +28,8 @@ from controller.models import Archive, Cluster, ClusterObject, FunctionTraffic, 
 from controller.models.cache import ROUTE_FIELDS, ArchiveState
 
 _Owned = dict[str, dict[Address, Ownership]]  # By component.
+_Symptoms = defaultdict[str, dict[str, Symptom]]  # By the tenant's UID, and then by function.
+_Successes = defaultdict[str, dict[str, float]]  # By the tenant's name, and then by function.
 
 
 def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Config, now: datetime) -> list[Snapshot]:
@@ -46,7 +48,7 @@ def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Confi
     # Load this after the profiles, so that no record is older than the profile that a round applies.
     ownership = _load_ownership([record.uid for record in records if record.uid])
     templates = _load_templates(ownership.values())
-    symptoms, succeeded_at = _load_symptoms(records, config), _load_successes(names)
+    symptoms, succeeded_at = _load_traffic(names, config)
     return [
         Snapshot(
             record.name,
@@ -113,23 +115,18 @@ def _load_routes(names: list[str]) -> defaultdict[str, Routes]:
     return routes
 
 
-def _load_symptoms(records: Sequence[Namespace], config: Config) -> defaultdict[str, dict[str, Symptom]]:
+def _load_traffic(names: Collection[str], config: Config) -> tuple[_Symptoms, _Successes]:
     """With traffic turned off, nothing would ever end a stored symptom, so none is used."""
-    symptoms: defaultdict[str, dict[str, Symptom]] = defaultdict(dict)
-    if config.traffic != TrafficSource.OFF:
-        rows = FunctionTraffic.objects.filter(namespace__in=[record.uid for record in records]).exclude(symptom="")
-        for uid, name, symptom in rows.values_list("namespace", "name", "symptom"):
-            symptoms[uid][name] = msgspec.json.decode(symptom, type=Symptom)
-    return symptoms
-
-
-def _load_successes(names: Collection[str]) -> defaultdict[str, dict[str, float]]:
-    successes: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    symptoms: _Symptoms = defaultdict(dict)
+    successes: _Successes = defaultdict(dict)
     rows = FunctionTraffic.objects.filter(namespace__name__in=names, namespace__gone=False)
-    for tenant, name, at in rows.values_list("namespace__name", "name", "last_success_at"):
-        if at:
-            successes[tenant][name] = at.timestamp()
-    return successes
+    columns = ("namespace", "namespace__name", "name", "symptom", "last_success_at")
+    for uid, tenant, name, symptom, succeeded_at in rows.values_list(*columns):
+        if symptom and config.traffic != TrafficSource.OFF:
+            symptoms[uid][name] = msgspec.json.decode(symptom, type=Symptom)
+        if succeeded_at:
+            successes[tenant][name] = succeeded_at.timestamp()
+    return symptoms, successes
 
 
 def _availability(before: Cluster) -> dict[str, Availability]:

@@ -76,6 +76,9 @@ class Cluster(Pausable):
         """Return whether the Lease has expired. Another nsdash may then hold it, so writes wait for a renewal."""
         return self.lease_expires_at is not None and self.lease_expires_at < now
 
+    def has_lost_contact(self, now: datetime) -> bool:
+        return self.watcher_contact_at is None or now - self.watcher_contact_at > WATCHER_SILENCE
+
     def staleness(self, now: datetime) -> str:
         """Return why the database's copy of the cluster may be stale, or "" if the copy is current."""
         if self.reconciler_ran_at is None:
@@ -86,7 +89,7 @@ class Cluster(Pausable):
             return self.problem
         if not self.synced:
             return "The watcher is reading the cluster."
-        if self.watcher_contact_at is None or now - self.watcher_contact_at > WATCHER_SILENCE:
+        if self.has_lost_contact(now):
             return LOST_CONTACT
         return ""
 

@@ -22,7 +22,7 @@ from controller.fission.workloads import FissionPod
 from controller.kube.client import KubeClient
 from controller.kube.kinds import Availability, decode
 from controller.models import Cluster, ClusterObject
-from controller.models.cluster import TRAFFIC_NOT_READ, WATCHER_SILENCE
+from controller.models.cluster import TRAFFIC_NOT_READ
 from controller.traffic import pods
 from controller.traffic.storing import TrafficStore
 
@@ -76,7 +76,7 @@ class TrafficMonitor:
         if cluster.availability.get(FissionPod.kind.name) != Availability.WATCHED:
             return NO_POD_ACCESS
         # Without the watch, a stored address may be a tenant's pod by now, which could answer with any counts.
-        if cluster.watcher_contact_at is None or timezone.now() - cluster.watcher_contact_at > WATCHER_SILENCE:
+        if cluster.has_lost_contact(timezone.now()):
             return TRAFFIC_NOT_READ
         rows = ClusterObject.objects.filter(namespace=self._config.fission_namespace, kind=FissionPod.kind.name)
         self._pods = pods.with_metrics(decode(FissionPod, row.data) for row in rows.order_by("name"))
