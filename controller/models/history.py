@@ -142,6 +142,9 @@ class _Group:
     merged_since: datetime | None = None
     last_stored: str = ""
 
+    def covers(self, moment: datetime) -> bool:
+        return abs(moment - self.began) <= WINDOW
+
 
 class _RepeatCounter:
     def __init__(self) -> None:
@@ -161,7 +164,7 @@ class _RepeatCounter:
         with self._lock:
             self._forget_old(row.at)
             for message, limit in limits.items():
-                group = self._groups.setdefault(hash((row.namespace_id, row.reason, message)), _Group(row.at))
+                group = self._group(hash((row.namespace_id, row.reason, message)), row.at)
                 group.count += 1
                 if group.count == limit:
                     group.merged_since, group.last_stored = row.at, row.message
@@ -171,10 +174,16 @@ class _RepeatCounter:
                     return replaced
         return ""
 
+    def _group(self, key: int, now: datetime) -> _Group:
+        # Entries can come out of order, so `_forget_old` may have stopped before it reached this group.
+        if key in self._groups and not self._groups[key].covers(now):
+            del self._groups[key]
+        return self._groups.setdefault(key, _Group(now))
+
     def _forget_old(self, now: datetime) -> None:
         while self._groups:
             oldest = next(iter(self._groups.values()))
-            if abs(now - oldest.began) <= WINDOW and len(self._groups) <= MAX_GROUPS:
+            if oldest.covers(now) and len(self._groups) <= MAX_GROUPS:
                 return
             self._groups.popitem(last=False)
 

@@ -49,6 +49,15 @@ def test_changes_of_phase_and_slow_repeats_are_kept_as_they_are(world):
     assert lines[50:] == ["Broken."] * 12
 
 
+def test_a_window_ends_on_time_after_an_entry_from_a_clock_that_ran_ahead(world):
+    world.now += timedelta(days=1)
+    history.record([history.NewEvent(None, world.now + timedelta(minutes=12), "Paused", "From ahead.")])
+    for _ in range(12):
+        world.now += timedelta(minutes=2)
+        lines = record(world, ["Broken."])
+    assert lines == ["From ahead.", *["Broken."] * 12]
+
+
 def test_pruning_asks_to_go_on_until_nothing_old_is_left(world, monkeypatch):
     monkeypatch.setattr(timed_work, "BATCH", 2)
     record(world, map(str, range(50)))
