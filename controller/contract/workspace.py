@@ -29,7 +29,7 @@ T = TypeVar("T")
 K = TypeVar("K", bound=KubeObject)
 
 FIELD_MANAGER = "nsdash"  # The server takes it from the User-Agent.
-_WRITE_WAIT_SECONDS = 2  # Seconds to wait for another component's write, which may be queued that long in a burst.
+WRITE_WAIT_SECONDS = 2  # Seconds to wait for another component's write, which may be queued that long in a burst.
 
 
 async def gather_all(calls: Iterable[Awaitable[T]]) -> list[T]:
@@ -95,7 +95,7 @@ class Workspace:
     async def written(self, names: Collection[str]) -> None:
         """Wait while this round is writing an object of one of these names, but not for a write that hangs."""
         with suppress(TimeoutError), deadline_paused():
-            async with asyncio.timeout(_WRITE_WAIT_SECONDS):
+            async with asyncio.timeout(WRITE_WAIT_SECONDS):
                 while not set(names).isdisjoint(self._writing):
                     self._written.clear()
                     await self._written.wait()

@@ -84,7 +84,9 @@ class EventHandler:
                 controllers.namespaces.sync(chunk, now)
         with self._transaction():
             controllers.profiles.store(now, everyone=True)
-        for chunk in chunks(filter(controllers.namespaces.has_leftovers, set(names) - controllers.namespaces.managed)):
+        for chunk in chunks(
+            filter(controllers.namespaces.has_objects_to_remove, set(names) - controllers.namespaces.managed)
+        ):
             with self._transaction():
                 controllers.namespaces.reopen(chunk, now)
         controllers.serving.refresh_all(now, self._transaction, after_restart=True)

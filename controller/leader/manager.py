@@ -92,7 +92,7 @@ class Manager:
         self._traffic = TrafficMonitor(config, client, loop, term.fenced) if reads_traffic else None
         self._notifying_tick = Every(TICK / 2)
         self._tick, self._heartbeat = Every(TICK * 0.9), Every(HEARTBEAT)
-        self._leftovers_tick = Every(HEARTBEAT)
+        self._removals_tick = Every(HEARTBEAT)
         self._housekeeping = Every(config.reconcile_interval)
         self._more_to_prune = False
         self._routes_not_before = 0.0
@@ -156,7 +156,7 @@ class Manager:
             # Doubt never deletes: a label may have returned unseen, or the mode may be about to change.
             if fresh and not self._hint.is_pending:
                 self._timed_work.start_removals(now)
-                if self._leftovers_tick.due():
+                if self._removals_tick.due():
                     self._timed_work.restart_removals(now)
             controllers.due_work.check_echoes(now, self.term.fenced)
             controllers.notices.judge_unlabelled(now, self.term.fenced)

@@ -99,7 +99,7 @@ class NamespaceController:
             if delta.namespace in self.managed or not (delta.namespace and delta.adds_a_labelled_object):
                 continue
             if delta.metadata and delta.metadata.made_for:
-                is_late = self.has_leftovers(delta.namespace)
+                is_late = self.has_objects_to_remove(delta.namespace)
             else:  # A user's component may leave objects behind on purpose, so finding one in a list proves nothing.
                 is_late = not (Owned.is_alias(delta.kind) and delta.kind in listed)
             if is_late:
@@ -119,7 +119,7 @@ class NamespaceController:
         titles += [address.title for address in sorted(present)]
         return [title for title in dict.fromkeys(titles) if title not in staying]
 
-    def has_leftovers(self, name: str) -> bool:
+    def has_objects_to_remove(self, name: str) -> bool:
         """Whether a namespace that is not managed has an object with nsdash's label and a name that removal deletes."""
         if self._cache.labelled_names(FissionTenant, name):
             return True

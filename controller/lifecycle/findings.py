@@ -113,7 +113,7 @@ def _rows(
             command=fix.command,
             other=finding.other,
             redacted=finding.redacted,
-            first=cause not in causes,
+            first_of_cause=cause not in causes,
             since=began.get(FindingKey.of(finding), now),
         )
         causes.add(cause)

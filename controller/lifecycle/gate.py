@@ -55,7 +55,7 @@ def hold_if_many(config: Config, now: datetime) -> None:
     affected = {
         *with_objects.values_list("namespace", flat=True).distinct(),
         *leaving.values_list("uid", flat=True),
-        *Namespace.objects.filter(lost_at__gt=now - LOSS_WINDOW).values_list("uid", flat=True),
+        *Namespace.objects.filter(removal_allowed_at__gt=now - LOSS_WINDOW).values_list("uid", flat=True),
     }
     if len(affected) > limit:
         message = f"More than {limit} namespaces were leaving or losing objects at once."
@@ -105,7 +105,9 @@ def let_objects_through(config: Config, now: datetime, *, may_write: bool, knows
     if uids := set(past_grace.values_list("namespace", flat=True)):
         past_grace.update(removal=Removal.ALLOWED, remove_at=now)
         for chunk in chunks(uids):
-            records.request_all(Namespace.objects.filter(uid__in=chunk), now, queue.priority_for(uids), lost_at=now)
+            records.request_all(
+                Namespace.objects.filter(uid__in=chunk), now, queue.priority_for(uids), removal_allowed_at=now
+            )
 
 
 def let_tenants_through(config: Config, now: datetime) -> list[Namespace]:
@@ -115,7 +117,7 @@ def let_tenants_through(config: Config, now: datetime) -> list[Namespace]:
     events = []
     for record in batch:
         if config.removal_grace and not record.released:
-            record.lost_at = now
+            record.removal_allowed_at = now
         why = "The removal was released." if record.released else "The grace period is over."
         events.append(phases.start_removal(record, now, why))
     records.save(batch, [*events, *records.reset_statuses({record: {} for record in batch}, now)], now)

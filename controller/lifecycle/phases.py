@@ -80,7 +80,7 @@ def follow_namespace(
     if record.phase == Phase.LEAVING:
         queue.request(record, now)
         phase = attached_phase(states, was_active=False)
-        message = "The namespace is managed again, and nothing was deleted."
+        message = "The namespace is wanted again, and nothing was deleted."
         return [enter(record, phase, now, message, EventReason.REMOVAL_CANCELLED)]
     return [_start_onboarding(record, now)]
 

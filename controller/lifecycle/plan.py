@@ -61,7 +61,7 @@ def offboarding(record: Namespace, cluster: Cluster, config: Config, now: dateti
 def _may_have_changes(records: QuerySet[Namespace], components: Collection[Component]) -> QuerySet[Namespace]:
     """Return the namespaces that may have steps. An active one may lack a new component, or have a blocked repair."""
     statuses = ComponentStatus.objects.filter(namespace=OuterRef("pk"))
-    held_back = StoredFinding.objects.filter(reason__in=(Reason.DRIFT, Reason.REPAIR_CONTESTED), first=True)
+    held_back = StoredFinding.objects.filter(reason__in=(Reason.DRIFT, Reason.REPAIR_CONTESTED), first_of_cause=True)
     unsettled = ~Q(phase=Phase.ACTIVE) | Q(uid__in=held_back.values("namespace")) | holds.ANY
     going = OwnedObject.objects.filter(removal__in=UNHELD)
     unsettled |= Q(uid__in=going.values("namespace"))

@@ -154,8 +154,8 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name='namespace',
-            name='lost_at',
-            field=models.DateTimeField(blank=True, help_text='When the gate last let a removal through here.', null=True),
+            name='removal_allowed_at',
+            field=models.DateTimeField(blank=True, help_text='When the gate last let one through.', null=True),
         ),
         migrations.AlterField(
             model_name='namespace',
@@ -168,7 +168,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='namespace',
-            index=models.Index(condition=models.Q(('lost_at__isnull', False)), fields=['lost_at'], name='namespace_lost'),
+            index=models.Index(condition=models.Q(('removal_allowed_at__isnull', False)), fields=['removal_allowed_at'], name='namespace_removal_allowed'),
         ),
         migrations.AddField(
             model_name='ownedobject',

@@ -13,6 +13,26 @@ class Migration(migrations.Migration):
             "due_components",
             models.TextField(blank=True, default="", help_text="Or only these, with commas between."),
         ),
+        migrations.AlterField(
+            "Namespace",
+            "judged_generation",
+            models.BigIntegerField(default=0, help_text="That of the last round that ended."),
+        ),
+        migrations.RemoveIndex("StoredFinding", "finding_cause"),
+        migrations.RenameField("StoredFinding", "first", "first_of_cause"),
+        migrations.AlterField(
+            "StoredFinding",
+            "first_of_cause",
+            models.BooleanField(help_text="Set on one row per component and cause, so causes count cheaply."),
+        ),
+        migrations.AddIndex(
+            "StoredFinding",
+            models.Index(
+                fields=["reason", "severity", "namespace"],
+                name="finding_cause",
+                condition=models.Q(first_of_cause=True),
+            ),
+        ),
         migrations.AddField(
             "OwnedObject",
             "revision",

@@ -41,7 +41,7 @@ class Namespace(Pausable):
     # Its place in the queue. controller/lifecycle/queue.py has the rules.
     generation = models.BigIntegerField(default=1)
     observed_generation = models.BigIntegerField(default=0)
-    judged_generation = models.BigIntegerField(default=0, help_text="The last one dispatched in full.")
+    judged_generation = models.BigIntegerField(default=0, help_text="That of the last round that ended.")
     resync_generation = models.BigIntegerField(default=0, help_text="The last one that a resync made.")
     due_at = models.DateTimeField(null=True, blank=True)
     priority = models.SmallIntegerField(choices=Priority, default=Priority.SWEEP)
@@ -53,7 +53,7 @@ class Namespace(Pausable):
     remove_at = models.DateTimeField(null=True, blank=True)
     holds = models.JSONField(null=True, blank=True, help_text="The message of each, by its reason. Null if none.")
     released = models.BooleanField(default=False)
-    lost_at = models.DateTimeField(null=True, blank=True, help_text="When the gate last let a removal through here.")
+    removal_allowed_at = models.DateTimeField(null=True, blank=True, help_text="When the gate last let one through.")
     removed_by = models.CharField(max_length=16, blank=True, default="", help_text="The strategy used.")
 
     class Meta:
@@ -68,7 +68,11 @@ class Namespace(Pausable):
             models.Index(fields=["claim_until"], name="namespace_claimed", condition=Q(claim_until__isnull=False)),
             models.Index(fields=["remove_at"], name="namespace_leaving", condition=Q(remove_at__isnull=False)),
             models.Index(fields=["name"], name="namespace_held", condition=Q(holds__isnull=False)),
-            models.Index(fields=["lost_at"], name="namespace_lost", condition=Q(lost_at__isnull=False)),
+            models.Index(
+                fields=["removal_allowed_at"],
+                name="namespace_removal_allowed",
+                condition=Q(removal_allowed_at__isnull=False),
+            ),
             models.Index(fields=["paused_until"], name="namespace_paused", condition=Q(paused=True)),
         ]
 
@@ -117,13 +121,15 @@ class StoredFinding(models.Model):
     command = models.TextField(blank=True, default="", db_default="", help_text="The part of the fix that can be run.")
     other = models.CharField(max_length=63, blank=True, help_text="Another tenant that the message names.")
     redacted = models.TextField(blank=True, help_text="The message for those who may not see that tenant.")
-    first = models.BooleanField(help_text="One row per component and cause, so causes count cheaply.")
+    first_of_cause = models.BooleanField(help_text="Set on one row per component and cause, so causes count cheaply.")
     since = models.DateTimeField(default=timezone.now, db_default=Now(), help_text="When nsdash first saw it.")
 
     class Meta:
         db_table, verbose_name = "controller_finding", "finding"
         indexes = [
-            models.Index(fields=["reason", "severity", "namespace"], name="finding_cause", condition=Q(first=True))
+            models.Index(
+                fields=["reason", "severity", "namespace"], name="finding_cause", condition=Q(first_of_cause=True)
+            )
         ]
 
     def __str__(self) -> str:

@@ -91,7 +91,7 @@ class StoredFacts:
         if record is None:
             return None
         firsts: dict[str, StoredFinding] = {}
-        for finding in record.findings.filter(first=True).order_by("id"):
+        for finding in record.findings.filter(first_of_cause=True).order_by("id"):
             firsts.setdefault(finding.component, finding)
         attachments = [_attachment(status, firsts.get(status.component)) for status in record.statuses.all()]
         return TenantState(record.phase == Phase.LEAVING, attachments, pending=record.phase == Phase.PENDING)

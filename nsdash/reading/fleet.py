@@ -140,7 +140,7 @@ def summary(queries: ScopedQueries) -> schemas.Summary:
 
 def causes(queries: ScopedQueries) -> list[Cause]:
     """Findings grouped by reason, errors first, each with one example and a few of its namespaces."""
-    firsts = queries.principal.visible(StoredFinding.objects.filter(first=True))
+    firsts = queries.principal.visible(StoredFinding.objects.filter(first_of_cause=True))
     counts = firsts.values_list("reason", "severity").annotate(count=Count("namespace", distinct=True)).order_by()
     found = _outages(queries)
     for reason, severity, count in sorted(counts, key=lambda row: (row[1], -row[2], row[0]))[:MAX_CAUSES]:

@@ -40,7 +40,9 @@ def rows(queries: ScopedQueries, records: Sequence[Namespace]) -> list[Namespace
     reasons: dict[str, list[str]] = {
         record.uid: [Reason.FISSION_UNAVAILABLE] if queries.outages_of(record) else [] for record in records
     }
-    causes = StoredFinding.objects.filter(namespace__in=[record.uid for record in records]).exclude(first=False)
+    causes = StoredFinding.objects.filter(namespace__in=[record.uid for record in records]).exclude(
+        first_of_cause=False
+    )
     for _, reason, uid in sorted(causes.values_list("severity", "reason", "namespace")):
         reasons[uid].append(reason)
     return [_row(record, reasons[record.uid]) for record in records]

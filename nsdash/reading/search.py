@@ -61,7 +61,7 @@ def select(queries: ScopedQueries, filters: Filters) -> QuerySet[Namespace]:
 
 def reasons(queries: ScopedQueries) -> list[str]:
     """The reasons of the findings that some visible namespace has now."""
-    firsts = queries.principal.visible(StoredFinding.objects.filter(first=True))
+    firsts = queries.principal.visible(StoredFinding.objects.filter(first_of_cause=True))
     found = set(firsts.order_by().values_list("reason", flat=True).distinct())
     return sorted(found | {Reason.FISSION_UNAVAILABLE} if queries.control_plane.down else found)
 
@@ -69,7 +69,7 @@ def reasons(queries: ScopedQueries) -> list[str]:
 def _with_cause(queries: ScopedQueries, reason: str, severity: str) -> Q:
     """Namespaces in which a single finding has both this reason and this severity, as the overview groups them."""
     given = {name: value for name, value in {"reason": reason, "severity": severity}.items() if value}
-    matching = Q(uid__in=StoredFinding.objects.filter(first=True, **given).values("namespace"))
+    matching = Q(uid__in=StoredFinding.objects.filter(first_of_cause=True, **given).values("namespace"))
     if reason in ("", Reason.FISSION_UNAVAILABLE) and severity in ("", "error"):
         matching |= depending_on(queries.control_plane.down)
     return matching

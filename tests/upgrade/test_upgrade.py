@@ -34,6 +34,7 @@ GROWING = ("django_migrations", "django_content_type", "auth_permission")
 
 # Columns whose content has moved. `test_nsdash_runs_on_from_it` finds it again.
 MOVED = ("hold", "hold_message", "holds", "held_objects", "released_objects", "due_part")
+RENAMED = {"first": "first_of_cause"}
 
 
 @pytest.fixture(params=DUMPS, ids=lambda dump: f"{dump.parent.name}-{dump.stem}")
@@ -92,7 +93,7 @@ def everything(app):
 def as_released(rows, released):
     """Rows in a form that can be compared, without the columns that came after the release."""
     columns = [column for column in released[0] if column not in MOVED] if released else []
-    return sorted(repr({column: row[column] for column in columns}) for row in rows)
+    return sorted(repr({each: row[each if each in row else RENAMED[each]] for each in columns}) for row in rows)
 
 
 @pytest.mark.parametrize("dump", [RELEASES / "c3f3f59" / "postgresql.sql"], ids=["c3f3f59"])

@@ -49,7 +49,7 @@ class ParsedRoute:
     """One HTTPTrigger as the router would take it, before it is compared with any other route."""
 
     trigger: Trigger
-    shape: PathInfo
+    path_info: PathInfo
     functions: list[str]
     problem: str
     detail: str
@@ -71,16 +71,16 @@ def read(
             seen.namespace, seen.name, seen.created, seen.host, seen.path, seen.prefix, tuple(seen.methods)
         )
         old = before.get(seen.name)
-        shape = old.shape if old and old.trigger == trigger else _parsed(trigger)
-        if shape.has_expression:
+        path_info = old.path_info if old and old.trigger == trigger else _parsed(trigger)
+        if path_info.has_expression:
             expressions += 1
-        allowed = position < MOST_ROUTES and not (shape.has_expression and expressions > MOST_EXPRESSIONS)
-        if allowed and shape.has_expression and not shape.compiled:
-            shape = _compiled(trigger, shape)
-        problem, detail = _problem(seen, shape, targets, install)
+        allowed = position < MOST_ROUTES and not (path_info.has_expression and expressions > MOST_EXPRESSIONS)
+        if allowed and path_info.has_expression and not path_info.compiled:
+            path_info = _compiled(trigger, path_info)
+        problem, detail = _problem(seen, path_info, targets, install)
         in_table = routed == Routed.ALL or (routed == Routed.THOSE_SEEN and seen.seen)
-        checked = allowed and not shape.too_costly
-        yield ParsedRoute(trigger, shape, seen.functions, problem, detail, in_table and not problem, checked)
+        checked = allowed and not path_info.too_costly
+        yield ParsedRoute(trigger, path_info, seen.functions, problem, detail, in_table and not problem, checked)
 
 
 def _parsed(trigger: Trigger) -> PathInfo:
@@ -92,25 +92,25 @@ def _parsed(trigger: Trigger) -> PathInfo:
     return PathInfo(last.order[0], last.bucket, has_expression=not last.pattern.plain, too_costly=too_deep)
 
 
-def _compiled(trigger: Trigger, shape: PathInfo) -> PathInfo:
+def _compiled(trigger: Trigger, path_info: PathInfo) -> PathInfo:
     try:
         for entry in trigger.entries():
             entry.pattern.verify()
     except InvalidTemplate as error:
         return PathInfo(fault=storable(error), has_expression=True, compiled=True)
     except TooCostly:
-        return replace(shape, compiled=True, too_costly=True)
-    return replace(shape, compiled=True)
+        return replace(path_info, compiled=True, too_costly=True)
+    return replace(path_info, compiled=True)
 
 
-def _problem(seen: HTTPTrigger, shape: PathInfo, targets: Targets, install: Install) -> tuple[str, str]:
+def _problem(seen: HTTPTrigger, path_info: PathInfo, targets: Targets, install: Install) -> tuple[str, str]:
     """A reason and its detail, if the router would give it no route."""
     if seen.invalid:
         return Reason.INVALID_OBJECT, f"{short_list(seen.invalid)} has the wrong type"
     if seen.reference not in ("name", "function-weights"):
         return Reason.INVALID_OBJECT, "spec.functionref.type is neither name nor function-weights"
-    if shape.fault:
-        return Reason.INVALID_ROUTE_TEMPLATE, shape.fault
+    if path_info.fault:
+        return Reason.INVALID_ROUTE_TEMPLATE, path_info.fault
     release_problem = template_rules.problem_in(seen.path, install)
     if release_problem and release_problem[0] != Reason.CRASHES_ROUTER:
         return release_problem

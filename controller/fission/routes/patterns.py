@@ -12,6 +12,7 @@ import re2
 from controller.fission.routes.limits import LARGEST_PROGRAM, LONGEST_MATCH
 
 LONGEST_PATH = 2048
+CACHED_PROGRAMS = 512
 ANY = None  # In a key: any one segment.
 Key = tuple[str | None, ...]
 
@@ -188,7 +189,7 @@ def parts_of(text: str) -> Iterator[tuple[str, str | None]]:
     yield text[start:], None
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=CACHED_PROGRAMS)
 def _verified(expression: str) -> Any:
     if r"\C" in _ESCAPE.findall(expression):  # RE2 has it, but not Go.
         raise InvalidTemplate(r"Go refuses \C in an expression")

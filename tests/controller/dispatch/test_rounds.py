@@ -62,7 +62,7 @@ def test_onboarding_in_label_mode_makes_no_request_twice():
 
 
 def test_rule_05_a_write_that_hangs_holds_up_no_component_that_does_not_need_it(monkeypatch):
-    monkeypatch.setattr(workspace, "_WRITE_WAIT_SECONDS", 600)
+    monkeypatch.setattr(workspace, "WRITE_WAIT_SECONDS", 600)
 
     async def main():
         tasks = await start_a_round(Server(hanging="fission-builder"))

@@ -7,11 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from controller.fission.routes import index as index_module
 from controller.fission.routes.entries import Trigger, buckets_for
 from controller.fission.routes.index import CONFLICT, COVERED, OVERLAPPED, RouteIndex
 from controller.fission.routes.lookup import matching
-from controller.fission.routes.patterns import LONGEST_PATH, InvalidTemplate, patterns_of
+from controller.fission.routes.patterns import LONGEST_PATH, InvalidTemplate, Pattern, patterns_of
 from controller.models import Route
 
 seeded = settings(max_examples=200, derandomize=True, deadline=None, database=None)
@@ -148,7 +147,8 @@ def test_the_newer_of_two_exact_routes_loses(older, newer, kind):
 def test_adding_a_trigger_does_not_compare_it_with_every_route(monkeypatch, shape):
     triggers = [Trigger(f"n{n}", "t", n, "", shape.format(n=n), False, ("GET",)) for n in range(1001)]
     index, compared = built(triggers[:-1]), []
-    monkeypatch.setattr(index_module, "_loss", lambda *pair: compared.append(pair))
+    takes_from = Pattern.takes_from
+    monkeypatch.setattr(Pattern, "takes_from", lambda *pair: compared.append(pair) or takes_from(*pair))
     assert len(update(index, [], triggers[-1].entries())) <= 1
     assert len(compared) <= 2
 

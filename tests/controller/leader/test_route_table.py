@@ -3,6 +3,7 @@
 from itertools import count
 
 import pytest
+import re2
 
 from controller.components.router import Router
 from controller.database.db import writing
@@ -84,13 +85,22 @@ def test_a_tenant_that_keeps_unsettling_others_routes_keeps_no_trigger_from_bein
     assert world.controllers.routes.has_backlog and Route.objects.filter(path="/new").exists()
 
 
-def test_a_route_compiles_none_of_the_expressions_that_it_meets(world, monkeypatch):
+@pytest.fixture
+def compiled(monkeypatch):
+    """The expressions that RE2 has been given."""
+    expressions, compile_one = [], re2.compile
+    monkeypatch.setattr(re2, "compile", lambda text, options: expressions.append(text) or compile_one(text, options))
+    return expressions
+
+
+def test_a_route_compiles_none_of_the_expressions_that_it_meets(world, compiled):
     put_triggers(world, "a", [f"/{{v:.*}}{{w:z{n}}}" for n in range(5)])
     catch_up(world)
-    patterns._verified.cache_clear()
-    monkeypatch.setattr(patterns, "_compile", None)
+    for number in range(patterns.CACHED_PROGRAMS):  # Other tenants' expressions push these out of the cache.
+        patterns.patterns_of(f"/other/{{v:y{number}}}", False)[0].verify()
+    compiled.clear()
     put_triggers(world, "quiet", ["/xz3"], first=100)
-    assert problems("quiet") == [("RouteShadowed", True)]
+    assert (problems("quiet"), compiled) == ([("RouteShadowed", True)], [])
 
 
 def test_a_new_leader_starts_before_it_has_read_a_flood_and_keeps_what_was_stored(world):
@@ -127,9 +137,7 @@ def test_triggers_past_the_limit_are_routed_and_reported_and_take_a_place_that_c
     assert problems("a")[2:] == [("RouteConflict", True), ("", False)]
 
 
-def test_only_so_many_expressions_are_ever_compiled(world, monkeypatch):
-    compiled, compile_one = [], patterns._compile
-    monkeypatch.setattr(patterns, "_compile", lambda text: compiled.append(text) or compile_one(text))
+def test_only_so_many_expressions_are_ever_compiled(world, monkeypatch, compiled):
     monkeypatch.setattr(parsing, "MOST_EXPRESSIONS", 3)
     put_triggers(world, "a", [*(f"/e{n}/{{v:z{n}+}}" for n in range(50)), *(f"/p{n}/{{v}}" for n in range(50))])
     catch_up(world)

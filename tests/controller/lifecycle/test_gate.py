@@ -115,7 +115,10 @@ def test_an_object_behind_a_typo_leaves_the_gate_until_the_doubt_ends():
     world.may_fail = True
     pass_minutes(world, 5)
     assert OwnedObject.objects.get(name="own").removal == "in-doubt"
-    assert not Namespace.objects.exclude(lost_at=None) and Event.objects.filter(reason="NoLongerWanted").count() <= 1
+    assert (
+        not Namespace.objects.exclude(removal_allowed_at=None)
+        and Event.objects.filter(reason="NoLongerWanted").count() <= 1
+    )
 
     world.api.delete(profile("own"))
     world.work()
