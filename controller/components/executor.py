@@ -7,11 +7,24 @@ from controller.fission.objects import Environment, Executor, Function, Package
 from controller.fission.related_objects import ConfigMapName, SecretName
 from controller.fission.view import TenantView
 from controller.fission.workloads import Builder, BuilderPod, Deployment, Pod, Service
+from controller.kube.objects import QuotaUse
 
 
 class ExecutorPart(Judge):
     account = "fission-executor"
-    reads = (Function, Environment, Package, Deployment, Service, Pod, Builder, BuilderPod, ConfigMapName, SecretName)
+    reads = (
+        Function,
+        Environment,
+        Package,
+        Deployment,
+        Service,
+        Pod,
+        Builder,
+        BuilderPod,
+        ConfigMapName,
+        SecretName,
+        QuotaUse,
+    )
     executor: Executor
 
     def home(self, view: TenantView) -> str:
@@ -38,3 +51,6 @@ class NewDeploy(ExecutorPart):
 class Container(ExecutorPart):
     name, executor = "executor.container", Executor.CONTAINER
     permissions = ("watch functions.fission.io", "create deployments.apps", "create services")
+
+
+EXECUTORS = sorted(each.name for each in (PoolManager, NewDeploy, Container))

@@ -30,11 +30,11 @@ from controller.contract.workspace import Workspace, gather_all
 from controller.contract.writes import Address
 from controller.findings import FailureReason, Finding, Fix, Reason, Result, WaitReason
 from controller.kube.errors import ApiError
-from controller.kube.objects import KubeNamespace, RoleBinding, RunningPod
+from controller.kube.objects import KubeNamespace, QuotaUse, RoleBinding, RunningPod
 from controller.kube.paths import Manifest, object_path
 from controller.kube.reader import Reader
 from controller.profiles.desired import DesiredObject, desired_objects, edit_profile_fix, may_be_replaced, render
-from controller.profiles.kinds import COLLECTION, DEFINITION, QuotaUse, Template, TenantProfile, full_templates
+from controller.profiles.kinds import COLLECTION, DEFINITION, Template, TenantProfile, full_templates
 
 _DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 NAME = "tenant.profiles"

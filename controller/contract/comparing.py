@@ -14,15 +14,14 @@ strictly too.
 
 import copy
 import json
-import re
 from collections.abc import Collection, Iterable
-from decimal import Decimal
 from typing import Any
 
 from controller.basics.digests import digest
 from controller.basics.text import storable
 from controller.contract.wanted import Content
 from controller.kube.paths import Manifest
+from controller.kube.quantities import amount
 from controller.kube.reader import Reader
 
 Form = dict[str, Any]  # By dotted path.
@@ -49,11 +48,6 @@ _SHOWN = {
     "ClusterRoleBinding": ("roleRef", "subjects"),
     "FissionTenant": ("spec.namespace",),
 }
-
-_QUANTITY = re.compile(r"([0-9]{0,30}\.?[0-9]{1,30})(m|k|[MGTPE]|[KMGTPE]i|)")
-_UNITS = {"m": Decimal("0.001"), "": Decimal(1), "k": Decimal(1000), "Ki": Decimal(1024)}
-for _power, _letter in enumerate("MGTPE", 2):
-    _UNITS |= {_letter: Decimal(1000**_power), f"{_letter}i": Decimal(1024**_power)}
 
 
 def form_of(actual: Manifest, wanted: Content) -> Form:
@@ -217,9 +211,3 @@ def _is_equivalent(wanted: Any, actual: Any, defaults: tuple[str, ...] | None) -
     if actual is None:
         return not wanted  # The server omits most empty values.
     return bool(wanted == actual) or (amount(wanted) is not None and amount(wanted) == amount(actual))
-
-
-def amount(value: Any) -> Decimal | None:
-    """Parse a Kubernetes quantity such as `500m` or `2Gi`. Return None if the value is not a quantity."""
-    match = _QUANTITY.fullmatch(str(value))
-    return Decimal(match[1]) * _UNITS[match[2]] if match else None

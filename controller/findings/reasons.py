@@ -26,6 +26,7 @@ class Reason(StrEnum):
     WORKLOAD_UNAVAILABLE = "WorkloadUnavailable"
     IMAGE_MISSING = "ImageMissing"
     RUNTIME_RESTARTED = "RuntimeRestarted"
+    QUOTA_FULL = "QuotaFull"
     STALE_TOKEN = "StaleToken"
     ORPHAN_WORKLOAD = "OrphanWorkload"
 

@@ -42,6 +42,7 @@ class Install:
     function_namespace: str = ""
     builder_namespace: str = ""
     missing_accounts: list[str] = field(default_factory=list)
+    with_podspec: list[str] = field(default_factory=list)  # The services that add a podspec of their own to tenants'.
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> "Install":
@@ -156,6 +157,7 @@ def detect(
         function_namespace=lead.env.get("FISSION_FUNCTION_NAMESPACE", ""),
         builder_namespace=lead.env.get("FISSION_BUILDER_NAMESPACE", ""),
         missing_accounts=[f"fission-{name}" for name in CORE if f"fission-{name}" not in accounts],
+        with_podspec=sorted({each.service for each in deployments if each.has_podspec}),
     )
 
 

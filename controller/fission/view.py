@@ -100,6 +100,7 @@ class TenantView:
     control_plane: ControlPlane = field(default_factory=ControlPlane)
     symptoms: Mapping[str, Symptom] = field(default_factory=dict)  # What requests show, by the Function's name.
     succeeded_at: Mapping[str, float] = field(default_factory=dict)  # When each function's last success was read.
+    executor_errors: Mapping[str, str] = field(default_factory=dict)  # From its log, by the title of their object.
 
     def get(self, kind: type[T], name: str, namespace: str | None = None) -> T | None:
         """In the tenant's own namespace, unless another is given."""

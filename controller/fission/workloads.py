@@ -13,6 +13,7 @@ KEY_SCHEME = "fission.io/auth-key-scheme"
 DEFAULT_METRICS_PORT = 8080
 
 _OF_FUNCTIONS, _OF_BUILDERS = "executorType", "owner=buildermgr"
+_PODSPEC_VOLUMES = ("runtime-podspec-patch-volume", "builder-podspec-patch-volume")
 _SETTINGS = (
     "FISSION_DEFAULT_NAMESPACE",
     "FISSION_RESOURCE_NAMESPACES",
@@ -40,6 +41,7 @@ class FissionService(KubeObject):
     failure: str = ""
     authenticates: bool = False
     bucket: str = ""
+    has_podspec: bool = False  # It merges the Helm value runtimePodSpec or builderPodSpec into the pods that it makes.
 
     @classmethod
     def read(cls, raw: Reader) -> Self | None:
@@ -66,6 +68,7 @@ class FissionService(KubeObject):
             failure=state["failure"],
             authenticates=service == ServiceName.ROUTER and "AUTH_USERNAME" in variables,
             bucket=bucket.text("value") if bucket else "",
+            has_podspec=any(each.text("name") in _PODSPEC_VOLUMES for each in raw.each("spec.template.spec.volumes")),
         )
 
 

@@ -1,4 +1,4 @@
-"""Kubernetes's own kinds, as far as nsdash follows them for every tenant: namespaces, accounts and RBAC."""
+"""Kubernetes's own kinds, as far as nsdash follows them for every tenant: namespaces, accounts, RBAC and quotas."""
 
 from typing import Any, Self
 
@@ -8,6 +8,7 @@ from controller.basics.labelled_secrets import is_a_credential
 from controller.basics.redaction import mask_credentials
 from controller.kube.kinds import MANAGED_BY, OWNER, Kind, KubeObject, is_ours
 from controller.kube.paths import Manifest
+from controller.kube.quantities import amount
 from controller.kube.reader import Reader
 
 RBAC = "rbac.authorization.k8s.io/v1"
@@ -134,6 +135,39 @@ class RunningPod(KubeObject):
         names_only=True,
         alias="RunningPod",
     )
+
+
+# Every pod counts against these. A quota on one of them also makes each pod ask for some of it.
+_TAKEN_BY_EVERY_POD = (
+    *("pods", "count/pods", "cpu", "memory"),
+    *("requests.cpu", "requests.memory", "limits.cpu", "limits.memory"),
+)
+
+
+class QuotaUse(KubeObject):
+    """The usage of any ResourceQuota, whoever created it. Only a change to `used_up` starts a round."""
+
+    kind = Kind("v1", "ResourceQuota", "resourcequotas", alias="QuotaUse")
+
+    hard: dict[str, str]
+    used: dict[str, str]
+    used_up: list[str] = []  # The resources that leave no room for another pod.
+
+    @classmethod
+    def read(cls, raw: Reader) -> Self:
+        hard, used = raw.mapping("status.hard"), raw.mapping("status.used")
+        # A quota with scopes counts only some pods, and is often zero in order to forbid those.
+        has_scopes = raw.sequence("spec.scopes") or raw.each("spec.scopeSelector.matchExpressions")
+        used_up = [] if has_scopes else [each for each in _TAKEN_BY_EVERY_POD if _has_reached(used, hard, each)]
+        # The revision is constant, so that an edit that changes no field causes no database write.
+        return cls(hard=hard, used=used, used_up=used_up, revision="-")
+
+
+def _has_reached(used: dict[str, str], hard: dict[str, str], resource: str) -> bool:
+    if resource not in used or resource not in hard:
+        return False
+    part, whole = amount(used[resource]), amount(hard[resource])
+    return part is not None and whole is not None and part >= whole
 
 
 class Owned(KubeObject):

@@ -9,8 +9,8 @@ from controller.config import Config
 from controller.database.db import Transaction, chunks
 from controller.fission.objects import HTTPTrigger
 from controller.fission.related_objects import RouterIngress
-from controller.kube.kinds import KubeObject
-from controller.kube.objects import RunningPod
+from controller.kube.kinds import KubeObject, decode
+from controller.kube.objects import QuotaUse, RunningPod
 from controller.leader.cache import Cache, Delta
 from controller.leader.echoes import Echoes, may_be_an_echo
 from controller.leader.installation import Installation
@@ -18,9 +18,9 @@ from controller.leader.namespaces import NamespaceController
 from controller.lifecycle import queue, records
 from controller.models import Namespace, Priority
 from controller.models.states import MANAGED
-from controller.profiles.kinds import QuotaUse
 
-NOT_JUDGED = {QuotaUse.kind.name, RunningPod.kind.name}  # A change to one of these kinds starts no round.
+# These change with every pod, so a change starts no round, except as `for_quotas` says.
+NOT_JUDGED = {QuotaUse.kind.name, RunningPod.kind.name}
 
 
 class DueWork:
@@ -56,6 +56,12 @@ class DueWork:
         for changed_kinds, tenants in tenants_by_kinds.items():
             self.for_readers_of(changed_kinds, tenants, now, priority)
 
+    def for_quotas(self, deltas: Sequence[Delta], now: datetime) -> None:
+        """Judge a tenant again when one of its quotas has filled up, or has room again."""
+        quotas = (delta for delta in deltas if delta.kind == QuotaUse.kind.name)
+        tenants = self.tenants_in({each.namespace for each in quotas if _used_up(each.before) != _used_up(each.data)})
+        self.for_readers_of([QuotaUse.kind.name], tenants, now, queue.priority_for(tenants))
+
     def for_readers_of(self, kinds: Collection[str], tenants: Iterable[str], now: datetime, priority: Priority) -> None:
         """Have the components that read these kinds run. A kind that no component declares concerns them all."""
         if not set(kinds) <= self._readers.keys():
@@ -88,6 +94,11 @@ class DueWork:
         for metadata in objects:
             for other in metadata.foreign:
                 self._referred_by[other].add(metadata.namespace)
+
+
+def _used_up(stored: str | None) -> dict[str, str]:
+    quota = decode(QuotaUse, stored) if stored else None
+    return {resource: quota.hard[resource] for resource in quota.used_up} if quota else {}
 
 
 def _readers_by_kind(config: Config) -> dict[str, set[str]]:

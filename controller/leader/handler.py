@@ -47,7 +47,7 @@ class EventHandler:
         # rows are deleted, and marked watched only after its rows are stored.
         states = controllers.kinds.differing(lists)
         self._store_kinds({name: state for name, state in states.items() if state != Availability.WATCHED})
-        self._store_unjudged([delta for delta in deltas if delta.kind in NOT_JUDGED])
+        self._store_unjudged([delta for delta in deltas if delta.kind in NOT_JUDGED], now)
         self._store_profiles([delta for delta in deltas if delta.kind == TenantProfile.kind.name], states, now)
         deltas = [delta for delta in deltas if delta.kind not in (*NOT_JUDGED, TenantProfile.kind.name)]
 
@@ -141,10 +141,11 @@ class EventHandler:
         controllers.notices.sync(namespaces - routing - {""})
         controllers.notices.judge_again(controllers.due_work.tenants_in(namespaces) - namespaces)
 
-    def _store_unjudged(self, deltas: list[Delta]) -> None:
+    def _store_unjudged(self, deltas: list[Delta], now: datetime) -> None:
         for chunk in chunks(deltas):
             with self._transaction():
                 self._controllers.cache.store(chunk)
+                self._controllers.due_work.for_quotas(chunk, now)
                 shown = Namespace.objects.filter(name__in={delta.namespace for delta in chunk}, gone=False)
                 if hints := [signals.Hint(*row) for row in shown.values_list("uid", "name", "phase")]:
                     signals.notify_browsers(hints)

@@ -21,6 +21,7 @@ from controller.config import Config, TrafficSource
 from controller.contract.component import Component
 from controller.database import signals
 from controller.fission.objects import Package
+from controller.fission.traffic.fleet import TRAFFIC_IS_OFF
 from controller.kube.kinds import Availability
 from controller.leader import kinds
 from controller.leader.archives import Archives
@@ -34,7 +35,7 @@ from controller.leader.notifying import Notifying
 from controller.leader.profile_status import ProfileStatuses
 from controller.leader.timed_work import STALLED_AFTER, TimedWork
 from controller.models import Cluster
-from controller.models.cluster import LOST_CONTACT, TRAFFIC_IS_OFF, TRAFFIC_NOT_READ, WATCHER_SILENCE
+from controller.models.cluster import LOST_CONTACT, TRAFFIC_NOT_READ, WATCHER_SILENCE
 from controller.notifications.services import Destination
 from controller.profiles.kinds import TenantProfile
 from controller.traffic.monitor import TrafficMonitor

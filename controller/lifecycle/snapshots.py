@@ -24,11 +24,21 @@ from controller.fission.view import Objects
 from controller.kube.kinds import Availability, KubeObject, decode
 from controller.lifecycle import owned
 from controller.lifecycle.records import managed_among
-from controller.models import Archive, Cluster, ClusterObject, FunctionTraffic, Namespace, ProfileTemplate, Route
+from controller.models import (
+    Archive,
+    Cluster,
+    ClusterObject,
+    ExecutorError,
+    FunctionTraffic,
+    Namespace,
+    ProfileTemplate,
+    Route,
+)
 from controller.models.cache import ROUTE_FIELDS, ArchiveState
+from controller.models.states import MANAGED
 
 _Owned = dict[str, dict[Address, Ownership]]  # By component.
-_Symptoms = defaultdict[str, dict[str, Symptom]]  # By the tenant's UID, and then by function.
+_Symptoms = defaultdict[str, dict[str, Symptom]]  # By the tenant's name, and then by function.
 _Successes = defaultdict[str, dict[str, float]]  # By the tenant's name, and then by function.
 
 
@@ -49,6 +59,7 @@ def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Confi
     ownership = _load_ownership([record.uid for record in records if record.uid])
     templates = _load_templates(ownership.values())
     symptoms, succeeded_at = _load_traffic(names, config)
+    executor_errors = _load_executor_errors(names, config)
     return [
         Snapshot(
             record.name,
@@ -62,8 +73,9 @@ def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Confi
             missing_archives=missing_archives,
             archives_problem=cluster.archives_problem,
             control_plane=control_plane,
-            symptoms=symptoms[record.uid],
+            symptoms=symptoms[record.name],
             succeeded_at=succeeded_at[record.name],
+            executor_errors=executor_errors[record.name],
             gone=record.gone,
             peers=_peers(record.name, config),
             owned=ownership[record.uid],
@@ -119,14 +131,24 @@ def _load_traffic(names: Collection[str], config: Config) -> tuple[_Symptoms, _S
     """With traffic turned off, nothing would ever end a stored symptom, so none is used."""
     symptoms: _Symptoms = defaultdict(dict)
     successes: _Successes = defaultdict(dict)
-    rows = FunctionTraffic.objects.filter(namespace__name__in=names, namespace__gone=False)
-    columns = ("namespace", "namespace__name", "name", "symptom", "last_success_at")
-    for uid, tenant, name, symptom, succeeded_at in rows.values_list(*columns):
+    rows = FunctionTraffic.objects.filter(namespace__name__in=names, namespace__phase__in=MANAGED)
+    for tenant, name, symptom, succeeded_at in rows.values_list(
+        "namespace__name", "name", "symptom", "last_success_at"
+    ):
         if symptom and config.traffic != TrafficSource.OFF:
-            symptoms[uid][name] = msgspec.json.decode(symptom, type=Symptom)
+            symptoms[tenant][name] = msgspec.json.decode(symptom, type=Symptom)
         if succeeded_at:
             successes[tenant][name] = succeeded_at.timestamp()
     return symptoms, successes
+
+
+def _load_executor_errors(names: Collection[str], config: Config) -> defaultdict[str, dict[str, str]]:
+    errors: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    if config.traffic != TrafficSource.OFF:
+        rows = ExecutorError.objects.filter(namespace__name__in=names, namespace__phase__in=MANAGED)
+        for tenant, title, error in rows.values_list("namespace__name", "object", "error"):
+            errors[tenant][title] = error
+    return errors
 
 
 def _availability(before: Cluster) -> dict[str, Availability]:

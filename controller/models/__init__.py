@@ -6,7 +6,7 @@ from controller.models.notifications import Announced, Notification, Receiver
 from controller.models.owned import OwnedObject, ProfileTemplate
 from controller.models.records import ComponentStatus, Event, FormerRoute, Namespace, StoredFinding
 from controller.models.states import Health, Phase, Priority, State
-from controller.models.traffic import FunctionTraffic, TenantTraffic
+from controller.models.traffic import ExecutorError, FunctionTraffic, TenantTraffic
 
 __all__ = [
     "Announced",
@@ -16,6 +16,7 @@ __all__ = [
     "ComponentStatus",
     "Counter",
     "Event",
+    "ExecutorError",
     "FormerRoute",
     "FunctionTraffic",
     "Health",

@@ -12,7 +12,6 @@ RECONCILER_SILENCE = timedelta(seconds=15)
 WATCHER_SILENCE = timedelta(seconds=40)
 LOST_CONTACT = "The watcher has lost contact with the cluster."
 TRAFFIC_NOT_READ = "nsdash has yet to read Fission's metrics."
-TRAFFIC_IS_OFF = "NSDASH_TRAFFIC is off, so nsdash does not see what happens to requests."
 
 
 class Cluster(Pausable):

@@ -1,4 +1,4 @@
-"""What Fission's metrics have said about each function and each tenant. A function with no request has no row."""
+"""What Fission's metrics and its executor's log have said. A function with no request has no row."""
 
 import msgspec
 from django.db import models
@@ -50,3 +50,17 @@ class TenantTraffic(models.Model):
 
     def __str__(self) -> str:
         return str(self.day)
+
+
+class ExecutorError(models.Model):
+    """The last error that Fission's executor logged about an object whose workload is unavailable."""
+
+    namespace = models.ForeignKey(Namespace, models.CASCADE, related_name="+", db_index=False)
+    object = models.CharField(max_length=300, help_text="Such as Environment/python.")
+    error = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["namespace", "object"], name="one_executor_error")]
+
+    def __str__(self) -> str:
+        return self.object

@@ -1,4 +1,4 @@
-"""The projections of a TenantProfile, which is validated as it is read, and of a ResourceQuota's usage."""
+"""The projection of a TenantProfile, which is validated as it is read."""
 
 import re
 from collections.abc import Mapping
@@ -189,17 +189,3 @@ def _selector(raw: Reader) -> tuple[list[Requirement], str]:
             return [], "its selector needs a key, and either In or NotIn with values or Exists or DoesNotExist without"
         terms.append(Requirement(each.text("key"), values, negated))
     return terms, ""
-
-
-class QuotaUse(KubeObject):
-    """The usage of any ResourceQuota, whoever created it. It is only displayed, so a change queues no work."""
-
-    kind = Kind("v1", "ResourceQuota", "resourcequotas", alias="QuotaUse")
-
-    hard: dict[str, str]
-    used: dict[str, str]
-
-    @classmethod
-    def read(cls, raw: Reader) -> Self:
-        # The revision is constant, so that an edit that changes neither field causes no database write.
-        return cls(hard=raw.mapping("status.hard"), used=raw.mapping("status.used"), revision="-")

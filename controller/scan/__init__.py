@@ -1,1 +1,1 @@
-"""`nsdash scan`: judges a cluster once, with no database. `survey` lists it, and `verdicts` calls the judges."""
+"""`nsdash scan`: judges a cluster once, with no database. `survey` and `traffic` read, and `verdicts` judges."""

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 
 from controller.basics.errors import StartupError
 from controller.components.judging import JUDGES
-from controller.config import Config
+from controller.config import Config, TrafficSource
 from controller.contract.workspace import gather_all
 from controller.fission.archives import archive_id
 from controller.fission.objects import FissionTenant, Function, Package
 from controller.fission.related_objects import SecretName
+from controller.fission.traffic.fleet import TRAFFIC_IS_OFF
 from controller.fission.view import Objects
 from controller.fission.workloads import FissionPod, FissionService
 from controller.kube.errors import ApiError
@@ -19,6 +20,8 @@ from controller.kube.objects import KubeNamespace, ServiceAccount
 from controller.kube.paths import object_path, resource_path
 from controller.leader import storagesvc
 from controller.leader.fork_hint import executor_watches_namespaces
+from controller.scan import traffic
+from controller.scan.traffic import Totals
 
 if TYPE_CHECKING:
     from controller.kube.client import KubeClient
@@ -43,6 +46,7 @@ class Survey:
     is_fork: bool = False
     missing_archives: frozenset[str] = frozenset()
     archives_problem: str = ""
+    traffic: Totals = field(default_factory=Totals)
 
     def may_read(self, declared: type[KubeObject]) -> bool:
         return self.kinds.get(declared.kind.name) != Availability.UNREADABLE
@@ -61,6 +65,14 @@ async def take(client: "KubeClient", config: Config, own: str, progress: Progres
         raise StartupError(f"This kubeconfig may not list Functions {where}. Name a namespace that it may, with -n.")
     if config.storagesvc_url:
         await _ask_storagesvc(survey, config)
+    if config.traffic == TrafficSource.OFF:
+        survey.traffic = Totals(TRAFFIC_IS_OFF)
+    elif not survey.may_read(FissionPod):
+        survey.traffic = Totals(f"This kubeconfig may not list the pods in {config.fission_namespace}.")
+    else:
+        progress("Reading Fission's metrics")
+        fission_pods = survey.objects.typed(FissionPod, config.fission_namespace).values()
+        survey.traffic = await traffic.read(client, config, fission_pods)
     return survey
 
 

@@ -172,7 +172,13 @@ class _ScannedCluster:
 
     def view(self, name: str) -> Snapshot:
         if name not in self._views:
-            self._views[name] = replace(self._bare_view(name), routes=self._table.routes_of(name))
+            view, traffic = self._bare_view(name), self._survey.traffic
+            self._views[name] = replace(
+                view,
+                routes=self._table.routes_of(name),
+                symptoms=traffic.symptoms(view),
+                executor_errors=traffic.executor_errors.get(name, {}),
+            )
         return self._views[name]
 
     def judge(self, name: str) -> Judgement:
@@ -241,6 +247,8 @@ class _ScannedCluster:
             yield Unchecked("Fission", message, fix)
         if self.install.untested:
             yield Unchecked("Fission's version", self.install.untested, Fix("Confirm a verdict with a real request."))
+        if survey.traffic.problem and (self.install.found or not survey.may_read(FissionService)):
+            yield Unchecked("Traffic", survey.traffic.problem)
         is_narrow = not survey.sees_all(Function)
         if is_narrow:
             message = f"Only {survey.own} could be read, so a route of another namespace may take its requests."

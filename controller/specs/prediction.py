@@ -120,6 +120,7 @@ class _SimulatedNamespace:
             missing_archives=frozenset(),
             archives_problem="",
             symptoms={},  # Past requests say nothing about the files.
+            executor_errors={},
         )
         # Judge the routes even if Fission does not serve the namespace yet, so that conflicts show before it does.
         self.readings = read_routes(self.view, Routed.ALL)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Collection, Coroutine
+from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -14,16 +14,14 @@ from django.utils import timezone
 from controller.config import Config
 from controller.database import db, signals
 from controller.database.db import Transaction
-from controller.fission.services import ServiceName
-from controller.fission.traffic import executor_log
-from controller.fission.traffic.counts import FunctionKey
+from controller.fission.traffic.executor_log import LoggedError, ObjectKey
 from controller.fission.traffic.fleet import Fleet
 from controller.fission.workloads import FissionPod
 from controller.kube.client import KubeClient
 from controller.kube.kinds import Availability, decode
 from controller.models import Cluster, ClusterObject
 from controller.models.cluster import TRAFFIC_NOT_READ
-from controller.traffic import pods
+from controller.traffic import pods, workload_errors
 from controller.traffic.storing import TrafficStore
 
 log = logging.getLogger(__name__)
@@ -42,7 +40,7 @@ class TrafficMonitor:
         self._store = TrafficStore(config, transaction, self._executor_errors)
         self._fleet = Fleet(time.time(), longest_gap=config.traffic_window + config.traffic_interval)
         self._pods: list[FissionPod] = []
-        self._executor_log: bytes | None = None  # It is fetched at most once for each reading.
+        self._logged: dict[ObjectKey, LoggedError] | None = None  # The log is fetched at most once for each reading.
         self._problem = TRAFFIC_NOT_READ
         self._next_pruning = 0.0
         self._stopping = threading.Event()
@@ -80,30 +78,21 @@ class TrafficMonitor:
             return TRAFFIC_NOT_READ
         rows = ClusterObject.objects.filter(namespace=self._config.fission_namespace, kind=FissionPod.kind.name)
         self._pods = pods.with_metrics(decode(FissionPod, row.data) for row in rows.order_by("name"))
-        self._executor_log = None
-        answers = self._call(self._read_all())
+        self._logged = None
+        answers = self._call(pods.read_all_metrics(self._client, self._config, self._pods))
         now = timezone.now()
         reading = self._fleet.add(self._pods, answers, now.timestamp())
         self._store.add(reading.growth, now, is_complete=not reading.problem)
+        workload_errors.update(self._executor_errors, self._transaction, now)
         if time.monotonic() >= self._next_pruning:
             self._next_pruning = time.monotonic() + PRUNE_EVERY
             self._store.prune(now)
         return reading.problem
 
-    async def _read_all(self) -> dict[str, list[bytes] | str]:
-        async def read_one(pod: FissionPod) -> tuple[str, list[bytes] | str]:
-            try:
-                return pod.uid, await pods.read_metrics(self._client, self._config, pod)
-            except pods.Unreadable as error:
-                return pod.uid, str(error)
-
-        return dict(await asyncio.gather(*map(read_one, self._pods)))
-
-    def _executor_errors(self, functions: Collection[FunctionKey]) -> dict[FunctionKey, str]:
-        if self._executor_log is None:
-            executors = [pod for pod in self._pods if pod.service == ServiceName.EXECUTOR]
-            self._executor_log = b"\n".join(self._call(pods.read_log(self._client, pod)) for pod in executors)
-        return executor_log.last_errors(self._executor_log, functions)
+    def _executor_errors(self) -> dict[ObjectKey, LoggedError]:
+        if self._logged is None:
+            self._logged = self._call(pods.read_executor_errors(self._client, self._pods))
+        return self._logged
 
     def _report(self, problem: str) -> None:
         if problem == self._problem:

@@ -11,6 +11,7 @@ from controller.basics.text import one_line
 from controller.config import Config, TrafficSource
 from controller.fission.services import ServiceName
 from controller.fission.traffic.counters import used_lines
+from controller.fission.traffic.executor_log import LoggedError, ObjectKey, last_errors
 from controller.fission.workloads import FissionPod
 from controller.kube.client import KubeClient
 from controller.kube.errors import ApiError
@@ -28,6 +29,28 @@ class Unreadable(Exception):
 
 def with_metrics(pods: Iterable[FissionPod]) -> list[FissionPod]:
     return [pod for pod in pods if pod.service in _WITH_METRICS and pod.address]
+
+
+async def read_all_metrics(
+    client: KubeClient, config: Config, pods: Iterable[FissionPod]
+) -> dict[str, list[bytes] | str]:
+    """Each pod's lines, or else why they could not be read, by the pod's UID."""
+
+    async def read_one(pod: FissionPod) -> tuple[str, list[bytes] | str]:
+        try:
+            return pod.uid, await read_metrics(client, config, pod)
+        except Unreadable as error:
+            return pod.uid, str(error)
+
+    return dict(await asyncio.gather(*map(read_one, pods)))
+
+
+async def read_executor_errors(client: KubeClient, pods: Iterable[FissionPod]) -> dict[ObjectKey, LoggedError]:
+    errors = {}
+    for pod in pods:
+        if pod.service == ServiceName.EXECUTOR:
+            errors.update(await asyncio.to_thread(last_errors, await _read_log(client, pod)))
+    return errors
 
 
 async def read_metrics(client: KubeClient, config: Config, pod: FissionPod) -> list[bytes]:
@@ -52,7 +75,7 @@ async def read_metrics(client: KubeClient, config: Config, pod: FissionPod) -> l
     return lines
 
 
-async def read_log(client: KubeClient, pod: FissionPod) -> bytes:
+async def _read_log(client: KubeClient, pod: FissionPod) -> bytes:
     """The end of the pod's log. It is empty if nsdash may not read it."""
     query = f"tailLines={LOG_LINES}&limitBytes={MOST_LOG_BYTES}&container={pod.container}"
     try:

@@ -4,23 +4,25 @@ Only the leader's traffic thread writes these rows, so it reads and works on the
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 
 import msgspec
 from django.db.models import Exists, OuterRef, Q
+from msgspec.structs import replace
 
-from controller.components.executor import Container, NewDeploy, PoolManager
+from controller.components.executor import EXECUTORS
 from controller.config import Config
 from controller.database.db import Transaction, chunks, upsert
 from controller.findings import Reason
 from controller.fission.judges import traffic as judge
 from controller.fission.judges.function_verdicts import Workloads
 from controller.fission.judges.functions import judge_function
-from controller.fission.objects import Function
+from controller.fission.objects import Executor, Function
 from controller.fission.services import ServiceName
 from controller.fission.traffic.counters import Growth
-from controller.fission.traffic.counts import Counts, FunctionKey, total
+from controller.fission.traffic.counts import Counts, total
+from controller.fission.traffic.executor_log import limit_key, quotable
 from controller.fission.traffic.series import Series
 from controller.fission.traffic.window import Symptom, Window, diagnose
 from controller.fission.view import TenantView
@@ -37,16 +39,13 @@ from controller.models import (
     TenantTraffic,
 )
 from controller.models.states import MANAGED
+from controller.traffic.workload_errors import ReadErrors
 
 TENANTS_AT_ONCE = 200
-_EXECUTORS = sorted(each.name for each in (Container, NewDeploy, PoolManager))
-
-ReadErrors = Callable[[Collection[FunctionKey]], Mapping[FunctionKey, str]]
 
 
 class TrafficStore:
     def __init__(self, config: Config, transaction: Transaction, read_errors: ReadErrors) -> None:
-        """`read_errors` returns the executor's last error about each of some functions."""
         self._config, self._transaction, self._read_errors = config, transaction, read_errors
 
     def add(self, growth: Growth, now: datetime, *, is_complete: bool) -> None:
@@ -104,7 +103,7 @@ class TrafficStore:
             upsert(days, "namespace", "day")
             if to_judge:
                 concerned = Namespace.objects.filter(uid__in=to_judge, phase__in=MANAGED)
-                records.request_components(concerned, _EXECUTORS, now, queue.priority_for(to_judge))
+                records.request_components(concerned, EXECUTORS, now, queue.priority_for(to_judge))
 
     def _judge(self, updates: Sequence["_Update"], now: datetime) -> None:
         if not updates:
@@ -113,7 +112,7 @@ class TrafficStore:
         views = {view.name: view for view in load_snapshots(tenants, Cluster.load(), self._config, now)}
         workloads = {name: Workloads(view) for name, view in views.items()}
         without_access = ComponentStatus.objects.filter(
-            namespace__in=tenants, state=State.FAILED, component__in=("accounts", *_EXECUTORS)
+            namespace__in=tenants, state=State.FAILED, component__in=("accounts", *EXECUTORS)
         )
         failing = set(without_access.values_list("namespace", flat=True))
         for update in updates:
@@ -122,9 +121,7 @@ class TrafficStore:
                 verdict = judge_function(view, function, workloads[view.name])
                 by_objects = view.uid in failing or judge.objects_explain_failures(view, function, verdict)
                 update.judge(view, function, by_objects=by_objects)
-        if without_cause := {each.key: each for each in updates if each.lacks_a_cause}:
-            for key, error in self._read_errors(without_cause).items():
-                without_cause[key].note_executor_error(error)
+                update.look_for_the_cause(function, self._read_errors, since=view.now - self._config.traffic_window)
 
 
 class _Update:
@@ -132,7 +129,6 @@ class _Update:
 
     def __init__(self, record: Namespace, row: FunctionTraffic, counts: Counts | None) -> None:
         self.record, self.row, self.counts = record, row, counts
-        self.key = (record.name, row.name)
         self.symptom = self.previous_symptom = row.get_symptom()
         self._window = row.get_window()
         self._to_add = counts
@@ -163,19 +159,21 @@ class _Update:
             window.add(view.now, counts)
         symptom = diagnose(window, function, self.symptom, view.config)
         if symptom and self.symptom and symptom.reason == self.symptom.reason:
-            symptom = msgspec.structs.replace(symptom, executor_error=self.symptom.executor_error)
+            symptom = replace(symptom, executor_error=self.symptom.executor_error, is_at_limit=self.symptom.is_at_limit)
         self._window, self.symptom = window, symptom
 
-    @property
-    def lacks_a_cause(self) -> bool:
-        """The executor may log its error only minutes after a request, so this holds while the window has failures."""
-        if self.symptom is None or self.symptom.reason != Reason.COLD_START_FAILING:
-            return False
-        return not self.symptom.executor_error and self._window.has_failures
-
-    def note_executor_error(self, error: str) -> None:
-        assert self.symptom
-        self.symptom = msgspec.structs.replace(self.symptom, executor_error=error)
+    def look_for_the_cause(self, function: Function, read_errors: ReadErrors, since: float) -> None:
+        """The executor may log an error minutes after its request, so this goes on while the window has failures."""
+        symptom = self.symptom
+        if symptom is None or symptom.executor_error or not self._window.has_failures:
+            return
+        if symptom.reason == Reason.COLD_START_FAILING:
+            error = read_errors().get((function.namespace, function.title))
+            if error and error.at > since:
+                self.symptom = replace(symptom, executor_error=quotable(error.text))
+        elif symptom.status == 500 and function.executor == Executor.POOLMGR and not self._window.has_refusals:
+            error = read_errors().get(limit_key(function.uid))
+            self.symptom = replace(symptom, is_at_limit=error is not None and error.at > since)
 
     def finish(self, now: datetime) -> None:
         row, before = self.row, (self.row.window, self.row.symptom, self.row.unsettled)

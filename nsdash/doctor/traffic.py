@@ -4,11 +4,11 @@ from controller.config import Config, Mode, TrafficSource
 from controller.findings import Fix
 from controller.fission.install import Install
 from controller.fission.services import ServiceName
-from controller.fission.traffic.fleet import NO_ROUTER, OVERFLOWED
+from controller.fission.traffic.fleet import NO_ROUTER, OVERFLOWED, TRAFFIC_IS_OFF
 from controller.kube.client import KubeClient
 from controller.kube.reviews import can_i
 from controller.models import Cluster
-from controller.models.cluster import TRAFFIC_IS_OFF, TRAFFIC_NOT_READ
+from controller.models.cluster import TRAFFIC_NOT_READ
 from controller.traffic.monitor import NO_POD_ACCESS, NOT_STORED
 from nsdash.doctor.check import APPLY, Check
 

@@ -141,8 +141,7 @@ class StoredFacts:
         row = FunctionTraffic.objects.filter(namespace__name=namespace, namespace__gone=False, name=function).first()
         if row is None or settings.CONTROLLER.traffic == TrafficSource.OFF:
             return RecentTraffic(problem)
-        symptoms = {function: symptom} if (symptom := row.get_symptom()) else {}
-        return RecentTraffic(problem, symptoms, row.get_window(), row.get_series(), row.last_request_at)
+        return RecentTraffic(problem, row.get_window(), row.get_series(), row.last_request_at)
 
     def changes(self, namespace: str, titles: Collection[str], most: int) -> Sequence[tuple[datetime, str]]:
         own = self._queries.events.filter(namespace__name=namespace, namespace__gone=False)

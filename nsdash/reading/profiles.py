@@ -1,11 +1,11 @@
 """TenantProfiles, and how much of its quotas a tenant uses."""
 
 from controller.components.profiles import ProfileState
-from controller.contract.comparing import amount
 from controller.kube.kinds import KEEP, decode
+from controller.kube.objects import QuotaUse
+from controller.kube.quantities import amount
 from controller.lifecycle.profile_counts import ProfileCounts, count_profiles
 from controller.models import ClusterObject
-from controller.profiles.kinds import QuotaUse
 from nsdash.reading.scope import ScopedQueries
 from nsdash.schemas.fleet import TenantProfile
 from nsdash.schemas.namespaces import Quota

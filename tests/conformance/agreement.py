@@ -115,6 +115,8 @@ def _working(step, moment, verdict):
         yield "the tenant is red with no finding"
     if step.warns and not any(each["object"] == step.warns for each in findings):
         yield f"no finding names {step.warns}: {_brief(findings)}"
+    elif step.warns and not any(step.cause in each["message"] for each in findings):
+        yield f"no finding gives {step.cause} as the cause: {_brief(findings)}"
 
 
 def _failing(step, moment, verdict):
@@ -131,8 +133,15 @@ def _failing(step, moment, verdict):
         yield f"no finding names {step.at_fault}: {_brief(findings)}"
     elif not any(step.cause in f"{each['message']} {each['fix']}" for each in named):
         yield f"no finding gives {step.cause} as the cause: {_brief(named)}"
+    elif all(_only_reads_a_log(each, step.cause) for each in named):
+        yield f"the advice only reads a log: {_brief(named)}"
     elif record and record["health"] not in ("warning", "error"):
         yield f"the tenant's health is {record['health']}"
+
+
+def _only_reads_a_log(finding, cause):
+    """A command that shows a log is no diagnosis, unless the message itself gives the scenario's cause."""
+    return finding["command"].startswith("kubectl logs ") and not (cause and cause in finding["message"])
 
 
 def _others(step, moment, verdict):

@@ -13,7 +13,7 @@ from controller.kube.reader import Reader
 from tests.support.objects import KINDS
 
 # No judge reads RBAC objects: a recording holds what the API server said of each right instead.
-UNRECORDED = ("TenantProfile", "QuotaUse", "RoleBinding", "ClusterRole", "ClusterRoleBinding")
+UNRECORDED = ("TenantProfile", "RoleBinding", "ClusterRole", "ClusterRoleBinding")
 # What `project` itself reads of every object.
 METADATA = ("name", "namespace", "uid", "creationTimestamp", "deletionTimestamp")
 # Variables that matter to nsdash, though they are not among the settings that it keeps.

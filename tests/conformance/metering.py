@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from collections import Counter
 
 import requests
 
@@ -10,7 +11,11 @@ from controller.fission.traffic.counters import used_lines
 from tests.support.product import session
 
 PERIOD = 1
-LOG_FIELDS = ("level", "msg", "error", "function", "namespace", "function_name", "function_namespace")
+LOG_FIELDS = (
+    *("level", "ts", "msg", "error", "trace_id", "url", "labels"),
+    *("function", "namespace", "function_name", "function_namespace", "env", "controllerKind", "name"),
+)
+LINES_OF_A_KIND = 2
 
 
 class Meter:
@@ -41,16 +46,32 @@ class Meter:
                 kept.append([round(at, 1), own])
         return kept if len(kept) > 1 else []
 
-    def executor_errors(self, namespace):
-        """The last lines of the executor's log that are errors and have the namespace in a field."""
-        found = []
+    def executor_errors(self, namespace, function_uids):
+        """The last lines of each kind in the executor's log that are errors of this namespace, or lead to one."""
+        found, traces, urls = [], set(), set()
         for log in (self._site.folder / "pods").glob("fission.executor-*/executor.log"):
             for line in log.read_text(errors="replace").splitlines():
-                if line.startswith("{") and line.endswith("}") and f'namespace":"{namespace}"' in line:
-                    entry = json.loads(line)
-                    if entry.get("level") == "error":
-                        found.append({field: entry[field] for field in LOG_FIELDS if field in entry})
-        return found[-3:]
+                if not (line.startswith("{") and line.endswith("}")):
+                    continue
+                entry = json.loads(line)
+                is_own = f'amespace":"{namespace}"' in line or any(uid in line for uid in function_uids)
+                if is_own and entry["msg"] == "chose pod":
+                    traces.add(entry.get("trace_id"))
+                elif entry["msg"] == "calling fetcher to copy function" and entry.get("trace_id", "") in traces:
+                    urls.add(f"{entry['url']}specialize")
+                elif entry.get("url") in urls:
+                    urls.remove(entry["url"])  # Only its first attempt.
+                elif not (is_own and (entry["level"] == "error" or entry["msg"].startswith("created pool"))):
+                    continue
+                found.append({field: _cut(entry[field]) for field in LOG_FIELDS if field in entry})
+        if not any("error" in entry for entry in found):
+            return []
+        later, kept = Counter(), []
+        for entry in reversed(found):
+            later[entry["msg"]] += 1
+            if later[entry["msg"]] <= LINES_OF_A_KIND:
+                kept.insert(0, entry)
+        return kept
 
     def _run(self):
         while not self._stopping.wait(PERIOD):
@@ -64,3 +85,11 @@ class Meter:
                         continue
                     by_pod[pod["metadata"]["name"]] = [line.decode() for line in used_lines(text)]
             self._readings.append((time.time(), by_pod))
+
+
+def _cut(value):
+    """Of a whole Function, and of a pod's labels, only what names the Function."""
+    if not isinstance(value, dict):
+        return value
+    names = ("metadata", "name", "namespace", "functionName", "functionNamespace")
+    return {key: _cut(value[key]) for key in names if key in value}

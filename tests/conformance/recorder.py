@@ -94,7 +94,8 @@ class Recorder:
         verdict = self._verdict(step)
         before = {"at": round(time.time()), "denied": self._denied(), "archives": self._archives(objects)}
         before["readings"] = self._meter.readings(step.tenant, self._metered_since)
-        before["executor_errors"] = self._meter.executor_errors(step.tenant)
+        uids = [seen.uid for _, seen in objects.get("Function", ())]
+        before["executor_errors"] = self._meter.executor_errors(step.tenant, uids)
         status, body = self._actions.request(step.request, TIMEOUT_IF_BROKEN if step.at_fault else TIMEOUT)
         self._metered_since = time.time()
         moment = Moment(

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import threading
 from collections import defaultdict
 from dataclasses import replace
@@ -40,6 +41,7 @@ from controller.leader.controllers import Controllers
 from controller.leader.handler import EventHandler
 from controller.models import Cluster
 from controller.scan import survey, verdicts
+from controller.traffic import workload_errors
 from controller.traffic.storing import TrafficStore
 from nsdash.access.models import Role
 from nsdash.access.principal import Principal
@@ -92,7 +94,13 @@ class RecordedCluster(RecordedServer):
 
     def __init__(self, moment):
         super().__init__(moment.denied)
-        self.discovery, self._objects = self, moment.objects
+        self.discovery, self._objects, self._moment = self, moment.objects, moment
+
+    async def stream(self, path, timeout):
+        """A pod's log, or its metrics as they were last read."""
+        pod = re.search(r"/pods/([^:/]+)", path)[1]
+        by_pod = self._moment.readings[-1][1] if self._moment.readings else {}
+        yield _log_of(self._moment) if "/log?" in path else "\n".join(by_pod.get(pod, ())).encode()
 
     async def resource(self, api_version, kind):
         return Resource(guess_plural(kind))
@@ -148,9 +156,11 @@ def verdict(moment):
     """nsdash's explanation of the moment's request, and its records by name. It needs an empty database."""
     config, lens = load(moment)
     now, components = lens.now, catalog.load(())
-    _replay_traffic(moment, config)
-    jobs = claims.claim(config, now)
-    results.store([asyncio.run(_round(job, components, moment)) for job in jobs], components, config, now)
+    read_errors = partial(executor_log.last_errors, _log_of(moment))
+    _replay_traffic(moment, config, read_errors)
+    while jobs := claims.claim(config, now):  # A finding can make nsdash look for an error, and judge again.
+        results.store([asyncio.run(_round(job, components, moment)) for job in jobs], components, config, now)
+        workload_errors.update(read_errors, writing, now)
 
     request = moment.request
     if "trigger" in request:
@@ -161,10 +171,13 @@ def verdict(moment):
     return Verdict(explanation.model_dump(), records, [fleet.notice(each).model_dump() for each in fleet.notices(lens)])
 
 
-def _replay_traffic(moment, config):
+def _log_of(moment):
+    return "\n".join(map(json.dumps, moment.executor_errors)).encode()
+
+
+def _replay_traffic(moment, config, read_errors):
     """Each reading is judged against the objects of the moment, since earlier ones are not recorded."""
-    log = "\n".join(map(json.dumps, moment.executor_errors)).encode()
-    store = TrafficStore(config, writing, partial(executor_log.last_errors, log))
+    store = TrafficStore(config, writing, read_errors)
     counters = {}
     for number, (at, by_pod) in enumerate(moment.readings):
         growth = defaultdict(Counts)

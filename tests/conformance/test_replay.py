@@ -14,7 +14,7 @@ from controller.fission.control_plane import TRAFFIC_REASONS
 from controller.fission.objects import Function, HTTPTrigger, Package
 from controller.fission.triggers import CanaryConfig, Connector, MessageQueueTrigger
 from tests.conformance import recording
-from tests.conformance.agreement import commands_shown, disagreements, unheeded, untried
+from tests.conformance.agreement import commands_shown, disagreements, unheeded, untried, works
 from tests.conformance.cutting import cut
 from tests.conformance.recorded import MOMENTS, RECORDINGS, SCENARIOS, step_of
 from tests.conformance.replay import scan, undeclared_reads, verdict
@@ -41,13 +41,25 @@ def test_the_controller_and_scan_agree_with_fission_and_their_commands_were_run_
     notices = [each for each in said.notices if not (has_left and each["reason"] == "NotLabelled")]
     if not any(each["reason"] == "StrayObjects" for each in notices):
         assert unheeded(notices, RECORDINGS[played]) == []
-    assert _scan_differs(moment, said) == {}
+    rows = scan(moment)
+    assert _scan_differs(rows, said) == {}
+    assert _failing_requests(said.records.values(), "error") <= _failing_requests(rows, "error", "warning")
+    assert not (works(moment) and _failing_requests(rows, "error"))
 
 
-def _scan_differs(moment, said):
+def _failing_requests(rows, *severities):
+    return {
+        (row["name"], each["object"])
+        for row in rows
+        for each in row["findings"]
+        if each["reason"] in TRAFFIC_REASONS and each["severity"] in severities
+    }
+
+
+def _scan_differs(rows, said):
     """By namespace, what `scan` says and what the controller says, where those are not the same.
 
-    `scan` judges objects, so findings that come from traffic are left out, and the health that follows from them.
+    `scan` has only totals, so findings that come from traffic are left out, and the health that follows from them.
     """
 
     def essence(row):
@@ -56,7 +68,7 @@ def _scan_differs(moment, said):
         health = row["health"] if findings == row["findings"] else health_of(each["severity"] for each in findings)
         return health, row["served"], sorted([each[field] for field in fields] for each in findings)
 
-    scanned = {row["name"]: essence(row) for row in scan(moment)}
+    scanned = {row["name"]: essence(row) for row in rows}
     judged = {name: essence(record) for name, record in said.records.items()}
     # It leaves out a namespace that has neither objects nor findings.
     scanned = {name: scanned.get(name, ("ok", judged[name][1], [])) for name in judged}
@@ -81,6 +93,13 @@ def test_another_answer_would_be_noticed(db, name, status):
 def test_blaming_something_else_would_be_noticed(db, blame):
     name = "1.27.0-dynamic/pool-image/0"
     assert disagreements(replace(step_of(name), **blame), MOMENTS[name], verdict(MOMENTS[name]))
+
+
+def test_advice_that_only_reads_a_log_would_be_noticed(db):
+    name = "1.27.0-dynamic/code-unloadable/0"
+    moment = replace(MOMENTS[name], executor_errors=[])
+    [found] = disagreements(replace(step_of(name), cause=""), moment, verdict(moment))
+    assert "only reads a log" in found
 
 
 def test_a_command_that_was_never_run_would_be_noticed(db):

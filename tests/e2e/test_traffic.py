@@ -139,6 +139,31 @@ def test_a_failing_function_turns_its_tenant_red_in_the_api_the_metrics_and_the_
 
     until(is_in_the_metrics)
     until(lambda: FAILING[0] in json.dumps(app.history("red")))
+    assert "broken 5 5 0 0 0.020s" in " ".join(app.run("functions", "-n", "red").stdout.split())
+
+
+def test_scan_says_what_the_totals_show_and_what_it_could_not_read(app, site, router):
+    def scanned(**settings):
+        [row] = json.loads(app.run("scan", "-n", "totals", "-o", "json", **settings).stdout)
+        return row
+
+    tenant(app, site, "totals")
+    router.count("totals", "hello", 500, times=5)
+    [finding] = scanned()["findings"]
+    assert (finding["severity"], finding["reason"], finding["object"]) == ("error", *FAILING)
+    assert "since Fission's router started" in finding["message"]
+    site.patch("Package", "hello", "totals", spec={"deployment": {"literal": "Zml4ZWQ="}})
+    assert scanned()["health"] == "warning", "The change may have cured it"
+    unread = scanned(NSDASH_TRAFFIC="proxy")  # The API server refuses to proxy to loopback.
+    assert unread["findings"] == [] and "Traffic" in [each["what"] for each in unread["unchecked"]]
+
+
+def test_a_quota_that_fills_up_is_reported_until_it_has_room(app, site):
+    tenant(app, site, "full")
+    site.make("ResourceQuota", "tenant", "full", spec={"hard": {"pods": "0"}})
+    wait_findings(app, "full", ("QuotaFull", "ResourceQuota/tenant"))
+    site.patch("ResourceQuota", "tenant", "full", spec={"hard": {"pods": "9"}})
+    app.wait("full", health="ok", findings=[])
 
 
 def test_it_stays_red_through_restarts_and_silence_until_a_success_or_a_new_package(app, site, router):

@@ -16,8 +16,8 @@ from controller.fission.traffic.window import Symptom, Window
 from controller.lifecycle.snapshots import load_snapshots
 from controller.models import Cluster, FunctionTraffic, history
 from controller.sandbox import fission
-from controller.specs.prediction import _SimulatedNamespace
-from nsdash.cli import functions as command
+from controller.specs.prediction import predict
+from controller.specs.spec import Spec, strip_manifest
 
 FAILING = Counts(requests=12, failed=12, status=500, seconds=6)
 
@@ -105,7 +105,8 @@ def test_unchecked_traffic_is_never_zero(as_user):
 def test_check_judges_files_without_past_requests(fleet):
     store(fleet, FAILING, severity="error")
     view = view_of(fleet)
-    assert view.symptoms and not _SimulatedNamespace(view, ()).view.symptoms
+    manifest = strip_manifest(fission.function("mine", "f", "env", "pkg", "newdeploy"))
+    assert view.symptoms and predict([Spec(manifest, "f.yaml", 1)], view, lambda _: ()).findings == []
 
 
 def test_functions_are_listed_with_their_last_hour(as_user, fleet):
@@ -115,7 +116,6 @@ def test_functions_are_listed_with_their_last_hour(as_user, fleet):
     assert list(called) == ["namespace", "name", "executor", "environment", "image", "state", "traffic"]
     assert (quiet["traffic"]["requests"], quiet["traffic"]["last_request_at"]) == (0, None)
     assert (called["traffic"]["failed"], called["traffic"]["mean_seconds"]) == (12, 0.5)
-    assert command._cells(called)[5:10] == ["12", "12", "0", "0", "0.500s"]
     assert '<td class="nowrap">12 failed</td>' in client.get("/namespaces/mine/").text
 
 

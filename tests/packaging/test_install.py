@@ -66,10 +66,9 @@ def follow_the_tour(demo):
     for command, shown in tour:
         said = words(demo.run(*command.split()).stdout)
         assert [line for line in words(shown) if line not in said] == []
-    scanned = demo.run(
-        "scan", "--kubeconfig", re.search(r"Kubeconfig: (.*)", demo.log())[1], NSDASH_FISSION_MODE="label"
-    )
-    assert "RouteConflict" in scanned.stdout and "Not checked" not in scanned.stdout
+    kubeconfig = re.search(r"Kubeconfig: (.*)", demo.log())[1]
+    scanned = demo.run("scan", "--kubeconfig", kubeconfig, NSDASH_FISSION_MODE="label", NSDASH_TRAFFIC="direct").stdout
+    assert "RouteConflict" in scanned and "RequestsFailing" in scanned and "Not checked" not in scanned
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])

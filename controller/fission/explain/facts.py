@@ -1,6 +1,6 @@
 """What an explanation is made from, and what it is."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol
@@ -9,7 +9,7 @@ from controller.findings import Finding, Fix
 from controller.fission.install import Install
 from controller.fission.routes.rows import RouteRow
 from controller.fission.traffic.series import Series
-from controller.fission.traffic.window import Symptom, Window
+from controller.fission.traffic.window import Window
 from controller.fission.view import TenantView
 
 
@@ -48,7 +48,6 @@ class RecentTraffic:
     """What is stored about one function's requests."""
 
     problem: str = ""  # Why traffic is unchecked.
-    symptoms: Mapping[str, Symptom] = field(default_factory=dict)  # The function's own, if it has one, by its name.
     window: Window = field(default_factory=Window)
     series: Series = field(default_factory=Series)
     last_request_at: datetime | None = None

@@ -36,7 +36,7 @@ def _judge(
     """The function's check, and a key that is highest for the worst function."""
     traffic = facts.traffic(view.name, function.name)
     of_objects = judge_function(view, function, workloads)
-    verdict = with_traffic(replace(view, symptoms=traffic.symptoms), function, of_objects)
+    verdict = with_traffic(view, function, of_objects)
     finding = next((each for each in verdict.findings if each not in of_objects.findings), None)
     message, counts = _recent_requests(view, traffic)
     logs = logs_command(view, function)

@@ -181,8 +181,12 @@ def _set_status(view: TenantView, package: Package, status: BuildStatus) -> str:
 
 
 def _is_refused(view: TenantView, environment: Environment) -> bool:
-    """A builder that exists all the same got the image from the podspec in Fission's Helm values."""
-    return environment.builder_imageless is not None and not _made_for(view, Builder, environment)
+    if environment.builder_imageless is None or _made_for(view, Builder, environment):
+        return False
+    # The podspec in Fission's Helm values may give the container its image. Then only a missing Deployment is proof.
+    return (
+        ServiceName.BUILDERMGR not in view.install.with_podspec or builder_of(view, environment).stage == Stage.BROKEN
+    )
 
 
 def _builder_unavailable(view: TenantView, environment: Environment, state: Readiness) -> Finding:

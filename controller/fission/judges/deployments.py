@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from controller.findings import Finding, Fix, Reason
 from controller.fission.install import Served
-from controller.fission.judges.common_findings import kubectl, logs_of, may_not_read
+from controller.fission.judges.common_findings import kubectl, may_not_read
 from controller.fission.judges.function_verdicts import (
     FunctionState,
     FunctionVerdict,
@@ -12,7 +12,15 @@ from controller.fission.judges.function_verdicts import (
     not_ready,
     with_stuck_rollout,
 )
-from controller.fission.judges.readiness import READY, RECHECK_MARGIN_SECONDS, Readiness, Stage, readiness, stuck_cause
+from controller.fission.judges.readiness import (
+    READY,
+    RECHECK_MARGIN_SECONDS,
+    Readiness,
+    Stage,
+    not_created,
+    readiness,
+    stuck_cause,
+)
 from controller.fission.objects import Function
 from controller.fission.services import ServiceName
 from controller.fission.view import TenantView
@@ -31,7 +39,7 @@ def judge_deployed(view: TenantView, function: Function, workloads: Workloads) -
     else:
         state = readiness(view, function, deployments, pods, startup=function.startup, made_by=ServiceName.EXECUTOR)
     if state.stage == Stage.READY and not services:
-        state = _without_a_service(view)
+        state = _without_a_service(view, function)
     if state.stage != Stage.READY:
         return not_ready(state, Reason.WORKLOAD_UNAVAILABLE, function, "The Function cannot serve")
     address = f"{services[0].name}.{services[0].namespace}"
@@ -40,15 +48,12 @@ def judge_deployed(view: TenantView, function: Function, workloads: Workloads) -
     return _serving(view, function, deployments, address, stuck_cause(deployments[0], pods))
 
 
-def _without_a_service(view: TenantView) -> Readiness:
+def _without_a_service(view: TenantView, function: Function) -> Readiness:
     if unreadable := view.unreadable(Service):
         return Readiness(Stage.UNKNOWN, may_not_read(unreadable))
-    stage = (
-        Stage.BROKEN
-        if view.served == Served.YES and not view.control_plane.is_down(ServiceName.EXECUTOR)
-        else Stage.UNKNOWN
-    )
-    return Readiness(stage, "Fission has created no Service for it", fix=logs_of(view, ServiceName.EXECUTOR))
+    state = not_created(view, function, "Service", ServiceName.EXECUTOR)
+    should_have = view.served == Served.YES and not view.control_plane.is_down(ServiceName.EXECUTOR)
+    return state if should_have else replace(state, stage=Stage.UNKNOWN)
 
 
 def _serving(

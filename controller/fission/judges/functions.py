@@ -20,6 +20,7 @@ from controller.fission.judges.deployments import judge_deployed
 from controller.fission.judges.function_verdicts import FunctionState, FunctionVerdict, Link, Workloads, broken
 from controller.fission.judges.podspecs import with_missing_image
 from controller.fission.judges.pools import judge_pooled
+from controller.fission.judges.quotas import full_quotas
 from controller.fission.judges.restarts import with_restarted_runtime
 from controller.fission.judges.traffic import with_traffic
 from controller.fission.objects import BuildStatus, Environment, Executor, Function, Package
@@ -42,6 +43,8 @@ def judge_executor(view: TenantView, executor: Executor) -> Result:
     stale = list(workloads.stale_tokens.values()) if executor == Executor.POOLMGR else []
     findings = [finding for each in verdicts.values() for finding in each.findings]
     findings += _orphans(view, executor)
+    if executor == min(map(_executor_of, view.all(Function)), default=None):  # One of the three reports it.
+        findings += full_quotas(view)
     if stale and not any(finding.reason == Reason.STALE_TOKEN for finding in findings):
         # No function needs such a pod yet.
         findings += [replace(finding, severity="warning") for finding in stale[0].findings]
@@ -52,13 +55,26 @@ def judge_executor(view: TenantView, executor: Executor) -> Result:
     states = Counter(verdict.state for verdict in verdicts.values())
     summary = ", ".join(f"{count} {state}" for state, count in sorted(states.items()))
     return Result(
-        list(dict.fromkeys(findings)),  # Functions that share a pool share its finding.
+        _once_each(findings),
         f"{summary or 'No functions'}.",
         {"functions": rows} if rows else None,
         soonest([*(each.recheck_in for each in verdicts.values()), *(each.recheck_in for each in stale)]),
         list(dict.fromkeys(doubt for each in verdicts.values() for doubt in each.unchecked)),
         broken=states[FunctionState.BROKEN],
     )
+
+
+def _once_each(findings: list[Finding]) -> list[Finding]:
+    """Functions that share a pool share its finding. If that is an error for one of them, no warning is needed."""
+    errors = {(each.reason, each.object) for each in findings if each.severity == "error"}
+    needed = (
+        each
+        for each in findings
+        if each.severity == "error"
+        or each.reason != Reason.POOL_UNAVAILABLE
+        or (each.reason, each.object) not in errors
+    )
+    return list(dict.fromkeys(needed))
 
 
 def judge_function(view: TenantView, function: Function, workloads: Workloads) -> FunctionVerdict:

@@ -7,6 +7,7 @@ from controller.fission.judges.common_findings import kubectl
 from controller.fission.judges.function_verdicts import FunctionState, FunctionVerdict, Link, Workloads, broken
 from controller.fission.objects import Environment, Executor, Function
 from controller.fission.podspecs import ImagelessContainer
+from controller.fission.services import ServiceName
 from controller.fission.view import TenantView
 from controller.fission.workloads import Deployment
 from controller.kube.kinds import KubeObject
@@ -38,6 +39,11 @@ def with_missing_image(
     if source.imageless is None or source.namespace != view.name:
         return verdict
     owner = source if function.executor == Executor.POOLMGR else function
-    if verdict.state == FunctionState.SERVING or workloads.of(Deployment, owner, function.executor):
+    has_a_deployment = verdict.state == FunctionState.SERVING or workloads.of(Deployment, owner, function.executor)
+    # The podspec in Fission's Helm values may give the container its image. Then only a missing Deployment is proof.
+    may_get_one = source is not function and ServiceName.EXECUTOR in view.install.with_podspec
+    if may_get_one and (has_a_deployment or verdict.state != FunctionState.BROKEN):
+        return verdict
+    if has_a_deployment:
         return replace(verdict, findings=(*verdict.findings, image_missing(source, source.imageless, "warning")))
     return broken(Link.FUNCTION if source is function else Link.ENVIRONMENT, image_missing(source, source.imageless))

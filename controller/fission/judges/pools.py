@@ -15,7 +15,7 @@ from controller.fission.judges.function_verdicts import (
     not_ready,
     with_stuck_rollout,
 )
-from controller.fission.judges.readiness import READY, Readiness, Stage, readiness, stuck_cause
+from controller.fission.judges.readiness import READY, Readiness, Stage, logged_error, readiness, stuck_cause
 from controller.fission.objects import Environment, Executor, FissionTenant, Function, Package
 from controller.fission.pods import advice_for
 from controller.fission.services import ServiceName
@@ -35,7 +35,10 @@ def judge_pooled(
     for pod in (*workloads.of(Pod, function, Executor.POOLMGR), *pods):
         if pod.ready and pod.specialised and pod.function == function.uid:
             if own_pool:
-                return FunctionVerdict(FunctionState.SERVING, f"On pod {pod.name}.", address=pod.address)
+                empty = tuple(_pool_not_refilled(environment, pods, workloads))
+                return FunctionVerdict(
+                    FunctionState.SERVING, f"On pod {pod.name}.", address=pod.address, findings=empty
+                )
             return FunctionVerdict(FunctionState.SERVING, "On a pod of its Environment's namespace.")
     if own_pool and (stale := workloads.stale_tokens.get(environment.uid)):
         return broken(Link.WORKLOAD, *stale.findings)
@@ -63,6 +66,21 @@ def judge_pooled(
     return not_ready(
         pool, Reason.POOL_UNAVAILABLE, subject, f"The pool of {subject.kind.api_kind} {subject.name} cannot serve"
     )
+
+
+def _pool_not_refilled(environment: Environment, pods: list[Pod], workloads: Workloads) -> Iterator[Finding]:
+    """A warning if the pool is empty and stays so. A function that has a pod answers until it needs another."""
+    if any(pod.ready and not pod.specialised for pod in pods):
+        return
+    warm = [pod for pod in pods if not pod.specialised]
+    for pool in workloads.of(Deployment, environment, Executor.POOLMGR):
+        if stuck := stuck_cause(pool, warm):
+            message = (
+                f"The pool of Environment {environment.name} is empty, so a request that needs a new pod will fail: "
+                f"{stuck.cause}."
+            )
+            yield Finding("warning", Reason.POOL_UNAVAILABLE, environment.title, message, stuck.fix)
+            return
 
 
 def _failed_pod(function: Function, pods: list[Pod]) -> Iterator[Finding]:
@@ -93,7 +111,7 @@ def _pool(
     if unreadable := view.unreadable(Deployment):
         return Readiness(Stage.UNKNOWN, may_not_read(unreadable))
     pool = readiness(view, environment, deployments, warm, startup=POOL_STARTUP, made_by=ServiceName.EXECUTOR)
-    if pool.stage == Stage.BROKEN and not deployments:
+    if pool.stage == Stage.BROKEN and not deployments and not logged_error(view, environment):
         # While the executor remembers a pool, a change to the Environment only updates the Deployment, which fails.
         restart = f"kubectl rollout restart -n {view.config.fission_namespace} deployment/{ServiceName.EXECUTOR}"
         advice = (

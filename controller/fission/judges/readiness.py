@@ -90,4 +90,18 @@ def _without_a_deployment(view: TenantView, subject: KubeObject, made_by: Servic
     left = max(subject.created + CREATION_GRACE_SECONDS, view.control_plane.settled_at(made_by)) - view.now
     if left > 0:
         return Readiness(Stage.STARTING, "Fission has yet to create its Deployment", left + RECHECK_MARGIN_SECONDS)
-    return Readiness(Stage.BROKEN, "Fission has created no Deployment for it", fix=logs_of(view, made_by))
+    return not_created(view, subject, "Deployment", made_by)
+
+
+def not_created(view: TenantView, subject: KubeObject, kind: str, made_by: ServiceName) -> Readiness:
+    """Fission should have made an object of this kind for the subject, and only its log can say why it has not."""
+    cause = f"Fission has created no {kind} for it"
+    if made_by == ServiceName.EXECUTOR and (error := logged_error(view, subject)):
+        fix = Fix("Correct what the executor's error names", kubectl("edit", subject))
+        return Readiness(Stage.BROKEN, f"{cause}. Its executor says: {error}", fix=fix)
+    return Readiness(Stage.BROKEN, cause, fix=logs_of(view, made_by))
+
+
+def logged_error(view: TenantView, subject: KubeObject) -> str:
+    """The tenant may have an object with the same title as one that it uses in another namespace."""
+    return view.executor_errors.get(subject.title, "") if subject.namespace == view.name else ""

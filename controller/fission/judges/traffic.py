@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from controller.basics.digests import digest
 from controller.config import Mode
@@ -14,6 +15,7 @@ from controller.fission.objects import Environment, Executor, Function, Package
 from controller.fission.services import ServiceName
 from controller.fission.traffic.window import Symptom
 from controller.fission.view import TenantView
+from controller.kube.kinds import KubeObject
 
 # The fetcher's words for an archive that it cannot use.
 _BAD_ARCHIVE = re.compile(r"checksum|failed to download|error unarchiving", re.IGNORECASE)
@@ -36,8 +38,19 @@ def with_traffic(view: TenantView, function: Function, verdict: FunctionVerdict)
 
 def revision_of(view: TenantView, function: Function) -> str:
     """A hash that changes with the spec of the Function, of its Package or of its Environment."""
+    return digest([(each.uid, each.spec_generation) for each in _what_it_runs(view, function)], 8)
+
+
+def has_changed_since(view: TenantView, function: Function, moment: float) -> bool:
+    """True if one of those three specs was edited after that moment."""
+    edited = [each for each in _what_it_runs(view, function) if each.spec_generation > 1]
+    stamp = f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%M:%SZ}"
+    return any(not each.writers or max(each.writers.values()) >= stamp for each in edited)
+
+
+def _what_it_runs(view: TenantView, function: Function) -> list[KubeObject]:
     parts = (function, view.follow(Package, function.package), view.follow(Environment, function.environment))
-    return digest([(each.uid, each.spec_generation) for each in parts if each], 8)
+    return [each for each in parts if each]
 
 
 def objects_explain_failures(view: TenantView, function: Function, verdict: FunctionVerdict) -> bool:
@@ -66,9 +79,10 @@ def logs_command(view: TenantView, function: Function) -> str:
 def findings_of(view: TenantView, function: Function, symptom: Symptom) -> list[Finding]:
     if symptom.reason == Reason.COLD_START_FAILING:
         return _cold_start_failing(view, function, symptom)
-    if symptom.reason == Reason.REQUESTS_REFUSED:
+    reason = Reason.REQUESTS_REFUSED if symptom.is_at_limit else symptom.reason
+    if reason == Reason.REQUESTS_REFUSED:
         message = (
-            f"{_share(view, symptom)} are refused with 429. "
+            f"{_share(view, symptom)} are refused with {symptom.status or 429}. "
             f"Fission does that when all of the {function.concurrency} pods that spec.concurrency allows are busy."
         )
         fix = Fix("Raise spec.concurrency or spec.requestsPerPod", kubectl("edit", function))
@@ -83,14 +97,18 @@ def findings_of(view: TenantView, function: Function, symptom: Symptom) -> list[
     else:
         message = f"{_share(view, symptom)} {_outcome(symptom)}."
         fix = Fix("Correct the error that the function's own log shows", logs_command(view, function))
-    return [Finding(symptom.severity, symptom.reason, function.title, message, fix)]
+    return [Finding(symptom.severity, reason, function.title, message, fix)]
 
 
 def _share(view: TenantView, symptom: Symptom) -> str:
-    if symptom.is_total and symptom.severity == "error":
-        return "No request to the Function succeeds: they"
     config = view.config
     percent = config.traffic_error_percent if symptom.severity == "error" else config.traffic_warning_percent
+    if symptom.is_from_totals and symptom.is_total:
+        return "No request to the Function has succeeded since Fission's router started: they"
+    if symptom.is_from_totals:
+        return f"Counting from the start of Fission's router, at least {percent:g}% of the Function's requests"
+    if symptom.is_total and symptom.severity == "error":
+        return "No request to the Function succeeds: they"
     return f"At least {percent:g}% of the Function's requests"
 
 

@@ -1,5 +1,6 @@
 """Adds up the readings of all of Fission's router and executor pods, and says when the sum is incomplete."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from controller.fission.traffic.counters import Growth, PodCounters, process_sta
 from controller.fission.traffic.counts import Counts, FunctionKey
 from controller.fission.workloads import FissionPod
 
+TRAFFIC_IS_OFF = "NSDASH_TRAFFIC is off, so nsdash does not see what happens to requests."
 NO_ROUTER = "No pod of Fission's router is running, so nsdash has no metrics to read."
 OVERFLOWED = (
     "Fission's {service} has reached its limit of series, so a function's requests may be counted under no name. "
@@ -20,6 +22,11 @@ OVERFLOWED = (
 class FleetReading:
     growth: Growth
     problem: str  # Why some requests may be missing from the growth.
+
+
+def totals_of(pods: Sequence[FissionPod], answers: Mapping[str, list[bytes] | str]) -> FleetReading:
+    """All that the pods have counted. To a fleet that has always been there, every pod is new."""
+    return Fleet(started_at=-math.inf, longest_gap=math.inf).add(pods, answers, now=0)
 
 
 class Fleet:

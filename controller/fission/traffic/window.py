@@ -28,6 +28,8 @@ class Symptom(msgspec.Struct, frozen=True, omit_defaults=True):
     is_total: bool = False  # No request succeeds.
     times_out: bool = False  # The failed requests take as long as spec.functionTimeout.
     executor_error: str = ""  # From the executor's log.
+    is_at_limit: bool = False  # Its log shows that the 500s are refusals, which Fission 1.22 does not pass on as 429.
+    is_from_totals: bool = False  # It rests on one reading, which does not say when the requests were made.
 
 
 class Reading(msgspec.Struct, array_like=True):
@@ -59,6 +61,10 @@ class Window(msgspec.Struct, omit_defaults=True):
     def has_failures(self) -> bool:
         return any(each.counts.unanswered for each in self.readings)
 
+    @property
+    def has_refusals(self) -> bool:
+        return any(each.counts.refused for each in self.readings)
+
 
 def diagnose(window: Window, function: Function, previous: Symptom | None, config: Config) -> Symptom | None:
     """The function's symptom now. Call it after each reading, since it keeps `has_succeeded` up to date."""
@@ -71,6 +77,16 @@ def diagnose(window: Window, function: Function, previous: Symptom | None, confi
     if is_error and window.ended_in_failure:
         window.has_succeeded = False
     return failing or _not_reusing_pods(window, function, previous)
+
+
+def diagnose_totals(counts: Counts, function: Function, revision: str, config: Config) -> Symptom | None:
+    """The symptom in all that was counted since the pods started. If any request succeeded, it may be over."""
+    symptom = _failing(Window([Reading(1, counts)], revision), function, config)
+    if symptom is None:
+        return None
+    return msgspec.structs.replace(
+        symptom, severity=symptom.severity if symptom.is_total else "warning", is_from_totals=True
+    )
 
 
 def _failing(window: Window, function: Function, config: Config) -> Symptom | None:
@@ -89,7 +105,9 @@ def _failing(window: Window, function: Function, config: Config) -> Symptom | No
         return Symptom(Reason.REQUESTS_REFUSED, severity, window.revision, is_total=not counts.succeeded)
     # A pod that was started before a change, or before the fault, says nothing about the cold starts since.
     last_start = max((each.at for each in window.readings if each.counts.cold_starts), default=0)
-    no_pod = any(each.counts.failed_cold_starts and each.at > last_start for each in window.readings)
+    failed_starts = sum(each.counts.failed_cold_starts for each in window.readings if each.at > last_start)
+    # A caller who gives up during a cold start makes it fail, so a few among other failures prove nothing.
+    no_pod = failed_starts >= min(config.traffic_min_failures, failed / 2)
     mean_seconds = counts.failed_seconds / counts.failed if counts.failed else 0
     return Symptom(
         Reason.COLD_START_FAILING if no_pod else Reason.REQUESTS_FAILING,

@@ -1,5 +1,5 @@
 # The runtime needs its archive whole, and the Environment lacks keeparchive. After fission/fission issue 1641.
-releases: {"1.27": [static]}  # In dynamic mode, ArchiveAtRisk would hide the result.
+releases: {"1.27": [static], "1.22": [static]}  # In dynamic mode, ArchiveAtRisk would hide the result.
 include: [environment.yaml]
 run: |-
   pack packed
@@ -11,6 +11,7 @@ run: |-
   call /$NAME
   call /$NAME
 at_fault: Function/hello
+cause: cannot be loaded
 steps:
 - fix:
     edit:

@@ -1,5 +1,5 @@
 # The stored archive does not have the checksum that its Package gives. After fission/fission issue 1151.
-releases: {"1.27": [static]}  # In dynamic mode, ArchiveAtRisk would hide the result.
+releases: {"1.27": [static], "1.22": [static]}  # In dynamic mode, ArchiveAtRisk would hide the result.
 include: [environment.yaml]
 run: |-
   fission package create --namespace $NAME --name hello --env text --deploy $NAME.zip

@@ -1,5 +1,4 @@
 # The function's code cannot be loaded by its runtime. After fission/fission issue 101.
-releases: {"1.27": [dynamic]}
 include: [environment.yaml, package.yaml, poolmgr.yaml, trigger.yaml]
 change:
   Package/hello: {spec: {deployment: {literal: dW5sb2FkYWJsZQ==}}}  # "unloadable"
@@ -9,6 +8,7 @@ run: |-
   call /$NAME
   call /$NAME
 at_fault: Function/hello
+cause: cannot be loaded
 steps:
 - fix:
     run: fission package update --namespace $NAME --name hello --code $NAME.txt --force

@@ -1,5 +1,4 @@
 # More requests arrive at once than concurrency allows. After fission/fission issue 1852.
-releases: {"1.27": [dynamic]}
 include: [environment.yaml, package.yaml, poolmgr.yaml, trigger.yaml]
 change:
   Package/hello: {spec: {deployment: {literal: c2xlZXAgNA==}}}  # "sleep 4"
@@ -9,6 +8,7 @@ run: |-
   burst /$NAME 6
 at_fault: Function/hello
 cause: concurrency
+warns: Function/hello  # If this one request is answered all the same.
 steps:
 - fix:
     edit:

@@ -1,6 +1,5 @@
 # A build fails, and its source is then replaced by a ready archive, with kubectl. The Package stays failed. After
 # fission/fission issue 2063.
-releases: {"1.27": [dynamic]}
 include: [source.yaml, poolmgr.yaml, trigger.yaml]
 change:
   Package/hello: {spec: {buildcmd: /bin/false}}

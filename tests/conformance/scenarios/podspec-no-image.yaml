@@ -1,6 +1,5 @@
 # The podspec names its container after the function, not the Environment, so it is a third one, with no image. After
 # fission/fission issue 2034.
-releases: {"1.27": [dynamic]}
 include: [environment.yaml, package.yaml, newdeploy.yaml, trigger.yaml]
 change:
   Environment/text: {spec: {runtime: {podspec: {containers: [{name: hello, env: [{name: COLOUR, value: blue}]}]}}}}

@@ -1,5 +1,5 @@
 # A pool's Deployment is gone while its Environment stays. After fission/fission issue 1640.
-releases: {"1.27": [static, dynamic]}
+releases: {"1.27": [static, dynamic], "1.22": [static]}
 alone: true
 include: [environment.yaml, package.yaml, poolmgr.yaml, trigger.yaml]
 run: |-

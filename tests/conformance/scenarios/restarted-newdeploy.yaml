@@ -1,6 +1,5 @@
 # The runtime of a newdeploy function dies once and restarts. Nothing specialises it again. After fission/fission issue
 # 1501.
-releases: {"1.27": [dynamic]}
 include: [environment.yaml, package.yaml, newdeploy.yaml, trigger.yaml]
 change:
   Package/hello: {spec: {deployment: {literal: ZnJhZ2lsZQ==}}}  # "fragile"

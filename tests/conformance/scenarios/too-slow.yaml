@@ -1,5 +1,4 @@
 # The function takes longer than its functionTimeout. After fission/fission issue 1555.
-releases: {"1.27": [dynamic]}
 include: [environment.yaml, package.yaml, poolmgr.yaml, trigger.yaml]
 change:
   Package/hello: {spec: {deployment: {literal: c2xlZXAgNA==}}}  # "sleep 4"

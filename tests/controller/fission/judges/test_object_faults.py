@@ -11,6 +11,7 @@ from controller.fission.objects import Environment, Executor, Function, Package,
 from controller.fission.pods import Restart
 from controller.fission.workloads import Builder, Deployment, Pod, Service
 from controller.kube.kinds import decode, encode, project
+from controller.kube.objects import QuotaUse
 from controller.specs.spec import strip_manifest
 from tests.support.objects import CREATED, make, view, without
 
@@ -74,6 +75,13 @@ def test_a_missing_image_is_found_without_seeing_workloads_as_check_must():
 def test_a_missing_image_is_a_warning_while_an_earlier_deployment_serves():
     state, [finding] = judged("newdeploy", runtime({"containers": [{"name": "other"}]}), *RUNNING)
     assert (state, finding.severity, finding.reason) == ("serving", "warning", "ImageMissing")
+
+
+def test_where_helm_adds_a_podspec_only_a_missing_deployment_proves_that_an_image_is_missing():
+    sidecar, helm = runtime({"containers": [{"name": "other"}]}), {"install": {"with_podspec": ["executor"]}}
+    assert judged("newdeploy", sidecar, *RUNNING, **helm) == ("serving", [])
+    assert judged("newdeploy", sidecar, kinds=without(Deployment, Pod, Service), **helm) == ("unknown", [])
+    assert [each.reason for each in judged("newdeploy", sidecar, **helm)[1]] == ["ImageMissing"]
 
 
 @pytest.mark.parametrize(("name", "reason"), [("env", "ImageMissing"), ("builder", "BuilderUnavailable")])
@@ -170,6 +178,43 @@ def test_a_restarted_pooled_runtime_is_a_warning():
 def test_a_pool_that_is_gone_comes_back_with_the_executor():
     _, [finding] = judged("poolmgr", ENVIRONMENT)
     assert Fix.of(finding.fix).command == "kubectl rollout restart -n fission deployment/executor"
+
+
+@pytest.mark.parametrize(("executor", "title"), [("poolmgr", "Environment/env"), ("newdeploy", "Function/f")])
+def test_a_missing_deployment_quotes_the_executor_and_restarts_nothing(executor, title):
+    _, [finding] = judged(executor, ENVIRONMENT, executor_errors={title: "it is invalid"})
+    assert finding.message.endswith("no Deployment for it. Its executor says: it is invalid.")
+    assert Fix.of(finding.fix).command == f"kubectl edit -n a {title.lower()}"
+
+
+def quota(hard, used, **spec):
+    return read(QuotaUse, "q", spec=spec, status={"hard": hard, "used": used})
+
+
+@pytest.mark.parametrize(
+    ("full", "is_reported"),
+    [
+        (quota({"pods": "1"}, {"pods": "1"}), True),
+        (quota({"limits.memory": "1Gi"}, {"limits.memory": "1024Mi"}), True),
+        (quota({"pods": "2"}, {"pods": "1"}), False),
+        (quota({"pods": "1"}, {}), False),
+        (quota({"services.loadbalancers": "0"}, {"services.loadbalancers": "0"}), False),
+        (quota({"pods": "0"}, {"pods": "0"}, scopes=["BestEffort"]), False),
+    ],
+)
+def test_a_quota_with_no_room_for_a_pod_is_a_warning_while_the_function_serves(full, is_reported):
+    state, findings = judged("newdeploy", ENVIRONMENT, *RUNNING, full)
+    expected = [("warning", "QuotaFull", "ResourceQuota/q")] if is_reported else []
+    assert (state, [(each.severity, each.reason, each.object) for each in findings]) == ("serving", expected)
+
+
+def test_a_pool_that_a_quota_keeps_empty_is_one_warning():
+    failure = 'pods "p" is forbidden: exceeded quota: q, requested: pods=1'
+    pool = make(Deployment, "d", executor="poolmgr", environment="env", wanted=1, failure=failure)
+    pod = make(Pod, "p", executor="poolmgr", function="f", ready=True, specialised=True)
+    state, [finding] = judged("poolmgr", ENVIRONMENT, pool, pod, quota({"pods": "1"}, {"pods": "1"}))
+    assert (state, finding.severity, finding.reason) == ("serving", "warning", "PoolUnavailable")
+    assert "exceeded quota: q" in finding.message
 
 
 RESET = """kubectl patch -n a package/p --subresource status --type merge -p '{"status":{"buildstatus":"none"}}'"""

@@ -1,16 +1,14 @@
 """Which symptom a function has after a run of readings, 15 seconds apart."""
 
-import json
-
 import pytest
 
 from controller.config import Config
+from controller.fission.objects import Function
 from controller.fission.traffic.counts import Counts
-from controller.fission.traffic.executor_log import last_errors
 from controller.fission.traffic.series import Series
-from controller.fission.traffic.window import Window, diagnose
+from controller.fission.traffic.window import Window, diagnose, diagnose_totals
 from controller.sandbox import fission
-from tests.support.objects import from_manifest
+from tests.support.objects import from_manifest, make
 
 QUIET = [None] * 40  # Twice the window.
 
@@ -53,6 +51,7 @@ def verdict(readings, **options):
         ([got(abandoned=3)], "error RequestsFailing"),
         ([got(ok=1, abandoned=30)], "ok"),
         ([got(abandoned=1, no_pod=1), got(ok=1, cold=1)], "ok"),
+        ([got(failed=2, cold=2), got(abandoned=1, no_pod=1)], "error RequestsFailing"),
         ([got(abandoned=3, no_pod=3)], "error ColdStartFailing"),
         ([got(ok=1, cold=1), got(failed=3, no_pod=3)], "error ColdStartFailing"),
         ([got(abandoned=1, no_pod=1), got(failed=3, cold=1)], "error RequestsFailing"),
@@ -118,28 +117,24 @@ def test_new_pods_are_a_fault_only_while_older_ones_could_have_served(readings, 
     assert verdict(readings, **spec) == expected
 
 
+@pytest.mark.parametrize(
+    ("counts", "verdict"),
+    [
+        (Counts(requests=9, failed=9, status=500), ("error", "RequestsFailing")),
+        (Counts(requests=9, failed=8, succeeded=1, status=500), ("warning", "RequestsFailing")),
+        (Counts(requests=9, abandoned=9, failed_cold_starts=9), ("error", "ColdStartFailing")),
+        (Counts(requests=900, failed=9, succeeded=891), None),
+        (Counts(requests=2, failed=2), None),
+    ],
+)
+def test_totals_are_an_error_only_if_nothing_has_ever_succeeded(counts, verdict):
+    symptom = diagnose_totals(counts, make(Function, "f"), "", Config())
+    assert (symptom and (symptom.severity, symptom.reason)) == verdict
+
+
 def test_a_series_keeps_an_hour_of_minutes_and_a_day_of_hours():
     series, end = Series(), 3 * 86400
     for at in range(0, end, 30):
         series.add(at, got(ok=1))
     assert (len(series.minutes), len(series.hours), series.last_hour(end - 30).requests) == (60, 24, 120)
     assert series.last_hour(end + 3600).requests == 0
-
-
-def test_only_an_error_whose_own_fields_name_the_function_is_quoted_and_without_credentials():
-    def error(text, **fields):
-        return json.dumps({"level": "error", "error": text} | fields)
-
-    ours = {"function_namespace": "a", "function_name": "f"}
-    log = [
-        'cut off", "error": "x"}',
-        error("first", **ours),
-        error("cannot get https://ann:fake-password@store.test/x", **ours),
-        error("context canceled", **ours),
-        error("of a namesake", function_namespace="b", function_name="f"),
-        error("with no namespace", function="f"),
-        error(error("forged", **ours), function_namespace="b", function_name="g"),
-        json.dumps({"level": "info", "error": "no error"} | ours),
-        "[1]",
-    ]
-    assert last_errors("\n".join(log).encode(), [("a", "f")]) == {("a", "f"): "cannot get https://***@store.test/x"}
