@@ -80,6 +80,7 @@ def _of_container(status: Reader, role: str) -> Diagnosis:
 class Restart(NamedTuple):
     at: int
     ran_for: int  # Seconds for which the runtime and the fetcher had both been running.
+    out_of_memory: bool = False
 
 
 def runtime_restart(raw: Reader) -> Restart | None:
@@ -99,7 +100,8 @@ def runtime_restart(raw: Reader) -> Restart | None:
     if fetcher_started > ended or (fetcher_started == ended and fetcher.number("restartCount")):
         return None
     began = max(fetcher_started, runtime.time("lastState.terminated.startedAt"))
-    return Restart(at=runtime.time("state.running.startedAt"), ran_for=ended - began)
+    out_of_memory = runtime.text("lastState.terminated.reason") == "OOMKilled"
+    return Restart(runtime.time("state.running.startedAt"), ended - began, out_of_memory)
 
 
 def _detail(message: str) -> str:

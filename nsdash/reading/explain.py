@@ -113,6 +113,11 @@ class StoredFacts:
         chosen = visible.exclude(host__in=hosts) if other_hosts else visible.filter(host__in=hosts)
         return map(Route.as_row, chosen[:MAX_OWN_ROUTES])
 
+    def own_routes_ending_in(self, path: str) -> Iterable[RouteRow]:
+        longer = self._queries.principal.visible(Route.objects.filter(path__endswith=path).exclude(path=path))
+        # SQLite ignores case here.
+        return [each.as_row() for each in longer.order_by("pk")[:MAX_OWN_ROUTES] if each.path.endswith(path)]
+
     def former_routes(self, path: str) -> Iterable[FormerMatch]:
         stored = self._queries.principal.visible(FormerRoute.objects.filter(bucket__in=list(buckets_for(path))))
         newest = stored.order_by("-at")[:MAX_OWN_ROUTES]

@@ -28,7 +28,7 @@ class Check(WithFix):
 
 
 class NearMiss(WithFix):
-    kind: str = described("method, slash, host, label, served or trigger; or deleted, changed or outranked.")
+    kind: str = described("method, slash, host, path, label, served or trigger; or deleted, changed or outranked.")
     namespace: str = described("The namespace of the trigger.")
     trigger: str = described("The trigger that was probably meant.")
     message: str = described("Why that trigger does not get the request.")

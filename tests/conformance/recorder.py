@@ -3,6 +3,7 @@
 import json
 import time
 from contextlib import suppress
+from itertools import chain, repeat
 from urllib.parse import unquote
 
 from controller.components import accounts, catalog
@@ -58,8 +59,9 @@ class Recorder:
         self._actions.run(step.run)
         ran = self._follow_advice(step.fix) if step.fix else []
         if step.fix:
+            timeouts = chain([TIMEOUT_IF_BROKEN] * 3, repeat(TIMEOUT))  # A function may be slow and yet cured.
             with suppress(AssertionError):  # The moment then shows that it was no cure.
-                until(lambda: self._actions.request(step.request, TIMEOUT_IF_BROKEN)[0] == 200, TIME_TO_CURE, every=1)
+                until(lambda: self._actions.request(step.request, next(timeouts))[0] == 200, TIME_TO_CURE, every=1)
         return self._observe(step, ran, heeded)
 
     def _heed(self, reason):

@@ -76,6 +76,12 @@ def test_a_catch_all_neither_owns_its_ingress_host_nor_takes_internal_urls(as_us
     assert not checks(client, path="/fission-function/mine/gone", host="router-internal.fission:8889")["function"]["ok"]
 
 
+def test_a_longer_path_with_the_same_end_is_a_near_miss_for_those_who_may_see_it(as_user, fleet):
+    fleet.add(fission.trigger("mine", "a", "/C:/Git/cart", "f"), fission.trigger("hidden-tenant", "b", "/x/cart", "f"))
+    answer = as_user("viewer", "mine").get("/api/v1/explain", {"path": "/cart"}).json()
+    assert [(each["kind"], each["trigger"]) for each in answer["near_misses"]] == [("path", "a")]
+
+
 def test_two_methods_on_one_path_are_no_near_miss(as_user, fleet):
     fleet.add(
         fission.trigger("mine", "a", "/items", "f"), fission.trigger("mine", "b", "/items", "f", methods=["POST"])

@@ -79,6 +79,12 @@ def test_explain_looks_further_back_for_a_quiet_function(as_user, fleet, minutes
     assert link["ok"] and link["verified"] == verified and words in link["message"]
 
 
+def test_explain_says_that_a_404_is_the_functions_own(as_user, fleet):
+    store(fleet, Counts(requests=3))
+    link = last_link(as_user("viewer"))
+    assert link["ok"] and not link["verified"] and "X-Fission-Full-Url" in link["message"]
+
+
 def test_explain_names_three_changes_and_nothing_of_other_tenants(as_user, fleet):
     store(fleet, FAILING, namespace="hidden-tenant")
     changes = [("mine", "Function/f")] * 4 + [("mine", "Function/other"), ("hidden-tenant", "Function/f")]

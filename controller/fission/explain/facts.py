@@ -76,6 +76,9 @@ class Facts(Protocol):
     def own_routes(self, path: str, hosts: Collection[str], *, other_hosts: bool = False) -> Iterable[RouteRow]:
         """A bounded number of the routes that could match the path, in namespaces that the person may see."""
 
+    def own_routes_ending_in(self, path: str) -> Iterable[RouteRow]:
+        """A bounded number of the longer paths that end in this one, in namespaces that the person may see."""
+
     def former_routes(self, path: str) -> Iterable[FormerMatch]:
         """The former routes that could have matched the path and that the person may see, newest first."""
 

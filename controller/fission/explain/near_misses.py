@@ -19,7 +19,7 @@ def near_misses(facts: Facts, request: Request, on_path: list[RouteRow], taken: 
     others = [each for each in _candidates(on_path, taken) if facts.sees(each.namespace)]
     misses = [miss for route in others[:MOST_MISSES] if (miss := _why_not(facts, request, route))]
     if not (taken and taken.live and taken.path == request.path):
-        misses += islice(_on_another_path_or_host(facts, request, on_path), MOST_MISSES)
+        misses += islice(_on_another_path_or_host(facts, request, on_path, taken), MOST_MISSES)
     return misses[:MOST_MISSES]
 
 
@@ -35,7 +35,9 @@ def _candidates(on_path: list[RouteRow], taken: RouteRow | None) -> list[RouteRo
     return [*ahead, *hidden]
 
 
-def _on_another_path_or_host(facts: Facts, request: Request, on_path: list[RouteRow]) -> Iterator[NearMiss]:
+def _on_another_path_or_host(
+    facts: Facts, request: Request, on_path: list[RouteRow], taken: RouteRow | None
+) -> Iterator[NearMiss]:
     path = request.path
     other = path.removesuffix("/") if path.endswith("/") else f"{path}/"
     for route in matching(facts.own_routes(other, request.hosts), other).routes:
@@ -45,6 +47,10 @@ def _on_another_path_or_host(facts: Facts, request: Request, on_path: list[Route
     for route in matching(facts.own_routes(path, request.hosts, other_hosts=True), path).routes:
         fix = Fix(f"Send the header Host: {route.host}")
         yield _miss(route, "host", f"has this path, but only for the host {route.host}.", fix)
+
+    for route in facts.own_routes_ending_in(path) if taken is None and path != "/" else ():
+        fix = Fix(f"Request {route.path}, or correct the trigger's spec.relativeurl.")
+        yield _miss(route, "path", f"has the path {route.path}, which only ends in this one.", fix)
 
 
 def _why_not(facts: Facts, request: Request, route: RouteRow) -> NearMiss | None:

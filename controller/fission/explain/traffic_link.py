@@ -41,6 +41,11 @@ def _judge(
     message, counts = _recent_requests(view, traffic)
     logs = logs_command(view, function)
     if finding is None:
+        if counts.requests and not counts.succeeded and not counts.unanswered:
+            message += (
+                " Those are the function's own answers. Unless its trigger has a prefix with keepPrefix, it sees the "
+                "path /, and the real one is in the header X-Fission-Full-Url."
+            )
         is_proved = bool(counts.succeeded) and not counts.unanswered
         check = Check(NAME, True, message, Fix("See the function's own log", logs), verified=is_proved)
         return check, (False, False, counts.unanswered)

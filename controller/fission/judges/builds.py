@@ -10,6 +10,7 @@ from controller.fission.control_plane import ServiceState
 from controller.fission.install import Served
 from controller.fission.judges import stale_tokens
 from controller.fission.judges.common_findings import environment_not_found, invalid, kubectl, logs_of, may_not_read
+from controller.fission.judges.failed_builds import failed_build, set_status_command
 from controller.fission.judges.podspecs import image_missing
 from controller.fission.judges.readiness import RECHECK_MARGIN_SECONDS, Readiness, Stage, readiness
 from controller.fission.objects import BuildStatus, Environment, Package
@@ -20,7 +21,6 @@ from controller.fission.workloads import Builder, BuilderPod, BuilderWorkload
 BUILDER_STARTUP = 300
 STUCK_AFTER = 15 * 60
 FIRST_STATUS_SECONDS = 15
-_EMPTY_PACKAGE = "are empty"  # From the log that Fission gives a Package with neither archive.
 
 B = TypeVar("B", bound=BuilderWorkload)
 
@@ -80,7 +80,7 @@ def judge_package(view: TenantView, package: Package) -> Finding | None:
     if package.invalid:
         return invalid(package)
     if package.status == BuildStatus.FAILED:
-        return _failed_build(view, package)
+        return failed_build(view, package)
     if obstacle := build_obstacle(view, package):
         return obstacle if obstacle.object == package.title else None  # The judge of builders reports its own.
     waits_for_fission = view.served == Served.NO or view.control_plane.is_down(ServiceName.BUILDERMGR)
@@ -90,46 +90,6 @@ def judge_package(view: TenantView, package: Package) -> Finding | None:
         fix = replace(logs_of(view, ServiceName.BUILDERMGR), advice="See what buildermgr waits for")
         return Finding("warning", Reason.BUILD_STUCK, package.title, message, fix)
     return None
-
-
-def _failed_build(view: TenantView, package: Package) -> Finding:
-    if not package.has_source and (package.has_deployment or _EMPTY_PACKAGE in package.log):
-        return _failed_without_source(view, package)
-    rebuild = f"fission package rebuild --name {package.name} --namespace {package.namespace}"
-    environment = view.follow(Environment, package.environment)
-    if environment and not environment.builder:
-        message = (
-            f"The build of Package {package.name} failed, and cannot be run again: Environment {environment.name} "
-            f"has no builder, which takes spec.builder.image and spec.version 2 or 3.{_end_of_log(package)}"
-        )
-        advice = (
-            f"Once the Environment has a builder, run `{rebuild}`. Set spec.builder.image, with spec.version 2 or 3"
-        )
-        return Finding(
-            "error", Reason.PACKAGE_BUILD_FAILED, package.title, message, Fix(advice, kubectl("edit", environment))
-        )
-    message = f"The build failed.{_end_of_log(package)}" if package.log else "The build failed, with no log."
-    fix = Fix("Correct the error in the log. If that needs no change to the Package, start the build again", rebuild)
-    return Finding("error", Reason.PACKAGE_BUILD_FAILED, package.title, message, fix)
-
-
-def _failed_without_source(view: TenantView, package: Package) -> Finding:
-    """A rebuild would fail, and Fission does not reset the status when the spec changes."""
-    reset = _set_status(view, package, BuildStatus.NOT_NEEDED)
-    if package.has_deployment:
-        message = (
-            f"Package {package.name} has no source, so its status.buildstatus of failed is left over from an earlier "
-            "build. Fission's fetcher refuses the archive in spec.deployment until the status is reset."
-        )
-        fix = Fix("Reset the status", reset)
-    else:
-        message = f"Package {package.name} has no source and no code: spec.source and spec.deployment are both empty."
-        fix = Fix(f"Once the Package has an archive, run `{reset}`. Set spec.deployment", kubectl("edit", package))
-    return Finding("error", Reason.PACKAGE_BUILD_FAILED, package.title, message + _end_of_log(package), fix)
-
-
-def _end_of_log(package: Package) -> str:
-    return f" Its log ends:\n{package.log}" if package.log else ""
 
 
 def build_obstacle(view: TenantView, package: Package) -> Finding | None:
@@ -169,15 +129,10 @@ def _with_rebuild_advice(view: TenantView, finding: Finding, packages: Sequence[
     running = next((each for each in packages if each.status == BuildStatus.RUNNING), None)
     if running is None or finding.reason not in (Reason.NO_BUILDER, Reason.BUILDER_UNAVAILABLE, Reason.IMAGE_MISSING):
         return finding
-    patch = _set_status(view, running, BuildStatus.PENDING)
+    patch = set_status_command(view, running, BuildStatus.PENDING)
     fix = Fix.of(finding.fix)
     advice = f"Once the builder works, start each running build again, as with `{patch}`. {fix.advice or 'First'}"
     return replace(finding, fix=replace(fix, advice=advice))
-
-
-def _set_status(view: TenantView, package: Package, status: BuildStatus) -> str:
-    subresource = " --subresource status" if view.install.is_at_least(1, 25) else ""
-    return f"""{kubectl("patch", package)}{subresource} --type merge -p '{{"status":{{"buildstatus":"{status}"}}}}'"""
 
 
 def _is_refused(view: TenantView, environment: Environment) -> bool:

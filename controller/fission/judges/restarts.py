@@ -65,9 +65,15 @@ def _was_specialised_before(pod: Pod, function: Function, deployments: Sequence[
 def _not_specialised(severity: Severity, function: Function, pods: Sequence[Pod], is_sure: bool) -> Finding:
     names = [pod.name for pod in pods]
     effect = "Requests that reach it fail" if is_sure else "If it was specialised before, requests that reach it fail"
+    out_of_memory = any(pod.restart and pod.restart.out_of_memory for pod in pods)
+    why = " after it ran out of memory" if out_of_memory else ""
     message = (
-        f"The runtime container of Function {function.name} restarted in pod {short_list(names)} "
+        f"The runtime container of Function {function.name} restarted in pod {short_list(names)}{why} "
         f"(status.containerStatuses), and Fission does not specialise a runtime again. {effect}."
     )
-    fix = Fix("Have Fission start a new pod", f"kubectl delete pods -n {pods[0].namespace} {' '.join(names)}")
+    advice = "Have Fission start a new pod"
+    if out_of_memory:
+        limited = "Environment" if function.executor == Executor.POOLMGR else "Function"
+        advice = f"Make the function use less memory, or raise the {limited}'s spec.resources.limits.memory. {advice}"
+    fix = Fix(advice, f"kubectl delete pods -n {pods[0].namespace} {' '.join(names)}")
     return Finding(severity, Reason.RUNTIME_RESTARTED, function.title, message, fix)

@@ -19,6 +19,7 @@ from controller.kube.kinds import KubeObject
 
 # The fetcher's words for an archive that it cannot use.
 _BAD_ARCHIVE = re.compile(r"checksum|failed to download|error unarchiving", re.IGNORECASE)
+_OF_CRASHES = (Reason.RUNTIME_RESTARTED, Reason.WORKLOAD_UNAVAILABLE)  # Warnings that some of its pods have failed.
 
 
 def with_traffic(view: TenantView, function: Function, verdict: FunctionVerdict) -> FunctionVerdict:
@@ -28,12 +29,15 @@ def with_traffic(view: TenantView, function: Function, verdict: FunctionVerdict)
         return verdict
     if objects_explain_failures(view, function, verdict) or outage_explains_failures(view):
         return verdict
-    findings = findings_of(view, function, symptom)
+    findings, others = findings_of(view, function, symptom), list(verdict.findings)
+    crashed = next((each for each in others if each.object == function.title and each.reason in _OF_CRASHES), None)
+    if crashed and findings[0].reason == Reason.REQUESTS_FAILING:  # One cause gets one alarm.
+        others.remove(crashed)
+        message = f"{_share(view, symptom)} {_outcome(symptom)}. {crashed.message}"
+        findings = [replace(findings[0], message=message, fix=crashed.fix)]
     if symptom.severity == "warning":
-        return replace(verdict, findings=(*verdict.findings, *findings))
-    return replace(
-        verdict, state=FunctionState.BROKEN, message=findings[0].message, findings=(*findings, *verdict.findings)
-    )
+        return replace(verdict, findings=(*others, *findings))
+    return replace(verdict, state=FunctionState.BROKEN, message=findings[0].message, findings=(*findings, *others))
 
 
 def revision_of(view: TenantView, function: Function) -> str:
@@ -94,10 +98,26 @@ def findings_of(view: TenantView, function: Function, symptom: Symptom) -> list[
             f"The likely cause is spec.functionTimeout, which ends them after {function.timeout} s."
         )
         fix = Fix("Raise spec.functionTimeout, or make the function faster", kubectl("edit", function))
+    elif symptom.outlasts_idle_timeout:
+        message = (
+            f"{_share(view, symptom)} {_outcome(symptom)}. The likely cause is spec.idletimeout: Fission scales the "
+            f"Function to zero {function.idle_timeout} s after a request began, even if it has not ended."
+        )
+        fix = Fix("Raise spec.idletimeout above the longest request, or set MinScale to 1", kubectl("edit", function))
     else:
         message = f"{_share(view, symptom)} {_outcome(symptom)}."
-        fix = Fix("Correct the error that the function's own log shows", logs_command(view, function))
+        advice = f"{_where_settings_are(function)} Correct the error that the function's own log shows".lstrip()
+        fix = Fix(advice, logs_command(view, function))
     return [Finding(symptom.severity, reason, function.title, message, fix)]
+
+
+def _where_settings_are(function: Function) -> str:
+    """Code that looks for these in the wrong place is a common cause, which nsdash cannot see."""
+    if not (function.config_maps or function.secrets):
+        return ""
+    if function.executor == Executor.CONTAINER:
+        return "A container function gets its ConfigMaps and Secrets only as variables, and not as files."
+    return "Each key of its ConfigMaps and Secrets is a file in /configs/NAMESPACE/NAME/ or /secrets/NAMESPACE/NAME/."
 
 
 def _share(view: TenantView, symptom: Symptom) -> str:
@@ -134,7 +154,8 @@ def _cold_start_failing(view: TenantView, function: Function, symptom: Symptom) 
         ]
     advice = (
         "Make the Package's code load in the Environment's runtime: check spec.package.functionName, and the "
-        "Environment's spec.keeparchive. Fission deletes a pod that fails, so read its log during a request"
+        "Environment's spec.runtime.image and spec.keeparchive. Fission deletes a pod that fails, so read its log "
+        "during a request"
     )
     fix = Fix(advice, logs_command(view, function))
     return [Finding(symptom.severity, symptom.reason, function.title, message, fix)]

@@ -30,6 +30,8 @@ LONGEST_ERROR = 400
 # These say only that the caller stopped waiting.
 _NO_CAUSE = ("context canceled", "context deadline exceeded")
 
+# Fission blames the signing key for every error of a fetcher, even of one that accepted the signature.
+_KEY_HINT = re.compile(r"^specialize signed [^:]{1,200}: (?=[\w ]{1,40} - error (specializing|fetching))")
 _LIMIT_REACHED = re.compile(r" - function '([0-9a-f-]{36})[0-9_]*' concurrency '[0-9]+' limit reached\.")
 
 ObjectKey = tuple[str, str]  # The namespace, and a title such as Function/hello.
@@ -64,7 +66,7 @@ def last_errors(log: bytes) -> dict[ObjectKey, LoggedError]:
 
 def quotable(error: str) -> str:
     """Go wraps errors from the left, so the end of a long one has the cause. Credentials are masked before the cut."""
-    text = storable(one_line(safe_text("error", error))).rstrip(". ")
+    text = storable(one_line(safe_text("error", _KEY_HINT.sub("", error)))).rstrip(". ")
     return text if len(text) <= LONGEST_ERROR else f"…{text[-LONGEST_ERROR:]}"
 
 

@@ -27,6 +27,7 @@ class Symptom(msgspec.Struct, frozen=True, omit_defaults=True):
     status: int = 0  # The 5xx that the requests get, or 0 if their callers give up first.
     is_total: bool = False  # No request succeeds.
     times_out: bool = False  # The failed requests take as long as spec.functionTimeout.
+    outlasts_idle_timeout: bool = False  # They take longer than spec.idletimeout, and its Deployment may scale to 0.
     executor_error: str = ""  # From the executor's log.
     is_at_limit: bool = False  # Its log shows that the 500s are refusals, which Fission 1.22 does not pass on as 429.
     is_from_totals: bool = False  # It rests on one reading, which does not say when the requests were made.
@@ -109,6 +110,7 @@ def _failing(window: Window, function: Function, config: Config) -> Symptom | No
     # A caller who gives up during a cold start makes it fail, so a few among other failures prove nothing.
     no_pod = failed_starts >= min(config.traffic_min_failures, failed / 2)
     mean_seconds = counts.failed_seconds / counts.failed if counts.failed else 0
+    scales_to_zero = function.executor != Executor.POOLMGR and not function.min_scale
     return Symptom(
         Reason.COLD_START_FAILING if no_pod else Reason.REQUESTS_FAILING,
         severity,
@@ -116,6 +118,7 @@ def _failing(window: Window, function: Function, config: Config) -> Symptom | No
         status=counts.status,
         is_total=not counts.succeeded,
         times_out=not no_pod and (counts.status == 504 or mean_seconds >= NEARLY_ALL * function.timeout),
+        outlasts_idle_timeout=scales_to_zero and mean_seconds >= function.idle_timeout,
     )
 
 

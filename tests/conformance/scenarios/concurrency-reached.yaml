@@ -5,7 +5,7 @@ change:
   Function/hello: {spec: {concurrency: 1, requestsPerPod: 1}}
 run: |-
   answered /$NAME
-  burst /$NAME 6
+  burst /$NAME 10
 at_fault: Function/hello
 cause: concurrency
 warns: Function/hello  # If this one request is answered all the same.

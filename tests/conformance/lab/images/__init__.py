@@ -31,6 +31,7 @@ class Images:
             BUILDER: _image(system | builder),
             RUNTIME: _image(ours, python, "-I", "/runtime.py"),
             SERVER: _image(ours, python, "-I", "/runtime.py", "from a container"),
+            "lab/outdated": _image(ours, "/usr/bin/env", "OUTDATED=1", python, "-I", "/runtime.py"),
             "lab/done": _image(system, "/bin/true"),
             "lab/slow": _image(system, "/bin/sleep", "15"),
             "lab/silent": _image(system, "/bin/sleep", "infinity"),

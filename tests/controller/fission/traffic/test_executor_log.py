@@ -93,3 +93,9 @@ def test_a_limit_of_concurrency_is_known_by_the_functions_uid_and_has_its_time()
     text = f" - function '{uid}_1139_1' concurrency '1' limit reached."
     log = [error(text, ts="1970-01-01T00:01:00.000Z"), error(f"a runtime says{text}", function_name="f")]
     assert last_errors("\n".join(log).encode()) == {limit_key(uid): (text, 60)}
+
+
+def test_the_hint_about_the_key_is_kept_only_where_the_key_may_be_at_fault():
+    hint = 'specialize signed namespace-scoped for "a" (verify FISSION_FETCHER_KEY is mounted on the pod): '
+    refused = "Invalid argument - error specializing function pod: no"
+    assert (quotable(hint + refused), quotable(hint + "unauthorized")) == (refused, hint + "unauthorized")
