@@ -7,6 +7,7 @@ from controller.components.catalog import BUILT_IN
 from controller.components.judge import Judge
 from controller.components.tenancy import Tenancy
 from controller.findings import Finding, Result, Unchecked, soonest
+from controller.fission.ignoring import without_ignored
 from controller.fission.judges.tenancy import judge_tenancy
 from controller.fission.objects import FissionTenant
 from controller.fission.view import TenantView
@@ -25,6 +26,10 @@ class Judgement:
         return sorted(found, key=lambda each: (each[1].severity != "error", each[0]))
 
     @property
+    def ignored(self) -> list[Finding]:
+        return [finding for result in self.results.values() for finding in result.ignored]
+
+    @property
     def unchecked(self) -> list[Unchecked]:
         return list(dict.fromkeys(each for result in self.results.values() for each in result.unchecked))
 
@@ -35,4 +40,5 @@ class Judgement:
 
 def judge_tenant(view: TenantView, judges: Iterable[Judge] = JUDGES) -> Judgement:
     results = {Tenancy.name: judge_tenancy(view, view.all(FissionTenant))}
-    return Judgement(results | {judge.name: judge.judge(view) for judge in judges})
+    results |= {judge.name: judge.judge(view) for judge in judges}
+    return Judgement({name: without_ignored(view, result) for name, result in results.items()})

@@ -26,6 +26,16 @@ _SECONDS_PER_UNIT = {
 _MAX_DURATION_SECONDS = 3650 * 86400
 
 
+def read_text(path: str, setting: str) -> str:
+    """The content of the file that a setting names."""
+    try:
+        content = Path(path).read_bytes()
+        is_utf16 = content.startswith((b"\xff\xfe", b"\xfe\xff"))  # PowerShell writes files in UTF-16.
+        return content.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise StartupError(f"{setting} cannot be read: {error}.") from None
+
+
 class Environment:
     def __init__(self, variables: Mapping[str, str]) -> None:
         self._variables = variables
@@ -47,12 +57,7 @@ class Environment:
             raise StartupError(f"{name} and {name}_FILE are both set; keep one.")
         if not path:
             return value
-        try:
-            content = Path(path).read_bytes()
-            is_utf16 = content.startswith((b"\xff\xfe", b"\xfe\xff"))  # PowerShell writes files in UTF-16.
-            value = content.decode("utf-16" if is_utf16 else "utf-8-sig").strip()
-        except (OSError, UnicodeError) as error:
-            raise StartupError(f"{name}_FILE cannot be read: {error}.") from None
+        value = read_text(path, f"{name}_FILE").strip()
         if not value:
             raise StartupError(f"{name}_FILE names an empty file: {path}.")
         return value

@@ -79,3 +79,9 @@ def _term(text: str) -> Requirement:
         values = sorted({value.strip() for value in match[3].split(",")})
         return Requirement(match[1], tuple(values), match[2] == "notin")
     raise ValueError(f"{text!r} is not a label selector such as fission.io/managed=true")
+
+
+def label_value(text: str) -> str:
+    if not re.fullmatch(_NAME, text) or len(text) > 63:
+        raise ValueError("expected the value of a label: up to 63 letters, digits, hyphens, dots and underscores")
+    return text

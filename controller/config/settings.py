@@ -39,6 +39,7 @@ class Config:
     cluster_name: str = ""
     dashboard_url: str = ""  # For links in notifications.
     notify_urls: tuple[str, ...] = field(default=(), repr=False)
+    notify_config: str = ""  # The path of a file in Apprise's format.
     notify_after: float = 60
     notify_severity: str = "warning"  # The lowest severity that is announced.
     traffic: TrafficSource = TrafficSource.PROXY
@@ -79,6 +80,7 @@ class Config:
             cluster_name=env.get("NSDASH_CLUSTER_NAME", str, ""),
             dashboard_url=env.get("NSDASH_PUBLIC_URL", parse.http_url, ""),
             notify_urls=parse.secret_words(env.secret("NSDASH_NOTIFY_URLS")),
+            notify_config=env.get("NSDASH_NOTIFY_CONFIG", str, ""),
             notify_after=env.get("NSDASH_NOTIFY_AFTER", parse.duration, cls.notify_after),
             notify_severity=env.get("NSDASH_NOTIFY_SEVERITY", parse.one_of("warning", "error"), cls.notify_severity),
             traffic=_traffic_source(env),

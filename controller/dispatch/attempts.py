@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from controller.basics.redaction import mask_credentials
 from controller.basics.text import pluralize, short_list, storable, storable_json
+from controller.components.profiles import NAME as PROFILES
 from controller.contract.component import Component
 from controller.contract.context import Context
 from controller.contract.failures import Failure, PartlyDone, Waiting
@@ -23,6 +24,7 @@ from controller.contract.writes import Action, Write
 from controller.dispatch.jobs import AttemptResult, Job, Purpose
 from controller.dispatch.threads import Threads
 from controller.findings import FailureReason, Finding, Fix, Reason, Result, Unchecked, WaitReason, soonest
+from controller.fission.ignoring import without_ignored
 from controller.kube.deadline import Deadline
 from controller.kube.errors import ApiError, ConnectionFailed
 from controller.models import State
@@ -44,6 +46,8 @@ async def attempt(
     try:
         async with deadline:
             result = await _call(component, job, context, threads)
+        if component.name != PROFILES:  # A tenant cannot ignore what breaks its profile.
+            result = without_ignored(job.snapshot, result)
         attempt_result = _succeeded(result, context, job, job.state(component.name))
     except Exception as error:
         cause = error
@@ -95,6 +99,7 @@ def _succeeded(result: Result, context: Context, job: Job, before: str) -> Attem
         proof=context.prover.proof,
         recheck_in=recheck_in,
         unchecked=[_as_row(each) for each in list(result.unchecked)[:MOST_UNCHECKED]] or None,
+        ignored=[_storable_finding(each) for each in result.ignored[:MOST_FINDINGS]],
         broken=min(max(int(result.broken), 0), 2**31 - 1),
     )
     held_back = context.held_back

@@ -97,6 +97,7 @@ class AttemptResult(msgspec.Struct, frozen=True):
     retry: bool = False
     recheck_in: float | None = None
     unchecked: list[dict[str, str]] | None = None
+    ignored: Sequence[Finding] = ()
     broken: int = 0
     judged: bool = True  # False if the component raised, so that its earlier findings may well still be true.
     api_unavailable: bool = False  # The API server was at fault, so the component keeps its last status.

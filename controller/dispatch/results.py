@@ -8,6 +8,7 @@ they did happen.
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict
 from datetime import datetime, timedelta
 
 from controller.basics import counters
@@ -18,7 +19,7 @@ from controller.contract.inventory import Inventory
 from controller.database.db import upsert, writing
 from controller.dispatch import events
 from controller.dispatch.jobs import AttemptResult, Job, Purpose, RoundResult
-from controller.findings import Finding, health_of
+from controller.findings import Finding, Fix, health_of
 from controller.fission.control_plane import as_bits
 from controller.fission.judges import dependencies
 from controller.lifecycle import findings, owned, phases, queue, records
@@ -61,6 +62,7 @@ class _Batch:
         self._components, self._config, self._now = components, config, now
         self._findings: defaultdict[Namespace, dict[str, Sequence[Finding]]] = defaultdict(dict)
         self._unjudged: set[tuple[str, str]] = set()  # Each a namespace's UID and a component.
+        self._ignored: set[tuple[str, findings.FindingKey]] = set()  # Each with its namespace's UID.
         self._history: list[NewEvent] = []
         self._owned = owned.Reports(
             {round_result.job.record.uid for round_result in round_results if _concerns_ownership(round_result)}
@@ -105,8 +107,8 @@ class _Batch:
         if dropped := self._loaded_status_pks - {status.pk for status in statuses}:
             ComponentStatus.objects.filter(pk__in=dropped).delete()
         upsert(statuses, "namespace", "component")
-        history = [*self._history, *findings.replace(self._findings, self._now, unjudged=self._unjudged)]
-        records.save(list(self.records.values()), history, self._now)
+        of_findings = findings.replace(self._findings, self._now, unjudged=self._unjudged, ignored=self._ignored)
+        records.save(list(self.records.values()), [*self._history, *of_findings], self._now)
         self._owned.save(self._config, self._now)
         owned.forget_after_removal(self._removed)
 
@@ -166,7 +168,8 @@ class _Batch:
         self._history += events.for_component(status, result, self._now)
         status.state, status.reason, status.message = result.state, result.reason, result.message
         status.details, status.unchecked, status.proof = result.details, result.unchecked, result.proof
-        status.broken = result.broken
+        status.broken, status.ignored = result.broken, [_as_row(each) for each in result.ignored] or None
+        self._ignored.update((record.uid, findings.FindingKey.of(each)) for each in result.ignored)
         self._set_findings(status, result)
 
     def _set_findings(self, status: ComponentStatus, result: AttemptResult) -> None:
@@ -204,6 +207,12 @@ class _Batch:
         record.health = health_of((status.severity for status in statuses.values()), without_any=Health.UNKNOWN)
         if any(result.state == State.REMOVED for result in results.values()):
             queue.continue_now(record, self._now)
+
+
+def _as_row(finding: Finding) -> dict[str, str]:
+    """An ignored finding never names another tenant, so it needs no redacted message."""
+    named = {field: getattr(finding, field) for field in ("severity", "reason", "object", "message")}
+    return named | asdict(Fix.of(finding.fix))
 
 
 def _concerns_ownership(round_result: RoundResult) -> bool:

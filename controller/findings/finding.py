@@ -67,6 +67,7 @@ class Result:
     recheck_in: float | None = None  # Seconds, for a verdict that time alone can change.
     unchecked: Sequence[Unchecked] = ()
     broken: int = 0  # How many of the things that it judges do not work, whichever component has the finding.
+    ignored: Sequence[Finding] = ()  # nsdash moves findings here, if the tenant's annotations say so.
 
 
 def soonest(waits: Iterable[float | None]) -> float | None:

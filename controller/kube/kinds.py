@@ -10,6 +10,7 @@ database lack it until the leader has listed the cluster.
 """
 
 import logging
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
@@ -30,7 +31,8 @@ MANAGED_BY = "app.kubernetes.io/managed-by"
 OWNER = "nsdash"
 # An object of a TenantProfile also has these two labels, so that it is known for one with no database.
 PROFILE, ON_REMOVE, KEEP = "nsdash.io/profile", "nsdash.io/on-remove", "keep"
-MOST_WRITERS = 4
+IGNORE = "nsdash.io/ignore"  # An annotation that lists reasons.
+MOST_WRITERS, MOST_IGNORED = 4, 50
 LONGEST_NAME = 300  # RBAC names have no limit, but an index key has.
 
 
@@ -96,6 +98,7 @@ class KubeObject(msgspec.Struct, kw_only=True, omit_defaults=True):
     invalid: list[str] = []  # The paths of fields that had the wrong type.
     # Other namespaces that it refers to, which `read` sets. They are in its tenant's snapshot, and concern it.
     foreign: list[str] = []
+    ignores: list[str] = []  # The reasons in its annotation, in lower case.
     ours: bool = False  # It has nsdash's label.
     revision: str = ""  # Of one of ours: changes whenever anything but its status does.
     made_for: str = ""  # Of one of ours: the TenantProfile that wanted it.
@@ -136,6 +139,7 @@ def project(kind: type[T], raw: Manifest) -> T | None:
     seen.name = storable(metadata["name"], LONGEST_NAME)
     seen.uid = metadata.get("uid", "")
     seen.created = reader.time("metadata.creationTimestamp")
+    seen.ignores = _ignored_reasons(metadata)
     if is_ours(raw) and not kind.kind.names_only:
         seen.ours = True
         seen.revision = seen.revision or revision_of(raw)
@@ -147,6 +151,13 @@ def project(kind: type[T], raw: Manifest) -> T | None:
         seen.finalizers = reader.sequence("metadata.finalizers")
     seen.invalid = sorted(set(reader.invalid))
     return seen
+
+
+def _ignored_reasons(metadata: Manifest) -> list[str]:
+    annotations = metadata.get("annotations")
+    text = annotations.get(IGNORE) if isinstance(annotations, dict) else None
+    words = re.split(r"[,;\s]+", text.lower()) if isinstance(text, str) else ()
+    return sorted({word for word in words if re.fullmatch(r"[a-z][a-z0-9]{0,99}", word)})[:MOST_IGNORED]
 
 
 def _spec_writers(metadata: Manifest) -> dict[str, str]:

@@ -96,9 +96,10 @@ class DueWork:
                 self._referred_by[other].add(metadata.namespace)
 
 
-def _used_up(stored: str | None) -> dict[str, str]:
+def _used_up(stored: str | None) -> object:
+    """All that the finding about a full quota depends on."""
     quota = decode(QuotaUse, stored) if stored else None
-    return {resource: quota.hard[resource] for resource in quota.used_up} if quota else {}
+    return ({each: quota.hard[each] for each in quota.used_up}, quota.ignores) if quota and quota.used_up else None
 
 
 def _readers_by_kind(config: Config) -> dict[str, set[str]]:

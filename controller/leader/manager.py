@@ -36,7 +36,7 @@ from controller.leader.profile_status import ProfileStatuses
 from controller.leader.timed_work import STALLED_AFTER, TimedWork
 from controller.models import Cluster
 from controller.models.cluster import LOST_CONTACT, TRAFFIC_NOT_READ, WATCHER_SILENCE
-from controller.notifications.services import Destination
+from controller.notifications.destinations import Destination
 from controller.profiles.kinds import TenantProfile
 from controller.traffic.monitor import TrafficMonitor
 
@@ -67,7 +67,7 @@ class Manager:
         self,
         config: Config,
         components: Mapping[str, Component],
-        services: Sequence[Destination],
+        destinations: Sequence[Destination],
         term: LeaderTerm,
         client: "KubeClient",
         loop: asyncio.AbstractEventLoop,
@@ -89,7 +89,7 @@ class Manager:
         self._timed_work = TimedWork(self._controllers)
         self._archives = Archives(self._controllers, loop, wake)
         self._statuses = ProfileStatuses(config, client, loop, term.fenced)
-        self._notifying = Notifying(config, services, term.fenced, timezone.now())
+        self._notifying = Notifying(config, destinations, term.fenced, timezone.now())
         self._traffic = TrafficMonitor(config, client, loop, term.fenced) if reads_traffic else None
         self._notifying_tick = Every(TICK / 2)
         self._tick, self._heartbeat = Every(TICK * 0.9), Every(HEARTBEAT)

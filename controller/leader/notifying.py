@@ -7,8 +7,9 @@ from controller.config import Config
 from controller.database import signals
 from controller.database.db import Transaction
 from controller.models import Receiver
+from controller.models.notifications import EVERYONE
 from controller.notifications import announcer, receivers
-from controller.notifications.services import Destination
+from controller.notifications.destinations import Destination
 
 # A term also begins when the database comes back. A worker that could not store a delivery gets time to do so.
 FREES_CLAIMS_AFTER = timedelta(seconds=5)
@@ -16,13 +17,14 @@ FREES_CLAIMS_AFTER = timedelta(seconds=5)
 
 class Notifying:
     def __init__(
-        self, config: Config, services: Sequence[Destination], transaction: Transaction, now: datetime
+        self, config: Config, destinations: Sequence[Destination], transaction: Transaction, now: datetime
     ) -> None:
         self._transaction, self._began = transaction, now
-        self._announcer = announcer.Announcer(config, transaction) if services else None
+        audiences = {audience for each in destinations for audience in each.owners or [EVERYONE]}
+        self._announcer = announcer.Announcer(config, audiences, transaction) if audiences else None
         with transaction():
-            announcer.forget_unwanted(config)
-            receivers.register(services)
+            announcer.forget_unwanted(config, audiences)
+            receivers.register(destinations)
 
     def step(self, now: datetime, *, stale: str) -> None:
         if self._announcer is None:

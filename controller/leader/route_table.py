@@ -13,9 +13,12 @@ Times here are the thread's own CPU time, so a busy machine does not put a names
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from datetime import datetime
 from itertools import islice
 from time import thread_time
 from typing import TypeVar
+
+from django.db.models import F
 
 from controller.database.db import upsert
 from controller.fission.objects import FissionTenant, Function, HTTPTrigger
@@ -31,7 +34,7 @@ from controller.leader.cache import Cache
 from controller.leader.installation import Installation
 from controller.leader.kinds import Kinds
 from controller.leader.namespaces import NamespaceController
-from controller.models import Route
+from controller.models import Route, TakenRoute
 from controller.models.cache import ROUTE_FIELDS
 
 TIME_SLICE = 0.02
@@ -93,7 +96,7 @@ class RouteTable:
             else:
                 self._unstored[name] = None
 
-    def store_some(self) -> set[str]:
+    def store_some(self, now: datetime) -> set[str]:
         """Store a bounded number of changed rows. Returns their namespaces."""
         # The newest, for the change at hand, and the oldest, so that a stream of changes starves no row.
         names = {*islice(reversed(self._unstored), ROWS_AT_ONCE // 2), *islice(self._unstored, ROWS_AT_ONCE // 2)}
@@ -104,6 +107,7 @@ class RouteTable:
                 rows.append(Route.from_row(row))
             else:
                 gone[name[0]].append(name[1])
+        upsert(_taken_from_others(rows, now), "namespace", "trigger")
         upsert(rows, "namespace", "trigger")
         for namespace, triggers in gone.items():
             Route.objects.filter(namespace=namespace, trigger__in=triggers).delete()
@@ -191,3 +195,29 @@ class RouteTable:
     def _row(self, name: Name) -> RouteRow | None:
         parsed = self._parsed.get(name[0], {}).get(name[1])
         return row_of(parsed, self._entries.get(name, []), self._index.losses) if parsed else None
+
+
+def _taken_from_others(rows: list[Route], now: datetime) -> list[TakenRoute]:
+    """The routes that are unchanged, and no longer lose to another tenant. Call it before the rows are stored."""
+    winning = {
+        (row.namespace, row.trigger): row for row in rows if row.live and row.winner_namespace in ("", row.namespace)
+    }
+    if not winning:
+        return []
+    stored = Route.objects.filter(
+        namespace__in={name[0] for name in winning}, trigger__in={name[1] for name in winning}
+    )
+    return [
+        TakenRoute(
+            namespace=old.namespace,
+            trigger=old.trigger,
+            from_namespace=old.winner_namespace,
+            at=now,
+        )
+        for old in stored.exclude(winner_namespace__in=("", F("namespace")))
+        if (new := winning.get((old.namespace, old.trigger))) and _requests(new) == _requests(old)
+    ]
+
+
+def _requests(route: Route) -> tuple[object, ...]:
+    return route.host, route.path, route.prefix, list(route.methods)

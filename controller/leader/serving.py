@@ -63,7 +63,7 @@ class Serving:
 
     def _store_routes(self, now: datetime) -> bool:
         """Store one batch of changed routes. Returns False if there were none."""
-        names = self.routes.store_some()
+        names = self.routes.store_some(now)
         self.due_work.for_all_components(names, now, queue.priority_for(names))
         if unmanaged := names - self.namespaces.managed:
             self.notices.sync(unmanaged)

@@ -10,7 +10,7 @@ from controller.dispatch import claims
 from controller.kube.kinds import Availability
 from controller.kube.objects import RunningPod
 from controller.leader.controllers import Controllers
-from controller.lifecycle import actions, gate
+from controller.lifecycle import actions, gate, silences
 from controller.models import (
     Cluster,
     Event,
@@ -20,6 +20,7 @@ from controller.models import (
     OwnedObject,
     Phase,
     ProfileTemplate,
+    Silence,
 )
 from controller.models.history import CONTROLLER
 from controller.profiles.kinds import TenantProfile
@@ -80,6 +81,8 @@ class TimedWork:
                 actions.resume(ended, CONTROLLER, "The pause expired.")
             if Cluster.objects.filter(paused_until__lte=now).exists():
                 actions.resume_all(CONTROLLER, "The pause expired.")
+            if (expired := Silence.objects.filter(until__lte=now)).exists():
+                silences.end(expired, None, now)
 
     def prune_templates(self) -> None:
         unused = ProfileTemplate.objects.all()

@@ -6,7 +6,7 @@ is replaced, and so may the component that reports it, as when a function gets a
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
@@ -49,15 +49,16 @@ def replace(
     *,
     clear_others: bool = False,
     unjudged: Collection[tuple[str, str]] = (),
+    ignored: Collection[tuple[str, FindingKey]] = (),
 ) -> list[NewEvent]:
     """Replace these components' stored findings, and return the history events.
 
     With `clear_others`, the findings of the tenant's other components are deleted too, as no longer checked.
     `unjudged` holds the namespace's UID and the name of each component that failed before it could judge. The findings
-    that such a component had are not over, but no longer checked.
+    that such a component had are not over, but no longer checked. Nor are those in `ignored` over.
     """
     stored = _load(found)
-    cluster = Cluster.load() if stored else None
+    how_it_ended = partial(_how_it_ended, cluster=Cluster.load() if stored else Cluster(), now=now)
     rows: list[StoredFinding] = []
     history: list[NewEvent] = []
     outdated: defaultdict[str, set[str]] = defaultdict(set)
@@ -73,9 +74,11 @@ def replace(
             rows += _rows(record.uid, component, reported, began, now)
         ended = began.keys() - present.keys() - {each.key for each in staying}
         unchecked = {each.key for each in before if clear_others or (record.uid, each.component) in unjudged}
+        now_ignored = {key for key in ended if (record.uid, key) in ignored}
         events = [
-            *_resolved(record, sorted(ended & unchecked), began, now, None),
-            *_resolved(record, sorted(ended - unchecked), began, now, cluster),
+            *_resolved(record, sorted(ended & unchecked), began, now, lambda _: "is no longer checked"),
+            *_resolved(record, sorted(now_ignored), began, now, lambda _: "is now ignored, by annotation"),
+            *_resolved(record, sorted(ended - unchecked - now_ignored), began, now, how_it_ended),
             *_opened(record, {key: each for key, each in present.items() if key not in began}, now),
         ]
         if events:
@@ -134,12 +137,12 @@ def _resolved(
     ended: list[FindingKey],
     began: Mapping[FindingKey, datetime],
     now: datetime,
-    cluster: Cluster | None,
+    how_it_ended: Callable[[str], str],
 ) -> Iterator[NewEvent]:
-    """Yield the events for findings that ended. `cluster` is None if that is because the tenant is no longer judged."""
+    """Yield the events for findings that ended. `how_it_ended` words that for a reason."""
     for group in _by_cause(ended):
         title = _title(group)
-        message = f"{title} {_how_it_ended(group[0].reason, cluster, now) if cluster else 'is no longer checked'}."
+        message = f"{title} {how_it_ended(group[0].reason)}."
         data = _data(group) | {"since": min(began[each] for each in group)}
         yield NewEvent(record.uid, now, EventReason.FINDING_RESOLVED, message, data, topic=title)
 

@@ -28,6 +28,8 @@ ANY = Q(holds__isnull=False)
 MANUAL = ANY & Q(
     holds__has_any_keys=[HoldReason.MASS_REMOVAL, HoldReason.SETTING_CHANGED, HoldReason.DATABASE_RESTORED]
 )
+# Its label was removed, and nothing suggests an accident. Its functions are then expected to stop working.
+LEAVING_ON_PURPOSE = Q(phase=Phase.LEAVING) & ~MANUAL
 MOST_NAMED = 20
 RESTORED = "nsdash's database was restored or replaced, so it may lack a hold or a pause that the last one had."
 _ALSO = " It is also StillServed, so a release would break running functions: "

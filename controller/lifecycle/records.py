@@ -88,6 +88,6 @@ def reset_statuses(found: Mapping[Namespace, findings.ByComponent], now: datetim
     if uids := [record.uid for record in found]:
         statuses = ComponentStatus.objects.filter(namespace__in=uids)
         blank = dict.fromkeys(("reason", "message", "severity", "findings_digest", "proof"), "")
-        statuses.update(state=State.PENDING, attempts=0, broken=0, details=None, unchecked=None, **blank)
+        statuses.update(state=State.PENDING, attempts=0, broken=0, details=None, unchecked=None, ignored=None, **blank)
         statuses.filter(claim="").update(due_at=None, behind=None)
     return findings.replace(found, now, clear_others=True)

@@ -2,7 +2,7 @@
 
 from controller.models.cache import Archive, ClusterObject, Notice, Route
 from controller.models.cluster import Cluster, Counter, Lease, WrittenKind
-from controller.models.notifications import Announced, Notification, Receiver
+from controller.models.notifications import Announced, Delivery, Notification, Receiver, Silence, TakenRoute
 from controller.models.owned import OwnedObject, ProfileTemplate
 from controller.models.records import ComponentStatus, Event, FormerRoute, Namespace, StoredFinding
 from controller.models.states import Health, Phase, Priority, State
@@ -15,6 +15,7 @@ __all__ = [
     "ClusterObject",
     "ComponentStatus",
     "Counter",
+    "Delivery",
     "Event",
     "ExecutorError",
     "FormerRoute",
@@ -30,8 +31,10 @@ __all__ = [
     "ProfileTemplate",
     "Receiver",
     "Route",
+    "Silence",
     "State",
     "StoredFinding",
+    "TakenRoute",
     "TenantTraffic",
     "WrittenKind",
 ]

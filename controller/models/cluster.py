@@ -33,9 +33,7 @@ class Cluster(Pausable):
     archives_problem = models.TextField(blank=True)
     traffic_problem = models.TextField(blank=True, default=TRAFFIC_NOT_READ, help_text="Why traffic is unchecked.")
     profile_counts_outdated = models.BooleanField(default=False, help_text="A round has applied profiles since.")
-    briefed_at = models.DateTimeField(
-        null=True, help_text="When the problems from before notifications were summed up."
-    )
+    briefed = models.JSONField(default=list, help_text="The audiences that have had their summary of old problems.")
 
     # What is compared with the Lease in the cluster. controller/leader/cluster_lease.py has the rules.
     database_id = models.CharField(max_length=32, blank=True, default="", db_default="")

@@ -64,6 +64,7 @@ class EventReason(StrEnum):
     FISSION_UNAVAILABLE = "FissionUnavailable"
     FISSION_RECOVERED = "FissionRecovered"
     ANNOUNCED = "Announced"
+    NOT_DELIVERED = "NotDelivered"
     RESTORE_DETECTED = "RestoreDetected"
     LEASE_CHANGED = "LeaseChanged"
 
@@ -71,6 +72,8 @@ class EventReason(StrEnum):
     RELEASED = "Released"
     PAUSED = "Paused"
     RESUMED = "Resumed"
+    SILENCED = "Silenced"
+    SILENCE_ENDED = "SilenceEnded"
     SIGNED_IN = "SignedIn"
     SIGNED_OUT = "SignedOut"
     PASSWORD_CHANGED = "PasswordChanged"

@@ -92,6 +92,7 @@ class ComponentStatus(models.Model):
     broken = models.IntegerField(default=0, db_default=0, help_text="How many of the things it judges are broken.")
     details = models.JSONField(null=True, blank=True)
     unchecked = models.JSONField(null=True, blank=True)
+    ignored = models.JSONField(null=True, blank=True, help_text="The findings that the tenant has chosen to ignore.")
     findings_digest = models.CharField(max_length=32, blank=True, default="")
     proof = models.TextField(blank=True, default="", help_text="What access was proved for.")
     inventory = models.JSONField(null=True, blank=True, help_text="What it has written to the cluster.")

@@ -19,7 +19,7 @@ LONGEST = timedelta(minutes=2)  # Without this limit, a steady trickle of tenant
 def due(starts: Mapping[T, datetime], now: datetime, wait: timedelta) -> tuple[list[T], datetime | None]:
     """The problems to announce now, and when the next group will be due."""
     found: list[T] = []
-    for group in _groups(starts):
+    for group in groups(starts):
         ready_at = starts[group[-1]] + max(wait, _gap(group))
         if ready_at > now:
             return found, ready_at
@@ -27,7 +27,7 @@ def due(starts: Mapping[T, datetime], now: datetime, wait: timedelta) -> tuple[l
     return found, None
 
 
-def _groups(starts: Mapping[T, datetime]) -> Iterator[list[T]]:
+def groups(starts: Mapping[T, datetime]) -> Iterator[list[T]]:
     group: list[T] = []
     for member in sorted(starts, key=starts.__getitem__):
         start = starts[member]

@@ -1,6 +1,6 @@
 """Puts causes into words. Every line passes through `escape_markup`, except the link, which nsdash makes itself."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -14,22 +14,25 @@ from controller.fission.control_plane import ControlPlane
 from controller.fission.services import ServiceName
 from controller.kube.kinds import Availability
 from controller.lifecycle import holds
-from controller.models import Cluster, Event, Health, Namespace, Phase, StoredFinding, history
+from controller.models import Cluster, ComponentStatus, Event, Health, Namespace, Phase, StoredFinding, history
+from controller.models.notifications import EVERYONE
 from controller.models.records import depending_on
 from controller.models.states import MANAGED
+from controller.notifications import taken_routes
 from controller.notifications.escaping import escape_markup
-from controller.notifications.problems import Cause, CauseType
+from controller.notifications.problems import Cause, CauseType, Problem, Starts
+from controller.notifications.taken_routes import Takeover
 
 MOST_TENANTS, MOST_IN_A_SUMMARY, MOST_CAUSES = 20, 5, 10
-
-Starts = Mapping[str | None, datetime]  # By UID, or under None for a cause that is no one tenant's.
 
 
 @dataclass(frozen=True)
 class Message:
+    audience: str
     tone: str  # error, warning or over.
     title: str
     body: str
+    incidents: Sequence[str] = ()
 
 
 class Tenant(NamedTuple):
@@ -50,54 +53,76 @@ class Wording:
         self._config, self._stale, self._cluster = config, stale, Cluster.load()
         self._plane = ControlPlane.from_stored(self._cluster.control_plane)
 
-    def begun(self, cause: Cause, starts: Starts) -> Message:
-        tenants = self._tenants(cause, starts)
-        what, fix = self._explained(cause, tenants)
-        lines = [what, *_who(tenants, MOST_TENANTS), f"Since {utc(min(starts.values()))}.", _fix_line(fix)]
+    def begun(self, audience: str, starts: Starts, *, after_silence: bool = False) -> Message:
+        """The message for some problems of one cause."""
+        cause, tenants = _cause_of(starts), _tenants(audience, starts)
+        what, fix = self._explained(audience, starts, tenants)
+        since = f"Since {utc(min(starts.values()))}." + (" Its silence has ended." if after_silence else "")
+        lines = [what, *_who(tenants, MOST_TENANTS), since, _fix_line(fix)]
         if cause.type == CauseType.FINDING:
-            lines += _last_change(tenants[0], starts[tenants[0].uid])
-        return self._message(cause.severity, _title(cause, tenants), lines, self._link(cause, tenants))
+            lines += _last_change(tenants[0], min(at for each, at in starts.items() if each.uid == tenants[0].uid))
+        return self._message(audience, cause.severity, _title(cause, tenants), lines, self._link(cause, tenants))
 
-    def over(self, cause: Cause, starts: Starts, ended_at: datetime, *, others: int) -> Message:
-        """The message for a cause that has ended. `others` is the number of tenants that still have it."""
-        tenants, since = self._tenants(cause, starts), min(starts.values())
-        lines = [f"It ended at {utc(ended_at)}, after {format_duration((ended_at - since).total_seconds())}."]
-        lines += _who(tenants, MOST_TENANTS)
-        if others:
-            lines.append(f"It goes on in {pluralize(others, 'other tenant')}.")
+    def over(self, audience: str, starts: Starts, ended_at: datetime, going_on: Iterable[Problem]) -> Message:
+        """The message for some problems of one cause that have ended. `going_on` has all that have not."""
+        cause, tenants = _cause_of(starts), _tenants(audience, starts)
+        lasted = format_duration((ended_at - min(starts.values())).total_seconds())
+        lines = [f"It ended at {utc(ended_at)}, after {lasted}.", *_who(tenants, MOST_TENANTS)]
+        title = _title(cause, tenants, past=True)
+        same = [problem for problem in going_on if problem.cause == cause]
+        uids = {problem.uid for problem in starts}
+        if beside := sorted({problem.object for problem in same if problem.uid in uids}):
+            title += f", only for {short_list(sorted({problem.object for problem in starts}), 1)}"
+            lines.append(f"It goes on there for {short_list(beside)}.")
+        if others := {problem.uid for problem in same} - uids:
+            lines.append(f"It goes on in {pluralize(len(others), 'other tenant')}.")
         if cause.type == CauseType.FINDING:
-            lines += self._caveats(tenants)
+            lines += self._caveats(audience, cause, tenants)
         elif cause.type == CauseType.OUTAGE and not self._plane.state(ServiceName(cause.name)):
             lines.append("That service has not recovered: it is no longer installed.")
         link = self._link(cause, tenants) if len(tenants) == 1 else self._link(None, [])
-        return self._message("over", f"Over: {_title(cause, tenants, past=True)}", lines, link)
+        return self._message(audience, "over", f"Over: {title}", lines, link)
 
-    def summary(self, causes: Mapping[Cause, Starts]) -> Message:
-        worst_first = sorted(
-            causes, key=lambda each: (each.severity, each.type != CauseType.OUTAGE, -len(causes[each]))
-        )
+    def summary(self, audience: str, causes: Sequence[Starts]) -> Message:
+        def rank(starts: Starts) -> tuple[str, bool, int]:
+            cause = _cause_of(starts)
+            return cause.severity, cause.type != CauseType.OUTAGE, -len({problem.uid for problem in starts})
+
+        worst_first = sorted(causes, key=rank)
         lines = ["These were there before notifications began. Each one's end will be announced."]
-        for cause in worst_first[:MOST_CAUSES]:
-            tenants = self._tenants(cause, causes[cause])
-            fix = _fix_line(self._explained(cause, tenants)[1])
-            lines += ["", f"{_title(cause, tenants)}.", *_who(tenants, MOST_IN_A_SUMMARY), fix]
+        for starts in worst_first[:MOST_CAUSES]:
+            tenants = _tenants(audience, starts)
+            fix = _fix_line(self._explained(audience, starts, tenants)[1])
+            lines += ["", f"{_title(_cause_of(starts), tenants)}.", *_who(tenants, MOST_IN_A_SUMMARY), fix]
         if rest := worst_first[MOST_CAUSES:]:
-            lines += ["", f"Also: {short_list((cause.name for cause in rest), MOST_TENANTS)}."]
+            lines += ["", f"Also: {short_list((_cause_of(starts).name for starts in rest), MOST_TENANTS)}."]
         title = f"Summary of {pluralize(len(causes), 'existing problem')}"
-        return self._message(worst_first[0].severity, title, [*lines, ""], self._link(None, []))
+        return self._message(audience, _cause_of(worst_first[0]).severity, title, [*lines, ""], self._link(None, []))
 
-    def _message(self, tone: str, title: str, lines: Sequence[str], link: str) -> Message:
+    def taken(self, takeover: Takeover, audiences: Collection[str]) -> Iterator[Message]:
+        """One message for everyone, and one for each of the two owners, which names only its own tenant."""
+        names = (takeover.by, takeover.lost_by)
+        owner_of = {name: _owner_of(name) for name in names}
+        for audience in sorted({EVERYONE, *owner_of.values()} & set(audiences)):
+            seen = [name for name in names if audience in (EVERYONE, owner_of[name])]
+            by, lost_by = (name if name in seen else "another tenant" for name in names)
+            urls = short_list(f"{route.host}{route.path[:100]}" for route in takeover.routes)
+            # The winner's own path may be a wide prefix, which is its tenant's to know.
+            what = f"Requests for {urls}" if takeover.by in seen else "Some requests"
+            fix = "If that is not meant, restore the HTTPTrigger that had them, or change the path of the other."
+            lines = [f"{what} that went to {lost_by} now go to {by}.", f"Since {utc(takeover.at)}.", f"Fix: {fix}"]
+            title = f"A URL has passed from {lost_by} to {by} ({taken_routes.REASON})"
+            link = self._address(f"/namespaces/{seen[-1]}/", f"nsdash status {seen[-1]}")
+            yield self._message(audience, "error", title, lines, link)
+
+    def _message(self, audience: str, tone: str, title: str, lines: Sequence[str], link: str) -> Message:
         cluster = self._config.cluster_name or self._cluster.context or "nsdash"
-        return Message(tone, escape_markup(f"{cluster}: {title}"), "\n".join([*map(escape_markup, lines), link]))
+        body = "\n".join([*map(escape_markup, lines), link])
+        return Message(audience, tone, escape_markup(f"{cluster}: {title}"), body)
 
-    def _tenants(self, cause: Cause, starts: Starts) -> list[Tenant]:
-        rows = Namespace.objects.values_list(*Tenant._fields)
-        if cause.type == CauseType.OUTAGE:
-            return sorted(Tenant(*row) for row in rows.filter(depending_on([ServiceName(cause.name)])))
-        return sorted(Tenant(*row) for uids in chunks(filter(None, starts)) for row in rows.filter(uid__in=uids))
-
-    def _explained(self, cause: Cause, tenants: Sequence[Tenant]) -> tuple[str, Fix]:
+    def _explained(self, audience: str, starts: Starts, tenants: Sequence[Tenant]) -> tuple[str, Fix]:
         """What is wrong and how to fix it, with the first tenant as the example."""
+        cause = _cause_of(starts)
         if cause.type == CauseType.STALE:
             return f"nsdash cannot tell what is broken. {headline(self._stale)}", Fix(command="nsdash doctor")
         if cause.type == CauseType.OUTAGE:
@@ -114,15 +139,31 @@ class Wording:
             cancel = holds.how_to_cancel(cause.name, sorted(leaving.values_list("name", flat=True)), self._config)
             release = "To go ahead, release it on the dashboard or with nsdash release."
             return lead + hold.message, Fix(f"{release} {cancel.advice}", cancel.command)
+        titles = [problem.object for problem in starts if problem.uid == first.uid]
         own = StoredFinding.objects.filter(namespace=first.uid, severity=cause.severity, reason=cause.name)
-        example, count = own.earliest("since", "pk"), own.count()
-        more = f" and {count - 1:,} more" if count > 1 else ""
-        return f"{lead}{example.object}{more}: {headline(example.message)}", example.whole_fix
+        example = own.filter(object__in=titles).earliest("since", "pk")
+        may_name_the_other = not example.other or audience in (EVERYONE, _owner_of(example.other))
+        message = headline(example.message if may_name_the_other else example.redacted)
+        more = f" and {len(titles) - 1:,} more" if len(titles) > 1 else ""
+        return f"{lead}{example.object}{more}: {message}", example.whole_fix
 
-    def _caveats(self, tenants: Sequence[Tenant]) -> list[str]:
+    def _caveats(self, audience: str, cause: Cause, tenants: Sequence[Tenant]) -> list[str]:
         """A finding that is gone does not always mean a tenant that works."""
+        statuses = ComponentStatus.objects.filter(namespace__in=[each.uid for each in tenants[:MOST_TENANTS]])
+        ignoring = {
+            uid
+            for uid, ignored in statuses.filter(ignored__isnull=False).values_list("namespace", "ignored")
+            if any(each["reason"] == cause.name for each in ignored or ())
+        }
         groups = {
             "No longer managed": [each.name for each in tenants if each.phase not in MANAGED],
+            "It may go on under another owner": [
+                each.name for each in tenants if audience not in (EVERYONE, each.owner.lower())
+            ],
+            "It may only be ignored now, by annotation": [each.name for each in tenants if each.uid in ignoring],
+            "It may only be hidden, since a component fails": [
+                each.name for each in tenants if each.phase == Phase.FAILED
+            ],
             "Still in error for another cause": [each.name for each in tenants if each.health == Health.ERROR],
             "It may only be hidden, since nsdash cannot read": [
                 kind for kind, state in self._cluster.availability.items() if state == Availability.UNREADABLE
@@ -131,14 +172,36 @@ class Wording:
         return [f"{what}: {short_list(names, MOST_TENANTS)}." for what, names in groups.items() if names]
 
     def _link(self, cause: Cause | None, tenants: Sequence[Tenant]) -> str:
-        """A link to the dashboard, or a command if the dashboard's address is not configured."""
         page, command = "/", "nsdash status"
         if cause and cause.type in (CauseType.FINDING, CauseType.HOLD):
             filters = {"reason": cause.name, "severity": cause.severity}
             page = f"/namespaces/?{urlencode(filters if cause.type == CauseType.FINDING else {'hold': cause.name})}"
             if len(tenants) == 1:
                 page, command = f"/namespaces/{tenants[0].name}/", f"nsdash status {tenants[0].name}"
+        return self._address(page, command)
+
+    def _address(self, page: str, command: str) -> str:
+        """A link to the dashboard, or a command if the dashboard's address is not configured."""
         return self._config.dashboard_url + page if self._config.dashboard_url else f"See: {command}"
+
+
+def _cause_of(starts: Starts) -> Cause:
+    return next(iter(starts)).cause
+
+
+def _tenants(audience: str, starts: Starts) -> list[Tenant]:
+    rows, cause = Namespace.objects.values_list(*Tenant._fields), _cause_of(starts)
+    if cause.type == CauseType.OUTAGE:
+        hit = rows.filter(depending_on([ServiceName(cause.name)]))
+        return sorted(Tenant(*row) for row in (hit if audience == EVERYONE else hit.filter(owner__iexact=audience)))
+    uids = {problem.uid for problem in starts if problem.uid}
+    return sorted(Tenant(*row) for chunk in chunks(uids) for row in rows.filter(uid__in=chunk))
+
+
+def _owner_of(name: str) -> str:
+    """The audience of the namespace's owner. One with no owner is only everyone's."""
+    newest = Namespace.objects.filter(name=name).order_by("gone", "-first_seen").first()
+    return newest.owner.lower() if newest else EVERYONE
 
 
 def _title(cause: Cause, tenants: Sequence[Tenant], *, past: bool = False) -> str:

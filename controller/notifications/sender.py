@@ -14,9 +14,9 @@ from django.utils import timezone
 
 from controller.config import Config
 from controller.database import db
-from controller.models import Notification, Receiver
+from controller.models import Delivery
 from controller.notifications import receivers
-from controller.notifications.services import Destination
+from controller.notifications.destinations import Destination, Failure
 
 log = logging.getLogger(__name__)
 
@@ -25,15 +25,15 @@ SHUTDOWN_SECONDS = 5
 
 
 class Sender:
-    def __init__(self, config: Config, services: Sequence[Destination]) -> None:
-        self._config, self._services = config, {service.key: service for service in services}
+    def __init__(self, config: Config, destinations: Sequence[Destination]) -> None:
+        self._config, self._destinations = config, {each.key: each for each in destinations}
         self._threads: dict[str, threading.Thread] = {}
         self._lock, self._stopping = threading.Lock(), threading.Event()
 
     def deliver(self) -> None:
-        if not self._services:
+        if not self._destinations:
             return
-        keys = list(receivers.due(timezone.now()).filter(key__in=self._services).values_list("key", flat=True))
+        keys = list(receivers.due(timezone.now()).filter(key__in=self._destinations).values_list("key", flat=True))
         with self._lock:
             for key in keys:
                 if key not in self._threads or not self._threads[key].is_alive():
@@ -52,25 +52,25 @@ class Sender:
 
     def _drain(self, key: str) -> None:
         try:
-            while not self._stopping.is_set() and (claimed := receivers.claim(key, timezone.now())):
-                receiver, notification = claimed
-                problem = self._services[key].send(notification.tone, notification.title, notification.body)
-                self._store(receiver, notification, problem)
-                if problem and not receiver.problem:
-                    log.warning("Cannot notify receiver %s, and will keep trying. %s", receiver.name, problem)
-                elif receiver.problem and not problem:
+            while not self._stopping.is_set() and (delivery := receivers.claim(key, timezone.now())):
+                receiver = delivery.receiver
+                failure = self._destinations[key].send(delivery.notification)
+                self._store(delivery, failure)
+                if failure and not receiver.problem:
+                    log.warning("Cannot notify receiver %s, and will keep trying. %s", receiver.name, failure.problem)
+                elif receiver.problem and not failure:
                     log.info("Receiver %s takes notifications again", receiver.name)
         except Error:
             pass  # The leader's thread reports it, and asks again.
         finally:
             db.recover()
 
-    def _store(self, receiver: Receiver, notification: Notification, problem: str) -> None:
+    def _store(self, delivery: Delivery, failure: Failure | None) -> None:
         """Store the result, retrying while the database is down. Otherwise a delivered message would be sent again."""
         while True:
             try:
                 longest_wait = self._config.reconcile_interval
-                return receivers.store_result(receiver, notification, problem, longest_wait, timezone.now())
+                return receivers.store_result(delivery, failure, longest_wait, timezone.now())
             except Error:
                 db.recover()
                 if self._stopping.wait(STORE_AGAIN_AFTER):

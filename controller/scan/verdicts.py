@@ -1,6 +1,6 @@
 """Puts a survey through the same judges as the controller's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,7 @@ from controller.contract.workspace import Workspace, gather_all
 from controller.findings import Finding, Fix, Result, Unchecked, health_of
 from controller.fission.control_plane import FISSION_ITSELF, ControlPlane
 from controller.fission.foreign_references import stub_foreign_references
+from controller.fission.ignoring import without_ignored
 from controller.fission.install import Install, Served, detect
 from controller.fission.judges import dependencies
 from controller.fission.judges.routes import read_routes
@@ -49,6 +50,7 @@ class NamespaceReport:
     findings: list[tuple[str, Finding]]  # Each with its component, errors first.
     unchecked: list[Unchecked]
     in_doubt: bool = False  # Too little could be read to call it healthy.
+    ignored: Sequence[Finding] = ()
 
     @property
     def health(self) -> str:
@@ -103,7 +105,7 @@ async def _reviewed(client: "KubeClient", view: Snapshot) -> Judgement:
     async def attach(component: Judge) -> Result:
         context = _OnlyJudging(workspace, component, LastAttempt())
         try:
-            result = await component.attach(context)
+            result = without_ignored(view, await component.attach(context))
         except Failure as failure:
             return Result([failure.as_finding(view.title)])
         if context.prover.unproven:
@@ -196,7 +198,8 @@ class _ScannedCluster:
         needed = dependencies.of_tenant(view) if self.plane.down and not terminating else set()
         findings = [*self._outages(needed), *judgement.findings]
         in_doubt = terminating or not self._knows_who_is_served
-        return NamespaceReport(name, view.served, findings, [*self.unchecked, *judgement.unchecked], in_doubt)
+        unchecked = [*self.unchecked, *judgement.unchecked]
+        return NamespaceReport(name, view.served, findings, unchecked, in_doubt, judgement.ignored)
 
     def with_all_outages(self, as_a_tenant: NamespaceReport | None) -> NamespaceReport:
         """The report for Fission's own namespace. It lists every outage, even of a service that no tenant needs."""

@@ -74,7 +74,8 @@ def _moved_to(namespace: str, spec: Spec, *, is_a_spec_folder: bool) -> Manifest
     if spec.kind == "KubernetesWatchTrigger" and Reader(manifest).text("spec.namespace") == spec.namespace != "":
         manifest["spec"]["namespace"] = namespace
     name = Reader(manifest).text("metadata.name")
-    return manifest | {"metadata": {"name": name or spec.name, "namespace": namespace}}
+    annotations = Reader(manifest).value("metadata.annotations", dict) or {}
+    return manifest | {"metadata": {"name": name or spec.name, "namespace": namespace, "annotations": annotations}}
 
 
 def _references(raw: Reader) -> Iterator[Manifest]:

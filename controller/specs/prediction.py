@@ -46,6 +46,7 @@ Neighbours = Callable[[OverlapFilter], Iterable[RouteRow]]
 class Prediction:
     findings: list[LocatedFinding]  # In the order of the files.
     unchecked: list[Unchecked]
+    ignored: list[LocatedFinding]
 
 
 def offline(specs: Sequence[Spec], namespace: str, version: str, now: float) -> Prediction:
@@ -99,9 +100,13 @@ def predict(specs: Sequence[Spec], present: TenantView, neighbours: Neighbours) 
         for each in findings
     ]
     unchecked = [*namespaced.unchecked, *after.assumed, *_unchecked(present, judgement)]
-    return Prediction(
-        sorted([*namespaced.findings, *located], key=lambda each: (each.spec.file, each.spec.line)), unchecked
-    )
+    ignored = [
+        LocatedFinding(_for_a_file(each), namespaced.specs[each.object])
+        for each in judgement.ignored
+        if each.object in namespaced.specs and each.object not in refused
+    ]
+    in_order = sorted([*namespaced.findings, *located], key=lambda each: (each.spec.file, each.spec.line))
+    return Prediction(in_order, unchecked, ignored)
 
 
 class _SimulatedNamespace:

@@ -5,6 +5,7 @@ from typing import Any
 
 from controller.findings import Finding
 from controller.fission.kinds import TENANT_KINDS
+from controller.kube.kinds import IGNORE
 from controller.kube.paths import Manifest
 from controller.kube.reader import safe_text
 
@@ -74,7 +75,10 @@ def strip_manifest(manifest: Manifest) -> Manifest:
     if kind in (DEPLOYMENT_CONFIG, UPLOAD):
         return {"kind": kind, "name": str(manifest.get("name"))}
     if isinstance(metadata, dict):
+        annotations = metadata.get("annotations")
         metadata = {field: metadata[field] for field in ("name", "namespace", "creationTimestamp") if field in metadata}
+        if isinstance(annotations, dict) and IGNORE in annotations:
+            metadata["annotations"] = {IGNORE: _trimmed(annotations[IGNORE])}
     if kind in NAMED_BY_FUNCTIONS:
         return {"kind": kind, "metadata": metadata}
     return {"kind": kind, "metadata": metadata, "spec": _trimmed(manifest.get("spec"))}

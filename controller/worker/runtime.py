@@ -24,7 +24,7 @@ from controller.kube.errors import ApiError
 from controller.leader.lease import LeaderTerm
 from controller.leader.manager import TICK, Every, Manager
 from controller.models import Cluster, totals
-from controller.notifications import services
+from controller.notifications import destinations
 from controller.notifications.sender import Sender
 from controller.worker.election import LeaderElector
 from controller.worker.liveness import Liveness
@@ -52,8 +52,8 @@ class Runtime:
         self._liveness = Liveness(self._loop)
         self._client = KubeClient(config.kubeconfig, config.context, config.api_concurrency)
         self._dispatcher = Dispatcher(config, self._components, self._client, self._loop, self._liveness.note_progress)
-        self._services = services.configured(config)
-        self._sender = Sender(config, self._services)
+        self._destinations = destinations.configured(config)
+        self._sender = Sender(config, self._destinations)
         self._elector = LeaderElector(
             self._new_manager, self._after_step, self._liveness, is_only_worker=not in_production
         )
@@ -109,7 +109,7 @@ class Runtime:
         return self._liveness.problem()
 
     def _new_manager(self, term: LeaderTerm, wake: threading.Event) -> Manager:
-        return Manager(self._config, self._components, self._services, term, self._client, self._loop, wake)
+        return Manager(self._config, self._components, self._destinations, term, self._client, self._loop, wake)
 
     def _after_step(self) -> None:
         """This runs after each step of the leader's thread, whether or not this worker leads."""

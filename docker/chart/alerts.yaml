@@ -1,60 +1,87 @@
 # Prometheus rules. The chart installs them as a PrometheusRule, and a plain Prometheus takes this file as it is.
-# Every web process reports the same figures, so each rule takes the maximum.
+# Every web process reports the same figures, so each rule takes the maximum. A tenant's alert has the tenant as its
+# `namespace`, and every other has nsdash's own. `max_over_time` keeps a brief recovery from restarting the wait.
 groups:
   - name: nsdash
     rules:
-      # One alert for each tenant, unless the cause hits more than ten. Then it is one alert for the cause.
       - alert: NsdashTenantBroken
         expr: >-
-          max by (tenant, owner, reason) (nsdash_finding{severity="error"}) > 0
-          unless on (reason) max by (reason) (nsdash_finding_tenants{severity="error"}) > 10
+          label_replace(max by (cluster, tenant, owner, reason, object) (max_over_time(nsdash_tenant_alert[1m])),
+          "namespace", "$1", "tenant", "(.+)")
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.tenant }} is broken: {{ $labels.reason }}. Run `nsdash status {{ $labels.tenant }}`."
+          summary: "{{ $labels.tenant }} is broken: {{ $labels.reason }} on {{ $labels.object }}. Run `nsdash status {{ $labels.tenant }}`."
       - alert: NsdashManyTenantsBroken
-        expr: max by (reason) (nsdash_finding_tenants{severity="error"}) > 10
+        expr: >-
+          max by (cluster, namespace, reason, since) (max_over_time(nsdash_shared_alert[1m]))
         for: 2m
         labels: {severity: critical}
-        annotations: {summary: "{{ $value }} tenants are broken: {{ $labels.reason }}. Run `nsdash status`."}
+        annotations:
+          summary: "{{ $value }} tenants broke at once: {{ $labels.reason }}. Run `nsdash status`."
       # A ServiceMonitor has a label `service` of its own, and renames ours.
       - alert: FissionServiceDown
-        expr: max by (service) (label_replace(nsdash_fission_service_down, "service", "$1", "exported_service", "(.+)")) == 1
+        expr: >-
+          max by (cluster, namespace, service) (label_replace(nsdash_fission_service_down, "service", "$1", "exported_service", "(.+)")) == 1
+          unless on (cluster) nsdash_silenced{reason=~"|FissionUnavailable"}
         for: 1m
         labels: {severity: critical}
-        annotations: {summary: "Fission's {{ $labels.service }} is down. Run `nsdash doctor`."}
+        annotations:
+          summary: "Fission's {{ $labels.service }} is down. Run `nsdash doctor`."
+      # The first part keeps the labels, and fires for one cluster among several.
       - alert: NsdashDown
-        expr: absent(nsdash_stale)
+        expr: >-
+          (max by (cluster, namespace) (max_over_time(nsdash_stale[1d])) unless max by (cluster, namespace) (nsdash_stale))
+          or absent_over_time(nsdash_stale[1d])
         for: 5m
         labels: {severity: critical}
-        annotations: {summary: "nsdash cannot be scraped."}
+        annotations:
+          summary: "nsdash cannot be scraped."
       - alert: NsdashStale
-        expr: max(nsdash_stale) == 1
+        expr: >-
+          max by (cluster, namespace) (nsdash_stale) == 1
+          unless on (cluster) nsdash_silenced{reason=~"|Stale"}
         for: 2m
         labels: {severity: critical}
-        annotations: {summary: "nsdash has lost the cluster or its workers. Run `nsdash doctor`."}
+        annotations:
+          summary: "nsdash has lost the cluster or its workers. Run `nsdash doctor`."
       - alert: NsdashNamespacesFailed
-        expr: max(nsdash_namespaces{phase="failed"}) > 0
+        expr: >-
+          max by (cluster, namespace) (nsdash_namespaces{phase="failed"}) > 0
+          unless on (cluster) nsdash_silenced{reason=""}
         for: 10m
         labels: {severity: warning}
-        annotations: {summary: "{{ $value }} namespaces cannot be provisioned."}
+        annotations:
+          summary: "{{ $value }} namespaces cannot be provisioned."
       - alert: NsdashRemovalsHeld
-        expr: max(nsdash_held_removals) > 0
+        expr: >-
+          max by (cluster, namespace) (nsdash_held_removals_alert) > 0
         for: 15m
         labels: {severity: warning}
-        annotations: {summary: "{{ $value }} removals wait for a release."}
+        annotations:
+          summary: "{{ $value }} removals wait for a release."
       - alert: NsdashNotificationsFailing
-        expr: max by (receiver) (nsdash_receiver_failing) == 1
+        expr: >-
+          max by (cluster, namespace, receiver) (nsdash_receiver_failing) == 1
+          unless on (cluster) nsdash_silenced{reason=""}
         for: 10m
         labels: {severity: warning}
-        annotations: {summary: "Receiver {{ $labels.receiver }} takes no notifications. Run `nsdash doctor`."}
+        annotations:
+          summary: "Receiver {{ $labels.receiver }} takes no notifications. Run `nsdash doctor`."
       - alert: NsdashWorkOverdue
-        expr: max(nsdash_oldest_due_seconds) > 300
+        expr: >-
+          max by (cluster, namespace) (nsdash_oldest_due_seconds) > 300
+          unless on (cluster) nsdash_silenced{reason=""}
         for: 5m
         labels: {severity: warning}
-        annotations: {summary: "Due work has waited for more than five minutes."}
+        annotations:
+          summary: "Due work has waited for more than five minutes."
       - alert: NsdashLeftPaused
-        expr: max(nsdash_paused) == 1
+        expr: >-
+          max by (cluster, namespace) (nsdash_paused) == 1
+          unless on (cluster, namespace) nsdash_observing == 1
+          unless on (cluster) nsdash_silenced{reason=""}
         for: 12h
         labels: {severity: warning}
-        annotations: {summary: "nsdash has made no cluster changes for twelve hours."}
+        annotations:
+          summary: "nsdash has made no cluster changes for twelve hours."

@@ -83,6 +83,8 @@ prometheusRule:
   enabled: false
   labels: {}
   disabled: []  # Alerts to leave out, such as [NsdashLeftPaused]
+  # The label `severity`, by an alert's name or by its usual severity. Such as {critical: page, NsdashTenantBroken: warning}
+  severities: {}
 
 nodeSelector: {}
 tolerations: []

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from controller.basics.text import short_list
 from controller.models import history
-from nsdash.access.models import Grant
+from nsdash.access.models import Grant, Token
 
 COMMAND_LINE = "command line"
 MAX_NAMED = 50  # The most namespaces that a message names. The event's data lists them all.
@@ -30,7 +30,14 @@ def scope_of(grant: Grant) -> list[str] | None:
 
 
 def describe(grant: Grant) -> str:
-    return f"the role {grant.role} in {in_words(scope_of(grant))}"
+    return f"the role {grant.role} in {sees(grant)}"
+
+
+def sees(grant: Grant) -> str:
+    scope = scope_of(grant)
+    if isinstance(grant, Token) and grant.owner:
+        return f"the namespaces of {grant.owner}" + (f", and {in_words(scope)}" if scope else "")
+    return in_words(scope)
 
 
 def in_words(scope: list[str] | None) -> str:

@@ -103,6 +103,9 @@ class TokenState(models.TextChoices):
 
 class Token(Grant, Created):
     name = models.CharField(max_length=100)
+    owner = models.CharField(
+        max_length=63, blank=True, default="", help_text="It also sees this team's namespaces, present and future."
+    )
     digest = models.CharField(max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
     expires_at = models.DateTimeField(null=True, blank=True)

@@ -7,7 +7,7 @@ from typing import TypeVar
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser, User
 from django.db import Error
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 
@@ -35,7 +35,7 @@ class Principal:
     limited: bool = False
     uids: frozenset[str] = frozenset()
     names: frozenset[str] = frozenset()  # The names of those namespaces that still exist.
-    teams: frozenset[str] = frozenset()  # The SSO groups that give it those namespaces, through the owner label.
+    teams: frozenset[str] = frozenset()  # The owners whose namespaces it has: its SSO groups, or its token's.
 
     def has(self, role: Role) -> bool:
         return Role.values.index(self.role) >= Role.values.index(role)
@@ -48,6 +48,12 @@ class Principal:
     def may_operate_all(self) -> bool:
         return self.may_operate and not self.limited
 
+    @property
+    def scope(self) -> str:
+        if not self.limited:
+            return "all"
+        return "owner" if self.teams else "namespaces"
+
     def within(self, other: "Principal") -> "Principal":
         """This principal, reduced to what the other principal may also do and see."""
         role = min(self.role, other.role, key=Role.values.index)
@@ -55,7 +61,7 @@ class Principal:
             return replace(self, role=role)
         if not self.limited:
             return replace(other, name=self.name, role=role)
-        return Principal(self.name, role, True, self.uids & other.uids, self.names & other.names, other.teams)
+        return Principal(self.name, role, True, self.uids & other.uids, self.names & other.names, self.teams)
 
     def sees(self, *, uid: str = "", name: str = "") -> bool:
         return not self.limited or uid in self.uids or name in self.names
@@ -157,7 +163,11 @@ def _granted(name: str, grant: Grant) -> Principal:
     if not grant.limited:
         return Principal(name, grant.role)
     # An administrator could widen its own scope, so a limited one is only an operator.
-    return _limited(name, Role.OPERATOR if grant.role == Role.ADMINISTRATOR else grant.role, grant.namespaces.all())
+    role = Role.OPERATOR if grant.role == Role.ADMINISTRATOR else grant.role
+    if isinstance(grant, Token) and grant.owner:
+        records = Namespace.objects.filter(Q(owner=grant.owner) | Q(pk__in=grant.namespaces.values("pk")))
+        return _limited(name, role, records, frozenset([grant.owner]))
+    return _limited(name, role, grant.namespaces.all())
 
 
 def _by_groups(name: str, identity: Identity) -> Principal | None:

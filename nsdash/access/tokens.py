@@ -33,7 +33,9 @@ def unconfirmed() -> list[Token]:
     return [token for token in not_ended() if token.state == TokenState.UNCONFIRMED]
 
 
-def create_token(name: str, role: str, namespaces: Sequence[str] = (), lifetime: float | None = None) -> str:
+def create_token(
+    name: str, role: str, namespaces: Sequence[str] = (), lifetime: float | None = None, owner: str = ""
+) -> str:
     if problem := problem_with_name(name):
         raise StartupError(problem)
     records = list(Namespace.objects.filter(name__in=namespaces, gone=False))
@@ -41,7 +43,12 @@ def create_token(name: str, role: str, namespaces: Sequence[str] = (), lifetime:
         raise StartupError(f"nsdash has no record of {', '.join(sorted(unknown))}. Label the namespace first.")
     expires_at = timezone.now() + timedelta(seconds=lifetime) if lifetime else None
     token = Token(
-        name=name, role=role, limited=bool(records), expires_at=expires_at, created_by_name=audit.COMMAND_LINE
+        name=name,
+        role=role,
+        limited=bool(records or owner),
+        owner=owner,
+        expires_at=expires_at,
+        created_by_name=audit.COMMAND_LINE,
     )
     secret = token.new_secret()
     with writing():

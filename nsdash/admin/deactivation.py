@@ -34,7 +34,7 @@ def question(
         "title": f"{verb} {users[0] if len(users) == 1 else pluralize(len(users), 'account')}?",
         "verb": verb,
         "users": users,
-        "tokens": [{"token": token, "sees": audit.in_words(audit.scope_of(token))} for token in ending],
+        "tokens": [{"token": token, "sees": audit.sees(token)} for token in ending],
         "accounts": [{"user": user, "principal": principal.of_user(user)} for user in made],
         "unowned": unowned,
         "has_changed": CONFIRMED in request.POST,

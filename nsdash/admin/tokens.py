@@ -11,6 +11,7 @@ from django.template.response import TemplateResponse
 from django.utils import timezone
 
 from controller.basics.text import pluralize, short_list
+from controller.config.selector import label_value
 from nsdash.access import audit, principal, tokens
 from nsdash.access.models import Role, Token, TokenState
 from nsdash.admin.grants import GrantAdmin, GrantForm
@@ -30,6 +31,17 @@ class TokenForm(GrantForm):
                 "revoke it, or choose another name."
             )
         return name
+
+    def clean_owner(self) -> str:
+        try:
+            return self.cleaned_data["owner"] and label_value(self.cleaned_data["owner"])
+        except ValueError as error:
+            raise ValidationError(f"An owner is a team's label, so nsdash {error}.") from None
+
+    def clean(self) -> dict[str, Any]:
+        if self.cleaned_data.get("owner") and not self.cleaned_data.get("limited"):
+            raise ValidationError("A token with an owner sees only that team's namespaces. Tick Limited.")
+        return super().clean()
 
     def clean_expires_at(self) -> datetime | None:
         expires_at: datetime | None = self.cleaned_data["expires_at"]
@@ -56,14 +68,14 @@ class TokenAdmin(GrantAdmin):
     list_display = ("name", "state", "role", "sees", "creator", "created_at", "expires_at", "last_used_at")
     list_select_related = ("created_by",)
     list_filter = (StateFilter, "role", "limited")
-    search_fields = ("name", "role", "namespaces__name", "created_by__username", "created_by_name")
+    search_fields = ("name", "role", "owner", "namespaces__name", "created_by__username", "created_by_name")
     actions = ("confirm", "revoke")
 
     def state(self, token: Token) -> str:
         return badge(token.state)
 
     def sees(self, token: Token) -> str:
-        return audit.in_words(audit.scope_of(token))
+        return audit.sees(token)
 
     @admin.display(description="Created by")
     def creator(self, token: Token) -> str:
@@ -81,10 +93,10 @@ class TokenAdmin(GrantAdmin):
         return obj
 
     def own_fields(self, obj: Token) -> list[object]:
-        return [obj.name, obj.expires_at]
+        return [obj.name, obj.expires_at, obj.owner]
 
     def get_fields(self, request: HttpRequest, obj: Token | None = None) -> Any:
-        return (*(("state", "creator") if obj else ()), "name", "role", "expires_at", "limited", "namespaces")
+        return (*(("state", "creator") if obj else ()), "name", "role", "expires_at", "limited", "namespaces", "owner")
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None, *_: object, **__: object) -> bool:
         return super().has_change_permission(request) and not (obj and obj.has_ended)

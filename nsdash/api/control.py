@@ -47,7 +47,7 @@ def _accepted(records: QuerySet[Namespace], result: perform.ActionResult, *, mus
     return Status(202, Accepted(**dict(_answer(result)), generation=generation))
 
 
-def _accepted_many(result: perform.ActionResult) -> Status:
+def accepted_many(result: perform.ActionResult) -> Status:
     generations, skipped = dict(result.generations), dict(result.skipped)
     return Status(
         202, AcceptedMany(**dict(_answer(result)), count=len(generations), generations=generations, skipped=skipped)
@@ -66,7 +66,7 @@ def resync(request: HttpRequest, name: NameInPath) -> Status:
 def resync_many(request: HttpRequest, selection: Body[Selection | None] = None) -> Status:
     """With no selection, every namespace is resynced."""
     queries, selection = queries_for(request), selection_of(request, selection, Selection)
-    return _accepted_many(perform.resync(queries, selection.records(queries), by_name=selection.is_named))
+    return accepted_many(perform.resync(queries, selection.records(queries), by_name=selection.is_named))
 
 
 @router.post("/namespaces/{name}/release", response=ONE)
@@ -85,7 +85,7 @@ def release(request: HttpRequest, name: NameInPath, terms: Body[ReleaseTerms | N
 def release_many(request: HttpRequest, selection: Body[ReleaseSelection | None] = None) -> Status:
     """Unless they are named, only held namespaces are released; others keep their grace period."""
     queries, selection = queries_for(request), selection_of(request, selection, ReleaseSelection)
-    return _accepted_many(
+    return accepted_many(
         perform.release(queries, _releasable(queries, selection), selection.confirmed_at, selection.reason)
     )
 
@@ -111,8 +111,8 @@ def pause_many(request: HttpRequest, selection: Body[PauseSelection | None] = No
     queries, selection = queries_for(request), selection_of(request, selection, PauseSelection)
     records, asked = selection.records(queries), selection.as_pause(queries.principal.name)
     if selection.everything and not queries.principal.limited:
-        return _accepted_many(perform.pause_all(queries, asked))
-    return _accepted_many(perform.pause(queries, records, asked))
+        return accepted_many(perform.pause_all(queries, asked))
+    return accepted_many(perform.pause(queries, records, asked))
 
 
 @router.post("/namespaces/{name}/resume", response=ONE)
@@ -129,8 +129,8 @@ def resume_many(request: HttpRequest, selection: Body[Selection | None] = None) 
     queries, selection = queries_for(request), selection_of(request, selection, Selection)
     records = selection.records(queries)
     if selection.everything and not queries.principal.limited:
-        return _accepted_many(perform.resume_all(queries, own_pauses_too=True))
-    return _accepted_many(perform.resume(queries, records))
+        return accepted_many(perform.resume_all(queries, own_pauses_too=True))
+    return accepted_many(perform.resume(queries, records))
 
 
 @router.post("/resume/global", response=MANY)
@@ -139,7 +139,7 @@ def resume_global(request: HttpRequest) -> Status:
     queries = queries_for(request)
     if queries.principal.limited:
         raise HttpError(403, "This needs a token or an account that sees every namespace.")
-    return _accepted_many(perform.resume_all(queries, own_pauses_too=False))
+    return accepted_many(perform.resume_all(queries, own_pauses_too=False))
 
 
 @router.get("/receipts/{receipt}", response=responses(Outcome), auth=VIEWER)

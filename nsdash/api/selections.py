@@ -137,6 +137,18 @@ class PauseSelection(Selection, PauseTerms):
     model_config = ConfigDict(json_schema_extra={"examples": [{"phase": "failed", **_PAUSE_EXAMPLE}]})
 
 
+class SilenceSelection(Selection):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"phase": "failed", **_PAUSE_EXAMPLE}]})
+
+    finding: str = Field(default="", max_length=100, description="Only this reason, such as FunctionNotFound.")
+    reason: str = Field(max_length=actions.LONGEST_REASON, description="All who may see the namespace can read it.")
+    expires_in: float = Field(gt=0, description="Seconds until it ends by itself. At most 90 days.")
+
+
+class UnsilenceSelection(Selection):
+    finding: str = Field(default="", max_length=100, description="Only the silences of this reason.")
+
+
 S = TypeVar("S", bound=Selection)
 
 

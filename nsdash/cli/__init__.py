@@ -22,6 +22,7 @@ from nsdash.cli import (
     scan,
     servers,
     setup,
+    silences,
     wait,
 )
 from nsdash.cli.connection import CommandError
@@ -44,9 +45,10 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         history.history,
         reports.profiles,
         reports.archives,
+        silences.silences,
         wait.wait,
     ),
-    "Act": (control.resync, control.pause, control.resume, control.release),
+    "Act": (control.resync, control.pause, control.resume, control.release, silences.silence, silences.unsilence),
     "Set up": (setup.doctor, setup.migrate, setup.backup, setup.manifests, access.recover_access),
 }
 for _panel, _commands in _PANELS.items():

@@ -7,6 +7,7 @@ import typer
 
 from controller.basics.errors import StartupError
 from controller.basics.text import rfc3339, storable
+from controller.config.selector import label_value
 from nsdash.cli import database, output
 from nsdash.cli.options import seconds
 from nsdash.cli.output import Format, Output
@@ -25,11 +26,23 @@ class TokenRole(StrEnum):
     OPERATOR = "operator"
 
 
+def _owner(text: str) -> str:
+    """An empty one, as from an unset variable, must not make a token that sees everything."""
+    try:
+        return label_value(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
 @token.command()
 def create(
     name: Annotated[str, typer.Argument(help="Shown in the history as the actor.")],
     role: Annotated[TokenRole, typer.Option(case_sensitive=False)] = TokenRole.VIEWER,
     namespace: Annotated[list[str] | None, typer.Option(help="Limit it to this namespace. May be repeated.")] = None,
+    owner: Annotated[
+        str | None,
+        typer.Option(parser=_owner, metavar="TEAM", help="Limit it to this team's namespaces, present and future."),
+    ] = None,
     expires: Annotated[
         float | None, typer.Option(parser=seconds, metavar="DURATION", help="Such as 12h or 90d.")
     ] = None,
@@ -50,9 +63,14 @@ def create(
         database.require_same_database_as_server(url, "token create")
     elif not settings.PRODUCTION:
         schema.migrate()
+    from controller.models import Namespace
     from nsdash.access.tokens import create_token
 
-    print(create_token(name, role, namespace or (), expires))
+    print(create_token(name, role, namespace or (), expires, owner or ""))
+    if owner and not Namespace.objects.filter(owner=owner).exists():
+        output.warn(
+            f"No namespace has the owner {owner} yet. Owners come from the label that NSDASH_OWNER_LABEL names."
+        )
 
 
 @token.command("list")
@@ -66,7 +84,7 @@ def list_tokens(form: Output = Format.TABLE) -> None:
     times = ("created_at", "expires_at", "last_used_at", "confirmed_at")
     items: list[dict[str, Any]] = [
         {"id": each.pk, "name": each.name, "state": each.state, "role": each.role, "namespaces": audit.scope_of(each)}
-        | {"created_by": each.creator or None}
+        | {"owner": each.owner or None, "created_by": each.creator or None}
         | {name: getattr(each, name) and rfc3339(getattr(each, name)) for name in times}
         for each in found
     ]
@@ -82,9 +100,9 @@ def list_tokens(form: Output = Format.TABLE) -> None:
             item["expires_at"] or "never",
             item["last_used_at"] or "never",
             item["created_by"] or "unknown",
-            audit.in_words(item["namespaces"]),
+            audit.sees(each),
         )
-        for item in items
+        for each, item in zip(found, items, strict=True)
     )
     output.table(("ID", "Name", "State", "Role", "Expires", "Last used", "Created by", "Sees"), rows)
 

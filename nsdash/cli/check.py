@@ -106,12 +106,11 @@ def _offline(specs: list["Spec"], namespace: str, version: str) -> Json:
         found = prediction.offline(specs, namespace, version, time.time())
     except TooMuchWork:
         raise CommandError("These routes overlap too much to compare. Check fewer at a time.", USAGE) from None
-    findings = [
-        FileFinding(**dict(ShownFinding.of(each.finding)), file=each.spec.file, line=each.spec.line)
-        for each in found.findings
-    ]
     return Checked(
-        findings=findings, unchecked=[Unchecked.of(each) for each in found.unchecked], stale=False
+        findings=[FileFinding.at(each.spec, ShownFinding.of(each.finding)) for each in found.findings],
+        ignored=[FileFinding.at(each.spec, ShownFinding.of(each.finding)) for each in found.ignored],
+        unchecked=[Unchecked.of(each) for each in found.unchecked],
+        stale=False,
     ).model_dump()
 
 
@@ -119,6 +118,8 @@ def _show(answer: Json) -> None:
     for finding in answer["findings"]:
         title = f"{finding['file']}:{finding['line']}: {finding['object']}"
         output.problem(state(finding["severity"], finding["reason"]), title, finding["message"], finding["fix"])
+    for each in answer["ignored"]:
+        line(state("ignored", "Ignored"), f"{each['file']}:{each['line']}: {each['reason']} on {each['object']}")
     output.unchecked(answer)
 
 
@@ -132,6 +133,9 @@ def _annotate(answer: Json) -> None:
     for each in answer["findings"]:
         message = f"{each['object']}: {each['message']}\nFix: {each['fix']}"
         _workflow_command(each["severity"], message, file=each["file"], line=each["line"], title=each["reason"])
+    for each in answer["ignored"]:
+        message, title = f"{each['object']}: {each['message']}", f"Ignored: {each['reason']}"
+        _workflow_command("notice", message, file=each["file"], line=each["line"], title=title)
     for each in answer["unchecked"]:
         _workflow_command("notice", each["message"], title=f"Not checked: {each['what']}")
 

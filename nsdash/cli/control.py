@@ -37,12 +37,12 @@ def resync(
     """Have every component look again and prove its access. When it is followed, exits 1 if any failed."""
     if [bool(names), failed, everything].count(True) != 1:
         raise typer.BadParameter("give names, or --failed, or --all")
-    answer = request("POST", "/resync", {"phase": "failed"} if failed else _selection(names, everything))
+    answer = request("POST", "/resync", {"phase": "failed"} if failed else selection(names, everything))
     if sys.stdout.isatty() if wait is None else wait:
-        _fail_if(_follow(answer, form, timeout).get("failed"))
+        fail_if(_follow(answer, form, timeout).get("failed"))
     else:
-        _report(answer, form)
-    _fail_if(answer["refused"])
+        report(answer, form)
+    fail_if(answer["refused"])
 
 
 def pause(
@@ -57,9 +57,9 @@ def pause(
     form: Output = Format.TABLE,
 ) -> None:
     """Stop cluster writes and removal. Judging goes on, so drift stays visible."""
-    answer = request("POST", "/pause", _selection(names, everything) | {"reason": reason, "expires_in": duration})
-    _report(answer, form)
-    _fail_if(answer["refused"])
+    answer = request("POST", "/pause", selection(names, everything) | {"reason": reason, "expires_in": duration})
+    report(answer, form)
+    fail_if(answer["refused"])
 
 
 def resume(
@@ -76,11 +76,11 @@ def resume(
     if only_global:
         answer = request("POST", "/resume/global")
     else:
-        answer = request("POST", "/resume", _selection(names, everything))
-    _report(answer, form)
+        answer = request("POST", "/resume", selection(names, everything))
+    report(answer, form)
     if answer["refused"] and request("GET", "/summary")["controller"]["pause"]:
         output.warn("`nsdash resume --global` ends the pause of all of nsdash.")
-    _fail_if(answer["refused"])
+    fail_if(answer["refused"])
 
 
 def release(
@@ -93,7 +93,7 @@ def release(
     form: Output = Format.TABLE,
 ) -> None:
     """Let what is held, or in its grace period, go ahead now. Shows all that it will do, and asks in a terminal."""
-    preview = request("POST", "/release/preview", _selection(names, everything))
+    preview = request("POST", "/release/preview", selection(names, everything))
     must_ask = not yes and sys.stdin is not None and sys.stdin.isatty()
     if preview["items"] and (must_ask or form == Format.TABLE):
         with redirect_stdout(sys.stderr):  # Standard output is kept for the result, which scripts read.
@@ -104,10 +104,10 @@ def release(
     if wait:
         outcome = _follow(answer, form, timeout)
         left_alone = set(answer["skipped"].values()) - {"already removed"}
-        _fail_if(outcome.get("failed") or outcome.get("blocked") or left_alone)
+        fail_if(outcome.get("failed") or outcome.get("blocked") or left_alone)
     else:
-        _report(answer, form)
-    _fail_if(answer["refused"])
+        report(answer, form)
+    fail_if(answer["refused"])
 
 
 def _show(preview: Json) -> None:
@@ -212,20 +212,20 @@ def _release_exactly(preview: Json, reason: str) -> Json:
     }
 
 
-def _selection(names: list[str] | None, everything: bool) -> Json:
+def selection(names: list[str] | None, everything: bool) -> Json:
     if bool(names) == everything:
         raise typer.BadParameter("give names, or --all")
     return {"all": True} if everything else {"names": names}
 
 
-def _report(answer: Json, form: Format) -> None:
+def report(answer: Json, form: Format) -> None:
     if form == Format.JSON:
         output.dump(answer)
     else:
         line(answer["message"])
 
 
-def _fail_if(condition: object) -> None:
+def fail_if(condition: object) -> None:
     if condition:
         raise typer.Exit(FAILED)
 
@@ -233,7 +233,7 @@ def _fail_if(condition: object) -> None:
 def _follow(answer: Json, form: Format, timeout: float) -> Json:
     """Wait for the action's outcome, print it and return it. The outcome is empty if no namespace was acted on."""
     if not answer["count"]:
-        _report(answer, form)
+        report(answer, form)
         return {}
     deadline = time.monotonic() + timeout
     with output.progress("Waiting for the outcome", answer["count"]) as advance:

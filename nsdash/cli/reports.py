@@ -37,6 +37,7 @@ def status(
     )
     if pause := summary["controller"]["pause"]:
         line(state("paused", "All paused"), f"by {pause['by']}. {pause['reason']}")
+    _show_silences(summary["silences"])
     if writer := summary["controller"]["other_writer"]:
         line(state("warning", "Only observing."), f"Another nsdash writes to this cluster: {writer}.")
     output.findings(each["problem"] for each in summary["fission_services"] if each["problem"])
@@ -109,6 +110,7 @@ def _show_one(record: Json) -> None:
     )
     for text in waits_for(record):
         line(text)
+    _show_silences(record["silences"])
     if record["left_for_pods"]:
         line(f"Pods may still run there, so these stay until the last has ended: {', '.join(record['left_for_pods'])}.")
     if record["components"]:
@@ -132,7 +134,15 @@ def _show_one(record: Json) -> None:
     if record["findings"]:
         line()
         output.findings(record["findings"])
+    for each in record["ignored"]:
+        output.problem(state("ignored", "Ignored"), f"{each['reason']} on {each['object']}", each["message"], "")
     output.unchecked(record)
+
+
+def _show_silences(silences: list[Json]) -> None:
+    for each in silences:
+        what = f"{each['finding'] or 'everything'} in {each['namespace'] or 'all namespaces'}"
+        line(state("silenced", "Silenced:"), f"{what}, by {each['by']} until {each['until']}. {each['reason']}")
 
 
 def waits_for(record: Json) -> list[str]:

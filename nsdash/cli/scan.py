@@ -83,6 +83,7 @@ def as_rows(report: "Report") -> list[Json]:
             "findings": [
                 ShownFinding.of(finding).model_dump() | {"component": name} for name, finding in verdict.findings
             ],
+            "ignored": [ShownFinding.of(finding).model_dump() for finding in verdict.ignored],
             "unchecked": [Unchecked.of(each).model_dump() for each in verdict.unchecked],
         }
         for verdict in report.verdicts
@@ -102,6 +103,9 @@ def _show(report: "Report", rows: list[Json], config: Config, *, everything: boo
     for cause in sorted(causes, key=lambda each: (each[0], not each[2], -len(causes[each]), each)):
         line()
         _show_outage(causes[cause], config) if cause[2] else _show_cause(causes[cause], everything=everything)
+    if ignored := [f"{each['reason']} on {row['name']}/{each['object']}" for row in rows for each in row["ignored"]]:
+        line()
+        line(state("ignored", "Ignored"), f"{short_list(ignored, len(ignored) if everything else SHOWN_OF_A_CAUSE)}.")
     unchecked = [
         *(Unchecked.of(each).model_dump() for each in report.unchecked),
         *(each for row in rows for each in row["unchecked"]),

@@ -69,8 +69,17 @@ def _fresh_record(name: str) -> Json | None:
         if error.status != 404:
             raise
         record = None
-    if (record is None or record["stale"]) and (controller := request("GET", "/summary")["controller"])["stale"]:
-        raise CommandError(f"nsdash is stale: {controller['reason']}", UNREACHABLE)
+    if record and not record["stale"] and not record["gone"]:
+        return record
+    summary = request("GET", "/summary")
+    if summary["controller"]["stale"]:
+        raise CommandError(f"nsdash is stale: {summary['controller']['reason']}", UNREACHABLE)
+    if record and record["gone"] and summary["scope"] == "namespaces":
+        raise CommandError(
+            f"This token is for an earlier namespace named {name}, which was deleted. It does not cover a new one of "
+            "that name. Ask for a token made with --owner, which covers all of a team's namespaces.",
+            FAILED,
+        )
     return record
 
 
@@ -78,6 +87,8 @@ def _blockers(name: str, record: Json | None, goals: list[str]) -> list[str]:
     """Why the namespace is not ready yet, as lines to print. The list is empty once it is ready."""
     if record is None:
         return [f"nsdash has no record of {name}. Does it exist, and have the label?"]
+    if record["gone"]:
+        return [f"The last {name} that nsdash shows you was deleted. Does a new one exist, and have its labels?"]
     current = record["observed_generation"] >= record["generation"] and not record["stale"]
     if record["phase"] == "active" and current and record["served"] != "no":
         return _unmet(name, record, goals)
@@ -103,7 +114,9 @@ def _unmet(name: str, record: Json, goals: list[str]) -> list[str]:
         unmet += map(_in_words, record["findings"])
     elif "healthy" in goals:
         # Health stays ok while something starts, which may yet fail.
-        unsettled = [each for each in record["functions"] if each["state"] not in ("serving", "idle")]
+        # With that health, a function is broken only by a finding that is ignored.
+        settled = ("serving", "idle", *(["broken"] if record["ignored"] else []))
+        unsettled = [each for each in record["functions"] if each["state"] not in settled]
         unmet += [f"Function {each['name']} is {each['state']}. {each['message']}" for each in unsettled]
         starting = [each for each in record["triggers"] if each["state"] == "starting"]
         unmet += [f"{each['kind']} {each['name']} is starting. {each['message']}" for each in starting]

@@ -15,13 +15,14 @@ from prometheus_client.registry import Collector
 from controller.basics.counters import ONBOARDING_BUCKETS
 from controller.components import catalog
 from controller.fission.services import ServiceName
+from controller.lifecycle.silences import Silenced
 from controller.models import ComponentStatus, Counter, State
 from controller.models.records import depending_on
 from nsdash import __version__
 from nsdash.access.authentication import principal_of, token_error_response
 from nsdash.access.http import unauthorized
 from nsdash.access.principal import of_scraper
-from nsdash.reading import ScopedQueries, fleet, notifications
+from nsdash.reading import ScopedQueries, alerting, fleet, notifications
 from nsdash.reading.finding_counts import finding_counts
 
 
@@ -45,6 +46,7 @@ class _Collector(Collector):
     def collect(self) -> Iterator[Metric]:
         yield from self._state()
         yield from self._problems()
+        yield from self._alerts()
         if not self._queries.principal.limited:  # The counters cover every tenant.
             yield from self._counters()
 
@@ -78,6 +80,7 @@ class _Collector(Collector):
             ),
             ("stale", "1 while the other figures cannot be trusted.", queries.is_stale),
             ("paused", "1 while all of nsdash is paused or only observes.", cluster.paused or cluster.observe),
+            ("observing", "1 while nsdash was started with --observe.", cluster.observe and not cluster.other_writer),
             (
                 "watcher_last_contact_timestamp_seconds",
                 "When the quietest watch last had contact.",
@@ -107,6 +110,21 @@ class _Collector(Collector):
         yield _gauge("receiver_failing", "1 while deliveries to it fail.", ("receiver",), failing)
         waiting = {key: each.waiting for key, each in receivers.items()}
         yield _gauge("receiver_backlog", "Messages that it has yet to take.", ("receiver",), waiting)
+
+    def _alerts(self) -> Iterator[Metric]:
+        queries, silenced = self._queries, Silenced.at(self._queries.now)
+        found = alerting.alerts(queries, silenced)
+        own = dict.fromkeys(found.of_tenants, 1)
+        yield _gauge("tenant_alert", "An error to page the tenant's owner for.", alerting.Error._fields, own)
+        yield _gauge("shared_alert", "Tenants in which an error began at once.", ("reason", "since"), found.shared)
+        general = {(reason,): 1 for uid, reason in silenced.scopes if uid is None}
+        yield _gauge("silenced", "1 for a silence of all namespaces. An empty reason is all.", ("reason",), general)
+        held = fleet.held(queries).values_list("uid", "holds")
+        unsilenced = sum(any(not silenced.covers(uid, reason) for reason in reasons or ()) for uid, reasons in held)
+        yield _gauge("held_removals_alert", "Removals that are held, and not silenced.", (), {(): unsilenced})
+        rows, left_out = alerting.healths(queries)
+        yield _gauge("tenant_health", "Always 1.", ("tenant", "owner", "health"), dict.fromkeys(rows, 1))
+        yield _gauge("tenant_health_left_out", "Of nsdash_tenant_health, past its limit.", (), {(): left_out})
 
     def _counters(self) -> Iterator[Metric]:
         stored: defaultdict[str, dict[tuple[str, ...], float]] = defaultdict(dict)

@@ -22,11 +22,11 @@ from controller.models import Namespace, Phase
 from nsdash.access.authentication import signed_in
 from nsdash.access.http import error_response, safe_address
 from nsdash.access.principal import Principal
-from nsdash.actions import perform
+from nsdash.actions import perform, silencing
 from nsdash.pages.namespaces import filters_of
-from nsdash.reading import ScopedQueries, confirmations, receipts, search
+from nsdash.reading import ScopedQueries, confirmations, receipts, search, silences
 
-ACTIONS = ("resync", "pause", "resume", "release")
+ACTIONS = ("resync", "pause", "resume", "release", "silence", "unsilence")
 MAX_SELECTED = 20_000  # Their UIDs must fit in one request.
 TOO_MANY = f"Select at most {MAX_SELECTED:,} namespaces."
 NOT_AN_OPERATOR = "This needs the role operator."
@@ -106,6 +106,12 @@ def _ask(request: HttpRequest, question: confirmations.Confirmation) -> HttpResp
 
 def _perform(request: HttpRequest, queries: ScopedQueries) -> perform.ActionResult:
     action = _action(request)
+    if action == "unsilence":
+        return silencing.unsilence(queries, silences.may_end(queries).filter(pk=_silence_id(request)))
+    if action == "silence":
+        chosen = None if _is_for_everything(request, queries.principal) else _selected(request, queries)
+        finding, reason, lasts = (request.POST.get(name, "") for name in ("finding", "reason", "expires_in"))
+        return silencing.silence(queries, chosen, finding, reason, positive_duration(lasts))
     if _is_for_everything(request, queries.principal):
         if action == "pause":
             return perform.pause_all(queries, _pause(request, queries))
@@ -127,7 +133,7 @@ def _is_from_script(request: HttpRequest) -> bool:
 def _action(request: HttpRequest) -> str:
     action = request.POST.get("action", "")
     if action not in ACTIONS:
-        raise ValueError("`action` must be resync, pause, resume or release. Nothing was done.")
+        raise ValueError("`action` must be resync, pause, resume, release, silence or unsilence. Nothing was done.")
     return action
 
 
@@ -147,6 +153,12 @@ def _selected(request: HttpRequest, queries: ScopedQueries) -> QuerySet[Namespac
     if len(uids) > MAX_SELECTED:
         raise ValueError(TOO_MANY)
     return queries.namespaces.filter(uid__in=uids)
+
+
+def _silence_id(request: HttpRequest) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", request.POST.get("silence", "")):
+        raise ValueError("Reload the page and choose the silence again. Nothing was done.")
+    return int(request.POST["silence"])
 
 
 def _confirmed_at(request: HttpRequest) -> datetime | None:

@@ -1,6 +1,7 @@
 """The confirmation before an action: exactly which namespaces it affects, and what it means for each."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -17,7 +18,7 @@ from controller.fission.install import Served
 from controller.fission.objects import Function
 from controller.lifecycle import holds
 from controller.lifecycle.holds import Hold
-from controller.models import ClusterObject, Namespace, OwnedObject, Phase, Route
+from controller.models import ClusterObject, Namespace, OwnedObject, Phase, Route, StoredFinding
 from nsdash.reading import offboarding
 from nsdash.reading.scope import ScopedQueries, pause_of
 from nsdash.schemas.common import Pause
@@ -51,6 +52,7 @@ class Confirmation:
     global_pause: Pause | None
     everything: bool = False  # The action is on all of nsdash, which then has `total` namespaces.
     total: int = 0
+    reasons: Sequence[str] = ()  # Of the present findings there, for a silence to choose from.
 
     @property
     def uids(self) -> list[str]:
@@ -74,6 +76,7 @@ def of(queries: ScopedQueries, action: str, records: QuerySet[Namespace]) -> Con
         offboards=any(record.phase == Phase.LEAVING for record in affected),
         deletes=settings.CONTROLLER.removal_strategy != Strategy.TRACK_ONLY,
         global_pause=pause_of(queries.cluster),
+        reasons=_reasons(records) if action == "silence" else (),
     )
 
 
@@ -89,9 +92,15 @@ def of_everything(queries: ScopedQueries, action: str) -> Confirmation:
     return replace(
         of(queries, action, queries.namespaces.none()),
         everything=True,
+        reasons=_reasons(queries.namespaces) if action == "silence" else (),
         total=queries.namespaces.exclude(phase=Phase.REMOVED).count(),
         rows=[row for row in waiting if row.waits_to_delete],
     )
+
+
+def _reasons(records: QuerySet[Namespace]) -> list[str]:
+    found = StoredFinding.objects.filter(namespace__in=records.values("uid"), first_of_cause=True)
+    return list(found.order_by("reason").values_list("reason", flat=True).distinct())
 
 
 def _is_affected(action: str, record: Namespace) -> bool:

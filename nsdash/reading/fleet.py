@@ -11,7 +11,7 @@ from controller.fission.services import ServiceName
 from controller.lifecycle import holds
 from controller.models import Health, Namespace, Notice, Phase, StoredFinding
 from controller.models.records import depending_on
-from nsdash.reading import notifications, unchecked
+from nsdash.reading import notifications, silences, unchecked
 from nsdash.reading.namespaces import show_hold
 from nsdash.reading.scope import ScopedQueries, pause_of
 from nsdash.schemas import fleet as schemas
@@ -129,6 +129,8 @@ def summary(queries: ScopedQueries) -> schemas.Summary:
         phases=phases,
         health=healths,
         held=held(queries).count(),
+        silences=silences.first(queries),
+        scope=queries.principal.scope,
         controller=controller(queries),
         fission=schemas.Fission(found=install.found, mode=install.mode, version=install.version),
         fission_services=services(queries),

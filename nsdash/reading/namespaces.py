@@ -8,7 +8,7 @@ from django.conf import settings
 
 from controller.components.profiles import NAME as PROFILES
 from controller.contract.ownership import Removal
-from controller.findings import Finding, Reason
+from controller.findings import Finding, Fix, Reason
 from controller.fission.control_plane import FISSION_ITSELF, ServiceState, from_bits
 from controller.fission.judges import termination
 from controller.fission.judges.function_verdicts import FunctionState
@@ -18,9 +18,9 @@ from controller.kube.objects import KubeNamespace
 from controller.lifecycle import holds
 from controller.models import ClusterObject, ComponentStatus, Namespace, Phase, StoredFinding
 from controller.models.states import MANAGED
-from nsdash.reading import activity, components, profiles, unchecked
+from nsdash.reading import activity, components, profiles, silences, unchecked
 from nsdash.reading.scope import ScopedQueries, pause_of
-from nsdash.schemas.findings import TenantFinding, fix_fields
+from nsdash.schemas.findings import ShownFinding, TenantFinding, fix_fields
 from nsdash.schemas.namespaces import (
     Build,
     Component,
@@ -58,6 +58,8 @@ def detail(queries: ScopedQueries, record: Namespace) -> NamespaceDetail:
         **dict(_row(record, [finding.reason for finding in findings])),
         components=[_component(status, outages) for status in statuses],
         findings=findings,
+        ignored=[_ignored(each) for status in statuses for each in status.ignored or ()],
+        silences=silences.of_tenant(queries, record),
         unchecked=unchecked.of_tenant(queries, record, statuses) if is_managed else [],
         functions=functions(statuses, outages),
         triggers=[Trigger(**each) for each in _details(statuses, "fission.triggers", "triggers")],
@@ -137,6 +139,10 @@ def _details(statuses: Iterable[ComponentStatus], component_prefix: str, key: st
     return sorted(
         (each for status in chosen for each in (status.details or {}).get(key, ())), key=lambda each: each["name"]
     )
+
+
+def _ignored(stored: dict[str, Any]) -> ShownFinding:
+    return ShownFinding.model_validate(stored | {"fix": str(Fix(stored["advice"], stored["command"]))})
 
 
 def _build(stored: dict[str, Any]) -> Build:

@@ -1,4 +1,4 @@
-"""How deliveries to NSDASH_NOTIFY_URLS stand."""
+"""How the deliveries to each receiver stand."""
 
 from controller import models
 from nsdash.reading.scope import ScopedQueries

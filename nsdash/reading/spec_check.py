@@ -17,10 +17,8 @@ def check(queries: ScopedQueries, name: str, specs: Sequence[Spec]) -> Checked |
         return None
     prediction = predict(specs, view, partial(nearby_routes.of, name))
     return Checked(
-        findings=[
-            FileFinding(**dict(queries.show_finding(each.finding)), file=each.spec.file, line=each.spec.line)
-            for each in prediction.findings
-        ],
+        findings=[FileFinding.at(each.spec, queries.show_finding(each.finding)) for each in prediction.findings],
+        ignored=[FileFinding.at(each.spec, queries.show_finding(each.finding)) for each in prediction.ignored],
         unchecked=[Unchecked.of(each) for each in prediction.unchecked],
         stale=queries.is_stale,
     )

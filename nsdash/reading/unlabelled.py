@@ -19,6 +19,7 @@ class UnlabelledNamespace:
     health: str
     served: str
     findings: list[ShownFinding]
+    ignored: list[ShownFinding]
     unchecked: list[Unchecked]
 
 
@@ -35,5 +36,6 @@ def detail(queries: ScopedQueries, name: str) -> UnlabelledNamespace | None:
         health=Health.UNKNOWN if queries.is_stale else health_of(each.severity for each in findings),
         served=Served.UNKNOWN if queries.is_stale else view.served,
         findings=[queries.show_finding(each) for each in findings],
+        ignored=[queries.show_finding(each) for each in judgement.ignored[:MAX_FINDINGS]],
         unchecked=[Unchecked.of(each) for each in judgement.unchecked],
     )

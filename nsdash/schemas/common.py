@@ -1,4 +1,4 @@
-"""What several schemas share: times, pages and pauses."""
+"""What several schemas share: times, pages, pauses and silences."""
 
 from datetime import datetime
 from typing import Annotated, Any, Generic, TypeVar
@@ -29,3 +29,12 @@ class Pause(BaseModel):
         "The reason that was given. A limited caller does not see the reason for a pause of all of nsdash."
     )
     until: Time | None = described("When it resumes by itself, or null if it does not.")
+
+
+class Silence(BaseModel):
+    id: int = described("Its number.")
+    namespace: str | None = described("The namespace that it covers, or null for all.")
+    finding: str = described("The one reason that it covers, such as FunctionNotFound. Empty for all.")
+    by: str = described("The account or token that made it.")
+    reason: str = described("Why. A limited caller does not see the reason for a silence of all namespaces.")
+    until: Time = described("When it expires.")

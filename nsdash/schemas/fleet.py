@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from nsdash.schemas.common import Pause, Time, described
+from nsdash.schemas.common import Pause, Silence, Time, described
 from nsdash.schemas.findings import ShownFinding, Unchecked, WithFix
 
 
@@ -37,7 +37,7 @@ class Fission(BaseModel):
 
 
 class Receiver(BaseModel):
-    name: str = described("Its place in NSDASH_NOTIFY_URLS, and its service.")
+    name: str = described("Its place in the settings, its service and its first tags.")
     waiting: int = described("How many messages are waiting to be delivered to it.")
     delivered_at: Time | None = described("When a message was last delivered to it.")
     failing_since: Time | None = described("Null unless the last try failed.")
@@ -49,6 +49,8 @@ class Summary(BaseModel):
     phases: dict[str, int] = described("How many namespaces are in each phase.")
     health: dict[str, int] = described("How many that are not removed have each health.")
     held: int = described("How many removals are held.")
+    silences: list[Silence] = described("The 50 that expire first. /silences lists them all.")
+    scope: str = described("What the caller sees: all, owner (a team's namespaces), or namespaces (only chosen ones).")
     controller: Controller = described("Whether the rest can be trusted.")
     fission: Fission = described("The install that nsdash detected.")
     fission_services: list[Service] = described("Those of Fission's own services that are installed.")

@@ -6,8 +6,8 @@ from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from controller.models import Health, Phase, State
-from nsdash.schemas.common import Pause, Time, described
-from nsdash.schemas.findings import TenantFinding, Unchecked, WithFix
+from nsdash.schemas.common import Pause, Silence, Time, described
+from nsdash.schemas.findings import ShownFinding, TenantFinding, Unchecked, WithFix
 
 
 class Hold(WithFix):
@@ -101,6 +101,8 @@ class Termination(BaseModel):
 class NamespaceDetail(NamespaceRow):
     components: list[Component] = described("Its components, by name.")
     findings: list[TenantFinding] = described("What is wrong in it, errors first.")
+    ignored: list[ShownFinding] = described("What the annotation nsdash.io/ignore sets aside. It counts for nothing.")
+    silences: list[Silence] = described("Those that cover it, also those of all namespaces.")
     unchecked: list[Unchecked] = described("What nsdash could not check in it. That does not change its health.")
     functions: list[Function] = described("Its Functions, by name.")
     triggers: list[Trigger] = described("Its triggers with no URL, and its canaries. /routes has the others.")

@@ -8,7 +8,7 @@ _STYLES = {
         "warn": "warning leaving terminating held paused orphan update replace blocked",
         "bad": "failed error no broken missing delete down revoked",
         "busy": "pending removing starting running new restarting waiting",
-        "off": "removed idle keep finished expired",
+        "off": "removed idle keep finished expired ignored silenced",
     }.items()
     for word in words.split()
 } | {"in order": "good"}

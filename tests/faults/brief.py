@@ -163,7 +163,7 @@ def valkey_down(world):
 
 @contextmanager
 def receiver_down(world):
-    world.receiver.status = 500
+    world.receiver.status = 503
     yield
     world.receiver.status = 200
 

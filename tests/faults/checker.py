@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from datetime import timedelta
 from itertools import groupby, pairwise
 
+from tests.faults.churn import NAMES, TEAMS
 from tests.support.cluster import LABEL
 
 REMOVAL_HOLD = 4
@@ -143,12 +144,19 @@ def check_lease(cluster, app):
     assert not (superseded or restored_at or app.query("SELECT 1 FROM controller_event WHERE reason = 'LeaseChanged'"))
 
 
-def check_notifications(cluster, app, receiver, crashes):
-    """Someone who read only the messages knows just which tenants have a broken trigger, and was told each once."""
+def check_notifications(cluster, app, receiver, crashes, owner=""):
+    """Someone who read only the messages knows just which tenants have a broken trigger, and was told each once.
+
+    An owner knows that of its own tenants, and has heard of no other.
+    """
     taken = [(each["title"], each["message"]) for each in receiver.messages]
     once = [message for message, _ in groupby(taken)]
-    assert once == app.query("SELECT title, body FROM controller_notification ORDER BY id"), "A message is missing"
+    stored = app.query(f"SELECT title, body FROM controller_notification WHERE audience = '{owner}' ORDER BY id")
+    assert once == stored, "A message is missing"
     assert len(taken) - len(once) <= crashes, "A message was repeated with no crash"
+
+    others = {name for name in NAMES if owner and TEAMS[int(name[1:]) % len(TEAMS)] != owner}
+    assert others.isdisjoint(re.findall(r"\w+", str(once))), f"{owner} has heard of another team's tenant"
 
     believed = Counter()  # A name can stand for a deleted namespace and for its successor at once.
     unnamed = 0  # A long list ends in "and 3 more".
@@ -156,6 +164,7 @@ def check_notifications(cluster, app, receiver, crashes):
         for part in body.split("\n\n") if "Summary" in title else [f"{title}\n{body}"]:
             if "FunctionNotFound in " in part.partition("\n")[0]:
                 listed, more = re.search(r"^Tenants: (.*?)(?:,? and (\d+) more)?\.$", part, re.MULTILINE).groups()
+                listed = re.sub(r" \(\w+\)", "", listed)
                 if "Over: " in title:
                     believed.subtract(listed.split(", "))
                     unnamed -= (-believed).total() + int(more or 0)
@@ -166,7 +175,7 @@ def check_notifications(cluster, app, receiver, crashes):
                 assert unnamed >= 0, f"An end came before its beginning: {title}"
     managed = {name for (name,) in app.query("SELECT name FROM controller_namespace WHERE phase = 'active'")}
     triggers = cluster.request("GET", cluster.path("HTTPTrigger"))["items"]
-    broken = managed & {item["metadata"]["namespace"] for item in triggers}
+    broken = (managed - others) & {item["metadata"]["namespace"] for item in triggers}
     is_right = believed <= Counter(broken) and believed.total() + unnamed == len(broken)
     assert is_right, f"They believe {believed} and {unnamed} more, and {sorted(broken)} are broken"
     return True

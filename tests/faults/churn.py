@@ -19,6 +19,7 @@ from tests.support.profiles import binding, deny_all, limits, profile, quota
 
 NAMES = [f"t{number:02}" for number in range(24)]
 TIERS = ("small", "large")
+TEAMS = ("red", "blue", "green")
 WEIGHTS = {"label": 8, "unlabel": 5, "delete": 1, "resync": 6, "move": 4, "edit_profile": 1, "tamper": 1, "release": 3}
 WEIGHTS |= {"break_or_mend": 5, "edit_labels": 2, "start_or_end_a_pod": 1, "edit_access": 1}
 
@@ -127,7 +128,8 @@ class Churn:
 
     def create(self, name):
         audited = "yes" if int(name[1:]) % 4 == 1 else "no"
-        uid = self.cluster.namespace(name, labelled=False, tier=self.random.choice(TIERS), audited=audited)
+        team = TEAMS[int(name[1:]) % len(TEAMS)]
+        uid = self.cluster.namespace(name, labelled=False, tier=self.random.choice(TIERS), audited=audited, team=team)
         if int(name[1:]) % 8 == 0:  # It is all that the profile asks for, so it fails no tenant.
             self.foreign.append((uid, self.cluster.make("LimitRange", "tenant", name, spec=limits()["spec"])))
         if int(name[1:]) % 3 == 0:

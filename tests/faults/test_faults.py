@@ -7,12 +7,11 @@ import time
 import pytest
 
 from controller.kube.client import PAGE_SIZE
-from tests.faults.world import SETTINGS, World
+from tests.faults.world import World, listening
 from tests.support.browser import chromium, never_reloaded, signed_in_page, visit
 from tests.support.cluster import in_parallel
 from tests.support.production import Production
 from tests.support.proxy import Proxy
-from tests.support.receiver import Receiver
 from tests.support.services import Services
 from tests.support.waiting import until
 
@@ -28,12 +27,12 @@ def world(cluster, tmp_path_factory, pytestconfig):
     with (
         Services() as services,
         Proxy(cluster) as proxy,
-        Receiver() as receiver,
+        listening(tmp_path_factory.mktemp("receivers")) as (receivers, settings),
         Production(tmp_path_factory.mktemp("nsdash"), proxy.kubeconfig, services, workers=3) as app,
         chromium() as browser,
     ):
-        app.start(NSDASH_NOTIFY_URLS=receiver.url, **SETTINGS)
-        world = World(cluster, proxy, app, receiver, pytestconfig)
+        app.start(**settings)
+        world = World(cluster, proxy, app, receivers, pytestconfig)
         world.page = signed_in_page(browser, app.url)
         visit(world.page, "/namespaces/")
         world.churn.install_profiles()
@@ -182,7 +181,7 @@ def all_workers_killed(world):
 def postgres_stops_before_the_answer(world):
     world.services.postgres.stop(signal.SIGINT)
     world.receiver.answering.set()
-    world.let_changes_happen(220)  # For longer than the claim on a receiver lasts.
+    world.let_changes_happen(270)  # For longer than the claim on a receiver lasts.
     world.services.start_postgres()
 
 

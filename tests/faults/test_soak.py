@@ -11,12 +11,11 @@ import pytest
 
 from controller.sandbox import fission
 from tests.faults.brief import FAULTS, SPARED
-from tests.faults.world import SETTINGS, World
+from tests.faults.world import World, listening
 from tests.support.chart import install_chart_account
 from tests.support.needs import ROOT
 from tests.support.production import Production
 from tests.support.proxy import Proxy
-from tests.support.receiver import Receiver
 from tests.support.services import Services
 from tests.support.waiting import until
 
@@ -42,13 +41,13 @@ def world(cluster, first_release, tmp_path, pytestconfig):
     with (
         Services(on_a_small_disk=True) as services,
         Proxy(cluster, cluster.account_token("nsdash", "nsdash")) as proxy,
-        Receiver() as receiver,
+        listening(tmp_path) as (receivers, settings),
         Production(tmp_path / "nsdash", proxy.kubeconfig, services, workers=3) as app,
     ):
         for each in fission.control_plane():
             cluster.create(each)
-        app.start(PYTHONPATH=first_release, NSDASH_NOTIFY_URLS=receiver.url, **SETTINGS)
-        world = World(cluster, proxy, app, receiver, pytestconfig)
+        app.start(PYTHONPATH=first_release, **settings)
+        world = World(cluster, proxy, app, receivers, pytestconfig)
         world.provisioned = world.provisioned | {f"RoleBinding/nsdash-{each}" for each in fission.SERVICES}
         world.churn.install_profiles()
         yield world

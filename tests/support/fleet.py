@@ -7,6 +7,7 @@ from django.utils import timezone
 from controller.components import catalog
 from controller.components.judge import Judge
 from controller.dispatch.jobs import AttemptResult
+from controller.fission.ignoring import without_ignored
 from controller.kube.reflector import ObjectEvent
 from controller.models import Cluster
 from controller.sandbox import fission
@@ -57,5 +58,6 @@ class Fleet(Simulation):
         failing = (job.record.name, name) in self.failing
         if failing or not isinstance(self.components[name], Judge) or job.purpose.name != "ATTACH":
             return super().outcome(job, name)
-        result = self.components[name].judge(job.snapshot)
-        return AttemptResult("ready", "", result.message, result.findings, result.details, broken=result.broken)
+        result = without_ignored(job.snapshot, self.components[name].judge(job.snapshot))
+        rest = {"broken": result.broken, "ignored": result.ignored}
+        return AttemptResult("ready", "", result.message, result.findings, result.details, **rest)

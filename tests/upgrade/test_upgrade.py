@@ -33,7 +33,16 @@ DUMPS = sorted(RELEASES.glob("*/*.sql"))
 GROWING = ("django_migrations", "django_content_type", "auth_permission")
 
 # Columns whose content has moved. `test_nsdash_runs_on_from_it` finds it again.
-MOVED = ("hold", "hold_message", "holds", "held_objects", "released_objects", "due_part")
+MOVED = (
+    "hold",
+    "hold_message",
+    "holds",
+    "held_objects",
+    "released_objects",
+    "due_part",
+    "delivered_up_to",
+    "briefed_at",
+)
 RENAMED = {"first": "first_of_cause"}
 
 
@@ -138,6 +147,17 @@ def test_migrating_keeps_every_row_and_column(app, dump):
         if table in GROWING:
             new = [row for row in new if row in old]
         assert new == old, table
+
+    waiting = [
+        (receiver["key"], message["id"])
+        for receiver in before.get("controller_receiver", ())
+        for message in before["controller_notification"]
+        if message["id"] > receiver["delivered_up_to"]
+    ]
+    assert sorted((row["receiver_id"], row["notification_id"]) for row in after["controller_delivery"]) == sorted(
+        waiting
+    )
+    assert all(row["object"] for row in after["controller_announced"] if row["cause"].startswith("finding "))
 
     shipped = {
         path.stem for package in ("controller", "nsdash") for path in ROOT.glob(f"{package}/**/migrations/0*.py")

@@ -1,6 +1,8 @@
 {{- with .Values.prometheusRule }}{{ if .enabled }}
 {{- $rules := list }}
 {{- range (index ($.Files.Get "alerts.yaml" | fromYaml).groups 0).rules }}
+{{- $severities := $.Values.prometheusRule.severities | default dict }}
+{{- $_ := set .labels "severity" (get $severities .alert | default (get $severities .labels.severity) | default .labels.severity) }}
 {{- if not (has .alert ($.Values.prometheusRule.disabled | default list)) }}{{ $rules = append $rules . }}{{ end }}
 {{- end }}
 apiVersion: monitoring.coreos.com/v1

@@ -1,64 +1,21 @@
 """What is announced, and when, on a pretend clock."""
 
-import msgspec
 import pytest
 
-from controller.database.db import writing
 from controller.findings import Finding
-from controller.fission.control_plane import ControlPlane, ServiceHealth
 from controller.lifecycle import findings
-from controller.models import Cluster, Event, Notification, history
-from controller.notifications import announcer
-from controller.notifications.announcer import Announcer
+from controller.models import Event, history
 from controller.sandbox import fission
-from tests.support.fleet import Fleet
 from tests.support.objects import KINDS, without
+from tests.support.on_call import AFTER, OnCall
 from tests.support.simulation import LABELLED
 
 pytestmark = pytest.mark.django_db
-AFTER = 60
-
-
-class OnCall(Fleet):
-    stale, read = "", 0
-
-    def start(self, **settings):
-        super().start(**settings)
-        announcer.forget_unwanted(self.config)
-        self.announcer = Announcer(self.config, writing)
-
-    def let_pass(self, seconds):
-        """The messages of that time."""
-        for step in (0, min(seconds, 1), seconds - min(seconds, 1)):
-            self.advance(step)
-            self.announcer.step(self.now, stale=self.stale)
-        new = list(Notification.objects.filter(pk__gt=self.read).order_by("pk"))
-        self.read = new[-1].pk if new else self.read
-        return new
-
-    def titles(self, seconds=AFTER):
-        return [each.title.removeprefix("eu: ") for each in self.let_pass(seconds)]
-
-    def break_in(self, name, owner="payments"):
-        self.set(name, LABELLED | {"team": owner})
-        self.write(fission.trigger(name, "t", f"/{name}", "missing"))
-
-    def mend(self, name):
-        self.remove("HTTPTrigger", name, "t")
-
-    def service(self, name, state):
-        times = {"since" if state == "down" else "recovered_at": self.now.timestamp()}
-        health = ServiceHealth(state, name, "is scaled to 0", "Start it", "kubectl scale", **times)
-        Cluster.objects.update(control_plane=msgspec.to_builtins(ControlPlane({name: health}, "fission")))
-        # The leader records such a change in the history, and that is what makes the announcer look again.
-        happened = history.EventReason.FISSION_UNAVAILABLE if state == "down" else history.EventReason.FISSION_RECOVERED
-        history.record([history.NewEvent(None, self.now, happened, f"Fission's {name} is {state}.")])
 
 
 @pytest.fixture
-def unbriefed(monkeypatch):
-    monkeypatch.setattr(announcer, "PAUSE_FACTOR", 0)
-    return OnCall(notify_urls=("json://",), cluster_name="eu", dashboard_url="https://dash.test/ns", removal_hold=2)
+def unbriefed():
+    return OnCall(removal_hold=2)
 
 
 @pytest.fixture
@@ -68,7 +25,7 @@ def world(unbriefed):
 
 
 def test_one_message_for_a_cause_and_one_for_its_recovery(world):
-    world.write(fission.trigger("a", "t", "/a", "f"))
+    world.write(fission.trigger("a", "t", "/a/t", "f"))
     world.break_in("a")
     assert world.titles(AFTER - 1) == []
     [begun] = world.let_pass(1)
@@ -93,7 +50,7 @@ def test_what_heals_or_returns_within_the_waiting_time_sends_nothing(world):
         world.break_in("a")
         assert world.titles(AFTER - 1) == []
         world.mend("a")
-        assert world.titles(1) == []
+        assert world.titles(AFTER) == []
     world.break_in("a")
     assert world.titles() == ["FunctionNotFound in a"]
     for _ in range(3):
@@ -101,6 +58,51 @@ def test_what_heals_or_returns_within_the_waiting_time_sends_nothing(world):
         assert world.titles(AFTER - 1) == []
         world.break_in("a")
         assert world.titles() == []
+
+
+def test_rule_21_a_tenant_that_is_broken_for_45_seconds_of_every_46_is_announced_once(world):
+    titles = []
+    for _ in range(5):
+        world.break_in("a")
+        titles.append(world.titles(45))
+        world.mend("a")
+        assert world.titles(1) == []
+    assert titles == [[], ["FunctionNotFound in a"], [], [], []]
+
+
+def test_rule_21_a_new_object_is_announced_beside_an_old_one_as_an_incident_of_its_own(world):
+    world.break_in("a", trigger="stale")
+    [old] = world.let_pass(AFTER)
+    world.break_in("a", trigger="checkout")
+    [new] = world.let_pass(AFTER)
+    assert new.body.startswith("HTTPTrigger/checkout: ") and "httptrigger/checkout" in new.body
+    world.mend("a", "checkout")
+    [over] = world.let_pass(AFTER)
+    assert over.title == "eu: Over: FunctionNotFound in a, only for HTTPTrigger/checkout"
+    assert "It goes on there for HTTPTrigger/stale." in over.body
+    assert over.incidents == new.incidents != old.incidents
+
+
+def test_an_incident_of_several_tenants_closes_with_the_last(world):
+    for name in ("a", "b"):
+        world.break_in(name)
+    [begun] = world.let_pass(AFTER)
+    closed = []
+    for name in ("a", "b"):
+        world.mend(name)
+        closed += [each.incidents for each in world.let_pass(AFTER)]
+    assert closed == [[], begun.incidents]
+
+
+def test_a_tenant_that_leaves_on_purpose_is_not_announced_unless_it_stays_after_all(world):
+    world.set("a")
+    world.dispatch()
+    world.set("a", {})
+    world.write(fission.trigger("a", "t", "/a", "missing"))
+    assert world.record("a").findings.filter(severity="error").exists() and world.titles() == []
+    world.set("a")
+    world.dispatch()
+    assert world.titles() == ["FunctionNotFound in a"]
 
 
 def test_a_group_is_one_message_and_a_later_tenant_gets_its_own(world):
@@ -123,7 +125,7 @@ def test_a_restart_repeats_nothing_and_waits_until_the_fleet_is_judged_again(wor
     assert world.titles() == ["FunctionNotFound in told"]
     world.break_in("healed")
     world.start()
-    world.add(fission.trigger("healed", "t", "/healed", "f"), fission.function("healed", "f", "", "", "container"))
+    world.add(fission.trigger("healed", "t", "/healed/t", "f"), fission.function("healed", "f", "", "", "container"))
     assert world.titles(2 * AFTER) == []
     world.dispatch()
     assert "FunctionNotFound" not in str(world.titles(2 * AFTER))

@@ -1,4 +1,4 @@
-"""Grouping, escaped text, URLs and the receivers' rules."""
+"""Grouping, escaped text and shortened messages."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -7,22 +7,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from controller.basics.errors import StartupError
-from controller.config import Config
-from controller.config.environment import Environment
-from controller.models import Notification, Receiver
-from controller.notifications import grouping, receivers, services
+from controller.notifications import grouping
 from controller.notifications.escaping import escape_markup
+from controller.notifications.shortening import shortened
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
 
 
 def at(seconds):
     return START + timedelta(seconds=seconds)
-
-
-def configured(urls):
-    return services.configured(Config.read(Environment({"NSDASH_NOTIFY_URLS": urls})))
 
 
 @settings(max_examples=200, derandomize=True, deadline=None)
@@ -61,52 +54,12 @@ def test_ordinary_text_and_commands_stay_as_they_are(text):
     assert escape_markup(text) == text
 
 
-def test_urls_are_split_at_white_space_and_never_quoted():
-    urls = "'json://127.0.0.1/a?to=x,y,\n  json://user:hunter2@127.0.0.1/b'"
-    assert [each.name for each in configured(urls)] == ["1 (JSON)", "2 (JSON)"]
-    assert "hunter2" not in repr(Config.read(Environment({"NSDASH_NOTIFY_URLS": urls})))
-    for bad in ("hunter2", "nonsense://hunter2", "slack://hunter2", "https://[hunter2"):
-        with pytest.raises(StartupError, match=r"NSDASH_NOTIFY_URLS .* number 2") as refusal:
-            configured(f"json://127.0.0.1/a {bad}")
-        assert "hunter2" not in str(refusal.value)
-
-
-@pytest.mark.django_db
-def test_a_mended_url_gets_the_backlog_and_an_added_one_does_not():
-    receivers.register(configured("json://127.0.0.1/typo"))
-    Notification.objects.create(at=START, title="waiting")
-    receivers.register(configured("json://127.0.0.1/mended"))
-    receivers.register(configured("json://127.0.0.1/mended json://127.0.0.1/added"))
-    assert [each.backlog.count() for each in Receiver.objects.order_by("name")] == [1, 0]
-
-
-@pytest.mark.django_db
-def test_messages_go_in_order_to_one_worker_at_a_time_and_a_late_success_counts():
-    [service] = configured("json://127.0.0.1/a")
-    receivers.register([service])
-    for title in ("first", "second"):
-        Notification.objects.create(at=START, title=title)
-    failing = receivers.claim(service.key, at(0))
-    assert receivers.claim(service.key, at(0)) is None
-    receivers.store_result(*failing, "It is down.", 30, at(0))
-    assert receivers.claim(service.key, at(0.1)) is None
-    slow = receivers.claim(service.key, at(5))
-    receivers.free(Receiver.objects.all())
-    receivers.store_result(*slow, "", 30, at(40))
-    assert [each[1].title for each in (failing, slow, receivers.claim(service.key, at(40)))] == [
-        "first",
-        "first",
-        "second",
-    ]
-
-
-@pytest.mark.django_db
-def test_each_place_keeps_its_own_backlog_through_a_new_key_or_a_start_with_no_url(settings):
-    urls = "json://127.0.0.1/healthy json://127.0.0.1/dead"
-    receivers.register(configured(urls))
-    waiting = Notification.objects.create(at=START, title="waiting")
-    Receiver.objects.filter(name="1 (JSON)").update(delivered_up_to=waiting.pk)
-    settings.SECRET_KEY = "another"
-    for each in (urls, "", urls):
-        receivers.register(configured(each))
-    assert [each.backlog.count() for each in Receiver.objects.order_by("name")] == [0, 1]
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.lists(st.integers(0, 900), max_size=8), st.integers(0, 8), st.integers(160, 2000))
+def test_a_shortened_message_fits_and_keeps_its_command_and_its_link(lengths, place, limit):
+    lines = ["x" * length for length in lengths]
+    lines.insert(place, f"Fix: {'advice ' * 30}: kubectl edit -n a function/f")
+    short = shortened("\n".join([*lines, "https://dash.test/a/"]), lambda text: len(text) <= limit)
+    assert (
+        len(short) <= limit and "kubectl edit -n a function/f\n" in short and short.endswith("\nhttps://dash.test/a/")
+    )
