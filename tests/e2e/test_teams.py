@@ -52,7 +52,7 @@ def break_in(cluster, name):
 
 
 def with_token(app, *flags):
-    made = app.run("token", "create", "-".join(flags), *flags)
+    made = app.run("token", "create", flags[-1], *flags)
     assert made.returncode == 0, made.stderr
     return lambda *arguments: app.run(*arguments, NSDASH_URL=app.url, NSDASH_TOKEN=made.stdout.strip())
 

@@ -27,15 +27,15 @@ def lab(tmp_path_factory):
     network.prepare(tmp_path_factory.mktemp("network"))
 
     @contextmanager
-    def start(mode, values, namespaces=(), **settings):
-        """`namespaces` are created first, since Fission's chart needs those that it lists."""
+    def start(mode, values, namespaces=(), chart=(), **settings):
+        """`namespaces` are created first, since Fission's chart needs those that it lists. `chart` is for nsdash's."""
         folder = tmp_path_factory.mktemp(mode)
         with Site(folder / "cluster", RELEASE) as site:
             for name in namespaces:
                 site.namespace(name, labelled=False)
             site.install(values | ({"tenancy.mode": mode} if RELEASE.has_tenancy else {}))
             archives = {"NSDASH_STORAGESVC_URL": STORAGESVC, "NSDASH_STORAGESVC_KEY": site.master_key()}
-            account = install_chart_account(site, "checkSecrets=true")
+            account = install_chart_account(site, "checkSecrets=true", *chart)
             traffic = {"NSDASH_TRAFFIC": "direct", "NSDASH_TRAFFIC_INTERVAL": 1}  # As in a pod, but more often.
             settings = {"NSDASH_RECONCILE_INTERVAL": 2, "NSDASH_CHECK_SECRETS": "true"} | traffic | settings
             with Nsdash(folder / "nsdash", account, **settings, **archives) as app:
