@@ -12,6 +12,7 @@ from controller.fission.control_plane import ControlPlane
 from controller.fission.install import Install, Served
 from controller.fission.objects import FissionTenant, Reference
 from controller.fission.routes.rows import Routes
+from controller.fission.traffic.executor_log import LoggedError
 from controller.fission.traffic.window import Symptom
 from controller.kube.kinds import Availability, KubeObject, decode, encode
 from controller.kube.objects import KubeNamespace
@@ -100,7 +101,7 @@ class TenantView:
     control_plane: ControlPlane = field(default_factory=ControlPlane)
     symptoms: Mapping[str, Symptom] = field(default_factory=dict)  # What requests show, by the Function's name.
     succeeded_at: Mapping[str, float] = field(default_factory=dict)  # When each function's last success was read.
-    executor_errors: Mapping[str, str] = field(default_factory=dict)  # From its log, by the title of their object.
+    executor_errors: Mapping[str, LoggedError] = field(default_factory=dict)  # By the title of their object.
 
     def get(self, kind: type[T], name: str, namespace: str | None = None) -> T | None:
         """In the tenant's own namespace, unless another is given."""

@@ -19,6 +19,7 @@ from controller.fission.objects import HTTPTrigger
 from controller.fission.related_objects import RouterIngress
 from controller.fission.routes.limits import MOST_ROUTES
 from controller.fission.routes.rows import RouteRow, Routes
+from controller.fission.traffic.executor_log import LoggedError
 from controller.fission.traffic.window import Symptom
 from controller.fission.view import Objects
 from controller.kube.kinds import Availability, KubeObject, decode
@@ -142,12 +143,12 @@ def _load_traffic(names: Collection[str], config: Config) -> tuple[_Symptoms, _S
     return symptoms, successes
 
 
-def _load_executor_errors(names: Collection[str], config: Config) -> defaultdict[str, dict[str, str]]:
-    errors: defaultdict[str, dict[str, str]] = defaultdict(dict)
+def _load_executor_errors(names: Collection[str], config: Config) -> defaultdict[str, dict[str, LoggedError]]:
+    errors: defaultdict[str, dict[str, LoggedError]] = defaultdict(dict)
     if config.traffic != TrafficSource.OFF:
         rows = ExecutorError.objects.filter(namespace__name__in=names, namespace__phase__in=MANAGED)
-        for tenant, title, error in rows.values_list("namespace__name", "object", "error"):
-            errors[tenant][title] = error
+        for tenant, title, error, at in rows.values_list("namespace__name", "object", "error", "logged_at"):
+            errors[tenant][title] = LoggedError(error, at.timestamp())
     return errors
 
 

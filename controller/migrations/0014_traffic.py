@@ -22,6 +22,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('object', models.CharField(help_text='Such as Environment/python.', max_length=300)),
                 ('error', models.TextField()),
+                ('logged_at', models.DateTimeField()),
                 ('namespace', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='controller.namespace')),
             ],
             options={

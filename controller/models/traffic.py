@@ -58,6 +58,7 @@ class ExecutorError(models.Model):
     namespace = models.ForeignKey(Namespace, models.CASCADE, related_name="+", db_index=False)
     object = models.CharField(max_length=300, help_text="Such as Environment/python.")
     error = models.TextField()
+    logged_at = models.DateTimeField()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["namespace", "object"], name="one_executor_error")]

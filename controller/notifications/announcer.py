@@ -53,6 +53,7 @@ class Announcer:
         self._catching_up = CatchingUp()
         self._after_the_outage = CatchingUp()
         self._flapping = Flapping[Problem](self._wait)
+        self._flapping_staleness = Flapping[Problem](self._wait)  # The other counts stand still while nsdash is stale.
         self._hidden: set[str] = set()
         self._first_judged_at: datetime | None = None
         self._first_seen: Starts = {}  # When each problem with no stored start time was first seen.
@@ -108,8 +109,9 @@ class Announcer:
     def _present(self, now: datetime, plane: ControlPlane, stale: str, judged: bool) -> Starts:
         undated = [*problems.of_holds(), *([STALE] if stale else [])]
         self._first_seen = {problem: self._first_seen.get(problem, now) for problem in undated}
+        staleness = self._flapping_staleness.starts({STALE: self._first_seen[STALE]} if stale else {}, now)
         if not judged:
-            return {STALE: self._first_seen[STALE]} if stale else {}
+            return staleness
         present = problems.of_findings(self._severities) | problems.of_outages(plane) | self._first_seen
         return self._flapping.starts(present, now)
 
@@ -137,6 +139,7 @@ class Announcer:
             replace(message, incidents=[uuid4().hex])
             for takeover in news.takeovers
             for message in wording.taken(takeover, self._audiences)
+            if message.tone in self._severities
         ]
         for changes in news.changes:
             Announced.objects.bulk_update(changes.updated, ["ended_at", "silenced"], batch_size=500)

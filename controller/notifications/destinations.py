@@ -3,20 +3,15 @@
 Apprise is slow to import, and many installs have no use for it. So it is imported only where it is used.
 """
 
-import logging
 import re
 import time
-from bisect import bisect_left
+from abc import ABC, abstractmethod
 from enum import Enum, auto
-from logging.handlers import BufferingHandler
 from typing import Any, NamedTuple
 
 import requests
 from django.utils.crypto import salted_hmac
 
-from controller.basics.errors import StartupError
-from controller.config import Config
-from controller.config.environment import read_text
 from controller.models import Notification
 from controller.notifications.shortening import shortened
 
@@ -85,6 +80,10 @@ class Destination:
                 return _UNREACHABLE
             return Failure(FailureType.REFUSED, "It did not accept the message.")
 
+    def wants(self, notification: Notification) -> bool:
+        """False if it would make no request, which must not pass for proof that the receiver works."""
+        return True
+
     def _fits(self, title: str, body: str) -> bool:
         """The service's limit is on the text with its escapes. Some services also put the title into that text."""
         from apprise.conversion import convert_between
@@ -98,39 +97,66 @@ class Destination:
         return len(sent) + plugin.overflow_buffer <= plugin.body_maxlen and not has_too_many_lines
 
 
-class PagerDuty(Destination):
-    """Left to itself, Apprise pages for a recovery too, or resolves a key that was never opened."""
+class IncidentService(Destination, ABC):
+    """A service in which each message opens an incident, and in which a recovery only closes some."""
+
+    def __init__(self, plugin: Any, url: str, place: int) -> None:
+        super().__init__(plugin, url, place)
+        self._closed: set[str] = set()  # Of the recovery that is being sent, so that a retry goes on from there.
+
+    def wants(self, notification: Notification) -> bool:
+        return notification.tone != "over" or bool(notification.incidents)
 
     def send(self, notification: Notification) -> Failure | None:
-        is_over = notification.tone == "over"
-        self._plugin.action = "resolve" if is_over else "trigger"
-        for incident in notification.incidents or ([] if is_over else [None]):
-            self._plugin.dedup = incident
-            if failure := super().send(notification):
+        if notification.tone != "over":
+            return self._open(next(iter(notification.incidents), None), notification)
+        deadline = time.monotonic() + LONGEST_SEND - READ_TIMEOUT
+        for incident in sorted(set(notification.incidents) - self._closed):
+            if time.monotonic() > deadline:  # The claim on the receiver would expire.
+                return Failure(FailureType.UNAVAILABLE, "It has more incidents to close.")
+            if failure := self._close(incident, notification):
                 return failure
+            self._closed.add(incident)
+        self._closed.clear()
         return None
 
+    @abstractmethod
+    def _open(self, incident: str | None, notification: Notification) -> Failure | None: ...
 
-class Opsgenie(Destination):
+    @abstractmethod
+    def _close(self, incident: str, notification: Notification) -> Failure | None: ...
+
+
+class PagerDuty(IncidentService):
+    """Left to itself, Apprise pages for a recovery too, or resolves a key that was never opened."""
+
+    def _open(self, incident: str | None, notification: Notification) -> Failure | None:
+        self._plugin.action, self._plugin.dedup = "trigger", incident
+        return Destination.send(self, notification)
+
+    def _close(self, incident: str, notification: Notification) -> Failure | None:
+        self._plugin.action, self._plugin.dedup = "resolve", incident
+        return Destination.send(self, notification)
+
+
+class Opsgenie(IncidentService):
     """Apprise closes only the alerts that it remembers opening, so nsdash closes them itself, by their alias."""
 
-    def send(self, notification: Notification) -> Failure | None:
+    def _open(self, incident: str | None, notification: Notification) -> Failure | None:
         plugin = self._plugin
-        if notification.tone == "over":
-            return next(filter(None, (self._close(each, notification.body) for each in notification.incidents)), None)
-        plugin.action, plugin.alias = "new", next(iter(notification.incidents), None)
+        plugin.action, plugin.alias = "new", incident
         plugin.batch_size = plugin.default_batch_size  # A second request with the same alias would add no responder.
-        return super().send(notification)
+        return Destination.send(self, notification)
 
-    def _close(self, alias: str, note: str) -> Failure | None:
+    def _close(self, incident: str, notification: Notification) -> Failure | None:
         from apprise.plugins.opsgenie import OPSGENIE_API_LOOKUP
 
         plugin = self._plugin
         try:
             response = requests.post(
-                f"{OPSGENIE_API_LOOKUP[plugin.region_name]}/{alias}/close",
+                f"{OPSGENIE_API_LOOKUP[plugin.region_name]}/{incident}/close",
                 params={"identifierType": "alias"},
-                json={"source": "nsdash", "note": note},
+                json={"source": "nsdash", "note": notification.body},
                 headers={"Authorization": f"GenieKey {plugin.apikey}"},
                 verify=plugin.verify_certificate,
                 timeout=plugin.request_timeout,
@@ -138,73 +164,3 @@ class Opsgenie(Destination):
         except requests.RequestException:
             return _UNREACHABLE
         return None if response.ok else Failure.of_status(response.status_code)
-
-
-def configured(config: Config) -> list[Destination]:
-    """Those of NSDASH_NOTIFY_URLS, and then those of NSDASH_NOTIFY_CONFIG."""
-    plugins = [(_of_url(url, place), url) for place, url in enumerate(config.notify_urls, 1)]
-    plugins += [(plugin, plugin.url()) for plugin in _of_file(config.notify_config)] if config.notify_config else []
-    kinds = {"NotifyPagerDuty": PagerDuty, "NotifyOpsgenie": Opsgenie}
-    found = [
-        kinds.get(type(plugin).__name__, Destination)(plugin, url, place)
-        for place, (plugin, url) in enumerate(plugins, 1)
-    ]
-    if not config.owner_label and any(each.owners for each in found):
-        raise StartupError(
-            "NSDASH_NOTIFY_CONFIG has URLs with tags, but no tenant has an owner, so they would hear nothing. "
-            "Set NSDASH_OWNER_LABEL to the namespace label that names a team."
-        )
-    return list({each.key: each for each in found}.values())
-
-
-def _asset() -> Any:
-    import apprise
-
-    return apprise.AppriseAsset(app_id="nsdash", app_desc="nsdash", interpret_emojis=False)
-
-
-def _of_url(url: str, place: int) -> Any:
-    import apprise
-
-    plugin = apprise.Apprise.instantiate(url, asset=_asset())
-    if plugin is None or not plugin.enabled:
-        raise StartupError(
-            f"NSDASH_NOTIFY_URLS is not valid: Apprise cannot use URL number {place}. "
-            "Expected its URLs, such as slack://TOKEN/CHANNEL or jsons://HOST/PATH, separated by white space."
-        )
-    return plugin
-
-
-def _of_file(path: str) -> list[Any]:
-    """Apprise skips an entry that it cannot use, and only logs that. Its team would never be told, so it is refused."""
-    lines = read_text(path, "NSDASH_NOTIFY_CONFIG").splitlines()
-    form = "yaml" if path.endswith((".yml", ".yaml")) else None
-    plugins, includes, complaint = _parse(lines, form)
-    if complaint:
-        # Some complaints name no line. It is the first with which the file gets that same complaint.
-        line = bisect_left(range(len(lines)), True, key=lambda count: _parse(lines[:count], form)[2] == complaint)
-        raise StartupError(
-            f"NSDASH_NOTIFY_CONFIG is not valid: Apprise cannot use line {line} of {path}. "
-            "Expected its text or YAML format, with lines such as payments=slack://TOKEN/CHANNEL."
-        )
-    if includes:
-        raise StartupError(f"NSDASH_NOTIFY_CONFIG: nsdash follows no `include`. Put all URLs into {path}.")
-    if not plugins:
-        raise StartupError(f"NSDASH_NOTIFY_CONFIG: {path} has no URL.")
-    return plugins
-
-
-def _parse(lines: list[str], form: str | None) -> tuple[list[Any], list[str], str]:
-    """The plugins, the includes, and Apprise's first complaint, which may quote a URL."""
-    import apprise
-
-    logged = BufferingHandler(capacity=10_000)
-    apprise.logger.addHandler(logged)
-    try:
-        plugins: list[Any]
-        plugins, includes = apprise.ConfigBase.config_parse("\n".join(lines), _asset(), form) if lines else ([], [])
-    finally:
-        apprise.logger.removeHandler(logged)
-    complaints = [record.getMessage() for record in logged.buffer if record.levelno >= logging.WARNING]
-    complaints += [f"{plugin.service_name} is disabled" for plugin in plugins if not plugin.enabled]
-    return plugins, includes, next(iter(complaints), "")

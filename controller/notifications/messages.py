@@ -103,7 +103,9 @@ class Wording:
         """One message for everyone, and one for each of the two owners, which names only its own tenant."""
         names = (takeover.by, takeover.lost_by)
         owner_of = {name: _owner_of(name) for name in names}
-        for audience in sorted({EVERYONE, *owner_of.values()} & set(audiences)):
+        tone = "warning" if takeover.is_expected else "error"
+        told = {EVERYONE, *(owner for name, owner in owner_of.items() if name not in takeover.quiet)}
+        for audience in sorted(told & set(audiences)):
             seen = [name for name in names if audience in (EVERYONE, owner_of[name])]
             by, lost_by = (name if name in seen else "another tenant" for name in names)
             urls = short_list(f"{route.host}{route.path[:100]}" for route in takeover.routes)
@@ -113,7 +115,7 @@ class Wording:
             lines = [f"{what} that went to {lost_by} now go to {by}.", f"Since {utc(takeover.at)}.", f"Fix: {fix}"]
             title = f"A URL has passed from {lost_by} to {by} ({taken_routes.REASON})"
             link = self._address(f"/namespaces/{seen[-1]}/", f"nsdash status {seen[-1]}")
-            yield self._message(audience, "error", title, lines, link)
+            yield self._message(audience, tone, title, lines, link)
 
     def _message(self, audience: str, tone: str, title: str, lines: Sequence[str], link: str) -> Message:
         cluster = self._config.cluster_name or self._cluster.context or "nsdash"

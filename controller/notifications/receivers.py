@@ -6,7 +6,7 @@ receiver may be down. But the fault may be in the one message, which must not ho
 - From the third refusal of a message, each is followed at once by a try with a later message. If the receiver
   takes that, the refused message gets one last try. So a message is given up only by a receiver that works.
 - A message that got no answer may well have arrived. After two such tries later messages pass it, and it is sent only
-  twice more.
+  a few more times, with long pauses.
 """
 
 import logging
@@ -30,8 +30,9 @@ from controller.notifications.messages import Message
 log = logging.getLogger(__name__)
 
 CLAIM_DURATION = timedelta(seconds=LONGEST_SEND + 3)
-REFUSALS_IN_ORDER, UNANSWERED_IN_ORDER, MOST_UNANSWERED = 3, 2, 4
-PASSED_FOR = timedelta(hours=1)
+REFUSALS_IN_ORDER, UNANSWERED_IN_ORDER = 3, 2
+UNANSWERED_PAUSES = [timedelta(minutes=each) for each in (1, 5, 30, 120)]
+MOST_UNANSWERED = UNANSWERED_IN_ORDER + len(UNANSWERED_PAUSES)
 
 
 def register(destinations: Sequence[Destination]) -> None:
@@ -108,6 +109,13 @@ def store_result(sent: Delivery, failure: Failure | None, longest_wait: float, n
             signals.notify_browsers()
 
 
+def skip(delivery: Delivery) -> None:
+    """Drop a claimed delivery that its receiver has no use for."""
+    with writing():
+        Delivery.objects.filter(pk=delivery.pk).delete()
+        free(Receiver.objects.filter(key=delivery.receiver.key, claim=delivery.receiver.claim))
+
+
 def free(claimed: QuerySet[Receiver]) -> None:
     claimed.update(claim="", claim_until=None)
 
@@ -147,7 +155,7 @@ def _note_failure(receiver: Receiver, sent: Delivery, failure: Failure, longest_
             _mark_working(receiver)
             receiver.backlog.update(is_last_try=False)  # It may have gone down since, so each needs its own proof.
     elif failures >= UNANSWERED_IN_ORDER and is_unanswered:
-        delivery.update(not_before=now + PASSED_FOR)
+        delivery.update(not_before=now + UNANSWERED_PAUSES[failures - UNANSWERED_IN_ORDER])
         receiver.retry_at = None
     elif failures >= REFUSALS_IN_ORDER and not was_another and receiver.backlog.exclude(pk=sent.pk).exists():
         receiver.tries_another, receiver.retry_at = True, None

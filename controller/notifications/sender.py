@@ -54,6 +54,9 @@ class Sender:
         try:
             while not self._stopping.is_set() and (delivery := receivers.claim(key, timezone.now())):
                 receiver = delivery.receiver
+                if not self._destinations[key].wants(delivery.notification):
+                    receivers.skip(delivery)
+                    continue
                 failure = self._destinations[key].send(delivery.notification)
                 self._store(delivery, failure)
                 if failure and not receiver.problem:

@@ -12,7 +12,7 @@ from controller.findings import Reason
 from controller.fission.judges.traffic import has_changed_since, revision_of
 from controller.fission.objects import Function
 from controller.fission.traffic.counters import Growth
-from controller.fission.traffic.executor_log import quotable
+from controller.fission.traffic.executor_log import LoggedError, quotable
 from controller.fission.traffic.fleet import totals_of
 from controller.fission.traffic.window import Symptom, diagnose_totals
 from controller.fission.view import TenantView
@@ -30,7 +30,7 @@ class Totals:
     problem: str = ""  # Why there are no counts.
     counts: Growth = field(default_factory=dict)
     since: float = 0  # When the oldest pod was created.
-    executor_errors: dict[str, dict[str, str]] = field(default_factory=dict)  # By namespace, and then by title.
+    executor_errors: dict[str, dict[str, LoggedError]] = field(default_factory=dict)  # By namespace, and then by title.
 
     def symptoms(self, view: TenantView) -> dict[str, Symptom]:
         found = {}
@@ -41,9 +41,9 @@ class Totals:
                 continue
             if has_changed_since(view, function, self.since):  # The change may have been the cure.
                 symptom = replace(symptom, severity="warning")
-            if symptom.reason == Reason.COLD_START_FAILING:
-                error = self.executor_errors.get(view.name, {}).get(function.title, "")
-                symptom = replace(symptom, executor_error=error)
+            error = self.executor_errors.get(view.name, {}).get(function.title)
+            if symptom.reason == Reason.COLD_START_FAILING and error and error.at >= function.created:
+                symptom = replace(symptom, executor_error=error.text)
             found[function.name] = symptom
         return found
 
@@ -51,9 +51,9 @@ class Totals:
 async def read(client: "KubeClient", config: Config, fission_pods: Iterable[FissionPod]) -> Totals:
     readable = pods.with_metrics(fission_pods)
     reading = totals_of(readable, await pods.read_all_metrics(client, config, readable))
-    errors: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    errors: defaultdict[str, dict[str, LoggedError]] = defaultdict(dict)
     for (namespace, title), error in (await pods.read_executor_errors(client, readable)).items():
-        errors[namespace][title] = quotable(error.text)
+        errors[namespace][title] = LoggedError(quotable(error.text), error.at)
     # A pod that was not read may have had all the successes.
     counts = {} if reading.problem else reading.growth
     return Totals(reading.problem, counts, min((pod.created for pod in readable), default=0), errors)

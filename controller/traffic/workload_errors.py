@@ -5,7 +5,7 @@ tenant has such a finding. An error is kept until that finding ends, since the l
 """
 
 from collections.abc import Callable, Mapping
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 from controller.components.executor import EXECUTORS
 from controller.database.db import Transaction, upsert
@@ -15,6 +15,7 @@ from controller.lifecycle import queue, records
 from controller.models import ExecutorError, Namespace, StoredFinding
 from controller.models.states import MANAGED
 
+REPEAT_AFTER = timedelta(seconds=5)
 _REASONS = (Reason.POOL_UNAVAILABLE, Reason.WORKLOAD_UNAVAILABLE)
 
 ReadErrors = Callable[[], Mapping[ObjectKey, LoggedError]]
@@ -30,9 +31,12 @@ def update(read_errors: ReadErrors, transaction: Transaction, now: datetime) -> 
     logged = read_errors() if unavailable else {}
     changed = []
     for (uid, title), key in unavailable.items():
-        error = quotable(logged[key].text) if key in logged else ""
-        if error and not ((uid, title) in stored and stored[uid, title].error == error):
-            changed.append(ExecutorError(namespace_id=uid, object=title, error=error))
+        if key in logged:
+            error, at = quotable(logged[key].text), datetime.fromtimestamp(logged[key].at, UTC)
+            row = stored.get((uid, title))
+            # A repeat is stored only now and then, so that an object which was made again gets it too.
+            if row is None or row.error != error or at - row.logged_at > REPEAT_AFTER:
+                changed.append(ExecutorError(namespace_id=uid, object=title, error=error, logged_at=at))
     ended = [row.pk for key, row in stored.items() if key not in unavailable]
     if not (changed or ended):
         return

@@ -24,7 +24,7 @@ from controller.kube.errors import ApiError
 from controller.leader.lease import LeaderTerm
 from controller.leader.manager import TICK, Every, Manager
 from controller.models import Cluster, totals
-from controller.notifications import destinations
+from controller.notifications import configuration
 from controller.notifications.sender import Sender
 from controller.worker.election import LeaderElector
 from controller.worker.liveness import Liveness
@@ -52,7 +52,7 @@ class Runtime:
         self._liveness = Liveness(self._loop)
         self._client = KubeClient(config.kubeconfig, config.context, config.api_concurrency)
         self._dispatcher = Dispatcher(config, self._components, self._client, self._loop, self._liveness.note_progress)
-        self._destinations = destinations.configured(config)
+        self._destinations = configuration.configured(config)
         self._sender = Sender(config, self._destinations)
         self._elector = LeaderElector(
             self._new_manager, self._after_step, self._liveness, is_only_worker=not in_production

@@ -6,7 +6,7 @@ groups:
     rules:
       - alert: NsdashTenantBroken
         expr: >-
-          label_replace(max by (cluster, tenant, owner, reason, object) (max_over_time(nsdash_tenant_alert[1m])),
+          label_replace(max by (cluster, tenant, owner, reason, object) (nsdash_tenant_alert or max_over_time(nsdash_tenant_alert[1m])),
           "namespace", "$1", "tenant", "(.+)")
         for: 2m
         labels: {severity: critical}
@@ -14,7 +14,7 @@ groups:
           summary: "{{ $labels.tenant }} is broken: {{ $labels.reason }} on {{ $labels.object }}. Run `nsdash status {{ $labels.tenant }}`."
       - alert: NsdashManyTenantsBroken
         expr: >-
-          max by (cluster, namespace, reason, since) (max_over_time(nsdash_shared_alert[1m]))
+          max by (cluster, namespace, reason, since) (nsdash_shared_alert or max_over_time(nsdash_shared_alert[1m]))
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -47,8 +47,7 @@ groups:
           summary: "nsdash has lost the cluster or its workers. Run `nsdash doctor`."
       - alert: NsdashNamespacesFailed
         expr: >-
-          max by (cluster, namespace) (nsdash_namespaces{phase="failed"}) > 0
-          unless on (cluster) nsdash_silenced{reason=""}
+          max by (cluster, namespace) (nsdash_failed_namespaces_alert) > 0
         for: 10m
         labels: {severity: warning}
         annotations:

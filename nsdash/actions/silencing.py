@@ -8,6 +8,7 @@ from controller.basics.text import pluralize, short_list, utc
 from controller.findings import FailureReason, HoldReason, Reason, WaitReason
 from controller.lifecycle import silences
 from controller.models import Namespace, Silence, StoredFinding
+from controller.notifications.problems import STALE
 from controller.notifications.taken_routes import REASON as ROUTE_TAKEN
 from nsdash.actions.perform import ActionResult
 from nsdash.reading import ScopedQueries
@@ -24,6 +25,8 @@ def silence(
     if not 0 < seconds <= LONGEST.total_seconds():
         raise ValueError(f"A silence lasts for at most {LONGEST.days} days. To accept a finding for good, ignore it.")
     finding, until = known_reason(queries, finding), queries.now + timedelta(seconds=seconds)
+    if records is not None and finding in (Reason.FISSION_UNAVAILABLE, STALE.cause.name):
+        raise ValueError(f"{finding} is no one tenant's, so it can be silenced only in all namespaces.")
     chosen = [] if records is None else list(records.order_by("name"))
     if records is not None and not chosen:
         return ActionResult("Nothing was silenced. No namespace matches.", False, refused=True)
@@ -47,7 +50,7 @@ def known_reason(queries: ScopedQueries, given: str) -> str:
     if not given.strip():
         return ""
     of_components = queries.principal.visible(StoredFinding.objects.filter(first_of_cause=True))
-    known = [*Reason, *FailureReason, *WaitReason, *HoldReason, ROUTE_TAKEN, "Stale"]
+    known = [*Reason, *FailureReason, *WaitReason, *HoldReason, ROUTE_TAKEN, STALE.cause.name]
     known += of_components.values_list("reason", flat=True).distinct()
     if found := next((str(each) for each in known if each.lower() == given.strip().lower()), None):
         return found

@@ -8,7 +8,7 @@ from controller.config import Config
 from controller.findings import Fix
 from controller.models import Cluster, Namespace, Notification, Receiver
 from controller.models.states import MANAGED
-from controller.notifications import destinations
+from controller.notifications import configuration
 from controller.notifications.destinations import Destination
 from controller.notifications.escaping import escape_markup
 from nsdash.doctor.check import Check
@@ -20,7 +20,7 @@ _FIX = Fix("Check the receiver and its URL. Then", "nsdash doctor --test-notific
 def examine(config: Config, stored: Cluster | None, *, send: bool) -> list[Check]:
     """`stored` is None if the database cannot be asked."""
     try:
-        configured = destinations.configured(config)
+        configured = configuration.configured(config)
     except StartupError as error:
         return [
             Check(

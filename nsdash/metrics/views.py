@@ -16,7 +16,7 @@ from controller.basics.counters import ONBOARDING_BUCKETS
 from controller.components import catalog
 from controller.fission.services import ServiceName
 from controller.lifecycle.silences import Silenced
-from controller.models import ComponentStatus, Counter, State
+from controller.models import ComponentStatus, Counter, Phase, State
 from controller.models.records import depending_on
 from nsdash import __version__
 from nsdash.access.authentication import principal_of, token_error_response
@@ -122,6 +122,11 @@ class _Collector(Collector):
         held = fleet.held(queries).values_list("uid", "holds")
         unsilenced = sum(any(not silenced.covers(uid, reason) for reason in reasons or ()) for uid, reasons in held)
         yield _gauge("held_removals_alert", "Removals that are held, and not silenced.", (), {(): unsilenced})
+        failed = queries.namespaces.filter(phase=Phase.FAILED).values_list("uid", flat=True)
+        unsilenced = sum(not silenced.covers(uid, "") for uid in failed)
+        yield _gauge(
+            "failed_namespaces_alert", "Namespaces that have failed, and are not silenced.", (), {(): unsilenced}
+        )
         rows, left_out = alerting.healths(queries)
         yield _gauge("tenant_health", "Always 1.", ("tenant", "owner", "health"), dict.fromkeys(rows, 1))
         yield _gauge("tenant_health_left_out", "Of nsdash_tenant_health, past its limit.", (), {(): left_out})

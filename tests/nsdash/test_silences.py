@@ -54,6 +54,7 @@ def test_a_silence_stops_only_its_alerts_and_changes_no_health(as_token):
         (TERMS, "Give `names`"),
         (TERMS | {"names": None}, "is null"),
         (TERMS | {"all": True, "finding": "FunctionNotFund"}, "No finding has the reason 'FunctionNotFund'"),
+        (TERMS | {"names": ["mine"], "finding": "FissionUnavailable"}, "only in all namespaces"),
         (TERMS | {"all": True, "reason": " "}, "Give a reason"),
         (TERMS | {"all": True, "expires_in": 1e300}, "at most 90 days"),
         ({"all": True, "reason": "For ever"}, "expires_in"),

@@ -61,6 +61,8 @@ CASES = [
         )
         for labels in ('service="router"', 'service="nsdash",exported_service="router"')
     ),
+    case("a failed tenant", FRESH | {"nsdash_failed_namespaces_alert": "1x60"}, 'alertname="NsdashNamespacesFailed"'),
+    case("a slow scrape", FRESH | dict.fromkeys(broken(1), "1 _ _ _ " * 15), tenant("t0")),
     case("a hold", FRESH | {"nsdash_held_removals_alert": "11x60"}, 'alertname="NsdashRemovalsHeld"'),
     case("stale", {"nsdash_stale": "1x60"}, 'alertname="NsdashStale"'),
     case("not scraped", {"up": "0x60"}, 'alertname="NsdashDown"'),

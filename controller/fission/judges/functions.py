@@ -44,7 +44,7 @@ def judge_executor(view: TenantView, executor: Executor) -> Result:
     findings = [finding for each in verdicts.values() for finding in each.findings]
     findings += _orphans(view, executor)
     if executor == min(map(_executor_of, view.all(Function)), default=None):  # One of the three reports it.
-        findings += full_quotas(view)
+        findings += list(full_quotas(view, findings))
     if stale and not any(finding.reason == Reason.STALE_TOKEN for finding in findings):
         # No function needs such a pod yet.
         findings += [replace(finding, severity="warning") for finding in stale[0].findings]

@@ -103,5 +103,6 @@ def not_created(view: TenantView, subject: KubeObject, kind: str, made_by: Servi
 
 
 def logged_error(view: TenantView, subject: KubeObject) -> str:
-    """The tenant may have an object with the same title as one that it uses in another namespace."""
-    return view.executor_errors.get(subject.title, "") if subject.namespace == view.name else ""
+    """An error may be about a namesake: an earlier object, or the tenant's own beside one in another namespace."""
+    error = view.executor_errors.get(subject.title)
+    return error.text if error and subject.namespace == view.name and error.at >= subject.created else ""

@@ -7,8 +7,10 @@ from datetime import UTC, datetime
 from controller.basics.digests import digest
 from controller.config import Mode
 from controller.findings import Finding, Fix, Reason
+from controller.fission.ignoring import is_ignored
 from controller.fission.install import Served
 from controller.fission.judges.archives import lost_archive
+from controller.fission.judges.builds import judge_package
 from controller.fission.judges.common_findings import kubectl
 from controller.fission.judges.function_verdicts import FunctionState, FunctionVerdict, Link
 from controller.fission.objects import Environment, Executor, Function, Package
@@ -59,15 +61,19 @@ def _what_it_runs(view: TenantView, function: Function) -> list[KubeObject]:
 
 def objects_explain_failures(view: TenantView, function: Function, verdict: FunctionVerdict) -> bool:
     """True if another finding already says why the function cannot answer. `verdict` is from its objects alone."""
-    if verdict.state == FunctionState.BROKEN or view.served == Served.NO:
+    package = view.follow(Package, function.package)
+    if view.served == Served.NO:
         return True
+    if verdict.state == FunctionState.BROKEN:  # A finding that the tenant ignores must not hide real failures.
+        causes = [each for each in verdict.findings if each.severity == "error"]
+        causes += filter(None, [judge_package(view, package)]) if package and not causes else ()
+        return not causes or not all(is_ignored(view, each) for each in causes)
     # A pool is also `starting` whenever a request has just taken its last pod, which says nothing.
     has_own_pods = function.executor != Executor.POOLMGR
     if verdict.state == FunctionState.STARTING and (has_own_pods or verdict.link != Link.WORKLOAD):
         return True
-    package = view.follow(Package, function.package)
     lost = lost_archive(view, package) if package and package.namespace == view.name else None
-    return lost is not None and lost.severity == "error"
+    return lost is not None and lost.severity == "error" and not is_ignored(view, lost)
 
 
 def outage_explains_failures(view: TenantView) -> bool:

@@ -39,7 +39,7 @@ _Entry = dict[str, Any]
 
 
 class LoggedError(NamedTuple):
-    text: str  # As it was logged. Pass it through `quotable` before it is kept or shown.
+    text: str  # `last_errors` gives it as it was logged. Pass it through `quotable` before it is kept or shown.
     at: float  # 0 if the line has no time.
 
 

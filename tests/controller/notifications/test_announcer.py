@@ -193,6 +193,14 @@ def test_rule_21_while_stale_only_that_is_announced(world):
     assert world.titles() == ["FunctionNotFound in a", "Over: nsdash was stale"]
 
 
+def test_staleness_that_comes_and_goes_is_announced(world):
+    titles = []
+    for stale, seconds in [("It is slow.", 45), ("", 1)] * 2:
+        world.stale = stale
+        titles += world.titles(seconds)
+    assert titles == ["nsdash is stale"]
+
+
 def test_a_hold_is_announced_with_both_ways_out(world):
     for labels in (LABELLED, {}):
         for name in ("a", "b", "c"):

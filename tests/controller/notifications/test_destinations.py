@@ -11,7 +11,7 @@ from controller.basics.errors import StartupError
 from controller.config import Config
 from controller.config.environment import Environment
 from controller.models import Notification
-from controller.notifications import destinations
+from controller.notifications import configuration
 from controller.notifications.destinations import FailureType
 from tests.support.receiver import Receiver
 
@@ -25,7 +25,7 @@ YAML = "urls:\n  - json://127.0.0.1/hunter2:\n      - tag: payments, Search\n  -
 
 def configured(urls="", **more):
     variables = {"NSDASH_NOTIFY_URLS": urls, "NSDASH_OWNER_LABEL": "team"} | more
-    return destinations.configured(Config.read(Environment(variables)))
+    return configuration.configured(Config.read(Environment(variables)))
 
 
 def message(tone, *incidents, body="It is broken."):
@@ -103,6 +103,24 @@ def test_pagerduty_resolves_the_incidents_that_it_opened_also_after_a_restart(ca
         assert configured(PAGERDUTY + options)[0].send(each) is None
     events = [(event["event_action"], event["dedup_key"]) for _, event in caught]
     assert events == [("trigger", "a"), ("trigger", "b"), ("resolve", "a"), ("resolve", "b")]
+
+
+@pytest.mark.parametrize("url", [PAGERDUTY, OPSGENIE])
+def test_a_recovery_that_closes_no_incident_is_not_for_an_incident_service(url):
+    [service] = configured(url)
+    assert [service.wants(each) for each in (message("over"), message("over", "a"), message("test"))] == [
+        False,
+        True,
+        True,
+    ]
+
+
+def test_a_receivers_key_does_not_depend_on_the_order_of_its_options(tmp_path):
+    keys = set()
+    for copies in ("b@a.test,c@a.test,d@a.test", "d@a.test,c@a.test,b@a.test"):
+        (tmp_path / "config").write_text(f"mailto://me:word@127.0.0.1?from=me@a.test&to=a@a.test&cc={copies}")
+        keys.add(configured(NSDASH_NOTIFY_CONFIG=str(tmp_path / "config"))[0].key)
+    assert len(keys) == 1
 
 
 def test_opsgenie_closes_the_alert_that_it_opened_also_after_a_restart(caught):

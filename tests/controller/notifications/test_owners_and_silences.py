@@ -99,6 +99,17 @@ def test_rule_21_a_url_that_passes_to_another_tenant_is_announced_and_no_owner_l
     assert told(world, 3600) == []
 
 
+@pytest.mark.parametrize(("how", "tone"), [("leaving", "warning"), ("silenced", "error")])
+def test_a_url_that_passes_pages_no_owner_who_expects_that(world, how, tone):
+    serve(world, "shop", "payments", "/checkout")
+    serve(world, "zealot", "search", "/checkout")
+    told(world)
+    world.set("shop", {"team": "payments"}) if how == "leaving" else silence(world, "shop")
+    world.remove("HTTPTrigger", "shop", "t")
+    taken = [(each.audience, each.tone) for each in world.let_pass(AFTER) if "RouteTaken" in each.title]
+    assert taken == [("", tone), ("search", tone)]
+
+
 @pytest.mark.parametrize("how", ["it comes back", "the loser moves"])
 def test_no_url_has_passed_if_its_holder_keeps_it(world, how):
     serve(world, "shop", "payments", "/checkout")

@@ -6,7 +6,7 @@ import pytest
 
 from controller.config import Config
 from controller.models import Event, Receiver
-from controller.notifications import destinations, receivers
+from controller.notifications import configuration, receivers
 from controller.notifications.destinations import Failure, FailureType
 from controller.notifications.messages import Message
 
@@ -21,7 +21,7 @@ def at(seconds):
 
 
 def register(urls="", config=""):
-    found = destinations.configured(Config(notify_urls=urls.split(), notify_config=str(config), owner_label="team"))
+    found = configuration.configured(Config(notify_urls=urls.split(), notify_config=str(config), owner_label="team"))
     receivers.register(found)
     return found
 
@@ -115,8 +115,8 @@ def test_a_receiver_that_takes_nothing_loses_nothing(failure):
 def test_a_receiver_that_never_answers_gets_every_message_and_none_without_end():
     register("json://127.0.0.1/a")
     post("one", "two")
-    assert [title for title, _ in tries(lambda _: UNANSWERED)] == ["one", "one", "two", "two"]
-    assert len(tries(lambda _: UNANSWERED, range(30, 600, 10))) == 4 and backlogs() == [0]
+    assert [title for title, _ in tries(lambda _: UNANSWERED, [0, 0.2, 0.4])] == ["one", "one", "two", "two"]
+    assert len(tries(lambda _: UNANSWERED, range(1, 600, 10))) == 8 and backlogs() == [0]
 
 
 def test_a_message_never_follows_its_own_recovery():
@@ -124,3 +124,10 @@ def test_a_message_never_follows_its_own_recovery():
     post("begun", "over", incidents=["i"])
     sent = tries(lambda title: REFUSED if title == "begun" else None)
     assert sent[-1] == ("over", True) and backlogs() == [0]
+
+
+def test_a_message_is_soon_sent_again_to_a_receiver_that_only_hung_for_a_moment():
+    register("json://127.0.0.1/a")
+    post("page")
+    tries(lambda _: UNANSWERED, [0, 0.2])
+    assert taken(tries(lambda _: None, [2])) == ["page"]

@@ -4,11 +4,14 @@ from datetime import UTC, datetime
 
 import pytest
 
+from controller.basics.digests import digest
 from controller.findings import Fix
 from controller.fission.judges.builds import judge_builders, judge_packages
 from controller.fission.judges.functions import judge_executor
 from controller.fission.objects import Environment, Executor, Function, Package, Reference
 from controller.fission.pods import Restart
+from controller.fission.traffic.executor_log import LoggedError
+from controller.fission.traffic.window import Symptom
 from controller.fission.workloads import Builder, Deployment, Pod, Service
 from controller.kube.kinds import decode, encode, project
 from controller.kube.objects import QuotaUse
@@ -182,9 +185,11 @@ def test_a_pool_that_is_gone_comes_back_with_the_executor():
 
 @pytest.mark.parametrize(("executor", "title"), [("poolmgr", "Environment/env"), ("newdeploy", "Function/f")])
 def test_a_missing_deployment_quotes_the_executor_and_restarts_nothing(executor, title):
-    _, [finding] = judged(executor, ENVIRONMENT, executor_errors={title: "it is invalid"})
+    _, [finding] = judged(executor, ENVIRONMENT, executor_errors={title: LoggedError("it is invalid", CREATED)})
     assert finding.message.endswith("no Deployment for it. Its executor says: it is invalid.")
     assert Fix.of(finding.fix).command == f"kubectl edit -n a {title.lower()}"
+    _, [finding] = judged(executor, ENVIRONMENT, executor_errors={title: LoggedError("of a namesake", CREATED - 1)})
+    assert "namesake" not in finding.message
 
 
 def quota(hard, used, **spec):
@@ -215,6 +220,26 @@ def test_a_pool_that_a_quota_keeps_empty_is_one_warning():
     state, [finding] = judged("poolmgr", ENVIRONMENT, pool, pod, quota({"pods": "1"}, {"pods": "1"}))
     assert (state, finding.severity, finding.reason) == ("serving", "warning", "PoolUnavailable")
     assert "exceeded quota: q" in finding.message
+
+
+@pytest.mark.parametrize("used", ["1", "900m"])
+def test_a_quota_that_keeps_a_pool_from_filling_is_reported_while_every_request_is_still_served(used):
+    failure = 'pods "p" is forbidden: exceeded quota: q, requested: cpu=200m'
+    owned = {"executor": "poolmgr", "environment": "env"}
+    pool, warm = (
+        make(Deployment, "d", **owned, wanted=3, available=1, failure=failure),
+        make(Pod, "w", **owned, ready=True),
+    )
+    pod = make(Pod, "p", executor="poolmgr", function="f", ready=True, specialised=True)
+    _, findings = judged("poolmgr", ENVIRONMENT, pool, warm, pod, quota({"cpu": "1"}, {"cpu": used}))
+    assert [each.reason for each in findings] == ["QuotaFull"]
+
+
+@pytest.mark.parametrize(("ignores", "reason"), [([], "PoolUnavailable"), (["poolunavailable"], "RequestsFailing")])
+def test_a_finding_that_is_ignored_explains_no_failing_request(ignores, reason):
+    environment = make(Environment, "env", poolsize=0, ignores=ignores)
+    symptom = Symptom("RequestsFailing", "error", digest([(each, 0) for each in ("f", "pkg", "env")], 8), status=500)
+    assert judged("poolmgr", environment, symptoms={"f": symptom})[1][0].reason == reason
 
 
 RESET = """kubectl patch -n a package/p --subresource status --type merge -p '{"status":{"buildstatus":"none"}}'"""
