@@ -167,11 +167,14 @@ class _Update:
         symptom = self.symptom
         if symptom is None or symptom.executor_error or not self._window.has_failures:
             return
-        if symptom.reason == Reason.COLD_START_FAILING:
-            error = read_errors().get((function.namespace, function.title))
-            if error and error.at > since:
-                self.symptom = replace(symptom, executor_error=quotable(error.text))
-        elif symptom.status == 500 and function.executor == Executor.POOLMGR and not self._window.has_refusals:
+        if symptom.reason == Reason.REQUESTS_REFUSED or function.executor != Executor.POOLMGR:
+            return
+        error = read_errors().get((function.namespace, function.title))
+        # The executor counts a cold start as failed only when it gives up, which may be long after its caller did.
+        has_no_pod = symptom.reason == Reason.COLD_START_FAILING or symptom.is_total
+        if has_no_pod and error and error.at > max(since, self._window.last_cold_start):
+            self.symptom = replace(symptom, reason=Reason.COLD_START_FAILING, executor_error=quotable(error.text))
+        elif symptom.reason == Reason.REQUESTS_FAILING and symptom.status == 500 and not self._window.has_refusals:
             error = read_errors().get(limit_key(function.uid))
             self.symptom = replace(symptom, is_at_limit=error is not None and error.at > since)
 

@@ -47,7 +47,7 @@ def text_of(response):
     ],
 )
 def test_every_route_by_role(as_user, as_token, role, scope, may_write, in_admin):
-    assert len(READS) >= 16 and len(WRITES) == 8
+    assert len(READS) >= 16 and len(WRITES) == 10
     for client in (as_token(role, *scope), browser := as_user(role, *scope)):
         for path in READS:
             response = client.get(path + QUERY)
@@ -56,7 +56,8 @@ def test_every_route_by_role(as_user, as_token, role, scope, may_write, in_admin
             assert not scope or "hidden-" not in text, path
             assert "\x1b" not in text and ("<script>alert" not in text or "html" not in response["Content-Type"]), path
         for path in WRITES:
-            assert client.post(path, content_type="application/json").status_code in (
+            body = {"all": True, "reason": "Known", "expires_in": 60} if path.endswith("/silence") else ""
+            assert client.post(path, body, content_type="application/json").status_code in (
                 (202, 409) if may_write else (403,)
             ), path
     form = {"action": "resync", "uid": list(Namespace.objects.values_list("uid", flat=True))}

@@ -155,9 +155,10 @@ def test_past_its_limit_the_gauge_keeps_rare_errors_and_counts_the_rest(as_token
 
 
 def test_a_limited_viewer_learns_nothing_of_deliveries_or_of_other_tenants_findings(as_user, as_token, fleet):
-    Notification.objects.create(at=fleet.now, title="hidden-tenant")
+    message = Notification.objects.create(at=fleet.now, title="hidden-tenant")
     Event.objects.create(at=fleet.now, hour=0, reason="Announced", message="Broken in hidden-tenant.")
-    Receiver.objects.create(key="k", name="1 (JSON)", delivered_up_to=0, problem="It is down.", failing_since=fleet.now)
+    receiver = Receiver.objects.create(key="k", name="1 (JSON)", problem="It is down.", failing_since=fleet.now)
+    receiver.backlog.create(notification=message)
     assert "owes it 1 message." in as_user("viewer").get("/").text
     limited = as_user("viewer", "mine")
     for route in ("/", "/metrics", "/api/v1/summary", "/api/v1/events", "/activity/", "/namespaces/mine/"):

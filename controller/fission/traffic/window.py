@@ -63,13 +63,22 @@ class Window(msgspec.Struct, omit_defaults=True):
         return any(each.counts.unanswered for each in self.readings)
 
     @property
+    def last_cold_start(self) -> float:
+        """The time of the last reading in which a cold start succeeded, or 0."""
+        return max((each.at for each in self.readings if each.counts.cold_starts), default=0)
+
+    @property
     def has_refusals(self) -> bool:
         return any(each.counts.refused for each in self.readings)
 
 
 def diagnose(window: Window, function: Function, previous: Symptom | None, config: Config) -> Symptom | None:
     """The function's symptom now. Call it after each reading, since it keeps `has_succeeded` up to date."""
-    failing = None if _has_recovered(window, config) else _failing(window, function, config)
+    failing = _failing(window, function, config)
+    if failing and _has_recovered(window, config):
+        # At its limit of concurrency, a function answers again as soon as a pod is free. That is no cure.
+        was_refusing = failing.reason == Reason.REQUESTS_REFUSED or (previous is not None and previous.is_at_limit)
+        failing = msgspec.structs.replace(failing, severity="warning") if was_refusing else None
     was_error = previous is not None and previous.severity == "error"
     is_error = failing is not None and failing.severity == "error"
     # Readings age out oldest first, so without this an error would fade although nothing has got better.
@@ -105,8 +114,7 @@ def _failing(window: Window, function: Function, config: Config) -> Symptom | No
     if refused > failed:
         return Symptom(Reason.REQUESTS_REFUSED, severity, window.revision, is_total=not counts.succeeded)
     # A pod that was started before a change, or before the fault, says nothing about the cold starts since.
-    last_start = max((each.at for each in window.readings if each.counts.cold_starts), default=0)
-    failed_starts = sum(each.counts.failed_cold_starts for each in window.readings if each.at > last_start)
+    failed_starts = sum(each.counts.failed_cold_starts for each in window.readings if each.at > window.last_cold_start)
     # A caller who gives up during a cold start makes it fail, so a few among other failures prove nothing.
     no_pod = failed_starts >= min(config.traffic_min_failures, failed / 2)
     mean_seconds = counts.failed_seconds / counts.failed if counts.failed else 0

@@ -46,7 +46,10 @@ def test_nsdash_agrees_with_fission_in_every_scenario(lab, mode):
         for each in chosen:
             if each.alone:
                 deployments = site.request("GET", site.path("Deployment", "", "fission"))["items"]
+                installed = site.values
                 found += play(each)
+                if site.values != installed:  # Or the Deployments would list namespaces whose Roles are gone.
+                    site.install(installed)
                 restore(site, deployments)
     assert not found, "\n".join(found)
 

@@ -52,6 +52,7 @@ def verdict(readings, **options):
         ([got(ok=1, abandoned=30)], "ok"),
         ([got(abandoned=1, no_pod=1), got(ok=1, cold=1)], "ok"),
         ([got(failed=2, cold=2), got(abandoned=1, no_pod=1)], "error RequestsFailing"),
+        ([got(refused=9), got(ok=1)], "warning RequestsRefused"),
         ([got(abandoned=3, no_pod=3)], "error ColdStartFailing"),
         ([got(ok=1, cold=1), got(failed=3, no_pod=3)], "error ColdStartFailing"),
         ([got(abandoned=1, no_pod=1), got(failed=3, cold=1)], "error RequestsFailing"),
