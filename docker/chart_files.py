@@ -16,6 +16,8 @@ VALUES = {
     "FUNCTION_NAMESPACE": "{{ .Values.fission.functionNamespace }}",
     "BUILDER_NAMESPACE": "{{ .Values.fission.builderNamespace }}",
 }
+IF_WRITING = '{{- if not (include "nsdash.observes" .) }}\n'
+END = "{{- end }}\n"
 RULES_FROM_VALUES = """\
 {{- if .Values.checkSecrets }}
 - apiGroups: ['']
@@ -25,11 +27,9 @@ RULES_FROM_VALUES = """\
 {{- range .Values.profileKinds }}
 - apiGroups: [{{ splitList "." . | rest | join "." | quote }}]
   resources: [{{ splitList "." . | first | quote }}]
-  verbs: [get, create, patch, delete, list, watch]
+  verbs: [PROFILE_VERBS]
 {{- end }}
-{{- with .Values.bindableRoles }}
 BINDING_RULES
-{{- end }}
 {{- range .Values.extraRules }}
 - {{ toJson . }}
 {{- end }}
@@ -42,20 +42,23 @@ def render() -> dict[str, str]:
     """By path in the chart."""
     from controller.components import manifests
     from controller.profiles import shipped
+    from controller.tenant_status import shipped as for_statuses
 
     access = manifests.as_yaml(manifests.starter_access("RELEASE_NAMESPACE", "CONTROLLER_ACCOUNT"))
-    starter = _with_values(f"{access}---\n{shipped.starter_text('FISSION_NAMESPACE')}")
+    starter = _with_values(f"{IF_WRITING}{access}{END}---\n{shipped.starter_text('FISSION_NAMESPACE')}")
     logs = manifests.executor_log_access("FISSION_NAMESPACE", "RELEASE_NAMESPACE", "CONTROLLER_ACCOUNT")
     logs_text = _with_values(manifests.as_yaml(logs).replace("FISSION_NAMESPACE", '"FISSION_NAMESPACE"'))
+    rbac = IF_WRITING + _rbac(observe=False) + "{{- else }}\n" + _rbac(observe=True) + END
     return {
-        "templates/rbac.yaml": WRITTEN + _with_values(_rbac()),
+        "templates/rbac.yaml": WRITTEN + _with_values(rbac),
         "templates/executor-logs.yaml": f"{IF_EXECUTOR_LOGS}{WRITTEN}{logs_text}{{{{- end }}}}\n",
         "templates/starter-profiles.yaml": f"{{{{- if .Values.starterProfiles }}}}\n{WRITTEN}{starter}{{{{- end }}}}\n",
         "crds/tenantprofiles.yaml": WRITTEN + shipped.definition_text(),
+        "crds/tenantstatuses.yaml": WRITTEN + for_statuses.definition_text(),
     }
 
 
-def _rbac() -> str:
+def _rbac(*, observe: bool) -> str:
     from controller.components import manifests, rights
     from controller.config import Config
 
@@ -63,17 +66,20 @@ def _rbac() -> str:
         fission_namespace="FISSION_NAMESPACE",
         function_namespace="FUNCTION_NAMESPACE",
         builder_namespace="BUILDER_NAMESPACE",
+        observe=observe,
     )
     roles = manifests.tenant_roles()
     objects = manifests.everything(config, "RELEASE_NAMESPACE", "CONTROLLER_ACCOUNT")
     for each in objects:
-        if each["kind"] == "ClusterRole" and each not in roles:
+        if each["kind"] == "ClusterRole" and each["metadata"]["name"] == "nsdash-controller":
             each["rules"] = [*each["rules"], "RULES_FROM_VALUES"]
         if each in roles:  # Tenants' bindings point at these, so they outlive an uninstall.
             each["metadata"]["annotations"] = {"helm.sh/resource-policy": "keep"}
             del each["metadata"]["labels"]  # Helm sets managed-by itself.
     binding = yaml.safe_dump(rights.to_bind(["NAMES"]), default_flow_style=None).replace("[NAMES]", "{{ toJson . }}")
-    from_values = RULES_FROM_VALUES.replace("BINDING_RULES\n", binding)
+    binding = "" if observe else "{{- with .Values.bindableRoles }}\n" + binding + END
+    verbs = rights.READING if observe else (*rights.TO_WRITE, *rights.TO_WATCH)
+    from_values = RULES_FROM_VALUES.replace("BINDING_RULES\n", binding).replace("PROFILE_VERBS", ", ".join(verbs))
     return manifests.as_yaml(objects).replace("- RULES_FROM_VALUES\n", from_values)
 
 

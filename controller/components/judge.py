@@ -84,6 +84,8 @@ class Judge(Component):
 
 
 def _how_to_grant(view: TenantView, denied: Sequence[Access]) -> Fix:
+    if view.install.mode == Mode.LABEL and view.config.observe:
+        return Fix("Bind Fission's services in this namespace, or run nsdash without --observe, which binds them.")
     if view.install.mode == Mode.LABEL:
         return Fix(command=ROLES_COMMAND)
     if view.install.mode == Mode.STATIC or view.name in view.install.listed:

@@ -11,6 +11,7 @@ from controller.contract.workspace import labelled
 from controller.kube.objects import RBAC
 from controller.kube.paths import Manifest
 from controller.profiles import shipped
+from controller.tenant_status.shipped import reader_role
 
 
 def tenant_roles() -> list[Manifest]:
@@ -113,7 +114,9 @@ def admission_policy(config: Config) -> list[Manifest]:
 
 
 def everything(config: Config, namespace: str, account: str) -> list[Manifest]:
-    return [*tenant_roles(), *admission_policy(config), *controller_access(config, namespace, account)]
+    """An nsdash that only observes binds nothing, so it needs neither the tenants' roles nor the policy on them."""
+    for_bindings = [] if config.observe else [*tenant_roles(), *admission_policy(config)]
+    return [*for_bindings, reader_role(), *controller_access(config, namespace, account)]
 
 
 def as_yaml(objects: list[Manifest]) -> str:

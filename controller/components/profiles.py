@@ -28,7 +28,7 @@ from controller.contract.snapshot import Snapshot
 from controller.contract.wanted import Wanted
 from controller.contract.workspace import Workspace, gather_all
 from controller.contract.writes import Address
-from controller.findings import FailureReason, Finding, Fix, Reason, Result, WaitReason
+from controller.findings import FailureReason, Finding, Fix, Reason, Result, Unchecked, WaitReason
 from controller.kube.errors import ApiError
 from controller.kube.objects import KubeNamespace, QuotaUse, RoleBinding, RunningPod
 from controller.kube.paths import Manifest, object_path
@@ -63,6 +63,26 @@ class Profiles(Component):
         return [each.manifest for each in _desired(snapshot) if each.manifest]
 
     async def attach(self, context: Context) -> Result:
+        if context.snapshot.only_served:
+            return Result(message="Profiles apply only to labelled namespaces.")
+        if context.snapshot.observing:
+            return await self._only_plan(context)
+        return await self._apply_all(context)
+
+    async def _only_plan(self, context: Context) -> Result:
+        """Under --observe no profile is applied, so trouble with one is no fault of the tenant."""
+        try:
+            result = await self._apply_all(context)
+        except PartlyDone as partly:
+            result = partly.result
+        except Waiting as waiting:
+            if waiting.reason != WaitReason.PROFILES_UNREADABLE:
+                raise
+            result = Result([waiting.as_finding(context.snapshot.title)])
+        unchecked = [Unchecked(f"Profiles: {each.object}", each.message, each.fix) for each in result.findings]
+        return replace(result, findings=[], unchecked=unchecked)
+
+    async def _apply_all(self, context: Context) -> Result:
         snapshot, owned = context.snapshot, context.ownership.recorded
         await context.applier.apply([])  # From here on, the inventory tells a new object from a missing one.
         _require_readable(snapshot)

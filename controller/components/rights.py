@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from controller.components import roles
 from controller.components.catalog import kinds_read
@@ -13,6 +13,7 @@ from controller.contract.proof import role_name
 from controller.kube import leases
 from controller.kube.paths import Manifest
 from controller.profiles.kinds import DEFINITION, GROUP
+from controller.tenant_status import kinds as statuses
 
 RBAC_GROUP = "rbac.authorization.k8s.io"
 OUR_ROLES = [role_name(account) for account in roles.RULES]
@@ -21,6 +22,9 @@ READING = ("get", "list", "watch")
 TO_WRITE = ("get", "create", "patch", "delete")  # What `ensure` and `remove` send.
 TO_WATCH = ("list", "watch")
 
+_REVIEWS = rule(
+    "authorization.k8s.io", "localsubjectaccessreviews subjectaccessreviews", "create"
+)  # They store nothing.
 # What the built-in components write. docs/permissions.md says what each is for.
 _WRITING = [
     rule("fission.io", "fissiontenants", "create delete"),
@@ -29,7 +33,7 @@ _WRITING = [
     rule(RBAC_GROUP, "rolebindings", "create"),
     rule(RBAC_GROUP, "rolebindings", "patch delete", " ".join(OUR_ROLES)),
     rule(RBAC_GROUP, "clusterroles", "bind", " ".join(OUR_ROLES)),
-    rule("authorization.k8s.io", "localsubjectaccessreviews subjectaccessreviews", "create"),
+    _REVIEWS,
 ]
 # What profiles may have with no further grant. `doctor` asks for these only where a profile uses them.
 _FOR_PROFILES = [
@@ -40,6 +44,13 @@ _FOR_PROFILES = [
 ]
 # Without it nsdash goes on, and `doctor` warns.
 _FOR_THE_LEASE = rule(leases.GROUP, "leases", " ".join(leases.VERBS), leases.NAME)
+# Without these too nsdash goes on, and `doctor` warns.
+_TO_PUBLISH = [
+    rule(statuses.GROUP, statuses.PLURAL, "list watch create"),
+    rule(statuses.GROUP, statuses.PLURAL, "delete", statuses.NAME),
+    rule(statuses.GROUP, f"{statuses.PLURAL}/status", "patch", statuses.NAME),
+    rule("", "events", "create"),
+]
 
 
 def to_bind(names: Iterable[str]) -> list[Manifest]:
@@ -67,13 +78,24 @@ def needed(components: Iterable[Component], config: Config) -> list[Right]:
             key = (verb, declared.kind.resource)
             optional[key] = optional.get(key, True) and declared.kind.optional
     rights = [Right(verb, resource, optional=each) for (verb, resource), each in optional.items()]
-    for each in _WRITING:
+    if config.observe:  # Without the reviews, Fission's access is listed as unchecked.
+        return [*rights, *(replace(each, optional=True) for each in _rights_in([_REVIEWS]))]
+    return [*rights, *(replace(each, optional=each.name in _TRIGGER_ROLES) for each in _rights_in(_WRITING))]
+
+
+def to_publish() -> list[Right]:
+    """To keep each tenant's TenantStatus, and to send Events."""
+    return _rights_in(_TO_PUBLISH)
+
+
+def _rights_in(rules: Iterable[Manifest]) -> list[Right]:
+    rights = []
+    for each in rules:
         for resource in each["resources"]:
-            qualified = f"{resource}.{each['apiGroups'][0]}".rstrip(".")
+            plural, slash, subresource = resource.partition("/")
+            qualified = f"{plural}.{each['apiGroups'][0]}".rstrip(".") + slash + subresource
             rights += [
-                Right(verb, qualified, name, optional=name in _TRIGGER_ROLES)
-                for verb in each["verbs"]
-                for name in each.get("resourceNames", [""])
+                Right(verb, qualified, name) for verb in each["verbs"] for name in each.get("resourceNames", [""])
             ]
     return rights
 
@@ -83,7 +105,14 @@ def controller_rules(components: Iterable[Component], config: Config) -> list[Ma
     rights = [Right(verb, each.kind.resource) for each in kinds_read(components, config) for verb in each.kind.verbs]
     for component in components:
         rights += [Right(verb, kind.resource) for kind in component.writes for verb in (*TO_WRITE, *TO_WATCH)]
-    return [*as_rules(rights), *_WRITING, *_FOR_PROFILES, _FOR_THE_LEASE]
+    if config.observe:
+        return [*_only_reading([*as_rules(rights), *_FOR_PROFILES, _FOR_THE_LEASE]), _REVIEWS]
+    return [*as_rules(rights), *_WRITING, *_FOR_PROFILES, _FOR_THE_LEASE, *_TO_PUBLISH]
+
+
+def _only_reading(rules: Iterable[Manifest]) -> list[Manifest]:
+    reduced = [each | {"verbs": [verb for verb in each["verbs"] if verb in READING]} for each in rules]
+    return [each for each in reduced if each["verbs"]]
 
 
 def as_rules(rights: Iterable[Right]) -> list[Manifest]:

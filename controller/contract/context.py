@@ -1,10 +1,13 @@
 """What a component is handed: the snapshot, and the only ways to act on the cluster."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from controller.basics.text import short_list
 from controller.contract import remover
 from controller.contract.applier import Applier
+from controller.contract.failures import Failure
 from controller.contract.inventory import Inventory, StoredInventory
 from controller.contract.object_source import ObjectSource
 from controller.contract.ownership import OwnershipTracker
@@ -12,7 +15,8 @@ from controller.contract.proof import Prover
 from controller.contract.wanted import Wanted
 from controller.contract.workspace import Workspace
 from controller.contract.writes import Write
-from controller.findings import Fix
+from controller.findings import Fix, Result, Unchecked
+from controller.kube.errors import ApiError
 from controller.kube.reviews import Access
 
 
@@ -51,6 +55,7 @@ class Context:
         self.prover = Prover(workspace, last_attempt.proof, last_attempt.resync)
         self.remover = remover.Remover(workspace, self.inventory, self.ownership)
         self._component, self.others = component, others
+        self._not_planned = ""  # Under --observe, why `ensure` could not work out its writes.
 
     @property
     def made(self) -> list[Write]:
@@ -62,6 +67,30 @@ class Context:
 
     async def ensure(self) -> None:
         """Create or repair the component's `objects`, and prune if `prune` is set. Others' objects are left alone."""
+        if not self.snapshot.observing:
+            await self._ensure()
+        elif not self.snapshot.only_served:
+            try:
+                await self._ensure()  # It only works out the writes, for `plan`. Trouble with that fails no tenant.
+            except (Failure, ApiError) as error:
+                if isinstance(error, ApiError) and error.is_server_unavailable:
+                    raise
+                self._not_planned = str(error)
+
+    def as_observed(self, result: Result) -> Result:
+        """Add to a result under --observe what the attempt could not check, and what it would have written."""
+        unchecked, message = list(result.unchecked), result.message
+        if self.prover.unproven:
+            fix = Fix("This says what is missing", "nsdash doctor")
+            unchecked.append(Unchecked("Access", f"Access is not verified: {self.prover.unproven}.", fix))
+        if self._not_planned:
+            unchecked.append(Unchecked(f"Objects of {self._component.name}", self._not_planned, Fix("", "nsdash plan")))
+        if self.held_back:
+            writes = short_list(f"{each.action} {each.address.title}" for each in self.held_back)
+            message = f"{message} Without --observe, nsdash would {writes}.".lstrip()
+        return replace(result, unchecked=unchecked, message=message)
+
+    async def _ensure(self) -> None:
         objects = [Wanted.of(manifest) for manifest in self._component.objects(self.snapshot)]
         wanted = {each.address for each in objects}
         self.ownership.wanted(wanted)
@@ -86,4 +115,11 @@ class Context:
 
     async def prove(self, accesses: Sequence[Access], *, fix: Fix | str) -> None:
         """Raise a `Failure` unless all of these accesses are allowed. Call this at most once per attach."""
+        if self.snapshot.observing and self._lacks_its_objects():
+            return  # The access would come from objects that nsdash has not made, so a denial is no fault.
         await self.prover.prove(accesses, fix)
+
+    def _lacks_its_objects(self) -> bool:
+        if self.snapshot.only_served:
+            return bool(self._component.objects(self.snapshot))
+        return bool(self.held_back or self._not_planned)

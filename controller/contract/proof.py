@@ -102,6 +102,8 @@ class Prover:
 
     def _grant_is_blocked(self, accesses: Sequence[Access]) -> bool:
         """Return whether a pause holds back the write of an object that would grant this access."""
+        if self._workspace.snapshot.observing:  # The access may well be granted by objects that are not nsdash's.
+            return False
         names = _granting_names(accesses)
         return any(address.name in names for address in self._workspace.blocked)
 

@@ -20,6 +20,8 @@ class Snapshot(TenantView):
     """
 
     gone: bool = False  # The cluster no longer has this UID.
+    observing: bool = False  # Under --observe a tenant is judged as it is, and not by what nsdash would add to it.
+    only_served: bool = False  # It has no label, so nsdash would add nothing to it even without --observe.
     peers: tuple[str, ...] = ()  # Managed namespaces that may need the same objects.
     owned: Mapping[str, Mapping[Address, Ownership]] = field(default_factory=dict)  # By component.
     # The JSON of each profile template that `owned` refers to, by key.

@@ -55,6 +55,16 @@ async def patch_status(client: "KubeClient", path: str, resource_version: str, s
     )
 
 
+async def create(client: "KubeClient", collection: str, manifest: Manifest) -> Manifest:
+    """Create an object that belongs to no component: a TenantStatus or an Event."""
+    return await client.request("POST", collection, labelled(manifest))
+
+
+async def delete(client: "KubeClient", path: str, uid: str, resource_version: str) -> None:
+    """Delete an object of nsdash's own kinds. The server refuses it if the object has changed since."""
+    await client.request("DELETE", path, {"preconditions": {"uid": uid, "resourceVersion": resource_version}})
+
+
 class Workspace:
     def __init__(self, client: "KubeClient", snapshot: Snapshot, *, writable: bool, repairs: bool = False) -> None:
         """With `repairs`, objects that nsdash has recorded may be written even if `writable` is False."""

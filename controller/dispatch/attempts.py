@@ -83,7 +83,10 @@ async def _call(component: Component, job: Job, context: Context, threads: Threa
 
 
 def _succeeded(result: Result, context: Context, job: Job, before: str) -> AttemptResult:
-    findings = [_storable_finding(each) for each in _bounded([*result.findings, *context.applier.findings], job)]
+    observing = job.snapshot.observing and job.purpose == Purpose.ATTACH
+    result = context.as_observed(result) if observing else result
+    of_objects = [] if observing else context.applier.findings
+    findings = [_storable_finding(each) for each in _bounded([*result.findings, *of_objects], job)]
     recheck_in = soonest([result.recheck_in, context.prover.recheck_in, context.applier.recheck_in])
     if recheck_in is not None:
         recheck_in = min(max(float(recheck_in), SOONEST_RECHECK), LATEST_RECHECK)
@@ -98,7 +101,7 @@ def _succeeded(result: Result, context: Context, job: Job, before: str) -> Attem
         broken=min(max(int(result.broken), 0), 2**31 - 1),
     )
     held_back = context.held_back
-    if held_back or context.prover.unproven:
+    if (held_back or context.prover.unproven) and not observing:
         return _blocked(attempt_result, held_back, context.prover.unproven, job, before)
     return attempt_result
 

@@ -84,7 +84,7 @@ def free_after_restart(now: datetime) -> None:
 
 
 def _why_stopped(record: Namespace, cluster: Cluster, config: Config) -> str:
-    if config.observe or cluster.observe:
+    if config.observe or cluster.observe or record.is_only_observed:
         return "nsdash is only observing"
     if not record.gone and (record.paused or cluster.paused):
         return "it is paused"

@@ -76,7 +76,8 @@ class Job(msgspec.Struct, frozen=True):
         status, resync = self.statuses.get(name), self.record.resync_generation
         if status is None:
             return LastAttempt(resync=resync)
-        return LastAttempt(status.state == State.READY, status.proof, status.inventory, resync)
+        attached = status.state == State.READY and not self.record.is_only_observed
+        return LastAttempt(attached, status.proof, status.inventory, resync)
 
     def _may_detach(self, name: str, now: datetime) -> bool:
         """A component that only waited for others to detach runs at once. One that failed waits for its retry."""

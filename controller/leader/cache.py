@@ -53,8 +53,11 @@ class Cache:
             self._set(ObjectEvent(kind, namespace, name, data))
 
     def namespace(self, name: str) -> KubeNamespace | None:
-        data = self._named(KubeNamespace, name).get(name)
-        return decode(KubeNamespace, data) if data else None
+        return self.get(KubeNamespace, name, name)
+
+    def get(self, kind: type[T], namespace: str, name: str) -> T | None:
+        data = self._named(kind, namespace).get(name)
+        return decode(kind, data) if data else None
 
     def all(self, kind: type[T], namespace: str) -> list[T]:
         return [decode(kind, data) for _, data in sorted(self._named(kind, namespace).items())]

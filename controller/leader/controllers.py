@@ -23,7 +23,7 @@ class Controllers:
         self.cache, self.kinds = Cache(), Kinds()
         self.services = FissionServices(config, self.cache, self.kinds)
         self.installation = Installation(config, self.cache, self.kinds, hint)
-        self.namespaces = NamespaceController(config, self.cache)
+        self.namespaces = NamespaceController(config, self.cache, self.installation)
         self.due_work = DueWork(config, self.cache, self.namespaces, self.installation)
         self.profiles = ProfileController(config, self.cache, self.namespaces, self.kinds, self.due_work)
         self.routes = RouteTable(self.cache, self.kinds, self.installation, self.namespaces)

@@ -132,6 +132,9 @@ class EventHandler:
         controllers = self._controllers
         changed_namespaces = [delta.name for delta in deltas if delta.kind == KubeNamespace.kind.name]
         controllers.namespaces.sync(changed_namespaces, now)
+        if self._config.observe:  # Then whom Fission serves decides who has a record.
+            with_a_tenant = {delta.namespace for delta in deltas if delta.kind == FissionTenant.kind.name}
+            controllers.namespaces.sync(with_a_tenant, now)
         controllers.profiles.review(changed_namespaces, now)
         controllers.namespaces.reopen_for_late_objects(deltas, lists, now)
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from controller.config import Config, Mode, Strategy
 from controller.database import signals
-from controller.fission.install import Install, detect
+from controller.fission.install import Install, Served, detect
 from controller.fission.objects import FissionTenant, Function
 from controller.fission.workloads import FissionService
 from controller.kube.kinds import Availability
@@ -76,6 +76,20 @@ class Installation:
         if new != old:
             records.request_all(Namespace.objects.filter(phase__in=MANAGED), now, Priority.FLEET)
             signals.notify_browsers()
+
+    def serves(self, name: str) -> bool:
+        return self.current.serves(self._cache.namespace(name), self._cache.all(FissionTenant, name)) == Served.YES
+
+    def may_serve(self, name: str) -> bool:
+        """True unless Fission is known to have stopped serving the namespace. A reinstall is not that."""
+        namespace, tenants = self._cache.namespace(name), self._cache.all(FissionTenant, name)
+        sees_tenants = self.current.found and self._kinds.state(FissionTenant) == Availability.WATCHED
+        for install in (self.current, self._last_complete.install):
+            if install.serves(namespace, tenants) == Served.YES or name in install.listed_anywhere:
+                return True
+            if install.has_tenants and (tenants or not sees_tenants):  # A FissionTenant that is not Ready is a finding.
+                return True
+        return False
 
     def still_served(self, name: str) -> str:
         """Why a leaving namespace must keep its accounts, or ""."""

@@ -33,6 +33,7 @@ from controller.leader.informers import Informers
 from controller.leader.lease import LeaderTerm
 from controller.leader.notifying import Notifying
 from controller.leader.profile_status import ProfileStatuses
+from controller.leader.publishing.publisher import Publisher
 from controller.leader.timed_work import STALLED_AFTER, TimedWork
 from controller.models import Cluster
 from controller.models.cluster import LOST_CONTACT, TRAFFIC_NOT_READ, WATCHER_SILENCE
@@ -102,7 +103,11 @@ class Manager:
         watched = [*catalog.kinds_read(components.values(), config), *kinds.written()]
         self._handler.forget_all_but([each.kind.name for each in watched], timezone.now())
         self._informers = Informers(client, config.fission_namespace, loop, wake)
-        self._informers.start(watched)  # Last, so that a failure above leaves no watch running.
+        self._publisher = None if config.observe else Publisher(self._controllers, watched, client, loop, wake)
+        # Last, so that a failure above leaves no watch running.
+        self._informers.start(watched)
+        if self._publisher:
+            self._publisher.start()
 
     def hand_over(self, *, is_last_worker: bool) -> None:
         """Write the cluster's Lease a last time. Call this on a clean stop, before `close`."""
@@ -112,6 +117,8 @@ class Manager:
         self._cluster_lease.stop()
         self._informers.stop()
         self._statuses.stop()
+        if self._publisher:
+            self._publisher.stop()
         if self._traffic:
             self._traffic.stop()
 
@@ -126,6 +133,8 @@ class Manager:
         if self._handler.synced:
             self._cluster_lease.take_over_if_superseded(self._timed_work.hold_removals, now)
             self._do_timed_work(now, fresh=in_contact and not problem)
+        if self._publisher:
+            self._publisher.step(now, fresh=self._handler.synced and in_contact and not problem)
         if self._housekeeping.due() or self._more_to_prune:
             self._timed_work.prune_templates()
             self._more_to_prune = self._timed_work.prune_history(now)

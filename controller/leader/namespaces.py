@@ -14,9 +14,10 @@ from controller.fission.judges.termination import judge_termination
 from controller.fission.objects import FissionTenant
 from controller.kube.objects import KubeNamespace, Owned, RoleBinding, RunningPod, ServiceAccount
 from controller.leader.cache import Cache, Delta
-from controller.lifecycle import gate, holds, phases, queue, records
+from controller.leader.installation import Installation
+from controller.lifecycle import gate, holds, observing, owned, phases, queue, records
 from controller.lifecycle.findings import ByComponent
-from controller.models import ComponentStatus, Health, Namespace, OwnedObject, Phase
+from controller.models import ComponentStatus, Health, Namespace, OwnedObject, Phase, State
 from controller.models.history import NewEvent
 from controller.models.states import MANAGED
 from controller.profiles.desired import desired_objects
@@ -33,19 +34,21 @@ class _Updates:
     history: list[NewEvent] = field(default_factory=list)
     # The records whose statuses no longer apply, with the findings that they have instead.
     reset_statuses: dict[Namespace, ByComponent] = field(default_factory=dict)
+    # The records that were only observed until now.
+    no_longer_observed: list[Namespace] = field(default_factory=list)
 
 
 class NamespaceController:
     """Keeps the records, and sets of their names by phase. Only the leader moves a record in or out of those sets."""
 
-    def __init__(self, config: Config, cache: Cache) -> None:
-        self._config, self._cache = config, cache
+    def __init__(self, config: Config, cache: Cache, installation: Installation) -> None:
+        self._config, self._cache, self._installation = config, cache, installation
         self.recorded: set[str] = set()
+        self.ever_managed: set[str] = set()  # The recorded names, less those that were only ever observed.
         self.managed: set[str] = set()
         self.leaving: set[str] = set()
         self.terminating: set[str] = set()
-        for name, phase in Namespace.objects.filter(gone=False).values_list("name", "phase"):
-            self._note_phase(name, phase)
+        self.note_phases(Namespace.objects.filter(gone=False).only("name", "phase", "gone", "wanted_by", "removed_by"))
 
     def sync(self, names: Collection[str], now: datetime) -> None:
         """Update these namespaces' records from the cache. Start-up, onboarding, leaving and deletion all use this."""
@@ -64,6 +67,7 @@ class NamespaceController:
                 self._onboard(namespace, now, updates)
         updates.history += records.reset_statuses(updates.reset_statuses, now)
         self.save(updates.records, updates.history, now)
+        _forget_observations(updates.no_longer_observed)
         deleted = [record.uid for record in updates.records if record.gone and record.phase == Phase.REMOVED]
         OwnedObject.objects.filter(namespace__in=deleted).delete()
         if any(event.phase == Phase.LEAVING for event in updates.history):
@@ -154,9 +158,11 @@ class NamespaceController:
             batch = list(Namespace.objects.filter(uid__in=chunk))
             records.save(batch, [phases.start_removal(record, now, reasons[record.uid]) for record in batch], now)
 
-    def note_phases(self, changed: list[Namespace]) -> None:
+    def note_phases(self, changed: Iterable[Namespace]) -> None:
         for record in changed:
             self._note_phase(record.name, None if record.gone else record.phase)
+            if record.was_ever_managed and not record.gone:
+                self.ever_managed.add(record.name)
 
     def save(self, changed: list[Namespace], history: list[NewEvent], now: datetime) -> None:
         self.note_phases(changed)
@@ -170,13 +176,20 @@ class NamespaceController:
         self, record: Namespace, namespace: KubeNamespace | None, states: list[str], now: datetime, updates: _Updates
     ) -> None:
         phase_before, labelled_before = record.phase, (record.wanted_by, record.owner)
-        updates.history += phases.follow_namespace(record, namespace, states, self._config, now)
+        was_observed = record.is_only_observed and phase_before != Phase.REMOVED
+        if record.is_only_observed or (self._config.observe and phase_before == Phase.REMOVED):
+            is_served = phase_before != Phase.TERMINATING and self._is_served(record.name, was_served=was_observed)
+            updates.history += observing.follow_namespace(record, namespace, self._config, now, is_served=is_served)
+        else:
+            updates.history += phases.follow_namespace(record, namespace, states, self._config, now)
         if namespace and not record.gone:
             updates.history += phases.follow_owner(record, self._config.owner_of(namespace.labels), now)
         moved, terminating = record.phase != phase_before, record.phase == Phase.TERMINATING
         if moved or terminating or record.gone or (record.wanted_by, record.owner) != labelled_before:
             updates.records.append(record)
-        if terminating or (moved and phase_before not in MANAGED):
+        if was_observed and (record.phase == Phase.REMOVED or not record.is_only_observed):
+            updates.no_longer_observed.append(record)
+        if terminating or (moved and (phase_before not in MANAGED or record.phase == Phase.REMOVED)):
             updates.reset_statuses[record] = {}
         if terminating:  # No component runs now, so this is its only finding.
             blocked = judge_termination(namespace) if namespace and not record.gone else None
@@ -185,10 +198,20 @@ class NamespaceController:
 
     def _onboard(self, namespace: KubeNamespace, now: datetime, updates: _Updates) -> None:
         wanted_by = self._config.wanted_by(namespace.name, namespace.labels)
-        if wanted_by and not namespace.deleting:
-            record, event = phases.onboard(namespace, wanted_by, self._config.owner_of(namespace.labels), now)
-            updates.records.append(record)
-            updates.history.append(event)
+        if namespace.deleting or not (wanted_by or self._is_served(namespace.name, was_served=False)):
+            return
+        record = phases.new_record(namespace, self._config.owner_of(namespace.labels), now)
+        updates.records.append(record)
+        if self._config.observe:
+            updates.history.append(observing.start(record, now, is_wanted=bool(wanted_by)))
+        else:
+            updates.history.append(phases.start_onboarding(record, wanted_by, now))
+
+    def _is_served(self, name: str, *, was_served: bool) -> bool:
+        """Whether `--observe` follows this namespace for Fission's sake. Doubt takes nobody in, and drops nobody."""
+        if not self._config.observe:
+            return False
+        return self._installation.may_serve(name) if was_served else self._installation.serves(name)
 
     def _remove_again(self, record: Namespace, now: datetime) -> None:
         if record.phase == Phase.REMOVED and record.removed_by == Strategy.DISPATCH_REMOVE:
@@ -200,7 +223,7 @@ class NamespaceController:
 
     def _note_phase(self, name: str, phase: str | None) -> None:
         """Update the sets of names. `phase` is None if the name no longer has a record."""
-        for names in (self.recorded, self.managed, self.leaving, self.terminating):
+        for names in (self.recorded, self.ever_managed, self.managed, self.leaving, self.terminating):
             names.discard(name)
         if phase is not None:
             self.recorded.add(name)
@@ -210,6 +233,17 @@ class NamespaceController:
             self.leaving.add(name)
         if phase == Phase.TERMINATING:
             self.terminating.add(name)
+
+
+def _forget_observations(changed: list[Namespace]) -> None:
+    """Clear what rounds stored of tenants that were only observed, and are now removed or being onboarded.
+
+    Those that are being onboarded keep their findings, so that no problem is announced as over and then as new.
+    """
+    removed = [record for record in changed if record.phase == Phase.REMOVED]
+    ComponentStatus.objects.filter(namespace__in=removed).delete()
+    owned.forget_after_removal(removed)
+    ComponentStatus.objects.filter(namespace__in=changed).update(state=State.PENDING)
 
 
 def _states(uids: list[str]) -> defaultdict[str, list[str]]:

@@ -90,7 +90,7 @@ class Notices:
             yield from self._label(namespace)
             yield from self._stray_notices(name)
         # An offboarded namespace's record stays `removed`, and so has no findings of its own.
-        offboarded = name in self._namespaces.recorded and name not in self._namespaces.terminating
+        offboarded = name in self._namespaces.ever_managed and name not in self._namespaces.terminating
         if namespace and offboarded and (blocked := judge_termination(namespace)):
             yield NoticeText(NoticeReason.TERMINATION_BLOCKED, blocked.message, Fix.of(blocked.fix))
 
@@ -105,7 +105,7 @@ class Notices:
             kind: len(self._cache.names(kind, namespace.name)) for kind in (Function, HTTPTrigger, Environment, Package)
         }
         contents = ", ".join(pluralize(count, kind.kind.name) for kind, count in counts.items() if count)
-        if contents and namespace.name in self._namespaces.recorded:
+        if contents and namespace.name in self._namespaces.ever_managed:
             fix = Fix("If nobody needs those objects, delete them or the namespace.")
             yield NoticeText(NoticeReason.OFFBOARDED, f"The namespace was offboarded, and still has {contents}.", fix)
         elif contents:
@@ -122,10 +122,10 @@ class Notices:
                 "Those requests reach leftover pods or fail, and no tenant can use those URLs. A route outlives its "
                 "trigger by up to a minute."
             )
-            advice = "To remove the routes" if name in self._namespaces.recorded else "Label the namespace, or"
+            advice = "To remove the routes" if name in self._namespaces.ever_managed else "Label the namespace, or"
             fix = Fix(advice, f"kubectl delete httptriggers --all -n {name}")
             yield NoticeText(NoticeReason.STILL_ROUTED, message, fix)
-        has_a_record = bool(self._config.tenants_of(name) & self._namespaces.recorded)
+        has_a_record = bool(self._config.tenants_of(name) & self._namespaces.ever_managed)
         if not has_a_record and (ours := self._namespaces.labelled_objects(name)):
             fix = Fix("Label the namespace, or", f"kubectl delete -n {name} {' '.join(ours)}")
             message = f"The namespace has objects of nsdash, but no record: {short_list(ours)}."

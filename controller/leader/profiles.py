@@ -29,7 +29,7 @@ from controller.leader.kinds import Kinds
 from controller.leader.namespaces import NamespaceController
 from controller.lifecycle import gate, owned, queue
 from controller.models import Cluster, Namespace, OwnedObject, Phase, ProfileTemplate
-from controller.models.states import MANAGED, WANTED
+from controller.models.states import MANAGED, OBSERVED_SERVED, WANTED
 from controller.profiles import grants
 from controller.profiles.desired import DesiredObject, desired_objects, render
 from controller.profiles.kinds import Template, TenantProfile
@@ -82,7 +82,8 @@ class ProfileController:
         profiles = self._cache.all(TenantProfile, "")
         review, with_holds = _Review(profiles, self._cache, counts_access=counts_access), set[str]()
         for chunk in chunks(names):
-            tenants = list(Namespace.objects.filter(name__in=chunk, phase__in=MANAGED).only("name", "phase"))
+            managed = Namespace.objects.filter(name__in=chunk, phase__in=MANAGED).exclude(wanted_by=OBSERVED_SERVED)
+            tenants = list(managed.only("name", "phase", "wanted_by"))
             with_holds.update(
                 OwnedObject.objects.filter(owned.IS_HELD, namespace__in=tenants).values_list("namespace", flat=True)
             )
@@ -169,7 +170,8 @@ class _Review:
 
     def _is_new(self, record: Namespace) -> bool:
         """True if the tenant was never provisioned. In a new database all are `pending`, so check the cluster too."""
-        return record.phase == Phase.PENDING and not self._cache.labelled_names(RoleBinding, record.name)
+        is_unprovisioned = record.phase == Phase.PENDING or record.is_only_observed
+        return is_unprovisioned and not self._cache.labelled_names(RoleBinding, record.name)
 
     def _allow_template(self, row: OwnedObject, template: Template) -> None:
         if row.template != template.key:

@@ -53,6 +53,8 @@ class Serving:
                 stored = self._store_routes(now)
         for names in chunks(self.every_name()):
             with transaction():
+                if self.config.observe:  # Then whom Fission serves decides who has a record.
+                    self.namespaces.sync(names, now)
                 self._hold_while_served(names, now)
                 self.notices.sync(names)
 

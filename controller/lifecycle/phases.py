@@ -38,16 +38,18 @@ def attached_phase(states: Collection[str], *, was_active: bool) -> Phase:
     return Phase.ACTIVE if all_ready or was_active else Phase.PENDING
 
 
-def onboard(namespace: KubeNamespace, wanted_by: str, owner: str, now: datetime) -> tuple[Namespace, NewEvent]:
-    record = Namespace(
-        uid=namespace.uid,
-        name=namespace.name,
-        first_seen=now,
-        wanted_by=wanted_by,
-        owner=owner,
-        generation=0,
-    )
-    return record, _start_onboarding(record, now)
+def new_record(namespace: KubeNamespace, owner: str, now: datetime) -> Namespace:
+    return Namespace(uid=namespace.uid, name=namespace.name, first_seen=now, owner=owner, generation=0)
+
+
+def start_onboarding(record: Namespace, wanted_by: str, now: datetime) -> NewEvent:
+    queue.request(record, now, Priority.NEW)
+    record.wanted_by, record.removed_by = wanted_by, ""
+    if wanted_by == LISTED:
+        message = "The namespace is listed in the settings."
+    else:
+        message = f"The namespace matches {wanted_by}."
+    return enter(record, Phase.PENDING, now, message)
 
 
 def follow_owner(record: Namespace, owner: str, now: datetime) -> list[NewEvent]:
@@ -82,7 +84,7 @@ def follow_namespace(
         phase = attached_phase(states, was_active=False)
         message = "The namespace is wanted again, and nothing was deleted."
         return [enter(record, phase, now, message, EventReason.REMOVAL_CANCELLED)]
-    return [_start_onboarding(record, now)]
+    return [start_onboarding(record, wanted_by, now)]
 
 
 def start_removal(record: Namespace, now: datetime, message: str) -> NewEvent:
@@ -98,9 +100,8 @@ def stop_removal(record: Namespace, now: datetime, message: str) -> NewEvent:
 
 
 def finish_removal(record: Namespace, strategy: Strategy, now: datetime, left_for_pods: Sequence[str] = ()) -> NewEvent:
-    record.removed_by, record.served = strategy, Served.UNKNOWN
-    record.paused, record.paused_by, record.pause_reason, record.paused_until = False, "", "", None
-    queue.close(record)
+    record.removed_by = strategy
+    close(record)
     left = strategy == Strategy.TRACK_ONLY
     message = "nsdash's objects were left in the cluster." if left else "Every component detached."
     if left_for_pods:
@@ -110,14 +111,11 @@ def finish_removal(record: Namespace, strategy: Strategy, now: datetime, left_fo
     return enter(record, Phase.REMOVED, now, message, strategy=strategy)
 
 
-def _start_onboarding(record: Namespace, now: datetime) -> NewEvent:
-    queue.request(record, now, Priority.NEW)
-    record.removed_by = ""
-    if record.wanted_by == LISTED:
-        message = "The namespace is listed in the settings."
-    else:
-        message = f"The namespace matches {record.wanted_by}."
-    return enter(record, Phase.PENDING, now, message)
+def close(record: Namespace) -> None:
+    """Clear what a `removed` record no longer has: a pause, a place in the queue, and whether Fission serves it."""
+    record.served = Served.UNKNOWN
+    record.paused, record.paused_by, record.pause_reason, record.paused_until = False, "", "", None
+    queue.close(record)
 
 
 def _terminate(record: Namespace, now: datetime, message: str) -> list[NewEvent]:

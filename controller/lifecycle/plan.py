@@ -25,7 +25,7 @@ from controller.lifecycle import holds
 from controller.lifecycle.records import load_statuses
 from controller.lifecycle.snapshots import load_snapshots
 from controller.models import Cluster, ComponentStatus, Namespace, OwnedObject, Phase, State, StoredFinding
-from controller.models.states import WANTED
+from controller.models.states import OBSERVED_SERVED, WANTED
 from controller.profiles import grants
 
 GRACE_PERIOD = "grace period"
@@ -42,7 +42,7 @@ class Step:
 def plan(records: QuerySet[Namespace], cluster: Cluster, config: Config, now: datetime) -> Iterator[Step]:
     components = catalog.load(config.components).values()
     planned: set[Write] = set()
-    for batch in chunks(_may_have_changes(records, components), 200):
+    for batch in chunks(_may_have_changes(records, components, cluster), 200):
         statuses = load_statuses(batch)
         for record, snapshot in zip(batch, load_snapshots(batch, cluster, config, now), strict=True):
             for step in _steps(record, snapshot, statuses[record.uid], components, leaves=record.phase not in WANTED):
@@ -58,8 +58,14 @@ def offboarding(record: Namespace, cluster: Cluster, config: Config, now: dateti
     return list(_steps(record, snapshot, load_statuses([record])[record.uid], components, leaves=True))
 
 
-def _may_have_changes(records: QuerySet[Namespace], components: Collection[Component]) -> QuerySet[Namespace]:
+def _may_have_changes(
+    records: QuerySet[Namespace], components: Collection[Component], cluster: Cluster
+) -> QuerySet[Namespace]:
     """Return the namespaces that may have steps. An active one may lack a new component, or have a blocked repair."""
+    finished = Q(phase=Phase.REMOVED) | Q(phase=Phase.TERMINATING, gone=False)
+    records = records.exclude(finished).exclude(wanted_by=OBSERVED_SERVED).order_by("name")
+    if cluster.observe:  # Then a tenant is active, and has no finding, whichever of nsdash's objects it lacks.
+        return records
     statuses = ComponentStatus.objects.filter(namespace=OuterRef("pk"))
     held_back = StoredFinding.objects.filter(reason__in=(Reason.DRIFT, Reason.REPAIR_CONTESTED), first_of_cause=True)
     unsettled = ~Q(phase=Phase.ACTIVE) | Q(uid__in=held_back.values("namespace")) | holds.ANY
@@ -68,8 +74,7 @@ def _may_have_changes(records: QuerySet[Namespace], components: Collection[Compo
     for component in components:
         if type(component) not in catalog.BUILT_IN:
             unsettled |= ~Q(Exists(statuses.filter(component=component.name, state=State.READY, reason="")))
-    finished = Q(phase=Phase.REMOVED) | Q(phase=Phase.TERMINATING, gone=False)
-    return records.exclude(finished).filter(unsettled).order_by("name")
+    return records.filter(unsettled)
 
 
 def _steps(

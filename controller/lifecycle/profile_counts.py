@@ -10,7 +10,7 @@ from controller.kube.kinds import decode
 from controller.kube.objects import KubeNamespace
 from controller.lifecycle import holds, owned
 from controller.models import ClusterObject, ComponentStatus, Namespace, OwnedObject
-from controller.models.states import WANTED
+from controller.models.states import OBSERVED_SERVED, WANTED
 from controller.profiles.kinds import TenantProfile
 
 
@@ -30,7 +30,7 @@ def count_profiles(records: QuerySet[Namespace]) -> list[ProfileCounts]:
     """Return the counts of every profile. A tenant with no result for the profile's current spec counts as waiting."""
     stored = ClusterObject.objects.filter(namespace="", kind=TenantProfile.kind.name)
     found = {row.name: ProfileCounts(row.name, decode(TenantProfile, row.data)) for row in stored}
-    tenants = records.filter(phase__in=WANTED)
+    tenants = records.filter(phase__in=WANTED).exclude(wanted_by=OBSERVED_SERVED)
     if found:
         states = _profile_states(tenants)
         namespaces = ClusterObject.objects.filter(kind=KubeNamespace.kind.name, namespace__in=tenants.values("name"))

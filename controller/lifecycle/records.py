@@ -22,6 +22,8 @@ def managed_among(names: Collection[str]) -> tuple[str, ...]:
 
 def save(records: Sequence[Namespace], events: Sequence[history.NewEvent], now: datetime) -> None:
     """Store records with their history. They must have been read in the same `writing` transaction."""
+    for record in records:
+        record.status_outdated = True
     upsert(records, "uid")
     history.record(events)
     if records:

@@ -35,7 +35,7 @@ from controller.models import (
     Route,
 )
 from controller.models.cache import ROUTE_FIELDS, ArchiveState
-from controller.models.states import MANAGED
+from controller.models.states import MANAGED, OBSERVED_SERVED
 
 _Owned = dict[str, dict[Address, Ownership]]  # By component.
 _Symptoms = defaultdict[str, dict[str, Symptom]]  # By the tenant's name, and then by function.
@@ -77,6 +77,8 @@ def load_snapshots(records: Sequence[Namespace], cluster: Cluster, config: Confi
             succeeded_at=succeeded_at[record.name],
             executor_errors=executor_errors[record.name],
             gone=record.gone,
+            observing=config.observe or record.is_only_observed,
+            only_served=record.wanted_by == OBSERVED_SERVED,
             peers=_peers(record.name, config),
             owned=ownership[record.uid],
             templates=templates,

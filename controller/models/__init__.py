@@ -4,6 +4,7 @@ from controller.models.cache import Archive, ClusterObject, Notice, Route
 from controller.models.cluster import Cluster, Counter, Lease, WrittenKind
 from controller.models.notifications import Announced, Notification, Receiver
 from controller.models.owned import OwnedObject, ProfileTemplate
+from controller.models.published import Published
 from controller.models.records import ComponentStatus, Event, FormerRoute, Namespace, StoredFinding
 from controller.models.states import Health, Phase, Priority, State
 from controller.models.traffic import ExecutorError, FunctionTraffic, TenantTraffic
@@ -28,6 +29,7 @@ __all__ = [
     "Phase",
     "Priority",
     "ProfileTemplate",
+    "Published",
     "Receiver",
     "Route",
     "State",

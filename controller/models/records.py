@@ -11,7 +11,7 @@ from django.utils import timezone
 from controller.findings import Fix
 from controller.fission.control_plane import as_bits
 from controller.fission.services import ServiceName
-from controller.models.states import MANAGED, Health, Phase, Priority, State
+from controller.models.states import MANAGED, OBSERVED, Health, Phase, Priority, State
 
 
 class Pausable(models.Model):
@@ -56,6 +56,10 @@ class Namespace(Pausable):
     removal_allowed_at = models.DateTimeField(null=True, blank=True, help_text="When the gate last let one through.")
     removed_by = models.CharField(max_length=16, blank=True, default="", help_text="The strategy used.")
 
+    status_outdated = models.BooleanField(
+        default=True, db_default=True, help_text="It was saved since the leader compared it with its TenantStatus."
+    )
+
     class Meta:
         indexes = [
             # Lists, searches and counts are answered from these without reading rows.
@@ -74,10 +78,21 @@ class Namespace(Pausable):
                 condition=Q(removal_allowed_at__isnull=False),
             ),
             models.Index(fields=["paused_until"], name="namespace_paused", condition=Q(paused=True)),
+            # The leader's publisher, which asks several times a second.
+            models.Index(fields=["uid"], name="namespace_status_outdated", condition=Q(status_outdated=True)),
         ]
 
     def __str__(self) -> str:
         return f"{self.name} (deleted, {self.uid[:8]})" if self.gone else self.name
+
+    @property
+    def is_only_observed(self) -> bool:
+        """True if `--observe` took the namespace in, and nsdash has not onboarded it since."""
+        return self.wanted_by in OBSERVED
+
+    @property
+    def was_ever_managed(self) -> bool:
+        return not self.is_only_observed or bool(self.removed_by)
 
 
 class ComponentStatus(models.Model):

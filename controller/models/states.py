@@ -16,6 +16,11 @@ class Phase(models.TextChoices):
 WANTED = (Phase.PENDING, Phase.ACTIVE, Phase.FAILED)  # The namespace is labelled, or listed in the settings.
 MANAGED = (*WANTED, Phase.LEAVING)  # Components still run in a tenant that is leaving.
 
+# The values of `Namespace.wanted_by` for a tenant that `--observe` took in. nsdash never writes to such a tenant.
+OBSERVED_WANTED = "(observed)"  # It is labelled or listed, so it is onboarded once nsdash may write.
+OBSERVED_SERVED = "(served)"  # It has a record only because Fission serves it.
+OBSERVED = (OBSERVED_WANTED, OBSERVED_SERVED)
+
 
 class Health(models.TextChoices):
     OK = "ok", "OK"

@@ -116,3 +116,6 @@ rules:
 - apiGroups: ["", apps]
   resources: [pods, pods/log, services, events, resourcequotas, limitranges, deployments]
   verbs: [get, list, watch]
+- apiGroups: [nsdash.io]
+  resources: [tenantstatuses]
+  verbs: [get, list, watch]

@@ -10,6 +10,10 @@ image:
 # NSDASH_ADMIN_PASSWORD, NSDASH_NOTIFY_URLS, NSDASH_STORAGESVC_KEY and NSDASH_OIDC_CLIENT_SECRET are optional.
 existingSecret: ""
 
+# Judge every namespace that Fission serves, with no label, and change nothing in the cluster. nsdash's account then
+# has no right to write, besides any that `extraRules` gives. NSDASH_OBSERVE under `settings` does the same.
+observe: false
+
 # Off: one pod with SQLite on a volume. On: web and worker pods, on your PostgreSQL and Redis or Valkey.
 production:
   enabled: false

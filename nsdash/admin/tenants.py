@@ -75,7 +75,7 @@ class NamespaceAdmin(ReadOnly):
     list_filter = ("phase", HealthFilter, "served", HoldFilter, "paused")
     search_fields = ("name", "uid", "phase", "shown_health", "served", "owner", "paused_by")
     ordering = ("name", "-first_seen")
-    exclude = ("health",)
+    exclude = ("health", "status_outdated")
     readonly_fields = ("shown_health",)
     actions = ("resync", "release")
 

@@ -1,5 +1,6 @@
 """Commands that prepare the database and the cluster."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -79,6 +80,10 @@ def manifests(
     executor_logs: Annotated[
         bool, typer.Option("--executor-logs", help="Only the right to read logs in Fission's namespace.")
     ] = False,
+    argocd_health: Annotated[
+        bool, typer.Option("--argocd-health", help="Only Argo CD's health check, as a patch for argocd-cm.")
+    ] = False,
+    observe: Annotated[bool, typer.Option("--observe", help="An account that may change nothing.")] = False,
     namespace: Annotated[
         str, typer.Option("--namespace", "-n", parser=namespace_name, metavar="NAME", help="Of nsdash's account.")
     ] = "nsdash",
@@ -86,28 +91,36 @@ def manifests(
         str, typer.Option(parser=namespace_name, metavar="NAME", help="nsdash's ServiceAccount.")
     ] = "nsdash",
 ) -> None:
-    """Print the ClusterRoles, nsdash's account, its admission policy and its CRD, for `kubectl apply -f -`."""
+    """Print the ClusterRoles, nsdash's account, its admission policy and its CRDs, for `kubectl apply -f -`."""
     from django.conf import settings
 
     from nsdash.startup import process
 
-    if sum((roles_only, starter, executor_logs)) > 1:
-        raise typer.BadParameter("give only one of --roles-only, --starter-profiles and --executor-logs")
+    if sum((roles_only, starter, executor_logs, argocd_health)) > 1:
+        raise typer.BadParameter(
+            "give only one of --roles-only, --starter-profiles, --executor-logs and --argocd-health"
+        )
     process.setup()
     from controller.components.manifests import as_yaml, everything, executor_log_access, starter_access, tenant_roles
     from controller.profiles import shipped
+    from controller.tenant_status import shipped as for_statuses
 
+    config = replace(settings.CONTROLLER, observe=observe or settings.CONTROLLER.observe)
+    if argocd_health:
+        print(for_statuses.argocd_patch(), end="")
+        return
     if executor_logs:
-        print(as_yaml(executor_log_access(settings.CONTROLLER.fission_namespace, namespace, account)), end="")
+        print(as_yaml(executor_log_access(config.fission_namespace, namespace, account)), end="")
         return
     if starter:
-        print(as_yaml(starter_access(namespace, account)), end="---\n")
-        print(shipped.starter_text(settings.CONTROLLER.fission_namespace), end="")
+        if not config.observe:
+            print(as_yaml(starter_access(namespace, account)), end="---\n")
+        print(shipped.starter_text(config.fission_namespace), end="")
         return
     home = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
     objects = (
         tenant_roles()
         if roles_only
-        else [home, shipped.definition(), *everything(settings.CONTROLLER, namespace, account)]
+        else [home, shipped.definition(), for_statuses.definition(), *everything(config, namespace, account)]
     )
     print(as_yaml(objects), end="")

@@ -23,7 +23,7 @@ from controller.kube.paths import path_of, resource_path
 from controller.kube.reviews import can_i
 from controller.leader.fork_hint import executor_watches_namespaces
 from controller.models import Cluster
-from nsdash.doctor import lease, profiles, rights, traffic
+from nsdash.doctor import lease, profiles, rights, tenant_status, traffic
 from nsdash.doctor.check import APPLY, Check
 
 K = TypeVar("K", bound=KubeObject)
@@ -51,6 +51,7 @@ async def examine(config: Config, components: list[Component], stored: Cluster |
             for check in await traffic.examine(client, config, install, stored):
                 yield check
             yield await _crds(client, install)
+            yield await tenant_status.examine(client, config)
             tenants = await rights.tenants(client, config)
             for check in await profiles.examine(client, config, tenants):
                 yield check
@@ -64,6 +65,8 @@ async def examine(config: Config, components: list[Component], stored: Cluster |
 
 
 async def _roles(client: KubeClient, config: Config) -> Check:
+    if config.observe:
+        return Check("roles", "ok", "nsdash only observes, so it needs no ClusterRoles for tenants.")
     accounts = roles.RULES if config.fission_mode == Mode.LABEL else roles.POD_ACCOUNTS
     needed = [roles.cluster_role(account) for account in accounts if account not in roles.TRIGGER_ACCOUNTS]
     missing = [role["metadata"]["name"] for role in needed if not await client.find(path_of(role))]
@@ -72,7 +75,7 @@ async def _roles(client: KubeClient, config: Config) -> Check:
     if await can_i(client, "create", "clusterroles.rbac.authorization.k8s.io"):
         return Check("roles", "ok", f"nsdash will create {short_list(missing)}.")
     message, fix = f"ClusterRole missing: {short_list(missing)}.", Fix(command=ROLES_COMMAND)
-    return Check("roles", "warning" if config.observe else "error", message, fix)
+    return Check("roles", "error", message, fix)
 
 
 async def _in_fission(client: KubeClient, config: Config, declared: type[K]) -> list[K]:
@@ -91,7 +94,7 @@ def _fission(config: Config, install: Install) -> Check:
         fix = Fix("Install Fission, or set NSDASH_FISSION_NAMESPACE.")
         return Check("fission", "warning", f"Fission was not found in {config.fission_namespace}.", fix)
     functions, builders = install.function_namespace, install.builder_namespace
-    if (functions, builders) != (config.function_namespace, config.builder_namespace):
+    if not config.observe and (functions, builders) != (config.function_namespace, config.builder_namespace):
         fix = Fix(f"Set FISSION_FUNCTION_NAMESPACE={functions} and FISSION_BUILDER_NAMESPACE={builders}")
         return Check("fission", "warning", "Fission and nsdash remap the namespace `default` differently.", fix)
     if install.untested:

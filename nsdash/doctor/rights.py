@@ -28,7 +28,7 @@ from nsdash.doctor.check import APPLY, Check
 
 
 async def of_nsdash(client: KubeClient, config: Config, components: list[Component]) -> Check:
-    needed = _for_this_run(rights.needed(components, config), config)
+    needed = list(dict.fromkeys(rights.needed(components, config)))
     denied = await _denied(client, needed)
     if not denied:
         return Check("rights", "ok", f"nsdash has the {len(needed)} rights that it needs.")

@@ -32,7 +32,8 @@ def detail(request: HttpRequest, principal: Principal, name: str) -> HttpRespons
     """The page of the newest namespace with this name or, with `?uid=`, of the namespace with that UID."""
     queries, uid = ScopedQueries(principal), request.GET.get("uid")
     record = queries.namespaces.filter(name=name, uid=uid).first() if uid else queries.newest(name)
-    if (record is None or record.gone) and not uid and (unmanaged := unlabelled.detail(queries, name)):
+    is_no_tenant = record is None or record.gone or (record.phase == Phase.REMOVED and not record.was_ever_managed)
+    if is_no_tenant and not uid and (unmanaged := unlabelled.detail(queries, name)):
         causes = _by_cause(unmanaged.findings)
         return page(request, queries, "namespaces/unlabelled.html", {"ns": unmanaged, "causes": causes})
     if record is None:

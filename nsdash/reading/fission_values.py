@@ -8,7 +8,7 @@ from controller.kube.kinds import decode
 from controller.kube.objects import KubeNamespace
 from controller.lifecycle import holds
 from controller.models import ClusterObject, Namespace, Phase
-from controller.models.states import WANTED
+from controller.models.states import OBSERVED, OBSERVED_SERVED, WANTED
 from nsdash.reading.scope import ScopedQueries
 from nsdash.schemas.previews import FissionValues
 
@@ -19,11 +19,12 @@ def of(queries: ScopedQueries) -> FissionValues:
     """
     install, records = queries.install, Namespace.objects.filter(gone=False)
     existing = set(ClusterObject.objects.filter(kind=KubeNamespace.kind.name).values_list("name", flat=True))
-    managed = set(records.filter(phase__in=WANTED).values_list("name", flat=True))
+    managed = set(records.filter(phase__in=WANTED).exclude(wanted_by=OBSERVED_SERVED).values_list("name", flat=True))
     # A tenant that is in its grace period, or that waits for a release, may yet come back, so it stays listed.
     still_served = records.filter(holds.having(HoldReason.STILL_SERVED))
     only_waits_for_this = still_served.exclude(holds.MANUAL).exclude(remove_at__gt=queries.now)
     gone_for_good = records.filter(phase__in=(Phase.REMOVING, Phase.REMOVED, Phase.TERMINATING))
+    gone_for_good = gone_for_good.exclude(phase=Phase.REMOVED, wanted_by__in=OBSERVED)  # Never managed.
     leaving = {*only_waits_for_this.values_list("name", flat=True), *gone_for_good.values_list("name", flat=True)}
     needs_a_list = install.mode in (Mode.STATIC, Mode.UNKNOWN)
     default = _default_namespace(queries)

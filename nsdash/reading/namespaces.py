@@ -97,6 +97,7 @@ def _row(record: Any, reasons: list[str]) -> NamespaceRow:
         uid=record.uid,
         owner=record.owner,
         gone=record.gone,
+        only_observed=record.is_only_observed,
         phase=record.phase,
         phase_since=record.phase_since,
         health=record.shown_health,

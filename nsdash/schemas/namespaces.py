@@ -20,6 +20,7 @@ class NamespaceRow(BaseModel):
     uid: str = described("Its UID in the cluster, which is its identity here.")
     owner: str = described("The value of its label NSDASH_OWNER_LABEL. Empty if it has none.")
     gone: bool = described("The cluster no longer has this UID.")
+    only_observed: bool = described("--observe took it in, and nsdash has not onboarded it.")
     phase: Phase = described("How far nsdash is with its own job.")
     phase_since: Time = described("When it entered that phase.")
     health: Health = described("From its worst finding. It is unknown while it is pending or nsdash is stale.")

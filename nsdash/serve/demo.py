@@ -8,6 +8,7 @@ from controller.basics.errors import StartupError
 from controller.profiles import shipped
 from controller.sandbox import fission, programs, samples
 from controller.sandbox.cluster import Sandbox
+from controller.tenant_status import shipped as for_statuses
 from nsdash.config import datadir
 from nsdash.serve import listening
 from nsdash.startup import process
@@ -45,7 +46,7 @@ def run(host: str, port: int) -> None:
             process.announce("Starting a sample cluster on loopback. Your own cluster is not touched.")
             with sandbox:
                 samples.install(sandbox)
-                fission.install_crds(sandbox, [shipped.definition()])
+                fission.install_crds(sandbox, [shipped.definition(), for_statuses.definition()])
                 for manifest in shipped.starter(config.fission_namespace):
                     sandbox.create(manifest)
                 with samples.live_traffic(sandbox):

@@ -169,7 +169,7 @@ def test_observing_changes_nothing_and_plans_everything(app, cluster, nsdash):
     cluster.namespace("first-look", labelled=False, look="yes")
     app.wait_ticks()
     before = len(cluster.nsdash_writes())
-    nsdash.start(NSDASH_OBSERVE="yes", NSDASH_SELECTOR="look=yes").wait("first-look", "pending")
+    nsdash.start(NSDASH_OBSERVE="yes", NSDASH_SELECTOR="look=yes").wait("first-look", "active")
     assert {change["object"] for change in nsdash.get("/plan")["items"]} == PROVISIONED
     assert cluster.nsdash_writes()[before:] == []
 

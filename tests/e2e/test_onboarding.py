@@ -4,6 +4,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.cluster import PROVISIONED, in_parallel
+from tests.support.tenant_status import wait_statuses
 from tests.support.waiting import until
 
 
@@ -133,6 +134,7 @@ def test_kill_9_in_mid_burst_converges(app, site):
 def test_rule_13_a_converged_fleet_causes_no_writes_reviews_or_history_even_across_a_restart(app, site):
     site.namespace("still")
     app.wait("still")
+    wait_statuses(site, app)
     app.wait_ticks()
     writes, history = site.nsdash_writes(), app.history("still")
     app.restart()

@@ -3,6 +3,7 @@
 from tests.support.chart import install_chart_account
 from tests.support.cluster import in_parallel
 from tests.support.profiles import binding, deny_all, limits, profile, quota
+from tests.support.tenant_status import wait_statuses
 from tests.support.waiting import until
 
 COUNT = 60
@@ -16,6 +17,7 @@ def test_rule_13_a_converged_fleet_makes_no_write_or_review_also_across_a_restar
     until(lambda: cluster.get("TenantProfile", "all").get("status", {}).get("inOrder") == COUNT, 120)
 
     def settle():
+        wait_statuses(cluster, nsdash)
         for _ in range(2):
             nsdash.wait_ticks()
             until(lambda: nsdash.get("/namespaces", behind=True)["count"] == 0)

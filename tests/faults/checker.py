@@ -47,6 +47,7 @@ def check(cluster, app, churn, provisioned):
     check_profiles(cluster, app, staying, labelled, theirs, churn.upgraded_at)
     check_losses(app, churn.upgraded_at)
     check_lease(cluster, app)
+    check_statuses(cluster, app, namespaces)
 
     transitions = defaultdict(list)
     for uid, phase in app.query("SELECT namespace_id, phase FROM controller_event WHERE phase != '' ORDER BY id"):
@@ -110,6 +111,40 @@ def check_profiles(cluster, app, namespaces, labelled, theirs, upgraded_at):
     for name, item in profiles.items():
         status, waiting = item.get("status", {}), len(unbound) if name == "access" else 0
         assert (status.get("matched"), status.get("waiting")) == (matched[name], waiting), f"{name} says {status}"
+
+
+def check_statuses(cluster, app, namespaces):
+    """Each tenant's TenantStatus says what the database does. An offboarded namespace has none."""
+    items = cluster.request("GET", cluster.path("TenantStatus"))["items"]
+    statuses = {item["metadata"]["namespace"]: item["status"] for item in items}
+    columns = "uid, phase, health, served, paused"
+    records = {row[0]: row[1:] for row in app.query(f"SELECT {columns} FROM controller_namespace")}
+    findings = defaultdict(list)
+    for uid, *finding in app.query("SELECT namespace_id, severity, reason, object FROM controller_finding"):
+        findings[uid].append(tuple(finding))
+
+    for uid, metadata in namespaces.items():
+        name, status = metadata["name"], statuses.get(metadata["name"])
+        conditions = {each["type"]: each["status"] for each in (status or {}).get("conditions", ())}
+        if uid not in records:  # A leader that was frozen may have made one for an earlier namespace of this name.
+            assert conditions.get("Ready") != "True", f"{name} is no tenant, and says that it is ready"
+            continue
+        phase, health, served, paused = records[uid]
+        if paused:
+            continue
+        if phase == "removed":
+            assert status is None, f"{name} is offboarded, and has the status {status}"
+            continue
+        assert status and conditions, f"{name} has no status"
+        assert (status["phase"], status["health"]) == (phase, health), f"{name} is {phase} and {health}: {status}"
+        assert conditions == {
+            "Ready": str(phase == "active" and served != "no"),
+            "Served": {"yes": "True", "no": "False"}.get(served, "Unknown"),
+            "Healthy": {"ok": "True", "unknown": "Unknown"}.get(health, "False"),
+        }, f"{name} has the conditions {conditions}"
+        listed = Counter((each["severity"], each["reason"], each["object"]) for each in status["findings"])
+        assert status["findingCount"] == len(findings[uid]), f"{name} counts {status['findingCount']} findings"
+        assert listed <= Counter(findings[uid]) and listed.total() == min(len(findings[uid]), 20), f"{name}: {listed}"
 
 
 def check_losses(app, upgraded_at):

@@ -13,6 +13,7 @@ from controller.kube.kinds import MANAGED_BY, ON_REMOVE
 from controller.profiles.kinds import DEFINITION
 from controller.profiles.shipped import definition
 from controller.sandbox.fission import KINDS, install_crds, schemaless_crd, trigger
+from controller.tenant_status import shipped as for_statuses
 from tests.support.cluster import LABEL
 from tests.support.product import session
 from tests.support.profiles import binding, deny_all, limits, profile, quota
@@ -34,8 +35,9 @@ class Churn:
         self.http.headers["Authorization"] = f"Bearer {app.token}"
 
     def install_profiles(self):
-        has_it = self.cluster.get("CustomResourceDefinition", DEFINITION)  # The chart brings it.
-        install_crds(self.cluster, [*([] if has_it else [definition()]), *map(schemaless_crd, KINDS)])
+        has_it = self.cluster.get("CustomResourceDefinition", DEFINITION)  # The chart brings both CRDs.
+        ours = [] if has_it else [definition(), for_statuses.definition()]
+        install_crds(self.cluster, [*ours, *map(schemaless_crd, KINDS)])
         self.cluster.create(profile("rails", deny_all(), on_remove="keep"))
         self.cluster.create(profile("access", binding(group="auditors"), audited="yes"))
         for tier in TIERS:

@@ -31,7 +31,8 @@ def test_the_ingress_has_the_path_of_the_public_url(cluster, url, path):
     assert ingress["spec"]["rules"][0]["http"]["paths"][0]["path"] == path
 
 
-def test_the_chart_and_nsdash_manifests_cannot_drift_apart(cluster, nsdash):
+@pytest.mark.parametrize("observe", [False, True])
+def test_the_chart_and_nsdash_manifests_cannot_drift_apart(cluster, nsdash, observe):
     for path, content in runpy.run_path(CHART.parent / "chart_files.py")["render"]().items():
         assert (CHART / path).read_text() == content, "Run `make chart`"
     assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == __version__
@@ -43,11 +44,25 @@ def test_the_chart_and_nsdash_manifests_cannot_drift_apart(cluster, nsdash):
             if each["kind"] != "Namespace"
         }
 
-    printed = nsdash.run("manifests", NSDASH_FISSION_NAMESPACE="faas", FISSION_FUNCTION_NAMESPACE="fn").stdout
-    charted = essence(rendered(cluster, "fission.namespace=faas,fission.functionNamespace=fn"))
+    flags = ["--observe"] if observe else []
+    printed = nsdash.run("manifests", *flags, NSDASH_FISSION_NAMESPACE="faas", FISSION_FUNCTION_NAMESPACE="fn").stdout
+    charted = essence(rendered(cluster, f"fission.namespace=faas,fission.functionNamespace=fn,observe={observe}"))
     assert essence(yaml.safe_load_all(printed)) == {
         k: v for k, v in charted.items() if k[0] not in ("Deployment", "Service", "PersistentVolumeClaim")
     }
+
+
+@pytest.mark.parametrize("value", ["observe=true", "settings.NSDASH_OBSERVE=true", "settings.NSDASH_OBSERVE=Yes"])
+def test_an_observing_account_may_write_nothing_whatever_else_is_set(cluster, value):
+    others = "starterProfiles=true,bindableRoles={view},profileKinds={configmaps},checkSecrets=true,executorLogs=true"
+    objects = rendered(cluster, f"{value},{others}")
+    bound = {each["roleRef"]["name"] for each in objects if "roleRef" in each}
+    rules = [rule for each in objects if each["metadata"]["name"] in bound for rule in each.get("rules", ())]
+    writing = [rule["resources"] for rule in rules if set(rule["verbs"]) - {"get", "list", "watch"}]
+    assert writing == [["localsubjectaccessreviews", "subjectaccessreviews"]]
+    assert not {"nsdash-fetcher", "nsdash-bindings"} & {each["metadata"]["name"] for each in objects}
+    [pod] = [each["spec"]["template"]["spec"] for each in objects if each["kind"] == "Deployment"]
+    assert {"name": "NSDASH_OBSERVE", "value": "true"} in pod["containers"][0]["env"]
 
 
 def test_logs_may_be_read_only_in_fissions_namespace_and_only_once_it_exists(cluster, nsdash):

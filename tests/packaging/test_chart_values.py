@@ -47,7 +47,7 @@ spec:
 @pytest.fixture
 def no_release(cluster):
     helm(cluster, "uninstall", "nsdash", "--ignore-not-found")
-    cluster.kubectl("delete", "crd", "tenantprofiles.nsdash.io", "--ignore-not-found")
+    cluster.kubectl("delete", "crd", "tenantprofiles.nsdash.io", "tenantstatuses.nsdash.io", "--ignore-not-found")
 
 
 def test_a_first_install_with_every_value_needs_no_step_afterwards(cluster, nsdash, no_release, tmp_path):
@@ -97,9 +97,9 @@ def test_a_first_install_with_every_value_needs_no_step_afterwards(cluster, nsda
 def test_an_upgrade_from_before_profiles_brings_their_crd_even_with_the_old_values(cluster, no_release, tmp_path):
     """`--reuse-values` keeps the old chart's defaults, so every newer value is absent."""
     older = tmp_path / "chart"
-    shutil.copytree(CHART, older, ignore=shutil.ignore_patterns("crds", "profiles.yaml"))
+    shutil.copytree(CHART, older, ignore=shutil.ignore_patterns("crds", "profiles.yaml", "tenantstatuses.yaml"))
     defaults = yaml.safe_load((older / "values.yaml").read_text())
-    for newer in (*VALUES.keys() - {"image", "serviceMonitor"}, "profileKinds", "bindableRoles"):
+    for newer in (*VALUES.keys() - {"image", "serviceMonitor"}, "profileKinds", "bindableRoles", "observe"):
         del defaults[newer]
     del defaults["image"]["digest"]
     (older / "values.yaml").write_text(yaml.safe_dump(defaults))
@@ -109,7 +109,17 @@ def test_an_upgrade_from_before_profiles_brings_their_crd_even_with_the_old_valu
     assert "upgrade once with no profiles" in helm(cluster, *upgrade, "--set=starterProfiles=true", check=False).stderr
     helm(cluster, *upgrade)
     uid = cluster.request("GET", DEFINITION)["metadata"]["uid"]
-    cluster.kubectl("wait", "crd/tenantprofiles.nsdash.io", "--for=condition=Established")
+    cluster.kubectl(
+        "wait", "crd/tenantprofiles.nsdash.io", "crd/tenantstatuses.nsdash.io", "--for=condition=Established"
+    )
     helm(cluster, *upgrade, "--set=starterProfiles=true")
     assert cluster.get("TenantProfile", "small")
     assert cluster.request("GET", DEFINITION)["metadata"]["uid"] == uid
+    assert cluster.get("CustomResourceDefinition", "tenantstatuses.nsdash.io")
+
+
+def test_an_upgrade_from_before_statuses_brings_their_crd(cluster, no_release, tmp_path):
+    older = shutil.copytree(CHART, tmp_path / "chart", ignore=shutil.ignore_patterns("tenantstatuses.yaml"))
+    helm(cluster, "install", "nsdash", older, "--create-namespace")
+    helm(cluster, "upgrade", "nsdash", CHART, "--reuse-values")
+    cluster.kubectl("wait", "crd/tenantstatuses.nsdash.io", "--for=condition=Established")

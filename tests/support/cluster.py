@@ -22,7 +22,7 @@ VERSIONS = {
     **dict.fromkeys(("TimeTrigger", "KubernetesWatchTrigger", "MessageQueueTrigger", "CanaryConfig"), "fission.io/v1"),
     **dict.fromkeys(("FunctionAlias", "FunctionVersion"), "fission.io/v1"),
     "ScaledObject": "keda.sh/v1alpha1",
-    "TenantProfile": "nsdash.io/v1alpha1",
+    **dict.fromkeys(("TenantProfile", "TenantStatus"), "nsdash.io/v1alpha1"),
     "PodDisruptionBudget": "policy/v1",
     "Lease": "coordination.k8s.io/v1",
     "Ingress": "networking.k8s.io/v1",

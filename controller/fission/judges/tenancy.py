@@ -22,6 +22,7 @@ _SUMMARIES = {
     Served.NO: "Prepared, but not served",
     Served.UNKNOWN: "Prepared, but not known to be served",
 }
+_OBSERVED_SUMMARIES = {Served.YES: "Served", Served.NO: "Not served", Served.UNKNOWN: "Not known to be served"}
 _GUESSED = Unchecked(
     "Fission's mode",
     "nsdash takes this Fission for the fork that follows the label, since its executor may watch namespaces. "
@@ -40,7 +41,8 @@ def judge_tenancy(view: TenantView, tenants: Sequence[FissionTenant]) -> Result:
         if view.served == Served.NO and (left := _startup_seconds_left(view, tenants)) > 0:
             recheck_in = left + RECHECK_MARGIN_SECONDS
     unchecked = [_GUESSED] if is_only_guessed(view) else []
-    return Result(findings, f"{_SUMMARIES[view.served]}{mode}.", details, recheck_in, unchecked)
+    summaries = _OBSERVED_SUMMARIES if view.config.observe else _SUMMARIES
+    return Result(findings, f"{summaries[view.served]}{mode}.", details, recheck_in, unchecked)
 
 
 def is_only_guessed(view: TenantView) -> bool:
@@ -99,6 +101,8 @@ def _why_ignored(view: TenantView) -> tuple[str, Fix]:
             return f"The namespace is opted out with the label {OPT_OUT}=false.", _opt_in(name)
         case _:  # Dynamic mode. An install that was found always has a mode.
             fix = Fix("Keep the namespace labelled and not paused, and nsdash creates the FissionTenant.")
+            if view.config.observe:
+                fix = Fix("Create a FissionTenant for it, or run nsdash without --observe, which creates one.")
             return f"No FissionTenant has spec.namespace: {name}, so Fission ignores this namespace.", fix
 
 
@@ -116,7 +120,7 @@ def _opt_in(name: str) -> Fix:
 
 def _remapped(view: TenantView) -> Finding | None:
     install, config = view.install, view.config
-    if install.homes(config, view.name) == config.homes(view.name):
+    if config.observe or install.homes(config, view.name) == config.homes(view.name):
         return None
     fix = Fix(
         f"Give nsdash FISSION_FUNCTION_NAMESPACE={install.function_namespace} "

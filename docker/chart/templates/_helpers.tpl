@@ -11,6 +11,12 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{ .Values.serviceMonitor.tokenSecret | default (printf "%s-metrics" (include "nsdash.name" .)) }}
 {{- end }}
 
+{{/* "true" if nsdash only observes, and otherwise empty. The setting counts in every spelling that nsdash takes. */}}
+{{- define "nsdash.observes" -}}
+{{- $setting := .Values.settings.NSDASH_OBSERVE | toString | trim | lower }}
+{{- if or .Values.observe (has $setting (list "1" "true" "yes" "on")) }}true{{ end }}
+{{- end }}
+
 {{- define "nsdash.variables" -}}
 {{- $hosts := list "$(POD_IP)" (include "nsdash.name" .) (printf "%s.%s" (include "nsdash.name" .) .Release.Namespace) }}
 {{- $hosts = concat $hosts (list (printf "%s.svc" (last $hosts)) .Values.ingress.host .Values.settings.NSDASH_ALLOWED_HOSTS) | compact }}
@@ -18,6 +24,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- if .Values.ingress.enabled }}{{ $_ := set $all "NSDASH_TRUSTED_PROXIES" .Values.ingress.trustedProxies }}{{ end }}
 {{- range $name, $value := .Values.settings }}{{ $_ := set $all $name $value }}{{ end }}
 {{- $_ := set $all "NSDASH_ALLOWED_HOSTS" (join "," $hosts) }}
+{{- if include "nsdash.observes" . }}{{ $_ := set $all "NSDASH_OBSERVE" true }}{{ end }}
 {{- if .Values.checkSecrets }}{{ $_ := set $all "NSDASH_CHECK_SECRETS" true }}{{ end }}
 {{- $_ := set $all "NSDASH_FISSION_NAMESPACE" .Values.fission.namespace }}
 {{- $_ := set $all "FISSION_FUNCTION_NAMESPACE" .Values.fission.functionNamespace }}

@@ -1,5 +1,5 @@
 {{- /* Helm installs crds/ only with a new release. So the upgrade of an older one brings the CRD here, once. */}}
-{{- if and .Release.IsUpgrade (not (.Capabilities.APIVersions.Has "nsdash.io/v1alpha1")) }}
+{{- if and .Release.IsUpgrade (not (.Capabilities.APIVersions.Has "nsdash.io/v1alpha1/TenantProfile")) }}
 {{- if or .Values.profiles .Values.starterProfiles }}
 {{- fail "the CRD of TenantProfile is not installed yet: upgrade once with no profiles, or apply the chart's crds/ first" }}
 {{- end }}

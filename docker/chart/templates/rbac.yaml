@@ -1,4 +1,5 @@
 # Written by `make chart` from controller/. Do not edit.
+{{- if not (include "nsdash.observes" .) }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -234,6 +235,16 @@ spec:
   policyName: nsdash-bindings
   validationActions: [Deny]
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nsdash-status-reader
+  labels: {rbac.authorization.k8s.io/aggregate-to-view: 'true', rbac.authorization.k8s.io/aggregate-to-edit: 'true', rbac.authorization.k8s.io/aggregate-to-admin: 'true'}
+rules:
+- apiGroups: [nsdash.io]
+  resources: [tenantstatuses]
+  verbs: [get, list, watch]
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: "{{ include "nsdash.name" . }}", namespace: "{{ .Release.Namespace }}"}
@@ -313,6 +324,20 @@ rules:
   resources: [leases]
   verbs: [get, create, update]
   resourceNames: [nsdash]
+- apiGroups: [nsdash.io]
+  resources: [tenantstatuses]
+  verbs: [list, watch, create]
+- apiGroups: [nsdash.io]
+  resources: [tenantstatuses]
+  verbs: [delete]
+  resourceNames: [nsdash]
+- apiGroups: [nsdash.io]
+  resources: [tenantstatuses/status]
+  verbs: [patch]
+  resourceNames: [nsdash]
+- apiGroups: ['']
+  resources: [events]
+  verbs: [create]
 {{- if .Values.checkSecrets }}
 - apiGroups: ['']
   resources: [secrets]
@@ -342,3 +367,90 @@ metadata: {name: nsdash-controller}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nsdash-controller}
 subjects:
 - {kind: ServiceAccount, name: "{{ include "nsdash.name" . }}", namespace: "{{ .Release.Namespace }}"}
+{{- else }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nsdash-status-reader
+  labels: {rbac.authorization.k8s.io/aggregate-to-view: 'true', rbac.authorization.k8s.io/aggregate-to-edit: 'true', rbac.authorization.k8s.io/aggregate-to-admin: 'true'}
+rules:
+- apiGroups: [nsdash.io]
+  resources: [tenantstatuses]
+  verbs: [get, list, watch]
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: "{{ include "nsdash.name" . }}", namespace: "{{ .Release.Namespace }}"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: nsdash-controller}
+rules:
+- apiGroups: ['']
+  resources: [namespaces, serviceaccounts]
+  verbs: [get, list, watch]
+- apiGroups: ['']
+  resources: [configmaps, pods, resourcequotas, services]
+  verbs: [list, watch]
+- apiGroups: [apps]
+  resources: [deployments]
+  verbs: [list, watch]
+- apiGroups: [fission.io]
+  resources: [fissiontenants]
+  verbs: [get, list, watch]
+- apiGroups: [fission.io]
+  resources: [canaryconfigs, environments, functionaliases, functions, functionversions, httptriggers, kuberneteswatchtriggers, messagequeuetriggers, packages, timetriggers]
+  verbs: [list, watch]
+- apiGroups: [keda.sh]
+  resources: [scaledobjects]
+  verbs: [list, watch]
+- apiGroups: [networking.k8s.io]
+  resources: [ingresses]
+  verbs: [list, watch]
+- apiGroups: [nsdash.io]
+  resources: [tenantprofiles]
+  verbs: [get, list, watch]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterroles, rolebindings]
+  verbs: [get, list, watch]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterrolebindings]
+  verbs: [list, watch]
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [get]
+  resourceNames: [tenantprofiles.nsdash.io]
+- apiGroups: ['']
+  resources: [limitranges, resourcequotas]
+  verbs: [get, list, watch]
+- apiGroups: [networking.k8s.io]
+  resources: [networkpolicies]
+  verbs: [get, list, watch]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get]
+  resourceNames: [nsdash]
+- apiGroups: [authorization.k8s.io]
+  resources: [localsubjectaccessreviews, subjectaccessreviews]
+  verbs: [create]
+{{- if .Values.checkSecrets }}
+- apiGroups: ['']
+  resources: [secrets]
+  verbs: [list, watch]
+{{- end }}
+{{- range .Values.profileKinds }}
+- apiGroups: [{{ splitList "." . | rest | join "." | quote }}]
+  resources: [{{ splitList "." . | first | quote }}]
+  verbs: [get, list, watch]
+{{- end }}
+{{- range .Values.extraRules }}
+- {{ toJson . }}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: nsdash-controller}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nsdash-controller}
+subjects:
+- {kind: ServiceAccount, name: "{{ include "nsdash.name" . }}", namespace: "{{ .Release.Namespace }}"}
+{{- end }}

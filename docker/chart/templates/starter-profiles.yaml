@@ -1,5 +1,6 @@
 {{- if .Values.starterProfiles }}
 # Written by `make chart` from controller/. Do not edit.
+{{- if not (include "nsdash.observes" .) }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: nsdash-starter-profiles}
@@ -18,6 +19,7 @@ metadata: {name: nsdash-starter-profiles}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nsdash-starter-profiles}
 subjects:
 - {kind: ServiceAccount, name: "{{ include "nsdash.name" . }}", namespace: "{{ .Release.Namespace }}"}
+{{- end }}
 ---
 # A starter set. Label a managed namespace tier=small or tier=large, and team=GROUP for its developers.
 #
@@ -136,5 +138,8 @@ rules:
   verbs: [get, list, watch, create, update, patch, delete]
 - apiGroups: ["", apps]
   resources: [pods, pods/log, services, events, resourcequotas, limitranges, deployments]
+  verbs: [get, list, watch]
+- apiGroups: [nsdash.io]
+  resources: [tenantstatuses]
   verbs: [get, list, watch]
 {{- end }}
