@@ -19,6 +19,8 @@ from controller.findings import Fix, Result, Unchecked
 from controller.kube.errors import ApiError
 from controller.kube.reviews import Access
 
+UNVERIFIED_ACCESS = "Access"  # What is listed as unchecked under --observe, if nsdash may not make access reviews.
+
 
 class LastAttempt(NamedTuple):
     """What nsdash stored of a component's last attempt in a namespace."""
@@ -82,7 +84,7 @@ class Context:
         unchecked, message = list(result.unchecked), result.message
         if self.prover.unproven:
             fix = Fix("This says what is missing", "nsdash doctor")
-            unchecked.append(Unchecked("Access", f"Access is not verified: {self.prover.unproven}.", fix))
+            unchecked.append(Unchecked(UNVERIFIED_ACCESS, f"Access is not verified: {self.prover.unproven}.", fix))
         if self._not_planned:
             unchecked.append(Unchecked(f"Objects of {self._component.name}", self._not_planned, Fix("", "nsdash plan")))
         if self.held_back:

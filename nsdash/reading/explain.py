@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from controller import findings
 from controller.config import TrafficSource
+from controller.contract.context import UNVERIFIED_ACCESS
 from controller.findings import Fix, Reason
 from controller.fission.explain import (
     Check,
@@ -94,7 +95,8 @@ class StoredFacts:
         for finding in record.findings.filter(first_of_cause=True).order_by("id"):
             firsts.setdefault(finding.component, finding)
         attachments = [_attachment(status, firsts.get(status.component)) for status in record.statuses.all()]
-        return TenantState(record.phase == Phase.LEAVING, attachments, pending=record.phase == Phase.PENDING)
+        is_leaving, is_pending = record.phase == Phase.LEAVING, record.phase == Phase.PENDING
+        return TenantState(is_leaving, attachments, pending=is_pending, only_observed=record.is_only_observed)
 
     def error_on(self, namespace: str, title: str) -> findings.Finding | None:
         managed = StoredFinding.objects.filter(namespace__name=namespace, namespace__phase__in=MANAGED)
@@ -156,9 +158,8 @@ class StoredFacts:
 
 def _attachment(status: ComponentStatus, finding: StoredFinding | None) -> ComponentState:
     drifted = bool(status.reason) and finding is not None and finding.reason == Reason.DRIFT
-    unbound = next(
-        (each["message"] for each in status.unchecked or () if each["what"] == RoleBinding.kind.api_kind), ""
-    )
+    about_access = (RoleBinding.kind.api_kind, UNVERIFIED_ACCESS)
+    unbound = next((each["message"] for each in status.unchecked or () if each["what"] in about_access), "")
     return ComponentState(
         status.component,
         in_order=status.state == State.READY and not status.reason and not unbound,

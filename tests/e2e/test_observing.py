@@ -122,6 +122,8 @@ def test_a_tenant_is_judged_by_the_accounts_and_rights_that_are_really_there(app
     generation = app.post("/namespaces/shop/resync")["generation"]
     record = until(lambda: (found := app.wait("shop", health="ok"))["generation"] >= generation and found)
     assert "Access" in [each["what"] for each in record["unchecked"]]
+    checks = {each["name"]: each for each in app.get("/explain", path="/shop")["checks"]}
+    assert "observes" in checks["label"]["message"] and not checks["access"]["verified"]
 
 
 def test_a_namespace_leaves_the_list_when_it_is_unserved_or_deleted_but_not_in_a_reinstall(app, site):
@@ -163,7 +165,7 @@ def test_dropping_the_flag_onboards_the_labelled_and_lets_the_others_go_and_addi
     [finding] = wait_findings(app, "labelled", ("FunctionNotFound", "HTTPTrigger/cart"))
 
     app.stop()
-    app.start(KUBECONFIG=install_chart_account(site), NSDASH_OBSERVE="")
+    app.start(KUBECONFIG=install_chart_account(site, "observe=false"), NSDASH_OBSERVE="")
     record = app.wait("labelled", only_observed=False)
     assert site.our_names("labelled") == PROVISIONED - {"ServiceAccount/fission-fetcher"}
     assert [each["since"] for each in record["findings"]] == [finding["since"]]

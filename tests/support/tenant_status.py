@@ -3,7 +3,7 @@
 from tests.support.waiting import until
 
 DEFINITION = "tenantstatuses.nsdash.io"
-EMPTY = "{apiVersion: nsdash.io/v1alpha1, kind: TenantStatus, metadata: {name: nsdash}}"
+EMPTY = "apiVersion: nsdash.io/v1alpha1\nkind: TenantStatus\nmetadata: {name: nsdash}\n"
 
 
 def conditions(status):

@@ -31,6 +31,7 @@ class TenantState:
     leaving: bool
     attachments: Sequence[ComponentState]
     pending: bool = False
+    only_observed: bool = False
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ def label(view: TenantView, standing: TenantState | None) -> Check:
         blocked = judge_termination(namespace)
         fix = Fix.of(blocked.fix) if blocked else Fix("Wait until it is gone, and create it again.")
         return Check("label", False, f"{view.name} is terminating: Kubernetes is deleting it.", fix)
+    if standing and standing.only_observed:
+        return Check("label", True, f"nsdash observes {view.name}, which needs no label.")
     if standing and not standing.leaving:
         return Check("label", True, f"nsdash manages {view.name}.")
     fix = Fix(command=view.config.selector.label_command(view.name))
