@@ -166,6 +166,8 @@ def test_no_command_needs_utf_8_output(app, cluster, encoding):
 
 
 def test_observing_changes_nothing_and_plans_everything(app, cluster, nsdash):
+    cluster.namespace("makes-the-roles")
+    app.wait("makes-the-roles")
     cluster.namespace("first-look", labelled=False, look="yes")
     app.wait_ticks()
     before = len(cluster.nsdash_writes())
