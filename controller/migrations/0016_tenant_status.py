@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('controller', '0014_traffic'),
+        ('controller', '0015_owners_and_silences'),
     ]
 
     operations = [
