@@ -2,7 +2,7 @@ import asyncio
 import json
 
 import pytest
-from channels.layers import get_channel_layer
+from channels.layers import InMemoryChannelLayer
 
 from controller.database import signals
 from nsdash.access.tokens import create_token
@@ -10,8 +10,10 @@ from nsdash.live.consumer import UpdatesConsumer
 
 
 @pytest.mark.django_db(transaction=True)
-def test_one_slow_browser_neither_holds_others_up_nor_grows_without_bound(settings):
-    settings.CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+def test_one_slow_browser_neither_holds_others_up_nor_grows_without_bound(monkeypatch):
+    # A layer of its own, since the thread that sends hints may still hold some from an earlier test.
+    layer = InMemoryChannelLayer()
+    monkeypatch.setattr("nsdash.live.hub.get_channel_layer", lambda: layer)
     scope = {"type": "websocket", "headers": [(b"authorization", f"Bearer {create_token('t', 'viewer')}".encode())]}
 
     unstalled = asyncio.Event()
@@ -31,7 +33,6 @@ def test_one_slow_browser_neither_holds_others_up_nor_grows_without_bound(settin
 
     async def main():
         slow, quick = await connect(stalls=True), await connect(stalls=False)
-        layer = get_channel_layer()
         for number in range(200):
             changes = [(f"{number}-{each}", f"n{number}", "active") for each in range(50)]
             await layer.group_send(signals.GROUP, {"type": "changed", "changes": changes, "more": False, "id": number})
