@@ -1,4 +1,5 @@
 import pytest
+from channels.layers import InMemoryChannelLayer
 from django.contrib.auth.models import User
 from django.test import Client
 
@@ -43,3 +44,11 @@ def as_token(fleet):
         )
 
     return with_token
+
+
+@pytest.fixture
+def layer(monkeypatch):
+    """A channel layer for the sockets alone, since the thread that sends hints may hold some from an earlier test."""
+    own = InMemoryChannelLayer()
+    monkeypatch.setattr("nsdash.live.hub.get_channel_layer", lambda: own)
+    return own

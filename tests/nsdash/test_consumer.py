@@ -2,7 +2,6 @@ import asyncio
 import json
 
 import pytest
-from channels.layers import InMemoryChannelLayer
 
 from controller.database import signals
 from nsdash.access.tokens import create_token
@@ -10,10 +9,7 @@ from nsdash.live.consumer import UpdatesConsumer
 
 
 @pytest.mark.django_db(transaction=True)
-def test_one_slow_browser_neither_holds_others_up_nor_grows_without_bound(monkeypatch):
-    # A layer of its own, since the thread that sends hints may still hold some from an earlier test.
-    layer = InMemoryChannelLayer()
-    monkeypatch.setattr("nsdash.live.hub.get_channel_layer", lambda: layer)
+def test_one_slow_browser_neither_holds_others_up_nor_grows_without_bound(layer):
     scope = {"type": "websocket", "headers": [(b"authorization", f"Bearer {create_token('t', 'viewer')}".encode())]}
 
     unstalled = asyncio.Event()

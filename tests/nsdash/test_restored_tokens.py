@@ -5,7 +5,6 @@ from datetime import timedelta
 
 import pytest
 from channels.db import database_sync_to_async
-from channels.layers import get_channel_layer
 from django.utils import timezone
 
 from controller.database import signals
@@ -94,8 +93,7 @@ def test_confirming_revives_no_token_that_has_ended(admin, end):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_an_open_socket_hears_of_no_change_after_a_restore(settings):
-    settings.CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+def test_an_open_socket_hears_of_no_change_after_a_restore(layer):
     Cluster.load()
     header = f"Bearer {tokens.create_token('t', 'viewer')}".encode()
 
@@ -111,7 +109,7 @@ def test_an_open_socket_hears_of_no_change_after_a_restore(settings):
         assert [(await sent.get())["type"] for _ in range(2)] == ["websocket.accept", "websocket.send"]
         await database_sync_to_async(restore)()
         change = {"type": "changed", "changes": [("uid", "shop", "active")], "more": False}
-        await get_channel_layer().group_send(signals.GROUP, change)
+        await layer.group_send(signals.GROUP, change)
         assert await sent.get() == {"type": "websocket.close", "code": 4401}
         assert (await (await connect()).get())["type"] == "websocket.close"
 
