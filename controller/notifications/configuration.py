@@ -6,6 +6,8 @@ from bisect import bisect_left
 from logging.handlers import BufferingHandler
 from typing import Any
 
+import yaml
+
 from controller.basics.errors import StartupError
 from controller.config import Config
 from controller.config.environment import read_text
@@ -78,15 +80,29 @@ def _parse(lines: list[str], form: str | None) -> tuple[list[Any], list[str], st
     """The plugins, the includes, and Apprise's first complaint, which may quote a URL."""
     import apprise
 
-    logged = BufferingHandler(capacity=10_000)
+    text, logged = "\n".join(lines), BufferingHandler(capacity=10_000)
     apprise.logger.addHandler(logged)
     try:
+        form = form or apprise.ConfigBase.detect_config_format(text)
         parsed: tuple[list[Any], list[str]] = (
-            apprise.ConfigBase.config_parse("\n".join(lines), _asset(), form) if lines else ([], [])
+            apprise.ConfigBase.config_parse(text, _asset(), form) if lines else ([], [])
         )
     finally:
         apprise.logger.removeHandler(logged)
     plugins, includes = parsed
     complaints = [record.getMessage() for record in logged.buffer if record.levelno >= logging.WARNING]
     complaints += [f"{plugin.service_name} is disabled" for plugin in plugins if not plugin.enabled]
+    if form == "yaml" and not complaints and len(plugins) < _count_yaml_urls(text):
+        complaints.append("It skipped an entry without a word")  # As it does for `- tag:payments`, with no space.
     return plugins, includes, next(iter(complaints), "")
+
+
+def _count_yaml_urls(text: str) -> int:
+    """An entry is one URL, or one for each item in its list of options."""
+    document = yaml.safe_load(text)
+    entries = document.get("urls") if isinstance(document, dict) else None
+    count = 0
+    for entry in entries if isinstance(entries, list) else ():
+        options = next(iter(entry.values()), None) if isinstance(entry, dict) else None
+        count += max(len(options), 1) if isinstance(options, list) else 1
+    return count

@@ -75,8 +75,13 @@ def test_a_file_gives_each_url_its_owners_however_it_was_saved(tmp_path, name, t
     [
         (f"{TEXT}red=nonsense://hunter2", "line 5"),
         (f"{TEXT}red=slack://hunter2", "line 5"),
+        (f"{TEXT}red=json://", "line 5"),
         (f"{TEXT}hunter2 !", "line 5"),
         (f"{YAML}  - nonsense://hunter2", "line 5"),
+        (f"{YAML}  - slack://hunter2", "line 5"),
+        (f"{YAML}  - json://", "line 5"),
+        (YAML.replace("tag: ", "tag:"), "line 3"),
+        (YAML.replace("tag: ", "tag:\N{NO-BREAK SPACE}"), "line 3"),
         ("urls: [hunter2", "cannot use line 1"),
         (f"{TEXT}include json://127.0.0.1/hunter2", "no `include`"),
         ("# Nothing yet\n", "has no URL"),
