@@ -68,8 +68,9 @@ class Meter:
             return []
         later, kept = Counter(), []
         for entry in reversed(found):
-            later[entry["msg"]] += 1
-            if later[entry["msg"]] <= LINES_OF_A_KIND:
+            kind = entry["msg"], entry.get("error")
+            later[kind] += 1
+            if later[kind] <= LINES_OF_A_KIND:
                 kept.insert(0, entry)
         return kept
 

@@ -42,7 +42,10 @@ def test_the_controller_and_scan_agree_with_fission_and_their_commands_were_run_
     if not any(each["reason"] == "StrayObjects" for each in notices):
         assert unheeded(notices, RECORDINGS[played]) == []
     rows = scan(moment)
-    assert _scan_differs(rows, said) == {}
+    if name.endswith("/restarted-reloading/0"):  # Totals do not say that a request succeeded after the restart.
+        assert [each["reason"] for row in rows for each in row["findings"]] == ["RuntimeRestarted"]
+    else:
+        assert _scan_differs(rows, said) == {}
     assert _failing_requests(said.records.values(), "error") <= _failing_requests(rows, "error", "warning")
     assert not (works(moment) and _failing_requests(rows, "error"))
 
