@@ -121,7 +121,7 @@ def test_a_socket_tells_only_what_its_token_may_see_and_closes_when_that_is_revo
 def test_doctor_passes_here_and_gives_a_fix_for_each_failure(app, cluster):
     checks = {check["name"]: check["status"] for check in answer(app, "doctor")["items"]}
     passing = ("cluster", "rights", "lease", "roles", "crds", "profiles", "database", "broker", "components")
-    assert checks == dict.fromkeys(passing, "ok") | {"fission": "warning"}
+    assert checks == dict.fromkeys(passing, "ok") | {"fission": "warning", "tenant status": "warning"}
     cluster.make("ServiceAccount", "powerless", "default")
     done = app.run(
         "doctor",
