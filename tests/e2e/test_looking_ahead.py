@@ -80,7 +80,7 @@ def test_with_the_rights_to_one_namespace_scan_judges_that_and_says_what_it_coul
     assert (done.returncode, reasons(done)) == (0, {"team-listed": ("unknown", [])})
     [row] = json.loads(done.stdout)
     assert row["health"] == "unknown"
-    assert [each["what"] for each in row["unchecked"]] == ["Fission", "Other namespaces", "Objects"]
+    assert [each["what"] for each in row["unchecked"]] == ["Fission", "Traffic", "Other namespaces", "Objects"]
 
     site.bind("ana", "", "developer", "ana", "team-listed")
     site.make("ClusterRole", "pods", rules=[{"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]}])
