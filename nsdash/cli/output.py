@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from controller.basics.text import format_duration
+from controller.basics.text import format_duration, utc
 from nsdash.cli.connection import Json
 from nsdash.text.escaping import printable
 from nsdash.text.styles import GLYPHS, style_of
@@ -129,6 +129,10 @@ def findings(found: Iterable[Json]) -> None:
 
 def age(moment: str) -> str:
     return format_duration((datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds())
+
+
+def time_of(moment: str) -> str:
+    return utc(datetime.fromisoformat(moment))
 
 
 def unchecked(answer: Json) -> None:

@@ -131,9 +131,9 @@ def _show_one(record: Json) -> None:
         line()
         named = ((p["name"], state(p["state"]), ", ".join(each["object"] for each in p["objects"])) for p in applied)
         table(("Profile", "State", "Objects"), named)
-    if record["findings"]:
+    if record["findings"] or record["ignored"]:
         line()
-        output.findings(record["findings"])
+    output.findings(record["findings"])
     for each in record["ignored"]:
         output.problem(state("ignored", "Ignored"), f"{each['reason']} on {each['object']}", each["message"], "")
     output.unchecked(record)
@@ -142,7 +142,8 @@ def _show_one(record: Json) -> None:
 def _show_silences(silences: list[Json]) -> None:
     for each in silences:
         what = f"{each['finding'] or 'everything'} in {each['namespace'] or 'all namespaces'}"
-        line(state("silenced", "Silenced:"), f"{what}, by {each['by']} until {each['until']}. {each['reason']}")
+        until = output.time_of(each["until"])
+        line(state("silenced", "Silenced:"), f"{what}, by {each['by']} until {until}. {each['reason']}")
 
 
 def waits_for(record: Json) -> list[str]:

@@ -52,4 +52,5 @@ def silences(form: Output = Format.TABLE) -> None:
 
 
 def _cells(row: Json) -> list[str]:
-    return [row["namespace"] or "(all)", row["finding"] or "(all)", row["until"], row["by"], row["reason"]]
+    until = output.time_of(row["until"])
+    return [row["namespace"] or "(all)", row["finding"] or "(all)", until, row["by"], row["reason"]]
