@@ -1,7 +1,9 @@
 # A starter set. Label a managed namespace tier=small or tier=large, and team=GROUP for its developers.
 #
-# Both tiers name the same two objects, so a move between them is an update. Fission's containers set no
-# limits by default, and the quota would refuse them without the LimitRange's defaults. Each pod has two containers.
+# Both tiers name the same two objects, so a move between them is an update. Fission's containers ask for
+# nothing by default, and the quota would refuse them without the LimitRange's defaults. Each pod has two containers.
+#
+# A container with no limit gets `max`. A lower default would make any pod invalid that requests more than it.
 ---
 apiVersion: nsdash.io/v1alpha1
 kind: TenantProfile
@@ -14,7 +16,7 @@ spec:
     kind: ResourceQuota
     metadata: {name: tenant}
     spec:
-      hard: {pods: "30", requests.cpu: "2", requests.memory: 4Gi, limits.cpu: "30", limits.memory: 30Gi}
+      hard: {pods: "30", requests.cpu: "2", requests.memory: 4Gi}
   - apiVersion: v1
     kind: LimitRange
     metadata: {name: tenant}
@@ -22,7 +24,7 @@ spec:
       limits:
       - type: Container
         defaultRequest: {cpu: 25m, memory: 64Mi}
-        default: {cpu: 500m, memory: 512Mi}
+        default: {cpu: "2", memory: 2Gi}
         max: {cpu: "2", memory: 2Gi}
 ---
 apiVersion: nsdash.io/v1alpha1
@@ -36,7 +38,7 @@ spec:
     kind: ResourceQuota
     metadata: {name: tenant}
     spec:
-      hard: {pods: "150", requests.cpu: "12", requests.memory: 24Gi, limits.cpu: "300", limits.memory: 300Gi}
+      hard: {pods: "150", requests.cpu: "12", requests.memory: 24Gi}
   - apiVersion: v1
     kind: LimitRange
     metadata: {name: tenant}
@@ -44,7 +46,7 @@ spec:
       limits:
       - type: Container
         defaultRequest: {cpu: 25m, memory: 64Mi}
-        default: {cpu: "1", memory: 1Gi}
+        default: {cpu: "8", memory: 8Gi}
         max: {cpu: "8", memory: 8Gi}
 ---
 # Nothing reaches a tenant's pods but Fission and the tenant's own. Egress stays open.
@@ -110,6 +112,10 @@ rules:
   resources:
     [environments, functions, packages, httptriggers, timetriggers, messagequeuetriggers, kuberneteswatchtriggers, canaryconfigs]
   verbs: [get, list, watch, create, update, patch, delete]
+# Fission's command line starts a build by writing the status.
+- apiGroups: [fission.io]
+  resources: [packages/status]
+  verbs: [get, update, patch]
 - apiGroups: [""]
   resources: [configmaps]
   verbs: [get, list, watch, create, update, patch, delete]
