@@ -50,11 +50,13 @@ class Reason(StrEnum):
     CRASHES_ROUTER = "CrashesRouter"
     INGRESS_NOT_FOUND = "IngressNotFound"
     INGRESS_PATH_IS_TEMPLATE = "IngressPathIsTemplate"
+    HTTP_ROUTE_NOT_FOUND = "HTTPRouteNotFound"
     TOO_MANY_ROUTES = "TooManyRoutes"
 
     INVALID_CRON = "InvalidCron"
     TRIGGER_NOT_READY = "TriggerNotReady"
     CONNECTOR_UNAVAILABLE = "ConnectorUnavailable"
+    CONNECTOR_REFUSED = "ConnectorRefused"
     CANARY_FAILED = "CanaryFailed"
 
     ARCHIVE_MISSING = "ArchiveMissing"

@@ -55,10 +55,17 @@ class ControlPlane(msgspec.Struct, frozen=True):
     namespace: str = ""
     authenticates: bool = False  # The router asks for a token.
     bucket: str = ""  # storagesvc's, if it uses S3.
+    wants_signatures: bool = False  # The router's internal port refuses an unsigned request.
+    refuses_gateways: bool = False  # The router is known to make no HTTPRoute.
 
     @classmethod
     def from_stored(cls, stored: Any) -> "ControlPlane":
         return msgspec.convert(stored or {}, cls)
+
+    @property
+    def setup(self) -> tuple[object, ...]:
+        """What tenants' findings depend on, apart from outages."""
+        return set(self.services), self.bucket, self.wants_signatures, self.refuses_gateways
 
     def state(self, name: ServiceName) -> ServiceState | None:
         """The service's state, or None if it is not installed."""

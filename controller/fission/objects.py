@@ -279,6 +279,7 @@ class HTTPTrigger(FissionObject):
     ingress: tuple[str, str] | None = None  # The host and path of the Ingress that it asks for.
     alias: str = ""
     version: str = ""
+    gateway: bool = False  # It asks for an HTTPRoute of the Gateway API.
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -299,6 +300,7 @@ class HTTPTrigger(FissionObject):
             ingress=_ingress(raw, prefix or raw.text("spec.relativeurl")),
             alias=raw.text("spec.functionref.alias"),
             version=raw.text("spec.functionref.version"),
+            gateway=raw.text("spec.routeConfig.provider") == "gateway",
         )
 
     def history_fields(self) -> dict[str, object]:

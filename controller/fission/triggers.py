@@ -130,10 +130,14 @@ class Connector(KubeObject):
     available: int
     since: int
     failure: str
+    image: str = ""
 
     @classmethod
     def read(cls, raw: Reader) -> Self | None:
-        return cls(**rollout(raw)) if _is_for_a_trigger(raw) else None
+        if not _is_for_a_trigger(raw):
+            return None
+        containers = raw.each("spec.template.spec.containers")
+        return cls(**rollout(raw), image=containers[0].text("image") if containers else "")
 
 
 class ScaledObject(KubeObject):

@@ -40,6 +40,8 @@ class FissionService(KubeObject):
     unavailable_since: int = 0
     failure: str = ""
     authenticates: bool = False
+    wants_signatures: bool = False  # On its internal ports, which the Helm value internalAuth.enabled decides.
+    refuses_gateways: bool = False  # It is the router, and the Helm value gatewayAPI.enabled is off.
     bucket: str = ""
     has_podspec: bool = False  # It merges the Helm value runtimePodSpec or builderPodSpec into the pods that it makes.
 
@@ -67,9 +69,15 @@ class FissionService(KubeObject):
             unavailable_since=_unavailable_since(raw),
             failure=state["failure"],
             authenticates=service == ServiceName.ROUTER and "AUTH_USERNAME" in variables,
+            wants_signatures="FISSION_INTERNAL_AUTH_SECRET" in variables,
+            refuses_gateways=service == ServiceName.ROUTER and _is_off(variables.get("GATEWAY_API_ENABLED")),
             bucket=bucket.text("value") if bucket else "",
             has_podspec=any(each.text("name") in _PODSPEC_VOLUMES for each in raw.each("spec.template.spec.volumes")),
         )
+
+
+def _is_off(variable: Reader | None) -> bool:
+    return variable is None or variable.text("value").lower() in ("false", "f", "0")
 
 
 class FissionPod(KubeObject):

@@ -46,4 +46,4 @@ class FissionServices:
         ]
         history.record(events)
         signals.notify_browsers()
-        return bool(events) or old.services.keys() != new.services.keys() or old.bucket != new.bucket
+        return bool(events) or old.setup != new.setup

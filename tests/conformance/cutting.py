@@ -17,7 +17,7 @@ UNRECORDED = ("TenantProfile", "RoleBinding", "ClusterRole", "ClusterRoleBinding
 # What `project` itself reads of every object.
 METADATA = ("name", "namespace", "uid", "creationTimestamp", "deletionTimestamp")
 # Variables that matter to nsdash, though they are not among the settings that it keeps.
-TELLING = ("AUTH_USERNAME", "STORAGE_S3_BUCKET_NAME")
+TELLING = ("AUTH_USERNAME", "FISSION_INTERNAL_AUTH_SECRET", "GATEWAY_API_ENABLED", "STORAGE_S3_BUCKET_NAME")
 PERIOD = 1
 
 

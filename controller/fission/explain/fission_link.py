@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from controller.config import Mode
 from controller.fission.control_plane import ServiceState
 from controller.fission.explain.facts import Check
 from controller.fission.install import Served
@@ -26,16 +27,26 @@ def for_functions(view: TenantView, functions: Sequence[Function], through: Iter
         needed |= dependencies.of_tenant(view)
     for function in functions:
         serving = judge_function(view, function, workloads).state == FunctionState.SERVING
-        if not serving or function.executor == Executor.POOLMGR:
+        if not serving or (function.executor == Executor.POOLMGR and not _router_finds_warm_pods(view)):
             needed.add(ServiceName.EXECUTOR)
         if not serving and (package := view.follow(Package, function.package)):
             needed |= dependencies.of_package(package)
     if (link := _link(view, needed)) or not functions:
         return link
-    doubt = "This function's pods are running, but it answers only while the router remembers their address."
+    if pooled := all(function.executor == Executor.POOLMGR for function in functions):
+        doubt = "This function's warm pods go on answering, and a request that needs another pod fails."
+    else:
+        doubt = "This function's pods are running, but it answers only while the router remembers their address."
     return [
-        replace(each, message=f"{each.message} {doubt}", verified=False) for each in _link(view, {ServiceName.EXECUTOR})
+        replace(each, ok=each.ok or pooled, message=f"{each.message} {doubt}", verified=False)
+        for each in _link(view, {ServiceName.EXECUTOR})
     ]
+
+
+def _router_finds_warm_pods(view: TenantView) -> bool:
+    """From 1.27 it does so through EndpointSlices, but not for a tenant that was added at run time."""
+    is_late = view.install.mode == Mode.DYNAMIC and view.name not in view.install.listed
+    return view.install.is_at_least(1, 27) and not is_late
 
 
 def _link(view: TenantView, needed: set[ServiceName]) -> list[Check]:

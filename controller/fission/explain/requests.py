@@ -76,7 +76,9 @@ def _no_route(facts: Facts, request: Request, misses: list[NearMiss]) -> list[Ch
             else ""
         )
         link = Check("route", False, f"No route matches {request}.", Fix(f"Create an HTTPTrigger for it.{hint}"))
-    return [*fission_link.for_router(view), link]
+    # From 1.27 the router checks the token before it looks for a route, so its caller may see 401 and not 404.
+    checks_first = facts.install.is_at_least(1, 27) and not router_urls.is_internal(facts, request)
+    return [*fission_link.for_router(view), *(route_links.authentication(view) if checks_first else ()), link]
 
 
 def _with_former_match(former: NearMiss, check: Check) -> Check:

@@ -7,6 +7,7 @@ from controller.findings import Fix, Reason
 from controller.fission.explain.chain import chain
 from controller.fission.explain.facts import Check, Facts, Request
 from controller.fission.judges.function_verdicts import Link
+from controller.fission.judges.gateways import HTTP_ROUTES_UNCHECKED, judge_gateway
 from controller.fission.judges.ingresses import judge_ingress, should_have_ingress
 from controller.fission.judges.routes import finding_of
 from controller.fission.objects import HTTPTrigger
@@ -17,7 +18,7 @@ from controller.fission.view import TenantView
 def chain_of(facts: Facts, route: RouteRow, link: Check, request: Request | None = None) -> list[Check]:
     """All the links for an HTTPTrigger. `link` is the check of its route."""
     view = facts.view(route.namespace)
-    trigger_links = [*_ingress(view, route, request), *authentication(view), link]
+    trigger_links = [*_ingress(view, route, request), *_gateway(view, route), *authentication(view), link]
     if route.problem == Reason.FUNCTION_NOT_FOUND:
         missing = Check.failed(Link.FUNCTION, finding_of(route, view.install))
         return [*chain(facts, route.namespace, trigger_links, ()), missing]
@@ -95,6 +96,17 @@ def _ingress(view: TenantView, route: RouteRow, request: Request | None) -> Iter
         yield Check("ingress", True, f"The router has made its Ingress, for {own_host}{path}.")
     else:
         yield Check("ingress", True, "nsdash has not seen the trigger's Ingress.", verified=False)
+
+
+def _gateway(view: TenantView, route: RouteRow) -> Iterator[Check]:
+    """It is never broken, since nsdash cannot tell whether the request comes through a Gateway."""
+    trigger = view.get(HTTPTrigger, route.trigger)
+    if trigger is None or not trigger.gateway or trigger.refusal:
+        return
+    if finding := judge_gateway(view, trigger):
+        yield replace(Check.failed("gateway", finding), ok=True, verified=False)
+    else:
+        yield Check("gateway", True, HTTP_ROUTES_UNCHECKED.message, verified=False)
 
 
 def _covers(pattern: str, host: str) -> bool:

@@ -21,10 +21,11 @@ def is_internal(facts: Facts, request: Request) -> bool:
 def links_for(facts: Facts, request: Request) -> list[Check] | None:
     if request.path.startswith(PREFIX):
         return _of_a_function(facts, request)
-    pages = ["/", "/router-healthz", "/_version", *(["/readyz"] if facts.install.is_at_least(1, 27) else [])]
-    if request.method == "GET" and request.path in pages and facts.install.found:
+    probes = ["/router-healthz", *(["/readyz"] if facts.install.is_at_least(1, 25) else [])]
+    if request.method == "GET" and request.path in ("/", "/_version", *probes) and facts.install.found:
+        token = [] if request.path in probes else authentication(facts.view(""))
         itself = Check("route", True, f"No trigger has {request.path}, and the router answers it itself.")
-        return [*fission_link.for_router(facts.view("")), itself]
+        return [*fission_link.for_router(facts.view("")), *token, itself]
     return None
 
 
@@ -41,8 +42,9 @@ def _of_a_function(facts: Facts, request: Request) -> list[Check] | None:
     if not existing and visible[0][0] != first and rest:
         return None  # More likely a namespace that does not exist, than a function of that name in default.
     namespace, name = (existing or visible)[0]
-    trigger_links = [*authentication(facts.view(namespace)), _route(facts, request, namespace, name)]
-    return chain(facts, namespace, trigger_links, [name])
+    # From 1.23 only the internal port has these URLs, and only the public one asks for a token.
+    token = [] if facts.install.is_at_least(1, 23) else authentication(facts.view(namespace))
+    return chain(facts, namespace, [*token, _route(facts, request, namespace, name)], [name])
 
 
 def _route(facts: Facts, request: Request, namespace: str, name: str) -> Check:

@@ -1,5 +1,7 @@
 """A KEDA trigger consumes its topic through a connector Deployment, which a ScaledObject starts."""
 
+import re
+
 from controller.findings import Finding, Fix, Reason
 from controller.fission.judges.common_findings import kubectl, logs_of, may_not_read
 from controller.fission.judges.readiness import Stage, readiness
@@ -14,9 +16,38 @@ from controller.fission.view import TenantView
 from controller.kube.kinds import Availability
 
 CONNECTOR_STARTUP = 300
+_STOCK_IMAGE = re.compile(r"(^|/)fission/keda-[^/]*$")  # In any registry, since it may be a mirror.
 
 
 def judge_connector(view: TenantView, trigger: MessageQueueTrigger) -> TriggerVerdict:
+    """The router counts no request that it refuses for its signature, so only the settings can show that fault."""
+    verdict, connector = _consumption(view, trigger), view.get(Connector, trigger.name)
+    if connector is None or not view.control_plane.wants_signatures:
+        return verdict
+    # Connectors that come with a release that nsdash has not met may have learnt to sign.
+    if _STOCK_IMAGE.search(connector.image) and not view.install.untested:
+        return failing(_unsigned(trigger, connector))
+    if verdict.state == TriggerState.READY:
+        doubt = "The router refuses unsigned requests, and nsdash cannot tell whether this connector signs."
+        return TriggerVerdict(TriggerState.UNKNOWN, f"{verdict.message} {doubt}")
+    return verdict
+
+
+def _unsigned(trigger: MessageQueueTrigger, connector: Connector) -> Finding:
+    message = (
+        f"The connector {connector.image} does not sign its requests, so the router answers each with 401, "
+        "and no message reaches the Function."
+    )
+    advice = (
+        "Give Fission a connector that signs, in the Helm value mqt_keda.connector_images, and create the trigger "
+        "again. Or set internalAuth.enabled=false, which opens all of Fission's internal ports to unsigned requests."
+    )
+    return Finding("error", Reason.CONNECTOR_REFUSED, trigger.title, message, Fix(advice))
+
+
+def _consumption(view: TenantView, trigger: MessageQueueTrigger) -> TriggerVerdict:
+    """Whether the connector runs, or KEDA would start it."""
+
     def unavailable(message: str, fix: Fix) -> TriggerVerdict:
         return failing(Finding("error", Reason.CONNECTOR_UNAVAILABLE, trigger.title, message, fix))
 

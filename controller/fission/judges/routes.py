@@ -4,6 +4,7 @@ from controller.basics.text import pluralize
 from controller.findings import Finding, Fix, Reason, Result, Severity, soonest
 from controller.fission.install import Install
 from controller.fission.judges.common_findings import may_not_read
+from controller.fission.judges.gateways import HTTP_ROUTES_UNCHECKED, judge_gateway
 from controller.fission.judges.ingresses import judge_ingress
 from controller.fission.judges.readiness import CREATION_GRACE_SECONDS, RECHECK_MARGIN_SECONDS
 from controller.fission.objects import Function, HTTPTrigger
@@ -31,7 +32,12 @@ def judge_routes(view: TenantView) -> Result:
     with_ingress = [each for each in view.all(HTTPTrigger) if each.ingress]
     findings += [finding for each in with_ingress if (finding := judge_ingress(view, each))]
     waits = [each.created + CREATION_GRACE_SECONDS - view.now for each in with_ingress]
-    return Result(findings, message, recheck_in=soonest(wait + RECHECK_MARGIN_SECONDS for wait in waits if wait > 0))
+    recheck_in = soonest(wait + RECHECK_MARGIN_SECONDS for wait in waits if wait > 0)
+    of_gateways = [judge_gateway(view, each) for each in view.all(HTTPTrigger) if each.gateway]
+    findings += filter(None, of_gateways)
+    return Result(
+        findings, message, recheck_in=recheck_in, unchecked=[] if all(of_gateways) else [HTTP_ROUTES_UNCHECKED]
+    )
 
 
 def read_routes(view: TenantView, routed: Routed) -> list[ParsedRoute]:

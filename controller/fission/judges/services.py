@@ -45,6 +45,8 @@ def judge_services(
         deployments[0].namespace,
         authenticates=any(each.authenticates for each in deployments),
         bucket=next((each.bucket for each in deployments if each.bucket), ""),
+        wants_signatures=any(each.wants_signatures for each in deployments),
+        refuses_gateways=any(each.refuses_gateways for each in deployments),
     )
 
 

@@ -13,7 +13,7 @@ from tests.support.product import Nsdash
 if "LAB_PROGRAMS" not in os.environ:
     raise pytest.UsageError("Start these tests with `make conformance`.")
 RELEASE = Release(Path(os.environ["LAB_PROGRAMS"]), Path(os.environ["LAB_CHECKOUT"]))
-collect_ignore = [] if RELEASE.has_tenancy else ["test_dynamic.py", "test_pruner.py"]
+collect_ignore = [] if RELEASE.has_tenancy else ["test_dynamic.py", "test_pruner.py", "test_ways_in.py"]
 
 
 def pytest_generate_tests(metafunc):

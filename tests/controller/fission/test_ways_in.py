@@ -1,0 +1,77 @@
+"""What tests/conformance/live/test_ways_in.py confirms on running Fission, and the cases that it leaves out."""
+
+import pytest
+
+from controller.fission.control_plane import ControlPlane, ServiceHealth
+from controller.fission.explain import fission_link
+from controller.fission.judges.gateways import judge_gateway
+from controller.fission.judges.services import judge_services
+from controller.fission.judges.triggers import judge_trigger
+from controller.fission.objects import Function, HTTPTrigger
+from controller.fission.triggers import Connector, MessageQueueTrigger
+from controller.fission.workloads import FissionService, Pod
+from controller.kube.kinds import project
+from controller.sandbox import fission
+from tests.support.objects import CREATED, from_manifest, make, view
+
+STOCK = "ghcr.io/fission/keda-kafka-http-connector:v0.20"
+
+
+def plane_of(**variables):
+    router = fission.deployment("fission", "router", {"svc": "router"}, wanted=1, ready=1)
+    env = [{"name": name, "value": value} for name, value in variables.items()]
+    router["spec"]["template"]["spec"]["containers"][0]["env"] = env
+    return judge_services([project(FissionService, router)], [], ControlPlane(), CREATED)
+
+
+@pytest.mark.parametrize(
+    ("image", "signatures", "version", "state"),
+    [
+        (STOCK, True, "1.27.0", "broken"),
+        ("mirror.test/fission/keda-redis-http-connector@sha256:00", True, "1.27.0", "broken"),
+        ("registry.test/team/keda-kafka-http-connector:signed", True, "1.27.0", "unknown"),
+        (STOCK, True, "1.99.0", "unknown"),
+        (STOCK, False, "1.27.0", "ready"),
+    ],
+)
+def test_a_connector_is_ready_only_if_the_router_takes_unsigned_requests(image, signatures, version, state):
+    wanted = plane_of(**{"FISSION_INTERNAL_AUTH_SECRET": ""} if signatures else {}).wants_signatures
+    trigger = make(MessageQueueTrigger, "q", function="f", keda=True)
+    connector = make(Connector, "q", wanted=1, available=1, image=image)
+    plane = ControlPlane(wants_signatures=wanted)
+    seen = view(make(Function, "f"), trigger, connector, control_plane=plane, install={"version": version})
+    verdict = judge_trigger(seen, trigger)
+    assert (verdict.state, verdict.finding and verdict.finding.reason) == (
+        state,
+        "ConnectorRefused" if state == "broken" else None,
+    )
+
+
+@pytest.mark.parametrize(("variables", "is_off"), [({}, True), ({"GATEWAY_API_ENABLED": "true"}, False)])
+@pytest.mark.parametrize("provider", ["gateway", "ingress"])
+def test_a_trigger_has_no_httproute_while_the_provider_is_off(variables, is_off, provider):
+    manifest = fission.trigger("a", "t", "/t", "f")
+    manifest["spec"]["routeConfig"] = {"provider": provider}
+    trigger = project(HTTPTrigger, manifest)
+    finding = judge_gateway(view(trigger, control_plane=plane_of(**variables)), trigger)
+    assert bool(finding) == (is_off and provider == "gateway")
+
+
+@pytest.mark.parametrize("change", [{"FISSION_INTERNAL_AUTH_SECRET": ""}, {"GATEWAY_API_ENABLED": "true"}])
+def test_tenants_are_judged_again_when_the_routers_settings_change(change):
+    assert plane_of(**change).setup != plane_of(GATEWAY_API_ENABLED="false").setup == plane_of().setup
+
+
+@pytest.mark.parametrize(
+    ("install", "may_answer"),
+    [({}, True), ({"version": "1.22.0"}, False), ({"mode": "dynamic", "listed": []}, False)],
+)
+def test_a_warm_pooled_function_needs_the_executor_only_where_the_router_cannot_find_its_pod(install, may_answer):
+    manifests = [fission.environment("a", "e"), fission.package("a", "p", "e"), fission.function("a", "f", "e", "p")]
+    environment, package, function = map(from_manifest, manifests)
+    owners = {"executor": "poolmgr", "function": function.uid, "environment": environment.uid, "tenant": "a"}
+    pod = make(Pod, "warm", **owners, specialised=True, ready=True)
+    plane = ControlPlane({"executor": ServiceHealth("down", "executor", "is scaled to 0", "Start it")}, "fission")
+    seen = view(environment, package, function, pod, control_plane=plane, install=install)
+    [link] = fission_link.for_functions(seen, [function], ())
+    assert link.ok == may_answer and link.verified != may_answer
