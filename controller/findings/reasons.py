@@ -57,6 +57,7 @@ class Reason(StrEnum):
     TRIGGER_NOT_READY = "TriggerNotReady"
     CONNECTOR_UNAVAILABLE = "ConnectorUnavailable"
     CONNECTOR_REFUSED = "ConnectorRefused"
+    TOOL_NOT_EXPOSED = "ToolNotExposed"
     CANARY_FAILED = "CanaryFailed"
 
     ARCHIVE_MISSING = "ArchiveMissing"

@@ -136,6 +136,8 @@ class Function(FissionObject, rename="camel"):
     images: list[str] = []  # Of the containers in spec.podspec.
     refusal: FissionCondition | None = None
     imageless: ImagelessContainer | None = None  # In spec.podspec, which only the container executor uses.
+    is_tool: bool = False
+    tool_refusal: FissionCondition | None = None
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -162,6 +164,8 @@ class Function(FissionObject, rename="camel"):
             ],
             refusal=read_false_condition(raw, "PackageReady", "Ready"),
             imageless=imageless_in_function(raw),
+            is_tool=raw.value("spec.tool", dict) is not None,
+            tool_refusal=read_false_condition(raw, "ToolExposed"),
         )
 
     def history_fields(self) -> dict[str, object]:

@@ -18,6 +18,7 @@ class ServiceName(StrEnum):
     CANARY = "canaryconfig"
     KAFKA = "mqtrigger"
     KEDA = "mqtrigger-keda"
+    MCP = "mcp"
 
 
 class ServiceInfo(NamedTuple):
@@ -40,6 +41,7 @@ SERVICES = {
         "no new or changed KEDA trigger gets a connector", "fission-keda", "mqt_keda.enabled"
     ),
     ServiceName.CANARY: ServiceInfo("no canary moves on", "fission-canaryconfig", "canaryDeployment.enabled"),
+    ServiceName.MCP: ServiceInfo("no function can be called as a tool", helm_value="mcp.enabled"),
 }
 
 # Every install has these. The first that exists says which version and mode it is.

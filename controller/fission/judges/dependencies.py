@@ -17,6 +17,8 @@ def of_tenant(view: TenantView) -> set[ServiceName]:
     needed = set()
     if view.count(Function):
         needed |= {ServiceName.ROUTER, ServiceName.EXECUTOR}
+    if any(function.is_tool for function in view.all(Function)):
+        needed.add(ServiceName.MCP)
     for package in view.all(Package):
         needed |= of_package(package)
     for trigger in all_triggers(view):

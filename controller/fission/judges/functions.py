@@ -22,6 +22,7 @@ from controller.fission.judges.podspecs import with_missing_image
 from controller.fission.judges.pools import judge_pooled
 from controller.fission.judges.quotas import full_quotas
 from controller.fission.judges.restarts import with_restarted_runtime
+from controller.fission.judges.tools import judge_tool
 from controller.fission.judges.traffic import with_traffic
 from controller.fission.objects import BuildStatus, Environment, Executor, Function, Package
 from controller.fission.services import ServiceName
@@ -43,6 +44,7 @@ def judge_executor(view: TenantView, executor: Executor) -> Result:
     stale = list(workloads.stale_tokens.values()) if executor == Executor.POOLMGR else []
     findings = [finding for each in verdicts.values() for finding in each.findings]
     findings += _orphans(view, executor)
+    findings += filter(None, (judge_tool(view, each) for each in view.all(Function) if each.name in verdicts))
     if executor == min(map(_executor_of, view.all(Function)), default=None):  # One of the three reports it.
         findings += list(full_quotas(view, findings))
     if stale and not any(finding.reason == Reason.STALE_TOKEN for finding in findings):

@@ -1,4 +1,4 @@
-"""KEDA's connectors, Gateway API routes, tokens, and warm pods with no executor. No KEDA, broker or Gateway runs."""
+"""KEDA's connectors, Gateway API routes, MCP tools, tokens and warm pods. No KEDA, broker or Gateway runs."""
 
 import json
 
@@ -103,3 +103,26 @@ def test_a_warm_function_answers_with_no_executor_and_explain_blames_no_link(lab
         for name in ("hello", "cold"):
             answers = site.call(f"/{NAME}/{name}", timeout=6)[0] == 200
             assert answers == (name == "hello") == (app.run("explain", f"/{NAME}/{name}").returncode == 0)
+
+
+def test_a_tool_has_a_finding_until_the_mcp_server_exposes_it(lab):
+    with lab("static", VALUES, [NAME]) as (site, app):
+        working_tenant(site, app)
+        create_function(site, NAME, "poolmgr", "later")
+        for name in ("hello", "later"):
+            site.patch("Function", name, NAME, spec={"tool": {"description": name, "toolName": "greet"}})
+
+        def faults():
+            return [(each["reason"], each["object"]) for each in app.get(f"/namespaces/{NAME}")["findings"]]
+
+        def exposed(name):
+            conditions = site.get("Function", name, NAME).get("status", {}).get("conditions", ())
+            return any((each["type"], each["status"]) == ("ToolExposed", "True") for each in conditions)
+
+        until(lambda: reasons(app) == ["ToolNotExposed"] * 2)
+        site.install(site.values | {"mcp.enabled": True, "mcp.allowInsecure": True})
+        until(lambda: faults() == [("ToolNotExposed", "Function/later")] and exposed("hello") and not exposed("later"))
+        site.patch("Function", "later", NAME, spec={"tool": {"toolName": "greet_later"}})
+        until(lambda: exposed("later") and not faults())
+        site.kubectl("scale", "--namespace", "fission", "deployment/mcp", "--replicas", "0")
+        app.wait(NAME, health="error")

@@ -4,6 +4,8 @@ import pytest
 
 from controller.fission.control_plane import ControlPlane, ServiceHealth
 from controller.fission.explain import fission_link
+from controller.fission.judges import dependencies
+from controller.fission.judges.functions import judge_executor
 from controller.fission.judges.gateways import judge_gateway
 from controller.fission.judges.services import judge_services
 from controller.fission.judges.triggers import judge_trigger
@@ -75,3 +77,25 @@ def test_a_warm_pooled_function_needs_the_executor_only_where_the_router_cannot_
     seen = view(environment, package, function, pod, control_plane=plane, install=install)
     [link] = fission_link.for_functions(seen, [function], ())
     assert link.ok == may_answer and link.verified != may_answer
+
+
+TAKEN = {"type": "ToolExposed", "status": "False", "reason": "ToolNameConflict"}
+
+
+@pytest.mark.parametrize(
+    ("tool", "services", "conditions", "words"),
+    [
+        ({}, ["router"], [], "without its MCP server"),
+        ({"toolName": "greet"}, ["router", "mcp"], [TAKEN], "ToolNameConflict"),
+        ({"toolName": "greet"}, ["router", "mcp"], [], None),
+        (None, ["router"], [TAKEN], None),  # Fission leaves the condition when spec.tool is taken out.
+    ],
+)
+def test_a_tool_needs_the_mcp_server_and_a_name_of_its_own(tool, services, conditions, words):
+    manifest = fission.function("a", "f", "e", "p") | {"status": {"conditions": conditions}}
+    manifest["spec"]["tool"] = tool
+    plane = ControlPlane({name: ServiceHealth("up", name) for name in services})
+    seen = view(from_manifest(manifest), control_plane=plane)
+    said = [each.message for each in judge_executor(seen, "poolmgr").findings if each.reason == "ToolNotExposed"]
+    assert [words in each for each in said] == ([True] if words else [])
+    assert ("mcp" in dependencies.of_tenant(seen)) == (tool is not None)
