@@ -6,11 +6,10 @@ from bisect import bisect_left
 from logging.handlers import BufferingHandler
 from typing import Any
 
-import yaml
-
 from controller.basics.errors import StartupError
 from controller.config import Config
 from controller.config.environment import read_text
+from controller.notifications import apprise_yaml
 from controller.notifications.destinations import Destination, Opsgenie, PagerDuty
 
 
@@ -92,17 +91,6 @@ def _parse(lines: list[str], form: str | None) -> tuple[list[Any], list[str], st
     plugins, includes = parsed
     complaints = [record.getMessage() for record in logged.buffer if record.levelno >= logging.WARNING]
     complaints += [f"{plugin.service_name} is disabled" for plugin in plugins if not plugin.enabled]
-    if form == "yaml" and not complaints and len(plugins) < _count_yaml_urls(text):
-        complaints.append("It skipped an entry without a word")  # As it does for `- tag:payments`, with no space.
+    if form == "yaml" and not complaints:
+        complaints += apprise_yaml.passed_over(text, plugins)
     return plugins, includes, next(iter(complaints), "")
-
-
-def _count_yaml_urls(text: str) -> int:
-    """An entry is one URL, or one for each item in its list of options."""
-    document = yaml.safe_load(text)
-    entries = document.get("urls") if isinstance(document, dict) else None
-    count = 0
-    for entry in entries if isinstance(entries, list) else ():
-        options = next(iter(entry.values()), None) if isinstance(entry, dict) else None
-        count += max(len(options), 1) if isinstance(options, list) else 1
-    return count

@@ -82,6 +82,9 @@ def test_a_file_gives_each_url_its_owners_however_it_was_saved(tmp_path, name, t
         (f"{YAML}  - json://", "line 5"),
         (YAML.replace("tag: ", "tag:"), "line 3"),
         (YAML.replace("tag: ", "tag:\N{NO-BREAK SPACE}"), "line 3"),
+        (YAML.replace("tag:", "tga:"), "line 3"),
+        (YAML.replace("      - tag:", "    owner:"), "line 3"),
+        (f"{YAML}Tag: payments", "line 5"),
         ("urls: [hunter2", "cannot use line 1"),
         (f"{TEXT}include json://127.0.0.1/hunter2", "no `include`"),
         ("# Nothing yet\n", "has no URL"),
@@ -92,6 +95,27 @@ def test_a_file_with_anything_that_apprise_would_skip_is_refused(tmp_path, text,
     with pytest.raises(StartupError, match=words) as refusal:
         configured(NSDASH_NOTIFY_CONFIG=str(tmp_path / "config"))
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_yaml_file_may_have_any_option_of_its_services(tmp_path):
+    (tmp_path / "a.yaml").write_text(
+        """
+version: 1
+urls:
+  - json://127.0.0.1/a:
+      - {tag: red, user: ana, password: x, port: 81, verify: no, rto: 5, "+X-Team": red}
+      - {tags: blue, method: put, format: text}
+  - mailto://user:pass@mail.test:
+      to: ops@mail.test
+      from: nsdash@mail.test
+      smtp: smtp.mail.test
+      tag: green
+  - pagerduty://routing-key@api-key:
+      - {tag: red, region: eu, severity: critical}
+"""
+    )
+    found = configured(NSDASH_NOTIFY_CONFIG=str(tmp_path / "a.yaml"))
+    assert [each.owners for each in found] == [["red"], ["blue"], ["green"], ["red"]]
 
 
 def test_tags_need_an_owner_label_and_the_file_must_exist(tmp_path):
