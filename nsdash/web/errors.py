@@ -5,11 +5,11 @@ from http import HTTPStatus
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
-from django.db import DatabaseError, InterfaceError, OperationalError, connection
+from django.db import DatabaseError, Error, InterfaceError, OperationalError, connection
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
-from controller.database import faults
+from controller.database import faults, schema
 from nsdash.access.http import error_response
 from nsdash.web import Handler
 from nsdash.web.security import POLICY
@@ -39,13 +39,21 @@ def page(status: int, detail: str) -> str:
 
 def database_error_response(error: Exception) -> HttpResponse | None:
     """A 503 with the cause, or None for an error that is not the database's own."""
-    if fault := faults.tracker.note(error):
+    if fault := faults.tracker.note(error) or _newer_schema_behind(error):
         return error_response(503, str(fault), Retry_After="2")
-    # A query for a column that a newer release has changed fails before any write can notice the newer schema.
-    if isinstance(error, DatabaseError) and faults.tracker.current(suspect=True) is faults.NEWER_SCHEMA:
-        return error_response(503, str(faults.NEWER_SCHEMA), Retry_After="2")
     if isinstance(error, OperationalError | InterfaceError):
         return error_response(503, NO_ANSWER, Retry_After="2")
+    return None
+
+
+def _newer_schema_behind(error: Exception) -> faults.Fault | None:
+    """A query for a column that a newer release has changed fails before any write can notice the newer schema."""
+    is_away = isinstance(error, OperationalError) and connection.vendor == "postgresql"  # Asking again would only wait.
+    if isinstance(error, DatabaseError) and not is_away:
+        try:
+            schema.require_known()
+        except Error as found:
+            return faults.tracker.note(found)
     return None
 
 

@@ -1,11 +1,15 @@
 """A browser gets a page of ours for every error, and a program gets JSON."""
 
 import pytest
+from django.db import ProgrammingError, connection
+from django.db.migrations.recorder import MigrationRecorder
 from django.test import Client
 
+from controller.database import faults
 from nsdash.config.public_url import OWN_PATHS
 from nsdash.reading import fleet as reading
 from nsdash.urls import urlpatterns
+from nsdash.web.errors import database_error_response
 
 HTML = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}
 
@@ -62,3 +66,12 @@ def test_an_outdated_sign_in_form_is_shown_again(db):
 
 def test_the_public_path_knows_every_page_of_ours():
     assert {str(each.pattern).partition("/")[0] for each in urlpatterns} - {""} <= set(OWN_PATHS.split())
+
+
+def test_a_failed_query_is_put_down_to_a_newer_schema_even_just_after_a_probe(db, monkeypatch):
+    monkeypatch.setattr(faults, "tracker", faults.FaultTracker())
+    assert faults.tracker.current(suspect=True) is None
+    assert database_error_response(ProgrammingError("no such column")) is None
+    MigrationRecorder(connection).record_applied("controller", "9999_newer")
+    response = database_error_response(ProgrammingError("no such column"))
+    assert response.status_code == 503 and b"A newer nsdash" in response.content
