@@ -23,10 +23,12 @@ _ALIASED = (QuotaUse, ConfigMapName, Builder, BuilderPod)  # Not stored under th
 
 
 def without_ignored(view: TenantView, result: Result) -> Result:
-    ignored = [finding for finding in result.findings if is_ignored(view, finding)]
+    ignored: list[Finding] = []
+    counting: list[Finding] = []
+    for finding in result.findings:
+        (ignored if is_ignored(view, finding) else counting).append(finding)
     if not ignored:
         return result
-    counting = [finding for finding in result.findings if not is_ignored(view, finding)]
     has_an_error = any(finding.severity == "error" for finding in counting)
     return replace(result, findings=counting, ignored=ignored, broken=result.broken if has_an_error else 0)
 

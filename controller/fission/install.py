@@ -49,6 +49,10 @@ class Install:
         """`stored` is empty until the leader has looked at Fission."""
         return cls(**{**stored, "mode": Mode(stored.get("mode", Mode.UNKNOWN))})
 
+    def adds_at_run_time(self, name: str) -> bool:
+        """True if only a FissionTenant, and not the Helm values, would have Fission serve this namespace."""
+        return self.mode == Mode.DYNAMIC and name not in self.listed
+
     def is_at_least(self, major: int, minor: int) -> bool:
         """An unknown version is taken for a recent one."""
         if not self.version:

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from django.db.models import Q
 
+from controller.components.executor import EXECUTORS
 from controller.database.db import chunks
 from controller.fission.judges.function_verdicts import FunctionState
 from controller.fission.objects import Environment, Executor, Function
@@ -95,7 +96,7 @@ def _traffic(counts: Counts, last_request_at: datetime | None) -> Traffic:
 
 def _judged(queries: ScopedQueries, namespace: str) -> Iterator[JudgedFunction]:
     statuses = queries.principal.visible(ComponentStatus.objects.all()).filter(
-        component__in=[f"executor.{executor}" for executor in Executor],
+        component__in=EXECUTORS,
         details__isnull=False,
         namespace__phase__in=MANAGED,
         namespace__gone=False,

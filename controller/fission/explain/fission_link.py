@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from controller.config import Mode
 from controller.fission.control_plane import ServiceState
 from controller.fission.explain.facts import Check
 from controller.fission.install import Served
@@ -45,8 +44,7 @@ def for_functions(view: TenantView, functions: Sequence[Function], through: Iter
 
 def _router_finds_warm_pods(view: TenantView) -> bool:
     """From 1.27 it does so through EndpointSlices, but not for a tenant that was added at run time."""
-    is_late = view.install.mode == Mode.DYNAMIC and view.name not in view.install.listed
-    return view.install.is_at_least(1, 27) and not is_late
+    return view.install.is_at_least(1, 27) and not view.install.adds_at_run_time(view.name)
 
 
 def _link(view: TenantView, needed: set[ServiceName]) -> list[Check]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from controller.basics.digests import digest
-from controller.config import Mode
 from controller.findings import Finding, Fix, Reason
 from controller.fission.ignoring import is_ignored
 from controller.fission.install import Served
@@ -169,7 +168,7 @@ def _cold_start_failing(view: TenantView, function: Function, symptom: Symptom) 
 
 def _pods_not_reused(view: TenantView) -> tuple[str, Fix]:
     message = "Nearly every request to the Function takes a new pod, so each one waits for a cold start."
-    if view.install.mode == Mode.DYNAMIC and view.name not in view.install.listed:
+    if view.install.adds_at_run_time(view.name):
         message += " In dynamic mode, Fission's router finds running pods only in namespaces that its Helm values list."
         return message, Fix(
             f"Add {view.name} to additionalFissionNamespaces in Fission's Helm values, and run `helm upgrade`. "
