@@ -6,6 +6,7 @@ from controller.components.judge import Judge
 from controller.config import Mode
 from controller.findings import Result
 from controller.fission.judges.builds import judge_builders, judge_packages
+from controller.fission.kinds import TENANT_KINDS
 from controller.fission.objects import Environment, Package
 from controller.fission.view import TenantView
 from controller.fission.workloads import Builder, BuilderPod
@@ -30,7 +31,7 @@ class Environments(BuilderManager):
 
 class Packages(BuilderManager):
     name = "buildermgr.packages"
-    reads = (Package, Environment, Builder, BuilderPod)
+    reads = (*TENANT_KINDS, Builder, BuilderPod)  # Triggers and aliases decide whether a failed build matters.
     permissions = ("watch packages.fission.io", "update packages.fission.io")
 
     def judge(self, view: TenantView) -> Result:

@@ -18,7 +18,9 @@ from controller.components.tenancy import Tenancy
 from controller.components.triggers import Triggers
 from controller.config import Config
 from controller.contract.component import Component
+from controller.fission.kinds import UnknownDefinition
 from controller.fission.objects import FissionTenant, Function
+from controller.fission.related_objects import RouterPolicy
 from controller.fission.workloads import FissionPod, FissionService
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.objects import ClusterRole, ClusterRoleBinding, KubeNamespace, RoleBinding, ServiceAccount
@@ -45,6 +47,8 @@ ALWAYS_READ: tuple[type[KubeObject], ...] = (
     ClusterRoleBinding,
     FissionService,
     FissionPod,
+    RouterPolicy,
+    UnknownDefinition,
     FissionTenant,
     Function,
 )

@@ -2,8 +2,9 @@
 
 from controller.components.judge import Judge
 from controller.findings import Result
-from controller.fission.judges.functions import judge_executor
-from controller.fission.objects import Environment, Executor, Function, Package
+from controller.fission.judges.executors import judge_executor
+from controller.fission.kinds import TENANT_KINDS
+from controller.fission.objects import Executor
 from controller.fission.related_objects import ConfigMapName, SecretName
 from controller.fission.view import TenantView
 from controller.fission.workloads import Builder, BuilderPod, Deployment, Pod, Service
@@ -13,9 +14,7 @@ from controller.kube.objects import QuotaUse
 class ExecutorPart(Judge):
     account = "fission-executor"
     reads = (
-        Function,
-        Environment,
-        Package,
+        *TENANT_KINDS,  # Triggers too, since they decide which versions of a function run.
         Deployment,
         Service,
         Pod,

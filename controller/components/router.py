@@ -8,14 +8,15 @@ from controller.components.judge import Judge
 from controller.findings import Result
 from controller.fission.judges.routes import judge_routes
 from controller.fission.objects import Function, HTTPTrigger
-from controller.fission.related_objects import FunctionAlias, FunctionVersion, RouterIngress
+from controller.fission.related_objects import RouterHTTPRoute, RouterIngress
+from controller.fission.versions import FunctionAlias, FunctionVersion
 from controller.fission.view import TenantView
 
 
 class Router(Judge):
     name, account = "router", "fission-router"
     # The judge never looks at a Function, an alias or a version, but they decide which triggers have a route.
-    reads = (HTTPTrigger, Function, FunctionAlias, FunctionVersion, RouterIngress)
+    reads = (HTTPTrigger, Function, FunctionAlias, FunctionVersion, RouterIngress, RouterHTTPRoute)
     permissions = ("watch httptriggers.fission.io", "watch functions.fission.io")
 
     def judge(self, view: TenantView) -> Result:

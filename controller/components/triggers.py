@@ -1,4 +1,4 @@
-"""Time, watch and message-queue triggers and canaries, and in `label` mode the bindings of their services."""
+"""Triggers other than HTTP ones, canaries and workflows, and in `label` mode the bindings of their services."""
 
 from dataclasses import replace
 
@@ -13,15 +13,19 @@ from controller.contract.snapshot import Snapshot
 from controller.contract.writes import Address
 from controller.findings import FailureReason, Fix, Result, Unchecked, soonest
 from controller.fission.judges.triggers import all_triggers, judge_triggers, watched_resource
+from controller.fission.kinds import TRIGGER_KINDS
 from controller.fission.objects import Function, HTTPTrigger
 from controller.fission.services import SERVICES, ServiceName
-from controller.fission.triggers import TRIGGER_KINDS, Connector, KubernetesWatchTrigger, ScaledObject
+from controller.fission.triggers import Connector, KubernetesWatchTrigger, ScaledObject
+from controller.fission.versions import FunctionAlias, FunctionVersion
 from controller.fission.view import TenantView
 from controller.kube.errors import ApiError
 from controller.kube.paths import Manifest
 from controller.kube.reviews import Access
 
 ACCOUNTS = {name: service.trigger_account for name, service in SERVICES.items() if service.trigger_account}
+# The fork has none of the later services.
+_BOUND = {name: account for name, account in ACCOUNTS.items() if account in roles.TRIGGER_ACCOUNTS}
 _MAY_NOT_BIND = Unchecked(
     "RoleBinding",
     "nsdash may not yet bind Fission's trigger services here, so they may be unable to see this namespace.",
@@ -32,19 +36,19 @@ _MAY_NOT_BIND = Unchecked(
 class Triggers(Judge):
     name = "fission.triggers"
     # HTTPTriggers are read only for the canaries that name them. `router.py` reports on them.
-    reads = (*TRIGGER_KINDS, Connector, ScaledObject, Function, HTTPTrigger)
+    reads = (*TRIGGER_KINDS, Connector, ScaledObject, Function, FunctionAlias, FunctionVersion, HTTPTrigger)
     judged_by_review = True
 
     def objects(self, snapshot: Snapshot) -> list[Manifest]:
         """Only for the services that are installed."""
         if snapshot.install.mode != Mode.LABEL:
             return []
-        accounts = [account for service, account in ACCOUNTS.items() if snapshot.control_plane.state(service)]
+        accounts = [account for service, account in _BOUND.items() if snapshot.control_plane.state(service)]
         return [*map(roles.cluster_role, accounts), *(_binding(snapshot, account) for account in accounts)]
 
     def leftovers(self, snapshot: Snapshot) -> list[Manifest]:
         """Also those of a service that has since been taken out."""
-        wanted, bindings = self.objects(snapshot), [_binding(snapshot, account) for account in ACCOUNTS.values()]
+        wanted, bindings = self.objects(snapshot), [_binding(snapshot, account) for account in _BOUND.values()]
         return [each for each in bindings if each in wanted or cached_object(snapshot, Address.of(each), snapshot.name)]
 
     async def attach(self, context: Context) -> Result:

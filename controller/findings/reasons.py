@@ -29,6 +29,10 @@ class Reason(StrEnum):
     QUOTA_FULL = "QuotaFull"
     STALE_TOKEN = "StaleToken"
     ORPHAN_WORKLOAD = "OrphanWorkload"
+    POD_SECURITY_TOO_STRICT = "PodSecurityTooStrict"
+    FEATURE_DISABLED = "FeatureDisabled"
+    WARM_PODS_SHORT = "WarmPodsShort"
+    ENVIRONMENT_DRIFT = "EnvironmentDrift"
 
     REQUESTS_FAILING = "RequestsFailing"
     COLD_START_FAILING = "ColdStartFailing"

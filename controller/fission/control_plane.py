@@ -11,11 +11,13 @@ from typing import Any
 
 import msgspec
 
-from controller.findings import Finding, Fix, Reason
-from controller.fission.services import SERVICES, ServiceName
+from controller.basics.text import short_list
+from controller.findings import Finding, Fix, Reason, Unchecked
+from controller.fission.services import SERVICES, Feature, ServiceName
 
 FISSION_ITSELF = "fission"  # Stands as the component of a finding about an outage.
 RESTART_GRACE_SECONDS = 30  # How long a service may have no ready pod before it counts as down.
+ROLLOUT_GRACE_SECONDS = 90  # The same for an executor with no surge, which Fission expects to be away for up to 60.
 CATCH_UP_SECONDS = 15  # How long a service that is back may take to do the work that waited for it.
 _REJUDGE_SECONDS = 5  # How long nsdash may then take to judge the tenants again.
 
@@ -46,6 +48,7 @@ class ServiceHealth(msgspec.Struct, frozen=True, omit_defaults=True):
     recovered_at: float = 0
     kind: str = "Deployment"
     in_motion: bool = False  # A pod has come or gone since then.
+    grace: int = RESTART_GRACE_SECONDS
     crashed: bool = False
     ready_since: float = 0  # Since when a crashed service has looked ready, while it still counts as down.
 
@@ -56,7 +59,8 @@ class ControlPlane(msgspec.Struct, frozen=True):
     authenticates: bool = False  # The router asks for a token.
     bucket: str = ""  # storagesvc's, if it uses S3.
     wants_signatures: bool = False  # The router's internal port refuses an unsigned request.
-    refuses_gateways: bool = False  # The router is known to make no HTTPRoute.
+    features_off: list[str] = []  # Each a `Feature` that is known to be turned off.
+    closing_policy: str = ""  # A NetworkPolicy that keeps every tenant's pods from the router's internal port.
 
     @classmethod
     def from_stored(cls, stored: Any) -> "ControlPlane":
@@ -65,7 +69,7 @@ class ControlPlane(msgspec.Struct, frozen=True):
     @property
     def setup(self) -> tuple[object, ...]:
         """What tenants' findings depend on, apart from outages."""
-        return set(self.services), self.bucket, self.wants_signatures, self.refuses_gateways
+        return set(self.services), self.bucket, self.wants_signatures, self.features_off, self.closing_policy
 
     def state(self, name: ServiceName) -> ServiceState | None:
         """The service's state, or None if it is not installed."""
@@ -74,6 +78,9 @@ class ControlPlane(msgspec.Struct, frozen=True):
     def lacks(self, name: ServiceName) -> bool:
         """True if Fission is installed, but without this service."""
         return bool(self.services) and name not in self.services
+
+    def has_turned_off(self, feature: Feature) -> bool:
+        return feature in self.features_off
 
     def is_down(self, name: ServiceName) -> bool:
         return self.state(name) == ServiceState.DOWN
@@ -85,7 +92,7 @@ class ControlPlane(msgspec.Struct, frozen=True):
         """When a service that was away should have caught up with its work."""
         health = self.services.get(name)
         if health and health.state == ServiceState.RESTARTING:
-            return health.since + RESTART_GRACE_SECONDS + CATCH_UP_SECONDS
+            return health.since + health.grace + CATCH_UP_SECONDS
         return health.recovered_at + CATCH_UP_SECONDS if health and health.recovered_at else 0
 
     def hidden_reasons(self, now: float) -> set[str]:
@@ -104,6 +111,17 @@ class ControlPlane(msgspec.Struct, frozen=True):
     @property
     def changes_with_time(self) -> bool:
         return any(each.state == ServiceState.RESTARTING or each.ready_since for each in self.services.values())
+
+    def unknown_services(self) -> list[Unchecked]:
+        """What depends on such a service is unknown too, so even its outage makes no tenant red."""
+        unknown = {name: health for name, health in self.services.items() if name not in tuple(ServiceName)}
+        if not unknown:
+            return []
+        message = f"nsdash does not know what Fission runs {short_list(sorted(unknown))} for."
+        for health in unknown.values():
+            if health.state == ServiceState.DOWN:
+                message += f" {health.kind} {health.deployment} {health.cause}."
+        return [Unchecked("Unknown services", message, Fix(command=f"kubectl get deployments -n {self.namespace}"))]
 
     def outage(self, name: ServiceName) -> Finding:
         health = self.services[name]

@@ -9,14 +9,16 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from controller.basics.text import pluralize
+from controller.basics.text import pluralize, short_list
 from controller.config import FORK_SELECTOR, Config, Mode
+from controller.findings import Fix, Unchecked
 from controller.fission.objects import FissionTenant
 from controller.fission.services import CORE
 from controller.fission.workloads import FissionService
 from controller.kube.objects import KubeNamespace
 
 OLDEST_TESTED, NEWEST_TESTED = (1, 22), (1, 27)
+TESTED_COMMIT = "920a4df07"  # Of Fission's main branch.
 OPT_OUT = "fission.io/enabled"
 _NEVER_SERVED = ("kube-system", "kube-public", "kube-node-lease")
 
@@ -43,6 +45,8 @@ class Install:
     builder_namespace: str = ""
     missing_accounts: list[str] = field(default_factory=list)
     with_podspec: list[str] = field(default_factory=list)  # The services that add a podspec of their own to tenants'.
+    cluster_domain: str = ""  # What it takes for the cluster's DNS domain. Only the main branch has this setting.
+    unknown_kinds: list[str] = field(default_factory=list)  # The names of its CRDs that nsdash has no type for.
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> "Install":
@@ -69,6 +73,32 @@ class Install:
         if self.found and (not self.is_at_least(*OLDEST_TESTED) or self.is_at_least(major, newest + 1)):
             return f"This is Fission {self.version}, and {known}."
         return ""
+
+    @property
+    def is_past_1_27(self) -> bool:
+        """The chart of Fission's main branch still says 1.27.0, so a build of it is known by a setting."""
+        return bool(self.cluster_domain) or (bool(self.version) and self.is_at_least(1, 28))
+
+    def unchecked(self) -> list[Unchecked]:
+        """What nsdash has not met in this Fission."""
+        rows, fix = [], Fix("Confirm a verdict with a real request before you rely on it.")
+        if self.untested:
+            rows.append(Unchecked("Fission's version", self.untested, fix))
+        elif self.is_past_1_27:
+            message = (
+                f"This Fission says {self.version}, and is a later build. "
+                f"Of its main branch, nsdash is tested only with the commit {TESTED_COMMIT}."
+            )
+            rows.append(Unchecked("Fission's version", message, fix))
+        if self.unknown_kinds:
+            message = f"nsdash does not read Fission's {short_list(self.unknown_kinds)}."
+            command = f"kubectl get {','.join(self.unknown_kinds)} --all-namespaces"
+            rows.append(Unchecked("Unknown kinds", message, Fix("See whether there are any", command)))
+        return rows
+
+    def router_finds_pods_of(self, name: str) -> bool:
+        """From 1.27 the router finds warm pods by itself, but in that release not for a tenant added at run time."""
+        return self.is_past_1_27 or (self.is_at_least(1, 27) and not self.adds_at_run_time(name))
 
     @property
     def orders_routes(self) -> bool:
@@ -141,7 +171,11 @@ class Install:
 
 
 def detect(
-    config: Config, deployments: Sequence[FissionService], accounts: Collection[str], is_fork: Callable[[], bool]
+    config: Config,
+    deployments: Sequence[FissionService],
+    accounts: Collection[str],
+    is_fork: Callable[[], bool],
+    unknown_kinds: Collection[str] = (),
 ) -> Install:
     """From the Deployments in Fission's own namespace. Every mode ships the FissionTenant CRD, so that is ignored."""
     services = {deployment.service: deployment for deployment in deployments if deployment.service in CORE}
@@ -162,6 +196,8 @@ def detect(
         builder_namespace=lead.env.get("FISSION_BUILDER_NAMESPACE", ""),
         missing_accounts=[f"fission-{name}" for name in CORE if f"fission-{name}" not in accounts],
         with_podspec=sorted({each.service for each in deployments if each.has_podspec}),
+        cluster_domain=lead.env.get("CLUSTER_DOMAIN", ""),
+        unknown_kinds=sorted(unknown_kinds),
     )
 
 

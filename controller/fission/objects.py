@@ -9,7 +9,8 @@ import msgspec
 from controller.basics.digests import digest
 from controller.basics.text import storable
 from controller.fission.archives import archive_id, possible_keys, private_parts, safe_url
-from controller.fission.conditions import FissionCondition, read_false_condition
+from controller.fission.conditions import FissionCondition, read_false_condition, read_unknown_conditions
+from controller.fission.function_refs import FunctionRef, read_function_refs
 from controller.fission.podspecs import (
     ImagelessContainer,
     imageless_in_builder,
@@ -67,10 +68,51 @@ def _foreign(raw: Reader, *references: Reference) -> list[str]:
     return sorted({each.namespace for each in references if each.name} - {raw.text("metadata.namespace")})
 
 
-class FissionObject(KubeObject):
+class VariableSource(NamedTuple):
+    """A ConfigMap or a Secret that spec.env or spec.envFrom cannot do without."""
+
+    kind: str
+    name: str
+    field: str
+
+
+def _variable_sources(raw: Reader, spec: str) -> list[VariableSource]:
+    """Only the references are read, and never a variable's value."""
+    places = (
+        ("env", "valueFrom.configMapKeyRef", "ConfigMap"),
+        ("env", "valueFrom.secretKeyRef", "Secret"),
+        ("envFrom", "configMapRef", "ConfigMap"),
+        ("envFrom", "secretRef", "Secret"),
+    )
+    return [
+        VariableSource(kind, name, f"spec.{field}[{index}].{path}")
+        for field, path, kind in places
+        for index, each in enumerate(raw.each(f"{spec}.{field}")[:MOST_REFERENCES])
+        if (name := each.text(f"{path}.name")) and not each.value(f"{path}.optional", bool)
+    ]
+
+
+class FissionObject(KubeObject, kw_only=True):
     """An object of Fission that a tenant writes."""
 
     short_name: ClassVar[str] = ""  # What Fission's command line calls the kind. `nsdash explain` accepts it too.
+    known_conditions: ClassVar[tuple[str, ...]] = ()  # The types that its judge reads, or knows to be harmless.
+
+    unknown_conditions: dict[str, FissionCondition] = {}  # The False ones of any other type.
+
+    @classmethod
+    def read(cls, raw: Reader) -> Self:
+        seen = cls.read_fields(raw)
+        seen.unknown_conditions = read_unknown_conditions(raw, cls.known_conditions)
+        return seen
+
+    @classmethod
+    def read_fields(cls, raw: Reader) -> Self:
+        raise NotImplementedError
+
+    def function_refs(self) -> list[FunctionRef]:
+        """The functions that this object has Fission invoke."""
+        return []
 
     def history_fields(self) -> dict[str, object]:
         """The fields whose old and new values go into the history, by the names that people see there."""
@@ -96,7 +138,7 @@ class Environment(FissionObject, rename="camel"):
     builder_imageless: ImagelessContainer | None = None
 
     @classmethod
-    def read(cls, raw: Reader) -> Self:
+    def read_fields(cls, raw: Reader) -> Self:
         version = raw.number("spec.version")
         poolsize = raw.number("spec.poolsize") if version >= 3 else 3  # Earlier versions ignore the field.
         if raw.text("spec.allowedFunctionsPerContainer") == "infinite":
@@ -119,6 +161,7 @@ class Function(FissionObject, rename="camel"):
     # Not optional: in `dynamic` mode, whether any is left decides whether a removal is held.
     kind = Kind(FISSION, "Function", "functions", crd=True, optional=False, journaled=True)
     short_name = "fn"
+    known_conditions = ("Ready", "PackageReady", "ToolExposed", "Provisioned")
 
     environment: Reference
     package: Reference
@@ -137,36 +180,67 @@ class Function(FissionObject, rename="camel"):
     refusal: FissionCondition | None = None
     imageless: ImagelessContainer | None = None  # In spec.podspec, which only the container executor uses.
     is_tool: bool = False
+    tool_alias: str = ""
     tool_refusal: FissionCondition | None = None
+    variable_sources: list[VariableSource] = []
+    destinations: list[FunctionRef] = []  # They get the outcome of an asynchronous invocation.
+    has_state: bool = False
+    warm_pods: int = 0  # spec.provisionedConcurrency.target.
+    warm_pods_short: FissionCondition | None = None
+    version: str = ""  # Set only in what `FunctionVersion.as_function` returns.
 
     @classmethod
-    def read(cls, raw: Reader) -> Self:
-        strategy = "spec.InvokeStrategy.ExecutionStrategy"
-        environment = Reference.read(raw, "spec.environment")
-        package = Reference.read(raw, "spec.package.packageref")
+    def read_fields(cls, raw: Reader) -> Self:
+        function = cls.read_spec(raw, "spec")
+        function.refusal = read_false_condition(raw, "PackageReady", "Ready")
+        function.imageless = imageless_in_function(raw)
+        function.is_tool = raw.value("spec.tool", dict) is not None
+        function.tool_alias = raw.text("spec.tool.alias")
+        function.tool_refusal = read_false_condition(raw, "ToolExposed")
+        function.warm_pods = raw.number("spec.provisionedConcurrency.target")
+        if (short := read_false_condition(raw, "Provisioned")) and short.reason != "ProvisionedDisabled":
+            function.warm_pods_short = short
+        return function
+
+    @classmethod
+    def read_spec(cls, raw: Reader, spec: str) -> Self:
+        """The fields that decide what runs. `spec` is their path, which is another one in a FunctionVersion."""
+        strategy = f"{spec}.InvokeStrategy.ExecutionStrategy"
+        environment = Reference.read(raw, f"{spec}.environment")
+        package = Reference.read(raw, f"{spec}.package.packageref")
+        containers = raw.each(f"{spec}.podspec.containers")
         return cls(
             environment=environment,
             package=package,
             executor=raw.text(f"{strategy}.ExecutorType") or Executor.POOLMGR,
             min_scale=raw.number(f"{strategy}.MinScale"),
             startup=max(LEAST_STARTUP, raw.number(f"{strategy}.SpecializationTimeout")),
-            ports=[len(container.sequence("ports")) for container in raw.each("spec.podspec.containers")],
-            timeout=raw.number("spec.functionTimeout") or DEFAULT_TIMEOUT,
-            idle_timeout=raw.number("spec.idletimeout") or DEFAULT_IDLE_TIMEOUT,
-            concurrency=raw.number("spec.concurrency") or DEFAULT_CONCURRENCY,
-            once_only=bool(raw.value("spec.onceOnly", bool)),
+            ports=[len(container.sequence("ports")) for container in containers],
+            timeout=raw.number(f"{spec}.functionTimeout") or DEFAULT_TIMEOUT,
+            idle_timeout=raw.number(f"{spec}.idletimeout") or DEFAULT_IDLE_TIMEOUT,
+            concurrency=raw.number(f"{spec}.concurrency") or DEFAULT_CONCURRENCY,
+            once_only=bool(raw.value(f"{spec}.onceOnly", bool)),
             foreign=_foreign(raw, environment, package),
-            without_namespace=_without_namespace(raw, "spec.environment", "spec.package.packageref"),
-            config_maps=_named(raw, "spec.configmaps"),
-            secrets=_named(raw, "spec.secrets"),
-            images=[
-                image for each in raw.each("spec.podspec.containers")[:MOST_REFERENCES] if (image := each.text("image"))
+            without_namespace=_without_namespace(raw, f"{spec}.environment", f"{spec}.package.packageref"),
+            config_maps=_named(raw, f"{spec}.configmaps"),
+            secrets=_named(raw, f"{spec}.secrets"),
+            images=[image for each in containers[:MOST_REFERENCES] if (image := each.text("image"))],
+            variable_sources=_variable_sources(raw, spec),
+            destinations=[
+                each
+                for outcome in ("onSuccess", "onFailure")
+                for each in read_function_refs(raw, f"{spec}.invocation.{outcome}.function")[:MOST_REFERENCES]
             ],
-            refusal=read_false_condition(raw, "PackageReady", "Ready"),
-            imageless=imageless_in_function(raw),
-            is_tool=raw.value("spec.tool", dict) is not None,
-            tool_refusal=read_false_condition(raw, "ToolExposed"),
+            has_state=raw.value(f"{spec}.state", dict) is not None,
         )
+
+    @property
+    def title(self) -> str:
+        return f"FunctionVersion/{self.version}" if self.version else f"Function/{self.name}"
+
+    def function_refs(self) -> list[FunctionRef]:
+        as_a_tool = [FunctionRef(self.name, self.tool_alias, field="spec.tool")] if self.is_tool else []
+        return [*self.destinations, *as_a_tool]
 
     def history_fields(self) -> dict[str, object]:
         return {
@@ -178,11 +252,13 @@ class Function(FissionObject, rename="camel"):
             "images": ", ".join(self.images),
             "configmaps": self._show_references(*self.config_maps),
             "secrets": self._show_references(*self.secrets),
+            "variables from": ", ".join(sorted({f"{each.kind}/{each.name}" for each in self.variable_sources})),
         }
 
 
 class Package(FissionObject):
     kind = Kind(FISSION, "Package", "packages", crd=True, journaled=True)
+    known_conditions = ("Ready", "BuildSucceeded")  # They repeat status.buildstatus.
 
     environment: Reference
     status: str
@@ -200,7 +276,7 @@ class Package(FissionObject):
     has_deployment: bool = True
 
     @classmethod
-    def read(cls, raw: Reader) -> Self:
+    def read_fields(cls, raw: Reader) -> Self:
         environment = Reference.read(raw, "spec.environment")
         status = raw.text("status.buildstatus") or _first_status(raw)
         urls = [storable(raw.value(f"spec.{archive}.url", str) or "") for archive in ("source", "deployment")]
@@ -267,9 +343,18 @@ def _end_of_log(raw: Reader, urls: list[str]) -> str:
     return storable("\n".join(lines[-LOG_LINES:]))
 
 
+class GatewayRule(NamedTuple):
+    hosts: list[str]
+    path: str
+
+    def __str__(self) -> str:
+        return f"{' or '.join(self.hosts)}{self.path}"[:200]
+
+
 class HTTPTrigger(FissionObject):
     kind = Kind(FISSION, "HTTPTrigger", "httptriggers", crd=True, journaled=True)
     short_name = "route"
+    known_conditions = ("Ready", "RouteAdmitted")
 
     host: str
     path: str
@@ -283,10 +368,11 @@ class HTTPTrigger(FissionObject):
     ingress: tuple[str, str] | None = None  # The host and path of the Ingress that it asks for.
     alias: str = ""
     version: str = ""
-    gateway: bool = False  # It asks for an HTTPRoute of the Gateway API.
+    gateway: GatewayRule | None = None  # The HTTPRoute of the Gateway API that it asks for.
+    is_async: bool = False  # The router queues its requests, and answers 202.
 
     @classmethod
-    def read(cls, raw: Reader) -> Self:
+    def read_fields(cls, raw: Reader) -> Self:
         reference, prefix = raw.text("spec.functionref.type"), raw.text("spec.prefix")
         if reference == "function-weights":
             functions = list(raw.mapping("spec.functionref.functionweights"))
@@ -304,8 +390,12 @@ class HTTPTrigger(FissionObject):
             ingress=_ingress(raw, prefix or raw.text("spec.relativeurl")),
             alias=raw.text("spec.functionref.alias"),
             version=raw.text("spec.functionref.version"),
-            gateway=raw.text("spec.routeConfig.provider") == "gateway",
+            gateway=_gateway(raw),
+            is_async=raw.text("spec.invocationMode") == "async",
         )
+
+    def function_refs(self) -> list[FunctionRef]:
+        return [FunctionRef(name, self.alias, self.version) for name in self.functions]
 
     def history_fields(self) -> dict[str, object]:
         return {
@@ -338,6 +428,13 @@ def _ingress(raw: Reader, path: str) -> tuple[str, str] | None:
         host = storable(next(iter(raw.sequence("spec.routeConfig.hostnames")), host))
         path = raw.text("spec.routeConfig.path") or path
     return "" if host == "*" else host, path
+
+
+def _gateway(raw: Reader) -> GatewayRule | None:
+    if raw.text("spec.routeConfig.provider") != "gateway":
+        return None
+    hosts = [storable(host) for host in raw.sequence("spec.routeConfig.hostnames") if host not in ("", "*")]
+    return GatewayRule(hosts[:MOST_REFERENCES], raw.text("spec.routeConfig.path") or "/")
 
 
 def _methods(raw: Reader) -> list[str]:

@@ -1,12 +1,15 @@
-"""The other objects that functions and routes depend on: ConfigMaps, Secrets, Ingresses, versions and aliases."""
+"""The other objects that functions and routes depend on: ConfigMaps, Secrets, and the ways into the router."""
 
 from typing import NamedTuple, Self
 
-from controller.fission.objects import FISSION, FissionObject
+from controller.basics.text import storable
+from controller.fission.objects import MOST_REFERENCES, GatewayRule
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.reader import Reader
 
 ROOT_CA = "kube-root-ca.crt"  # Kubernetes keeps one in every namespace, so it is not worth a row in each.
+INTERNAL_PORT = 8889  # The router's, which triggers call.
+_ROUTER_LABELS = {"svc": "router", "application": "fission-router"}
 
 
 class ConfigMapName(KubeObject):
@@ -46,31 +49,60 @@ class RouterIngress(KubeObject):
         return cls(tenant=raw.label("triggerNamespace"), rules=rules)
 
 
-# No release of Fission has these two yet. They are as on its main branch after 1.27.
+class RouterHTTPRoute(KubeObject):
+    """Like an Ingress, the router makes it in its own namespace, under the trigger's bare name."""
 
+    kind = Kind(
+        "gateway.networking.k8s.io/v1",
+        "HTTPRoute",
+        "httproutes",
+        crd=True,
+        in_fission_namespace=True,
+        alias="RouterHTTPRoute",
+    )
 
-class FunctionVersion(FissionObject):
-    kind = Kind(FISSION, "FunctionVersion", "functionversions", crd=True)
-
-    function: str
-
-    @classmethod
-    def read(cls, raw: Reader) -> Self:
-        return cls(function=raw.text("spec.functionName"))
-
-
-class FunctionAlias(FissionObject):
-    kind = Kind(FISSION, "FunctionAlias", "functionaliases", crd=True, journaled=True)
-
-    function: str
-    versions: list[str]  # The primary version, which is "" while unresolved, and then any secondary version.
+    rule: GatewayRule
+    is_accepted: bool = False  # By a Gateway.
+    refusal: str = ""  # Why one did not accept it.
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
-        versions = [raw.text("spec.version") or raw.text("status.resolvedVersion")]
-        if secondary := raw.text("spec.secondaryVersion"):
-            versions.append(secondary)
-        return cls(function=raw.text("spec.functionName"), versions=versions)
+        hosts = [storable(host) for host in raw.sequence("spec.hostnames")[:MOST_REFERENCES]]
+        paths = [match.value("path.value", str) for rule in raw.each("spec.rules") for match in rule.each("matches")]
+        conditions = (each for parent in raw.each("status.parents") for each in parent.each("conditions"))
+        verdicts = [each for each in conditions if each.text("type") == "Accepted"]
+        reasons = [each.text("reason")[:100] for each in verdicts if each.text("status") == "False"]
+        return cls(
+            rule=GatewayRule(hosts, storable(next(filter(None, paths), "/"))),
+            is_accepted=any(each.text("status") == "True" for each in verdicts),
+            refusal=reasons[0] if reasons else "",
+        )
 
-    def history_fields(self) -> dict[str, object]:
-        return {"function": self.function, "versions": ", ".join(self.versions)}
+
+class RouterPolicy(KubeObject):
+    """A NetworkPolicy that limits who may connect to the router. Other policies in its namespace are not kept."""
+
+    kind = Kind(
+        "networking.k8s.io/v1", "NetworkPolicy", "networkpolicies", in_fission_namespace=True, alias="RouterPolicy"
+    )
+
+    may_admit_tenants: bool  # To the internal port. Which namespaces or addresses a rule admits is not looked at.
+
+    @classmethod
+    def read(cls, raw: Reader) -> Self | None:
+        selects_it = raw.mapping("spec.podSelector.matchLabels").items() <= _ROUTER_LABELS.items()
+        if not selects_it or "Ingress" not in raw.sequence("spec.policyTypes"):
+            return None
+        admits = any(map(_opens_internal_port, raw.each("spec.ingress")))
+        # A policy with an expression may not select the router at all, so only what it may allow counts.
+        return cls(may_admit_tenants=admits) if admits or not raw.each("spec.podSelector.matchExpressions") else None
+
+
+def _opens_internal_port(rule: Reader) -> bool:
+    def covers(port: Reader) -> bool:
+        number = port.raw.get("port")  # It may also be a name, or be left out.
+        return not isinstance(number, int) or number <= INTERNAL_PORT <= (port.number("endPort") or number)
+
+    ports, peers = rule.each("ports"), rule.each("from")
+    from_elsewhere = not peers or any(peer.raw.keys() & {"namespaceSelector", "ipBlock"} for peer in peers)
+    return from_elsewhere and (not ports or any(map(covers, ports)))

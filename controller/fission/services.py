@@ -19,6 +19,26 @@ class ServiceName(StrEnum):
     KAFKA = "mqtrigger"
     KEDA = "mqtrigger-keda"
     MCP = "mcp"
+    STATESTORE = "statestore"
+    STATESTORE_CONSUMER = "mqtrigger-statestore"  # Its label is Kafka's. The label `messagequeue` tells them apart.
+    STATESVC = "statesvc"
+    WORKFLOW = "workflow"
+
+
+class Feature(StrEnum):
+    """An optional part of a service that every install has, by the value of Fission's chart that turns it on."""
+
+    GATEWAY_API = "gatewayAPI.enabled"
+    ASYNC = "asyncInvocation.enabled"
+    WARM_PODS = "executor.provisionedConcurrency.enabled"
+
+
+# The service that has each feature, and the variable that is true there while it is on.
+FEATURE_SWITCHES = {
+    Feature.GATEWAY_API: (ServiceName.ROUTER, "GATEWAY_API_ENABLED"),
+    Feature.ASYNC: (ServiceName.ROUTER, "ASYNC_INVOCATION_ENABLED"),
+    Feature.WARM_PODS: (ServiceName.EXECUTOR, "EXECUTOR_PROVISIONED_CONCURRENCY_ENABLED"),
+}
 
 
 class ServiceInfo(NamedTuple):
@@ -42,6 +62,12 @@ SERVICES = {
     ),
     ServiceName.CANARY: ServiceInfo("no canary moves on", "fission-canaryconfig", "canaryDeployment.enabled"),
     ServiceName.MCP: ServiceInfo("no function can be called as a tool", helm_value="mcp.enabled"),
+    ServiceName.STATESTORE: ServiceInfo("async routes, workflows, topics and the state of functions fail"),
+    ServiceName.STATESTORE_CONSUMER: ServiceInfo(
+        "no statestore trigger consumes its topic", "fission-statestore-mqt", "statestore.enabled"
+    ),
+    ServiceName.STATESVC: ServiceInfo("no function can read or write its state", helm_value="functionState.enabled"),
+    ServiceName.WORKFLOW: ServiceInfo("no workflow runs", "fission-workflow", "workflows.enabled"),
 }
 
 # Every install has these. The first that exists says which version and mode it is.

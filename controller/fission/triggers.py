@@ -1,30 +1,33 @@
 """The triggers other than HTTPTrigger, and the canaries that shift traffic between functions.
 
-To add a kind, declare it here and list it in `TRIGGER_KINDS`. Its watch and RBAC, the history, `check`, `scan` and
-`explain` follow from that. `judges/triggers.py` judges it.
+To add a kind, subclass `NonHTTPTrigger` and list it in `kinds.py`. Its watch and RBAC, the history, `check`, `scan` and
+`explain` follow from that. `judges/triggers.py` hands it to its judge.
 """
 
-from typing import Self
+from typing import Self, TypedDict
 
-from controller.fission.conditions import FissionCondition, read_condition
+from controller.fission.conditions import FissionCondition, read_condition, read_false_condition
+from controller.fission.function_refs import FunctionRef
 from controller.fission.objects import FISSION, FissionObject
 from controller.fission.services import ServiceName
 from controller.fission.workloads import rollout
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.reader import Reader
 
+# KEDA's annotations, each with the values that keep a connector at zero.
+_PAUSING = {
+    "autoscaling.keda.sh/paused": ("true", "t", "1"),
+    "autoscaling.keda.sh/paused-scale-out": ("true", "t", "1"),
+    "autoscaling.keda.sh/paused-replicas": ("0",),
+}
+
 
 class NonHTTPTrigger(FissionObject):
-    """An object that one of Fission's services, other than the router, acts on: a trigger or a canary."""
+    """An object that one of Fission's services, other than the router, acts on: a trigger, a canary or a workflow."""
 
     @property
     def service(self) -> ServiceName:
         """The service of Fission that acts on this object."""
-        raise NotImplementedError
-
-    @property
-    def target_function(self) -> str:
-        """The name of the Function that this object invokes, or moves traffic to."""
         raise NotImplementedError
 
     @property
@@ -38,16 +41,34 @@ class NonHTTPTrigger(FissionObject):
         return False
 
 
-class EventTrigger(NonHTTPTrigger):
+class _Target(TypedDict):
+    function: str
+    alias: str
+    version: str
+
+
+class EventTrigger(NonHTTPTrigger, kw_only=True):
     """A trigger that invokes one Function, and on which Fission writes a condition from 1.24."""
 
     function: str
     source: str  # Its schedule, its topic, or the kind of object that it watches.
     mark: FissionCondition | None
+    alias: str = ""
+    version: str = ""
 
-    @property
-    def target_function(self) -> str:
-        return self.function
+    @staticmethod
+    def target(raw: Reader) -> _Target:
+        return _Target(
+            function=raw.text("spec.functionref.name"),
+            alias=raw.text("spec.functionref.alias"),
+            version=raw.text("spec.functionref.version"),
+        )
+
+    def function_refs(self) -> list[FunctionRef]:
+        return [FunctionRef(self.function, self.alias, self.version)]
+
+    def history_fields(self) -> dict[str, object]:
+        return {"function": self.function, "alias": self.alias, "version": self.version}
 
     @property
     def event_source(self) -> str:
@@ -57,30 +78,32 @@ class EventTrigger(NonHTTPTrigger):
 class TimeTrigger(EventTrigger):
     kind = Kind(FISSION, "TimeTrigger", "timetriggers", crd=True, journaled=True)
     short_name = "timer"
+    known_conditions = ("Ready", "Scheduled")
 
     @classmethod
-    def read(cls, raw: Reader) -> Self:
+    def read_fields(cls, raw: Reader) -> Self:
         mark = read_condition(raw, "Scheduled", "Ready")
-        return cls(function=raw.text("spec.functionref.name"), source=raw.text("spec.cron"), mark=mark)
+        return cls(**cls.target(raw), source=raw.text("spec.cron"), mark=mark)
 
     @property
     def service(self) -> ServiceName:
         return ServiceName.TIMER
 
     def history_fields(self) -> dict[str, object]:
-        return {"function": self.function, "cron": self.source}
+        return super().history_fields() | {"cron": self.source}
 
 
 class KubernetesWatchTrigger(EventTrigger):
     kind = Kind(FISSION, "KubernetesWatchTrigger", "kuberneteswatchtriggers", crd=True, journaled=True)
     short_name = "watch"
+    known_conditions = ("Ready", "Subscribed")
 
     watched_namespace: str
 
     @classmethod
-    def read(cls, raw: Reader) -> Self:
+    def read_fields(cls, raw: Reader) -> Self:
         return cls(
-            function=raw.text("spec.functionref.name"),
+            **cls.target(raw),
             source=raw.text("spec.type"),
             mark=read_condition(raw, "Subscribed", "Ready"),
             watched_namespace=raw.text("spec.namespace"),
@@ -91,30 +114,37 @@ class KubernetesWatchTrigger(EventTrigger):
         return ServiceName.KUBEWATCHER
 
     def history_fields(self) -> dict[str, object]:
-        return {"function": self.function, "type": self.source, "namespace": self.watched_namespace}
+        return super().history_fields() | {"type": self.source, "namespace": self.watched_namespace}
 
 
 class MessageQueueTrigger(EventTrigger):
     kind = Kind(FISSION, "MessageQueueTrigger", "messagequeuetriggers", crd=True, journaled=True)
     short_name = "mqtrigger"
+    known_conditions = ("Ready", "BindingReady")
 
-    keda: bool  # Otherwise Fission's own Kafka consumer has it.
+    keda: bool  # Otherwise Fission's own consumer for its type of queue has it.
+    uses_statestore: bool = False
 
     @classmethod
-    def read(cls, raw: Reader) -> Self:
+    def read_fields(cls, raw: Reader) -> Self:
+        queue, consumer = raw.text("spec.messageQueueType"), raw.text("spec.mqtkind")
         return cls(
-            function=raw.text("spec.functionref.name"),
-            source=f"{raw.text('spec.messageQueueType')} {raw.text('spec.topic')}".strip(),
+            **cls.target(raw),
+            source=f"{queue} {raw.text('spec.topic')}".strip(),
             mark=read_condition(raw, "BindingReady", "Ready"),
-            keda=raw.text("spec.mqtkind") != "fission",
+            # With no spec.mqtkind, both consumers claim the trigger. KEDA has no connector for the statestore.
+            keda=consumer == "keda" if queue == "statestore" else consumer != "fission",
+            uses_statestore=queue == "statestore",
         )
 
     @property
     def service(self) -> ServiceName:
-        return ServiceName.KEDA if self.keda else ServiceName.KAFKA
+        if self.keda:
+            return ServiceName.KEDA
+        return ServiceName.STATESTORE_CONSUMER if self.uses_statestore else ServiceName.KAFKA
 
     def history_fields(self) -> dict[str, object]:
-        return {"function": self.function, "topic": self.source, "mqtkind": "keda" if self.keda else "fission"}
+        return super().history_fields() | {"topic": self.source, "mqtkind": "keda" if self.keda else "fission"}
 
 
 def _is_for_a_trigger(raw: Reader) -> bool:
@@ -146,15 +176,21 @@ class ScaledObject(KubeObject):
     kind = Kind("keda.sh/v1alpha1", "ScaledObject", "scaledobjects", crd=True)
 
     mark: FissionCondition | None
+    paused_by: list[str] = []  # The annotations that stop KEDA from starting the connector.
 
     @classmethod
     def read(cls, raw: Reader) -> Self | None:
-        return cls(mark=read_condition(raw, "Ready")) if _is_for_a_trigger(raw) else None
+        if not _is_for_a_trigger(raw):
+            return None
+        annotations = raw.mapping("metadata.annotations")
+        paused_by = [key for key, values in _PAUSING.items() if str(annotations.get(key)).lower() in values]
+        return cls(mark=read_condition(raw, "Ready"), paused_by=paused_by)
 
 
 class CanaryConfig(NonHTTPTrigger):
     kind = Kind(FISSION, "CanaryConfig", "canaryconfigs", crd=True, journaled=True)
     short_name = "canary"
+    known_conditions = ("Ready", "Progressing")  # They repeat status.status.
 
     trigger: str
     old_function: str
@@ -162,9 +198,10 @@ class CanaryConfig(NonHTTPTrigger):
     increment: int
     interval: str
     status: str
+    refusal: FissionCondition | None = None  # Why it failed.
 
     @classmethod
-    def read(cls, raw: Reader) -> Self:
+    def read_fields(cls, raw: Reader) -> Self:
         return cls(
             trigger=raw.text("spec.trigger"),
             old_function=raw.text("spec.oldfunction"),
@@ -172,15 +209,12 @@ class CanaryConfig(NonHTTPTrigger):
             increment=raw.number("spec.weightincrement"),
             interval=raw.text("spec.duration"),
             status=raw.text("status.status"),
+            refusal=read_false_condition(raw, "Ready") if raw.text("status.status") == "failed" else None,
         )
 
     @property
     def service(self) -> ServiceName:
         return ServiceName.CANARY
-
-    @property
-    def target_function(self) -> str:
-        return self.new_function
 
     @property
     def event_source(self) -> str:
@@ -198,11 +232,3 @@ class CanaryConfig(NonHTTPTrigger):
             "weightincrement": self.increment,
             "duration": self.interval,
         }
-
-
-TRIGGER_KINDS: tuple[type[NonHTTPTrigger], ...] = (
-    TimeTrigger,
-    KubernetesWatchTrigger,
-    MessageQueueTrigger,
-    CanaryConfig,
-)

@@ -10,10 +10,12 @@ import orjson
 from controller.config import Config
 from controller.fission.control_plane import ControlPlane
 from controller.fission.install import Install, Served
-from controller.fission.objects import FissionTenant, Reference
+from controller.fission.objects import FissionTenant, Function, Reference
 from controller.fission.routes.rows import Routes
+from controller.fission.routes.targets import Targets
 from controller.fission.traffic.executor_log import LoggedError
 from controller.fission.traffic.window import Symptom
+from controller.fission.versions import FunctionAlias, FunctionVersion
 from controller.kube.kinds import Availability, KubeObject, decode, encode
 from controller.kube.objects import KubeNamespace
 
@@ -129,6 +131,12 @@ class TenantView:
     @cached_property
     def served(self) -> Served:
         return self.install.serves(self.get(KubeNamespace, self.name), self.all(FissionTenant))
+
+    @cached_property
+    def targets(self) -> Targets:
+        versions = None if self.unreadable(FunctionVersion) else self.all(FunctionVersion)
+        aliases = None if self.unreadable(FunctionAlias) else self.all(FunctionAlias)
+        return Targets(self.objects.stored(Function.kind.name, self.name), versions, aliases)
 
     @property
     def labels(self) -> Mapping[str, str]:

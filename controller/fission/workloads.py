@@ -3,9 +3,9 @@
 import re
 from typing import Self, TypedDict
 
-from controller.fission.objects import Executor
+from controller.fission.objects import Executor, Function
 from controller.fission.pods import Restart, diagnose, runtime_restart
-from controller.fission.services import ServiceName
+from controller.fission.services import FEATURE_SWITCHES, ServiceName
 from controller.kube.kinds import Kind, KubeObject
 from controller.kube.reader import Reader
 
@@ -21,6 +21,7 @@ _SETTINGS = (
     "FISSION_BUILDER_NAMESPACE",
     "FISSION_TENANCY_MODE",
     "PRUNE_ENABLED",
+    "CLUSTER_DOMAIN",
 )
 
 
@@ -41,16 +42,18 @@ class FissionService(KubeObject):
     failure: str = ""
     authenticates: bool = False
     wants_signatures: bool = False  # On its internal ports, which the Helm value internalAuth.enabled decides.
-    refuses_gateways: bool = False  # It is the router, and the Helm value gatewayAPI.enabled is off.
+    features_off: list[str] = []  # Each a `Feature` of this service.
+    rolls_with_a_gap: bool = False  # A rollout stops its old pod before it starts the new one.
     bucket: str = ""
     has_podspec: bool = False  # It merges the Helm value runtimePodSpec or builderPodSpec into the pods that it makes.
 
     @classmethod
     def read(cls, raw: Reader) -> Self | None:
-        service = raw.label("svc") or raw.text("metadata.name")
+        service = _service_of(raw) or raw.text("metadata.name")
         if service == "webhook":
             service = ServiceName.WEBHOOK
-        if service not in tuple(ServiceName):
+        # One that nsdash does not know is kept too, to be listed as unchecked.
+        if service not in tuple(ServiceName) and not raw.label("chart").startswith("fission-"):
             return None
         containers = raw.each("spec.template.spec.containers")
         variables = {variable.text("name"): variable for each in containers for variable in each.each("env")}
@@ -70,10 +73,27 @@ class FissionService(KubeObject):
             failure=state["failure"],
             authenticates=service == ServiceName.ROUTER and "AUTH_USERNAME" in variables,
             wants_signatures="FISSION_INTERNAL_AUTH_SECRET" in variables,
-            refuses_gateways=service == ServiceName.ROUTER and _is_off(variables.get("GATEWAY_API_ENABLED")),
+            features_off=[
+                feature
+                for feature, (its_service, switch) in FEATURE_SWITCHES.items()
+                if service == its_service and _is_off(variables.get(switch))
+            ],
+            rolls_with_a_gap=service == ServiceName.EXECUTOR and _has_no_surge(raw),
             bucket=bucket.text("value") if bucket else "",
             has_podspec=any(each.text("name") in _PODSPEC_VOLUMES for each in raw.each("spec.template.spec.volumes")),
         )
+
+
+def _service_of(raw: Reader) -> str:
+    service = raw.label("svc")
+    if service == ServiceName.KAFKA and (queue := raw.label("messagequeue")) not in ("", "kafka"):
+        return f"{service}-{queue}"
+    return service
+
+
+def _has_no_surge(raw: Reader) -> bool:
+    surge = raw.mapping("spec.strategy.rollingUpdate").get("maxSurge")
+    return surge in (0, "0%") or raw.text("spec.strategy.type") == "Recreate"
 
 
 def _is_off(variable: Reader | None) -> bool:
@@ -99,7 +119,7 @@ class FissionPod(KubeObject):
         ready = bool(raw.each("status.containerStatuses")) and not diagnosis.cause
         containers = raw.each("spec.containers")
         return cls(
-            service=raw.label("svc"),
+            service=_service_of(raw),
             cause=diagnosis.cause,
             trouble=diagnosis.trouble,
             ready=ready,
@@ -122,15 +142,20 @@ class _Owners(TypedDict):
     function: str
     environment: str
     tenant: str
+    version: str
 
 
-class Workload(KubeObject):
+class Workload(KubeObject, kw_only=True):
     """Something that the executor made. Its owners are known by UID, since names get reused."""
 
     executor: str
     function: str
     environment: str
     tenant: str
+    version: str = ""  # The FunctionVersion that it runs, if it does not run its Function's present spec.
+
+    def runs(self, function: Function) -> bool:
+        return (self.function, self.version) == (function.uid, function.version)
 
     @staticmethod
     def owners(raw: Reader) -> _Owners:
@@ -141,6 +166,7 @@ class Workload(KubeObject):
             function=uids.get("Function") or raw.label("functionUid"),
             environment=uids.get("Environment") or raw.label("environmentUid"),
             tenant=raw.label("functionNamespace") or raw.label("environmentNamespace"),
+            version=raw.label("fission.io/function-version"),
         )
 
 

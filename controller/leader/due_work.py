@@ -8,7 +8,7 @@ from controller.components import catalog
 from controller.config import Config
 from controller.database.db import Transaction, chunks
 from controller.fission.objects import HTTPTrigger
-from controller.fission.related_objects import RouterIngress
+from controller.fission.related_objects import RouterHTTPRoute, RouterIngress
 from controller.kube.kinds import KubeObject, decode
 from controller.kube.objects import QuotaUse, RunningPod
 from controller.leader.cache import Cache, Delta
@@ -45,10 +45,11 @@ class DueWork:
             else:
                 for tenant in self.tenants_in({delta.namespace}):
                     kinds_by_tenant[tenant].add(delta.kind)
-        # Fission puts every tenant's Ingresses into its own namespace, each named after its trigger.
-        if ingresses := {delta.name for delta in deltas if delta.kind == RouterIngress.kind.name}:
-            for tenant in self._cache.namespaces_with(HTTPTrigger, ingresses):
-                kinds_by_tenant[tenant].add(RouterIngress.kind.name)
+        # Fission puts every tenant's Ingresses and HTTPRoutes into its own namespace, each named after its trigger.
+        for kind in (RouterIngress.kind.name, RouterHTTPRoute.kind.name):
+            if names := {delta.name for delta in deltas if delta.kind == kind}:
+                for tenant in self._cache.namespaces_with(HTTPTrigger, names):
+                    kinds_by_tenant[tenant].add(kind)
 
         tenants_by_kinds = defaultdict(list)
         for tenant, kinds in kinds_by_tenant.items():

@@ -11,7 +11,7 @@ from datetime import datetime
 from controller.database import signals
 from controller.database.db import chunks
 from controller.fission.objects import FissionTenant, Function, HTTPTrigger
-from controller.fission.related_objects import FunctionAlias, FunctionVersion
+from controller.fission.versions import FunctionAlias, FunctionVersion
 from controller.kube.kinds import Availability
 from controller.kube.objects import ClusterRole, KubeNamespace, Owned, RoleBinding, ServiceAccount
 from controller.kube.reflector import ListEvent, WatchEvent

@@ -13,6 +13,7 @@ from typing import Any
 from controller.config import Config, Mode, Strategy
 from controller.database import signals
 from controller.fission.install import Install, Served, detect
+from controller.fission.kinds import UnknownDefinition
 from controller.fission.objects import FissionTenant, Function
 from controller.fission.workloads import FissionService
 from controller.kube.kinds import Availability
@@ -59,7 +60,7 @@ class Installation:
             self._cache.names(ServiceAccount, fission_namespace),
         )
         self.undecided = False
-        install = detect(self._config, deployments, accounts, self._is_fork)
+        install = detect(self._config, deployments, accounts, self._is_fork, self._cache.names(UnknownDefinition, ""))
         if self.undecided:
             return None
         detected = DetectedInstall(install, sorted(_SERVING.intersection(each.service for each in deployments)))

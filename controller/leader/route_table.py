@@ -22,13 +22,13 @@ from django.db.models import F
 
 from controller.database.db import upsert
 from controller.fission.objects import FissionTenant, Function, HTTPTrigger
-from controller.fission.related_objects import FunctionAlias, FunctionVersion
 from controller.fission.routes.entries import RouteEntry
 from controller.fission.routes.index import RouteIndex
 from controller.fission.routes.parsing import ParsedRoute, Routed, read
 from controller.fission.routes.rows import RouteRow
 from controller.fission.routes.table import row_of
 from controller.fission.routes.targets import Targets
+from controller.fission.versions import FunctionAlias, FunctionVersion
 from controller.kube.kinds import Availability, KubeObject
 from controller.leader.cache import Cache
 from controller.leader.installation import Installation

@@ -8,6 +8,7 @@ from controller.config import Config
 from controller.database import signals
 from controller.fission.control_plane import ControlPlane
 from controller.fission.judges.services import judge_services
+from controller.fission.related_objects import RouterPolicy
 from controller.fission.workloads import FissionPod, FissionService
 from controller.kube.kinds import Availability
 from controller.leader.cache import Cache
@@ -25,7 +26,8 @@ class FissionServices:
         """Return the new state of Fission's services, to pass to `store`, or None if it has not changed."""
         sees_pods = self._kinds.state(FissionPod) == Availability.WATCHED
         pods = self._cache.all(FissionPod, self._home) if sees_pods else None
-        found = judge_services(self._cache.all(FissionService, self._home), pods, self.current, now.timestamp())
+        deployments, policies = self._cache.all(FissionService, self._home), self._cache.all(RouterPolicy, self._home)
+        found = judge_services(deployments, pods, self.current, now.timestamp(), policies)
         return None if found == self.current else found
 
     def store(self, new: ControlPlane, now: datetime) -> bool:

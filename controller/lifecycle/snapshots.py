@@ -16,7 +16,7 @@ from controller.database.db import chunks
 from controller.fission.control_plane import ControlPlane
 from controller.fission.install import Install
 from controller.fission.objects import HTTPTrigger
-from controller.fission.related_objects import RouterIngress
+from controller.fission.related_objects import RouterHTTPRoute, RouterIngress
 from controller.fission.routes.limits import MOST_ROUTES
 from controller.fission.routes.rows import RouteRow, Routes
 from controller.fission.traffic.executor_log import LoggedError
@@ -101,11 +101,12 @@ def _load_objects(objects: Objects, namespaces: Collection[str]) -> set[str]:
 
 
 def _load_ingresses(objects: Objects, names: Collection[str], config: Config) -> None:
-    """Load only the Ingresses that these tenants' triggers ask for. All Ingresses are in Fission's namespace."""
+    """Load only the Ingresses and HTTPRoutes that these tenants' triggers ask for. All are in Fission's namespace."""
     stored = (data for name in names for data in objects.stored(HTTPTrigger.kind.name, name).values())
     triggers = (decode(HTTPTrigger, data) for data in stored)
-    for chunk in chunks({trigger.name for trigger in triggers if trigger.ingress}):
-        rows = ClusterObject.objects.filter(namespace=config.fission_namespace, kind=RouterIngress.kind.name)
+    kinds = (RouterIngress.kind.name, RouterHTTPRoute.kind.name)
+    for chunk in chunks({trigger.name for trigger in triggers if trigger.ingress or trigger.gateway}):
+        rows = ClusterObject.objects.filter(namespace=config.fission_namespace, kind__in=kinds)
         for row in rows.filter(name__in=chunk):
             objects.add(row.namespace, row.kind, row.name, row.data)
 

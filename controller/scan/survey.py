@@ -9,8 +9,9 @@ from controller.components.judging import JUDGES
 from controller.config import Config, TrafficSource
 from controller.contract.workspace import gather_all
 from controller.fission.archives import archive_id
+from controller.fission.kinds import UnknownDefinition
 from controller.fission.objects import FissionTenant, Function, Package
-from controller.fission.related_objects import SecretName
+from controller.fission.related_objects import RouterPolicy, SecretName
 from controller.fission.traffic.fleet import TRAFFIC_IS_OFF
 from controller.fission.view import Objects
 from controller.fission.workloads import FissionPod, FissionService
@@ -31,6 +32,8 @@ KINDS: tuple[type[KubeObject], ...] = (
     ServiceAccount,
     FissionService,
     FissionPod,
+    RouterPolicy,
+    UnknownDefinition,
     FissionTenant,
     *dict.fromkeys(kind for judge in JUDGES for kind in judge.reads),
 )
@@ -94,7 +97,7 @@ class _Lister:
             return Availability.ABSENT
         if await self._try_list(declared, self._config.fission_namespace if kind.in_fission_namespace else ""):
             return Availability.WATCHED
-        if not own or kind.in_fission_namespace or declared is FissionTenant:
+        if not own or kind.in_fission_namespace or declared in (FissionTenant, UnknownDefinition):
             return Availability.UNREADABLE
         if not await (self._try_own_namespace() if declared is KubeNamespace else self._try_list(declared, own)):
             return Availability.UNREADABLE

@@ -23,8 +23,9 @@ from controller.fission.judges import dependencies
 from controller.fission.judges.routes import read_routes
 from controller.fission.judges.services import judge_services_once
 from controller.fission.judges.termination import judge_termination
-from controller.fission.kinds import TENANT_KINDS
+from controller.fission.kinds import TENANT_KINDS, UnknownDefinition
 from controller.fission.objects import FissionTenant, Function, HTTPTrigger
+from controller.fission.related_objects import RouterPolicy
 from controller.fission.routes.parsing import Routed
 from controller.fission.routes.table import Table
 from controller.fission.services import CORE, ServiceName
@@ -129,8 +130,9 @@ class _ScannedCluster:
         accounts = self._objects.stored(ServiceAccount.kind.name, home).keys()
         if not survey.sees_all(ServiceAccount):
             accounts = dict.fromkeys(f"fission-{name}" for name in CORE).keys()
-        self.install = detect(config, services, accounts, lambda: survey.is_fork)
-        self.plane = judge_services_once(services, pods, now)
+        unknown_kinds = self._objects.stored(UnknownDefinition.kind.name, "")
+        self.install = detect(config, services, accounts, lambda: survey.is_fork, unknown_kinds)
+        self.plane = judge_services_once(services, pods, now, list(self._objects.typed(RouterPolicy, home).values()))
         # nsdash puts no accounts anywhere, so its own idea of where they belong cannot be at odds with Fission's.
         self._config = replace(
             config, function_namespace=self.install.function_namespace, builder_namespace=self.install.builder_namespace
@@ -248,8 +250,7 @@ class _ScannedCluster:
         elif not self._can_tell_who_is_served():
             message = "This kubeconfig may not read FissionTenants or the namespace, so whom Fission serves is unknown."
             yield Unchecked("Fission", message, fix)
-        if self.install.untested:
-            yield Unchecked("Fission's version", self.install.untested, Fix("Confirm a verdict with a real request."))
+        yield from (*self.install.unchecked(), *self.plane.unknown_services())
         if survey.traffic.problem and (self.install.found or not survey.may_read(FissionService)):
             yield Unchecked("Traffic", survey.traffic.problem)
         is_narrow = not survey.sees_all(Function)

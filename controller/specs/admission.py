@@ -26,6 +26,9 @@ _FIELDS_THAT_MUST_BE_PRESENT = {
     "HTTPTrigger": ("spec", "relativeurl"),
     "Function": ("spec.InvokeStrategy.ExecutionStrategy", "ExecutorType"),
 }
+_RESERVED_VARIABLES = {"RESOURCE_VERSION_COUNT", "LD_PRELOAD", "NODE_OPTIONS", "PYTHONPATH"} | {
+    spell(f"{scheme}_proxy") for scheme in ("http", "https", "no") for spell in (str.lower, str.upper)
+}
 _MOST_FAULTS, _LONGEST_TEXT = 5, 300
 
 
@@ -128,6 +131,35 @@ def _function(raw: Reader, install: Install) -> Faults:
             f"{path} has MinScale {least} and MaxScale {most}, which Fission refuses",
             "Set MaxScale to 1 or more, and MinScale to a number from 0 to MaxScale",
         )
+    yield from _variables(raw, strategy.text("ExecutorType") or Executor.POOLMGR)
+
+
+def _variables(raw: Reader, executor: str) -> Faults:
+    """spec.env and spec.envFrom, which came after 1.27."""
+    variables, sources = raw.each("spec.env"), raw.each("spec.envFrom")
+    if (variables or sources) and executor == Executor.POOLMGR:
+        yield Fault(
+            "Fission refuses spec.env and spec.envFrom under the executor poolmgr",
+            "Use the executor newdeploy, or name the objects in spec.configmaps and spec.secrets",
+        )
+    if sources and executor == Executor.CONTAINER and (raw.each("spec.secrets") or raw.each("spec.configmaps")):
+        yield Fault(
+            "Fission refuses spec.envFrom beside spec.secrets or spec.configmaps in a container function",
+            "Name those objects in spec.envFrom too",
+        )
+    seen = set()
+    for index, variable in enumerate(variables):
+        name, field = variable.text("name"), f"spec.env[{index}]"
+        if name.startswith("FISSION_") or name in _RESERVED_VARIABLES:
+            yield Fault(f"{field} is named {name}, which Fission keeps for itself", f"Give {field} another name")
+        elif not name or name in seen:
+            yield Fault(f"{field} has no name of its own, which Fission refuses", f"Give {field} a name of its own")
+        if variable.mapping("valueFrom").keys() - {"configMapKeyRef", "secretKeyRef"}:
+            yield Fault(
+                f"{field}.valueFrom is neither a configMapKeyRef nor a secretKeyRef, which Fission refuses",
+                f"Give {field} a value, or one of those two",
+            )
+        seen.add(name)
 
 
 def _http_trigger(raw: Reader, install: Install) -> Faults:

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from controller.specs.spec import (
     NAMED_BY_FUNCTIONS,
     UPLOAD,
     Spec,
+    is_of_an_unknown_kind,
     strip_manifest,
 )
 
@@ -26,6 +28,7 @@ SUFFIXES = (".yaml", ".yml", ".json")
 MIB = 1024 * 1024
 LARGEST_FILE, MOST_BYTES, MOST_FILES = 4 * MIB, 16 * MIB, 5000
 _OF_FISSION = (*CLUSTER_KINDS, DEPLOYMENT_CONFIG, UPLOAD)
+_LIKENESS_OF_A_TYPO = 0.85  # Two swapped letters in Package come just above it, and WorkflowRun just below.
 
 
 def read(paths: Iterable[str]) -> list[Spec]:
@@ -45,7 +48,7 @@ def read(paths: Iterable[str]) -> list[Spec]:
                 specs.append(Spec(strip_manifest(document), shown, line))
         if len(specs) > MOST_SPECS:
             raise Unreadable(f"There are over {MOST_SPECS:,} objects. Check them a part at a time.")
-    if not any(spec.kind in _OF_FISSION for spec in specs):  # A wrong path must not pass as sound specs.
+    if all(spec.kind in NAMED_BY_FUNCTIONS for spec in specs):  # A wrong path must not pass as sound specs.
         raise Unreadable(f"No object of Fission was found. In folders, only {listed(SUFFIXES)} files are read.")
     return specs
 
@@ -58,11 +61,20 @@ def _is_wanted(document: Any, where: str) -> bool:
         return version == "v1"
     if kind in _OF_FISSION and (version == FISSION or (version is None and kind == UPLOAD)):
         return True
+    if kind == "FissionTenant":
+        return False
+    if is_of_an_unknown_kind(document) and not _is_misspelt(str(kind)):
+        return True  # It may be of a later release, and is listed as unchecked.
     # Other projects have a Function or an Environment too. But a typo must not hide an object from the check.
-    if kind != "FissionTenant" and ("fission" in str(version).lower() or (kind in CLUSTER_KINDS and not version)):
+    if "fission" in str(version).lower() or (kind in CLUSTER_KINDS and not version):
         given = f"kind {str(kind)[:63]} in apiVersion {str(version)[:63]}"
         raise Unreadable(f"{where}: Fission has no {given}. Use {FISSION} and one of {', '.join(CLUSTER_KINDS)}.")
     return False
+
+
+def _is_misspelt(kind: str) -> bool:
+    known = [each.lower() for each in _OF_FISSION]
+    return bool(get_close_matches(kind.lower().removesuffix("list"), known, cutoff=_LIKENESS_OF_A_TYPO))
 
 
 def _files_in(path: str) -> Iterator[str]:

@@ -4,11 +4,19 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
-from controller.basics.text import storable
+from controller.basics.text import short_list, storable
 from controller.findings import Finding, Fix, Reason, Severity, Unchecked
 from controller.kube.paths import Manifest
 from controller.kube.reader import Reader
-from controller.specs.spec import CLUSTER_KINDS, DEPLOYMENT_CONFIG, UPLOAD, LocatedFinding, Spec
+from controller.specs.spec import (
+    CLUSTER_KINDS,
+    DEPLOYMENT_CONFIG,
+    KNOWN_KINDS,
+    NAMED_BY_FUNCTIONS,
+    UPLOAD,
+    LocatedFinding,
+    Spec,
+)
 
 _ARCHIVE = "archive://"
 _FORCE = "`fission spec apply --force-namespace`"
@@ -28,9 +36,13 @@ class NamespacedSpecs:
 
 def put_in_namespace(specs: Sequence[Spec], namespace: str) -> NamespacedSpecs:
     """The specs that would end up in this namespace, with findings for those that are repeated or go elsewhere."""
-    objects = [spec for spec in specs if spec.kind not in (DEPLOYMENT_CONFIG, UPLOAD)]
-    is_a_spec_folder = len(objects) < len(specs)
+    objects = [spec for spec in specs if spec.kind in (*CLUSTER_KINDS, *NAMED_BY_FUNCTIONS)]
+    is_a_spec_folder = any(spec.kind in (DEPLOYMENT_CONFIG, UPLOAD) for spec in specs)
     namespaced = NamespacedSpecs(is_a_spec_folder)
+    if unknown := [f"{spec.title[:400]} at {spec.file}:{spec.line}" for spec in specs if spec.kind not in KNOWN_KINDS]:
+        message = storable(f"nsdash does not know the kind of {short_list(unknown)}.")
+        fix = Fix("To see whether your Fission takes it, use `kubectl apply --dry-run=server`.")
+        namespaced.unchecked.append(Unchecked("Unknown kinds", message, fix))
     homes = {spec.namespace for spec in objects if spec.kind in CLUSTER_KINDS}
     # Fission's command line writes `default` into every spec, and people move them all with --force-namespace.
     are_moved = len(homes - {""}) == 1 and namespace not in homes

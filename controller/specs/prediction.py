@@ -207,7 +207,6 @@ def _unchecked(present: TenantView, judgement: Judgement) -> Iterator[Unchecked]
     yield from (each for each in judgement.unchecked if each.what not in ("Trigger", "Archive"))
     if present.served == Served.UNKNOWN:
         yield Unchecked("Fission", "Fission was not found, so neither its version nor whom it serves is known.")
-    if present.install.untested:
-        yield Unchecked("Fission's version", present.install.untested)
+    yield from (each for each in present.install.unchecked() if each.what == "Fission's version")
     if unreadable := present.unreadable(*(each for name, each in _KINDS_IN_FILES.items() if name in CLUSTER_KINDS)):
         yield Unchecked("Objects", f"nsdash may not read {', '.join(sorted(unreadable))} objects.", "nsdash doctor")

@@ -1,5 +1,6 @@
 """One object of a spec file, reduced to the fields that may leave the user's machine."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,13 +8,18 @@ from controller.findings import Finding
 from controller.fission.kinds import TENANT_KINDS
 from controller.kube.kinds import IGNORE
 from controller.kube.paths import Manifest
-from controller.kube.reader import safe_text
+from controller.kube.reader import Reader, safe_text
 
 MOST_SPECS = 2000
+_KIND, _FISSION_GROUP = (
+    re.compile(r"[A-Z][A-Za-z0-9]{0,62}"),
+    re.compile(r"([a-z0-9.-]{1,200}\.)?fission\.io/v[a-z0-9]{1,20}"),
+)
 CLUSTER_KINDS = tuple(each.kind.api_kind for each in TENANT_KINDS)  # The kinds in spec files that reach the cluster.
 NAMED_BY_FUNCTIONS = ("ConfigMap", "Secret")
 # Only Fission's command line reads these two. They have a `name`, and no `metadata`.
 DEPLOYMENT_CONFIG, UPLOAD = "DeploymentConfig", "ArchiveUploadSpec"
+KNOWN_KINDS = (*CLUSTER_KINDS, *NAMED_BY_FUNCTIONS, DEPLOYMENT_CONFIG, UPLOAD)
 # No judge reads these, and they may hold credentials.
 _FIELDS_NOT_SENT = (
     "env",
@@ -70,7 +76,7 @@ class LocatedFinding:
 
 
 def strip_manifest(manifest: Manifest) -> Manifest:
-    """The manifest as it is sent to the server: without code, a Secret's content, variables or a status."""
+    """The manifest as it is sent to the server: without code, a Secret's content, a variable's value or a status."""
     kind, metadata = manifest["kind"], manifest.get("metadata")
     if kind in (DEPLOYMENT_CONFIG, UPLOAD):
         return {"kind": kind, "name": str(manifest.get("name"))}
@@ -81,7 +87,32 @@ def strip_manifest(manifest: Manifest) -> Manifest:
             metadata["annotations"] = {IGNORE: _trimmed(annotations[IGNORE])}
     if kind in NAMED_BY_FUNCTIONS:
         return {"kind": kind, "metadata": metadata}
-    return {"kind": kind, "metadata": metadata, "spec": _trimmed(manifest.get("spec"))}
+    if kind not in KNOWN_KINDS:
+        return {"apiVersion": manifest["apiVersion"], "kind": kind, "metadata": metadata}
+    spec = _trimmed(manifest.get("spec"))
+    if kind == "Function" and isinstance(spec, dict):
+        spec |= _variables_without_values(Reader(manifest))
+    return {"kind": kind, "metadata": metadata, "spec": spec}
+
+
+def is_of_an_unknown_kind(manifest: Manifest) -> bool:
+    """True for an object of one of Fission's API groups whose kind nsdash has not met."""
+    kind, version = manifest.get("kind"), manifest.get("apiVersion")
+    return (
+        isinstance(kind, str)
+        and kind not in KNOWN_KINDS
+        and bool(_KIND.fullmatch(kind) and _FISSION_GROUP.fullmatch(str(version)))
+    )
+
+
+def _variables_without_values(raw: Reader) -> Manifest:
+    """The names in a Function's own spec.env, and the ConfigMaps and Secrets that it and spec.envFrom refer to."""
+    kept = {"env": ("name", "valueFrom"), "envFrom": ("configMapRef", "secretRef")}
+    return {
+        field: [{key: _trimmed(each.raw[key], key) for key in keys if key in each.raw} for each in entries]
+        for field, keys in kept.items()
+        if (entries := raw.each(f"spec.{field}"))
+    }
 
 
 def _trimmed(value: Any, field: str = "") -> Any:

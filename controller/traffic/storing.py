@@ -17,7 +17,7 @@ from controller.database.db import Transaction, chunks, upsert
 from controller.findings import Reason
 from controller.fission.judges import traffic as judge
 from controller.fission.judges.function_verdicts import Workloads
-from controller.fission.judges.functions import judge_function
+from controller.fission.judges.versions import judge_with_versions
 from controller.fission.objects import Executor, Function
 from controller.fission.services import ServiceName
 from controller.fission.traffic.counters import Growth
@@ -118,7 +118,7 @@ class TrafficStore:
         for update in updates:
             view = views[update.record.name]
             if function := view.get(Function, update.row.name):
-                verdict = judge_function(view, function, workloads[view.name])
+                verdict = judge_with_versions(view, function, workloads[view.name])
                 by_objects = view.uid in failing or judge.objects_explain_failures(view, function, verdict)
                 update.judge(view, function, by_objects=by_objects)
                 update.look_for_the_cause(function, self._read_errors, since=view.now - self._config.traffic_window)

@@ -14,12 +14,10 @@ from controller.fission.routes.table import TooMuchWork
 from controller.models.states import MANAGED
 from controller.specs.parsing import DEEPEST
 from controller.specs.spec import (
-    CLUSTER_KINDS,
-    DEPLOYMENT_CONFIG,
+    KNOWN_KINDS,
     MOST_SPECS,
-    NAMED_BY_FUNCTIONS,
-    UPLOAD,
     Spec,
+    is_of_an_unknown_kind,
     strip_manifest,
 )
 from nsdash.api.auth import NameInPath, record_of
@@ -30,7 +28,6 @@ from nsdash.schemas.findings import Checked
 from nsdash.schemas.previews import FissionValues, Offboarding
 
 router = Router(tags=["Looking ahead"])
-KINDS = (*CLUSTER_KINDS, *NAMED_BY_FUNCTIONS, DEPLOYMENT_CONFIG, UPLOAD)
 _EXAMPLE: dict[str, Any] = {"kind": "TimeTrigger", "metadata": {"name": "nightly"}, "spec": {"cron": "@daily"}}
 
 
@@ -60,15 +57,17 @@ limiter = ConcurrencyLimiter()
 
 
 class Document(BaseModel):
-    manifest: dict[str, Any] = Field(description=f"One object, of a kind among {', '.join(KINDS)}.")
+    manifest: dict[str, Any] = Field(
+        description=f"One object, of a kind among {', '.join(KNOWN_KINDS)}. Other kinds of Fission are not judged."
+    )
     file: str = Field("", max_length=4096, description="The answer repeats it in this object's findings.")
     line: int = Field(1, ge=1, lt=2**31, description="The answer repeats it in this object's findings.")
 
     @field_validator("manifest")
     @classmethod
     def _is_known(cls, manifest: dict[str, Any]) -> dict[str, Any]:
-        if manifest.get("kind") not in KINDS:
-            raise ValueError(f"its kind is not one of {', '.join(KINDS)}")
+        if manifest.get("kind") not in KNOWN_KINDS and not is_of_an_unknown_kind(manifest):
+            raise ValueError(f"its kind is not one of {', '.join(KNOWN_KINDS)}")
         if _is_deeper(manifest, DEEPEST):
             raise ValueError(f"it is over {DEEPEST} levels deep")
         return strip_manifest(manifest)

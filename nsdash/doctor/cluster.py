@@ -23,7 +23,7 @@ from controller.kube.paths import path_of, resource_path
 from controller.kube.reviews import can_i
 from controller.leader.fork_hint import executor_watches_namespaces
 from controller.models import Cluster
-from nsdash.doctor import lease, profiles, rights, tenant_status, traffic
+from nsdash.doctor import dns, lease, profiles, rights, tenant_status, traffic
 from nsdash.doctor.check import APPLY, Check
 
 K = TypeVar("K", bound=KubeObject)
@@ -44,6 +44,8 @@ async def examine(config: Config, components: list[Component], stored: Cluster |
             install = await _detect(client, config, services)
             yield _fission(config, install)
             for check in await _services(client, config, services):
+                yield check
+            for check in await dns.examine(config, install):
                 yield check
             if install.prunes_tenants:
                 message = "Fission's pruner deletes the archives of every tenant that its Helm values do not list."
@@ -97,8 +99,8 @@ def _fission(config: Config, install: Install) -> Check:
     if not config.observe and (functions, builders) != (config.function_namespace, config.builder_namespace):
         fix = Fix(f"Set FISSION_FUNCTION_NAMESPACE={functions} and FISSION_BUILDER_NAMESPACE={builders}")
         return Check("fission", "warning", "Fission and nsdash remap the namespace `default` differently.", fix)
-    if install.untested:
-        return Check("fission", "warning", install.untested, Fix("Confirm its verdicts with real requests."))
+    if unchecked := install.unchecked():
+        return Check("fission", "warning", unchecked[0].message, Fix.of(unchecked[0].fix))
     return Check("fission", "ok", f"Fission {install.version}, in {install.mode} mode.")
 
 

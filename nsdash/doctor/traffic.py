@@ -20,7 +20,7 @@ async def examine(client: KubeClient, config: Config, install: Install, stored: 
 
 
 def pod_reuse(config: Config, install: Install) -> list[Check]:
-    if install.mode != Mode.DYNAMIC or install.version.split(".")[:2] != ["1", "27"]:
+    if install.mode != Mode.DYNAMIC or install.version.split(".")[:2] != ["1", "27"] or install.is_past_1_27:
         return []
     message = (
         "In dynamic mode, the router of Fission 1.27 reuses pods only in namespaces that its Helm values list. "

@@ -8,13 +8,13 @@ from typing import Any
 
 from django.db.models import Case, F, Q, QuerySet, Value, When
 
-from controller.fission.services import ServiceName
+from controller.fission.services import SERVICES, ServiceName
 from controller.models import ComponentStatus, State
 from controller.models.records import depending_on
 from nsdash.reading.scope import ScopedQueries
 
 VERDICTS = ("ready", "warning", "error", "failed", "pending", "waiting", "unknown", "removed")
-_TRIGGERS = (ServiceName.TIMER, ServiceName.KUBEWATCHER, ServiceName.KAFKA, ServiceName.KEDA, ServiceName.CANARY)
+_TRIGGERS = [name for name, service in SERVICES.items() if service.trigger_account]
 # How the names start of the components that stand for each of Fission's services.
 COMPONENT_PREFIXES = {
     ServiceName.ROUTER: "router",

@@ -8,6 +8,8 @@ from controller.basics.text import short_list
 from controller.components import catalog
 from controller.findings import Fix
 from controller.fission.control_plane import ServiceState, from_bits
+from controller.fission.kinds import UnknownDefinition
+from controller.fission.related_objects import RouterPolicy
 from controller.fission.services import ServiceName
 from controller.kube.kinds import Availability
 from controller.kube.objects import Owned
@@ -37,9 +39,8 @@ def _fission(queries: ScopedQueries, services: Iterable[ServiceName]) -> list[Un
     rows, services = [], list(services)
     if ServiceName.ROUTER in services and queries.control_plane.services and queries.cluster.traffic_problem:
         rows.append(_row("Traffic", queries.cluster.traffic_problem, Fix("This says what is missing", "nsdash doctor")))
-    if untested := queries.install.untested:
-        fix = Fix("Confirm a verdict with a real request before you rely on it.")
-        rows.append(_row("Fission's version", untested, fix))
+    unknown = (*queries.install.unchecked(), *queries.control_plane.unknown_services())
+    rows += [_row(each.what, each.message, Fix.of(each.fix)) for each in unknown]
     if silent := [name for name in services if queries.control_plane.state(name) == ServiceState.UNKNOWN]:
         message = f"Kubernetes has written no status on the Deployment of {short_list(silent)}."
         fix = Fix(command=f"kubectl get deployments -n {queries.control_plane.namespace}")
@@ -53,6 +54,9 @@ def _kinds(queries: ScopedQueries) -> list[Unchecked]:
     if not unreadable:
         return []
     readers: dict[str, dict[str, None]] = {}  # By the kind of the API, which may be declared twice.
+    for kind in (RouterPolicy.kind, UnknownDefinition.kind):  # The leader reads these, and no component.
+        if kind.name in unreadable:
+            readers[kind.api_kind] = {"it": None}
     for component in catalog.load(settings.CONTROLLER.components).values():
         for declared in component.reads:
             if declared.kind.name in unreadable:
@@ -62,9 +66,9 @@ def _kinds(queries: ScopedQueries) -> list[Unchecked]:
         for kind, names in sorted(readers.items())
     ]
     for name in sorted(filter(Owned.is_alias, unreadable)):
-        kind = name.rpartition("/")[2]
-        message = f"nsdash cannot watch its own {kind} objects, so it repairs them only when a component next runs."
-        rows.append(_row(kind, message, Fix("This prints the rule that is missing", "nsdash doctor")))
+        own = name.rpartition("/")[2]
+        message = f"nsdash cannot watch its own {own} objects, so it repairs them only when a component next runs."
+        rows.append(_row(own, message, Fix("This prints the rule that is missing", "nsdash doctor")))
     return rows
 
 

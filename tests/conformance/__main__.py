@@ -9,8 +9,10 @@ from pathlib import Path
 from controller.basics.errors import StartupError
 from controller.sandbox import programs
 from tests.conformance.lab.images import BUBBLEWRAP
+from tests.conformance.lab.prometheus import PROMETHEUS
 from tests.conformance.lab.site import PROGRAMS, Release
 from tests.support.chart import PACKAGING
+from tests.support.services import SERVICES
 
 
 def main():
@@ -31,7 +33,7 @@ def main():
 
     # There is no way out of the lab, so everything is fetched first.
     try:
-        for bundle in (programs.CONTROL_PLANE, PACKAGING, BUBBLEWRAP):
+        for bundle in (programs.CONTROL_PLANE, PACKAGING, BUBBLEWRAP, PROMETHEUS, SERVICES):
             programs.fetch(bundle)
     except StartupError as error:
         parser.error(f"a program could not be fetched: {error}")

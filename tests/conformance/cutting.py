@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 from msgspec.structs import replace
 
+from controller.fission.services import FEATURE_SWITCHES
 from controller.kube.errors import ApiError
 from controller.kube.kinds import MANAGED_BY, project
 from controller.kube.paths import resource_path
@@ -17,7 +18,10 @@ UNRECORDED = ("TenantProfile", "RoleBinding", "ClusterRole", "ClusterRoleBinding
 # What `project` itself reads of every object.
 METADATA = ("name", "namespace", "uid", "creationTimestamp", "deletionTimestamp")
 # Variables that matter to nsdash, though they are not among the settings that it keeps.
-TELLING = ("AUTH_USERNAME", "FISSION_INTERNAL_AUTH_SECRET", "GATEWAY_API_ENABLED", "STORAGE_S3_BUCKET_NAME")
+TELLING = (
+    *("AUTH_USERNAME", "FISSION_INTERNAL_AUTH_SECRET", "STORAGE_S3_BUCKET_NAME"),
+    *(switch for _, switch in FEATURE_SWITCHES.values()),
+)
 PERIOD = 1
 
 
@@ -44,7 +48,7 @@ class Survey:
             taken, objects = self._taken, self._objects
         found = {}
         for kind, listed in objects.items():
-            wanted = {*namespaces, "fission", *(["kube-system"] if kind == "Namespace" else [])}
+            wanted = {*namespaces, "fission", "", *(["kube-system"] if kind == "Namespace" else [])}
             if kept := [(raw, seen) for raw, seen in listed if seen and seen.namespace in wanted]:
                 found[kind] = kept
         return taken, found

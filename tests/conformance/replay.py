@@ -62,6 +62,8 @@ LIFECYCLE_KINDS = {
     "FissionTenant",
     "FissionService",
     "FissionPod",
+    "RouterPolicy",
+    "UnknownDefinition",
 }
 
 

@@ -61,14 +61,17 @@ class Scenario:
     releases: dict = field(default_factory=lambda: {"1.27": ["dynamic"], "1.22": ["static"]})
     listed: tuple = ("static",)  # The modes in which Fission's Helm values list the tenants.
     alone: bool = False  # It disturbs Fission itself.
+    values: dict = field(default_factory=dict)  # Helm values that it needs, and that do no other scenario harm.
 
     @property
     def namespaces(self):
         return sorted({*self.tenants, *(each["metadata"]["namespace"] for s in self.steps for each in s.objects)})
 
-    def runs_on(self, version, mode):
-        """A release that the lab has not met plays the scenarios of the one before it."""
-        release = max((each for each in RELEASES if each <= version), default=RELEASES[0])
+    def runs_on(self, name, mode):
+        """A release that the lab has not met plays the scenarios of the one before it, and so does main."""
+        if name == "main":
+            return mode == "dynamic" and mode in self.releases.get("main", self.releases.get(RELEASES[-1], ()))
+        release = max((each for each in RELEASES if each <= name), default=RELEASES[0])
         return mode in self.releases.get(release, ())
 
 
@@ -79,7 +82,7 @@ def load_all():
 def _load(path):
     """The file's top level is also its first step."""
     name, fields = path.stem, _read(path, path.stem)
-    own = {key: fields.pop(key) for key in ("labels", "releases", "listed", "alone") if key in fields}
+    own = {key: fields.pop(key) for key in ("labels", "releases", "listed", "alone", "values") if key in fields}
     later = [{"run": each} if isinstance(each, str) else each for each in fields.pop("steps", ())]
     tenants, theirs = [name], []
     if "neighbour" in fields:

@@ -24,6 +24,7 @@ NOT_IN_THE_FILES = [
     "*-stopped*",
     "*-crashing",
     "router-*",
+    "pod-security",
     "package-no-status",
     "package-status-denied",
     "watch-refused",

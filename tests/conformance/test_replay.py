@@ -20,7 +20,7 @@ from tests.conformance.recorded import MOMENTS, RECORDINGS, SCENARIOS, step_of
 from tests.conformance.replay import scan, undeclared_reads, verdict
 from tests.support.objects import make, view, without
 
-INSTALLS = ("1.22.0-static", "1.27.0-static", "1.27.0-dynamic", "1.27.0-cluster")
+INSTALLS = ("1.22.0-static", "1.27.0-static", "1.27.0-dynamic", "1.27.0-cluster", "main-dynamic")
 
 
 @pytest.fixture(autouse=True)

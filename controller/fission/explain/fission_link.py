@@ -25,8 +25,9 @@ def for_functions(view: TenantView, functions: Sequence[Function], through: Iter
     if view.served == Served.NO:
         needed |= dependencies.of_tenant(view)
     for function in functions:
+        needed |= dependencies.of_state(function)
         serving = judge_function(view, function, workloads).state == FunctionState.SERVING
-        if not serving or (function.executor == Executor.POOLMGR and not _router_finds_warm_pods(view)):
+        if not serving or (function.executor == Executor.POOLMGR and not view.install.router_finds_pods_of(view.name)):
             needed.add(ServiceName.EXECUTOR)
         if not serving and (package := view.follow(Package, function.package)):
             needed |= dependencies.of_package(package)
@@ -40,11 +41,6 @@ def for_functions(view: TenantView, functions: Sequence[Function], through: Iter
         replace(each, ok=each.ok or pooled, message=f"{each.message} {doubt}", verified=False)
         for each in _link(view, {ServiceName.EXECUTOR})
     ]
-
-
-def _router_finds_warm_pods(view: TenantView) -> bool:
-    """From 1.27 it does so through EndpointSlices, but not for a tenant that was added at run time."""
-    return view.install.is_at_least(1, 27) and not view.install.adds_at_run_time(view.name)
 
 
 def _link(view: TenantView, needed: set[ServiceName]) -> list[Check]:

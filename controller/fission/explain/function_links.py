@@ -4,37 +4,47 @@ from collections.abc import Iterator, Sequence
 
 from controller.findings import Fix, Reason
 from controller.fission.explain.facts import Check
+from controller.fission.function_refs import FunctionRef
 from controller.fission.judges.archives import is_unchecked, lost_archive
 from controller.fission.judges.builds import build_obstacle, judge_package
 from controller.fission.judges.common_findings import may_not_read
 from controller.fission.judges.function_verdicts import FunctionState, FunctionVerdict, Link, Workloads, broken
-from controller.fission.judges.functions import judge_function
+from controller.fission.judges.versions import judge_spec
 from controller.fission.objects import Executor, Function, Package
+from controller.fission.pinning import invoked_by
 from controller.fission.view import TenantView
 
 _FUNCTION_LINK_REASONS = (Reason.CONFIG_MAP_NOT_FOUND, Reason.SECRET_NOT_FOUND, Reason.FUNCTION_NOT_READY)
 
 
-def function_links(view: TenantView, names: Sequence[str]) -> Iterator[Check]:
+def function_links(view: TenantView, refs: Sequence[FunctionRef]) -> Iterator[Check]:
     """With weights, a request may reach any of the functions, so each link is its worst."""
     workloads = Workloads(view)
-    checks = [check for name in names for check in _function(view, name, workloads)]
+    checks = [check for ref in refs for check in _reference(view, ref, workloads)]
     for link in Link:
         if found := [check for check in checks if check.name == link]:
             yield min(found, key=lambda check: (check.ok, check.verified))
 
 
-def _function(view: TenantView, name: str, workloads: Workloads) -> Iterator[Check]:
-    function = view.get(Function, name)
-    if function is None:
-        yield _missing(view, name)
-        return
-    verdict = _with_its_package(view, function, judge_function(view, function, workloads))
+def _reference(view: TenantView, ref: FunctionRef, workloads: Workloads) -> Iterator[Check]:
+    if view.get(Function, ref.name) is None:
+        yield _missing(view, ref.name)
+    elif functions := invoked_by(view, ref):
+        yield from (check for function in functions for check in _function(view, function, workloads))
+    elif lack := view.targets.missing_version(ref):
+        listing = f"kubectl get functionaliases,functionversions -n {view.name}"
+        yield Check(Link.FUNCTION, False, f"{lack}.", Fix("Create it, or use one that this lists", listing))
+    else:
+        yield Check(Link.FUNCTION, True, f"nsdash cannot read this version of Function {ref.name}.", verified=False)
+
+
+def _function(view: TenantView, function: Function, workloads: Workloads) -> Iterator[Check]:
+    verdict = _with_its_package(view, function, judge_spec(view, function, workloads))
     for link in Link:
         if link == verdict.link:
             break
         yield _in_order(view, function, link, verdict)
-    message = f"Function {name} is {verdict.state}. {verdict.message}"
+    message = f"Function {function.name} is {verdict.state}. {verdict.message}"
     fix = Fix.of(verdict.findings[0].fix) if verdict.findings else Fix()
     if (verdict.link, verdict.state) == (Link.PACKAGE, FunctionState.STARTING):
         watch = f"kubectl get -n {function.package.namespace} package/{function.package.name} --watch"

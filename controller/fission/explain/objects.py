@@ -5,18 +5,22 @@ from controller.findings import Fix
 from controller.fission.explain import route_links
 from controller.fission.explain.chain import chain
 from controller.fission.explain.facts import Check, Explanation, Facts
+from controller.fission.function_refs import FunctionRef
 from controller.fission.judges import dependencies
 from controller.fission.judges.common_findings import logs_of, may_not_read
 from controller.fission.judges.routes import finding_of
 from controller.fission.judges.trigger_verdicts import TriggerState
-from controller.fission.judges.triggers import judge_trigger
+from controller.fission.judges.triggers import invoked_refs, judge_trigger
+from controller.fission.kinds import TRIGGER_KINDS
 from controller.fission.objects import FissionObject, Function, HTTPTrigger
+from controller.fission.pinning import Pins
 from controller.fission.routes.rows import RouteRow
-from controller.fission.triggers import TRIGGER_KINDS, NonHTTPTrigger
+from controller.fission.triggers import NonHTTPTrigger
+from controller.fission.versions import FunctionAlias, FunctionVersion
 from controller.fission.view import TenantView
 from controller.kube.kinds import KubeObject
 
-KINDS: tuple[type[FissionObject], ...] = (Function, HTTPTrigger, *TRIGGER_KINDS)
+KINDS: tuple[type[FissionObject], ...] = (Function, HTTPTrigger, *TRIGGER_KINDS, FunctionAlias, FunctionVersion)
 _KINDS_BY_WORD = {
     word: each for each in KINDS for word in (each.kind.api_kind.lower(), each.kind.plural, each.short_name) if word
 }
@@ -34,9 +38,20 @@ def explain_object(facts: Facts, namespace: str, title: str) -> Explanation:
         return Explanation(None, _of_trigger(facts, view, found))
     if isinstance(found, HTTPTrigger) and (route := facts.route_of(namespace, name)):
         return Explanation(route, route_links.chain_of(facts, route, _of_route(facts, route)))
-    if isinstance(found, Function):
-        return Explanation(None, chain(facts, namespace, (), [name]))
+    if isinstance(found, Function | FunctionAlias | FunctionVersion):
+        return Explanation(None, chain(facts, namespace, (), _refs_to(view, found)))
     return Explanation(None, [_absent(facts, view, kind, name)])
+
+
+def _refs_to(view: TenantView, found: Function | FunctionAlias | FunctionVersion) -> list[FunctionRef]:
+    """A Function stands for each of its specs that is invoked."""
+    if isinstance(found, FunctionAlias):
+        return found.function_refs()
+    if isinstance(found, FunctionVersion):
+        return [FunctionRef(found.function, version=found.name)]
+    pins = Pins(view)
+    pinned = [FunctionRef(found.name, version=each.function.version) for each in pins.versions_of(found)]
+    return pinned if pins.bypass(found) else [FunctionRef(found.name), *pinned]
 
 
 def names_an_object(text: str) -> bool:
@@ -56,7 +71,7 @@ def _parsed(title: str) -> tuple[type[KubeObject], str]:
 
 
 def _absent(facts: Facts, view: TenantView, kind: type[KubeObject], name: str) -> Check:
-    link = "function" if kind is Function else "trigger"
+    link = "function" if kind in (Function, FunctionAlias, FunctionVersion) else "trigger"
     if unreadable := view.unreadable(kind):
         fix = Fix("See what nsdash lacks", "nsdash doctor")
         return Check(link, False, f"{may_not_read(unreadable)}.", fix, verified=False)
@@ -83,7 +98,8 @@ def _of_trigger(facts: Facts, view: TenantView, trigger: NonHTTPTrigger) -> list
     verdict = judge_trigger(view, trigger)
     message = f"{trigger.title} is {verdict.state}. {verdict.message}"
     if verdict.finding:
-        link = Check("trigger", False, message, Fix.of(verdict.finding.fix))
+        in_doubt = verdict.state == TriggerState.UNKNOWN
+        link = Check("trigger", in_doubt, message, Fix.of(verdict.finding.fix), verified=not in_doubt)
     elif verdict.state in (TriggerState.READY, TriggerState.FINISHED):
         link = Check("trigger", True, message)
     elif verdict.state != TriggerState.BROKEN and (stored := facts.error_on(view.name, trigger.title)):
@@ -92,4 +108,5 @@ def _of_trigger(facts: Facts, view: TenantView, trigger: NonHTTPTrigger) -> list
         fix = logs_of(view, trigger.service)
         link = Check("trigger", verdict.state != TriggerState.BROKEN, message, fix, verified=False)
     through = dependencies.of_trigger(view, trigger)
-    return chain(facts, view.name, [link], [trigger.target_function], through=through, component="fission.triggers")
+    refs = invoked_refs(view, trigger)
+    return chain(facts, view.name, [link], refs, trigger=trigger, through=through, component="fission.triggers")

@@ -6,12 +6,16 @@ from dataclasses import replace
 from controller.findings import Fix, Reason
 from controller.fission.explain.chain import chain
 from controller.fission.explain.facts import Check, Facts, Request
+from controller.fission.function_refs import FunctionRef
+from controller.fission.judges.features import judge_async
 from controller.fission.judges.function_verdicts import Link
-from controller.fission.judges.gateways import HTTP_ROUTES_UNCHECKED, judge_gateway
-from controller.fission.judges.ingresses import judge_ingress, should_have_ingress
+from controller.fission.judges.gateways import HTTP_ROUTES_UNCHECKED, is_accepted, judge_gateway
+from controller.fission.judges.ingresses import judge_ingress, router_should_have_made
 from controller.fission.judges.routes import finding_of
 from controller.fission.objects import HTTPTrigger
+from controller.fission.related_objects import RouterIngress
 from controller.fission.routes.rows import RouteRow
+from controller.fission.services import ServiceName
 from controller.fission.view import TenantView
 
 
@@ -22,7 +26,19 @@ def chain_of(facts: Facts, route: RouteRow, link: Check, request: Request | None
     if route.problem == Reason.FUNCTION_NOT_FOUND:
         missing = Check.failed(Link.FUNCTION, finding_of(route, view.install))
         return [*chain(facts, route.namespace, trigger_links, ()), missing]
-    return chain(facts, route.namespace, trigger_links, route.functions, routed=route.live)
+    trigger = view.get(HTTPTrigger, route.trigger)
+    refs = trigger.function_refs() if trigger else [FunctionRef(name) for name in route.functions]
+    through = []
+    if trigger and trigger.is_async:
+        trigger_links.append(_queue(view, trigger))
+        through.append(ServiceName.STATESTORE)
+    return chain(facts, route.namespace, trigger_links, refs, trigger=trigger, routed=route.live, through=through)
+
+
+def _queue(view: TenantView, trigger: HTTPTrigger) -> Check:
+    if finding := judge_async(view, trigger):
+        return Check.failed("async", finding)
+    return Check("async", True, "The router queues the request and answers 202, whatever the function does later.")
 
 
 def own_fault(view: TenantView, route: RouteRow) -> Check | None:
@@ -92,7 +108,7 @@ def _ingress(view: TenantView, route: RouteRow, request: Request | None) -> Iter
     elif request and not request.path.startswith(path):
         message = f"The Ingress is for {path}, so this request arrives only if the ingress controller rewrites it."
         yield Check("ingress", True, message, Fix("Give spec.ingressconfig.path the trigger's path."), verified=False)
-    elif should_have_ingress(view, trigger):
+    elif router_should_have_made(view, RouterIngress, trigger):
         yield Check("ingress", True, f"The router has made its Ingress, for {own_host}{path}.")
     else:
         yield Check("ingress", True, "nsdash has not seen the trigger's Ingress.", verified=False)
@@ -105,6 +121,8 @@ def _gateway(view: TenantView, route: RouteRow) -> Iterator[Check]:
         return
     if finding := judge_gateway(view, trigger):
         yield replace(Check.failed("gateway", finding), ok=True, verified=False)
+    elif is_accepted(view, trigger):
+        yield Check("gateway", True, f"A Gateway has accepted its HTTPRoute, for {trigger.gateway}.")
     else:
         yield Check("gateway", True, HTTP_ROUTES_UNCHECKED.message, verified=False)
 

@@ -5,11 +5,14 @@ from controller.fission.explain import fission_link
 from controller.fission.explain.chain import chain
 from controller.fission.explain.facts import Check, Facts, Request
 from controller.fission.explain.route_links import authentication
+from controller.fission.function_refs import FunctionRef
 from controller.fission.objects import Function
+from controller.fission.related_objects import INTERNAL_PORT
+from controller.fission.versions import FunctionVersion
 from controller.kube.objects import KubeNamespace
 
 PREFIX = "/fission-function/"
-INTERNAL_SERVICE, INTERNAL_PORT = "router-internal", "8889"
+INTERNAL_SERVICE = "router-internal"
 
 
 def is_internal(facts: Facts, request: Request) -> bool:
@@ -33,18 +36,20 @@ def _of_a_function(facts: Facts, request: Request) -> list[Check] | None:
     """The URL of a function in `default` leaves the namespace out. Either form may go on with a sub-path."""
     first, _, rest = request.path.removeprefix(PREFIX).partition("/")
     readings = [(first, rest.partition("/")[0]), ("default", first)]
-    readings = [(namespace, name.partition(":")[0]) for namespace, name in readings]  # Without an alias or version.
     visible = [(namespace, name) for namespace, name in readings if name and facts.sees(namespace)]
     visible = [each for each in visible if facts.view(each[0]).get(KubeNamespace, each[0])]
     if not visible:
         return None
-    existing = [(namespace, name) for namespace, name in visible if facts.view(namespace).get(Function, name)]
+    existing = [(home, name) for home, name in visible if facts.view(home).get(Function, name.partition(":")[0])]
     if not existing and visible[0][0] != first and rest:
         return None  # More likely a namespace that does not exist, than a function of that name in default.
     namespace, name = (existing or visible)[0]
+    name, _, pin = name.partition(":")  # It may be an alias or a version.
+    is_a_version = facts.view(namespace).get(FunctionVersion, pin) is not None
+    ref = FunctionRef(name, version=pin) if is_a_version else FunctionRef(name, alias=pin)
     # From 1.23 only the internal port has these URLs, and only the public one asks for a token.
     token = [] if facts.install.is_at_least(1, 23) else authentication(facts.view(namespace))
-    return chain(facts, namespace, [*token, _route(facts, request, namespace, name)], [name])
+    return chain(facts, namespace, [*token, _route(facts, request, namespace, name)], [ref])
 
 
 def _route(facts: Facts, request: Request, namespace: str, name: str) -> Check:

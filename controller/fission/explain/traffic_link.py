@@ -7,8 +7,8 @@ from controller.basics.text import listed, pluralize, utc
 from controller.findings import Fix
 from controller.fission.explain.facts import Check, Facts, RecentTraffic
 from controller.fission.judges.function_verdicts import Workloads
-from controller.fission.judges.functions import judge_function
 from controller.fission.judges.traffic import logs_command, with_traffic
+from controller.fission.judges.versions import judge_with_versions
 from controller.fission.objects import Environment, Function, Package
 from controller.fission.traffic.counts import Counts, total
 from controller.fission.view import TenantView
@@ -17,8 +17,9 @@ NAME = "traffic"
 MOST_CHANGES = 3
 
 
-def for_functions(facts: Facts, view: TenantView, functions: Sequence[Function]) -> list[Check]:
+def for_functions(facts: Facts, view: TenantView, names: Sequence[str]) -> list[Check]:
     """With weights, a request may reach any of the functions, so the link is that of the worst."""
+    functions = [function for name in dict.fromkeys(names) if (function := view.get(Function, name))]
     if not functions:
         return []
     workloads = Workloads(view)
@@ -35,7 +36,7 @@ def _judge(
 ) -> tuple[Check, tuple[bool, bool, int]]:
     """The function's check, and a key that is highest for the worst function."""
     traffic = facts.traffic(view.name, function.name)
-    of_objects = judge_function(view, function, workloads)
+    of_objects = judge_with_versions(view, function, workloads)
     verdict = with_traffic(view, function, of_objects)
     finding = next((each for each in verdict.findings if each not in of_objects.findings), None)
     message, counts = _recent_requests(view, traffic)

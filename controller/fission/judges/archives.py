@@ -84,6 +84,8 @@ def _at_risk_in_s3(package: Package) -> Finding:
 
 def _at_risk(view: TenantView, package: Package) -> Finding:
     fix = Fix(f"{STOP_PRUNING} Adding {view.name} to additionalFissionNamespaces protects this one namespace.")
+    if view.install.is_past_1_27 and view.install.has_tenants:  # Helm refuses to list a namespace that is a tenant.
+        fix = Fix(STOP_PRUNING)
     if view.install.mode == Mode.LABEL:  # Nobody here has seen the fork's pruner run.
         message = "Fission's pruner appears not to know this namespace, so it may delete this archive as unused."
         return Finding("warning", Reason.ARCHIVE_AT_RISK, package.title, message, fix)

@@ -1,6 +1,7 @@
-"""The ConfigMaps and Secrets that a function names. The fetcher refuses to start a pod while one is missing."""
+"""The ConfigMaps and Secrets that a function names. The fetcher or the kubelet starts no pod without them."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from controller.findings import Finding, Fix, Reason, Severity, Unchecked
 from controller.fission.judges.common_findings import kubectl
@@ -20,33 +21,47 @@ CONFIG_MAPS_UNCHECKED = Unchecked(
 )
 
 
+class _Named(NamedTuple):
+    kind: type[ConfigMapName | SecretName]
+    reference: Reference
+    field: str
+
+
 def missing_config(view: TenantView, function: Function, severity: Severity) -> Iterator[Finding]:
-    if view.watches(ConfigMapName):
-        for index, each in enumerate(function.config_maps):
-            if each.name != ROOT_CA and not _exists(view, ConfigMapName, each, function):
-                yield _missing(severity, Reason.CONFIG_MAP_NOT_FOUND, "ConfigMap", index, each, function)
-    if view.watches(SecretName):
-        for index, each in enumerate(function.secrets):
-            if not _exists(view, SecretName, each, function):
-                yield _missing(severity, Reason.SECRET_NOT_FOUND, "Secret", index, each, function)
+    for each in _named_by(function):
+        if view.watches(each.kind) and not _exists(view, each, function):
+            yield _missing(severity, each, function)
 
 
 def unchecked_config(view: TenantView, function: Function) -> Iterator[Unchecked]:
-    if function.config_maps and not view.watches(ConfigMapName):
+    kinds = {each.kind for each in _named_by(function)}
+    if ConfigMapName in kinds and not view.watches(ConfigMapName):
         yield CONFIG_MAPS_UNCHECKED
-    if function.secrets and not view.watches(SecretName):
+    if SecretName in kinds and not view.watches(SecretName):
         yield SECRETS_UNCHECKED
 
 
-def _exists(view: TenantView, kind: type[ConfigMapName | SecretName], wanted: Reference, function: Function) -> bool:
+def _named_by(function: Function) -> Iterator[_Named]:
+    for index, reference in enumerate(function.config_maps):
+        yield _Named(ConfigMapName, reference, f"spec.configmaps[{index}]")
+    for index, reference in enumerate(function.secrets):
+        yield _Named(SecretName, reference, f"spec.secrets[{index}]")
+    for source in function.variable_sources:
+        reference = Reference(function.namespace, source.name)
+        yield _Named(SecretName if source.kind == "Secret" else ConfigMapName, reference, source.field)
+
+
+def _exists(view: TenantView, named: _Named, function: Function) -> bool:
     """The fetcher may read only its own namespace, and a tenant must not learn what another has."""
+    kind, wanted, _ = named
+    if kind is ConfigMapName and wanted.name == ROOT_CA:
+        return True
     return wanted.namespace == function.namespace and view.get(kind, wanted.name) is not None
 
 
-def _missing(
-    severity: Severity, reason: Reason, kind: str, index: int, wanted: Reference, function: Function
-) -> Finding:
-    field = f"spec.{kind.lower()}s[{index}]"
+def _missing(severity: Severity, named: _Named, function: Function) -> Finding:
+    kind, wanted, field = named.kind.kind.api_kind, named.reference, named.field
+    reason = Reason.SECRET_NOT_FOUND if named.kind is SecretName else Reason.CONFIG_MAP_NOT_FOUND
     if wanted.namespace == function.namespace:
         message = f"{field} names the {kind} {wanted.name}, which does not exist."
         advice = f"Create the {kind}, or correct {field}.name"

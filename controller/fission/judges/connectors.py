@@ -6,6 +6,7 @@ from controller.findings import Finding, Fix, Reason
 from controller.fission.judges.common_findings import kubectl, logs_of, may_not_read
 from controller.fission.judges.readiness import Stage, readiness
 from controller.fission.judges.trigger_verdicts import TriggerState, TriggerVerdict, failing, unless_just_created
+from controller.fission.related_objects import INTERNAL_PORT
 from controller.fission.services import ServiceName
 from controller.fission.triggers import (
     Connector,
@@ -22,8 +23,30 @@ _STOCK_IMAGE = re.compile(r"(^|/)fission/keda-[^/]*$")  # In any registry, since
 def judge_connector(view: TenantView, trigger: MessageQueueTrigger) -> TriggerVerdict:
     """The router counts no request that it refuses for its signature, so only the settings can show that fault."""
     verdict, connector = _consumption(view, trigger), view.get(Connector, trigger.name)
-    if connector is None or not view.control_plane.wants_signatures:
+    if connector is None:
         return verdict
+    if view.control_plane.wants_signatures:
+        verdict = _with_signatures(view, trigger, connector, verdict)
+    if view.control_plane.closing_policy and not verdict.finding and view.name != view.config.fission_namespace:
+        return _locked_out(view, trigger)
+    return verdict
+
+
+def _locked_out(view: TenantView, trigger: MessageQueueTrigger) -> TriggerVerdict:
+    """A warning, since nsdash cannot tell whether the cluster's network enforces policies."""
+    home = view.config.fission_namespace
+    message = (
+        f"The NetworkPolicy {home}/{view.control_plane.closing_policy} admits no pod of another namespace to the "
+        f"router's port {INTERNAL_PORT}. Where policies are enforced, the connector cannot deliver a message."
+    )
+    fix = Fix(f"Add a NetworkPolicy in {home} that admits the pods of {view.name} to that port of the router.")
+    finding = Finding("warning", Reason.CONNECTOR_REFUSED, trigger.title, message, fix)
+    return TriggerVerdict(TriggerState.UNKNOWN, message, finding)
+
+
+def _with_signatures(
+    view: TenantView, trigger: MessageQueueTrigger, connector: Connector, verdict: TriggerVerdict
+) -> TriggerVerdict:
     # Connectors that come with a release that nsdash has not met may have learnt to sign.
     if _STOCK_IMAGE.search(connector.image) and not view.install.untested:
         return failing(_unsigned(trigger, connector))
@@ -72,6 +95,8 @@ def _consumption(view: TenantView, trigger: MessageQueueTrigger) -> TriggerVerdi
         if state.stage == Stage.STARTING:
             return TriggerVerdict(TriggerState.STARTING, f"{state.cause}.", recheck_in=state.recheck_in)
         return TriggerVerdict(TriggerState.READY, "The connector is running.")
+    if scaler and scaler.paused_by:
+        return _paused(trigger, scaler)
     if scaler and not scaler.mark:
         return TriggerVerdict(
             TriggerState.UNKNOWN, "The connector is scaled to zero, and KEDA has not marked its ScaledObject."
@@ -83,3 +108,10 @@ def _consumption(view: TenantView, trigger: MessageQueueTrigger) -> TriggerVerdi
     return unavailable(
         "The connector is scaled to zero, and has no ScaledObject to start it.", logs_of(view, ServiceName.KEDA)
     )
+
+
+def _paused(trigger: MessageQueueTrigger, scaler: ScaledObject) -> TriggerVerdict:
+    """A warning, since somebody did this on purpose."""
+    message = f"The ScaledObject has the annotation {scaler.paused_by[0]}, so KEDA leaves the connector at zero."
+    fix = Fix("To resume it", f"{kubectl('annotate', scaler)} {' '.join(f'{key}-' for key in scaler.paused_by)}")
+    return failing(Finding("warning", Reason.CONNECTOR_UNAVAILABLE, trigger.title, message, fix))

@@ -4,7 +4,7 @@ from controller.fission.archives import archive_id
 from controller.fission.install import Served
 from controller.fission.judges.trigger_verdicts import needs_its_service
 from controller.fission.judges.triggers import all_triggers
-from controller.fission.objects import Function, Package
+from controller.fission.objects import Function, HTTPTrigger, Package
 from controller.fission.services import ServiceName
 from controller.fission.triggers import NonHTTPTrigger
 from controller.fission.view import TenantView
@@ -17,8 +17,11 @@ def of_tenant(view: TenantView) -> set[ServiceName]:
     needed = set()
     if view.count(Function):
         needed |= {ServiceName.ROUTER, ServiceName.EXECUTOR}
-    if any(function.is_tool for function in view.all(Function)):
-        needed.add(ServiceName.MCP)
+    for function in view.all(Function):
+        needed |= {ServiceName.MCP} if function.is_tool else set()
+        needed |= of_state(function)
+    if view.control_plane.state(ServiceName.STATESTORE) and any(each.is_async for each in view.all(HTTPTrigger)):
+        needed.add(ServiceName.STATESTORE)
     for package in view.all(Package):
         needed |= of_package(package)
     for trigger in all_triggers(view):
@@ -27,7 +30,14 @@ def of_tenant(view: TenantView) -> set[ServiceName]:
 
 
 def of_trigger(view: TenantView, trigger: NonHTTPTrigger) -> set[ServiceName]:
-    return {trigger.service} if needs_its_service(view, trigger) else set()
+    if not needs_its_service(view, trigger):
+        return set()
+    keeps_state = trigger.service in (ServiceName.STATESTORE_CONSUMER, ServiceName.WORKFLOW)
+    return {trigger.service, ServiceName.STATESTORE} if keeps_state else {trigger.service}
+
+
+def of_state(function: Function) -> set[ServiceName]:
+    return {ServiceName.STATESVC, ServiceName.STATESTORE} if function.has_state else set()
 
 
 def of_package(package: Package) -> set[ServiceName]:

@@ -34,6 +34,8 @@ def judge_deployed(view: TenantView, function: Function, workloads: Workloads) -
     at_rest = bool(deployments) and not function.min_scale and not any(each.wanted for each in deployments)
     if unreadable := view.unreadable(Deployment):
         state = Readiness(Stage.UNKNOWN, may_not_read(unreadable))
+    elif function.version and not deployments and view.served == Served.YES:
+        return FunctionVerdict(FunctionState.IDLE, "The first request for this version creates its Deployment.")
     elif at_rest:
         state = READY
     else:

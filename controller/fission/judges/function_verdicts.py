@@ -9,6 +9,8 @@ from typing import TypeVar
 from controller.findings import Finding, Reason, Result, Unchecked
 from controller.fission.judges import stale_tokens
 from controller.fission.judges.readiness import Readiness, Stage
+from controller.fission.objects import Function
+from controller.fission.pinning import Pins
 from controller.fission.view import TenantView
 from controller.fission.workloads import Workload
 from controller.kube.kinds import KubeObject
@@ -75,7 +77,12 @@ class Workloads:
         home = self._view.install.function_namespace_of(self._view.config, owner.namespace)
         if (kind, home) not in self._indexes:
             self._indexes[kind, home] = self._by_owner(kind, home)
-        return [each for each in self._indexes[kind, home].get(owner.uid, ()) if each.executor == executor]
+        owned = [each for each in self._indexes[kind, home].get(owner.uid, ()) if each.executor == executor]
+        return [each for each in owned if each.runs(owner)] if isinstance(owner, Function) else owned
+
+    @cached_property
+    def pins(self) -> Pins:
+        return Pins(self._view)
 
     @cached_property
     def stale_tokens(self) -> dict[str, Result]:

@@ -1,11 +1,9 @@
-"""Whether each function can answer a request, and which workloads belong to none."""
+"""Whether one spec of a function can answer a request: its present spec, or a version's."""
 
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 
 from controller.config import Mode
-from controller.findings import Finding, Fix, Reason, Result, Severity, Unchecked, soonest
+from controller.findings import Finding, Fix, Reason, Severity, Unchecked
 from controller.fission.conditions import FissionCondition
 from controller.fission.judges.builds import build_obstacle
 from controller.fission.judges.common_findings import (
@@ -20,63 +18,12 @@ from controller.fission.judges.deployments import judge_deployed
 from controller.fission.judges.function_verdicts import FunctionState, FunctionVerdict, Link, Workloads, broken
 from controller.fission.judges.podspecs import with_missing_image
 from controller.fission.judges.pools import judge_pooled
-from controller.fission.judges.quotas import full_quotas
 from controller.fission.judges.restarts import with_restarted_runtime
-from controller.fission.judges.tools import judge_tool
-from controller.fission.judges.traffic import with_traffic
 from controller.fission.objects import BuildStatus, Environment, Executor, Function, Package
 from controller.fission.services import ServiceName
 from controller.fission.view import TenantView
-from controller.fission.workloads import Deployment, Pod, Service, Workload
 
-_WORKLOADS: tuple[type[Workload], ...] = (Deployment, Service, Pod)
 _USE_OWN_NAMESPACE = "Create the Environment and the Package in the Function's namespace, and refer to those"
-
-
-def judge_executor(view: TenantView, executor: Executor) -> Result:
-    """All the functions and workloads of one executor."""
-    workloads = Workloads(view)
-    verdicts = {
-        function.name: with_traffic(view, function, judge_function(view, function, workloads))
-        for function in view.all(Function)
-        if _executor_of(function) == executor
-    }
-    stale = list(workloads.stale_tokens.values()) if executor == Executor.POOLMGR else []
-    findings = [finding for each in verdicts.values() for finding in each.findings]
-    findings += _orphans(view, executor)
-    findings += filter(None, (judge_tool(view, each) for each in view.all(Function) if each.name in verdicts))
-    if executor == min(map(_executor_of, view.all(Function)), default=None):  # One of the three reports it.
-        findings += list(full_quotas(view, findings))
-    if stale and not any(finding.reason == Reason.STALE_TOKEN for finding in findings):
-        # No function needs such a pod yet.
-        findings += [replace(finding, severity="warning") for finding in stale[0].findings]
-    rows = [
-        {"name": name, "executor": executor, "state": each.state, "address": each.address, "message": each.message}
-        for name, each in verdicts.items()
-    ]
-    states = Counter(verdict.state for verdict in verdicts.values())
-    summary = ", ".join(f"{count} {state}" for state, count in sorted(states.items()))
-    return Result(
-        _once_each(findings),
-        f"{summary or 'No functions'}.",
-        {"functions": rows} if rows else None,
-        soonest([*(each.recheck_in for each in verdicts.values()), *(each.recheck_in for each in stale)]),
-        list(dict.fromkeys(doubt for each in verdicts.values() for doubt in each.unchecked)),
-        broken=states[FunctionState.BROKEN],
-    )
-
-
-def _once_each(findings: list[Finding]) -> list[Finding]:
-    """Functions that share a pool share its finding. If that is an error for one of them, no warning is needed."""
-    errors = {(each.reason, each.object) for each in findings if each.severity == "error"}
-    needed = (
-        each
-        for each in findings
-        if each.severity == "error"
-        or each.reason != Reason.POOL_UNAVAILABLE
-        or (each.reason, each.object) not in errors
-    )
-    return list(dict.fromkeys(needed))
 
 
 def judge_function(view: TenantView, function: Function, workloads: Workloads) -> FunctionVerdict:
@@ -177,11 +124,6 @@ def _judge_package_and_workload(view: TenantView, function: Function, workloads:
     return with_missing_image(view, verdict, function, environment, workloads)
 
 
-def _executor_of(function: Function) -> str:
-    """The executor whose component judges this function. poolmgr's reports a function with an unknown executor."""
-    return function.executor if function.executor in tuple(Executor) else Executor.POOLMGR
-
-
 def _invalid_spec(function: Function) -> Finding | None:
     if function.invalid:
         return invalid(function)
@@ -222,20 +164,3 @@ def _unbuilt(view: TenantView, function: Function, package: Package) -> Function
     # The judge of builds reports only to the Package's own tenant, so this tenant needs a finding of its own.
     fix = Fix(f"Ask the owner of the namespace {package.namespace} to correct the Package's build.")
     return broken(Link.PACKAGE, Finding("error", Reason.PACKAGE_BUILD_FAILED, function.title, message, fix))
-
-
-def _orphans(view: TenantView, executor: Executor) -> Iterator[Finding]:
-    alive = {each.uid for each in view.all(Function)} | {each.uid for each in view.all(Environment)}
-    for kind in _WORKLOADS:
-        for each in view.all(kind, view.function_namespace):
-            tenant = each.tenant or each.namespace
-            if tenant != view.name or each.executor != executor or each.deleting:
-                continue
-            if isinstance(each, Pod) and not each.specialised:
-                continue  # The finding about the pod's Deployment covers the pod.
-            owner, uid = (Function, each.function) if each.function else (Environment, each.environment)
-            if uid and uid not in alive and not view.unreadable(owner):
-                message = f"The {owner.kind.api_kind} that this {each.kind.api_kind} was made for is gone."
-                yield Finding(
-                    "warning", Reason.ORPHAN_WORKLOAD, each.title, message, Fix(command=kubectl("delete", each))
-                )

@@ -13,6 +13,7 @@ from controller.fission.objects import HTTPTrigger
 from controller.fission.related_objects import RouterIngress, Rule
 from controller.fission.services import ServiceName
 from controller.fission.view import TenantView
+from controller.kube.kinds import KubeObject
 
 
 def judge_ingress(view: TenantView, trigger: HTTPTrigger) -> Finding | None:
@@ -27,7 +28,7 @@ def judge_ingress(view: TenantView, trigger: HTTPTrigger) -> Finding | None:
         )
         fix = Fix(f"Set spec.ingressconfig.host, and its path to {stem[:200]}", kubectl("edit", trigger))
         return Finding("warning", Reason.INGRESS_PATH_IS_TEMPLATE, trigger.title, message, fix)
-    if not should_have_ingress(view, trigger):
+    if not router_should_have_made(view, RouterIngress, trigger):
         return None
     ingress = view.get(RouterIngress, trigger.name, view.config.fission_namespace)
     if ingress is None:
@@ -49,10 +50,10 @@ def judge_ingress(view: TenantView, trigger: HTTPTrigger) -> Finding | None:
     return None
 
 
-def should_have_ingress(view: TenantView, trigger: HTTPTrigger) -> bool:
-    """True if the router should have made the trigger's Ingress by now, and nsdash would see that Ingress."""
+def router_should_have_made(view: TenantView, kind: type[KubeObject], trigger: HTTPTrigger) -> bool:
+    """True if the router should have made the trigger's Ingress or HTTPRoute by now, and nsdash would see it."""
     return (
-        view.watches(RouterIngress)
+        not view.unreadable(kind)
         and view.served == Served.YES
         and not view.control_plane.is_down(ServiceName.ROUTER)
         and view.now >= trigger.created + CREATION_GRACE_SECONDS

@@ -33,7 +33,7 @@ def judge_pooled(
     own_pool = environment.namespace == view.name  # Another tenant's workloads are not this one's to see.
     pods = workloads.of(Pod, environment, Executor.POOLMGR)
     for pod in (*workloads.of(Pod, function, Executor.POOLMGR), *pods):
-        if pod.ready and pod.specialised and pod.function == function.uid:
+        if pod.ready and pod.specialised and pod.runs(function):
             if own_pool:
                 empty = tuple(_pool_not_refilled(environment, pods, workloads))
                 return FunctionVerdict(
@@ -85,7 +85,7 @@ def _pool_not_refilled(environment: Environment, pods: list[Pod], workloads: Wor
 
 def _failed_pod(function: Function, pods: list[Pod]) -> Iterator[Finding]:
     """A warning if the function's specialised pod has failed. The next request gets a new pod, which may fail too."""
-    pod = next((each for each in pods if each.function == function.uid and each.trouble and not each.deleting), None)
+    pod = next((each for each in pods if each.runs(function) and each.trouble and not each.deleting), None)
     if pod:
         fix = Fix(advice_for(pod.trouble), kubectl("describe", pod))
         yield Finding(

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from controller.findings import Fix
 from controller.fission.install import Served
+from controller.fission.judges import pod_security
 from controller.fission.judges.common_findings import kubectl, logs_of
 from controller.fission.pods import advice_for
 from controller.fission.services import ServiceName
@@ -73,7 +74,10 @@ def stuck_cause(deployment: Deployment | Builder | Connector, pods: Sequence[Pod
         return None
     if slow := next((pod for pod in living if pod.cause), None):  # A pod's cause says more than a timeout.
         return Readiness(Stage.BROKEN, f"pod {slow.name} {slow.cause}", fix=_describe(slow))
-    return Readiness(Stage.BROKEN, deployment.failure.rstrip("."), fix=Fix(command=kubectl("describe", deployment)))
+    fix = Fix(command=kubectl("describe", deployment))
+    if pod_security.REFUSAL in deployment.failure:
+        fix = pod_security.pod_security_fix(deployment.namespace)
+    return Readiness(Stage.BROKEN, deployment.failure.rstrip("."), fix=fix)
 
 
 def _describe(pod: Pod | BuilderPod) -> Fix:

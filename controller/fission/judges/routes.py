@@ -4,15 +4,14 @@ from controller.basics.text import pluralize
 from controller.findings import Finding, Fix, Reason, Result, Severity, soonest
 from controller.fission.install import Install
 from controller.fission.judges.common_findings import may_not_read
-from controller.fission.judges.gateways import HTTP_ROUTES_UNCHECKED, judge_gateway
+from controller.fission.judges.features import judge_async
+from controller.fission.judges.gateways import HTTP_ROUTES_UNCHECKED, is_accepted, judge_gateway
 from controller.fission.judges.ingresses import judge_ingress
 from controller.fission.judges.readiness import CREATION_GRACE_SECONDS, RECHECK_MARGIN_SECONDS
-from controller.fission.objects import Function, HTTPTrigger
-from controller.fission.related_objects import FunctionAlias, FunctionVersion
+from controller.fission.objects import HTTPTrigger
 from controller.fission.routes.limits import LIMITS_SENTENCE, MOST_ROUTES
 from controller.fission.routes.parsing import ParsedRoute, Routed, read
 from controller.fission.routes.rows import RouteRow
-from controller.fission.routes.targets import Targets
 from controller.fission.view import TenantView
 
 
@@ -29,23 +28,18 @@ def judge_routes(view: TenantView) -> Result:
     message = f"{routes.live:,} of {pluralize(triggers, 'trigger')} in the route table."
     if triggers > routes.stored:
         message += f" {triggers - routes.stored:,} are still being read."
-    with_ingress = [each for each in view.all(HTTPTrigger) if each.ingress]
-    findings += [finding for each in with_ingress if (finding := judge_ingress(view, each))]
-    waits = [each.created + CREATION_GRACE_SECONDS - view.now for each in with_ingress]
+    with_more = [each for each in view.all(HTTPTrigger) if each.ingress or each.gateway or each.is_async]
+    judges = (judge_ingress, judge_gateway, judge_async)
+    findings += [finding for each in with_more for judge in judges if (finding := judge(view, each))]
+    waits = [each.created + CREATION_GRACE_SECONDS - view.now for each in with_more]
     recheck_in = soonest(wait + RECHECK_MARGIN_SECONDS for wait in waits if wait > 0)
-    of_gateways = [judge_gateway(view, each) for each in view.all(HTTPTrigger) if each.gateway]
-    findings += filter(None, of_gateways)
-    return Result(
-        findings, message, recheck_in=recheck_in, unchecked=[] if all(of_gateways) else [HTTP_ROUTES_UNCHECKED]
-    )
+    in_doubt = any(each.gateway and not (judge_gateway(view, each) or is_accepted(view, each)) for each in with_more)
+    return Result(findings, message, recheck_in=recheck_in, unchecked=[HTTP_ROUTES_UNCHECKED] if in_doubt else [])
 
 
 def read_routes(view: TenantView, routed: Routed) -> list[ParsedRoute]:
     """The tenant's triggers as routes, for `scan` and `check`, which build a route table of their own."""
-    versions = None if view.unreadable(FunctionVersion) else view.all(FunctionVersion)
-    aliases = None if view.unreadable(FunctionAlias) else view.all(FunctionAlias)
-    targets = Targets(view.objects.stored(Function.kind.name, view.name), versions, aliases)
-    return list(read(view.all(HTTPTrigger), targets, view.install, routed, {}))
+    return list(read(view.all(HTTPTrigger), view.targets, view.install, routed, {}))
 
 
 def finding_of(route: RouteRow, install: Install) -> Finding:

@@ -2,7 +2,8 @@
 
 A service with no ready pod may only be restarting. It is down at once if it is scaled to zero or one of its pods is
 stuck. While a pod is coming or going, the service has `RESTART_GRACE_SECONDS` to come back, and otherwise
-`NO_POD_GRACE_SECONDS`. A service with no readiness probe looks ready between its crashes, so after a crash it must
+`NO_POD_GRACE_SECONDS`. An executor that rolls with no surge has `ROLLOUT_GRACE_SECONDS`.
+A service with no readiness probe looks ready between its crashes, so after a crash it must
 stay ready for `STABLE_AFTER_CRASH_SECONDS`.
 """
 
@@ -12,8 +13,15 @@ import msgspec
 from msgspec.structs import replace
 
 from controller.basics.text import format_duration
-from controller.fission.control_plane import RESTART_GRACE_SECONDS, ControlPlane, ServiceHealth, ServiceState
+from controller.fission.control_plane import (
+    RESTART_GRACE_SECONDS,
+    ROLLOUT_GRACE_SECONDS,
+    ControlPlane,
+    ServiceHealth,
+    ServiceState,
+)
 from controller.fission.pods import Trouble, advice_for
+from controller.fission.related_objects import RouterPolicy
 from controller.fission.services import CORE, ServiceName
 from controller.fission.workloads import FissionPod, FissionService
 
@@ -23,7 +31,11 @@ _ALWAYS_INSTALLED = (ServiceName.TIMER, ServiceName.KUBEWATCHER)  # They count a
 
 
 def judge_services(
-    deployments: Sequence[FissionService], pods: Sequence[FissionPod] | None, before: ControlPlane, now: float
+    deployments: Sequence[FissionService],
+    pods: Sequence[FissionPod] | None,
+    before: ControlPlane,
+    now: float,
+    policies: Sequence[RouterPolicy] = (),
 ) -> ControlPlane:
     """The health of each service now, given its health `before`. `pods` is None if nsdash may not read them."""
     if not any(each.service in CORE for each in deployments):
@@ -46,19 +58,26 @@ def judge_services(
         authenticates=any(each.authenticates for each in deployments),
         bucket=next((each.bucket for each in deployments if each.bucket), ""),
         wants_signatures=any(each.wants_signatures for each in deployments),
-        refuses_gateways=any(each.refuses_gateways for each in deployments),
+        features_off=sorted({feature for each in deployments for feature in each.features_off}),
+        # Policies add up, so one that admits tenants is enough.
+        closing_policy=""
+        if any(each.may_admit_tenants for each in policies)
+        else min((each.name for each in policies), default=""),
     )
 
 
 def judge_services_once(
-    deployments: Sequence[FissionService], pods: Sequence[FissionPod] | None, now: float
+    deployments: Sequence[FissionService],
+    pods: Sequence[FissionPod] | None,
+    now: float,
+    policies: Sequence[RouterPolicy] = (),
 ) -> ControlPlane:
     """Like `judge_services`, with no earlier state. An outage with no start time counts as past its grace."""
-    long_ago = now - RESTART_GRACE_SECONDS
+    long_ago = now - ROLLOUT_GRACE_SECONDS
     since: dict[str, float] = dict.fromkeys(CORE, long_ago)
     since |= {each.service: each.unavailable_since or long_ago for each in deployments}
     before = {name: ServiceHealth(ServiceState.RESTARTING, name, since=moment) for name, moment in since.items()}
-    plane = judge_services(deployments, pods, ControlPlane(before), now)
+    plane = judge_services(deployments, pods, ControlPlane(before), now, policies)
     # A service that is up was never really away, so it gets no time to catch up on missing Deployments.
     return replace(plane, services={name: replace(each, recovered_at=0) for name, each in plane.services.items()})
 
@@ -127,9 +146,10 @@ def _health(
     if hopeless or (before and before.state == ServiceState.DOWN):
         return down
     # With the strategy Recreate there is no pod at all for a while.
-    moving = pods is None or any(each.deleting or now - each.created < RESTART_GRACE_SECONDS for each in pods)
+    grace = ROLLOUT_GRACE_SECONDS if deployment.rolls_with_a_gap else RESTART_GRACE_SECONDS
+    moving = pods is None or any(each.deleting or now - each.created < grace for each in pods)
     in_motion = moving or bool(before and before.in_motion)
-    if now - since < (RESTART_GRACE_SECONDS if in_motion else NO_POD_GRACE_SECONDS):
-        cause = f"is restarting, which may take {format_duration(RESTART_GRACE_SECONDS)}"
-        return ServiceHealth(ServiceState.RESTARTING, name, cause, since=since, in_motion=in_motion)
+    if now - since < (grace if in_motion else NO_POD_GRACE_SECONDS):
+        cause = f"is restarting, which may take {format_duration(grace)}"
+        return ServiceHealth(ServiceState.RESTARTING, name, cause, since=since, in_motion=in_motion, grace=grace)
     return down

@@ -6,6 +6,11 @@ from controller.basics.text import storable
 from controller.findings import Finding, Fix, Reason
 from controller.kube.objects import KubeNamespace
 
+_CLEANERS = {
+    "fission.io/state-cleanup": "Fission's statesvc must delete the Functions' stored state.",
+    "fission.io/workflow-gc": "Fission's workflow service must delete the runs' stored history.",
+}
+
 
 def blockers(namespace: KubeNamespace) -> list[str]:
     return [
@@ -30,6 +35,9 @@ def _fix(name: str, causes: list[str]) -> Fix:
         "kubectl api-resources --verbs=list --namespaced -o name | "
         f"xargs -n1 kubectl get --show-kind --ignore-not-found -n {name}"
     )
+    # The patch below clears every finalizer of a Function, so it would skip the deletion of its stored state.
+    if waiting := [text for finalizer, text in _CLEANERS.items() if any(finalizer in cause for cause in causes)]:
+        return Fix(f"{advice} {' '.join(waiting)} This lists the objects that are left", listing)
     if not any("fission.io/function-cleanup" in cause for cause in causes):
         return Fix(f"{advice} This lists the objects that are left", listing)
     patch = """'{"metadata":{"finalizers":null}}'"""

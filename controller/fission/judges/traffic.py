@@ -15,6 +15,7 @@ from controller.fission.judges.function_verdicts import FunctionState, FunctionV
 from controller.fission.objects import Environment, Executor, Function, Package
 from controller.fission.services import ServiceName
 from controller.fission.traffic.window import Symptom
+from controller.fission.versions import FunctionAlias
 from controller.fission.view import TenantView
 from controller.kube.kinds import KubeObject
 
@@ -42,12 +43,12 @@ def with_traffic(view: TenantView, function: Function, verdict: FunctionVerdict)
 
 
 def revision_of(view: TenantView, function: Function) -> str:
-    """A hash that changes with the spec of the Function, of its Package or of its Environment."""
+    """A hash that changes with the spec of the Function, or of its Package, its Environment or an alias."""
     return digest([(each.uid, each.spec_generation) for each in _what_it_runs(view, function)], 8)
 
 
 def has_changed_since(view: TenantView, function: Function, moment: float) -> bool:
-    """True if one of those three specs was edited after that moment."""
+    """True if one of those specs was edited after that moment."""
     edited = [each for each in _what_it_runs(view, function) if each.spec_generation > 1]
     stamp = f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%M:%SZ}"
     return any(not each.writers or max(each.writers.values()) >= stamp for each in edited)
@@ -55,7 +56,8 @@ def has_changed_since(view: TenantView, function: Function, moment: float) -> bo
 
 def _what_it_runs(view: TenantView, function: Function) -> list[KubeObject]:
     parts = (function, view.follow(Package, function.package), view.follow(Environment, function.environment))
-    return [each for each in parts if each]
+    aliases = (each for each in view.all(FunctionAlias) if each.function == function.name)
+    return [each for each in (*parts, *aliases) if each]
 
 
 def objects_explain_failures(view: TenantView, function: Function, verdict: FunctionVerdict) -> bool:
@@ -168,7 +170,7 @@ def _cold_start_failing(view: TenantView, function: Function, symptom: Symptom) 
 
 def _pods_not_reused(view: TenantView) -> tuple[str, Fix]:
     message = "Nearly every request to the Function takes a new pod, so each one waits for a cold start."
-    if view.install.adds_at_run_time(view.name):
+    if view.install.adds_at_run_time(view.name) and not view.install.router_finds_pods_of(view.name):
         message += " In dynamic mode, Fission's router finds running pods only in namespaces that its Helm values list."
         return message, Fix(
             f"Add {view.name} to additionalFissionNamespaces in Fission's Helm values, and run `helm upgrade`. "

@@ -1,4 +1,4 @@
-"""What is said of one trigger or canary, and the faults that any of them can have."""
+"""What is said of one trigger, canary or workflow, and the faults that any of them can have."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -7,9 +7,8 @@ from controller.findings import Finding, Fix, Reason
 from controller.fission.install import Served
 from controller.fission.judges.common_findings import kubectl
 from controller.fission.judges.readiness import CREATION_GRACE_SECONDS, RECHECK_MARGIN_SECONDS
-from controller.fission.objects import Function
 from controller.fission.services import SERVICES
-from controller.fission.triggers import Connector, KubernetesWatchTrigger, MessageQueueTrigger, NonHTTPTrigger
+from controller.fission.triggers import Connector, MessageQueueTrigger, NonHTTPTrigger
 from controller.fission.view import TenantView
 from controller.kube.kinds import KubeObject
 
@@ -44,18 +43,6 @@ def failing(finding: Finding) -> TriggerVerdict:
 
 def error_to_edit(reason: Reason, trigger: KubeObject, message: str, advice: str) -> Finding:
     return Finding("error", reason, trigger.title, message, Fix(advice, kubectl("edit", trigger)))
-
-
-def without_function(view: TenantView, trigger: KubeObject, name: str, field: str) -> Finding | None:
-    """The finding if the Function in `field` is missing. Fission marks such a trigger Ready all the same."""
-    if view.get(Function, name):
-        return None
-    message = f"{field} names the Function {name}, which does not exist." if name else f"{field} names no Function."
-    advice = f"Create the Function, or correct {field}"
-    if isinstance(trigger, KubernetesWatchTrigger) and not view.install.is_at_least(1, 24):
-        anew = f"{kubectl('get', trigger)} -o yaml | kubectl replace --force -f -"
-        advice = f"This Fission ignores an edit of a watch trigger until you recreate it, with `{anew}`. {advice}"
-    return error_to_edit(Reason.FUNCTION_NOT_FOUND, trigger, message, advice)
 
 
 def without_service(view: TenantView, trigger: NonHTTPTrigger) -> TriggerVerdict | None:

@@ -1,23 +1,26 @@
-"""Time, watch and message-queue triggers, and canaries: whether each would invoke its function."""
+"""Time, watch and message-queue triggers, canaries and workflows: whether each would invoke its function."""
 
 from collections.abc import Collection
 
 from controller.basics.text import pluralize
 from controller.findings import Finding, Fix, Reason, Result, Unchecked, soonest
-from controller.fission.judges.canaries import judge_canary
+from controller.fission.function_refs import FunctionRef
+from controller.fission.judges.canaries import canary_target, judge_canary
 from controller.fission.judges.common_findings import invalid
 from controller.fission.judges.connectors import judge_connector
+from controller.fission.judges.references import missing_target
 from controller.fission.judges.trigger_verdicts import (
     TriggerState,
     TriggerVerdict,
     error_to_edit,
     failing,
     unless_just_created,
-    without_function,
     without_service,
 )
+from controller.fission.judges.workflows import judge_workflow
+from controller.fission.kinds import TRIGGER_KINDS
+from controller.fission.services import SERVICES
 from controller.fission.triggers import (
-    TRIGGER_KINDS,
     CanaryConfig,
     EventTrigger,
     KubernetesWatchTrigger,
@@ -25,6 +28,7 @@ from controller.fission.triggers import (
     NonHTTPTrigger,
 )
 from controller.fission.view import TenantView
+from controller.fission.workflows import Workflow
 
 _WATCHABLE = {
     "pod": "pods",
@@ -36,6 +40,11 @@ _WATCHABLE = {
 
 def all_triggers(view: TenantView) -> list[NonHTTPTrigger]:
     return [trigger for kind in TRIGGER_KINDS for trigger in view.all(kind)]
+
+
+def invoked_refs(view: TenantView, trigger: NonHTTPTrigger) -> list[FunctionRef]:
+    """What it invokes, or moves traffic to."""
+    return [canary_target(view, trigger)] if isinstance(trigger, CanaryConfig) else trigger.function_refs()
 
 
 def watched_resource(trigger: KubernetesWatchTrigger) -> str:
@@ -60,7 +69,7 @@ def judge_triggers(view: TenantView, denied: Collection[str] = ()) -> Result:
     return Result(
         [verdict.finding for _, verdict in judged if verdict.finding],
         f"{sum(verdict.state == TriggerState.READY for _, verdict in judged)} of {len(judged)} ready.",
-        {"triggers": [_row(trigger, verdict) for trigger, verdict in judged]},
+        {"triggers": [_row(view, trigger, verdict) for trigger, verdict in judged]},
         soonest(verdict.recheck_in for _, verdict in judged),
         unchecked,
         broken=sum(verdict.state == TriggerState.BROKEN for _, verdict in judged),
@@ -72,8 +81,10 @@ def judge_trigger(view: TenantView, trigger: NonHTTPTrigger, denied: Collection[
         return failing(invalid(trigger))
     if isinstance(trigger, CanaryConfig):
         return judge_canary(view, trigger)
+    if isinstance(trigger, Workflow):
+        return judge_workflow(view, trigger)
     assert isinstance(trigger, EventTrigger), f"{trigger.kind.api_kind} has no judge"
-    if finding := _refused(view, trigger) or without_function(view, trigger, trigger.function, "spec.functionref"):
+    if finding := _refused(view, trigger) or missing_target(view, trigger, trigger.function_refs()):
         return failing(finding)
     if isinstance(trigger, KubernetesWatchTrigger) and not trigger.mark and watched_resource(trigger) in denied:
         message = f"Fission's kubewatcher may not watch {watched_resource(trigger)} here, so the trigger never fires."
@@ -93,11 +104,11 @@ def judge_trigger(view: TenantView, trigger: NonHTTPTrigger, denied: Collection[
     )
 
 
-def _row(trigger: NonHTTPTrigger, verdict: TriggerVerdict) -> dict[str, str]:
+def _row(view: TenantView, trigger: NonHTTPTrigger, verdict: TriggerVerdict) -> dict[str, str]:
     return {
         "kind": trigger.kind.api_kind,
         "name": trigger.name,
-        "function": trigger.target_function,
+        "function": next((each.name for each in invoked_refs(view, trigger)), ""),
         "source": trigger.event_source,
         "state": verdict.state,
         "message": verdict.message,
@@ -123,8 +134,18 @@ def _refused(view: TenantView, trigger: EventTrigger) -> Finding | None:
 
 
 def _lacks_a_right(view: TenantView, trigger: EventTrigger, message: str) -> Finding:
-    advice = (
+    fix = Fix(
         f"Give Fission's {trigger.service} that right here. "
         f"Listing {view.name} in the Helm value additionalFissionNamespaces, and running `helm upgrade`, does so."
     )
-    return Finding("error", Reason.TRIGGER_NOT_READY, trigger.title, message, Fix(advice))
+    resource = watched_resource(trigger) if isinstance(trigger, KubernetesWatchTrigger) else ""
+    # After 1.27, Helm cannot list such a tenant: the tenant controller has made a RoleBinding that the chart has too.
+    if resource and view.install.has_tenants and view.name not in view.install.listed:
+        name, account = f"kubewatcher-watches-{resource.partition('.')[0]}", SERVICES[trigger.service].trigger_account
+        fix = Fix(
+            "Give Fission's kubewatcher that right here",
+            f"kubectl create role {name} -n {view.name} --verb get,list,watch --resource {resource} && "
+            f"kubectl create rolebinding {name} -n {view.name} --role {name} "
+            f"--serviceaccount {view.config.fission_namespace}:{account}",
+        )
+    return Finding("error", Reason.TRIGGER_NOT_READY, trigger.title, message, fix)

@@ -121,7 +121,7 @@ def _problem(seen: HTTPTrigger, path_info: PathInfo, targets: Targets, install: 
         return Reason.FUNCTION_NOT_FOUND, short_list(missing)
     if release_problem:  # The router compiles a path only once its function is there.
         return release_problem
-    if lack := targets.missing_version(seen):
+    if lack := targets.missing_version(seen.function_refs()[0]):
         return Reason.VERSION_NOT_FOUND, lack
     if not seen.methods:
         return Reason.NO_METHODS, ""

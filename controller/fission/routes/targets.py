@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
-from controller.fission.objects import HTTPTrigger
-from controller.fission.related_objects import FunctionAlias, FunctionVersion
+from controller.fission.function_refs import FunctionRef
+from controller.fission.versions import FunctionAlias, FunctionVersion
 
 
 class Targets:
@@ -18,17 +18,17 @@ class Targets:
         self._versions = None if versions is None else {(each.function, each.name) for each in versions}
         self._aliases = None if aliases is None else {(each.function, each.name): each.versions for each in aliases}
 
-    def missing_version(self, trigger: HTTPTrigger) -> str:
+    def missing_version(self, ref: FunctionRef) -> str:
         """In words, the alias or version that it names and that does not exist. Otherwise ""."""
-        function = trigger.functions[0]
-        wanted = [trigger.version] if trigger.version else []
-        if trigger.alias and self._aliases is not None:
-            if (function, trigger.alias) not in self._aliases:
-                return f"Function {function} has no FunctionAlias {trigger.alias}"
-            wanted = self._aliases[function, trigger.alias]
+        function = ref.name
+        wanted = [ref.version] if ref.version else []
+        if ref.alias and self._aliases is not None:
+            if (function, ref.alias) not in self._aliases:
+                return f"Function {function} has no FunctionAlias {ref.alias}"
+            wanted = self._aliases[function, ref.alias]
         for version in wanted:
             if not version:
-                return f"FunctionAlias {trigger.alias} is not resolved to a version"
+                return f"FunctionAlias {ref.alias} is not resolved to a version"
             if self._versions is not None and (function, version) not in self._versions:
                 return f"Function {function} has no FunctionVersion {version}"
         return ""

@@ -133,7 +133,8 @@ metadata:
 rules:
 - apiGroups: [fission.io]
   resources:
-    [environments, functions, packages, httptriggers, timetriggers, messagequeuetriggers, kuberneteswatchtriggers, canaryconfigs]
+    [environments, functions, packages, httptriggers, timetriggers, messagequeuetriggers, kuberneteswatchtriggers, canaryconfigs,
+     functionversions, functionaliases, workflows, workflowruns]
   verbs: [get, list, watch, create, update, patch, delete]
 # Fission's command line starts a build by writing the status.
 - apiGroups: [fission.io]

@@ -83,12 +83,21 @@ class Pod:
         source = variable.get("valueFrom", {})
         if "fieldRef" in source:
             return self._field(source["fieldRef"])
-        if reference := source.get("secretKeyRef"):
-            value = self._data("Secret", reference["name"], reference.get("optional")).get(reference["key"])
-            if value is None and not reference.get("optional"):
-                raise CannotStart("CreateContainerConfigError", f"Secret {reference['name']} lacks {reference['key']}")
-            return value
+        for field, kind in (("secretKeyRef", "Secret"), ("configMapKeyRef", "ConfigMap")):
+            if reference := source.get(field):
+                name, key = reference["name"], reference["key"]
+                value = self._data(kind, name, reference.get("optional")).get(key)
+                if value is None and not reference.get("optional"):
+                    raise CannotStart("CreateContainerConfigError", f"{kind} {name} lacks {key}")
+                return value
         return variable.get("value", "")
+
+    def values(self, source):
+        """The variables of one entry of envFrom."""
+        kind, reference = (
+            ("Secret", source["secretRef"]) if "secretRef" in source else ("ConfigMap", source["configMapRef"])
+        )
+        return self._data(kind, reference["name"], reference.get("optional"))
 
     def _files(self, volume):
         if "secret" in volume:
@@ -188,6 +197,8 @@ class Container:
         if image is None:
             raise _cannot_pull(spec["image"])
         variables = ENVIRONMENT | {"HOSTNAME": pod.metadata["name"]}
+        for source in spec.get("envFrom", ()):
+            variables |= pod.values(source)
         variables |= {each["name"]: value for each in spec.get("env", ()) if (value := pod.value(each)) is not None}
         command = [*pod.network.enter, *image.sandbox, "--clearenv"]
         for mount in spec.get("volumeMounts", ()):

@@ -53,7 +53,8 @@ class Services(asyncio.DatagramProtocol):
             labels.append(query[at + 1 : at + 1 + query[at]].decode())
             at += 1 + query[at]
         question, kind = query[12 : at + 5], int.from_bytes(query[at + 1 : at + 3])
-        address = self._addresses.get(tuple(labels[:2]))
+        is_ours = labels[2:] == ["svc", "cluster", "local"][: len(labels) - 2]
+        address = self._addresses.get(tuple(labels[:2])) if is_ours else None
         answer = b""
         if address and kind == _A_RECORD:
             answer = struct.pack("!HHHIH", 0xC00C, _A_RECORD, 1, 0, 4) + socket.inet_aton(address)

@@ -44,6 +44,12 @@ class Release:
         return yaml.safe_load((self.chart / "Chart.yaml").read_text())["version"].removeprefix("v")
 
     @property
+    def name(self):
+        """The chart of Fission's main branch still has the version of the release before it."""
+        is_main = self.version == "1.27.0" and (self.checkout / "crds" / "v1" / "fission.io_workflows.yaml").exists()
+        return "main" if is_main else self.version
+
+    @property
     def has_tenancy(self):
         return (self.checkout / "crds" / "v1" / "fission.io_fissiontenants.yaml").exists()
 
@@ -84,7 +90,8 @@ class Site(Cluster):
         if not self.get("CustomResourceDefinition", "functions.fission.io"):
             self.kubectl("create", "--validate=false", "-k", self.release.checkout / "crds" / "v1")
         helm = [programs.fetch(PACKAGING) / "bin" / "helm", "--kubeconfig", self.kubeconfig]
-        settings = [f"--set-json={name}={json.dumps(value)}" for name, value in (VALUES | values).items()]
+        ours = VALUES | ({"crds.mode": "none"} if self.release.name == "main" else {})  # They are there already.
+        settings = [f"--set-json={name}={json.dumps(value)}" for name, value in (ours | values).items()]
         release = ["fission", self.release.chart, "--namespace", "fission", "--create-namespace"]
         upgrading = self.get("Deployment", "webhook", "fission")
         # Helm 4 would refuse to undo what a scenario changed by hand.
@@ -141,7 +148,7 @@ class Site(Cluster):
         return response.status_code, response.text
 
     def invocations(self, namespace, cause):
-        """How often the namespace's functions have run for this time trigger, or for this watched object."""
+        """How often the namespace's functions have run for this timer, watched object, topic or queued request."""
         logs = (self.folder / "pods").glob(f"{namespace}.*/*.log")
         return sum(log.read_text(errors="replace").count(f"invoked for {cause}\n") for log in logs)
 

@@ -14,11 +14,13 @@ if "LAB_PROGRAMS" not in os.environ:
     raise pytest.UsageError("Start these tests with `make conformance`.")
 RELEASE = Release(Path(os.environ["LAB_PROGRAMS"]), Path(os.environ["LAB_CHECKOUT"]))
 collect_ignore = [] if RELEASE.has_tenancy else ["test_dynamic.py", "test_pruner.py", "test_ways_in.py"]
+collect_ignore += [] if RELEASE.name == "main" else ["test_main_branch.py"]
 
 
 def pytest_generate_tests(metafunc):
     if "mode" in metafunc.fixturenames:
-        metafunc.parametrize("mode", MODES if RELEASE.has_tenancy else ["static"], scope="module")
+        modes = ["dynamic"] if RELEASE.name == "main" else MODES if RELEASE.has_tenancy else ["static"]
+        metafunc.parametrize("mode", modes, scope="module")
 
 
 @pytest.fixture(scope="session")

@@ -155,6 +155,6 @@ def test_nsdashs_accounts_are_enough_and_each_right_is_tried(lab, mode):
                 site.kubectl("delete", "pods", "--namespace", NAME, "--selector", "managed=false")
             grant(site, account, rights)
 
-    path = recording.FOLDER / f"{site.release.version}-{mode}" / "rights.json"
+    path = recording.FOLDER / f"{site.release.name}-{mode}" / "rights.json"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("{\n" + ",\n".join(f"  {json.dumps(k)}: {json.dumps(v)}" for k, v in broken.items()) + "\n}\n")

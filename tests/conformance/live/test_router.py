@@ -153,4 +153,4 @@ def test_the_routers_choices_are_recorded(lab):
             router = Router(site, wanted)
             for table in tables:
                 router.play(table)
-    routing.write(routing.RECORDINGS / f"{RELEASE.version}.ndjson", install, tables)
+    routing.write(routing.RECORDINGS / f"{RELEASE.name}.ndjson", install, tables)

@@ -11,6 +11,7 @@ import pytest
 
 from tests.conformance import recording, scenario
 from tests.conformance.cutting import Survey
+from tests.conformance.lab import prometheus
 from tests.conformance.live.conftest import RELEASE
 from tests.conformance.metering import Meter
 from tests.conformance.recorder import Recorder
@@ -20,12 +21,12 @@ SIDE_BY_SIDE = 16  # Most of a scenario's time is spent waiting.
 
 
 def test_nsdash_agrees_with_fission_in_every_scenario(lab, mode):
-    here = [each for each in scenario.load_all() if each.runs_on(RELEASE.version, mode)]
+    here = [each for each in scenario.load_all() if each.runs_on(RELEASE.name, mode)]
     patterns = os.environ["LAB_SCENARIOS"].split(",")
     chosen = [each for each in here if any(fnmatch(each.name, pattern) for pattern in patterns)]
     if not chosen:
         pytest.skip("No such scenario runs on this install.")
-    folder = recording.FOLDER / f"{RELEASE.version}-{mode}"
+    folder = recording.FOLDER / f"{RELEASE.name}-{mode}"
     for old in folder.glob("*.jsonl"):
         if old.stem not in {each.name for each in here}:
             old.unlink()
@@ -33,9 +34,13 @@ def test_nsdash_agrees_with_fission_in_every_scenario(lab, mode):
     values = {
         "additionalFissionNamespaces": [name for each in chosen if mode in each.listed for name in each.tenants],
         "storagesvc.archivePruner.interval": 1,  # Minutes.
-    }
+    } | {name: value for each in chosen for name, value in each.values.items()}
     together = sorted((each for each in chosen if not each.alone), key=lambda each: not is_slow(each))
-    with lab(mode, values, [name for each in chosen for name in each.namespaces]) as (site, app), Meter(site) as meter:
+    with (
+        lab(mode, values, [name for each in chosen for name in each.namespaces]) as (site, app),
+        Meter(site) as meter,
+        prometheus.running(site),
+    ):
         survey = Survey(site)
 
         def play(each):

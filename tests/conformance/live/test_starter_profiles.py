@@ -92,4 +92,11 @@ def test_a_developers_day_with_fissions_command_line(lab):
                 "package create --name large --env text --deploy large",
             ):
                 assert "forbidden" in run(line).stderr, line
+        for resource in (
+            ("functionversions", "functionaliases", "workflows", "workflowruns") if site.release.name == "main" else ()
+        ):
+            allowed = site.kubectl(
+                "auth", "can-i", "create", f"{resource}.fission.io", "-n", NAME, "--as=developer", "--as-group=sales"
+            )
+            assert allowed.strip() == "yes"
         succeeds("function delete --name hello", "package delete --orphan")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.conformance.live.conftest import RELEASE
 from tests.conformance.live.functions import create_environment, create_function, first_answer
 from tests.support.waiting import until
 
@@ -30,6 +31,15 @@ def cold_starts_for(site, app, name, calls):
     return traffic(app, name)["cold_starts"] - before["cold_starts"]
 
 
+@pytest.mark.skipif(RELEASE.name != "main", reason="1.27 has the fault that the next test shows.")
+def test_after_1_27_a_late_tenant_reuses_its_pods(running):
+    site, app = running
+    create_function(site, "late", "poolmgr", "first")
+    assert cold_starts_for(site, app, "first", 7) == 1
+    assert app.get("/namespaces/late")["findings"] == []
+
+
+@pytest.mark.skipif(RELEASE.name == "main", reason="Fission has mended this.")
 def test_a_late_tenant_takes_a_pod_for_each_request_until_the_fix_which_also_holds_for_later_functions(running):
     site, app = running
     create_function(site, "late", "poolmgr", "first")

@@ -1,10 +1,19 @@
-"""KEDA's connectors, Gateway API routes, MCP tools, tokens and warm pods. No KEDA, broker or Gateway runs."""
+"""KEDA's connectors, Gateway API routes, MCP tools, tokens and warm pods. No KEDA or Gateway runs."""
 
 import json
+from contextlib import contextmanager
 
-from controller.sandbox import fission
+import pytest
+import redis
+
+from controller.sandbox import fission, programs
+from controller.sandbox.processes import Process
+from tests.conformance.lab.images import CONNECTOR
+from tests.conformance.lab.network import GATEWAY
+from tests.conformance.live.conftest import RELEASE
 from tests.conformance.live.functions import create_environment, create_function, first_answer
 from tests.support.product import session
+from tests.support.services import SERVICES
 from tests.support.waiting import until
 
 NAME = "shop"
@@ -35,27 +44,49 @@ def links(app, path):
     return [each["name"] for each in json.loads(app.run("explain", path, "-o", "json").stdout)["checks"]]
 
 
+@contextmanager
+def broker(site):
+    command = [programs.fetch(SERVICES) / "bin" / "valkey-server", "--bind", GATEWAY, "--protected-mode", "no"]
+    process = Process([*command, "--save", ""], site.folder / "valkey.log")
+    process.start()
+    try:
+        until(lambda: "Ready to accept" in (site.folder / "valkey.log").read_text())
+        with redis.Redis(GATEWAY, decode_responses=True) as client:
+            yield client
+    finally:
+        process.stop()
+
+
+@pytest.mark.skipif(not (RELEASE.programs / CONNECTOR).exists(), reason=f"PROGRAMS has no {CONNECTOR}")
 def test_a_stock_connector_is_refused_until_signatures_are_off(lab):
-    with lab("static", VALUES, [NAME]) as (site, app):
+    with lab("static", VALUES, [NAME]) as (site, app), broker(site) as queues:
         install_crds(site, "keda.sh", "v1alpha1", "ScaledObject", "TriggerAuthentication")
         site.install(site.values | {"mqt_keda.enabled": True})
         text = working_tenant(site, app)
-        queue = ["--mqtype", "kafka", "--topic", "orders", "--resptopic", "done", "--errortopic", "failed"]
+        queue = ["--mqtype", "redis", "--topic", "orders", "--resptopic", "done", "--errortopic", "failed"]
+        queue += ["--metadata", f"address={GATEWAY}:6379", "--maxretries", "1"]
         site.fission("mqtrigger", "create", "--namespace", NAME, "--name", "orders", "--function", "hello", *queue)
-        [container] = until(lambda: site.get("Deployment", "orders", NAME))["spec"]["template"]["spec"]["containers"]
-        [endpoint] = [each["value"] for each in container["env"] if each["name"] == "HTTP_ENDPOINT"]
+        until(lambda: site.get("Deployment", "orders", NAME))
+        site.kubectl("scale", "--namespace", NAME, "deployment/orders", "--replicas", "1")  # As KEDA would.
 
         def deliver():
-            """What the connector does with a message."""
-            return session().post(endpoint, data="an order", timeout=30)
+            """The queue in which the connector puts the outcome of one message, and that outcome."""
+            queues.rpush("orders", "an order")
+            return until(lambda: queues.blpop(["done", "failed"], 1), 60)
 
         assert first_answer(site, f"/{NAME}/hello") == (200, text)
-        assert deliver().status_code == 401
+        outcome, error = deliver()
+        assert outcome == "failed" and "401" in error
         until(lambda: reasons(app) == ["ConnectorRefused"])
 
         site.install(site.values | {"internalAuth.enabled": False})
-        until(lambda: deliver().text == text, 120, every=0.5)
-        until(lambda: "ConnectorRefused" not in reasons(app))
+        until(lambda: tuple(deliver()) == ("done", text), 120, every=0.5)
+        until(lambda: not reasons(app))
+
+        # The lab enforces no policy, so this shows only that the chart's is read as closing the port.
+        site.install(site.values | {"networkPolicy.enabled": True})
+        [finding] = until(lambda: app.get(f"/namespaces/{NAME}")["findings"])
+        assert (finding["severity"], finding["reason"]) == ("warning", "ConnectorRefused")
 
 
 def test_the_router_makes_an_httproute_exactly_when_nsdash_has_no_finding(lab):
@@ -76,6 +107,17 @@ def test_the_router_makes_an_httproute_exactly_when_nsdash_has_no_finding(lab):
         until(http_routes)
         until(lambda: not reasons(app))
         assert "HTTPRoutes" in [each["what"] for each in app.get(f"/namespaces/{NAME}")["unchecked"]]
+
+        def hosts():
+            return [each["spec"].get("hostnames") for each in http_routes()]
+
+        # A namesake in another namespace takes the HTTPRoute, and then deletes it.
+        theirs = route | {"hostnames": ["other.example"]}
+        site.create(fission.trigger("default", "hello", "/other", "none", routeConfig=theirs))
+        until(lambda: hosts() == [["other.example"]] and reasons(app) == ["HTTPRouteNotFound"])
+        assert "other.example" not in str(app.get(f"/namespaces/{NAME}")["findings"])
+        site.delete("HTTPTrigger", "hello", "default")
+        until(lambda: not hosts() and "has no HTTPRoute" in str(app.get(f"/namespaces/{NAME}")["findings"]))
 
 
 def test_explain_has_a_link_for_the_token_exactly_where_the_router_asks_for_one(lab):

@@ -5,5 +5,4 @@ include: [environment.yaml, package.yaml, poolmgr.yaml, watchtrigger.yaml]
 request: {trigger: kuberneteswatchtrigger/hello}
 at_fault: KubernetesWatchTrigger/hello
 steps:
-- fix:
-    run: upgrade $NAME
+- fix: {}

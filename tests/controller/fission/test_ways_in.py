@@ -5,7 +5,7 @@ import pytest
 from controller.fission.control_plane import ControlPlane, ServiceHealth
 from controller.fission.explain import fission_link
 from controller.fission.judges import dependencies
-from controller.fission.judges.functions import judge_executor
+from controller.fission.judges.executors import judge_executor
 from controller.fission.judges.gateways import judge_gateway
 from controller.fission.judges.services import judge_services
 from controller.fission.judges.triggers import judge_trigger

@@ -47,9 +47,11 @@ def test_rule_23_no_kind_keeps_a_credential_from_any_message_image_or_variable(s
         "topic": LEAK,
         "metadata": {"a": LEAK},
     }
+    spec |= {"env": container["env"], "snapshot": spec | {"env": container["env"]}, "policyTypes": ["Ingress"]}
+    spec["states"] = {LEAK: {"function": {"name": "f"}}}
+    metadata = {"name": "x.fission.io", "annotations": {"a": LEAK}}
     kept = {
-        kind: encode(projected(kind, spec=spec, status=status, data={"a": LEAK}, metadata={"annotations": {"a": LEAK}}))
-        for kind in KINDS
+        kind: encode(projected(kind, spec=spec, status=status, data={"a": LEAK}, metadata=metadata)) for kind in KINDS
     }
     assert [kind for kind, text in kept.items() if "fake-password" in text] == []
     assert all("amqp://***@mq.test" in kept[kind] for kind in ("Pod", "Deployment", "Package", "FissionTenant"))

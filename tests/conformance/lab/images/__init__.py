@@ -8,6 +8,7 @@ from controller.sandbox import programs
 
 BUBBLEWRAP = programs.Bundle("lab-1", ("bubblewrap",))
 RUNTIME, SERVER, BUILDER = "lab/runtime", "lab/server", "lab/builder"
+CONNECTOR = "redis-http-connector"  # Of fission/keda-connectors. Only one test needs it.
 CODE = "lab/code"  # The one image that can be a volume.
 KILLED = 137  # The lab has no memory limits, so the kubelet reports this exit code as an OOM kill.
 _HERE = Path(__file__).parent
@@ -28,6 +29,7 @@ class Images:
         self._images = {
             "fission/fission-bundle": _image({"/fission-bundle": fission_programs / "fission-bundle"}),
             "fission/fetcher": _image({"/fetcher": fission_programs / "fetcher"}),
+            "fission/keda-redis-http-connector": _image({"/connector": fission_programs / CONNECTOR}, "/connector"),
             BUILDER: _image(system | builder),
             RUNTIME: _image(ours, python, "-I", "/runtime.py"),
             SERVER: _image(ours, python, "-I", "/runtime.py", "from a container"),

@@ -1,6 +1,6 @@
 import pytest
 
-from controller.fission.judges.functions import judge_executor
+from controller.fission.judges.executors import judge_executor
 from controller.fission.objects import Environment, Executor, FissionTenant, Function, Package, Reference
 from controller.fission.workloads import Deployment, Pod, Service
 from controller.kube.objects import Condition, ServiceAccount

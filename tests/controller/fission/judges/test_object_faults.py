@@ -7,7 +7,7 @@ import pytest
 from controller.basics.digests import digest
 from controller.findings import Fix
 from controller.fission.judges.builds import judge_builders, judge_packages
-from controller.fission.judges.functions import judge_executor
+from controller.fission.judges.executors import judge_executor
 from controller.fission.objects import Environment, Executor, Function, Package, Reference
 from controller.fission.pods import Restart
 from controller.fission.traffic.executor_log import LoggedError

@@ -1,0 +1,3 @@
+- kind: HTTPTrigger
+  metadata: {name: hello}
+  spec: {relativeurl: /$NAME, methods: [GET], functionref: {type: name, name: hello, alias: prod}}

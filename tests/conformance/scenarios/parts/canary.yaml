@@ -1,0 +1,4 @@
+- kind: CanaryConfig
+  metadata: {name: hello}
+  spec:
+    {trigger: hello, oldfunction: hello, newfunction: second, weightincrement: 50, duration: 8s, failurethreshold: 10, failureType: status-code}

@@ -1,0 +1,3 @@
+- kind: MessageQueueTrigger
+  metadata: {name: hello}
+  spec: {messageQueueType: statestore, topic: hello, contentType: text/plain, functionref: {type: name, name: second}}
