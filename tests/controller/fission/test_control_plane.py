@@ -10,6 +10,8 @@ from controller.fission.objects import Function, Package
 from controller.fission.services import CORE, ServiceName
 from controller.fission.triggers import Connector, MessageQueueTrigger, TimeTrigger
 from controller.fission.workloads import FissionPod, FissionService
+from controller.kube.kinds import project
+from controller.sandbox import fission
 from tests.support.objects import CREATED, make, view
 
 NOW = CREATED + 500
@@ -138,3 +140,21 @@ def test_a_service_with_no_probe_is_not_up_between_its_crashes_and_is_missed_onc
         states.append(plane.state(ServiceName.TIMER))
     assert states == ["down"] * 5 + ["up"]
     assert look(look(plane, 60), 60 + RESTART_GRACE_SECONDS).down == ["timer"]
+
+
+@pytest.mark.parametrize(
+    ("has_a_gap", "away", "state"), [(False, 45, "down"), (True, 45, "restarting"), (True, 91, "down")]
+)
+def test_an_executor_that_rolls_with_no_surge_may_be_away_for_longer(has_a_gap, away, state):
+    rolling, starting = services(available=0, rolls_with_a_gap=has_a_gap), [pod(created=NOW, cause="is starting")]
+    before = judge_services(rolling, starting, UP, NOW)
+    assert judge_services(rolling, starting, before, NOW + away).state("executor") == state
+
+
+def test_neither_of_two_consumers_hides_the_outage_of_the_other():
+    def consumer(queue, ready):
+        labels = {"svc": "mqtrigger", "messagequeue": queue}
+        return project(FissionService, fission.deployment("fission", f"mqtrigger-{queue}", labels, ready, ready))
+
+    plane = judge_services([*services(), consumer("kafka", 1), consumer("statestore", 0)], [], UP, NOW)
+    assert plane.down == [ServiceName.STATESTORE_CONSUMER] and plane.state(ServiceName.KAFKA) == "up"

@@ -7,9 +7,11 @@ from controller.fission.explain import fission_link
 from controller.fission.judges import dependencies
 from controller.fission.judges.executors import judge_executor
 from controller.fission.judges.gateways import judge_gateway
+from controller.fission.judges.routes import judge_routes
 from controller.fission.judges.services import judge_services
 from controller.fission.judges.triggers import judge_trigger
-from controller.fission.objects import Function, HTTPTrigger
+from controller.fission.objects import Function, GatewayRule, HTTPTrigger
+from controller.fission.related_objects import RouterHTTPRoute, RouterPolicy
 from controller.fission.triggers import Connector, MessageQueueTrigger
 from controller.fission.workloads import FissionService, Pod
 from controller.kube.kinds import project
@@ -56,7 +58,7 @@ def test_a_trigger_has_no_httproute_while_the_provider_is_off(variables, is_off,
     manifest["spec"]["routeConfig"] = {"provider": provider}
     trigger = project(HTTPTrigger, manifest)
     finding = judge_gateway(view(trigger, control_plane=plane_of(**variables)), trigger)
-    assert bool(finding) == (is_off and provider == "gateway")
+    assert bool(finding and "turned off" in finding.message) == (is_off and provider == "gateway")
 
 
 @pytest.mark.parametrize("change", [{"FISSION_INTERNAL_AUTH_SECRET": ""}, {"GATEWAY_API_ENABLED": "true"}])
@@ -99,3 +101,74 @@ def test_a_tool_needs_the_mcp_server_and_a_name_of_its_own(tool, services, condi
     said = [each.message for each in judge_executor(seen, "poolmgr").findings if each.reason == "ToolNotExposed"]
     assert [words in each for each in said] == ([True] if words else [])
     assert ("mcp" in dependencies.of_tenant(seen)) == (tool is not None)
+
+
+def policy(name, *rules, selector=None):
+    spec = {"podSelector": selector or {}, "policyTypes": ["Ingress"], "ingress": list(rules)}
+    return project(
+        RouterPolicy, fission.manifest("networking.k8s.io/v1", "NetworkPolicy", name, "fission") | {"spec": spec}
+    )
+
+
+OWN_PODS = {"from": [{"podSelector": {"matchLabels": {"svc": "timer"}}}], "ports": [{"port": 8889}]}
+TENANTS = {"from": [{"namespaceSelector": {}}], "ports": [{"port": 8000, "endPort": 9000}]}
+
+
+@pytest.mark.parametrize(
+    ("policies", "closing"),
+    [
+        ([policy("chart", {"ports": [{"port": 8888}]}, OWN_PODS)], "chart"),
+        ([policy("deny-all")], "deny-all"),
+        ([policy("chart", OWN_PODS), policy("connectors", TENANTS)], ""),
+        ([policy("open", {})], ""),
+        ([policy("of-another", selector={"matchLabels": {"svc": "executor"}})], ""),
+    ],
+)
+def test_a_connector_is_in_doubt_if_no_policy_admits_it_to_the_internal_port(policies, closing):
+    routers = [
+        project(FissionService, fission.deployment("fission", name, {"svc": name}))
+        for name in ("router", "mqtrigger-keda")
+    ]
+    plane = judge_services(routers, [], ControlPlane(), CREATED, list(filter(None, policies)))
+    trigger = make(MessageQueueTrigger, "q", function="f", keda=True)
+    seen = view(make(Function, "f"), trigger, make(Connector, "q", wanted=1, available=1), control_plane=plane)
+    assert (plane.closing_policy, judge_trigger(seen, trigger).state) == (closing, "unknown" if closing else "ready")
+
+
+@pytest.mark.parametrize(
+    ("annotations", "is_paused"),
+    [({"paused": "true"}, True), ({"paused-replicas": "0"}, True), ({"paused": "false"}, False), ({}, False)],
+)
+def test_keda_does_not_start_the_connector_of_a_paused_scaledobject(annotations, is_paused):
+    manifest = fission.manifest("keda.sh/v1alpha1", "ScaledObject", "q", "a")
+    manifest["metadata"]["ownerReferences"] = [{"kind": "MessageQueueTrigger"}]
+    manifest["metadata"]["annotations"] = {f"autoscaling.keda.sh/{key}": value for key, value in annotations.items()}
+    scaler = from_manifest(manifest | {"status": {"conditions": [{"type": "Ready", "status": "True"}]}})
+    trigger = make(MessageQueueTrigger, "q", function="f", keda=True)
+    verdict = judge_trigger(view(make(Function, "f"), trigger, make(Connector, "q"), scaler), trigger)
+    assert verdict.state == ("broken" if is_paused else "ready")
+    if is_paused:
+        assert (
+            verdict.finding.fix.command
+            == f"kubectl annotate -n a scaledobject/q autoscaling.keda.sh/{min(annotations)}-"
+        )
+
+
+@pytest.mark.parametrize(
+    ("route", "words", "is_unchecked"),
+    [
+        (None, "has no HTTPRoute", False),
+        ({"rule": GatewayRule(["other.test"], "/")}, "has no rule for shop.test/", False),
+        ({"refusal": "NotAllowedByListeners"}, "NotAllowedByListeners", False),
+        ({}, None, True),
+        ({"is_accepted": True}, None, False),
+    ],
+)
+def test_a_gateway_route_is_in_order_only_once_a_gateway_has_accepted_its_own_rule(route, words, is_unchecked):
+    rule = GatewayRule(["shop.test"], "/")
+    made = [] if route is None else [make(RouterHTTPRoute, "t", "fission", **{"rule": rule} | route)]
+    result = judge_routes(view(make(HTTPTrigger, "t", gateway=rule), *made, now=CREATED + 60))
+    assert [words in each.message and "other.test" not in each.message for each in result.findings] == [True] * bool(
+        words
+    )
+    assert bool(result.unchecked) == is_unchecked

@@ -141,3 +141,23 @@ def test_no_value_of_any_type_in_any_field_stops_it():
         holder[key] = chance.choice([None, -1, 2**70, 1.5, True, "", "\x00\ud800", [], [None, [1]], {}, {"name": {}}])
         reasons |= {reason for reason, _ in found(manifests)}
     assert {"InvalidObject", "FunctionNotFound", "InvalidCron"} <= reasons
+
+
+@pytest.mark.parametrize(
+    ("executor", "spec", "words"),
+    [
+        ("newdeploy", {"env": [{"name": "A", "value": "never-sent"}]}, None),
+        ("poolmgr", {"env": [{"name": "A", "value": "never-sent"}]}, "under the executor poolmgr"),
+        ("poolmgr", {"envFrom": [{"secretRef": {"name": "s"}}]}, "under the executor poolmgr"),
+        ("newdeploy", {"env": [{"name": "FISSION_A"}]}, "keeps for itself"),
+        ("newdeploy", {"env": [{"name": "https_proxy"}]}, "keeps for itself"),
+        ("newdeploy", {"env": [{"name": "A"}, {"name": "A"}]}, "spec.env[1] has no name of its own"),
+        ("newdeploy", {"env": [{"name": "A", "valueFrom": {"fieldRef": {}}}]}, "spec.env[0].valueFrom"),
+    ],
+)
+def test_variables_are_judged_as_the_webhook_does_and_their_values_are_not_sent(executor, spec, words):
+    function = fission.function("a", "g", "e", "p", executor)
+    function["spec"] |= spec
+    messages = [each.finding.message for each in predicted([*application(), function]).findings]
+    assert [words in each for each in messages] == ([True] if words else [])
+    assert "never-sent" not in str(strip_manifest(function))

@@ -135,3 +135,17 @@ def test_a_pooled_functions_own_pod_that_was_killed_is_named_although_the_pool_i
     killed = make(Pod, "p", **POOL, function="f", specialised=True, trouble="memory", cause="was OOMKilled")
     seen = (function(), ENVIRONMENT, PACKAGE, make(Deployment, "d", **POOL, available=1), killed)
     assert judged(*seen) == ("idle", "WorkloadUnavailable Function/f")
+
+
+@pytest.mark.parametrize(
+    ("level", "install", "workloads", "warns"),
+    [
+        ("restricted", {}, [], True),
+        ("baseline", {}, [], False),
+        ("restricted", {"with_podspec": ["executor"]}, [], False),
+        ("restricted", {}, [make(Deployment, "d", **POOL, available=1)], False),
+    ],
+)
+def test_the_level_restricted_is_a_warning_before_the_first_pod_is_refused(level, install, workloads, warns):
+    said = judged(ENVIRONMENT, *workloads, labels={"pod-security.kubernetes.io/enforce": level}, install=install)
+    assert said == ("PodSecurityTooStrict Namespace/a",) * warns

@@ -71,3 +71,13 @@ def test_a_fork_that_is_only_guessed_is_unchecked():
 def test_default_is_broken_where_fission_runs_its_pods_elsewhere_than_nsdash_expects(name, ours, reasons):
     seen = view(name=name, config=Config(function_namespace=ours), install={"function_namespace": "fn"})
     assert [each.reason for each in judge_tenancy(seen, []).findings] == reasons
+
+
+@pytest.mark.parametrize("finalizer", ["fission.io/state-cleanup", "fission.io/workflow-gc"])
+def test_the_advice_for_a_stuck_deletion_never_skips_the_deletion_of_stored_data(finalizer):
+    def command(*finalizers):
+        blockers = [f"Some content has finalizers remaining: {', '.join(finalizers)}"]
+        return judge_termination(make(KubeNamespace, "a", deleting=1, blockers=blockers)).fix.command
+
+    assert "patch" in command("fission.io/function-cleanup")
+    assert "patch" not in command("fission.io/function-cleanup", finalizer)
