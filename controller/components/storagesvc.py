@@ -4,13 +4,13 @@ from controller.components.judge import Judge
 from controller.config import Mode
 from controller.findings import Result
 from controller.fission.judges.archives import judge_archives
-from controller.fission.objects import Package
+from controller.fission.kinds import TENANT_KINDS
 from controller.fission.view import TenantView
 
 
 class Storage(Judge):
     name, account = "storagesvc", "fission-storagesvc"
-    reads = (Package,)
+    reads = TENANT_KINDS  # Triggers and aliases decide whether a lost archive matters.
     permissions = ("list packages.fission.io",)
 
     def is_used_in(self, view: TenantView) -> bool:

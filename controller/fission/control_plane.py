@@ -4,7 +4,7 @@ It is worked out once, by the leader, and stored once. A tenant only stores whic
 an outage changes the health of thousands of tenants at once, with no round and no history row for any.
 """
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
@@ -60,7 +60,8 @@ class ControlPlane(msgspec.Struct, frozen=True):
     bucket: str = ""  # storagesvc's, if it uses S3.
     wants_signatures: bool = False  # The router's internal port refuses an unsigned request.
     features_off: list[str] = []  # Each a `Feature` that is known to be turned off.
-    closing_policy: str = ""  # A NetworkPolicy that keeps every tenant's pods from the router's internal port.
+    router_policy: str = ""  # One of the NetworkPolicies that limit who may connect to the router.
+    router_admits: list[dict[str, str]] = []  # All of their `RouterPolicy.admitted`, since policies add up.
 
     @classmethod
     def from_stored(cls, stored: Any) -> "ControlPlane":
@@ -69,7 +70,8 @@ class ControlPlane(msgspec.Struct, frozen=True):
     @property
     def setup(self) -> tuple[object, ...]:
         """What tenants' findings depend on, apart from outages."""
-        return set(self.services), self.bucket, self.wants_signatures, self.features_off, self.closing_policy
+        policies = self.router_policy, self.router_admits
+        return set(self.services), self.bucket, self.wants_signatures, self.features_off, policies
 
     def state(self, name: ServiceName) -> ServiceState | None:
         """The service's state, or None if it is not installed."""
@@ -78,6 +80,10 @@ class ControlPlane(msgspec.Struct, frozen=True):
     def lacks(self, name: ServiceName) -> bool:
         """True if Fission is installed, but without this service."""
         return bool(self.services) and name not in self.services
+
+    def locks_out(self, labels: Mapping[str, str]) -> bool:
+        """True if no policy admits the pods of a namespace with these labels to the router's internal port."""
+        return bool(self.router_policy) and not any(each.items() <= labels.items() for each in self.router_admits)
 
     def has_turned_off(self, feature: Feature) -> bool:
         return feature in self.features_off

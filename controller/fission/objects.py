@@ -84,12 +84,13 @@ def _variable_sources(raw: Reader, spec: str) -> list[VariableSource]:
         ("envFrom", "configMapRef", "ConfigMap"),
         ("envFrom", "secretRef", "Secret"),
     )
-    return [
+    sources = [
         VariableSource(kind, name, f"spec.{field}[{index}].{path}")
         for field, path, kind in places
-        for index, each in enumerate(raw.each(f"{spec}.{field}")[:MOST_REFERENCES])
+        for index, each in enumerate(raw.each(f"{spec}.{field}"))
         if (name := each.text(f"{path}.name")) and not each.value(f"{path}.optional", bool)
     ]
+    return list({(each.kind, each.name): each for each in reversed(sources)}.values())[::-1]  # The first of each.
 
 
 class FissionObject(KubeObject, kw_only=True):
@@ -368,7 +369,7 @@ class HTTPTrigger(FissionObject):
     ingress: tuple[str, str] | None = None  # The host and path of the Ingress that it asks for.
     alias: str = ""
     version: str = ""
-    gateway: GatewayRule | None = None  # The HTTPRoute of the Gateway API that it asks for.
+    http_route: GatewayRule | None = None  # The HTTPRoute of the Gateway API that it asks for.
     is_async: bool = False  # The router queues its requests, and answers 202.
 
     @classmethod
@@ -390,7 +391,7 @@ class HTTPTrigger(FissionObject):
             ingress=_ingress(raw, prefix or raw.text("spec.relativeurl")),
             alias=raw.text("spec.functionref.alias"),
             version=raw.text("spec.functionref.version"),
-            gateway=_gateway(raw),
+            http_route=_gateway(raw),
             is_async=raw.text("spec.invocationMode") == "async",
         )
 

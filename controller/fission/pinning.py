@@ -1,55 +1,65 @@
 """Which of a Function's specs are invoked: its present one, or the versions that aliases and triggers pin."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from controller.fission.function_refs import FunctionRef
-from controller.fission.kinds import TENANT_KINDS
 from controller.fission.objects import FissionObject, Function
 from controller.fission.versions import FunctionAlias, FunctionVersion
-from controller.fission.view import TenantView
 
 
 class PinnedVersion(NamedTuple):
     function: Function  # As `FunctionVersion.as_function` gives it.
     pinned_by: FissionObject  # An alias, or an object that names the version itself.
+    is_invoked: bool  # False if only an alias points at it, and nothing names that alias.
 
 
 class Pins:
     """An index of one tenant's references. A version that nothing pins never runs, so it is not here."""
 
-    def __init__(self, view: TenantView) -> None:
-        self._pinned: defaultdict[str, dict[str, PinnedVersion]] = defaultdict(dict)
+    def __init__(
+        self,
+        functions: Mapping[str, Function],
+        versions: Mapping[str, FunctionVersion],
+        aliases: Mapping[str, FunctionAlias],
+        callers: Iterable[FissionObject],
+    ) -> None:
+        self._functions, self._versions, self._aliases = functions, versions, aliases
+        self._pinned: defaultdict[str, dict[str, PinnedVersion]] = defaultdict(dict)  # By function and version.
         self._invoked_directly: set[str] = set()
-        if not view.count(FunctionVersion):
+        if not versions:
             return
-        for caller in (each for kind in TENANT_KINDS for each in view.all(kind)):
+        for caller in callers:
             for ref in caller.function_refs():
-                if not ref.is_pinned:
+                if ref.is_pinned:
+                    self._add(ref, aliases.get(ref.alias, caller), is_invoked=True)
+                else:
                     self._invoked_directly.add(ref.name)
-                for each in _versions_behind(view, ref, caller):
-                    self._pinned[ref.name].setdefault(each.function.version, each)
+        for alias in aliases.values():
+            self._add(alias.ref, alias, is_invoked=False)
+
+    def behind(self, ref: FunctionRef) -> list[Function]:
+        """The specs that answer this reference. It is empty if the Function, the alias or the version is missing."""
+        function, alias = self._functions.get(ref.name), self._aliases.get(ref.alias)
+        if function is None or not ref.is_pinned:
+            return [function] if function else []
+        names = alias.versions if alias and alias.function == ref.name else [ref.version]
+        versions = (each for name in names if (each := self._versions.get(name)) and each.function == ref.name)
+        return [spec for each in versions if (spec := each.as_function(function))]
 
     def versions_of(self, function: Function) -> list[PinnedVersion]:
         return list(self._pinned.get(function.name, {}).values())
 
-    def bypass(self, function: Function) -> bool:
-        """True if only versions of the function are invoked. Its present spec is then a draft of the next one."""
-        return function.name in self._pinned and function.name not in self._invoked_directly
+    def pinned_by(self, spec: Function) -> FissionObject | None:
+        pinned = self._pinned.get(spec.name, {}).get(spec.version)
+        return pinned.pinned_by if pinned else None
 
+    def invoked(self, function: Function) -> list[Function]:
+        """The specs that get the function's requests. It is never empty, and the present spec is first if it is one."""
+        versions = [each.function for each in self.versions_of(function) if each.is_invoked]
+        return versions if versions and function.name not in self._invoked_directly else [function, *versions]
 
-def _versions_behind(view: TenantView, ref: FunctionRef, caller: FissionObject) -> Iterator[PinnedVersion]:
-    function, alias = view.get(Function, ref.name), view.get(FunctionAlias, ref.alias)
-    for name in alias.versions if alias and alias.function == ref.name else [ref.version]:
-        version = view.get(FunctionVersion, name)
-        if function and version and version.function == ref.name and (pinned := version.as_function(function)):
-            yield PinnedVersion(pinned, alias or caller)
-
-
-def invoked_by(view: TenantView, ref: FunctionRef) -> list[Function]:
-    """The specs that answer this reference. It is empty if the Function, the alias or the version is missing."""
-    function = view.get(Function, ref.name)
-    if function is None:
-        return []
-    return [each.function for each in _versions_behind(view, ref, function)] if ref.is_pinned else [function]
+    def _add(self, ref: FunctionRef, pinned_by: FissionObject, *, is_invoked: bool) -> None:
+        for spec in self.behind(ref):
+            self._pinned[ref.name].setdefault(spec.version, PinnedVersion(spec, pinned_by, is_invoked))

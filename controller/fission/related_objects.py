@@ -9,6 +9,7 @@ from controller.kube.reader import Reader
 
 ROOT_CA = "kube-root-ca.crt"  # Kubernetes keeps one in every namespace, so it is not worth a row in each.
 INTERNAL_PORT = 8889  # The router's, which triggers call.
+_INTERNAL_PORT_NAME = "internal"
 _ROUTER_LABELS = {"svc": "router", "application": "fission-router"}
 
 
@@ -86,23 +87,31 @@ class RouterPolicy(KubeObject):
         "networking.k8s.io/v1", "NetworkPolicy", "networkpolicies", in_fission_namespace=True, alias="RouterPolicy"
     )
 
-    may_admit_tenants: bool  # To the internal port. Which namespaces or addresses a rule admits is not looked at.
+    # For each rule that opens the internal port to other namespaces, the labels that such a namespace needs.
+    admitted: list[dict[str, str]]
 
     @classmethod
     def read(cls, raw: Reader) -> Self | None:
         selects_it = raw.mapping("spec.podSelector.matchLabels").items() <= _ROUTER_LABELS.items()
         if not selects_it or "Ingress" not in raw.sequence("spec.policyTypes"):
             return None
-        admits = any(map(_opens_internal_port, raw.each("spec.ingress")))
+        admitted = [labels for rule in raw.each("spec.ingress") if _covers_port(rule) for labels in _admitted_by(rule)]
         # A policy with an expression may not select the router at all, so only what it may allow counts.
-        return cls(may_admit_tenants=admits) if admits or not raw.each("spec.podSelector.matchExpressions") else None
+        return cls(admitted=admitted) if admitted or not raw.each("spec.podSelector.matchExpressions") else None
 
 
-def _opens_internal_port(rule: Reader) -> bool:
+def _covers_port(rule: Reader) -> bool:
     def covers(port: Reader) -> bool:
-        number = port.raw.get("port")  # It may also be a name, or be left out.
-        return not isinstance(number, int) or number <= INTERNAL_PORT <= (port.number("endPort") or number)
+        number = port.raw.get("port")
+        if not isinstance(number, int):
+            return number in (None, _INTERNAL_PORT_NAME)
+        return number <= INTERNAL_PORT <= (port.number("endPort") or number)
 
-    ports, peers = rule.each("ports"), rule.each("from")
-    from_elsewhere = not peers or any(peer.raw.keys() & {"namespaceSelector", "ipBlock"} for peer in peers)
-    return from_elsewhere and (not ports or any(map(covers, ports)))
+    return not rule.each("ports") or any(map(covers, rule.each("ports")))
+
+
+def _admitted_by(rule: Reader) -> list[dict[str, str]]:
+    """Addresses and expressions are not worked out, and are taken to admit every namespace."""
+    peers = rule.each("from")
+    elsewhere = [peer for peer in peers if peer.raw.keys() & {"namespaceSelector", "ipBlock"}]
+    return [dict(peer.mapping("namespaceSelector.matchLabels")) for peer in elsewhere] if peers else [{}]

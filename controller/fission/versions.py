@@ -61,8 +61,9 @@ class FunctionAlias(FissionObject):
             drift=read_true_condition(raw, "EnvDrift"),
         )
 
-    def function_refs(self) -> list[FunctionRef]:
-        return [FunctionRef(self.function, alias=self.name, field="spec")]
+    @property
+    def ref(self) -> FunctionRef:
+        return FunctionRef(self.function, alias=self.name)
 
     def history_fields(self) -> dict[str, object]:
         return {"function": self.function, "versions": ", ".join(self.versions)}

@@ -10,7 +10,9 @@ import orjson
 from controller.config import Config
 from controller.fission.control_plane import ControlPlane
 from controller.fission.install import Install, Served
+from controller.fission.kinds import TENANT_KINDS
 from controller.fission.objects import FissionTenant, Function, Reference
+from controller.fission.pinning import Pins
 from controller.fission.routes.rows import Routes
 from controller.fission.routes.targets import Targets
 from controller.fission.traffic.executor_log import LoggedError
@@ -131,6 +133,15 @@ class TenantView:
     @cached_property
     def served(self) -> Served:
         return self.install.serves(self.get(KubeNamespace, self.name), self.all(FissionTenant))
+
+    @cached_property
+    def pins(self) -> Pins:
+        return Pins(
+            self.objects.typed(Function, self.name),
+            self.objects.typed(FunctionVersion, self.name),
+            self.objects.typed(FunctionAlias, self.name),
+            callers=(each for kind in TENANT_KINDS for each in self.all(kind)),
+        )
 
     @cached_property
     def targets(self) -> Targets:

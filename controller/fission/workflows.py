@@ -1,13 +1,12 @@
 """Workflows, from Fission's main branch. nsdash follows only the functions that they name, and none of their runs."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Self
 
 from controller.basics.text import pluralize, storable
 from controller.fission.conditions import FissionCondition, read_condition
 from controller.fission.function_refs import FunctionRef, read_function_refs
-from controller.fission.objects import FISSION, MOST_REFERENCES
+from controller.fission.objects import FISSION
 from controller.fission.services import ServiceName
 from controller.fission.triggers import NonHTTPTrigger
 from controller.kube.kinds import Kind
@@ -23,7 +22,7 @@ class Workflow(NonHTTPTrigger):
 
     @classmethod
     def read_fields(cls, raw: Reader) -> Self:
-        tasks = list(islice(_tasks(raw, "spec.states", "spec.states"), MOST_REFERENCES))
+        tasks = list(_tasks(raw, "spec.states", "spec.states"))
         return cls(tasks=tasks, mark=read_condition(raw, "Validated"))
 
     @property

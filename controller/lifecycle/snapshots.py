@@ -105,7 +105,7 @@ def _load_ingresses(objects: Objects, names: Collection[str], config: Config) ->
     stored = (data for name in names for data in objects.stored(HTTPTrigger.kind.name, name).values())
     triggers = (decode(HTTPTrigger, data) for data in stored)
     kinds = (RouterIngress.kind.name, RouterHTTPRoute.kind.name)
-    for chunk in chunks({trigger.name for trigger in triggers if trigger.ingress or trigger.gateway}):
+    for chunk in chunks({trigger.name for trigger in triggers if trigger.ingress or trigger.http_route}):
         rows = ClusterObject.objects.filter(namespace=config.fission_namespace, kind__in=kinds)
         for row in rows.filter(name__in=chunk):
             objects.add(row.namespace, row.kind, row.name, row.data)

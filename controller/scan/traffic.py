@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from controller.config import Config
 from controller.findings import Reason
-from controller.fission.judges.traffic import has_changed_since, revision_of
+from controller.fission.judges.traffic import has_changed_since, main_spec, revision_of
 from controller.fission.objects import Executor, Function
 from controller.fission.traffic.counters import Growth
 from controller.fission.traffic.executor_log import LoggedError, quotable
@@ -36,14 +36,15 @@ class Totals:
         found = {}
         for function in view.all(Function):
             counts = self.counts.get((view.name, function.name))
-            symptom = counts and diagnose_totals(counts, function, revision_of(view, function), view.config)
+            spec = main_spec(view, function)
+            symptom = counts and diagnose_totals(counts, spec, revision_of(view, function), view.config)
             if not counts or not symptom:
                 continue
             if has_changed_since(view, function, self.since):  # The change may have been the cure.
                 symptom = replace(symptom, severity="warning")
             error = self.executor_errors.get(view.name, {}).get(function.title)
             # The executor may not have counted a failed cold start yet, although it has logged why it fails.
-            never_started = function.executor == Executor.POOLMGR and symptom.is_total and not counts.cold_starts
+            never_started = spec.executor == Executor.POOLMGR and symptom.is_total and not counts.cold_starts
             has_no_pod = symptom.reason == Reason.COLD_START_FAILING or (never_started and not counts.refused)
             if has_no_pod and error and error.at >= function.created:
                 symptom = replace(symptom, reason=Reason.COLD_START_FAILING, executor_error=error.text)

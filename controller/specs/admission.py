@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from controller.basics.text import storable
+from controller.basics.text import listed, storable
 from controller.config.environment import NAMESPACE_NAME as LABEL
 from controller.findings import Finding, Fix, Reason
 from controller.fission import schedules
@@ -25,6 +25,10 @@ _RESERVED_PATHS = ("/", "/router-healthz", "/readyz", "/_version", "/auth/login"
 _FIELDS_THAT_MUST_BE_PRESENT = {
     "HTTPTrigger": ("spec", "relativeurl"),
     "Function": ("spec.InvokeStrategy.ExecutionStrategy", "ExecutorType"),
+}
+_FIELDS_AFTER_1_27 = {
+    "Function": ("env", "envFrom", "invocation", "provisionedConcurrency", "state", "versioning"),
+    "HTTPTrigger": ("invocationMode",),
 }
 _RESERVED_VARIABLES = {"RESOURCE_VERSION_COUNT", "LD_PRELOAD", "NODE_OPTIONS", "PYTHONPATH"} | {
     spell(f"{scheme}_proxy") for scheme in ("http", "https", "no") for spell in (str.lower, str.upper)
@@ -63,6 +67,17 @@ def refusal_of_kubectl(spec: Spec, install: Install) -> Finding | None:
         return None
     message = f"{parent}.{field} is missing, which Fission refuses from 1.25 unless `fission spec apply` fills it in."
     return Finding("warning", Reason.INVALID_OBJECT, spec.title, message, Fix(f"Add {parent}.{field}, even if empty."))
+
+
+def too_new(spec: Spec, install: Install) -> Finding | None:
+    """A warning for fields of Fission's main branch on a release, where kubectl refuses them or they are dropped."""
+    fields = Reader(spec.manifest).mapping("spec")
+    given = [f"spec.{field}" for field in _FIELDS_AFTER_1_27.get(spec.kind, ()) if fields.get(field)]
+    if not given or not install.version or install.is_past_1_27:
+        return None
+    message = f"Fission {install.version} has no {listed(given)}. kubectl refuses that, and other clients drop it."
+    fix = Fix("Take it out, or upgrade to a Fission later than 1.27.")
+    return Finding("warning", Reason.INVALID_OBJECT, spec.title, message, fix)
 
 
 def _has_strict_crds(install: Install) -> bool:

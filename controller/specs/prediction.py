@@ -25,6 +25,7 @@ from controller.fission.related_objects import ConfigMapName, SecretName
 from controller.fission.routes.parsing import ParsedRoute, Routed
 from controller.fission.routes.rows import RouteRow
 from controller.fission.routes.table import OverlapFilter, Table, as_live
+from controller.fission.versions import FunctionAlias, FunctionVersion
 from controller.fission.view import Objects, TenantView
 from controller.kube.kinds import Availability, KubeObject, project
 from controller.kube.objects import KubeNamespace
@@ -52,18 +53,19 @@ class Prediction:
 def offline(specs: Sequence[Spec], namespace: str, version: str, now: float) -> Prediction:
     """The files are taken for all that the namespace has."""
     kinds = {each.kind.name: Availability.WATCHED for each in _KINDS_IN_FILES.values()}
-    kinds |= dict.fromkeys((ConfigMapName.kind.name, SecretName.kind.name), Availability.UNREADABLE)
+    for elsewhere in (ConfigMapName, SecretName, FunctionVersion):  # Fission publishes versions itself.
+        kinds[elsewhere.kind.name] = Availability.UNREADABLE
     view = TenantView(namespace, "", Config(), now, Objects(), Install(version=version), kinds)
     prediction = predict(specs, view, lambda _: ())
     message = (
-        "Offline, nothing is known of other tenants' routes, of ConfigMaps and Secrets, "
+        "Offline, nothing is known of other tenants' routes, of ConfigMaps, Secrets and versions, "
         "or of which namespaces Fission serves."
     )
     unchecked = [Unchecked("The cluster", message, Fix("Check against a running nsdash."))]
     if not version:
         message = "Releases differ on path templates and on what they refuse, so that is not checked."
         unchecked.append(Unchecked("Fission's version", message, Fix("Give --fission-version, such as 1.27.")))
-    told = ("Fission", *NAMED_BY_FUNCTIONS)
+    told = ("Fission", "Objects", *NAMED_BY_FUNCTIONS)
     return replace(
         prediction, unchecked=[*(each for each in prediction.unchecked if each.what not in told), *unchecked]
     )
@@ -87,6 +89,7 @@ def predict(specs: Sequence[Spec], present: TenantView, neighbours: Neighbours) 
         findings += filter(
             None, (admission.refusal_of_kubectl(spec, present.install) for spec in namespaced.specs.values())
         )
+    findings += filter(None, (admission.too_new(spec, present.install) for spec in namespaced.specs.values()))
     for component, finding in judgement.findings:
         if component == "tenancy":
             findings += [finding] if finding.reason == Reason.NOT_SERVED else []
@@ -100,6 +103,8 @@ def predict(specs: Sequence[Spec], present: TenantView, neighbours: Neighbours) 
         for each in findings
     ]
     unchecked = [*namespaced.unchecked, *after.assumed, *_unchecked(present, judgement)]
+    if any(isinstance(each, FunctionAlias) and not each.versions for each in applied):
+        unchecked.append(Unchecked("FunctionAlias", "nsdash cannot tell which version has an alias's packageDigest."))
     ignored = [
         LocatedFinding(_for_a_file(each), namespaced.specs[each.object])
         for each in judgement.ignored
@@ -166,6 +171,8 @@ def _as_applied(spec: Spec, present: TenantView, *, is_refused: bool) -> KubeObj
     if isinstance(seen, HTTPTrigger):
         seen.created = old.created if old else seen.created  # An edit keeps its place in the order.
         seen.refusal = FissionCondition(False, "Refused", "") if is_refused else None
+    if isinstance(seen, FunctionAlias):  # Only Fission resolves a digest.
+        seen.versions = [each for each in seen.versions if each]
     return seen
 
 

@@ -119,7 +119,7 @@ def _trimmed(value: Any, field: str = "") -> Any:
     if field == "container":  # Of an Environment's own container, the judges read only the name.
         return {"name": _trimmed(value["name"], "name")} if isinstance(value, dict) and "name" in value else None
     if isinstance(value, dict):
-        if field == "functionweights":  # Its keys are the names of functions.
+        if field in ("functionweights", "states"):  # Their keys are names.
             return {key: _trimmed(each) for key, each in value.items()}
         return {key: _trimmed(each, key) for key, each in value.items() if key not in _FIELDS_NOT_SENT}
     if isinstance(value, list):

@@ -121,7 +121,9 @@ class TrafficStore:
                 verdict = judge_with_versions(view, function, workloads[view.name])
                 by_objects = view.uid in failing or judge.objects_explain_failures(view, function, verdict)
                 update.judge(view, function, by_objects=by_objects)
-                update.look_for_the_cause(function, self._read_errors, since=view.now - self._config.traffic_window)
+                update.look_for_the_cause(
+                    judge.main_spec(view, function), self._read_errors, since=view.now - self._config.traffic_window
+                )
 
 
 class _Update:
@@ -157,7 +159,7 @@ class _Update:
         window.revision, window.explained = revision, is_explained
         if counts and not (is_in_doubt and counts.unanswered):
             window.add(view.now, counts)
-        symptom = diagnose(window, function, self.symptom, view.config)
+        symptom = diagnose(window, judge.main_spec(view, function), self.symptom, view.config)
         if symptom and self.symptom and symptom.reason == self.symptom.reason:
             symptom = replace(symptom, executor_error=self.symptom.executor_error, is_at_limit=self.symptom.is_at_limit)
         self._window, self.symptom = window, symptom
@@ -169,7 +171,7 @@ class _Update:
             return
         if symptom.reason == Reason.REQUESTS_REFUSED or function.executor != Executor.POOLMGR:
             return
-        error = read_errors().get((function.namespace, function.title))
+        error = read_errors().get((function.namespace, f"Function/{function.name}"))
         # The executor counts a cold start as failed only when it gives up, which may be long after its caller did.
         has_no_pod = symptom.reason == Reason.COLD_START_FAILING or symptom.is_total
         if has_no_pod and error and error.at > max(since, self._window.last_cold_start):

@@ -54,9 +54,6 @@ def _kinds(queries: ScopedQueries) -> list[Unchecked]:
     if not unreadable:
         return []
     readers: dict[str, dict[str, None]] = {}  # By the kind of the API, which may be declared twice.
-    for kind in (RouterPolicy.kind, UnknownDefinition.kind):  # The leader reads these, and no component.
-        if kind.name in unreadable:
-            readers[kind.api_kind] = {"it": None}
     for component in catalog.load(settings.CONTROLLER.components).values():
         for declared in component.reads:
             if declared.kind.name in unreadable:
@@ -65,6 +62,9 @@ def _kinds(queries: ScopedQueries) -> list[Unchecked]:
         _row(kind, f"nsdash cannot watch {kind} objects, so {short_list(names)} cannot check them.", _FIX)
         for kind, names in sorted(readers.items())
     ]
+    for kind in (RouterPolicy.kind, UnknownDefinition.kind):  # The leader reads these, and no component.
+        if kind.name in unreadable:
+            rows.append(_row(kind.api_kind, f"nsdash cannot watch {kind.api_kind} objects.", _FIX))
     for name in sorted(filter(Owned.is_alias, unreadable)):
         own = name.rpartition("/")[2]
         message = f"nsdash cannot watch its own {own} objects, so it repairs them only when a component next runs."

@@ -14,7 +14,6 @@ from controller.fission.judges.function_verdicts import FunctionState, Link, Wor
 from controller.fission.judges.functions import judge_function
 from controller.fission.judges.unknown_conditions import unknown_conditions
 from controller.fission.objects import Environment, Executor, FissionObject, Function, Package
-from controller.fission.pinning import invoked_by
 from controller.fission.services import ServiceName
 from controller.fission.view import TenantView
 
@@ -37,7 +36,7 @@ def chain(
     a route for the trigger, whether or not the namespace is served.
     """
     view, standing = facts.view(namespace), facts.standing(namespace)
-    functions = [function for ref in refs for function in invoked_by(view, ref)]
+    functions = [function for ref in refs for function in view.pins.behind(ref)]
     tenancy = [tenant_links.label(view, standing), tenant_links.served(view)]
     if routed and view.served == Served.NO and _answer_while_unserved(view, functions):
         note = "The router has this route all the same, and the function can answer without Fission's help."

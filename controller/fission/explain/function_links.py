@@ -11,7 +11,6 @@ from controller.fission.judges.common_findings import may_not_read
 from controller.fission.judges.function_verdicts import FunctionState, FunctionVerdict, Link, Workloads, broken
 from controller.fission.judges.versions import judge_spec
 from controller.fission.objects import Executor, Function, Package
-from controller.fission.pinning import invoked_by
 from controller.fission.view import TenantView
 
 _FUNCTION_LINK_REASONS = (Reason.CONFIG_MAP_NOT_FOUND, Reason.SECRET_NOT_FOUND, Reason.FUNCTION_NOT_READY)
@@ -29,7 +28,7 @@ def function_links(view: TenantView, refs: Sequence[FunctionRef]) -> Iterator[Ch
 def _reference(view: TenantView, ref: FunctionRef, workloads: Workloads) -> Iterator[Check]:
     if view.get(Function, ref.name) is None:
         yield _missing(view, ref.name)
-    elif functions := invoked_by(view, ref):
+    elif functions := view.pins.behind(ref):
         yield from (check for function in functions for check in _function(view, function, workloads))
     elif lack := view.targets.missing_version(ref):
         listing = f"kubectl get functionaliases,functionversions -n {view.name}"

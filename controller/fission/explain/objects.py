@@ -13,7 +13,6 @@ from controller.fission.judges.trigger_verdicts import TriggerState
 from controller.fission.judges.triggers import invoked_refs, judge_trigger
 from controller.fission.kinds import TRIGGER_KINDS
 from controller.fission.objects import FissionObject, Function, HTTPTrigger
-from controller.fission.pinning import Pins
 from controller.fission.routes.rows import RouteRow
 from controller.fission.triggers import NonHTTPTrigger
 from controller.fission.versions import FunctionAlias, FunctionVersion
@@ -46,12 +45,10 @@ def explain_object(facts: Facts, namespace: str, title: str) -> Explanation:
 def _refs_to(view: TenantView, found: Function | FunctionAlias | FunctionVersion) -> list[FunctionRef]:
     """A Function stands for each of its specs that is invoked."""
     if isinstance(found, FunctionAlias):
-        return found.function_refs()
+        return [found.ref]
     if isinstance(found, FunctionVersion):
         return [FunctionRef(found.function, version=found.name)]
-    pins = Pins(view)
-    pinned = [FunctionRef(found.name, version=each.function.version) for each in pins.versions_of(found)]
-    return pinned if pins.bypass(found) else [FunctionRef(found.name), *pinned]
+    return [FunctionRef(found.name, version=spec.version) for spec in view.pins.invoked(found)]
 
 
 def names_an_object(text: str) -> bool:

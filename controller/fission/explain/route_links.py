@@ -117,12 +117,12 @@ def _ingress(view: TenantView, route: RouteRow, request: Request | None) -> Iter
 def _gateway(view: TenantView, route: RouteRow) -> Iterator[Check]:
     """It is never broken, since nsdash cannot tell whether the request comes through a Gateway."""
     trigger = view.get(HTTPTrigger, route.trigger)
-    if trigger is None or not trigger.gateway or trigger.refusal:
+    if trigger is None or not trigger.http_route or trigger.refusal:
         return
     if finding := judge_gateway(view, trigger):
         yield replace(Check.failed("gateway", finding), ok=True, verified=False)
     elif is_accepted(view, trigger):
-        yield Check("gateway", True, f"A Gateway has accepted its HTTPRoute, for {trigger.gateway}.")
+        yield Check("gateway", True, f"A Gateway has accepted its HTTPRoute, for {trigger.http_route}.")
     else:
         yield Check("gateway", True, HTTP_ROUTES_UNCHECKED.message, verified=False)
 

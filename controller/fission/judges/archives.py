@@ -5,6 +5,7 @@ from controller.config import Mode
 from controller.findings import Finding, Fix, Reason, Result, Unchecked
 from controller.fission.archives import archive_id
 from controller.fission.judges.common_findings import may_not_read
+from controller.fission.judges.pinned_findings import with_drafts_harmless
 from controller.fission.objects import BuildStatus, Package
 from controller.fission.view import TenantView
 
@@ -29,6 +30,7 @@ def judge_archives(view: TenantView) -> Result:
             findings.append(_at_risk(view, package))
         elif _is_hidden_from_pruner(view, package):
             findings.append(_at_risk_in_s3(package))
+    findings = with_drafts_harmless(view, findings)
     if count and view.archives_problem:
         fix = Fix(
             "Check NSDASH_STORAGESVC_URL and NSDASH_STORAGESVC_KEY. With Fission's networkPolicy.enabled, "

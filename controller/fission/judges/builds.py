@@ -10,8 +10,8 @@ from controller.fission.control_plane import ServiceState
 from controller.fission.install import Served
 from controller.fission.judges import stale_tokens
 from controller.fission.judges.common_findings import environment_not_found, invalid, kubectl, logs_of, may_not_read
-from controller.fission.judges.drafts import as_harmless, drafts
 from controller.fission.judges.failed_builds import failed_build, set_status_command
+from controller.fission.judges.pinned_findings import with_drafts_harmless
 from controller.fission.judges.podspecs import image_missing
 from controller.fission.judges.readiness import RECHECK_MARGIN_SECONDS, Readiness, Stage, readiness
 from controller.fission.objects import BuildStatus, Environment, Package
@@ -62,9 +62,7 @@ def judge_packages(view: TenantView) -> Result:
     if not packages:
         return Result(message="No packages.")
     findings = [finding for package in packages if (finding := judge_package(view, package))]
-    if findings:
-        unpublished = drafts(view)
-        findings = [as_harmless(each) if each.object in unpublished else each for each in findings]
+    findings = with_drafts_harmless(view, findings)
     rows = [
         {
             "name": each.name,

@@ -97,7 +97,7 @@ def _why_alias_is_unfit(view: TenantView, canary: CanaryConfig, name: str) -> tu
     alias = view.get(FunctionAlias, name)
     if alias is None and not view.unreadable(FunctionAlias):
         return f"the HTTPTrigger {canary.trigger} names the alias {name}, which does not exist", "Create the alias"
-    if alias and alias.versions[0] not in (canary.old_function, canary.new_function):
+    if alias and alias.versions and alias.versions[0] not in (canary.old_function, canary.new_function):
         return (
             f"the alias {name} points at {alias.versions[0] or 'no version'}, and not at spec.oldfunction",
             "Set spec.oldfunction to the version that the alias has now",

@@ -27,7 +27,7 @@ def judge_connector(view: TenantView, trigger: MessageQueueTrigger) -> TriggerVe
         return verdict
     if view.control_plane.wants_signatures:
         verdict = _with_signatures(view, trigger, connector, verdict)
-    if view.control_plane.closing_policy and not verdict.finding and view.name != view.config.fission_namespace:
+    if view.control_plane.locks_out(view.labels) and not verdict.finding and view.name != view.config.fission_namespace:
         return _locked_out(view, trigger)
     return verdict
 
@@ -36,7 +36,7 @@ def _locked_out(view: TenantView, trigger: MessageQueueTrigger) -> TriggerVerdic
     """A warning, since nsdash cannot tell whether the cluster's network enforces policies."""
     home = view.config.fission_namespace
     message = (
-        f"The NetworkPolicy {home}/{view.control_plane.closing_policy} admits no pod of another namespace to the "
+        f"The NetworkPolicy {home}/{view.control_plane.router_policy} admits no pod of this namespace to the "
         f"router's port {INTERNAL_PORT}. Where policies are enforced, the connector cannot deliver a message."
     )
     fix = Fix(f"Add a NetworkPolicy in {home} that admits the pods of {view.name} to that port of the router.")

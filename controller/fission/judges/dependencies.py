@@ -19,7 +19,7 @@ def of_tenant(view: TenantView) -> set[ServiceName]:
         needed |= {ServiceName.ROUTER, ServiceName.EXECUTOR}
     for function in view.all(Function):
         needed |= {ServiceName.MCP} if function.is_tool else set()
-        needed |= of_state(function)
+        needed.update(*map(of_state, view.pins.invoked(function)))
     if view.control_plane.state(ServiceName.STATESTORE) and any(each.is_async for each in view.all(HTTPTrigger)):
         needed.add(ServiceName.STATESTORE)
     for package in view.all(Package):

@@ -9,6 +9,7 @@ from controller.fission.judges.aliases import judge_alias
 from controller.fission.judges.common_findings import kubectl
 from controller.fission.judges.features import judge_features
 from controller.fission.judges.function_verdicts import FunctionState, Workloads
+from controller.fission.judges.pinned_findings import of_spec
 from controller.fission.judges.pod_security import judge_pod_security
 from controller.fission.judges.quotas import full_quotas
 from controller.fission.judges.references import missing_destinations
@@ -32,10 +33,11 @@ def judge_executor(view: TenantView, executor: Executor) -> Result:
     findings = [finding for each in verdicts.values() for finding in each.findings]
     findings += _orphans(view, executor)
     findings += filter(None, (judge_tool(view, each) for each in functions))
-    findings += missing_destinations(view, functions)
+    specs = {spec.title: spec for each in functions for spec in (each, *view.pins.invoked(each))}.values()
+    findings += [of_spec(view, spec, each) for spec in specs for each in missing_destinations(view, spec)]
     if executor == min(map(_executor_of, view.all(Function)), default=None):  # One of the three reports it.
         findings += list(full_quotas(view, findings))
-    parts = [judge_features(view, each) for each in functions]
+    parts = [judge_features(view, spec) for spec in specs]
     if executor == Executor.POOLMGR:
         parts.append(_of_no_function(view, workloads, findings))
     rows = [

@@ -10,7 +10,6 @@ from controller.findings import Finding, Reason, Result, Unchecked
 from controller.fission.judges import stale_tokens
 from controller.fission.judges.readiness import Readiness, Stage
 from controller.fission.objects import Function
-from controller.fission.pinning import Pins
 from controller.fission.view import TenantView
 from controller.fission.workloads import Workload
 from controller.kube.kinds import KubeObject
@@ -67,31 +66,27 @@ def not_ready(state: Readiness, reason: Reason, subject: KubeObject, effect: str
 
 
 class Workloads:
-    """A tenant's workloads by the UID of their owner, so that judging its functions takes one pass over them."""
+    """A tenant's workloads by their owner's UID and version, so that judging its functions takes one pass over them."""
 
     def __init__(self, view: TenantView) -> None:
         self._view = view
-        self._indexes: dict[tuple[type[Workload], str], dict[str, list]] = {}
+        self._indexes: dict[tuple[type[Workload], str], dict[tuple[str, str], list]] = {}
 
     def of(self, kind: type[W], owner: KubeObject, executor: str) -> list[W]:
         home = self._view.install.function_namespace_of(self._view.config, owner.namespace)
         if (kind, home) not in self._indexes:
             self._indexes[kind, home] = self._by_owner(kind, home)
-        owned = [each for each in self._indexes[kind, home].get(owner.uid, ()) if each.executor == executor]
-        return [each for each in owned if each.runs(owner)] if isinstance(owner, Function) else owned
-
-    @cached_property
-    def pins(self) -> Pins:
-        return Pins(self._view)
+        key = (owner.uid, owner.version if isinstance(owner, Function) else "")
+        return [each for each in self._indexes[kind, home].get(key, ()) if each.executor == executor]
 
     @cached_property
     def stale_tokens(self) -> dict[str, Result]:
         """The StaleToken result of each of the tenant's pools that has one, by the UID of its Environment."""
         return stale_tokens.of_pools(self._view)
 
-    def _by_owner(self, kind: type[W], home: str) -> dict[str, list[W]]:
+    def _by_owner(self, kind: type[W], home: str) -> dict[tuple[str, str], list[W]]:
         index = defaultdict(list)
         for each in self._view.all(kind, home):
-            for uid in {each.function, each.environment}:
-                index[uid].append(each)
+            for key in {(each.function, each.version), (each.environment, "")}:
+                index[key].append(each)
         return index

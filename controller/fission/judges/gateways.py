@@ -22,7 +22,7 @@ _LOST = "so requests from outside do not arrive"
 
 
 def judge_gateway(view: TenantView, trigger: HTTPTrigger) -> Finding | None:
-    if trigger.gateway is None or trigger.refusal:
+    if trigger.http_route is None or trigger.refusal:
         return None
     route = _route_of(view, trigger)
     if view.control_plane.has_turned_off(Feature.GATEWAY_API):
@@ -33,16 +33,19 @@ def judge_gateway(view: TenantView, trigger: HTTPTrigger) -> Finding | None:
         fix = Fix(f"Set Fission's Helm value {Feature.GATEWAY_API}=true, or use the provider ingress.")
     elif not router_should_have_made(view, RouterHTTPRoute, trigger):
         return None
+    elif not view.watches(RouterHTTPRoute):
+        message = f"The cluster has no HTTPRoute kind, so the router can make none for {trigger.http_route}."
+        fix = Fix("Install the Gateway API's CRDs and restart the router, or use the provider ingress.")
     elif route is None:
-        message = f"The router has no HTTPRoute for {trigger.gateway}, {_LOST}."
+        message = f"The router has no HTTPRoute for {trigger.http_route}, {_LOST}."
         advice = (
             "Give the HTTPTrigger a name that no other namespace uses, since any trigger of its name deletes the "
             "HTTPRoute. If the name is unique already, read the router's log"
         )
         fix = replace(logs_of(view, ServiceName.ROUTER), advice=advice)
-    elif route.rule != trigger.gateway:  # What it has instead is another tenant's, so that is not quoted.
+    elif route.rule != trigger.http_route:  # What it has instead is another tenant's, so that is not quoted.
         message = (
-            f"The HTTPRoute {trigger.name} has no rule for {trigger.gateway}, {_LOST}. "
+            f"The HTTPRoute {trigger.name} has no rule for {trigger.http_route}, {_LOST}. "
             "A trigger of the same name in another namespace takes it whenever that one changes."
         )
         fix = Fix("Create the trigger again under a name that no other namespace uses.")
@@ -56,7 +59,7 @@ def judge_gateway(view: TenantView, trigger: HTTPTrigger) -> Finding | None:
 
 def is_accepted(view: TenantView, trigger: HTTPTrigger) -> bool:
     route = _route_of(view, trigger)
-    return route is not None and route.is_accepted and route.rule == trigger.gateway
+    return route is not None and route.is_accepted and route.rule == trigger.http_route
 
 
 def _route_of(view: TenantView, trigger: HTTPTrigger) -> RouterHTTPRoute | None:

@@ -22,11 +22,10 @@ def missing_target(view: TenantView, caller: FissionObject, refs: Iterable[Funct
     return None
 
 
-def missing_destinations(view: TenantView, functions: Iterable[Function]) -> Iterator[Finding]:
-    """Warnings, since the function itself answers."""
-    for function in functions:
-        if finding := missing_target(view, function, function.function_refs()):
-            yield replace(finding, severity="warning")
+def missing_destinations(view: TenantView, function: Function) -> Iterator[Finding]:
+    """A warning, since the function itself answers."""
+    if finding := missing_target(view, function, function.function_refs()):
+        yield replace(finding, severity="warning")
 
 
 def _without_function(view: TenantView, caller: FissionObject, ref: FunctionRef) -> Finding:

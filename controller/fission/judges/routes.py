@@ -28,12 +28,12 @@ def judge_routes(view: TenantView) -> Result:
     message = f"{routes.live:,} of {pluralize(triggers, 'trigger')} in the route table."
     if triggers > routes.stored:
         message += f" {triggers - routes.stored:,} are still being read."
-    with_more = [each for each in view.all(HTTPTrigger) if each.ingress or each.gateway or each.is_async]
+    with_more = [each for each in view.all(HTTPTrigger) if each.ingress or each.http_route or each.is_async]
     judges = (judge_ingress, judge_gateway, judge_async)
     findings += [finding for each in with_more for judge in judges if (finding := judge(view, each))]
     waits = [each.created + CREATION_GRACE_SECONDS - view.now for each in with_more]
     recheck_in = soonest(wait + RECHECK_MARGIN_SECONDS for wait in waits if wait > 0)
-    in_doubt = any(each.gateway and not (judge_gateway(view, each) or is_accepted(view, each)) for each in with_more)
+    in_doubt = any(each.http_route and not (judge_gateway(view, each) or is_accepted(view, each)) for each in with_more)
     return Result(findings, message, recheck_in=recheck_in, unchecked=[HTTP_ROUTES_UNCHECKED] if in_doubt else [])
 
 

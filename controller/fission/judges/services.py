@@ -59,10 +59,8 @@ def judge_services(
         bucket=next((each.bucket for each in deployments if each.bucket), ""),
         wants_signatures=any(each.wants_signatures for each in deployments),
         features_off=sorted({feature for each in deployments for feature in each.features_off}),
-        # Policies add up, so one that admits tenants is enough.
-        closing_policy=""
-        if any(each.may_admit_tenants for each in policies)
-        else min((each.name for each in policies), default=""),
+        router_policy=min((each.name for each in policies), default=""),
+        router_admits=[labels for each in policies for labels in each.admitted],
     )
 
 

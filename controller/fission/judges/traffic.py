@@ -12,10 +12,11 @@ from controller.fission.judges.archives import lost_archive
 from controller.fission.judges.builds import judge_package
 from controller.fission.judges.common_findings import kubectl
 from controller.fission.judges.function_verdicts import FunctionState, FunctionVerdict, Link
+from controller.fission.judges.pinned_findings import of_spec
 from controller.fission.objects import Environment, Executor, Function, Package
 from controller.fission.services import ServiceName
 from controller.fission.traffic.window import Symptom
-from controller.fission.versions import FunctionAlias
+from controller.fission.versions import FunctionVersion
 from controller.fission.view import TenantView
 from controller.kube.kinds import KubeObject
 
@@ -31,8 +32,10 @@ def with_traffic(view: TenantView, function: Function, verdict: FunctionVerdict)
         return verdict
     if objects_explain_failures(view, function, verdict) or outage_explains_failures(view):
         return verdict
-    findings, others = findings_of(view, function, symptom), list(verdict.findings)
-    crashed = next((each for each in others if each.object == function.title and each.reason in _OF_CRASHES), None)
+    spec, others = main_spec(view, function), list(verdict.findings)
+    findings = [of_spec(view, spec, each) for each in findings_of(view, spec, symptom)]
+    findings[0] = replace(findings[0], object=function.title)  # Requests are counted for the function as a whole.
+    crashed = next((each for each in others if each.object == spec.title and each.reason in _OF_CRASHES), None)
     if crashed and findings[0].reason == Reason.REQUESTS_FAILING:  # One cause gets one alarm.
         others.remove(crashed)
         message = f"{_share(view, symptom)} {_outcome(symptom)}. {crashed.message}"
@@ -42,27 +45,36 @@ def with_traffic(view: TenantView, function: Function, verdict: FunctionVerdict)
     return replace(verdict, state=FunctionState.BROKEN, message=findings[0].message, findings=(*findings, *others))
 
 
+def main_spec(view: TenantView, function: Function) -> Function:
+    """The spec whose timeouts and limits its requests are held against: a version, if only versions are invoked."""
+    return view.pins.invoked(function)[0]
+
+
 def revision_of(view: TenantView, function: Function) -> str:
-    """A hash that changes with the spec of the Function, or of its Package, its Environment or an alias."""
+    """A hash that changes with each spec that is invoked, and with that of its Package or of its Environment."""
     return digest([(each.uid, each.spec_generation) for each in _what_it_runs(view, function)], 8)
 
 
 def has_changed_since(view: TenantView, function: Function, moment: float) -> bool:
-    """True if one of those specs was edited after that moment."""
-    edited = [each for each in _what_it_runs(view, function) if each.spec_generation > 1]
+    """True if one of those specs, or what pins a version, was edited after that moment."""
+    pins = filter(None, map(view.pins.pinned_by, view.pins.invoked(function)))
+    edited = [each for each in (*_what_it_runs(view, function), *pins) if each.spec_generation > 1]
     stamp = f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%M:%SZ}"
     return any(not each.writers or max(each.writers.values()) >= stamp for each in edited)
 
 
 def _what_it_runs(view: TenantView, function: Function) -> list[KubeObject]:
-    parts = (function, view.follow(Package, function.package), view.follow(Environment, function.environment))
-    aliases = (each for each in view.all(FunctionAlias) if each.function == function.name)
-    return [each for each in (*parts, *aliases) if each]
+    parts: list[KubeObject | None] = []
+    for spec in view.pins.invoked(function):
+        parts.append(view.get(FunctionVersion, spec.version) if spec.version else spec)
+        parts += [view.follow(Package, spec.package), view.follow(Environment, spec.environment)]
+    return [each for each in parts if each]
 
 
 def objects_explain_failures(view: TenantView, function: Function, verdict: FunctionVerdict) -> bool:
     """True if another finding already says why the function cannot answer. `verdict` is from its objects alone."""
-    package = view.follow(Package, function.package)
+    spec = main_spec(view, function)
+    package = view.follow(Package, spec.package)
     if view.served == Served.NO:
         return True
     if verdict.state == FunctionState.BROKEN:  # A finding that the tenant ignores must not hide real failures.
@@ -70,7 +82,7 @@ def objects_explain_failures(view: TenantView, function: Function, verdict: Func
         causes += filter(None, [judge_package(view, package)]) if package and not causes else ()
         return not causes or not all(is_ignored(view, each) for each in causes)
     # A pool is also `starting` whenever a request has just taken its last pod, which says nothing.
-    has_own_pods = function.executor != Executor.POOLMGR
+    has_own_pods = spec.executor != Executor.POOLMGR
     if verdict.state == FunctionState.STARTING and (has_own_pods or verdict.link != Link.WORKLOAD):
         return True
     lost = lost_archive(view, package) if package and package.namespace == view.name else None

@@ -6,8 +6,9 @@ from enum import StrEnum
 from controller.findings import Finding, Fix, Reason
 from controller.fission.install import Served
 from controller.fission.judges.common_findings import kubectl
+from controller.fission.judges.features import how_to_turn_on
 from controller.fission.judges.readiness import CREATION_GRACE_SECONDS, RECHECK_MARGIN_SECONDS
-from controller.fission.services import SERVICES
+from controller.fission.services import SERVICES, ServiceName
 from controller.fission.triggers import Connector, MessageQueueTrigger, NonHTTPTrigger
 from controller.fission.view import TenantView
 from controller.kube.kinds import KubeObject
@@ -56,6 +57,8 @@ def without_service(view: TenantView, trigger: NonHTTPTrigger) -> TriggerVerdict
     if view.control_plane.lacks(service):
         helm_value = SERVICES[service].helm_value
         how = f"Set Fission's Helm value {helm_value}=true, and run" if helm_value else "Run"
+        if service in (ServiceName.WORKFLOW, ServiceName.STATESTORE_CONSUMER):
+            how = f"{how_to_turn_on(view, helm_value)}, and run"
         message = (
             f"Fission is installed without its service {service}, so nothing acts on this {trigger.kind.api_kind}."
         )

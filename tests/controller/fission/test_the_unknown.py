@@ -93,8 +93,10 @@ def test_check_does_not_take_a_misspelt_kind_for_a_new_one(tmp_path, kind):
 
 def test_check_follows_the_tasks_of_a_workflow_into_its_branches(tmp_path):
     task = {"type": "Task", "function": {"type": "name", "name": "none"}}
-    states = {"both": {"type": "Parallel", "branches": [{"states": {"left": task}}]}, "odd": "text"}
+    states = {"both": {"type": "Parallel", "branches": [{"states": {"command": task}}]}, "odd": "text"}
     [found] = checked(
         tmp_path, fission.manifest("fission.io/v1", "Workflow", "w", "a") | {"spec": {"states": states}}
     ).findings
-    assert found.finding.message.startswith("spec.states.both.branches[0].states.left.function names the Function none")
+    assert found.finding.message.startswith(
+        "spec.states.both.branches[0].states.command.function names the Function none"
+    )

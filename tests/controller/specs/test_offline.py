@@ -158,6 +158,19 @@ def test_no_value_of_any_type_in_any_field_stops_it():
 def test_variables_are_judged_as_the_webhook_does_and_their_values_are_not_sent(executor, spec, words):
     function = fission.function("a", "g", "e", "p", executor)
     function["spec"] |= spec
-    messages = [each.finding.message for each in predicted([*application(), function]).findings]
+    messages = [each.finding.message for each in predicted([*application(), function], "1.28.0").findings]
     assert [words in each for each in messages] == ([True] if words else [])
     assert "never-sent" not in str(strip_manifest(function))
+
+
+def test_a_field_of_a_later_release_is_a_warning():
+    [found] = predicted(application(invocationMode="async")).findings
+    assert (found.finding.severity, "1.27.0 has no spec.invocationMode" in found.finding.message) == ("warning", True)
+
+
+@pytest.mark.parametrize("pin", [{"version": "f-v1"}, {"packageDigest": "sha256:00"}])
+def test_a_route_to_an_alias_needs_no_version_in_the_files(pin):
+    alias = fission.manifest("fission.io/v1", "FunctionAlias", "prod", "a") | {"spec": {"functionName": "f"} | pin}
+    manifests = application(functionref={"type": "name", "name": "f", "alias": "prod"})
+    assert found([*manifests, alias], "1.28.0") == []
+    assert found(manifests, "1.28.0") == [("VersionNotFound", 4)]

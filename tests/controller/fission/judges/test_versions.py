@@ -1,12 +1,16 @@
 """Versions and aliases. The lab's `alias-*` scenarios confirm the main cases on running Fission."""
 
 import pytest
+from msgspec.structs import replace
 
+from controller.fission.control_plane import ControlPlane, ServiceHealth
+from controller.fission.judges import dependencies
 from controller.fission.judges.builds import judge_packages
 from controller.fission.judges.executors import judge_executor
 from controller.fission.judges.traffic import revision_of
 from controller.fission.judges.triggers import judge_trigger, judge_triggers
 from controller.fission.objects import Environment, Function, HTTPTrigger, Package, Reference
+from controller.fission.traffic.window import Symptom
 from controller.fission.triggers import CanaryConfig, TimeTrigger
 from controller.fission.versions import FunctionAlias, FunctionVersion
 from controller.fission.workloads import Deployment, Service
@@ -50,6 +54,7 @@ def judged(*seen):
         (1, 0, [ALIAS, TO_ALIAS], ("broken", "error FunctionVersion/f-v1")),
         (1, 0, [make(TimeTrigger, "t", function="f", version="f-v1")], ("broken", "error FunctionVersion/f-v1")),
         (1, 0, [TO_PRESENT], ("serving",)),  # Nothing pins the version.
+        (1, 0, [ALIAS, TO_PRESENT], ("serving", "warning FunctionVersion/f-v1")),  # Nothing names the alias.
         (0, 1, [ALIAS, TO_ALIAS], ("serving", "warning Function/f")),
         (0, 1, [ALIAS, TO_ALIAS, TO_PRESENT], ("broken", "error Function/f")),
         (0, 1, [], ("broken", "error Function/f")),
@@ -62,11 +67,11 @@ def test_each_spec_that_is_invoked_is_judged_by_its_own_pods(present, pinned, ca
 def test_the_secondary_version_of_an_alias_counts_too():
     alias = make(FunctionAlias, "prod", function="f", versions=["f-v1", "f-v2"])
     running = [*workload("", 1), *workload("f-v1", 1), *workload("f-v2", 0)]
-    assert judged(version(), version("f-v2"), alias, *running) == ("broken", "error FunctionVersion/f-v2")
+    assert judged(version(), version("f-v2"), alias, TO_ALIAS, *running) == ("broken", "error FunctionVersion/f-v2")
 
 
 def test_a_version_that_was_never_requested_has_no_deployment_and_is_idle():
-    assert judged(version(), ALIAS, *workload("", 1)) == ("idle",)
+    assert judged(version(), ALIAS, TO_ALIAS, *workload("", 1)) == ("idle",)
 
 
 def test_no_advice_is_to_edit_a_version():
@@ -75,15 +80,49 @@ def test_no_advice_is_to_edit_a_version():
     assert (finding.reason, finding.fix.command) == ("SecretNotFound", "kubectl edit -n a functionalias/prod")
 
 
-@pytest.mark.parametrize(("callers", "severity"), [([ALIAS], "warning"), ([ALIAS, TO_PRESENT], "error"), ([], "error")])
+@pytest.mark.parametrize(
+    ("callers", "severity"),
+    [([ALIAS, TO_ALIAS], "warning"), ([ALIAS, TO_ALIAS, TO_PRESENT], "error"), ([ALIAS], "error")],
+)
 def test_a_failed_build_is_an_error_only_if_the_spec_that_needs_it_is_invoked(callers, severity):
     seen = view(PRESENT, *BASICS, make(Package, "next", status="failed"), version(), *callers)
     assert [each.severity for each in judge_packages(seen).findings] == [severity]
 
 
-def test_moving_an_alias_ends_what_earlier_requests_showed():
-    moved = make(FunctionAlias, "prod", function="f", versions=["f-v2"], spec_generation=2)
-    assert revision_of(view(PRESENT, ALIAS), PRESENT) != revision_of(view(PRESENT, moved), PRESENT)
+def test_what_requests_showed_ends_when_the_alias_moves_and_not_when_the_draft_changes():
+    def revision(function, alias):
+        return revision_of(view(function, version(), version("f-v2"), alias, TO_ALIAS), function)
+
+    moved, edited = make(FunctionAlias, "prod", function="f", versions=["f-v2"]), replace(PRESENT, spec_generation=9)
+    assert revision(PRESENT, moved) != revision(PRESENT, ALIAS) == revision(edited, ALIAS)
+
+
+def with_failing_requests(*seen):
+    seen = (PRESENT, *BASICS, *workload("", 1), *seen)
+    symptom = Symptom("RequestsFailing", "error", revision_of(view(*seen), PRESENT), status=504, times_out=True)
+    return judge_executor(view(*seen, now=LATER, symptoms={"f": symptom}), "newdeploy").findings
+
+
+def test_failing_requests_are_held_against_the_version_that_gets_them():
+    [finding] = with_failing_requests(version(functionTimeout=2), ALIAS, TO_ALIAS, *workload("f-v1", 1))
+    assert finding.object == "Function/f" and "after 2 s" in finding.message
+    assert finding.fix.command == "kubectl edit -n a functionalias/prod"
+
+
+def test_a_broken_version_that_gets_no_requests_hides_no_failing_ones():
+    findings = with_failing_requests(version(), ALIAS, TO_PRESENT, *workload("f-v1", 0))
+    assert [each.reason for each in findings if each.severity == "error"] == ["RequestsFailing"]
+
+
+def test_the_state_and_the_destinations_of_a_pinned_version_are_judged():
+    spec = {"state": {}, "invocation": {"onSuccess": {"function": {"name": "none"}}}}
+    plane = ControlPlane({"router": ServiceHealth("up", "router")})
+    seen = view(PRESENT, *BASICS, version(**spec), ALIAS, TO_ALIAS, *workload("", 1), control_plane=plane)
+    assert {each.reason for each in judge_executor(seen, "newdeploy").findings} == {
+        "FeatureDisabled",
+        "FunctionNotFound",
+    }
+    assert "statesvc" in dependencies.of_tenant(seen)
 
 
 @pytest.mark.parametrize(
