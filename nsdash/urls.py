@@ -6,13 +6,18 @@ from nsdash.access.signin import SignIn, change_password
 from nsdash.access.sso import views as sso
 from nsdash.api import api
 from nsdash.metrics.views import metrics
-from nsdash.pages import actions, activity, namespaces, overview, profiles, routes, tenant
+from nsdash.pages import actions, activity, function, functions, namespaces, overview, profiles, report, routes, tenant
 from nsdash.web import errors
 
 urlpatterns = [
     path("", overview.overview, name="overview"),
     path("namespaces/", namespaces.listing, name="namespaces"),
     path("namespaces/<str:name>/", tenant.detail, name="namespace"),
+    path("namespaces/<str:namespace>/functions/<str:name>/", function.detail, name="function"),
+    path("functions/", functions.listing, name="functions"),
+    path("functions/export.csv", functions.export, name="functions-csv"),
+    path("report/", report.listing, name="report"),
+    path("report/export.csv", report.export, name="report-csv"),
     path("profiles/", profiles.listing, name="profiles"),
     path("routes/", routes.table, name="routes"),
     path("activity/", activity.history, name="activity"),

@@ -64,7 +64,7 @@ class Profiles(Component):
 
     async def attach(self, context: Context) -> Result:
         if context.snapshot.only_served:
-            return Result(message="Profiles apply only to labelled namespaces.")
+            return Result(message="Profiles apply only to labelled namespaces.", idle=True)
         if context.snapshot.observing:
             return await self._only_plan(context)
         return await self._apply_all(context)
@@ -345,7 +345,8 @@ def _result(context: Context, desired: list[DesiredObject], failures: Sequence[F
         message += f" The removal of {pluralize(held, 'object')} is held."
     # Both sides of a conflict have a finding, and one is enough.
     problems = {(each.reason, each.object): each for each in (*failures, *(d.problem for d in desired if d.problem))}
-    return Result(list(problems.values()), message, {"profiles": rows} if rows else None)
+    idle = not (profiles or waiting or held)
+    return Result(list(problems.values()), message, {"profiles": rows} if rows else None, idle=idle)
 
 
 def _standing(context: Context, desired: DesiredObject) -> ProfileState:

@@ -103,6 +103,7 @@ def _succeeded(result: Result, context: Context, job: Job, before: str) -> Attem
         recheck_in=recheck_in,
         unchecked=[_as_row(each) for each in list(result.unchecked)[:MOST_UNCHECKED]] or None,
         ignored=[_storable_finding(each) for each in result.ignored[:MOST_FINDINGS]],
+        idle=bool(result.idle),
         broken=min(max(int(result.broken), 0), 2**31 - 1),
     )
     held_back = context.held_back

@@ -100,6 +100,7 @@ class AttemptResult(msgspec.Struct, frozen=True):
     unchecked: list[dict[str, str]] | None = None
     ignored: Sequence[Finding] = ()
     broken: int = 0
+    idle: bool = False
     judged: bool = True  # False if the component raised, so that its earlier findings may well still be true.
     api_unavailable: bool = False  # The API server was at fault, so the component keeps its last status.
 

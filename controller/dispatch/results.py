@@ -17,7 +17,7 @@ from controller.components.profiles import NAME as PROFILES
 from controller.config import Config, Strategy
 from controller.contract.inventory import Inventory
 from controller.database.db import upsert, writing
-from controller.dispatch import events
+from controller.dispatch import events, function_statuses
 from controller.dispatch.jobs import AttemptResult, Job, Purpose, RoundResult
 from controller.findings import Finding, Fix, health_of
 from controller.fission.control_plane import as_bits
@@ -68,6 +68,7 @@ class _Batch:
             {round_result.job.record.uid for round_result in round_results if _concerns_ownership(round_result)}
         )
         self._removed: list[Namespace] = []
+        self._new_details: dict[tuple[str, str], ComponentStatus] = {}
 
     def apply(self, record: Namespace, round_result: RoundResult) -> None:
         job, statuses = round_result.job, self._statuses[record.uid]
@@ -109,6 +110,7 @@ class _Batch:
         upsert(statuses, "namespace", "component")
         of_findings = findings.replace(self._findings, self._now, unjudged=self._unjudged, ignored=self._ignored)
         records.save(list(self.records.values()), [*self._history, *of_findings], self._now)
+        function_statuses.replace(self._new_details.values(), self._removed)
         self._owned.save(self._config, self._now)
         owned.forget_after_removal(self._removed)
 
@@ -167,7 +169,10 @@ class _Batch:
         counters.add("component_results", status.component, result.state)
         self._history += events.for_component(status, result, self._now)
         status.state, status.reason, status.message = result.state, result.reason, result.message
+        if function_statuses.would_change(status, result.details):
+            self._new_details[record.uid, status.component] = status
         status.details, status.unchecked, status.proof = result.details, result.unchecked, result.proof
+        status.idle = result.idle
         status.broken, status.ignored = result.broken, [_as_row(each) for each in result.ignored] or None
         self._ignored.update((record.uid, findings.FindingKey.of(each)) for each in result.ignored)
         self._set_findings(status, result)

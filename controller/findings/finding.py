@@ -68,6 +68,7 @@ class Result:
     unchecked: Sequence[Unchecked] = ()
     broken: int = 0  # How many of the things that it judges do not work, whichever component has the finding.
     ignored: Sequence[Finding] = ()  # nsdash moves findings here, if the tenant's annotations say so.
+    idle: bool = False  # It has nothing to do in this tenant. Pages and `status` give all such components one line.
 
 
 def soonest(waits: Iterable[float | None]) -> float | None:

@@ -8,7 +8,7 @@ from controller.basics.labelled_secrets import is_a_credential
 from controller.basics.redaction import mask_credentials
 from controller.kube.kinds import MANAGED_BY, OWNER, Kind, KubeObject, is_ours
 from controller.kube.paths import Manifest
-from controller.kube.quantities import amount
+from controller.kube.quantities import amount, share_of
 from controller.kube.reader import Reader
 
 RBAC = "rbac.authorization.k8s.io/v1"
@@ -152,6 +152,7 @@ class QuotaUse(KubeObject):
     hard: dict[str, str]
     used: dict[str, str]
     used_up: list[str] = []  # The resources that leave no room for another pod.
+    fullest: float | None = None  # The highest share that is used of any resource. The list of tenants sorts by it.
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
@@ -159,8 +160,10 @@ class QuotaUse(KubeObject):
         # A quota with scopes counts only some pods, and is often zero in order to forbid those.
         has_scopes = raw.sequence("spec.scopes") or raw.each("spec.scopeSelector.matchExpressions")
         used_up = [] if has_scopes else [each for each in _TAKEN_BY_EVERY_POD if _has_reached(used, hard, each)]
+        shares = (share_of(used.get(resource, ""), limit) for resource, limit in hard.items())
+        fullest = max((share for share in shares if share is not None), default=None)
         # The revision is constant, so that an edit that changes no field causes no database write.
-        return cls(hard=hard, used=used, used_up=used_up, revision="-")
+        return cls(hard=hard, used=used, used_up=used_up, fullest=fullest, revision="-")
 
 
 def _has_reached(used: dict[str, str], hard: dict[str, str], resource: str) -> bool:

@@ -13,3 +13,8 @@ def amount(value: object) -> Decimal | None:
     """Return None if the value is not a quantity."""
     match = _QUANTITY.fullmatch(str(value))
     return Decimal(match[1]) * _UNITS[match[2]] if match else None
+
+
+def share_of(used: str, hard: str) -> float | None:
+    part, whole = amount(used), amount(hard)
+    return round(float(part / whole), 4) if part is not None and whole else None

@@ -13,6 +13,7 @@ from controller.leader.controllers import Controllers
 from controller.lifecycle import actions, gate, silences
 from controller.models import (
     Cluster,
+    ErrorPeriod,
     Event,
     FormerRoute,
     Namespace,
@@ -103,5 +104,6 @@ class TimedWork:
             Event.objects.filter(pk__in=events).delete()
             Namespace.objects.filter(pk__in=namespaces).delete()
             FormerRoute.objects.filter(at__lt=cutoff).delete()
+            ErrorPeriod.objects.filter(ended_at__lt=cutoff).delete()
             Notification.objects.filter(at__lt=cutoff).delete()
         return len(events) == 10 * BATCH or len(namespaces) == BATCH

@@ -10,7 +10,17 @@ from django.db.models.functions import Coalesce, Least
 from controller.database import signals
 from controller.database.db import upsert
 from controller.lifecycle import findings
-from controller.models import ComponentStatus, Namespace, Phase, Priority, State, history
+from controller.models import (
+    ComponentStatus,
+    ErrorPeriod,
+    FunctionStatus,
+    Health,
+    Namespace,
+    Phase,
+    Priority,
+    State,
+    history,
+)
 from controller.models.states import MANAGED
 
 
@@ -24,12 +34,25 @@ def save(records: Sequence[Namespace], events: Sequence[history.NewEvent], now: 
     """Store records with their history. They must have been read in the same `writing` transaction."""
     for record in records:
         record.status_outdated = True
+    _note_errors(records, now)
     upsert(records, "uid")
     history.record(events)
     if records:
         signals.notify_browsers(signals.Hint(record.uid, record.name, record.phase) for record in records)
     if any(record.due_at and record.due_at <= now and not record.claim for record in records):
         signals.wake_workers()
+
+
+def _note_errors(records: Sequence[Namespace], now: datetime) -> None:
+    """The history cannot say how long a tenant was in error, since it merges the lines of one that flaps."""
+    ended = []
+    for record in records:
+        if record.health == Health.ERROR:
+            record.error_since = record.error_since or now
+        elif record.error_since:
+            ended.append(ErrorPeriod(namespace=record, began_at=record.error_since, ended_at=now))
+            record.error_since = None
+    ErrorPeriod.objects.bulk_create(ended)
 
 
 def request_all(records: QuerySet[Namespace], now: datetime, priority: Priority, **fields: object) -> int:
@@ -91,5 +114,6 @@ def reset_statuses(found: Mapping[Namespace, findings.ByComponent], now: datetim
         statuses = ComponentStatus.objects.filter(namespace__in=uids)
         blank = dict.fromkeys(("reason", "message", "severity", "findings_digest", "proof"), "")
         statuses.update(state=State.PENDING, attempts=0, broken=0, details=None, unchecked=None, ignored=None, **blank)
+        FunctionStatus.objects.filter(namespace__in=uids).delete()
         statuses.filter(claim="").update(due_at=None, behind=None)
     return findings.replace(found, now, clear_others=True)

@@ -6,8 +6,9 @@ from controller.models.notifications import Announced, Delivery, Notification, R
 from controller.models.owned import OwnedObject, ProfileTemplate
 from controller.models.published import Published
 from controller.models.records import ComponentStatus, Event, FormerRoute, Namespace, StoredFinding
+from controller.models.reporting import ErrorPeriod, FunctionStatus
 from controller.models.states import Health, Phase, Priority, State
-from controller.models.traffic import ExecutorError, FunctionTraffic, TenantTraffic
+from controller.models.traffic import ExecutorError, FleetSeries, FunctionTraffic, TenantSeries, TenantTraffic
 
 __all__ = [
     "Announced",
@@ -17,9 +18,12 @@ __all__ = [
     "ComponentStatus",
     "Counter",
     "Delivery",
+    "ErrorPeriod",
     "Event",
     "ExecutorError",
+    "FleetSeries",
     "FormerRoute",
+    "FunctionStatus",
     "FunctionTraffic",
     "Health",
     "Lease",
@@ -37,6 +41,7 @@ __all__ = [
     "State",
     "StoredFinding",
     "TakenRoute",
+    "TenantSeries",
     "TenantTraffic",
     "WrittenKind",
 ]

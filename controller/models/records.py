@@ -35,6 +35,7 @@ class Namespace(Pausable):
     phase = models.CharField(max_length=12, choices=Phase, default=Phase.PENDING)
     phase_since = models.DateTimeField()
     health = models.CharField(max_length=8, choices=Health, default=Health.UNKNOWN)
+    error_since = models.DateTimeField(null=True, blank=True, help_text="Set while `health` is error.")
     served = models.CharField(max_length=8, default="unknown")
     depends_on = models.BigIntegerField(default=0, db_default=0, help_text="Fission's services, each as a bit.")
 
@@ -105,6 +106,7 @@ class ComponentStatus(models.Model):
     due_at = models.DateTimeField(null=True, blank=True, help_text="The next retry or recheck.")
     severity = models.CharField(max_length=8, blank=True, default="", help_text="Of its worst finding.")
     broken = models.IntegerField(default=0, db_default=0, help_text="How many of the things it judges are broken.")
+    idle = models.BooleanField(default=False, db_default=False, help_text="It has nothing to judge or provide here.")
     details = models.JSONField(null=True, blank=True)
     unchecked = models.JSONField(null=True, blank=True)
     ignored = models.JSONField(null=True, blank=True, help_text="The findings that the tenant has chosen to ignore.")

@@ -2,15 +2,16 @@
 
 import random
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from controller.sandbox import fission
 from controller.sandbox.cluster import Sandbox
 from controller.sandbox.router import StandInRouter
+from controller.sandbox.sample_traffic import FAILING, ORDINARY, PYTHON, requests
 
 UNLABELLED = "sample-unlabelled"
-FAILING = "sample-failing-requests"
 _TIERS_AND_TEAMS = {
     "sample-healthy": ("large", "shop"),
     "sample-failed-build": ("small", "finance"),
@@ -18,16 +19,6 @@ _TIERS_AND_TEAMS = {
     "sample-missing-function": ("small", "search"),
     UNLABELLED: ("small", "search"),
 }
-# Each has a tenant, a function, the status that it answers, its requests in a second, and the seconds that one takes.
-_TRAFFIC = (
-    ("sample-healthy", "catalog", 200, 12, 0.03),
-    ("sample-healthy", "checkout", 200, 3, 0.2),
-    ("sample-healthy", "profile", 200, 5, 0.05),
-    ("sample-healthy", "profile", 404, 1, 0.01),
-    ("sample-route-conflict", "me", 200, 2, 0.04),
-    ("sample-missing-function", "search", 200, 6, 0.1),
-    (FAILING, "invoice", 500, 4, 0.02),
-)
 _BUILD_LOG = """\
 Sample build log
 Collecting pandas==9.9.9 (from -r requirements.txt, line 2)
@@ -53,27 +44,36 @@ def install(sandbox: Sandbox) -> None:
         _label(sandbox, name, tier, team)
 
 
-@contextmanager
-def live_traffic(sandbox: Sandbox) -> Iterator[None]:
-    """Run a router that counts made-up requests, and add a tenant whose fault shows only in those."""
+def install_the_rest(sandbox: Sandbox) -> None:
+    """The tenants that only the demo has: many that are well, and one whose fault shows only in its requests."""
     _tenant(sandbox, FAILING, {"invoice": "/invoice"})
     _label(sandbox, FAILING, "small", "billing")
+    for name, tenant in ORDINARY.items():
+        paths = {function: f"/{name.removeprefix('sample-')}/{function}" for function in tenant.rates}
+        _tenant(sandbox, name, paths, image=tenant.image, is_busy=any(tenant.rates.values()))
+        _label(sandbox, name, "large" if sum(tenant.rates.values()) > 10 else "small", tenant.team)
+
+
+@contextmanager
+def live_traffic(sandbox: Sandbox, first: Callable[[threading.Event], None]) -> Iterator[None]:
+    """Run a router that counts made-up requests, once `first` has returned. That is given the signal to stop."""
     stopping = threading.Event()
+
+    def run(router: StandInRouter) -> None:
+        first(stopping)
+        if not stopping.is_set():
+            sandbox.create(router.pod())
+        chance, started = random.SystemRandom(), time.time()
+        while not stopping.wait(1):
+            for each in requests(chance, time.time(), 1, started):
+                router.count(*each)
+
     with StandInRouter() as router:
-        sandbox.create(router.pod())
-        threading.Thread(target=_count_requests, args=(router, stopping), name="sample-traffic", daemon=True).start()
+        threading.Thread(target=run, args=(router,), name="sample-traffic", daemon=True).start()
         try:
             yield
         finally:
             stopping.set()
-
-
-def _count_requests(router: StandInRouter, stopping: threading.Event) -> None:
-    chance = random.SystemRandom()
-    while not stopping.wait(1):
-        for tenant, function, status, rate, seconds in _TRAFFIC:
-            times = round(rate * chance.uniform(0.5, 1.5))
-            router.count(tenant, function, status, times, seconds * chance.uniform(0.5, 1.5))
 
 
 def _label(sandbox: Sandbox, name: str, tier: str, team: str) -> None:
@@ -81,19 +81,28 @@ def _label(sandbox: Sandbox, name: str, tier: str, team: str) -> None:
 
 
 def _tenant(
-    sandbox: Sandbox, name: str, paths: dict[str, str], *, build: str = "succeeded", labelled: bool = True
+    sandbox: Sandbox,
+    name: str,
+    paths: dict[str, str],
+    *,
+    build: str = "succeeded",
+    labelled: bool = True,
+    image: str = PYTHON,
+    is_busy: bool = True,
 ) -> None:
     labels = {"nsdash/sample": "true"} | ({"fission.io/managed": "true"} if labelled else {})
     sandbox.create(fission.manifest("v1", "Namespace", name, labels=labels))
-    environment = sandbox.create(fission.environment(name, "python", builder={"image": "sample"}))
+    language = image.rpartition("/")[2].partition("-")[0]
+    images = {"runtime": {"image": image}, "builder": {"image": image.replace("-env", "-builder")}}
+    environment = sandbox.create(fission.environment(name, language, **images))
     version = environment["metadata"]["resourceVersion"]
-    of_builder = {"owner": "buildermgr", "envName": "python", "envNamespace": name, "envResourceVersion": version}
-    sandbox.create(fission.deployment(name, f"python-{version}", of_builder))
-    sandbox.create(fission.deployment(name, "poolmgr-python", fission.workload_labels("poolmgr", environment)))
-    sandbox.create(fission.package(name, "source", "python", build, _BUILD_LOG if build == "failed" else ""))
+    of_builder = {"owner": "buildermgr", "envName": language, "envNamespace": name, "envResourceVersion": version}
+    sandbox.create(fission.deployment(name, f"{language}-{version}", of_builder))
+    sandbox.create(fission.deployment(name, f"poolmgr-{language}", fission.workload_labels("poolmgr", environment)))
+    sandbox.create(fission.package(name, "source", language, build, _BUILD_LOG if build == "failed" else ""))
     for index, (function, path) in enumerate(paths.items()):
-        created = sandbox.create(fission.function(name, function, "python", "source"))
+        created = sandbox.create(fission.function(name, function, language, "source"))
         sandbox.create(fission.trigger(name, function, path, function))
-        if index == 0 and build == "succeeded":
+        if index == 0 and build == "succeeded" and is_busy:
             owners = fission.workload_labels("poolmgr", environment, created)
-            sandbox.create(fission.specialised_pod(name, "poolmgr-python-0", owners, "192.0.2.10"))
+            sandbox.create(fission.specialised_pod(name, f"poolmgr-{language}-0", owners, "192.0.2.10"))

@@ -5,7 +5,7 @@ Only the leader's traffic thread writes these rows, so it reads and works on the
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import datetime, timedelta
 
 import msgspec
 from django.db.models import Exists, OuterRef, Q
@@ -23,7 +23,6 @@ from controller.fission.services import ServiceName
 from controller.fission.traffic.counters import Growth
 from controller.fission.traffic.counts import Counts, total
 from controller.fission.traffic.executor_log import limit_key, quotable
-from controller.fission.traffic.series import Series
 from controller.fission.traffic.window import Symptom, Window, diagnose
 from controller.fission.view import TenantView
 from controller.lifecycle import queue, records
@@ -36,9 +35,11 @@ from controller.models import (
     Namespace,
     State,
     StoredFinding,
+    TenantSeries,
     TenantTraffic,
 )
 from controller.models.states import MANAGED
+from controller.traffic import totals
 from controller.traffic.workload_errors import ReadErrors
 
 TENANTS_AT_ONCE = 200
@@ -47,6 +48,7 @@ TENANTS_AT_ONCE = 200
 class TrafficStore:
     def __init__(self, config: Config, transaction: Transaction, read_errors: ReadErrors) -> None:
         self._config, self._transaction, self._read_errors = config, transaction, read_errors
+        self._read_at: datetime | None = None  # The last complete reading.
 
     def add(self, growth: Growth, now: datetime, *, is_complete: bool) -> None:
         """If the reading is not complete, a function with no growth may not be quiet, so its window does not age."""
@@ -56,9 +58,11 @@ class TrafficStore:
                 by_tenant[tenant][name] = None
         for (tenant, name), counts in growth.items():
             by_tenant[tenant][name] = counts
+        of_all = Counts()
         for names in chunks(by_tenant, TENANTS_AT_ONCE):
             tenants = list(Namespace.objects.filter(name__in=names, phase__in=MANAGED))
-            self._add_to_tenants(tenants, by_tenant, now)
+            of_all.add(self._add_to_tenants(tenants, by_tenant, now))
+        self._add_to_fleet(of_all, now, is_complete=is_complete)
 
     def prune(self, now: datetime) -> None:
         """Delete the rows of functions and tenants that are gone, and the days that the history no longer has."""
@@ -69,11 +73,26 @@ class TrafficStore:
         with self._transaction():
             gone.delete()
             if retention := self._config.history_retention:
-                TenantTraffic.objects.filter(day__lt=_day(now - timedelta(seconds=retention))).delete()
+                TenantTraffic.objects.filter(day__lt=totals.day_of(now - timedelta(seconds=retention))).delete()
+
+    def _add_to_fleet(self, counts: Counts, now: datetime, *, is_complete: bool) -> None:
+        """A reading covers the time since the last one, unless that is so long ago that its counts were left out."""
+        longest_gap = timedelta(seconds=self._config.traffic_window + self._config.traffic_interval)
+        read_since = self._read_at if self._read_at and now - self._read_at <= longest_gap else now
+        fleet = totals.with_reading(counts, read_since if is_complete else None, now)
+        functions, tenants = totals.recounted(FunctionTraffic, now), totals.recounted(TenantSeries, now)
+        if fleet or functions or tenants:
+            with self._transaction():
+                upsert([fleet] if fleet else [], "id")
+                upsert(functions, "namespace", "name")
+                upsert(tenants, "namespace")
+        if is_complete:
+            self._read_at = now
 
     def _add_to_tenants(
         self, tenants: Sequence[Namespace], growth: Mapping[str, Mapping[str, Counts | None]], now: datetime
-    ) -> None:
+    ) -> Counts:
+        """Returns the sum of what was added."""
         stored = FunctionTraffic.objects.filter(namespace__in=tenants)
         rows = {(row.namespace_id, row.name): row for row in stored}
         functions = ClusterObject.objects.filter(namespace__in=[each.name for each in tenants], kind=Function.kind.name)
@@ -96,14 +115,18 @@ class TrafficStore:
         restarted = StoredFinding.objects.filter(namespace__in=succeeded, reason=Reason.RUNTIME_RESTARTED)
         to_judge.update(restarted.values_list("namespace", flat=True))
         if not changed:
-            return
-        days = _days(updates, now)
+            return Counts()
+        by_uid: defaultdict[str, Counts] = defaultdict(Counts)
+        for update in updates:
+            if update.counts:
+                by_uid[update.record.uid].add(update.counts)
         with self._transaction():
             upsert(changed, "namespace", "name")
-            upsert(days, "namespace", "day")
+            totals.add_to_tenants(by_uid, now)
             if to_judge:
                 concerned = Namespace.objects.filter(uid__in=to_judge, phase__in=MANAGED)
                 records.request_components(concerned, EXECUTORS, now, queue.priority_for(to_judge))
+        return total(by_uid.values())
 
     def _judge(self, updates: Sequence["_Update"], now: datetime) -> None:
         if not updates:
@@ -185,11 +208,7 @@ class _Update:
         if self._to_add:
             self._window.add(now.timestamp(), self._to_add)
         if self.counts:
-            series = row.get_series()
-            series.add(now.timestamp(), self.counts)
-            row.series = _json(series)
-            if self.counts.requests:
-                row.last_request_at = now
+            row.add(self.counts, now)
             if self.counts.succeeded:
                 row.last_success_at = now
         row.unsettled = self._window.has_failures or self._window.explained
@@ -204,26 +223,5 @@ def _fission_is_unsettled(view: TenantView) -> bool:
     return judge.outage_explains_failures(view) or view.now < settled_at
 
 
-def _days(updates: Sequence[_Update], now: datetime) -> list[TenantTraffic]:
-    by_tenant = defaultdict(list)
-    for update in updates:
-        if update.counts:
-            by_tenant[update.record.uid].append(update.counts)
-    stored = {row.namespace_id: row for row in TenantTraffic.objects.filter(namespace__in=by_tenant, day=_day(now))}
-    rows = []
-    for uid, parts in by_tenant.items():
-        row, counts = stored.get(uid) or TenantTraffic(namespace_id=uid, day=_day(now)), total(parts)
-        row.requests += counts.requests
-        row.failed += counts.failed
-        row.refused += counts.refused
-        row.cold_starts += counts.cold_starts
-        rows.append(row)
-    return rows
-
-
-def _day(moment: datetime) -> date:
-    return moment.astimezone(UTC).date()
-
-
-def _json(value: Window | Symptom | Series) -> str:
+def _json(value: Window | Symptom) -> str:
     return msgspec.json.encode(value).decode()

@@ -11,7 +11,7 @@ from ninja.openapi.schema import OpenAPISchema
 from nsdash import __version__
 from nsdash.access.authentication import signed_in, token_error_response
 from nsdash.access.http import unauthorized
-from nsdash.api import control, fission, namespaces, previews, silences
+from nsdash.api import control, fission, namespaces, previews, report, silences
 from nsdash.api.auth import VIEWER
 from nsdash.api.responses import ERROR_STATUSES
 
@@ -38,7 +38,7 @@ api = Api(
     docs_decorator=lambda view: signed_in(lambda request, _, **arguments: view(request, **arguments)),
     urls_namespace="api",
 )
-for module in (namespaces, fission, previews, control, silences):
+for module in (namespaces, report, fission, previews, control, silences):
     api.add_router("", module.router)
 
 

@@ -23,6 +23,7 @@ class FunctionFilters(Paging):
     q: str = Field("", description="Part of `namespace/name`.")
     state: str = Field("", description="Only functions in this state.")
     image: str = Field("", description="Part of the image that the function runs.")
+    unused: str = Field("", description="Only functions that are this old, and have had no request since. Such as 30d.")
 
 
 class RouteFilters(Paging):
@@ -50,7 +51,12 @@ class ArchiveFilters(Paging):
 def list_functions(request: HttpRequest, filters: Query[FunctionFilters]) -> Page[FunctionRow]:
     """By namespace and name, each with what its requests got in the last hour."""
     queries = queries_for(request)
-    selected = functions.select(queries, **filters.model_dump(exclude={"limit", "offset"}))
+    try:
+        unused_for = functions.span_of(filters.unused)
+    except ValueError as error:
+        raise HttpError(400, str(error)) from None
+    same = filters.model_dump(exclude={"limit", "offset", "unused"})
+    selected = functions.select(queries, functions.Filters(**same, unused_for=unused_for))
     return filters.page(selected, lambda found: functions.rows(queries, found))
 
 

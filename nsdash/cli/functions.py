@@ -19,10 +19,14 @@ def functions(
     text: Annotated[str, typer.Option("--search", "-q", help="Part of NAMESPACE/NAME.", show_default=False)] = "",
     only: Annotated[str, typer.Option("--state", help="Such as broken or idle.", show_default=False)] = "",
     image: Annotated[str, typer.Option(help="Part of the image that it runs.", show_default=False)] = "",
+    unused: Annotated[
+        str,
+        typer.Option(metavar="SPAN", help="Only those with no request for so long, such as 30d.", show_default=False),
+    ] = "",
     form: Output = Format.TABLE,
 ) -> None:
     """List functions, with what their requests got in the last hour."""
-    rows = list(every("/functions", namespace=namespace or "", q=text, state=only.lower(), image=image))
+    rows = list(every("/functions", namespace=namespace or "", q=text, state=only.lower(), image=image, unused=unused))
     if any(row["traffic"] is None for row in rows):
         output.warn("Traffic is unchecked. `nsdash status` says why.")
     if form == Format.JSON:

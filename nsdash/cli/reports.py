@@ -115,10 +115,10 @@ def _show_one(record: Json) -> None:
         line(f"Pods may still run there, so these stay until the last has ended: {', '.join(record['left_for_pods'])}.")
     if record["components"]:
         line()
-        table(
-            ("Component", "State", "Detail"),
-            ((c["name"], state(c["verdict"]), c["message"]) for c in record["components"]),
-        )
+        at_work = [each for each in record["components"] if not each["idle"]]
+        table(("Component", "State", "Detail"), ((c["name"], state(c["verdict"]), c["message"]) for c in at_work))
+        if idle := [each["name"] for each in record["components"] if each["idle"]]:
+            line(f"Ready, with nothing to do here: {', '.join(idle)}.")
     if record["functions"]:
         line()
         cells = ((f["name"], f["executor"], state(f["state"]), f["address"], f["message"]) for f in record["functions"])

@@ -37,7 +37,7 @@ def table(request: HttpRequest, principal: Principal) -> HttpResponse:
         "asked": {"url": url, "method": method, "q": q, "problems": problems},
     }
     try:
-        context |= _explanation_context(
+        context |= explanation_context(
             queries, url, method, request.GET.get("object", ""), request.GET.get("namespace", "")
         )
     except ValueError as error:
@@ -45,9 +45,7 @@ def table(request: HttpRequest, principal: Principal) -> HttpResponse:
     return page(request, queries, "routes/page.html", context)
 
 
-def _explanation_context(
-    queries: ScopedQueries, url: str, method: str, title: str, namespace: str
-) -> dict[str, object]:
+def explanation_context(queries: ScopedQueries, url: str, method: str, title: str, namespace: str) -> dict[str, object]:
     if url:
         typed = read_request(url)
         found = explain(queries, typed.method or method, typed.host, typed.path)

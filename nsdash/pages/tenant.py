@@ -1,4 +1,4 @@
-"""The page of one namespace."""
+"""The page of one namespace. Each tab is an address of its own, and only the open one is worked out."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,23 +7,34 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from controller.models import Namespace, Phase, Route
+from controller.models import Namespace, Phase, Route, TenantSeries
 from controller.models.states import MANAGED
 from nsdash.access.authentication import signed_in
 from nsdash.access.principal import Principal
-from nsdash.pages import graph
-from nsdash.pages.rendering import page
-from nsdash.reading import ScopedQueries, function_chains, namespaces, offboarding, plan, routes, unlabelled
-from nsdash.reading.functions import traffic_of
-from nsdash.reading.trigger_states import DisplayState, TriggerStates
-from nsdash.schemas import routes as schemas
+from nsdash.pages import charts, graph, offboarding
+from nsdash.pages.functions import table_context
+from nsdash.pages.rendering import choice, page, span_of
+from nsdash.reading import ScopedQueries, function_chains, namespaces, routes, unlabelled
+from nsdash.reading.function_detail import Triggers
+from nsdash.reading.functions import Filters, traffic_of
+from nsdash.reading.series import Span, Timeline
+from nsdash.reading.trigger_states import TriggerStates
 from nsdash.schemas.findings import ShownFinding
-from nsdash.schemas.namespaces import NamespaceDetail, Trigger
+from nsdash.schemas.namespaces import NamespaceDetail
 from nsdash.text.styles import sort_rank
 
-TIMELINE = 20
+RECENT_HISTORY, HISTORY, NAMESAKES = 6, 50, 20
 MAX_ROUTES = 2000  # Routes with a problem are taken first.
 FUNCTIONS_AT_ONCE = 15
+TABS = {
+    "summary": "Summary",
+    "functions": "Functions",
+    "triggers": "Triggers and builds",
+    "profiles": "Profiles",
+    "history": "History",
+    "offboarding": "Offboarding",
+}
+_TABS_AFTER_REMOVAL = ("summary", "history")
 
 
 @require_safe
@@ -34,30 +45,46 @@ def detail(request: HttpRequest, principal: Principal, name: str) -> HttpRespons
     record = queries.namespaces.filter(name=name, uid=uid).first() if uid else queries.newest(name)
     is_no_tenant = record is None or record.gone or (record.phase == Phase.REMOVED and not record.was_ever_managed)
     if is_no_tenant and not uid and (unmanaged := unlabelled.detail(queries, name)):
-        causes = _by_cause(unmanaged.findings)
-        return page(request, queries, "namespaces/unlabelled.html", {"ns": unmanaged, "causes": causes})
+        causes = by_cause(unmanaged.findings)
+        return page(
+            request,
+            queries,
+            "namespaces/unlabelled.html",
+            {"ns": unmanaged, "findings": unmanaged.findings, "causes": causes},
+        )
     if record is None:
         return page(request, queries, "namespaces/missing.html", {"name": name}, status=404)
     shown = namespaces.detail(queries, record)
-    changes = plan.rows(queries, queries.namespaces.filter(uid=record.uid)) if record.phase == Phase.LEAVING else []
-    context = {
+    is_managed = record.phase in MANAGED
+    tabs = {key: label for key, label in TABS.items() if is_managed or key in _TABS_AFTER_REMOVAL}
+    tab = choice(request, "tab", tabs) or "summary"
+    context: dict[str, object] = {
         "ns": shown,
         "released": record.released,
-        "causes": _by_cause(shown.findings),
-        "events": queries.events.filter(namespace=record)[:TIMELINE],
-        "namesakes": queries.namespaces.filter(name=name).exclude(uid=record.uid).order_by("-first_seen")[:TIMELINE],
-        "going": [change for change in changes if change.action == "delete"],
-        "staying": [change for change in changes if change.action == "keep"],
+        "tab": tab,
+        "tabs": tabs.items(),
+        "findings": shown.findings,
+        "causes": by_cause(shown.findings),
+        "idle": [each for each in shown.components if each.idle],
+        "events": queries.events.filter(namespace=record)[: HISTORY if tab == "history" else RECENT_HISTORY],
+        "namesakes": queries.namespaces.filter(name=name).exclude(uid=record.uid).order_by("-first_seen")[:NAMESAKES],
     }
     if record.phase == Phase.LEAVING:
-        context["ending"] = offboarding.routes_of(queries, record, seconds=1)
-        context["routes_stop"] = offboarding.when_routes_stop(queries, record)
-    if record.phase in MANAGED:
-        context |= _fission_context(request, queries, record, shown)
+        context |= offboarding.leaving_context(queries, record)
+    if tab == "summary" and is_managed:
+        context |= _graph_context(request, queries, shown) | _traffic_context(request, queries, record)
+    elif tab == "functions":
+        context |= table_context(request, queries, Filters(record.name, request.GET.get("q", "")))
+    elif tab == "triggers":
+        http_routes, triggers = _triggers(queries, shown)
+        builds = sorted(shown.builds, key=lambda build: sort_rank(build.status))
+        context |= {"routes": http_routes, "triggers": triggers, "builds": builds}
+    elif tab == "offboarding":
+        context |= offboarding.context(queries, record)
     return page(request, queries, "namespaces/detail.html", context)
 
 
-def _by_cause(findings: Sequence[ShownFinding]) -> list[tuple[ShownFinding, list[ShownFinding]]]:
+def by_cause(findings: Sequence[ShownFinding]) -> list[tuple[ShownFinding, list[ShownFinding]]]:
     """Group findings by severity and reason, as the first and the others. One lost Package can cause 500 findings."""
     groups = defaultdict(list)
     for finding in findings:
@@ -65,38 +92,43 @@ def _by_cause(findings: Sequence[ShownFinding]) -> list[tuple[ShownFinding, list
     return [(first, others) for first, *others in groups.values()]
 
 
-def _fission_context(
-    request: HttpRequest, queries: ScopedQueries, record: Namespace, shown: NamespaceDetail
-) -> dict[str, object]:
-    """Every list has the worst first, so that cutting it short hides nothing that is broken."""
-    stored = Route.objects.filter(namespace=record.name).order_by("-problem", "trigger")[:MAX_ROUTES]
+def _triggers(queries: ScopedQueries, shown: NamespaceDetail) -> Triggers:
+    """Both lists have the worst first, so that cutting one short hides nothing that is broken."""
+    stored = Route.objects.filter(namespace=shown.name).order_by("-problem", "trigger")[:MAX_ROUTES]
     http = [routes.row(queries, route.as_row()) for route in stored]
-    http_routes: list[tuple[schemas.Route, DisplayState]] = []
-    triggers: list[tuple[Trigger, DisplayState]] = []
-    if http or shown.triggers:
-        states = TriggerStates(queries, [record.name])
-        http_routes = [(route, states.of_route(route)) for route in http]
-        triggers = [(trigger, states.of_other(record.name, trigger)) for trigger in shown.triggers]
-    every = function_chains.chains(queries, shown, http_routes, triggers)
+    if not (http or shown.triggers):
+        return Triggers([], [])
+    states = TriggerStates(queries, [shown.name])
+    http_routes = [(route, states.of_route(route)) for route in http]
+    triggers = [(trigger, states.of_other(shown.name, trigger)) for trigger in shown.triggers]
+    return Triggers(
+        sorted(http_routes, key=lambda pair: sort_rank(pair[1].state)),
+        sorted(triggers, key=lambda pair: sort_rank(pair[1].state)),
+    )
+
+
+def _graph_context(request: HttpRequest, queries: ScopedQueries, shown: NamespaceDetail) -> dict[str, object]:
+    every = function_chains.chains(queries, shown, *_triggers(queries, shown))
     troubled = [chain for chain in every if chain.rank <= sort_rank("warning")]
     text, only_problems = request.GET.get("q", ""), bool(request.GET.get("problems"))
     chains = [chain for chain in (troubled if only_problems else every) if chain.mentions(text.strip().lower())]
+    chains.sort(key=lambda chain: chain.function.name != text.strip().lower())
     paged = Paginator(chains, FUNCTIONS_AT_ONCE).get_page(request.GET.get("page"))
-    functions = {function.name: function for function in shown.functions}
-    traffic = traffic_of(queries, [(record.name, chain.function.name) for chain in paged])
+    traffic = traffic_of(queries, [(shown.name, chain.function.name) for chain in paged])
     return {
         "has_chains": bool(every),
         "asked": {"q": text, "problems": only_problems},
         "problem_count": len(troubled),
         "paged": paged,
-        "graph": graph.draw(list(paged)),
-        "functions": [
-            (functions[chain.function.name], chain.function.display, traffic.get((record.name, chain.function.name)))
-            for chain in paged
-            if chain.function.name in functions
-        ],
+        "graph": graph.draw([chain.with_traffic(traffic.get((shown.name, chain.function.name))) for chain in paged]),
+    }
+
+
+def _traffic_context(request: HttpRequest, queries: ScopedQueries, record: Namespace) -> dict[str, object]:
+    span = span_of(request, Span.DAY)
+    buckets = Timeline(queries).of(TenantSeries.objects.filter(namespace=record), span, record.first_seen)
+    return {
+        "span": span,
+        "charts": [charts.draw(measure, buckets) for measure in (charts.REQUESTS, charts.FAILURES)],
         "traffic_problem": queries.traffic_problem,
-        "routes": sorted(http_routes, key=lambda pair: sort_rank(pair[1].state)),
-        "triggers": sorted(triggers, key=lambda pair: sort_rank(pair[1].state)),
-        "builds": sorted(shown.builds, key=lambda build: sort_rank(build.status)),
     }

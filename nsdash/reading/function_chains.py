@@ -1,14 +1,16 @@
 """Links each of a tenant's functions to its triggers, its package and its environment, with the state of each."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from controller.basics.text import pluralize
 from controller.fission.install import Served
 from controller.fission.objects import BuildStatus, Environment, Executor, Function, Package, Reference
 from controller.kube.kinds import Availability, decode
 from controller.models import ClusterObject
 from nsdash.reading.scope import ScopedQueries
 from nsdash.reading.trigger_states import UNKNOWN, DisplayState
+from nsdash.schemas.functions import Traffic
 from nsdash.schemas.namespaces import NamespaceDetail, Trigger
 from nsdash.schemas.routes import Route
 from nsdash.text.styles import sort_rank
@@ -21,7 +23,9 @@ class Node:
     kind: str
     name: str
     display: DisplayState
-    note: str = ""  # Such as its path or schedule.
+    note: str = ""  # Such as its schedule or its executor.
+    label: str = ""  # What people know it by, if that is not its name. For a route, its methods and its URL.
+    traffic: str = ""
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,19 @@ class Chain:
     def rank(self) -> int:
         return min(sort_rank(node.display.state) for node in self.nodes)
 
+    def with_traffic(self, traffic: Traffic | None) -> "Chain":
+        if traffic is None or self.function.display.state == "missing":
+            return self
+        failed = f", {traffic.failed:,} failed" if traffic.failed else ""
+        return replace(
+            self, function=replace(self.function, traffic=f"{pluralize(traffic.requests, 'request')}{failed}")
+        )
+
     def mentions(self, text: str) -> bool:
-        return any(text in f"{node.kind}/{node.name} {node.note} {node.display.label}".lower() for node in self.nodes)
+        return any(
+            text in f"{node.kind}/{node.name} {node.label} {node.note} {node.display.label}".lower()
+            for node in self.nodes
+        )
 
 
 def chains(
@@ -56,7 +71,8 @@ def chains(
     invoking: defaultdict[str, list[Node]] = defaultdict(list)
     for route, display in routes:
         for name in route.functions or [""]:
-            invoking[name].append(Node("HTTPTrigger", route.trigger, display, route.host + route.path))
+            label = f"{' '.join(route.methods)} {route.host}{route.path}{'…' if route.prefix else ''}".strip()
+            invoking[name].append(Node("HTTPTrigger", route.trigger, display, label=label))
     for trigger, display in triggers:
         invoking[trigger.function].append(Node(trigger.kind, trigger.name, display, trigger.source))
     found = [builder.chain(name, invoking.get(name, [])) for name in sorted({*builder.functions, *invoking})]

@@ -1,72 +1,117 @@
-"""Lists the functions of all tenants, with what each runs on and what its requests got.
-
-The executors' stored details say which functions there are. Objects and traffic are loaded only for the page that is
-shown, except that a search by image needs the objects of every function that the other filters leave.
-"""
+"""Lists the functions of all tenants, with what each runs on and what its requests got."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from datetime import datetime
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
 
-from django.db.models import Q
+from django.db.models import Case, F, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models.functions import Concat
 
-from controller.components.executor import EXECUTORS
+from controller.config.environment import positive_duration
 from controller.database.db import chunks
 from controller.fission.judges.function_verdicts import FunctionState
-from controller.fission.objects import Environment, Executor, Function
+from controller.fission.objects import Environment
 from controller.fission.services import ServiceName
 from controller.fission.traffic.counts import Counts, FunctionKey
 from controller.kube.kinds import decode
-from controller.models import ClusterObject, ComponentStatus, FunctionTraffic
+from controller.models import ClusterObject, FunctionStatus, FunctionTraffic
 from controller.models.states import MANAGED
 from nsdash.reading.scope import ScopedQueries
 from nsdash.schemas.functions import FunctionRow, Traffic
 
-Loaded = TypeVar("Loaded", Function, Environment)
 NAMESPACES_AT_ONCE = 200  # SQLite limits how deep a condition may be.
+MOST_RANKED = 200
+LONGEST_SPAN = 100 * 365 * 86400
 _NEED_THE_EXECUTOR = (FunctionState.IDLE, FunctionState.STARTING)
 
 
-class JudgedFunction(NamedTuple):
-    namespace: str
-    name: str
-    executor: str
-    state: str
-
-    @property
-    def key(self) -> FunctionKey:
-        return self.namespace, self.name
-
-
-class _Runtime(NamedTuple):
-    environment: str = ""
+@dataclass(frozen=True)
+class Filters:
+    namespace: str = ""
+    q: str = ""  # Part of `namespace/name`.
+    state: str = ""
     image: str = ""
+    unused_for: timedelta | None = None
 
 
-def select(
-    queries: ScopedQueries, *, namespace: str = "", q: str = "", state: str = "", image: str = ""
-) -> list[JudgedFunction]:
-    """The functions that the principal may see, by namespace and name."""
-    text = q.strip().lower()
-    found = sorted(
-        each
-        for each in _judged(queries, namespace)
-        if state in ("", each.state) and text in f"{each.namespace}/{each.name}"
+def span_of(text: str) -> timedelta | None:
+    """Reads the filter `unused`. Raises ValueError, with a message for the caller."""
+    try:
+        return timedelta(seconds=min(positive_duration(text.strip()), LONGEST_SPAN)) if text.strip() else None
+    except ValueError:
+        raise ValueError(f"`unused` is not a span of time, such as 30d: {text[:40]!r}.") from None
+
+
+def select(queries: ScopedQueries, filters: Filters) -> QuerySet[Any]:
+    """The `FunctionStatus` rows that the principal may see, by namespace and name, with `shown_state`."""
+    found = queries.principal.visible(
+        FunctionStatus.objects.filter(namespace__phase__in=MANAGED, namespace__gone=False)
     )
-    if image := image.strip().lower():
-        runtimes = _runtimes(queries, [each.key for each in found])
-        return [each for each in found if image in runtimes[each.key].image.lower()]
-    return found
+    found = found.annotate(tenant=F("namespace__name"), first_seen=F("namespace__first_seen"))
+    found = found.annotate(shown_state=_shown_state(queries))
+    if filters.namespace:
+        found = found.filter(namespace__name=filters.namespace)
+    if text := filters.q.strip().lower():
+        found = found.alias(title=Concat("namespace__name", Value("/"), "name")).filter(title__contains=text)
+    if filters.state:
+        found = found.filter(shown_state=filters.state)
+    if image := filters.image.strip().lower():
+        shared = _images_of(queries, found.filter(environment__contains="/").values_list("environment", flat=True))
+        running_it = [environment for environment, its_image in shared.items() if image in its_image.lower()]
+        found = found.filter(Q(image__icontains=image) | Q(environment__in=running_it))
+    if filters.unused_for:
+        since = queries.now - filters.unused_for
+        # A function that is younger than that has had no chance.
+        found = found.alias(last_use=traffic_column("last_request_at")).filter(created_at__lte=since)
+        found = found.filter(Q(last_use__isnull=True) | Q(last_use__lt=since))
+    return found.order_by("namespace__name", "name", "executor")
 
 
-def rows(queries: ScopedQueries, functions: Sequence[JudgedFunction]) -> list[FunctionRow]:
-    keys = [each.key for each in functions]
-    runtimes, traffic = _runtimes(queries, keys), traffic_of(queries, keys)
+def traffic_column(name: str) -> Subquery:
+    """A column of each function's `FunctionTraffic`. It is null for a function that has had no request."""
+    own = FunctionTraffic.objects.filter(namespace=OuterRef("namespace"), name=OuterRef("name"))
+    return Subquery(own.values(name))
+
+
+def rows(queries: ScopedQueries, functions: Sequence[Any]) -> list[FunctionRow]:
+    """The functions must come from `select`."""
+    traffic = traffic_of(queries, [(each.tenant, each.name) for each in functions])
+    shared = _images_of(queries, [each.environment for each in functions if "/" in each.environment])
     return [
-        FunctionRow(**each._asdict(), **runtimes[each.key]._asdict(), traffic=traffic.get(each.key))
+        FunctionRow(
+            namespace=each.tenant,
+            name=each.name,
+            executor=each.executor,
+            environment=each.environment,
+            image=each.image or shared.get(each.environment, ""),
+            state=each.shown_state,
+            traffic=traffic.get((each.tenant, each.name)),
+        )
         for each in functions
     ]
+
+
+def worst(queries: ScopedQueries, most: int) -> list[FunctionRow]:
+    """The functions that are broken or whose requests have just failed, by their failures in the last hour."""
+    everything = select(queries, Filters())
+    troubled = queries.principal.visible(FunctionTraffic.objects.filter(unsettled=True, failed__gt=0))
+    keys = list(troubled.order_by("-failed").values_list("namespace__name", "name")[:MOST_RANKED])
+    candidates = {each.pk: each for part in _conditions(keys) for each in everything.filter(part)}
+    if not queries.is_stale:
+        candidates |= {each.pk: each for each in everything.filter(state=FunctionState.BROKEN)[:most]}
+
+    def badness(row: FunctionRow) -> tuple[int, bool]:
+        return row.traffic.failed if row.traffic else 0, row.state == FunctionState.BROKEN
+
+    ranked = sorted(rows(queries, list(candidates.values())), key=badness, reverse=True)
+    return [row for row in ranked if any(badness(row))][:most]
+
+
+def stored_traffic(keys: Collection[FunctionKey]) -> dict[FunctionKey, FunctionTraffic]:
+    stored = FunctionTraffic.objects.filter(namespace__gone=False).annotate(tenant=F("namespace__name"))
+    return {(row.tenant, row.name): row for part in _conditions(keys) for row in stored.filter(part).defer("window")}
 
 
 def traffic_of(queries: ScopedQueries, keys: Collection[FunctionKey]) -> dict[FunctionKey, Traffic]:
@@ -74,12 +119,8 @@ def traffic_of(queries: ScopedQueries, keys: Collection[FunctionKey]) -> dict[Fu
     if queries.traffic_problem:
         return {}
     found = dict.fromkeys(keys, _traffic(Counts(), None))
-    stored = FunctionTraffic.objects.filter(namespace__gone=False)
-    for condition in _conditions(keys, "namespace__name"):
-        columns = stored.filter(condition).values_list("namespace__name", "name", "series", "last_request_at")
-        for namespace, name, series, last_request_at in columns:
-            counts = FunctionTraffic(series=series).get_series().last_hour(queries.now.timestamp())
-            found[namespace, name] = _traffic(counts, last_request_at)
+    for key, row in stored_traffic(keys).items():
+        found[key] = _traffic(row.get_series().last_hour(queries.now.timestamp()), row.last_request_at)
     return found
 
 
@@ -94,53 +135,26 @@ def _traffic(counts: Counts, last_request_at: datetime | None) -> Traffic:
     )
 
 
-def _judged(queries: ScopedQueries, namespace: str) -> Iterator[JudgedFunction]:
-    statuses = queries.principal.visible(ComponentStatus.objects.all()).filter(
-        component__in=EXECUTORS,
-        details__isnull=False,
-        namespace__phase__in=MANAGED,
-        namespace__gone=False,
-    )
-    if namespace:
-        statuses = statuses.filter(namespace__name=namespace)
-    executor_is_down = queries.control_plane.is_down(ServiceName.EXECUTOR)
-    for tenant, details in statuses.values_list("namespace__name", "details"):
-        for row in (details or {}).get("functions", ()):
-            state = row["state"]
-            if queries.is_stale:
-                state = FunctionState.UNKNOWN
-            elif executor_is_down and state in _NEED_THE_EXECUTOR:
-                state = FunctionState.BROKEN
-            yield JudgedFunction(tenant, row["name"], row["executor"], state)
+def _shown_state(queries: ScopedQueries) -> Case | F | Value:
+    if queries.is_stale:
+        return Value(FunctionState.UNKNOWN.value)
+    if queries.control_plane.is_down(ServiceName.EXECUTOR):
+        return Case(When(state__in=_NEED_THE_EXECUTOR, then=Value(FunctionState.BROKEN.value)), default=F("state"))
+    return F("state")
 
 
-def _runtimes(queries: ScopedQueries, keys: Collection[FunctionKey]) -> dict[FunctionKey, _Runtime]:
-    """What each function runs on. Another tenant's Environment gives its image only to those who may see it."""
-    functions = _load(Function, keys)
-    used = {(each.environment.namespace, each.environment.name) for each in functions.values()}
-    environments = _load(Environment, [key for key in used if queries.principal.sees(name=key[0])])
-    found = dict.fromkeys(keys, _Runtime())
-    for key, function in functions.items():
-        if function.executor == Executor.CONTAINER:
-            found[key] = _Runtime(image=next(iter(function.images), ""))
-            continue
-        home, name = function.environment.namespace, function.environment.name
-        environment = environments.get((home, name))
-        title = name if home in ("", function.namespace) else f"{home}/{name}"
-        found[key] = _Runtime(title, environment.image if environment else "")
-    return found
-
-
-def _load(kind: type[Loaded], keys: Collection[tuple[str, str]]) -> dict[tuple[str, str], Loaded]:
-    stored = ClusterObject.objects.filter(kind=kind.kind.name)
+def _images_of(queries: ScopedQueries, environments: Collection[str] | QuerySet[Any]) -> dict[str, str]:
+    """The images of other namespaces' Environments, by NAMESPACE/NAME, for those that the principal may see."""
+    keys = {(home, name) for home, _, name in (each.partition("/") for each in environments)}
+    stored = ClusterObject.objects.filter(kind=Environment.kind.name)
     return {
-        (namespace, name): decode(kind, data)
-        for condition in _conditions(keys, "namespace")
-        for namespace, name, data in stored.filter(condition).values_list("namespace", "name", "data")
+        f"{row.namespace}/{row.name}": decode(Environment, row.data).image
+        for part in _conditions([key for key in keys if queries.principal.sees(name=key[0])], "namespace")
+        for row in stored.filter(part)
     }
 
 
-def _conditions(keys: Collection[tuple[str, str]], namespace_field: str) -> Iterator[Q]:
+def _conditions(keys: Collection[tuple[str, str]], namespace_field: str = "namespace__name") -> Iterator[Q]:
     """Conditions that together match exactly these namespaces and names. Each is small enough for one query."""
     for chunk in chunks(sorted(keys)):
         names = defaultdict(list)

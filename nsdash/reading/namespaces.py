@@ -16,7 +16,7 @@ from controller.fission.services import ServiceName
 from controller.kube.kinds import decode
 from controller.kube.objects import KubeNamespace
 from controller.lifecycle import holds
-from controller.models import ClusterObject, ComponentStatus, Namespace, Phase, StoredFinding
+from controller.models import ClusterObject, ComponentStatus, Namespace, Phase, State, StoredFinding
 from controller.models.states import MANAGED
 from nsdash.reading import activity, components, profiles, silences, unchecked
 from nsdash.reading.scope import ScopedQueries, pause_of
@@ -164,6 +164,7 @@ def _component(status: Any, outages: list[ServiceName]) -> Component:
         verdict=status.verdict,
         reason=status.reason,
         message=status.message,
+        idle=status.idle and status.verdict == State.READY,
         attempts=status.attempts,
         running=bool(status.claim),
         next_retry=status.due_at if status.attempts and not status.claim else None,

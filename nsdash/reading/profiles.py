@@ -3,7 +3,7 @@
 from controller.components.profiles import ProfileState
 from controller.kube.kinds import KEEP, decode
 from controller.kube.objects import QuotaUse
-from controller.kube.quantities import amount
+from controller.kube.quantities import share_of
 from controller.lifecycle.profile_counts import ProfileCounts, count_profiles
 from controller.models import ClusterObject
 from nsdash.reading.scope import ScopedQueries
@@ -35,13 +35,8 @@ def quotas(namespace: str) -> list[Quota]:
     for quota in (decode(QuotaUse, row.data) for row in stored):
         for resource, hard in sorted(quota.hard.items()):
             used = quota.used.get(resource, "")
-            found.append(Quota(quota=quota.name, resource=resource, used=used, hard=hard, share=_share(used, hard)))
+            found.append(Quota(quota=quota.name, resource=resource, used=used, hard=hard, share=share_of(used, hard)))
     return found
-
-
-def _share(used: str, hard: str) -> float | None:
-    part, whole = amount(used), amount(hard)
-    return round(float(part / whole), 4) if part is not None and whole else None
 
 
 def _row(counts: ProfileCounts, *, with_spec: bool) -> TenantProfile:

@@ -1,11 +1,12 @@
 """Filters the list of namespaces. The page and the API share these filters."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from django.db.models import Q, QuerySet
+from django.db.models import Case, Count, Q, QuerySet, When
 
 from controller.findings import HoldReason, Reason
+from controller.fission.services import ServiceName
 from controller.lifecycle import holds
 from controller.models import Health, Namespace, Phase, StoredFinding
 from controller.models.records import depending_on
@@ -13,6 +14,7 @@ from nsdash.reading import profiles, receipts
 from nsdash.reading.scope import ScopedQueries
 
 ANY_HOLD = "any"
+MOST_OWNERS = 500
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Filters:
     paused: bool | None = None
     hold: str = ""
     owner: str = ""
+    owner_like: str = ""  # An owner in any case or, if there is none such, a part of one.
+    service: str = ""  # One of Fission's, on which the tenant depends.
     profile: str = ""
     standing: str = ""  # The tenant's standing under `profile`.
     receipt: receipts.Receipt | None = None
@@ -54,9 +58,41 @@ def select(queries: ScopedQueries, filters: Filters) -> QuerySet[Namespace]:
         records = records.filter(holds.ANY if filters.hold == ANY_HOLD else holds.having(filters.hold))
     if filters.owner:
         records = records.filter(owner=filters.owner)
+    if owner := filters.owner_like.strip():
+        is_whole = queries.namespaces.filter(owner__iexact=owner).exclude(phase=Phase.REMOVED).exists()
+        records = records.filter(owner__iexact=owner) if is_whole else records.filter(owner__icontains=owner)
+    if filters.service:
+        records = records.filter(depending_on([ServiceName(filters.service)]))
     if filters.profile:
         records = records.filter(name__in=profiles.tenants_of(queries, filters.profile, filters.standing), gone=False)
+    if text := filters.text.strip().lower():
+        return records.order_by(Case(When(name=text, then=0), default=1), "name", "first_seen")
     return records.order_by("name", "first_seen")
+
+
+def owners(queries: ScopedQueries) -> list[tuple[str, int]]:
+    """The owners that have the most tenants, each with its count."""
+    owned = queries.namespaces.exclude(owner="").exclude(phase=Phase.REMOVED).values_list("owner")
+    return sorted(owned.annotate(count=Count("*")).order_by("-count", "owner")[:MOST_OWNERS])
+
+
+def counts(queries: ScopedQueries, filters: Filters) -> dict[str, dict[str, int]]:
+    """For the filters by phase, health and cause, how many tenants each choice would leave with the other filters."""
+
+    def by(column: str, among: Filters) -> dict[str, int]:
+        return dict(select(queries, among).order_by().values_list(column).annotate(count=Count("*")))
+
+    phases = by("phase", replace(filters, phase=""))
+    if not filters.receipt:
+        phases |= by("phase", replace(filters, phase=Phase.REMOVED))
+    tenants = select(queries, replace(filters, reason="", severity="", service="")).order_by()
+    firsts = StoredFinding.objects.filter(first_of_cause=True, namespace__in=tenants.values("uid"))
+    if filters.severity:
+        firsts = firsts.filter(severity=filters.severity)
+    causes = dict(firsts.values_list("reason").annotate(count=Count("namespace", distinct=True)).order_by())
+    if (down := queries.control_plane.down) and filters.severity != "warning":
+        causes[Reason.FISSION_UNAVAILABLE] = tenants.filter(depending_on(down)).count()
+    return {"phase": phases, "health": by("shown_health", replace(filters, health="")), "reason": causes}
 
 
 def reasons(queries: ScopedQueries) -> list[str]:

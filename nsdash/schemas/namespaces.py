@@ -42,6 +42,7 @@ class Component(BaseModel):
     )
     reason: str = described("One word for why it failed or waits. Otherwise empty.")
     message: str = described("The component's last message.")
+    idle: bool = described("It is ready, and has nothing to judge or provide in this tenant.")
     attempts: int = described("Failures in a row.")
     running: bool = described("True if the component is slow, and has not answered yet.")
     next_retry: Time | None = described("When it is tried again after a failure.")

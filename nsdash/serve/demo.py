@@ -41,15 +41,16 @@ def run(host: str, port: int) -> None:
             os.environ |= {"NSDASH_OWNER_LABEL": "team", "NSDASH_CLUSTER_NAME": "demo"}
             os.environ |= {"NSDASH_TRAFFIC": "direct", "NSDASH_TRAFFIC_INTERVAL": "2s"}
             config = process.configure(kubeconfig=str(sandbox.kubeconfig))
-            from nsdash.serve import embedded  # It imports models, so Django must be set up first.
+            from nsdash.serve import demo_history, embedded  # They import models, so Django must be set up first.
 
             process.announce("Starting a sample cluster on loopback. Your own cluster is not touched.")
             with sandbox:
                 samples.install(sandbox)
+                samples.install_the_rest(sandbox)
                 fission.install_crds(sandbox, [shipped.definition(), for_statuses.definition()])
                 for manifest in shipped.starter(config.fission_namespace):
                     sandbox.create(manifest)
-                with samples.live_traffic(sandbox):
+                with samples.live_traffic(sandbox, first=demo_history.fill_in):
                     embedded.run(config, host, port, listeners=listeners, epilogue=_things_to_try(sandbox))
         finally:
             shutil.rmtree(folder, ignore_errors=True)

@@ -4,6 +4,9 @@ import { refresh } from "./live.js";
 import { clearNotes, follow, say } from "./notes.js";
 import { clearSelection, hasHiddenSelection, selection } from "./selection.js";
 
+const SLOW = 500; // After this, the page says that it is waiting.
+const GIVE_UP = 60_000;
+
 const dialog = document.getElementById("dialog");
 const sending = new Set();
 
@@ -35,7 +38,8 @@ async function send(form, button) {
     body.set("uid", (await selection()).join(","));
     if (hasHiddenSelection()) address = form.dataset.confirm; // Nothing happens to a row that was not seen.
   }
-  const response = await fetch(address, { method: "POST", body, headers: { "HX-Request": "true" } });
+  const headers = { "HX-Request": "true" };
+  const response = await fetch(address, { method: "POST", body, headers, signal: AbortSignal.timeout(GIVE_UP) });
   const isQuestion = response.ok && !response.redirected && response.headers.get("Content-Type").startsWith("text/html");
   if (isQuestion) return ask(await response.text(), form);
   const answer = await response.json(); // A proxy's own error page throws here.
@@ -43,12 +47,27 @@ async function send(form, button) {
   else refuse(answer.detail, form);
 }
 
+// Returns a function that takes the sign away again. A dialog covers the notes, so there it is on the button.
+function showWaiting(form, button) {
+  if (!button || !dialog.contains(form)) {
+    const note = say("Waiting for nsdash to answer…", "busy");
+    return () => note.remove();
+  }
+  const label = button.textContent;
+  button.textContent = "Waiting for nsdash…";
+  return () => (button.textContent = label);
+}
+
 export async function act(form, button) {
   const what = `${form.id} ${button?.value}`;
   if (sending.has(what)) return;
   sending.add(what);
   clearNotes();
+  let endWaiting;
+  const slow = setTimeout(() => (endWaiting = showWaiting(form, button)), SLOW);
   await send(form, button).catch(() => refuse("nsdash did not confirm that. Check the history before you try again.", form));
+  clearTimeout(slow);
+  endWaiting?.();
   sending.delete(what);
   refresh();
 }

@@ -4,6 +4,7 @@ import { act } from "./actions.js";
 import { startClock } from "./clock.js";
 import { refresh, start } from "./live.js";
 import { say, startNotes } from "./notes.js";
+import { startPointing } from "./pointing.js";
 import { showSelection } from "./selection.js";
 
 // A link that keeps the filters must have the new ones at once, and not only after the next refresh.
@@ -66,7 +67,17 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// The header of a long table sticks below the stale banner and the bulk actions, whose heights depend on the window.
+function measureSticky() {
+  const height = (id) => document.getElementById(id)?.offsetHeight ?? 0;
+  const banner = Math.max(height("stale"), height("offline"));
+  document.documentElement.style.setProperty("--banner", `${banner}px`);
+  document.documentElement.style.setProperty("--above", `${banner + height("bulk")}px`);
+}
+new ResizeObserver(measureSticky).observe(document.body);
+
 startNotes();
+startPointing();
 showSelection();
 startClock();
 start();

@@ -32,6 +32,7 @@ export function say(text, style = "good") {
   const note = add(style);
   note.firstElementChild.textContent = text;
   if (style === "good") setTimeout(() => note.remove(), FADES_AFTER);
+  return note;
 }
 
 export function clearNotes() {

@@ -1,10 +1,14 @@
-// The selected namespaces, by UID. They stay selected while rows move, leave and come back.
+// The selected namespaces, by UID. They stay selected while rows move, leave and come back, and from one page of the list
+// to the next.
 //
 // "All that match" is turned into UIDs when it is ticked, so one that begins to match later is not among them.
 
 import { say } from "./notes.js";
 
-const selected = new Set();
+const KEY = "nsdash-selection";
+// Paging and sorting load the list anew. Coming to it from anywhere else begins with nothing selected.
+const cameFromHere = document.referrer.split("?")[0] === location.origin + location.pathname;
+const selected = new Set(cameFromHere ? JSON.parse(sessionStorage.getItem(KEY) ?? "[]") : []);
 let allMatching = null; // While that box is ticked: the search and the count that it was ticked for.
 let loading = Promise.resolve();
 
@@ -68,3 +72,4 @@ document.addEventListener("change", ({ target }) => {
 });
 document.addEventListener("click", ({ target }) => target.id === "clear-selection" && clearSelection());
 document.addEventListener("refreshed", showSelection);
+window.addEventListener("pagehide", () => sessionStorage.setItem(KEY, JSON.stringify([...selected])));

@@ -59,5 +59,5 @@ class Fleet(Simulation):
         if failing or not isinstance(self.components[name], Judge) or job.purpose.name != "ATTACH":
             return super().outcome(job, name)
         result = without_ignored(job.snapshot, self.components[name].judge(job.snapshot))
-        rest = {"broken": result.broken, "ignored": result.ignored}
+        rest = {"broken": result.broken, "ignored": result.ignored, "idle": result.idle}
         return AttemptResult("ready", "", result.message, result.findings, result.details, **rest)

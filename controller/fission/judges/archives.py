@@ -38,7 +38,8 @@ def judge_archives(view: TenantView) -> Result:
         )
         findings.append(Finding("warning", Reason.ARCHIVES_UNCHECKED, view.title, view.archives_problem, fix))
     message = f"{pluralize(count, 'archive')} referred to." if count else "No stored archives."
-    return Result(findings, message, unchecked=[NOT_LOOKED_UP] if count and not view.config.storagesvc_url else [])
+    unchecked = [NOT_LOOKED_UP] if count and not view.config.storagesvc_url else []
+    return Result(findings, message, unchecked=unchecked, idle=not count)
 
 
 def is_unchecked(view: TenantView, package: Package) -> bool:

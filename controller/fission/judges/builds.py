@@ -45,6 +45,7 @@ def judge_builders(view: TenantView) -> Result:
         [*findings, *stale.findings],
         f"{ready} of {pluralize(len(states), 'builder')} ready." if states else "No builders.",
         recheck_in=soonest([stale.recheck_in, *(state.recheck_in for state in states)]),
+        idle=not states,
     )
 
 
@@ -60,7 +61,7 @@ def judge_packages(view: TenantView) -> Result:
         return Result(message=f"{may_not_read(unreadable)}.")
     packages = view.all(Package)
     if not packages:
-        return Result(message="No packages.")
+        return Result(message="No packages.", idle=True)
     findings = [finding for package in packages if (finding := judge_package(view, package))]
     findings = with_drafts_harmless(view, findings)
     rows = [

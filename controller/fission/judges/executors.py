@@ -8,13 +8,13 @@ from controller.findings import Finding, Fix, Reason, Result, soonest
 from controller.fission.judges.aliases import judge_alias
 from controller.fission.judges.common_findings import kubectl
 from controller.fission.judges.features import judge_features
-from controller.fission.judges.function_verdicts import FunctionState, Workloads
+from controller.fission.judges.function_verdicts import FunctionState, FunctionVerdict, Workloads
 from controller.fission.judges.pinned_findings import of_spec
 from controller.fission.judges.pod_security import judge_pod_security
 from controller.fission.judges.quotas import full_quotas
 from controller.fission.judges.references import missing_destinations
 from controller.fission.judges.tools import judge_tool
-from controller.fission.judges.traffic import with_traffic
+from controller.fission.judges.traffic import main_spec, with_traffic
 from controller.fission.judges.unknown_conditions import unknown_conditions
 from controller.fission.judges.versions import judge_with_versions
 from controller.fission.kinds import TENANT_KINDS
@@ -40,10 +40,7 @@ def judge_executor(view: TenantView, executor: Executor) -> Result:
     parts = [judge_features(view, spec) for spec in specs]
     if executor == Executor.POOLMGR:
         parts.append(_of_no_function(view, workloads, findings))
-    rows = [
-        {"name": name, "executor": executor, "state": each.state, "address": each.address, "message": each.message}
-        for name, each in verdicts.items()
-    ]
+    rows = [_row(view, each, executor, verdicts[each.name]) for each in functions]
     states = Counter(verdict.state for verdict in verdicts.values())
     summary = ", ".join(f"{count} {state}" for state, count in sorted(states.items()))
     doubts = [doubt for each in verdicts.values() for doubt in each.unchecked]
@@ -54,7 +51,30 @@ def judge_executor(view: TenantView, executor: Executor) -> Result:
         soonest([*(each.recheck_in for each in verdicts.values()), *(each.recheck_in for each in parts)]),
         list(dict.fromkeys([*doubts, *(doubt for each in parts for doubt in each.unchecked)])),
         broken=states[FunctionState.BROKEN],
+        idle=not functions,
     )
+
+
+def _row(view: TenantView, function: Function, executor: Executor, verdict: FunctionVerdict) -> dict[str, object]:
+    """The image of another namespace's Environment is not this tenant's to see."""
+    spec = main_spec(view, function)
+    environment, image = spec.environment.name, ""
+    if spec.executor == Executor.CONTAINER:
+        environment, image = "", next(iter(spec.images), "")
+    elif spec.environment.namespace != view.name:
+        environment = f"{spec.environment.namespace}/{environment}"
+    elif found := view.get(Environment, environment):
+        image = found.image
+    return {
+        "name": function.name,
+        "executor": executor,
+        "state": verdict.state,
+        "address": verdict.address,
+        "message": verdict.message,
+        "environment": environment,
+        "image": image,
+        "created": function.created,
+    }
 
 
 def _of_no_function(view: TenantView, workloads: Workloads, of_functions: list[Finding]) -> Result:

@@ -20,7 +20,7 @@ def judge_routes(view: TenantView) -> Result:
         return Result(message=f"{may_not_read(unreadable)}.")
     routes, triggers = view.routes, view.count(HTTPTrigger)
     if not triggers:
-        return Result(message="No triggers.")
+        return Result(message="No triggers.", idle=True)
     findings = [finding_of(route, view.install) for route in routes.with_problems]
     unchecked = max(routes.unchecked, triggers - MOST_ROUTES)
     if unchecked:

@@ -56,7 +56,7 @@ def judge_triggers(view: TenantView, denied: Collection[str] = ()) -> Result:
     """`denied` is the resources that a review says the kubewatcher may not watch here."""
     judged = [(trigger, judge_trigger(view, trigger, denied)) for trigger in all_triggers(view)]
     if not judged:
-        return Result(message="No time, watch or message-queue triggers, and no canaries.")
+        return Result(message="No time, watch or message-queue triggers, and no canaries.", idle=True)
     doubted = [trigger.title for trigger, verdict in judged if verdict.state == TriggerState.UNKNOWN]
     unchecked = []
     if doubted:

@@ -1,4 +1,4 @@
-"""One function's totals for charts: the last hour by the minute, and the last day by the hour."""
+"""Totals for charts: the last hour by the minute, and the last day by the hour."""
 
 import msgspec
 
@@ -26,3 +26,20 @@ class Series(msgspec.Struct):
 
     def last_hour(self, now: float) -> Counts:
         return total(self.minutes_until(now).values())
+
+
+class Coverage(msgspec.Struct):
+    """The minutes of the last day in which every pod's metrics were read. They tell "no requests" from "not known"."""
+
+    minutes: dict[int, int] = {}  # For each hour, by the time at which it begins, one bit for each minute.
+
+    def add(self, start: float, end: float) -> None:
+        for minute in range(int(start // MINUTE), int(end // MINUTE) + 1):
+            hour = minute // 60 * HOUR
+            self.minutes[hour] = self.minutes.get(hour, 0) | 1 << minute % 60
+        self.minutes = {hour: bits for hour, bits in self.minutes.items() if hour > end - DAY}
+
+    def minutes_read(self, start: int, seconds: int) -> int:
+        """How many minutes of one bucket were read. It is a minute or an hour long."""
+        bits = self.minutes.get(start // HOUR * HOUR, 0)
+        return bits.bit_count() if seconds == HOUR else bits >> start % HOUR // MINUTE & 1

@@ -7,12 +7,15 @@ from urllib.parse import quote
 from django import template
 from django.conf import settings
 from django.utils import timezone
-from django.utils.html import format_html, format_html_join
+from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from controller.basics.text import format_duration, utc
 from controller.findings import Fix
 from controller.models import Namespace
+from nsdash.pages import charts
+from nsdash.reading.series import Bucket
+from nsdash.reading.tenant_map import Cell
 from nsdash.schemas.namespaces import NamespaceRow
 from nsdash.text.escaping import printable
 from nsdash.text.styles import GLYPHS, style_of
@@ -22,6 +25,7 @@ register = template.Library()
 register.filter("printable", printable)
 register.filter("style", style_of)
 register.filter("exact", utc)
+register.filter("duration", format_duration)
 
 
 @register.filter
@@ -92,20 +96,40 @@ def number(value: int) -> str:
 
 
 @register.filter
-def column_heading(component: str) -> SafeString:
-    family, _, part = component.rpartition(".")
-    return format_html("<small>{}</small> {}", family, part)
+def percent(share: float) -> str:
+    return f"{share:.0%}"
 
 
 @register.filter
-def matrix_cells(cells: list[tuple[str, str]]) -> SafeString:
-    """One table cell for each pair of a component and its verdict. An empty verdict means that it has no status."""
-    html = '<td class="cell wide"><span class="dot {}" role="img" title="{}" aria-label="{}">{}</span></td>'
-    arguments = []
-    for component, verdict in cells:
-        state, label = verdict or "removed", verdict or "no status"
-        arguments.append((style_of(state), f"{component}: {label}", label, glyph(state)))
-    return format_html_join("", html, arguments)
+def function_page(namespace: str, name: str) -> str:
+    return f"{page_of(namespace)}functions/{quote(name)}/"
+
+
+@register.filter
+def sparkline(buckets: list[Bucket]) -> SafeString:
+    paths = format_html_join("", '<path class="{}" d="{}"/>', charts.sparkline(buckets).items())
+    return format_html('<svg class="spark" viewBox="0 0 72 20" aria-hidden="true">{}</svg>', paths)
+
+
+@register.filter
+def verdict_items(verdicts: list[tuple[str, str]]) -> SafeString:
+    """A list item for each component. A page has hundreds, for which a loop in the template is too slow."""
+    return format_html_join("", "<li><span>{}</span> {}</li>", ((name, badge(verdict)) for name, verdict in verdicts))
+
+
+@register.filter
+def map_cells(cells: list[Cell], size: str) -> SafeString:
+    """A link for each tenant, of which there can be thousands."""
+    links, prefix = [], escape(f"{settings.PUBLIC_URL.path}/namespaces/")
+    for cell in cells:
+        name, marks = escape(cell.name), ["paused"] * cell.paused + ["silenced"] * cell.silenced
+        style, text = style_of(cell.health), f"{name}: {', '.join([cell.health, *marks])}"
+        sign = "‖" if cell.paused else GLYPHS[style] if size == "named" or style != "good" else ""
+        links.append(
+            f'<a class="{" ".join([style, *marks])}" href="{prefix}{name}/" tabindex="-1" aria-label="{text}">'
+            f"{f'<i>{sign}</i> {name}' if size == 'named' else sign}</a>"
+        )
+    return SafeString("".join(links))
 
 
 @register.simple_tag
