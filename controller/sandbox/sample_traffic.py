@@ -46,7 +46,7 @@ ORDINARY = {
     "sample-tickets": SampleTenant("support", PYTHON, {"open": 0.15, "classify": 0.15}),
     "sample-translations": SampleTenant("content", PYTHON, {"lookup": 6, "sync": 0}),
 }
-_RATES = {name: tenant.rates for name, tenant in ORDINARY.items()} | {
+RATES = {name: tenant.rates for name, tenant in ORDINARY.items()} | {
     "sample-healthy": {"catalog": 12, "checkout": 3, "profile": 5},
     "sample-route-conflict": {"me": 2},
     "sample-missing-function": {"search": 6},
@@ -66,7 +66,7 @@ class Requests(NamedTuple):
 def requests(chance: random.Random, at: float, seconds: float, started: float) -> Iterator[Requests]:
     """What the functions get in the `seconds` from `at` on. Most come in the afternoon, and fewest at night."""
     time_of_day = 1 + 0.6 * math.sin(2 * math.pi * (at % DAY / DAY - 9 / 24))
-    for tenant, rates in _RATES.items():
+    for tenant, rates in RATES.items():
         for function, rate in rates.items():
             expected = rate * seconds * time_of_day * chance.uniform(0.8, 1.2)
             times = int(expected) + (chance.random() < expected % 1)

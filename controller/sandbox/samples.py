@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from controller.sandbox import fission
 from controller.sandbox.cluster import Sandbox
 from controller.sandbox.router import StandInRouter
-from controller.sandbox.sample_traffic import FAILING, ORDINARY, PYTHON, requests
+from controller.sandbox.sample_traffic import FAILING, ORDINARY, PYTHON, RATES, requests
 
 UNLABELLED = "sample-unlabelled"
 _TIERS_AND_TEAMS = {
@@ -50,7 +50,7 @@ def install_the_rest(sandbox: Sandbox) -> None:
     _label(sandbox, FAILING, "small", "billing")
     for name, tenant in ORDINARY.items():
         paths = {function: f"/{name.removeprefix('sample-')}/{function}" for function in tenant.rates}
-        _tenant(sandbox, name, paths, image=tenant.image, is_busy=any(tenant.rates.values()))
+        _tenant(sandbox, name, paths, image=tenant.image)
         _label(sandbox, name, "large" if sum(tenant.rates.values()) > 10 else "small", tenant.team)
 
 
@@ -88,7 +88,6 @@ def _tenant(
     build: str = "succeeded",
     labelled: bool = True,
     image: str = PYTHON,
-    is_busy: bool = True,
 ) -> None:
     labels = {"nsdash/sample": "true"} | ({"fission.io/managed": "true"} if labelled else {})
     sandbox.create(fission.manifest("v1", "Namespace", name, labels=labels))
@@ -103,6 +102,8 @@ def _tenant(
     for index, (function, path) in enumerate(paths.items()):
         created = sandbox.create(fission.function(name, function, language, "source"))
         sandbox.create(fission.trigger(name, function, path, function))
-        if index == 0 and build == "succeeded" and is_busy:
+        if RATES.get(name, {}).get(function, 0) >= 0.01:  # A quieter one would have given its pod back.
             owners = fission.workload_labels("poolmgr", environment, created)
-            sandbox.create(fission.specialised_pod(name, f"poolmgr-{language}-0", owners, "192.0.2.10"))
+            sandbox.create(
+                fission.specialised_pod(name, f"poolmgr-{language}-{index}", owners, f"192.0.2.{10 + index}")
+            )

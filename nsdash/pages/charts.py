@@ -124,7 +124,7 @@ def seconds_in_words(seconds: float) -> str:
 def _round_up(value: float, measure: Measure) -> float:
     """The top of the axis. Its half is a round number too, and for counts a whole one."""
     value = max(value, 0.002 if measure.in_seconds else 2)
-    power = 10 ** math.floor(math.log10(value))
+    power = 10.0 ** math.floor(math.log10(value))
     return next(step * power for step in (1, 2, 4, 6, 8, 10) if step * power >= value)
 
 

@@ -6,8 +6,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.paginator import Page, Paginator
-from django.db.models import OrderBy, QuerySet
-from django.db.models.expressions import Combinable
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 
@@ -50,7 +49,7 @@ def span_of(request: HttpRequest, default: Span) -> Span:
     return Span(choice(request, "span", tuple(Span)) or default)
 
 
-def in_order(request: HttpRequest, rows: QuerySet, sorts: Mapping[str, Combinable], *then: str) -> tuple[QuerySet, str]:
+def in_order(request: HttpRequest, rows: QuerySet, sorts: Mapping[str, Any], *then: str) -> tuple[QuerySet, str]:
     """The rows as the parameter `sort` asks, and that parameter. Without one, they keep their order.
 
     A row with no value counts as the least, so that "never used" sorts beside "used long ago".
@@ -58,8 +57,8 @@ def in_order(request: HttpRequest, rows: QuerySet, sorts: Mapping[str, Combinabl
     sort = choice(request, "sort", [*sorts, *(f"-{name}" for name in sorts)])
     if not sort:
         return rows, ""
-    key = OrderBy(sorts[sort.lstrip("-")], nulls_first=True)
-    return rows.order_by(key.reverse_ordering() if sort.startswith("-") else key, *then), sort
+    key = sorts[sort.lstrip("-")]
+    return rows.order_by(key.desc(nulls_last=True) if sort.startswith("-") else key.asc(nulls_first=True), *then), sort
 
 
 def download(name: str, columns: Sequence[str], batches: Iterable[Iterable[Iterable[object]]]) -> StreamingHttpResponse:

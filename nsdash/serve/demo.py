@@ -42,6 +42,7 @@ def run(host: str, port: int) -> None:
             os.environ |= {"NSDASH_TRAFFIC": "direct", "NSDASH_TRAFFIC_INTERVAL": "2s"}
             config = process.configure(kubeconfig=str(sandbox.kubeconfig))
             from nsdash.serve import demo_history, embedded  # They import models, so Django must be set up first.
+            from nsdash.startup import schema
 
             process.announce("Starting a sample cluster on loopback. Your own cluster is not touched.")
             with sandbox:
@@ -50,6 +51,8 @@ def run(host: str, port: int) -> None:
                 fission.install_crds(sandbox, [shipped.definition(), for_statuses.definition()])
                 for manifest in shipped.starter(config.fission_namespace):
                     sandbox.create(manifest)
+                datadir.prepare()
+                schema.migrate()  # The samples' history is written from another thread, which must find its tables.
                 with samples.live_traffic(sandbox, first=demo_history.fill_in):
                     embedded.run(config, host, port, listeners=listeners, epilogue=_things_to_try(sandbox))
         finally:

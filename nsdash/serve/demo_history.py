@@ -5,10 +5,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
-
-from django.db import Error
 
 from controller.database import db
 from controller.fission.traffic.counts import Counts, total
@@ -20,13 +17,12 @@ from controller.traffic import totals
 
 def fill_in(stopping: threading.Event) -> None:
     """Call it before the router exists, since from then on another thread writes these rows."""
-    while not stopping.is_set():
-        with suppress(Error):  # The database is still being made.
-            if Namespace.objects.filter(name__in=sample_traffic.ORDINARY).count() == len(sample_traffic.ORDINARY):
-                with db.writing():
-                    _store(time.time())
-                break
-        stopping.wait(0.2)
+    tenants = Namespace.objects.filter(name__in=sample_traffic.ORDINARY)
+    while not stopping.wait(0.2):
+        if tenants.count() == len(sample_traffic.ORDINARY):
+            with db.writing():
+                _store(time.time())
+            break
     db.recover()
 
 

@@ -53,7 +53,7 @@ def test_boxes_never_overlap_and_every_function_is_drawn():
     chance, look = random.Random(1), DisplayState("ok", "ok")
 
     def part(kind, among):
-        return Node(kind, str(chance.randrange(among)), look)
+        return Node(kind, "long-name" * (number := chance.randrange(among)) + str(number), look)
 
     for _ in range(200):
         chains = [
@@ -67,5 +67,13 @@ def test_boxes_never_overlap_and_every_function_is_drawn():
         picture = graph.draw(chains)
         boxes = list(picture.boxes.values())
         assert {box.node for box in boxes} >= {chain.function for chain in chains}
-        assert all(a.x != b.x or abs(a.y - b.y) >= graph.HEIGHT for a, b in combinations(boxes, 2))
-        assert all(box.y + graph.HEIGHT <= picture.height for box in boxes)
+        assert all(a.x != b.x or a.y + a.height < b.y or b.y + b.height < a.y for a, b in combinations(boxes, 2))
+        assert all(box.y + box.height <= picture.height for box in boxes)
+
+
+def test_a_label_is_wrapped_and_never_cut():
+    chance = random.Random(2)
+    for _ in range(300):
+        name = "".join(chance.choices("abc-./", weights=(9, 9, 9, 1, 1, 1), k=chance.randrange(1, 254)))
+        lines = [each.text for each in graph.Box(Node("Function", name, DisplayState("ok", "")), 0, 0).lines]
+        assert "".join(lines) == name and max(map(len, lines)) <= graph.LETTERS

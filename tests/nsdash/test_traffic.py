@@ -122,7 +122,7 @@ def test_functions_are_listed_with_their_last_hour(as_user, fleet):
     assert list(called) == ["namespace", "name", "executor", "environment", "image", "state", "traffic"]
     assert (quiet["traffic"]["requests"], quiet["traffic"]["last_request_at"]) == (0, None)
     assert (called["traffic"]["failed"], called["traffic"]["mean_seconds"]) == (12, 0.5)
-    assert '<td class="nowrap">12 failed</td>' in client.get("/namespaces/mine/").text
+    assert ">12 requests, 12 failed<" in client.get("/namespaces/mine/").text
 
 
 def test_functions_are_filtered_paged_and_scoped(as_user):
