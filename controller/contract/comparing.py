@@ -99,12 +99,34 @@ def describe(paths: Collection[str], actual: Form, wanted: Content) -> str:
     parts = []
     form = wanted_form(wanted)
     for path in paths:
-        nothing: object = [] if isinstance(form.get(path), list) else None
-        value = json.dumps(actual.get(path, nothing))[:MAX_VALUE_LENGTH]
+        value = _as_json(actual, path, form)
         parts.append(f"{path} was {value}" if may_show(wanted.kind, path, value) else f"{path} differed")
-    if len(parts) > MAX_PATHS:
-        parts[MAX_PATHS:] = [f"and {len(parts) - MAX_PATHS} more"]
-    return storable("; ".join(parts))
+    return _joined(parts)
+
+
+def describe_drift(paths: Collection[str], actual: Form, wanted: Form, kind: str) -> str:
+    """Describe the present and the wanted values at these paths. A value that `may_show` forbids is left out."""
+    parts = []
+    for path in paths:
+        present, right = _as_json(actual, path, wanted), _as_json(wanted, path, actual)
+        part = f"{path} is {_or_unset(present)}" if may_show(kind, path, present) else f"{path} has another value"
+        parts.append(f"{part}, and should be {_or_unset(right)}" if may_show(kind, path, right) else part)
+    return _joined(parts)
+
+
+def _as_json(form: Form, path: str, other: Form) -> str:
+    """The value at a path. If it is unset where the other form has a list, it is an empty list."""
+    nothing: object = [] if isinstance(other.get(path), list) else None
+    return json.dumps(form.get(path, nothing))[:MAX_VALUE_LENGTH]
+
+
+def _or_unset(value: str) -> str:
+    return "unset" if value == "null" else value
+
+
+def _joined(parts: list[str]) -> str:
+    rest = [f"and {len(parts) - MAX_PATHS} more"] if len(parts) > MAX_PATHS else []
+    return storable("; ".join([*parts[:MAX_PATHS], *rest]))
 
 
 def may_show(kind: str, path: str, value: str) -> bool:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from controller.contract import comparing
 from controller.contract.inventory import InventoryItem
 from controller.contract.wanted import Content
-from controller.kube.kinds import MANAGED_BY, is_ours, revision_of
+from controller.kube.kinds import MANAGED_BY, OWNER, is_ours, revision_of
 from controller.kube.paths import Manifest
 
 _OUR_LABEL = f"metadata.labels.{MANAGED_BY}"
@@ -60,10 +60,13 @@ class Difference:
 
     def effect_of(self, answer: Manifest) -> Effect:
         form = comparing.form_of(answer, self._content)
-        return Effect(self.in_words(comparing.differing(self.form, form)), Fingerprint.of(answer, form, self._content))
+        detail = comparing.describe(comparing.differing(self.form, form), self.form, self._content)
+        return Effect(detail, Fingerprint.of(answer, form, self._content))
 
     def in_words(self, paths: list[str]) -> str:
-        return comparing.describe(paths, self.form, self._content)
+        """Describe a difference that is not repaired yet, for a Drift finding and the plan."""
+        wanted = comparing.wanted_form(self._content) | {_OUR_LABEL: OWNER}
+        return comparing.describe_drift(paths, self.form, wanted, self._content.kind)
 
 
 def _label_of(live: Manifest) -> str:

@@ -147,7 +147,7 @@ def test_a_pause_holds_back_pruning_and_repairs_and_the_plan_shows_them(app, clu
     wanted = {
         ("create", "ConfigMap/two", ""),
         ("delete", "ConfigMap/one", "it is no longer wanted"),
-        ("update", "NetworkPolicy/deny", "spec.ingress was [{}]"),
+        ("update", "NetworkPolicy/deny", "spec.ingress is [{}], and should be []"),
     }
     until(lambda: planned() == wanted)
     assert "Drift" in app.wait("paused")["reasons"] and cluster.get("ConfigMap", "one", "paused")

@@ -85,7 +85,7 @@ def test_drift_under_a_pause_is_named_without_its_value(app, cluster, leaks):
     cluster.patch("ConfigMap", "settings", "paused", data={"mode": "fake-drifted"})
     message = message_of(app, "paused", "ConfigMap/settings")
     assert leaks("fake-drifted", "paused") == []
-    assert "data.mode differed" in message
+    assert "data.mode has another value" in message
 
 
 def test_a_variable_set_on_a_profiles_deployment_is_not_kept(app, cluster, leaks):

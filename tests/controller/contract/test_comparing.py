@@ -1,8 +1,10 @@
 import pytest
 
 from controller.contract import comparing
+from controller.contract.differences import Difference
 from controller.contract.inventory import BACKOFF_RESET_SECONDS, LONGEST_WAIT, REPAIRS_BEFORE_BACKOFF, InventoryItem
 from controller.contract.wanted import Content
+from controller.kube.kinds import MANAGED_BY, OWNER
 
 
 def manifest(kind, **fields):
@@ -81,3 +83,26 @@ def test_a_network_policy_matches_only_with_the_servers_own_defaults(theirs, dif
     wanted = Content({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {}, "spec": spec})
     actual = comparing.form_of({"metadata": {}, "spec": theirs}, wanted)
     assert comparing.surely_differing(actual, wanted) == differing
+
+
+@pytest.mark.parametrize(
+    ("kind", "wanted", "live", "said"),
+    [
+        ("Deployment", {"replicas": 2}, {"replicas": 0}, "spec.replicas is 0, and should be 2"),
+        ("Deployment", {"replicas": 2}, {}, "spec.replicas is unset, and should be 2"),
+        ("NetworkPolicy", {}, {"ingress": [{}]}, "spec.ingress is [{}], and should be []"),
+        ("Widget", {"pin": 1234}, {"pin": 4321}, "spec.pin has another value"),
+        ("Widget", {"pin": 1234}, {}, "spec.pin is unset"),
+        ("Secret", {"on": True}, {"on": False}, "spec.on has another value"),
+    ],
+)
+def test_drift_tells_the_present_and_the_wanted_value_unless_they_may_be_secret(kind, wanted, live, said):
+    ours = {"metadata": {"labels": {MANAGED_BY: OWNER}}}
+    difference = Difference(manifest(kind, spec=wanted), ours | {"spec": live}, InventoryItem("v1", kind, "a", "x"))
+    assert difference.in_words(difference.paths) == said
+
+
+def test_drift_of_our_own_label_tells_its_wanted_value():
+    live = {"metadata": {"labels": {MANAGED_BY: "helm"}}}
+    difference = Difference(manifest("Widget"), live, InventoryItem("v1", "Widget", "a", "x"))
+    assert difference.in_words(difference.paths) == f'metadata.labels.{MANAGED_BY} is "helm", and should be "nsdash"'
