@@ -1,7 +1,7 @@
 """What differs between two projections of one of Fission's objects, in words that may be kept.
 
-Only a kind's `history_fields` are ever compared, so a package's contents and the values of variables cannot reach
-the history. A projection does not have them in the first place.
+Only the values of a kind's `history_fields` are ever told, so a package's contents and the values of variables cannot
+reach the history. Of its `history_markers`, only the names are told.
 """
 
 from collections.abc import Iterable
@@ -21,10 +21,12 @@ JOURNALED_KINDS = {each.kind.name: each for each in TENANT_KINDS if each.kind.jo
 
 class Difference(NamedTuple):
     field: str
-    old: str
-    new: str
+    old: str | None = None  # Both are None if the values are not kept.
+    new: str | None = None
 
     def __str__(self) -> str:
+        if self.old is None:
+            return f"its {self.field} changed"
         return f"{self.field} was {self.old or 'unset'}, and is {self.new or 'unset'}"
 
 
@@ -34,8 +36,14 @@ def spec_of(seen: FissionObject) -> dict[str, str]:
 
 
 def differences(old: FissionObject, new: FissionObject) -> list[Difference]:
+    if not old.spec_generation:  # A projection without it has too few fields to compare.
+        return []
+    if (old.uid, old.spec_generation) == (new.uid, new.spec_generation):
+        return []  # The spec is the same, even if a new release of nsdash keeps more of it.
     before, after = spec_of(old), spec_of(new)
-    return [Difference(field, before[field], after[field]) for field in before if before[field] != after[field]]
+    found = [Difference(field, before[field], after[field]) for field in before if before[field] != after[field]]
+    markers = new.history_markers()
+    return found + [Difference(part) for part, was in old.history_markers().items() if was not in (None, markers[part])]
 
 
 def spec_changed(old: KubeObject, new: KubeObject) -> bool:
@@ -43,8 +51,6 @@ def spec_changed(old: KubeObject, new: KubeObject) -> bool:
 
     A new generation alone does not prove that: a deletion raises it too, and on older CRDs so does a new status.
     """
-    if isinstance(old, Package) and isinstance(new, Package) and _code(old) != _code(new):
-        return True
     return new.spec_generation != old.spec_generation and (old.deleting, _status(old)) == (new.deleting, _status(new))
 
 
@@ -57,10 +63,6 @@ def author(old: KubeObject, new: KubeObject, changed: Iterable[Difference], now:
     if not wrote and any(each.new for each in changed):  # A manager may have written twice in one second.
         wrote = [manager for manager, time in new.writers.items() if time >= (now - RECENT_WRITE).isoformat()]
     return wrote[0] if len(wrote) == 1 else ""
-
-
-def _code(package: Package) -> object:
-    return package.contents, package.archive_keys
 
 
 def _status(seen: KubeObject) -> object:

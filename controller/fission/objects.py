@@ -68,6 +68,12 @@ def _foreign(raw: Reader, *references: Reference) -> list[str]:
     return sorted({each.namespace for each in references if each.name} - {raw.text("metadata.namespace")})
 
 
+def _resources_hash(*holders: tuple[Reader, str]) -> str:
+    """A short hash of the requests and limits at these paths."""
+    amounts = (raw.mapping(f"{path}.{part}") for raw, path in holders for part in ("requests", "limits"))
+    return digest([(place, each) for place, each in enumerate(amounts) if each], 4)
+
+
 class VariableSource(NamedTuple):
     """A ConfigMap or a Secret that spec.env or spec.envFrom cannot do without."""
 
@@ -118,6 +124,13 @@ class FissionObject(KubeObject, kw_only=True):
         """The fields whose old and new values go into the history, by the names that people see there."""
         return {}
 
+    def history_markers(self) -> dict[str, object]:
+        """The parts of which the history says only that they changed, each with a value that changes when it does.
+
+        A value is None in a projection that an earlier release stored.
+        """
+        return {}
+
     def _show_references(self, *references: Reference) -> str:
         """The names of these references, each with its namespace if that is not this object's own."""
         return ", ".join(
@@ -136,6 +149,7 @@ class Environment(FissionObject, rename="camel"):
     builder_image: str = ""
     imageless: ImagelessContainer | None = None  # In spec.runtime.podspec.
     builder_imageless: ImagelessContainer | None = None
+    resources_hash: str | None = None
 
     @classmethod
     def read_fields(cls, raw: Reader) -> Self:
@@ -151,10 +165,14 @@ class Environment(FissionObject, rename="camel"):
             builder_image=raw.text("spec.builder.image"),
             imageless=imageless_in_runtime(raw),
             builder_imageless=imageless_in_builder(raw),
+            resources_hash=_resources_hash((raw, "spec.resources")),
         )
 
     def history_fields(self) -> dict[str, object]:
         return {"image": self.image, "builder": self.builder_image, "poolsize": self.poolsize}
+
+    def history_markers(self) -> dict[str, object]:
+        return {"resources": self.resources_hash}
 
 
 class Function(FissionObject, rename="camel"):
@@ -188,6 +206,9 @@ class Function(FissionObject, rename="camel"):
     warm_pods: int = 0  # spec.provisionedConcurrency.target.
     warm_pods_short: FissionCondition | None = None
     version: str = ""  # Set only in what `FunctionVersion.as_function` returns.
+    entry_point: str | None = None
+    resources_hash: str | None = None
+    package_revision: str | None = None  # Fission sets it anew to roll out a Package's new code.
 
     @classmethod
     def read_fields(cls, raw: Reader) -> Self:
@@ -200,6 +221,10 @@ class Function(FissionObject, rename="camel"):
         function.warm_pods = raw.number("spec.provisionedConcurrency.target")
         if (short := read_false_condition(raw, "Provisioned")) and short.reason != "ProvisionedDisabled":
             function.warm_pods_short = short
+        function.entry_point = raw.text("spec.package.functionName")
+        containers = [(each, "resources") for each in raw.each("spec.podspec.containers")[:MOST_REFERENCES]]
+        function.resources_hash = _resources_hash((raw, "spec.resources"), *containers)
+        function.package_revision = raw.text("spec.package.packageref.resourceversion")
         return function
 
     @classmethod
@@ -255,6 +280,13 @@ class Function(FissionObject, rename="camel"):
             "variables from": ", ".join(sorted({f"{each.kind}/{each.name}" for each in self.variable_sources})),
         }
 
+    def history_markers(self) -> dict[str, object]:
+        return {
+            "entry point": self.entry_point,
+            "resources": self.resources_hash,
+            "package revision": self.package_revision,
+        }
+
 
 class Package(FissionObject):
     kind = Kind(FISSION, "Package", "packages", crd=True, journaled=True)
@@ -274,6 +306,7 @@ class Package(FissionObject):
     archive_keys: list[str] = []  # See `possible_keys`.
     has_source: bool = True
     has_deployment: bool = True
+    checksums_hash: str | None = None  # It tells of new code at an unchanged URL.
 
     @classmethod
     def read_fields(cls, raw: Reader) -> Self:
@@ -296,6 +329,7 @@ class Package(FissionObject):
             archive_keys=possible_keys(urls),
             has_source=_has_archive(raw, "source"),
             has_deployment=_has_archive(raw, "deployment"),
+            checksums_hash=digest([_checksum_at_url(raw, each) for each in ("source", "deployment")], 4),
         )
 
     def history_fields(self) -> dict[str, object]:
@@ -304,6 +338,9 @@ class Package(FissionObject):
             "archives": ", ".join(archive_id(url) or safe_url(url) for url in self.urls),
             "image": self.image,
         }
+
+    def history_markers(self) -> dict[str, object]:
+        return {"code": (self.contents, self.archive_keys) if self.contents else None, "checksum": self.checksums_hash}
 
     @property
     def is_building(self) -> bool:
@@ -323,6 +360,12 @@ class Package(FissionObject):
 def _has_archive(raw: Reader, archive: str) -> bool:
     fields = raw.mapping(f"spec.{archive}")
     return bool(fields.get("url") or fields.get("literal") or raw.text(f"spec.{archive}.oci.image"))
+
+
+def _checksum_at_url(raw: Reader, archive: str) -> str:
+    if not raw.mapping(f"spec.{archive}").get("url"):
+        return ""
+    return storable(raw.value(f"spec.{archive}.checksum.sum", str) or "")
 
 
 def _first_status(raw: Reader) -> str:

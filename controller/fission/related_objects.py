@@ -12,15 +12,25 @@ INTERNAL_PORT = 8889  # The router's, which triggers call.
 _ROUTER_LABELS = {"svc": "router", "application": "fission-router"}
 
 
-class ConfigMapName(KubeObject):
+class SettingsName(KubeObject):
+    """A ConfigMap or a Secret, of which nsdash gets only the metadata."""
+
+    resource_version: str = ""  # It shows that the object was edited, and says nothing of its content.
+
+    @classmethod
+    def read(cls, raw: Reader) -> Self | None:
+        return cls(resource_version=raw.text("metadata.resourceVersion"))
+
+
+class ConfigMapName(SettingsName):
     kind = Kind("v1", "ConfigMap", "configmaps", names_only=True, alias="ConfigMapName")
 
     @classmethod
     def read(cls, raw: Reader) -> Self | None:
-        return None if raw.text("metadata.name") == ROOT_CA else cls()
+        return None if raw.text("metadata.name") == ROOT_CA else super().read(raw)
 
 
-class SecretName(KubeObject):
+class SecretName(SettingsName):
     """RBAC cannot grant the names of Secrets without their content, so this is watched only on request."""
 
     kind = Kind("v1", "Secret", "secrets", names_only=True, only_with="check_secrets", alias="SecretName")

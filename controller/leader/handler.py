@@ -50,6 +50,7 @@ class EventHandler:
         self._store_unjudged([delta for delta in deltas if delta.kind in NOT_JUDGED], now)
         self._store_profiles([delta for delta in deltas if delta.kind == TenantProfile.kind.name], states, now)
         deltas = [delta for delta in deltas if delta.kind not in (*NOT_JUDGED, TenantProfile.kind.name)]
+        deltas = self._store_settings_edits(deltas, lists, now)
 
         namespaces = {delta.namespace for delta in deltas if not Owned.is_alias(delta.kind)}
         install_changed = (
@@ -152,6 +153,18 @@ class EventHandler:
                 shown = Namespace.objects.filter(name__in={delta.namespace for delta in chunk}, gone=False)
                 if hints := [signals.Hint(*row) for row in shown.values_list("uid", "name", "phase")]:
                     signals.notify_browsers(hints)
+
+    def _store_settings_edits(self, deltas: list[Delta], lists: Lists, now: datetime) -> list[Delta]:
+        """Store and record the edits of ConfigMaps and Secrets, which start no round. Returns the other deltas."""
+        edits: list[Delta] = []
+        others: list[Delta] = []
+        for delta in deltas:
+            (edits if tenant_changes.only_edits_settings(delta) else others).append(delta)
+        for chunk in chunks(edits):
+            with self._transaction():
+                self._controllers.cache.store(chunk)
+                tenant_changes.record(chunk, lists, self._controllers.cache, now)
+        return others
 
     def _store_profiles(self, deltas: list[Delta], states: Lists, now: datetime) -> None:
         self._controllers.profiles.add(deltas)

@@ -9,6 +9,9 @@ message if there is no topic (`SAME_MESSAGE`), and all together (`SAME_REASON`).
 a row. Past the limit, each entry replaces the group's newest row and says how many entries were merged. The newest row
 therefore always shows the present state.
 
+Any of a tenant's changes may be the one that broke something, so a change never replaces that of another object. Its
+groups are its message and its object (`SAME_OBJECT`). Past `MOST_CHANGES` rows, one last row counts the rest.
+
 Each process counts in its own memory, so a restart costs a few extra rows. A person's actions are never merged.
 """
 
@@ -22,7 +25,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from controller.basics.text import storable, storable_json
+from controller.basics.text import pluralize, storable, storable_json
 from controller.database import signals
 from controller.models.records import Event
 
@@ -30,6 +33,7 @@ CONTROLLER = "nsdash"
 WINDOW = timedelta(minutes=10)
 CAUSE_LOOKBACK = timedelta(minutes=20)  # The slowest finding to appear is a stuck build, after 15 minutes.
 SAME_TOPIC, SAME_MESSAGE, SAME_REASON = 3, 10, 100
+SAME_OBJECT, MOST_CHANGES = 100, 1000
 MAX_GROUPS = 100_000
 
 
@@ -88,6 +92,11 @@ class EventReason(StrEnum):
     TOKEN_DELETED = "TokenDeleted"
 
 
+_REASONS = list(EventReason)
+BY_PEOPLE = _REASONS[_REASONS.index(EventReason.RESYNC_REQUESTED) :]  # The last group above.
+TENANT_CHANGES = (EventReason.OBJECT_CHANGED, EventReason.OBJECT_DELETED)  # `data["object"]` is the object's title.
+
+
 @dataclass(frozen=True, slots=True)
 class NewEvent:
     uid: str | None  # The namespace's UID, or None if the entry concerns all of nsdash.
@@ -107,10 +116,7 @@ def record(entries: Iterable[NewEvent]) -> None:
         row = _row(entry)
         replaced = _repeats.merge(row, entry.topic) if entry.actor is None else ""
         if replaced:
-            Event.objects.bulk_create(unsaved)  # The row to replace may be among them.
-            unsaved = []
-            same = Event.objects.filter(namespace=entry.uid, reason=row.reason, message=replaced)
-            Event.objects.filter(pk__in=same.order_by("-pk").values("pk")[:1]).delete()
+            _remove_newest(unsaved, entry, replaced)
         unsaved.append(row)
         if entry.uid is None:  # For a namespace's entry, saving the namespace's record notifies browsers.
             signals.notify_browsers()
@@ -119,8 +125,19 @@ def record(entries: Iterable[NewEvent]) -> None:
 
 def changes_before(own: QuerySet[Event], moment: datetime) -> QuerySet[Event]:
     """Filter one tenant's history to the changes that may explain a finding that began at `moment`, newest first."""
-    changes = (EventReason.OBJECT_CHANGED, EventReason.OBJECT_DELETED, EventReason.UPDATED, EventReason.DELETED)
+    changes = (*TENANT_CHANGES, EventReason.UPDATED, EventReason.DELETED)
     return own.filter(reason__in=changes, at__range=(moment - CAUSE_LOOKBACK, moment)).order_by("-pk")
+
+
+def _remove_newest(unsaved: list[Event], entry: NewEvent, message: str) -> None:
+    """Remove the newest row that has this message and the entry's namespace and reason, whether it is saved or not."""
+    for index in reversed(range(len(unsaved))):
+        row = unsaved[index]
+        if (row.namespace_id, row.reason, row.message) == (entry.uid, entry.reason, message):
+            del unsaved[index]
+            return
+    same = Event.objects.filter(namespace=entry.uid, reason=entry.reason, message=message)
+    Event.objects.filter(pk__in=same.order_by("-pk").values("pk")[:1]).delete()
 
 
 def _row(entry: NewEvent) -> Event:
@@ -151,7 +168,7 @@ class _Group:
 
 class _RepeatCounter:
     def __init__(self) -> None:
-        # Keyed by a hash of (namespace UID, reason, topic or message or None for all). Oldest first.
+        # Keyed by a hash of (namespace UID, reason, topic or message or object or None for all). Oldest first.
         self._groups: OrderedDict[int, _Group] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -160,21 +177,40 @@ class _RepeatCounter:
 
         A row that replaces another gets the number of merged entries added to its message and data.
         """
-        limits: dict[str | None, int] = {}
-        if not row.phase:  # Phase changes record the lifecycle, so only the highest limit applies to them.
-            limits[topic or row.message] = SAME_TOPIC if topic else SAME_MESSAGE
-        limits[None] = SAME_REASON
         with self._lock:
             self._forget_old(row.at)
-            for message, limit in limits.items():
-                group = self._group(hash((row.namespace_id, row.reason, message)), row.at)
-                group.count += 1
-                if group.count == limit:
-                    group.merged_since, group.last_stored = row.at, row.message
-                elif group.merged_since:
-                    _add_repeat_count(row, group.count - limit + 1, group.merged_since)
-                    replaced, group.last_stored = group.last_stored, row.message
-                    return replaced
+            if row.reason in TENANT_CHANGES:
+                return self._merge_change(row)
+            limits: dict[str | None, int] = {}
+            if not row.phase:  # Phase changes record the lifecycle, so only the highest limit applies to them.
+                limits[topic or row.message] = SAME_TOPIC if topic else SAME_MESSAGE
+            limits[None] = SAME_REASON
+            return self._merge_within(limits, row)
+
+    def _merge_change(self, row: Event) -> str:
+        all_changes = self._group(hash((row.namespace_id, row.reason, None)), row.at)
+        if all_changes.count < MOST_CHANGES:
+            title = (row.data or {}).get("object", "")
+            replaced = self._merge_within({row.message: SAME_MESSAGE, title: SAME_OBJECT}, row)
+            if not replaced:
+                all_changes.count += 1
+            return replaced
+        all_changes.count += 1
+        all_changes.merged_since = all_changes.merged_since or row.at
+        _keep_only_a_count(row, all_changes.count - MOST_CHANGES, all_changes.merged_since)
+        replaced, all_changes.last_stored = all_changes.last_stored, row.message
+        return replaced
+
+    def _merge_within(self, limits: dict[str | None, int], row: Event) -> str:
+        for shared, limit in limits.items():
+            group = self._group(hash((row.namespace_id, row.reason, shared)), row.at)
+            group.count += 1
+            if group.count == limit:
+                group.merged_since, group.last_stored = row.at, row.message
+            elif group.merged_since:
+                _add_repeat_count(row, group.count - limit + 1, group.merged_since)
+                replaced, group.last_stored = group.last_stored, row.message
+                return replaced
         return ""
 
     def _group(self, key: int, now: datetime) -> _Group:
@@ -194,6 +230,12 @@ class _RepeatCounter:
 def _add_repeat_count(row: Event, count: int, since: datetime) -> None:
     row.message += f" (The last of {count:,} like it since {since.astimezone(UTC):%H:%M:%S} UTC.)"
     row.data = (row.data or {}) | {"repeats": count}
+
+
+def _keep_only_a_count(row: Event, count: int, since: datetime) -> None:
+    more = pluralize(count, "more deletion" if row.reason == EventReason.OBJECT_DELETED else "more change")
+    row.message = f"{more} since {since.astimezone(UTC):%H:%M:%S} UTC. Past {MOST_CHANGES:,}, they are only counted."
+    row.data = {"count": count}
 
 
 _repeats = _RepeatCounter()

@@ -14,7 +14,8 @@ from controller.fission.control_plane import ControlPlane
 from controller.fission.services import ServiceName
 from controller.kube.kinds import Availability
 from controller.lifecycle import holds
-from controller.models import Cluster, ComponentStatus, Event, Health, Namespace, Phase, StoredFinding, history
+from controller.lifecycle.recent_changes import RecentChanges
+from controller.models import Cluster, ComponentStatus, Event, Health, Namespace, Phase, StoredFinding
 from controller.models.notifications import EVERYONE
 from controller.models.records import depending_on
 from controller.models.states import MANAGED
@@ -60,7 +61,7 @@ class Wording:
         since = f"Since {utc(min(starts.values()))}." + (" Its silence has ended." if after_silence else "")
         lines = [what, *_who(tenants, MOST_TENANTS), since, _fix_line(fix)]
         if cause.type == CauseType.FINDING:
-            lines += _last_change(tenants[0], min(at for each, at in starts.items() if each.uid == tenants[0].uid))
+            lines += _last_change(tenants[0], starts)
         return self._message(audience, cause.severity, _title(cause, tenants), lines, self._link(cause, tenants))
 
     def over(self, audience: str, starts: Starts, ended_at: datetime, going_on: Iterable[Problem]) -> Message:
@@ -236,6 +237,7 @@ def _fix_line(fix: Fix) -> str:
     return f"Fix: {Fix(advice, fix.command)}"
 
 
-def _last_change(tenant: Tenant, since: datetime) -> list[str]:
-    change = history.changes_before(Event.objects.filter(namespace=tenant.uid), since).first()
+def _last_change(tenant: Tenant, starts: Starts) -> list[str]:
+    since, title = min((at, each.object) for each, at in starts.items() if each.uid == tenant.uid)
+    change = Event.objects.filter(pk__in=RecentChanges(tenant.uid, tenant.name).before(since, title, 1)).first()
     return [f"Just before, in {tenant.name}: {headline(change.message)}"] if change else []

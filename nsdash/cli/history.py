@@ -19,7 +19,9 @@ def history(
         str | None, typer.Argument(parser=namespace_name, autocompletion=complete_name, metavar="NAME")
     ] = None,
     since: Annotated[str, typer.Option(metavar="TIME", help=TIME_FORMATS, show_default=False)] = "",
-    until: Annotated[str, typer.Option(metavar="TIME", help="In the same forms.", show_default=False)] = "",
+    until: Annotated[
+        str, typer.Option(metavar="TIME", help="Likewise. A date includes that whole day.", show_default=False)
+    ] = "",
     reason: Annotated[str, typer.Option(help="Only this, such as ObjectChanged.", show_default=False)] = "",
     limit: Annotated[int, typer.Option(min=0, help="Only the newest so many; 0 for all.")] = PAGE,
     form: Output = Format.TABLE,

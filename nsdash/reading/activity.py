@@ -1,18 +1,20 @@
 """The history of the whole cluster."""
 
-from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from django.db.models import Count, Q, QuerySet
 
+from controller.lifecycle.recent_changes import RecentChanges
 from controller.models import Event, Namespace
-from controller.models.history import changes_before
+from controller.models.history import BY_PEOPLE, CONTROLLER, EventReason
 from nsdash.reading.scope import ScopedQueries
 from nsdash.schemas import history
 from nsdash.text.periods import Period
 
 MAX_CHANGES_PER_FINDING, MAX_START_TIMES = 5, 20
+MAX_SUGGESTIONS, LINES_SEARCHED_FOR_ACTORS = 20, 2000
 
 
 class HourlyCount(NamedTuple):
@@ -43,9 +45,23 @@ def select(
     period = Period.read(since, until, queries.now)
     if period.since:
         events = events.filter(at__gte=period.since)
-    if period.until:  # The API gives times to the millisecond, and one of those must include its own line.
-        events = events.filter(at__lt=period.until + timedelta(milliseconds=1))
+    if period.until:
+        events = events.filter(at__lte=period.until)
     return events.filter(Q(message__icontains=q.strip()) | Q(reason__icontains=q.strip())) if q.strip() else events
+
+
+def suggestions(queries: ScopedQueries, namespace: str, actor: str) -> dict[str, list[str]]:
+    """Values for each exact filter, among those that the principal may see and that contain what is typed so far."""
+    records = queries.principal.visible(Namespace.objects.order_by("name")).values_list("name", flat=True).distinct()
+    typed = namespace.strip()
+    # A name sorts before those that only begin with it, so an exact name is always the first.
+    names = list(records.filter(name__startswith=typed.lower())[:MAX_SUGGESTIONS])
+    if typed and len(names) < MAX_SUGGESTIONS:
+        names += records.filter(name__icontains=typed).exclude(name__in=names)[: MAX_SUGGESTIONS - len(names)]
+    # The actor has no index. The reason has one, and most lines have a reason that only the controller gives.
+    by_people = queries.events.filter(reason__in=BY_PEOPLE, actor__icontains=actor.strip())
+    actors = dict.fromkeys([CONTROLLER, *by_people.values_list("actor", flat=True)[:LINES_SEARCHED_FOR_ACTORS]])
+    return {"namespace": names, "actor": list(actors)[:MAX_SUGGESTIONS], "reason": sorted(EventReason)}
 
 
 def show_event(event: Event) -> history.Event:
@@ -59,14 +75,22 @@ def show_cluster_event(event: Event) -> history.ClusterEvent:
 
 
 def changes_leading_to(
-    queries: ScopedQueries, record: Namespace, starts: Iterable[datetime]
-) -> dict[datetime, list[history.Event]]:
-    """The last changes to a tenant's objects before each of these times. Each costs a query, so there is a limit."""
-    events = queries.events.filter(namespace=record)
-    return {
-        start: [show_event(each) for each in changes_before(events, start)[:MAX_CHANGES_PER_FINDING]]
-        for start in list(dict.fromkeys(starts))[:MAX_START_TIMES]
+    queries: ScopedQueries, record: Namespace, findings: Sequence[tuple[datetime, str]]
+) -> dict[tuple[datetime, str], list[history.Event]]:
+    """The changes before each finding, which is given as its start and its object.
+
+    Each distinct start costs a query, so there is a limit.
+    """
+    starts = list(dict.fromkeys(since for since, _ in findings))[:MAX_START_TIMES]
+    recent = RecentChanges(record.uid, record.name)
+    chosen = {
+        (since, title): recent.before(since, title, MAX_CHANGES_PER_FINDING)
+        for since, title in findings
+        if since in starts
     }
+    events = queries.events.in_bulk({pk for ids in chosen.values() for pk in ids})
+    shown = {pk: show_event(event) for pk, event in events.items()}
+    return {finding: [shown[pk] for pk in ids if pk in shown] for finding, ids in chosen.items()}
 
 
 def by_hour(queries: ScopedQueries, hours: int = 24) -> list[HourlyCount]:

@@ -124,11 +124,14 @@ def _findings(queries: ScopedQueries, record: Namespace, deleting: KubeNamespace
     # A removed record stores no findings, so what blocks the deletion of its namespace is judged here.
     if deleting and record.phase == Phase.REMOVED and (blocked := termination.judge_termination(deleting)):
         found.append((blocked, "", datetime.fromtimestamp(deleting.deleting, UTC)))
-    starts = (since for finding, _, since in found if finding.reason != Reason.FISSION_UNAVAILABLE)
+    starts = [(since, each.object) for each, _, since in found if each.reason != Reason.FISSION_UNAVAILABLE]
     changes = activity.changes_leading_to(queries, record, starts)
     return [
         TenantFinding(
-            **dict(queries.show_finding(finding)), component=component, since=since, changes=changes.get(since, [])
+            **dict(queries.show_finding(finding)),
+            component=component,
+            since=since,
+            changes=changes.get((since, finding.object), []),
         )
         for finding, component, since in found
     ]

@@ -68,7 +68,7 @@ class TenantFinding(ShownFinding):
     component: str = described("The component that found it, or `fission` for an outage of Fission's own services.")
     since: Time = described("When nsdash first saw it.")
     changes: list[Event] = described(
-        "The last five changes to the tenant's objects in the 20 minutes before, newest first."
+        "Up to five changes from the 20 minutes before: first to its object and what that uses, then to others."
     )
 
 

@@ -11,7 +11,10 @@ TIME_FORMATS = "Such as 2h for two hours ago, 2026-03-01, or 2026-03-01T14:30:00
 
 @dataclass(frozen=True)
 class Period:
-    """A span of time that includes both of its ends. An end that is None is open."""
+    """A span of time that includes both of its ends. An end that is None is open.
+
+    `until` includes all of the day, minute or second that was typed, since pages cut the times that they show.
+    """
 
     since: datetime | None = None
     until: datetime | None = None
@@ -31,7 +34,7 @@ def _moment(name: str, text: str, now: datetime) -> datetime | None:
         return None
     try:
         if re.match(r"\d{4}-\d\d-", text):
-            return _absolute(text)
+            return _absolute(text) + (_precision(text) - timedelta.resolution if name == "until" else timedelta())
         if text.lower() == "now":
             return now
         if not re.fullmatch(r"\d{7,}", text):  # Nobody means that many seconds ago.
@@ -47,3 +50,16 @@ def _absolute(text: str) -> datetime:
     moment = datetime.fromisoformat(text)
     moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     return min(moment, datetime(9999, 1, 1, tzinfo=UTC))
+
+
+def _precision(text: str) -> timedelta:
+    """The smallest unit that a date or a time was written with."""
+    clock = re.match(r"\d{4}-\d\d-\d\d.(\d\d)(:?\d\d)?(:?\d\d)?(?:[.,](\d+))?", text)
+    if clock is None:
+        return timedelta(days=1)
+    _, minutes, seconds, fraction = clock.groups()
+    if fraction:
+        return timedelta(microseconds=10 ** max(0, 6 - len(fraction)))
+    if seconds:
+        return timedelta(seconds=1)
+    return timedelta(minutes=1) if minutes else timedelta(hours=1)

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from controller.basics.text import listed, pluralize, utc
 from controller.findings import Fix
+from controller.fission.chains import used_by
 from controller.fission.explain.facts import Check, Facts, RecentTraffic
 from controller.fission.judges.function_verdicts import Workloads
 from controller.fission.judges.traffic import logs_command, with_traffic
 from controller.fission.judges.versions import judge_with_versions
-from controller.fission.objects import Environment, Function, Package
+from controller.fission.objects import Function
 from controller.fission.traffic.counts import Counts, total
 from controller.fission.view import TenantView
 
@@ -26,7 +27,7 @@ def for_functions(facts: Facts, view: TenantView, names: Sequence[str]) -> list[
     judged = [(function, *_judge(facts, view, function, workloads)) for function in functions]
     function, check, _ = max(judged, key=lambda each: each[2])
     which = [f"This is about Function {function.name}."] if len(functions) > 1 else []
-    changes = facts.changes(view.name, _titles(view, function), MOST_CHANGES)
+    changes = facts.changes(view.name, [function.title, *used_by(function)], MOST_CHANGES)
     lately = [f"Changed at {utc(at)}: {message}" for at, message in changes]
     return [replace(check, message=" ".join([*which, check.message, *lately]))]
 
@@ -82,10 +83,3 @@ def _outcomes(counts: Counts) -> str:
         (counts.succeeded, "succeeded"),
     )
     return listed(f"{count:,} {outcome}" for count, outcome in outcomes if count > 0)
-
-
-def _titles(view: TenantView, function: Function) -> list[str]:
-    """The Function, and its Package and Environment unless they are another tenant's."""
-    used = ((Package, function.package), (Environment, function.environment))
-    own = [f"{kind.kind.api_kind}/{each.name}" for kind, each in used if each.name and each.namespace == view.name]
-    return [function.title, *own]

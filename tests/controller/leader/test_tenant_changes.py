@@ -7,10 +7,10 @@ import pytest
 
 from controller.database.db import writing
 from controller.fission import changes
-from controller.kube.kinds import Availability
-from controller.kube.reflector import ListEvent
-from controller.leader import tenant_changes
-from controller.models import Event, FormerRoute
+from controller.kube.kinds import Availability, project
+from controller.kube.reflector import ListEvent, ObjectEvent
+from controller.leader import former_routes
+from controller.models import Event, FormerRoute, history
 from controller.sandbox import fission
 from tests.support.fleet import Fleet
 from tests.support.objects import KINDS, event, from_manifest, make
@@ -44,7 +44,8 @@ def test_a_change_has_its_old_and_new_values_and_its_manager(world):
 def test_a_deletion_keeps_what_the_object_was(world):
     world.remove("HTTPTrigger", "a", "t")
     [line] = recorded()
-    assert (line.reason, line.message) == ("ObjectDeleted", "HTTPTrigger/t was deleted.")
+    assert line.reason == "ObjectDeleted"
+    assert line.message == "HTTPTrigger/t was deleted. It had relativeurl /t; methods GET; function f."
     assert {"field": "relativeurl", "old": "/t", "new": ""} in line.data["changes"]
 
 
@@ -62,8 +63,8 @@ def test_contents_variables_and_signatures_are_never_recorded(world):
             world.write(each)
     world.remove("Package", "a", "literal", "signed", "inline")
     said = [line.message for line in recorded()]
-    assert "Package/literal was changed by kubectl, in fields that nsdash does not keep." in said
-    assert "Package/signed was changed by kubectl, in fields that nsdash does not keep." in said
+    assert "Package/literal was changed by kubectl: its code changed." in said
+    assert "Package/signed was changed by kubectl: its code changed." in said
     assert "-secret" not in json.dumps(list(Event.objects.values_list("message", "data")))
 
 
@@ -101,14 +102,17 @@ def test_a_projection_of_an_earlier_release_does_not_look_changed(world):
 
 
 def test_rule_22_a_mass_deletion_is_bounded(world, monkeypatch):
-    monkeypatch.setattr(tenant_changes, "MOST_FORMER_ROUTES", 30)
+    monkeypatch.setattr(former_routes, "MOST_FORMER_ROUTES", 30)
+    monkeypatch.setattr(history, "MOST_CHANGES", 35)
     triggers = [from_manifest(fission.trigger("a", f"t{number}", f"/{number}", "f")) for number in range(60)]
     world.handler.apply([event(each) for each in triggers], world.now)
     while world.controllers.routes.has_backlog:
         world.controllers.serving.catch_up_on_routes(world.now, writing)
     for batch in (triggers[:40], triggers[40:]):
         world.remove("HTTPTrigger", "a", *(each.name for each in batch))
-    assert recorded()[tenant_changes.MOST_AT_ONCE].message == "Also deleted at the same time: 15 more objects."
+    *named, rest = recorded()
+    assert [line.data["object"] for line in named] == [f"HTTPTrigger/t{number}" for number in range(35)]
+    assert rest.message.startswith("25 more deletions since ") and rest.data == {"count": 25}
     assert FormerRoute.objects.count() == 30
 
 
@@ -159,3 +163,100 @@ def test_rule_8_a_namesake_seen_after_a_gap_tells_the_old_tenant_nothing(world):
 def test_every_journaled_kind_has_its_fields_listed():
     assert {name for name, each in KINDS.items() if each.kind.journaled} == changes.JOURNALED_KINDS.keys()
     assert all(changes.spec_of(make(kind, "x")) for kind in changes.JOURNALED_KINDS.values())
+
+
+def test_no_change_is_erased_by_those_of_other_objects(world):
+    for function in ("f", "typo"):
+        triggers = [fission.trigger("a", f"t{number}", f"/{number}", function) for number in range(150)]
+        for each in triggers:
+            each["metadata"]["generation"] = len(function)
+        world.handler.apply([event(from_manifest(each)) for each in triggers], world.now)
+    assert [line.data["object"] for line in recorded()] == [f"HTTPTrigger/t{number}" for number in range(150)]
+
+
+def test_only_repeats_of_one_objects_change_are_merged(world):
+    for function in ["g", "f"] * 60 + ["typo", "f"] + ["g", "f"] * 5:
+        world.write(fission.trigger("a", "t", "/t", function))
+    said = [line.message for line in recorded()]
+    assert len(said) == 2 * history.SAME_MESSAGE + 2
+    assert "HTTPTrigger/t was changed by kubectl: function was f, and is typo." in said
+
+
+def test_rule_22_one_busy_object_leaves_room_for_the_others(world, monkeypatch):
+    monkeypatch.setattr(history, "SAME_OBJECT", 5)
+    monkeypatch.setattr(history, "MOST_CHANGES", 6)
+    for number in range(20):
+        world.write(fission.trigger("a", "t", f"/{number}", "f"))
+    world.write(fission.function("a", "f", "env", "typo"))
+    assert [line.data["object"] for line in recorded()] == [*["HTTPTrigger/t"] * 5, "Function/f"]
+
+
+def with_spec(manifest, path, value):
+    *steps, last = path.split(".")
+    holder = manifest["spec"]
+    for step in steps:
+        holder = holder.setdefault(step, {})
+    holder[last] = value
+    return manifest
+
+
+@pytest.mark.parametrize(
+    ("kind", "path", "value", "part"),
+    [
+        ("Function", "package.functionName", "main.other", "entry point"),
+        ("Function", "package.packageref.resourceversion", "77", "package revision"),
+        ("Function", "resources.limits.memory", "77Mi", "resources"),
+        ("Function", "podspec.containers", [{"resources": {"requests": {"cpu": "77m"}}}], "resources"),
+        ("Environment", "resources.requests.cpu", "77m", "resources"),
+        ("Package", "deployment.url", "https://store.test/two.zip", "code"),
+        ("Package", "deployment.checksum.sum", "77", "checksum"),
+    ],
+)
+def test_the_part_that_changed_is_named_with_no_value(world, kind, path, value, part):
+    manifest = {
+        "Function": fission.function("a", "x", "env", "pkg"),
+        "Environment": fission.environment("a", "x"),
+        "Package": fission.package("a", "x", "env", url="https://store.test/one.zip"),
+    }[kind]
+    world.write(manifest)
+    world.advance(1)
+    world.write(with_spec(manifest, path, value))
+    [line] = recorded()
+    assert line.message == f"{kind}/x was changed by kubectl: its {part} changed."
+    assert line.data["changes"] == [{"field": part, "old": None, "new": None}]
+
+
+@pytest.mark.parametrize("generation", [1, 2])
+def test_an_upgrade_does_not_report_the_fields_that_it_begins_to_keep(world, generation):
+    manifest = with_spec(fission.function("a", "x", "env", "pkg"), "package.functionName", "main")
+    manifest["metadata"]["generation"] = 1
+    earlier = json.loads(event(from_manifest(manifest)).data)
+    for added in ("entryPoint", "resourcesHash", "packageRevision"):
+        del earlier[added]
+    world.handler.apply([ObjectEvent("Function", "a", "x", json.dumps(earlier))], world.now)
+    manifest["metadata"]["generation"] = generation
+    world.add(manifest)
+    assert [line.data["changes"] for line in recorded()] == [[]] * (generation - 1)
+
+
+def edit_settings(world, kind, name, version):
+    seen = project(KINDS[f"{kind}Name"], {"metadata": {"namespace": "a", "name": name, "resourceVersion": version}})
+    world.handler.apply([event(seen)], world.now)
+
+
+@pytest.mark.parametrize(("kind", "field"), [("ConfigMap", "configmaps"), ("Secret", "secrets")])
+def test_an_edit_of_settings_is_recorded_if_a_function_names_them_and_starts_no_round(world, kind, field):
+    world.write(with_spec(fission.function("a", "x", "env", "pkg"), field, [{"namespace": "a", "name": "named"}]))
+    for name in ("named", "other"):
+        edit_settings(world, kind, name, "")  # As an earlier release stored it.
+    world.dispatch()
+    generation = world.record("a").generation
+    for version in ("1", "2"):
+        for name in ("named", "other"):
+            edit_settings(world, kind, name, version)
+    assert world.record("a").generation == generation
+    world.remove(f"{kind}Name", "a", "named", "other")
+    assert [(line.data["object"], line.message) for line in recorded()] == [
+        (f"{kind}/named", f"{kind}/named was changed. nsdash does not read its content."),
+        (f"{kind}/named", f"{kind}/named was deleted."),
+    ]
