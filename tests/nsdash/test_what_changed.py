@@ -35,6 +35,31 @@ def test_times_as_people_type_them(text, hours_ago):
     assert Period.read(text, "", NOW).since == NOW - timedelta(hours=hours_ago)
 
 
+@pytest.mark.parametrize(
+    ("text", "next_moment"),
+    [
+        ("2030-01-02", "2030-01-03T00:00:00Z"),
+        ("2030-01-02 UTC", "2030-01-03T00:00:00Z"),
+        ("2030-01-02T10", "2030-01-02T11:00:00Z"),
+        ("2030-01-02 10:00", "2030-01-02T10:01:00Z"),
+        ("2030-01-02T10:00+01:00", "2030-01-02T09:01:00Z"),
+        ("2030-01-02 10:00:00 UTC", "2030-01-02T10:00:01Z"),
+        ("2030-01-02T10:00:00.250Z", "2030-01-02T10:00:00.251Z"),
+    ],
+)
+def test_until_includes_all_of_the_unit_that_was_typed(text, next_moment):
+    assert Period.read(text, text, NOW).until == datetime.fromisoformat(next_moment) - timedelta(microseconds=1)
+
+
+@pytest.mark.parametrize("text", ["2020-03-01", "2020-03-01 14:30:05 UTC", "2020-03-01 14:30:05"])
+def test_a_time_copied_from_a_line_finds_that_line(as_user, text):
+    client, period = as_user("viewer"), {"since": text, "until": text}
+    Event.objects.create(at="2020-03-01T14:30:05.700Z", hour=0, reason="Held", message="the-line")
+    assert client.get("/api/v1/events", period).json()["count"] == 1
+    assert "the-line" in client.get("/activity/", period).text
+    assert b"the-line" in b"".join(client.get("/activity/export.csv", period).streaming_content)
+
+
 def test_a_period_applies_to_both_routes_the_page_and_the_export(as_user, fleet):
     client, record = as_user("viewer"), fleet.record("mine")
     for hours in (1, 3, 5):
@@ -83,6 +108,23 @@ def test_a_finding_shows_its_start_and_only_the_changes_just_before_it(as_user, 
     )
 
 
+def test_a_finding_lists_the_changes_in_its_own_chain_first(as_user, fleet):
+    names = [f"f{number}" for number in range(12)]
+    for name in names:
+        fleet.write(fission.package("mine", name, "env"))
+        fleet.write(fission.function("mine", name, "env", name))
+    code = fission.package("mine", "f0", "env", url="https://store.test/new.zip")
+    functions = [fission.function("mine", name, "typo" if name == "f0" else "env", name, min_scale=1) for name in names]
+    for manifest in (code, *functions):
+        manifest["metadata"]["generation"] = 2
+        fleet.add(manifest)
+    fleet.dispatch()
+    findings = as_user("viewer", "mine").get("/api/v1/namespaces/mine").json()["findings"]
+    [finding] = [each for each in findings if each["object"] == "Function/f0"]
+    listed = [each["data"]["object"] for each in finding["changes"]]
+    assert listed == ["Function/f0", "Package/f0", "Function/f11", "Function/f10", "Function/f9"]
+
+
 def route_link(client, path):
     answer = client.get("/api/v1/explain", {"path": path}).json()
     return next(check for check in answer["checks"] if check["name"] == "route")["message"], answer["near_misses"]
@@ -94,9 +136,12 @@ def test_explain_says_when_a_trigger_gave_a_url_up(as_user, fleet):
         fleet.write(fission.trigger("mine", "own", path, "f"), "argocd")
     fleet.remove("HTTPTrigger", "mine", "own")
     had_it = "HTTPTrigger mine/own had this request until it was"
-    assert route_link(client, "/items/7")[0].endswith(f"{had_it} changed by argocd at {utc(fleet.now)}.")
+    assert route_link(client, "/items/7")[0].endswith(
+        f"{had_it} changed by argocd at {utc(fleet.now)}. It was for GET /items/{{id}}, and named the Function f."
+    )
     message, [miss] = route_link(client, "/moved")
-    assert message == f"No route matches GET /moved. {had_it} deleted at {utc(fleet.now)}."
+    was = "It was for GET /moved, and named the Function f."
+    assert message == f"No route matches GET /moved. {had_it} deleted at {utc(fleet.now)}. {was}"
     assert miss["kind"] == "deleted" and miss["at"]
     assert route_link(client, "/never") == ("No route matches GET /never.", [])
     by_name = client.get("/api/v1/explain", {"object": "httptrigger/own", "namespace": "mine"}).text
@@ -129,6 +174,63 @@ def test_explain_says_when_the_tenant_that_had_a_url_left(as_user, fleet):
     left = fleet.now
     fleet.advance(601)
     assert f"its namespace left at {utc(left)}" in route_link(as_user("viewer"), "/shop/cart")[0]
+
+
+@pytest.mark.parametrize("first", ["function", "terminating", "namespace", "namesake", "label"])
+def test_explain_recalls_a_trigger_whose_function_or_namespace_went_first(as_user, fleet, first):
+    client = as_user("viewer", "mine")
+    trigger = fission.trigger("mine", "own", "/cart", "f")
+    trigger["metadata"]["creationTimestamp"] = (fleet.now - timedelta(hours=1)).isoformat()
+    fleet.write(trigger)
+    if first == "function":
+        fleet.remove("Function", "mine", "f")
+    elif first == "terminating":
+        fleet.set("mine", deleting=1)
+    elif first == "label":
+        fleet.set("mine", {})
+        fleet.advance(601)
+    else:
+        fleet.delete("mine")
+    if first == "namesake":
+        fleet.set("mine", created=int(fleet.now.timestamp()))
+    fleet.dispatch()
+    fleet.remove("HTTPTrigger", "mine", "own")
+    message, [miss] = route_link(client, "/cart")
+    assert f"until it was deleted at {utc(fleet.now)}. It was for GET /cart, and named the Function f." in message
+    assert ("its Function was missing" in message) == (first == "function") and miss["kind"] == "deleted"
+    if first == "namesake":
+        assert route_link(as_user("viewer", "mine"), "/cart") == ("No route matches GET /cart.", [])
+
+
+def test_rule_8_a_former_tenant_learns_nothing_of_a_namesakes_triggers(as_user, fleet):
+    client = as_user("viewer", "mine")
+    fleet.delete("mine")
+    fleet.dispatch()
+    fleet.advance(60)
+    fleet.set("mine", {}, created=int(fleet.now.timestamp()))
+    trigger = fission.trigger("mine", "theirs", "/theirs", "f")
+    trigger["metadata"]["creationTimestamp"] = fleet.now.isoformat()
+    fleet.write(trigger)
+    fleet.delete("mine")
+    fleet.remove("HTTPTrigger", "mine", "theirs")
+    assert route_link(client, "/theirs") == ("No route matches GET /theirs.", [])
+
+
+@pytest.mark.parametrize("heir", ["mine", "hidden-tenant"])
+@pytest.mark.parametrize("deleted", ["HTTPTrigger", "Function"])
+def test_explain_is_not_green_when_a_url_fell_to_another_route(as_user, fleet, heir, deleted):
+    client = as_user("viewer")
+    fleet.write(fission.function("mine", "cart", "env", "pkg"))
+    fleet.write(fission.trigger("mine", "cart", "/shop/cart", "cart"))
+    fleet.write(fission.trigger(heir, "rest", "", "f", prefix="/shop"))
+    fleet.advance(5)
+    fleet.remove(deleted, "mine", "cart")
+    fallen, untouched = (
+        next(each for each in client.get("/api/v1/explain", {"path": path}).json()["checks"] if each["name"] == "route")
+        for path in ("/shop/cart", "/shop/other")
+    )
+    assert not fallen["verified"] and "mine/cart" in fallen["message"] and "in its place" in fallen["message"]
+    assert "in its place" not in untouched["message"]
 
 
 def samples(client, name):

@@ -1,9 +1,10 @@
 """Says when a request stopped reaching the trigger that used to have it."""
 
 from collections.abc import Iterator
+from datetime import UTC
 
-from controller.basics.text import utc
-from controller.findings import Fix
+from controller.basics.text import short_list, utc
+from controller.findings import Fix, Reason
 from controller.fission.explain.facts import Facts, FormerMatch, NearMiss, Request
 from controller.fission.explain.near_misses import MOST_MISSES
 from controller.fission.routes.lookup import matching
@@ -43,9 +44,22 @@ def _given_up(facts: Facts, request: Request, fitting: list[RouteRow], taken: Ro
 def _of_former(former: FormerMatch) -> NearMiss:
     route, by = former.route, f" by {former.manager}" if former.manager else ""
     kind, verb = ("deleted", "Create it again") if former.deleted else ("changed", "Change it back")
-    message = f"{route.title} had this request until it was {kind}{by} at {utc(former.at)}."
-    fix = Fix(f"{verb}, if that was a mistake. This shows what it was", f"nsdash history {route.namespace}")
+    had = "had this request" if route.live else "was meant for this request"
+    message = f"{route.title} {had} until it was {kind}{by} at {utc(former.at)}. {_what_it_was(route)}"
+    command = f"nsdash history {route.namespace} --until {former.at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    fix = Fix(f"{verb}, if that was a mistake. This shows what led up to it", command)
     return NearMiss(kind, route.namespace, route.trigger, message, fix, former.at)
+
+
+def _what_it_was(route: RouteRow) -> str:
+    path = f"{'the prefix ' if route.prefix else ''}{route.host}{route.path}"
+    was = f"It was for {', '.join(route.methods)} {path[:300]}, and named the Function {short_list(route.functions)}."
+    if route.live:
+        return was
+    if not route.problem:
+        return f"{was} By then Fission did not serve its namespace."
+    missing = "Function" if route.problem == Reason.FUNCTION_NOT_FOUND else "alias or version"
+    return f"{was} By then it had no route, because its {missing} was missing."
 
 
 def _outranked(facts: Facts, fitting: list[RouteRow], taken: RouteRow | None) -> Iterator[NearMiss]:

@@ -51,6 +51,8 @@ def explain_request(facts: Facts, method: str, host: str, path: str) -> Explanat
         checks = router_urls.links_for(facts, request) or _no_route(facts, request, misses)
     if past:
         checks = [_with_former_match(past[0], check) if check.name == "route" else check for check in checks]
+    if route and route.live and (meant := _fallen_from(fitting[: fitting.index(route)], misses)):
+        checks = [_with_fallback_note(meant, check) if check.name == "route" else check for check in checks]
     if matches.untried:
         checks = [_with_untried_note(check) if check.name == "route" else check for check in checks]
     return Explanation(route, checks, misses)
@@ -83,6 +85,24 @@ def _no_route(facts: Facts, request: Request, misses: list[NearMiss]) -> list[Ch
 
 def _with_former_match(former: NearMiss, check: Check) -> Check:
     return check if former.message in check.message else replace(check, message=f"{check.message} {former.message}")
+
+
+def _fallen_from(ahead: list[RouteRow], misses: list[NearMiss]) -> NearMiss | None:
+    """The trigger that would have this request, had it not been deleted or changed, or lost its route."""
+    unrouted = {(each.namespace, each.trigger) for each in ahead}
+    return next(
+        (each for each in misses if each.kind in ("deleted", "changed") or (each.namespace, each.trigger) in unrouted),
+        None,
+    )
+
+
+def _with_fallback_note(meant: NearMiss, check: Check) -> Check:
+    """The link is not broken, since deleting a trigger is also how a URL is handed over, or given back."""
+    if not check.ok:
+        return check
+    doubt = "So another trigger answers in its place, and nsdash cannot tell whether that is intended."
+    message = f"{_with_former_match(meant, check).message} {doubt}"
+    return replace(check, message=message, fix=meant.fix, verified=False)
 
 
 def _with_untried_note(check: Check) -> Check:
