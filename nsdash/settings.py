@@ -102,7 +102,11 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["nsdash.pages.templatetags.dashboard", "django.templatetags.static"],
+            "builtins": [
+                "nsdash.pages.templatetags.dashboard",
+                "nsdash.pages.templatetags.events",
+                "django.templatetags.static",
+            ],
         },
     }
 ]

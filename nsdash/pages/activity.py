@@ -19,6 +19,7 @@ from nsdash.reading import ScopedQueries, activity
 from nsdash.text.escaping import printable
 
 FILTERS = ("namespace", "uid", "actor", "reason", "q", "since", "until")
+PRESETS = {"15m": "15 minutes", "1h": "1 hour", "24h": "24 hours", "7d": "7 days"}
 EXPORT_BATCH = 2000
 
 
@@ -35,6 +36,8 @@ def history(request: HttpRequest, principal: Principal) -> HttpResponse:
         "paged": paginate(request, events.select_related("namespace")),
         "mistake": mistake,
         "filters": filters,
+        "presets": PRESETS,
+        "suggestions": activity.suggestions(queries, filters["namespace"], filters["actor"]),
         "filtering": any(filters.values()),
         "retention": format_duration(retention) if retention else "",
     }
