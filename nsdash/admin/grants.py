@@ -5,20 +5,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.contrib.admin.utils import unquote
-from django.db.models import Model, Q
+from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from controller.basics.digests import digest
 from controller.basics.text import short_list
 from controller.database.db import writing
-from controller.models import Namespace
+from controller.models import Event, Namespace
 from controller.models.history import EventReason
 from nsdash.access import audit
 from nsdash.access.authentication import principal_of
 from nsdash.access.models import Grant, Role
+from nsdash.admin import history
 
 
 class ForAdministrators:
@@ -81,7 +82,7 @@ class Change:
     data: dict[str, Any]
 
 
-class GrantAdmin(ForAdministrators, admin.ModelAdmin):
+class GrantAdmin(ForAdministrators, history.WithHistory):
     """Writes to nsdash's history where the admin would write to its own log."""
 
     noun: str
@@ -97,6 +98,9 @@ class GrantAdmin(ForAdministrators, admin.ModelAdmin):
     def ask_before_saving(self, request: HttpRequest, obj: Any) -> HttpResponse | None:
         """A page to show in place of saving the form."""
         return None
+
+    def history_of(self, obj: Model) -> QuerySet[Event]:
+        return history.of_grant(self.noun, str(obj))
 
     def changeform_view(
         self, request: HttpRequest, object_id: str | None = None, form_url: str = "", extra_context: Any = None

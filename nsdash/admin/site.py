@@ -16,6 +16,7 @@ from django.utils.decorators import method_decorator
 class Site(admin.AdminSite):
     site_header = site_title = "nsdash admin"
     index_title = "Records, accounts and tokens"
+    enable_nav_sidebar = False  # It takes the 300 pixels that a list needs for its messages.
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         from controller.models import Cluster

@@ -11,6 +11,7 @@ from controller.findings import HoldReason
 from controller.lifecycle import holds
 from controller.models import ComponentStatus, Event, Health, Namespace, StoredFinding
 from nsdash.actions import perform
+from nsdash.admin.history import WithHistory
 from nsdash.pages.actions import flash
 from nsdash.pages.templatetags.dashboard import badge, page_of
 from nsdash.reading import components, confirmations
@@ -48,10 +49,14 @@ class HoldFilter(admin.SimpleListFilter):
         return queryset.filter(holds.having(reason)) if reason in tuple(HoldReason) else queryset
 
 
-class ReadOnly(admin.ModelAdmin):
+class ReadOnly(WithHistory):
     """Everyone whom the site admits may view these objects, and nobody may change them."""
 
     show_full_result_count = False
+
+    def history_of(self, obj: Any) -> QuerySet[Event]:
+        """The history of the namespace that the object is, or belongs to."""
+        return Event.objects.filter(namespace=obj if isinstance(obj, Namespace) else obj.namespace)
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return True

@@ -12,8 +12,10 @@ from django.utils import timezone
 
 from controller.basics.text import pluralize, short_list
 from controller.config.selector import label_value
+from controller.models import Event
 from nsdash.access import audit, principal, tokens
 from nsdash.access.models import Role, Token, TokenState
+from nsdash.admin import history
 from nsdash.admin.grants import GrantAdmin, GrantForm
 from nsdash.pages.templatetags.dashboard import badge
 
@@ -91,6 +93,11 @@ class TokenAdmin(GrantAdmin):
 
     def grant_of(self, obj: Token) -> Token:
         return obj
+
+    def history_of(self, obj: Any) -> QuerySet[Event]:
+        """Once a token has ended, a new one may have its name."""
+        successor = Token.objects.filter(name=obj.name, pk__gt=obj.pk).order_by("pk").first()
+        return history.of_grant(self.noun, obj.name, successor.created_at if successor and obj.has_ended else None)
 
     def own_fields(self, obj: Token) -> list[object]:
         return [obj.name, obj.expires_at, obj.owner]
