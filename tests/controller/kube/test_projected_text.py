@@ -94,7 +94,8 @@ def test_of_a_url_a_package_keeps_the_host_and_the_archives_id(url, kept):
 
 def test_a_new_path_is_still_a_change_though_it_is_not_kept():
     old, new = (failed_build("", f"https://store.test/{name}.zip") for name in ("old", "new"))
-    assert changes.differences(old, new) == [] and changes.spec_changed(old, new)
+    old.spec_generation, new.spec_generation = 1, 2
+    assert changes.differences(old, new) == [changes.Difference("code", None, None)]
 
 
 def test_an_annotation_is_kept_exactly_or_not_at_all():
