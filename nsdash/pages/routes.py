@@ -8,7 +8,7 @@ from nsdash.access.principal import Principal
 from nsdash.pages.rendering import choice, page, paginate
 from nsdash.reading import ScopedQueries, routes
 from nsdash.reading.explain import explain, explain_named
-from nsdash.reading.trigger_states import TriggerStates, to_broken_functions
+from nsdash.reading.trigger_states import TriggerStates
 from nsdash.schemas.routes import Check
 from nsdash.text.pasted_requests import read_request
 
@@ -21,11 +21,8 @@ def table(request: HttpRequest, principal: Principal) -> HttpResponse:
     queries = ScopedQueries(principal)
     url, method = request.GET.get("url", "").strip(), choice(request, "method", METHODS) or "GET"
     q, problems = request.GET.get("q", ""), bool(request.GET.get("problems"))
-    if q.strip().lower() in ("broken", "function broken"):  # As the table prints that state.
-        found = routes.select(queries).filter(pk__in=to_broken_functions(queries))
-    else:
-        failing = to_broken_functions(queries) if problems else ()
-        found = routes.select(queries, q=q, problems=problems, unrouted=bool(q.strip()), failing=failing)
+    namespace = request.GET.get("namespace", "").strip()
+    found = routes.select(queries, namespace=namespace, q=q, problems=problems, unrouted=bool(q.strip()))
     paged = paginate(request, found)
     rows = [routes.row(queries, route.as_row()) for route in paged]
     states = TriggerStates(queries, {row.namespace for row in rows})
@@ -34,12 +31,10 @@ def table(request: HttpRequest, principal: Principal) -> HttpResponse:
         "routes": [(row, states.of_route(row)) for row in rows],
         "unordered": not queries.install.orders_routes,
         "methods": METHODS,
-        "asked": {"url": url, "method": method, "q": q, "problems": problems},
+        "asked": {"url": url, "method": method, "q": q, "problems": problems, "namespace": namespace},
     }
     try:
-        context |= _explanation_context(
-            queries, url, method, request.GET.get("object", ""), request.GET.get("namespace", "")
-        )
+        context |= _explanation_context(queries, url, method, request.GET.get("object", ""), namespace)
     except ValueError as error:
         context["bad_url"] = str(error).rstrip(".")
     return page(request, queries, "routes/page.html", context)

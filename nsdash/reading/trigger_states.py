@@ -4,9 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from django.db.models import QuerySet
+
+from controller.findings import Reason
 from controller.fission.judges.function_verdicts import FunctionState
 from controller.fission.services import ServiceName
-from controller.models import ComponentStatus, Namespace, Route, State, StoredFinding
+from controller.models import ComponentStatus, Namespace, State, StoredFinding
 from controller.models.states import MANAGED
 from nsdash.reading import namespaces
 from nsdash.reading.scope import ScopedQueries
@@ -25,13 +28,24 @@ class DisplayState(NamedTuple):
 _NOT_JUDGED = Function(
     name="", executor="", state=FunctionState.UNKNOWN, address="", message="nsdash has not judged it yet."
 )
-MAX_TENANTS, MAX_ROUTES = 2000, 20_000  # Bounds on the search for routes to broken functions.
 REQUIRED_COMPONENTS = ("accounts", "tenancy", "router")
 UNKNOWN = DisplayState("unknown", "unknown")
+ROUTER_DOWN = DisplayState("error", "router down", "Fission's router is down.")
+NAMESPACE_FAILED = DisplayState("error", "namespace failed", "nsdash could not give Fission access to the namespace.")
+ACCESS_BROKEN = DisplayState("error", "access broken")
+_ACCESS_PENDING = DisplayState("unknown", "not checked", "nsdash has not given Fission access to the namespace yet.")
+
+
+def access_drift() -> QuerySet[StoredFinding]:
+    """Damage to Fission's access that nsdash may not repair, as in a pause. The component still counts as attached."""
+    return StoredFinding.objects.filter(reason=Reason.DRIFT, first_of_cause=True, component__in=REQUIRED_COMPONENTS)
 
 
 class TriggerStates:
-    """Works out the display state of any trigger in these namespaces. It makes four queries, whatever their number."""
+    """Works out the display state of any trigger in these namespaces. It makes five queries, whatever their number.
+
+    `route_problems` finds the routes that this shows as a problem, so a new state belongs there too.
+    """
 
     def __init__(self, queries: ScopedQueries, names: Collection[str]) -> None:
         self._queries = queries
@@ -40,10 +54,14 @@ class TriggerStates:
         statuses = defaultdict(list)
         for status in ComponentStatus.objects.filter(namespace__in=uids, component__startswith="executor."):
             statuses[status.namespace_id].append(status)
-        failed = ComponentStatus.objects.filter(
-            namespace__in=uids, state=State.FAILED, component__in=REQUIRED_COMPONENTS
-        )
-        self._without_access = set(failed.values_list("namespace", flat=True))
+        self._with_failed_executor = {
+            uid for uid, executors in statuses.items() if any(each.state == State.FAILED for each in executors)
+        }
+        required = ComponentStatus.objects.filter(namespace__in=uids, component__in=REQUIRED_COMPONENTS)
+        unattached = list(required.exclude(state=State.READY).values_list("namespace", "state"))
+        self._failed = {uid for uid, state in unattached if state == State.FAILED}
+        self._pending = {uid for uid, state in unattached if state == State.PENDING}
+        self._drift = dict(access_drift().filter(namespace__in=uids).values_list("namespace", "message"))
         self._functions = {
             (name, function.name): function
             for name, record in self._records.items()
@@ -64,7 +82,7 @@ class TriggerStates:
         if not route.live:
             return own or DisplayState("removed", "not served")
         if self._queries.control_plane.is_down(ServiceName.ROUTER) and not self._queries.is_stale:
-            return DisplayState("error", "router down", "Fission's router is down.")
+            return ROUTER_DOWN
         by_functions = self._by_functions(name, route.functions, DisplayState("ok", "routed"))
         return by_functions if by_functions.state == "error" else own or by_functions
 
@@ -81,9 +99,14 @@ class TriggerStates:
             return UNKNOWN
         if record is None:
             return DisplayState("unknown", "not checked", "nsdash does not manage its namespace.")
-        if record.uid in self._without_access:
-            return DisplayState("error", "namespace failed", "nsdash could not give Fission access to the namespace.")
+        if record.uid in self._failed:
+            return NAMESPACE_FAILED
+        if record.uid in self._drift:
+            return ACCESS_BROKEN._replace(message=self._drift[record.uid])
         functions = {name: self._functions.get((namespace, name), _NOT_JUDGED) for name in names}
+        # An executor's component that has failed lists no function.
+        if record.uid in self._with_failed_executor and _NOT_JUDGED in functions.values():
+            return NAMESPACE_FAILED
         for state, shown in (
             (FunctionState.BROKEN, "error"),
             (FunctionState.STARTING, "starting"),
@@ -92,17 +115,4 @@ class TriggerStates:
             for name, function in functions.items():
                 if function.state == state:
                     return DisplayState(shown, f"function {state}", f"Function {name}: {function.message}")
-        return if_working
-
-
-def to_broken_functions(queries: ScopedQueries) -> list[int]:
-    """The primary keys of the routes that lead to a broken function."""
-    statuses = queries.principal.visible(
-        ComponentStatus.objects.filter(broken__gt=0, component__startswith="executor.")
-    )
-    broken: defaultdict[str, set[str]] = defaultdict(set)
-    for name, details in statuses.order_by("namespace__name").values_list("namespace__name", "details")[:MAX_TENANTS]:
-        functions = (details or {}).get("functions", ())
-        broken[name] |= {each["name"] for each in functions if each["state"] == FunctionState.BROKEN}
-    routes = Route.objects.filter(namespace__in=broken, live=True).values_list("pk", "namespace", "functions")
-    return [key for key, name, functions in routes if not broken[name].isdisjoint(functions)][:MAX_ROUTES]
+        return _ACCESS_PENDING if record.uid in self._pending else if_working
