@@ -94,9 +94,16 @@ def list_namespaces(request: HttpRequest, filters: Query[Filters]) -> Page[schem
 
 @router.get("/namespaces/{name}", response=responses(schemas.NamespaceDetail))
 def get_namespace(request: HttpRequest, name: NameInPath) -> schemas.NamespaceDetail:
-    """The newest record of that name."""
+    """The newest record of that name. A new namespace that is not managed has none, whoever had its name before."""
     queries = queries_for(request)
-    return namespaces.detail(queries, record_of(queries, name))
+    record = record_of(queries, name)
+    if queries.is_superseded(record):
+        raise HttpError(
+            404,
+            f"{name} exists, and nsdash does not manage it. Does it have the label? "
+            f"`nsdash history {name}` shows the earlier tenant of that name.",
+        )
+    return namespaces.detail(queries, record)
 
 
 @router.get("/namespaces/{name}/events", response=responses(Page[history.Event]))

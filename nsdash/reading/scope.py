@@ -15,7 +15,7 @@ from controller.fission.services import ServiceName
 from controller.fission.view import TenantView
 from controller.kube.objects import KubeNamespace
 from controller.lifecycle.snapshots import load_snapshots
-from controller.models import Cluster, Event, Health, Namespace, StoredFinding
+from controller.models import Cluster, ClusterObject, Event, Health, Namespace, StoredFinding
 from controller.models.records import Pausable, depending_on
 from controller.models.states import MANAGED
 from nsdash.access.authentication import principal_of
@@ -75,6 +75,12 @@ class ScopedQueries:
     def newest(self, name: str) -> Namespace | None:
         """The record of the namespace that has this name now or, if none does, of the last one that had it."""
         return self.namespaces.filter(name=name).order_by("gone", "-first_seen").first()
+
+    def is_superseded(self, record: Namespace) -> bool:
+        """True if the record's namespace was deleted, and one that the principal may see has its name now."""
+        if not record.gone or not self.principal.sees(name=record.name):
+            return False
+        return ClusterObject.objects.filter(namespace=record.name, kind=KubeNamespace.kind.name).exists()
 
     def view_of(self, name: str) -> TenantView | None:
         """What the judges would see of a namespace, managed or not. None if it is hidden or does not exist."""

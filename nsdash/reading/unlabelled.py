@@ -1,4 +1,7 @@
-"""A namespace that has objects of Fission and no label. Nothing is stored of it, so it is judged on request."""
+"""A namespace with no label, that has objects of Fission or a former tenant's name.
+
+Nothing is stored of it, so it is judged on request.
+"""
 
 from dataclasses import dataclass
 
@@ -6,11 +9,12 @@ from controller.components.judging import judge_tenant
 from controller.findings import NoticeReason, health_of
 from controller.fission.install import Served
 from controller.fission.judges import dependencies
-from controller.models import Health, Notice
+from controller.models import Health, Namespace, Notice, Phase
 from nsdash.reading.scope import ScopedQueries
 from nsdash.schemas.findings import ShownFinding, Unchecked
 
 MAX_FINDINGS = 500
+MAX_NAMESAKES = 20
 
 
 @dataclass(frozen=True)
@@ -21,11 +25,30 @@ class UnlabelledNamespace:
     findings: list[ShownFinding]
     ignored: list[ShownFinding]
     unchecked: list[Unchecked]
+    namesakes: list[Namespace]  # The deleted tenants that had its name, newest first.
+
+
+def find(queries: ScopedQueries, name: str, uid: str = "") -> Namespace | UnlabelledNamespace | None:
+    """What the page of this name is about. A namespace that exists comes before a deleted one, unless `uid` says."""
+    if uid:
+        return queries.namespaces.filter(name=name, uid=uid).first()
+    record = queries.newest(name)
+    if record and queries.is_superseded(record):
+        return _judged(queries, name)
+    was_only_observed = record and record.phase == Phase.REMOVED and not record.was_ever_managed
+    if record is None or was_only_observed:
+        return detail(queries, name) or record
+    return record
 
 
 def detail(queries: ScopedQueries, name: str) -> UnlabelledNamespace | None:
+    """None unless the namespace has objects of Fission and no label."""
     has_notice = Notice.objects.filter(namespace=name, reason=NoticeReason.NOT_LABELLED).exists()
-    view = queries.view_of(name) if has_notice else None
+    return _judged(queries, name) if has_notice else None
+
+
+def _judged(queries: ScopedQueries, name: str) -> UnlabelledNamespace | None:
+    view = queries.view_of(name)
     if view is None:
         return None
     judgement = judge_tenant(view)
@@ -38,4 +61,5 @@ def detail(queries: ScopedQueries, name: str) -> UnlabelledNamespace | None:
         findings=[queries.show_finding(each) for each in findings],
         ignored=[queries.show_finding(each) for each in judgement.ignored[:MAX_FINDINGS]],
         unchecked=[Unchecked.of(each) for each in judgement.unchecked],
+        namesakes=list(queries.namespaces.filter(name=name, gone=True).order_by("-first_seen")[:MAX_NAMESAKES]),
     )
