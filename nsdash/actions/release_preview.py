@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from controller.models import Namespace, Phase
 from nsdash.actions.perform import RELEASED_ALREADY, describe_global_block, describe_skipped, is_refusal
 from nsdash.reading import ScopedQueries, confirmations, namespaces, plan
+from nsdash.reading.ending_routes import EndingRoutes
 from nsdash.schemas.actions import Releasable, ReleasePreview
 from nsdash.schemas.namespaces import Change, NamespaceRow
 
@@ -18,6 +19,9 @@ def preview_release(queries: ScopedQueries, records: QuerySet[Namespace]) -> Rel
     confirmation = confirmations.of(queries, "release", records)
     affected = queries.namespaces.filter(uid__in=confirmation.uids)
     breaks = {row.name: row.breaks for row in confirmation.rows}
+    for name, routes in confirmation.ending:
+        if routes.inherited or routes.not_compared:
+            breaks[name] = f"{_who_inherits(routes)} {breaks[name]}"
     planned = defaultdict(list)
     for change in plan.rows(queries, affected):
         planned[change.namespace].append(change)
@@ -40,6 +44,10 @@ def preview_release(queries: ScopedQueries, records: QuerySet[Namespace]) -> Rel
         message=" ".join(describe_skipped(skipped)),
         caveat=f"{describe_global_block()} {stale}".strip(),
     )
+
+
+def _who_inherits(routes: EndingRoutes) -> str:
+    return " ".join([routes.summary, *(f"{each.host}{each.path[:100]}: {each.then}" for each in routes.inherited)])
 
 
 def _unblocked_by_release(namespace: NamespaceRow, changes: list[Change]) -> list[Change]:

@@ -13,6 +13,7 @@ from nsdash.cli.options import namespace_option
 from nsdash.cli.output import Format, Output, line, state, table
 
 LISTED = "additionalFissionNamespaces"
+ROUTES_SHOWN = 20
 
 
 def plan(
@@ -27,7 +28,10 @@ def plan(
         preview = request("GET", f"/namespaces/{offboard}/offboarding")
         if preview["stale"]:
             output.warn("Stale: this is from the last state that nsdash saw.")
-        return output.dump(preview) if form == Format.JSON else show_offboarding(preview)
+        if form == Format.JSON:
+            return output.dump(preview)
+        show_offboarding(preview)
+        return _show_steps(preview["steps"])
     rows = list(every("/plan"))
     if form == Format.JSON:
         output.dump({"count": len(rows), "items": rows})
@@ -46,11 +50,30 @@ def show_offboarding(preview: Json) -> None:
     line(f"Offboarding {name}")
     if preview["held"]:
         line(state("warning", "It would wait."), preview["held"])
+    _show_routes(preview)
     _section("Deleted", [_change(each, name) for each in changes if each["action"] != "keep"] or ["Nothing."])
     _section("Stays", [*(_change(each, name) for each in changes if each["action"] == "keep"), *preview["stays"]])
     _section("Keeps running", preview["keeps_running"] or ["Nothing."])
-    routes = [f"{','.join(r['methods'])} {r['host']}{r['path']}  {r['then']}" for r in preview["routes"]]
-    _section("URLs that stop", [*routes, preview["routes_stop"]] if routes else ["None."])
+
+
+def _show_routes(preview: Json) -> None:
+    routes, total = preview["routes"], preview["routes_total"]
+    if not total:
+        return _section("URLs that stop", ["None."])
+    # Hundreds of harmless URLs would scroll the inherited ones off the screen.
+    shown = routes[: max(ROUTES_SHOWN, preview["routes_inherited"] + preview["routes_not_compared"])]
+    lines = [f"{','.join(r['methods'])} {r['host']}{r['path']}  {r['then']}" for r in shown]
+    if total > len(shown):
+        lines.append(f"Nobody inherits the other {total - len(shown):,}. `-o json` lists up to 1,000.")
+    _section(f"URLs that stop ({total:,})", [preview["routes_summary"], *lines, preview["routes_stop"]])
+
+
+def _show_steps(steps: list[Json]) -> None:
+    line("\nTo finish the job, in this order:")
+    for number, step in enumerate(steps, 1):
+        line(f"  {number}. {step['advice']}{':' if step['command'] else ''}")
+        if step["command"]:
+            line(f"     {step['command']}")
 
 
 def _change(change: Json, tenant: str) -> str:
@@ -66,12 +89,17 @@ def _section(heading: str, lines: list[str]) -> None:
 
 def fission_values(
     check: Annotated[bool, typer.Option("--check", help="Print how Fission differs, and exit 1 if it does.")] = False,
+    without: Annotated[
+        str | None, namespace_option(help="Leave out this namespace, which you are offboarding.")
+    ] = None,
     form: Output = Format.TABLE,
 ) -> None:
     """Print the Helm values that make static Fission serve every managed namespace."""
     answer = request("GET", "/fission-values")
     if answer["stale"]:  # A list that lacks a tenant would take it out of Fission.
         raise CommandError("nsdash is stale, so its list may be incomplete. `nsdash status` says why.", UNREACHABLE)
+    if without:
+        answer = _leave_out(answer, without)
     if not answer["found"] and not check:
         output.warn("Fission was not found. If it is installed, this lacks what it lists and nsdash does not manage.")
     if answer["found"] and answer["mode"] != Mode.STATIC:
@@ -84,6 +112,13 @@ def fission_values(
         _print_values(answer)
     if check and (answer["missing"] or answer["extra"] or not answer["found"]):
         raise typer.Exit(FAILED)
+
+
+def _leave_out(answer: Json, name: str) -> Json:
+    """The server keeps a tenant in the list during its grace period, since the label may come back."""
+    is_listed = name in answer["namespaces"] and name not in answer["missing"]
+    lists = {key: [each for each in answer[key] if each != name] for key in ("namespaces", "missing", "unmanaged")}
+    return answer | lists | {"extra": sorted([*answer["extra"], name]) if is_listed else answer["extra"]}
 
 
 def _print_values(answer: Json) -> None:

@@ -19,11 +19,13 @@ from controller.fission.objects import Function
 from controller.lifecycle import holds
 from controller.lifecycle.holds import Hold
 from controller.models import ClusterObject, Namespace, OwnedObject, Phase, Route, StoredFinding
-from nsdash.reading import offboarding
+from nsdash.reading import ending_routes, offboarding
+from nsdash.reading.ending_routes import EndingRoutes
 from nsdash.reading.scope import ScopedQueries, pause_of
 from nsdash.schemas.common import Pause
 
 EXAMPLE_ROUTES, MAX_PREVIEWS = 3, 10
+COMPARISON_SECONDS = 3  # For the routes of all the namespaces together.
 _HAS_OBJECTS_GOING = Exists(OwnedObject.objects.filter(namespace=OuterRef("pk"), removal__in=UNHELD))
 
 
@@ -53,6 +55,16 @@ class Confirmation:
     everything: bool = False  # The action is on all of nsdash, which then has `total` namespaces.
     total: int = 0
     reasons: Sequence[str] = ()  # Of the present findings there, for a silence to choose from.
+    ending: Sequence[tuple[str, EndingRoutes]] = ()  # The name and the URLs of every namespace that is leaving.
+
+    @property
+    def all_ending(self) -> EndingRoutes:
+        each = [routes for _, routes in self.ending]
+        return EndingRoutes(
+            inherited=[route for routes in each for route in routes.inherited],
+            not_compared=[route for routes in each for route in routes.not_compared],
+            uninherited=[route for routes in each for route in routes.uninherited],
+        )
 
     @property
     def uids(self) -> list[str]:
@@ -77,6 +89,7 @@ def of(queries: ScopedQueries, action: str, records: QuerySet[Namespace]) -> Con
         deletes=settings.CONTROLLER.removal_strategy != Strategy.TRACK_ONLY,
         global_pause=pause_of(queries.cluster),
         reasons=_reasons(records) if action == "silence" else (),
+        ending=list(ending_routes.of_each(queries, leaving, COMPARISON_SECONDS).items()),
     )
 
 

@@ -27,7 +27,7 @@ def of(queries: ScopedQueries) -> FissionValues:
     gone_for_good = gone_for_good.exclude(phase=Phase.REMOVED, wanted_by__in=OBSERVED)  # Never managed.
     leaving = {*only_waits_for_this.values_list("name", flat=True), *gone_for_good.values_list("name", flat=True)}
     needs_a_list = install.mode in (Mode.STATIC, Mode.UNKNOWN)
-    default = _default_namespace(queries)
+    default = default_namespace(queries)
     listed = set(install.listed_anywhere) - {default}
     wanted = ((listed & existing) - leaving | (managed if needs_a_list else set())) - {default}
     return FissionValues(
@@ -41,7 +41,7 @@ def of(queries: ScopedQueries) -> FissionValues:
     )
 
 
-def _default_namespace(queries: ScopedQueries) -> str:
+def default_namespace(queries: ScopedQueries) -> str:
     """Fission's defaultNamespace. It must not be in the list too, or Fission's chart would create its Roles twice."""
     stored = ClusterObject.objects.filter(kind=FissionService.kind.name, namespace=queries.control_plane.namespace)
     services = [decode(FissionService, row.data) for row in stored]

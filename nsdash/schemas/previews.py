@@ -20,7 +20,13 @@ class EndingRoute(BaseModel):
     prefix: bool = described("True if the route also matches the paths below `path`.")
     methods: list[str] = described("The HTTP methods that the route accepts.")
     heirs: list[Heir] = described("The first five triggers of other namespaces that get its requests, in order.")
+    compared: bool = described("False if it was too costly to look for heirs, so that it may have some.")
     then: str = described("Who gets the route's requests afterwards, in words.")
+
+
+class OffboardingStep(BaseModel):
+    advice: str = described("What to do, and why.")
+    command: str = described("A shell command that runs as it stands. Empty if the step is a change of settings.")
 
 
 class Offboarding(BaseModel):
@@ -32,8 +38,15 @@ class Offboarding(BaseModel):
     keeps_running: list[str] = described(
         "Fission's Deployments that want pods, pods that serve a pooled function, and all other pods."
     )
-    routes: list[EndingRoute] = described("The first 1,000 of its URLs, which stop.")
+    routes: list[EndingRoute] = described(
+        "Its URLs, which stop: all that have heirs, then all that were not compared, then others up to 1,000 in all."
+    )
+    routes_total: int = described("How many URLs stop.")
+    routes_inherited: int = described("How many of them have heirs.")
+    routes_not_compared: int = described("How many of them were too costly to compare.")
+    routes_summary: str = described("Those counts in words. Empty if no URL stops.")
     routes_stop: str = described("When the routes stop, which depends on Fission's mode.")
+    steps: list[OffboardingStep] = described("What is left to do to finish the offboarding, in order.")
     stale: bool = described(_STALE)
 
 

@@ -74,8 +74,9 @@ def test_a_leaving_namespace_shows_what_goes_and_can_be_removed_now(page, cluste
     visit(page, "/namespaces/goodbye/")
     cluster.unlabel("goodbye")
     expect(page.locator("#leaving")).to_contain_text(re.compile(r"Removal starts in \d+ min"))
-    expect(page.locator(".halves > div").first).to_contain_text("ServiceAccount/fission-fetcher")
-    expect(page.locator(".halves > div").last).to_contain_text("fission-builder: nsdash did not create it")
+    page.locator("#ending a").click()
+    expect(page.locator("#going")).to_contain_text("ServiceAccount/fission-fetcher")
+    expect(page.locator("#staying")).to_contain_text("fission-builder: nsdash did not create it")
     page.get_by_role("button", name="Remove now").click()
     page.get_by_role("dialog").get_by_role("button", name="Release").click()
     expect(page.locator("#progress")).to_contain_text("Removed goodbye.")
@@ -172,7 +173,9 @@ def test_axe_finds_no_serious_violation(page, scheme, width):
         "/",
         "/namespaces/?q=sample",
         "/namespaces/sample-failed-build/",
+        "/namespaces/sample-failed-build/?tab=offboarding",
         "/routes/?url=/suggest",
+        "/routes/?namespace=sample-failed-build",
         "/activity/?q=label",
         "/profiles/",
     ]

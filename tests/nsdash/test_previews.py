@@ -8,7 +8,7 @@ from controller.models import Cluster, ClusterObject, Namespace, Notice
 from controller.sandbox import fission
 from nsdash.access.principal import Principal
 from nsdash.api import previews
-from nsdash.reading import ScopedQueries, offboarding
+from nsdash.reading import ScopedQueries, ending_routes
 from tests.support.fleet import Fleet
 from tests.support.objects import event, make
 from tests.support.simulation import LABELLED
@@ -115,8 +115,8 @@ def test_the_preview_names_the_heir_to_those_who_see_it_and_so_does_the_question
 
     whole = preview(as_token("viewer")).json()
     assert [(each["path"], each["heirs"]) for each in whole["routes"]] == [
-        ("/mine", []),
         ("/both", [{"namespace": "hidden", "trigger": "t1"}]),
+        ("/mine", []),
     ]
     assert "still lists it" in whole["held"] and "1 Function" in whole["stays"][1]
     assert "hidden" not in preview(as_token("viewer", "mine")).text
@@ -134,7 +134,7 @@ def test_a_route_that_would_get_nothing_is_no_heir(fleet):
     for namespace, name, methods, year in (("mine", "m", ["GET", "POST"], 2022), ("hidden", "last", ["GET"], 2023)):
         trigger = fission.trigger(namespace, name, "/m", "f", methods=methods)
         fleet.add(trigger | {"metadata": trigger["metadata"] | {"creationTimestamp": f"{year}-01-01T00:00:00Z"}})
-    routes = offboarding.routes_of(ScopedQueries(Principal("ana", "viewer")), fleet.record("mine"))
+    routes = ending_routes.of(ScopedQueries(Principal("ana", "viewer")), fleet.record("mine"), 5).in_order(10)
     assert [each.heirs for each in routes if each.path == "/m"] == [[]]
 
 
@@ -153,7 +153,7 @@ def test_the_preview_says_when_an_heir_may_get_only_some_requests(fleet, mine, t
     for namespace, spec, year in (("mine", mine, 2022), ("hidden", theirs, 2023)):
         trigger = fission.trigger(namespace, "m", "/m/n", "f", **spec)
         fleet.add(trigger | {"metadata": trigger["metadata"] | {"creationTimestamp": f"{year}-01-01T00:00:00Z"}})
-    routes = offboarding.routes_of(ScopedQueries(Principal("ana", "viewer")), fleet.record("mine"))
+    routes = ending_routes.of(ScopedQueries(Principal("ana", "viewer")), fleet.record("mine"), 5).in_order(10)
     assert [each.then for each in routes if each.trigger == "m"] == [f"{which} requests then go to hidden/m."]
 
 
@@ -171,7 +171,9 @@ def test_rule_22_one_caller_cannot_take_every_slot(as_token):
 
 def test_routes_that_take_too_long_to_compare_are_not_said_to_have_no_heir(fleet):
     queries = ScopedQueries(Principal("ana", "viewer"))
-    assert all("too costly" in each.then for each in offboarding.routes_of(queries, fleet.record("mine"), seconds=-1))
+    routes = ending_routes.of(queries, fleet.record("mine"), seconds=-1)
+    assert [(each.path, "too costly" in each.then) for each in routes.not_compared] == [("/both", True)]
+    assert [each.path for each in routes.uninherited] == ["/mine"]  # No other tenant's path starts like it.
 
 
 def test_an_offboarded_namespace_is_not_advised_to_be_labelled(fleet):
