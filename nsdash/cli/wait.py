@@ -7,14 +7,14 @@ import typer
 
 from controller.basics.text import listed, short_list
 from nsdash.cli import output
-from nsdash.cli.connection import FAILED, UNREACHABLE, CommandError, Json, request
+from nsdash.cli.connection import FAILED, UNREACHABLE, CommandError, Json, every, request
 from nsdash.cli.control import POLL_SECONDS, Timeout
 from nsdash.cli.options import complete_name, namespace_name
 from nsdash.cli.output import Format, Output, line
 from nsdash.cli.reports import waits_for
 
 MAX_OUTAGE_SECONDS = 30  # Long enough for another worker to take over.
-GOALS = ("active", "served", "healthy")
+GOALS = ("active", "served", "healthy", "removed")
 
 
 def wait(
@@ -22,7 +22,11 @@ def wait(
     timeout: Timeout = 60,
     wanted: Annotated[
         list[str] | None,
-        typer.Option("--for", metavar="served,healthy", help="Also wait until Fission serves it, or all in it works."),
+        typer.Option(
+            "--for",
+            metavar="served,healthy|removed",
+            help="Also wait until Fission serves it, or all in it works. Or wait until it is offboarded instead.",
+        ),
     ] = None,
     form: Output = Format.TABLE,
 ) -> None:
@@ -36,7 +40,7 @@ def wait(
     with output.progress(f"Waiting for {name}", None):
         while True:
             try:
-                record = _fresh_record(name)
+                record = _fresh_removal(name) if "removed" in goals else _fresh_record(name)
                 fresh_at = time.monotonic()
                 if not _blockers(name, record, goals) or fresh_at >= deadline:
                     break
@@ -56,24 +60,48 @@ def wait(
         line("\n".join([f"Timed out after {timeout:g} s.", *blockers]) if blockers else done)
     if blockers:
         raise typer.Exit(FAILED)
+    if record and record.get("left_for_pods"):
+        output.warn(f"Pods may still run there, so these stay for now: {short_list(record['left_for_pods'])}.")
     if record and record["health"] == "error":
         output.warn(f"{name} has errors, which `nsdash status {name}` explains: {short_list(record['reasons'])}.")
     if record and "healthy" in goals and record["unchecked"]:
         output.warn(f"Not checked: {short_list([each['what'] for each in record['unchecked']])}.")
 
 
-def _fresh_record(name: str) -> Json | None:
+def _record(name: str) -> Json | None:
     try:
-        record: Json | None = request("GET", f"/namespaces/{name}")
+        return dict(request("GET", f"/namespaces/{name}"))
     except CommandError as error:
         if error.status != 404:
             raise
-        record = None
-    if record and not record["stale"] and not record["gone"]:
-        return record
-    summary = request("GET", "/summary")
+        return None
+
+
+def _fresh_summary() -> Json:
+    summary: Json = request("GET", "/summary")
     if summary["controller"]["stale"]:
         raise CommandError(f"nsdash is stale: {summary['controller']['reason']}", UNREACHABLE)
+    return summary
+
+
+def _fresh_removal(name: str) -> Json | None:
+    """The tenant's record, even if it was deleted and a namespace with no label now has its name."""
+    record = _record(name)
+    if record is None or record["stale"]:
+        _fresh_summary()
+    if record:
+        return record
+    for phase in ("terminating", "removing", "removed"):
+        if earlier := [row for row in every("/namespaces", q=name, phase=phase) if row["name"] == name]:
+            return earlier[-1]
+    return None
+
+
+def _fresh_record(name: str) -> Json | None:
+    record = _record(name)
+    if record and not record["stale"] and not record["gone"]:
+        return record
+    summary = _fresh_summary()
     if record and record["gone"] and summary["scope"] == "namespaces":
         raise CommandError(
             f"This token is for an earlier namespace named {name}, which was deleted. It does not cover a new one of "
@@ -85,6 +113,8 @@ def _fresh_record(name: str) -> Json | None:
 
 def _blockers(name: str, record: Json | None, goals: list[str]) -> list[str]:
     """Why the namespace is not ready yet, as lines to print. The list is empty once it is ready."""
+    if "removed" in goals:
+        return _removal_blockers(name, record)
     if record is None:
         return [f"nsdash has no record of {name}. Does it exist, and have the label?"]
     if record["gone"]:
@@ -102,6 +132,19 @@ def _blockers(name: str, record: Json | None, goals: list[str]) -> list[str]:
         ),
         *(_in_words(each) for each in record["findings"] if each["component"] in ("fission", "tenancy")),
     ]
+
+
+def _removal_blockers(name: str, record: Json | None) -> list[str]:
+    if record is None:  # A misspelt name must not pass for a finished offboarding.
+        return [f"nsdash has no record of {name}. Was it ever a tenant?"]
+    if record["phase"] == "removed":
+        return []
+    blockers = [f"{name} is {record['phase']}.", *waits_for(record)]
+    if record["phase"] in ("removing", "terminating"):
+        failed = [each for each in record.get("components", ()) if each["state"] == "failed"]
+        blockers += [f"{each['name']} failed: {each['reason']} {each['message']}" for each in failed]
+        return [*blockers, *map(_in_words, record.get("findings", ()))]
+    return [*blockers, f"`nsdash plan --offboard {name}` lists what is left to do."]
 
 
 def _unmet(name: str, record: Json, goals: list[str]) -> list[str]:
@@ -132,4 +175,8 @@ def _goals(given: list[str]) -> list[str]:
     goals = [word.strip().lower() for each in given for word in each.split(",")]
     if unknown := [goal for goal in goals if goal not in GOALS]:
         raise typer.BadParameter(f"{unknown[0]!r} is not one of {', '.join(GOALS)}", param_hint="--for")
+    if "removed" in goals:
+        if set(goals) != {"removed"}:
+            raise typer.BadParameter("removed cannot be combined with another goal", param_hint="--for")
+        return ["removed"]
     return list(dict.fromkeys(["active", *goals]))
