@@ -144,7 +144,6 @@ def _row(entry: NewEvent) -> Event:
     return Event(
         namespace_id=entry.uid,
         at=entry.at,
-        hour=int(entry.at.timestamp() // 3600),
         actor=CONTROLLER if entry.actor is None else storable(entry.actor),
         reason=entry.reason,
         message=storable(entry.message),

@@ -28,9 +28,7 @@ class FunctionFilters(Paging):
 
 class RouteFilters(Paging):
     namespace: str = Field("", description="Its exact name.")
-    q: str = Field(
-        "", description="Part of `host/path`, of `namespace/trigger`, of a function or of a problem's reason."
-    )
+    q: str = Field("", description="Part of an address, trigger, function or reason; or a whole URL or curl line.")
     problems: bool = Field(False, description="Only triggers with a problem, even those that have no route.")
     unrouted: bool = Field(False, description="Also the triggers that have no route.")
 
@@ -62,7 +60,7 @@ def list_functions(request: HttpRequest, filters: Query[FunctionFilters]) -> Pag
 
 @router.get("/routes", response=responses(Page[Route]))
 def list_routes(request: HttpRequest, filters: Query[RouteFilters]) -> Page[Route]:
-    """In order of precedence."""
+    """In order of precedence. With `q`, exact names come first."""
     queries = queries_for(request)
     selected = routes.select(queries, **filters.model_dump(exclude={"limit", "offset"}))
     return filters.page(selected, lambda found: [routes.row(queries, route.as_row()) for route in found])

@@ -13,6 +13,7 @@ from nsdash.pages.routes import explanation_context
 from nsdash.pages.tenant import by_cause
 from nsdash.reading import ScopedQueries, function_detail, functions, namespaces
 from nsdash.reading.series import Span, Timeline
+from nsdash.reading.trigger_states import access_drift
 
 MEASURES = (charts.REQUESTS, charts.FAILURES, charts.LATENCY, charts.COLD_STARTS)
 HISTORY, MOST_CHANGES = 20, 200
@@ -34,7 +35,8 @@ def detail(request: HttpRequest, principal: Principal, namespace: str, name: str
     changed = events.filter(reason__in=(EventReason.OBJECT_CHANGED, EventReason.OBJECT_DELETED))
     changes = list(changed.values_list("at", "message")[:MOST_CHANGES])
     buckets = Timeline(queries).of(functions.stored_traffic([(namespace, name)]).values(), span, record.first_seen)
-    findings = [each for each in tenant.findings if each.object in titles]
+    damaged = list(access_drift().filter(namespace=record).values_list("object", flat=True))
+    findings = [each for each in tenant.findings if each.object in titles or each.object in damaged]
     context = {
         "ns": tenant,
         "function": functions.rows(queries, [status])[0],

@@ -7,7 +7,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from controller.models import Namespace, Phase, Route, TenantSeries
+from controller.models import Namespace, Route, TenantSeries
 from controller.models.states import MANAGED
 from nsdash.access.authentication import signed_in
 from nsdash.access.principal import Principal
@@ -41,17 +41,11 @@ _TABS_AFTER_REMOVAL = ("summary", "history")
 @signed_in
 def detail(request: HttpRequest, principal: Principal, name: str) -> HttpResponse:
     """The page of the newest namespace with this name or, with `?uid=`, of the namespace with that UID."""
-    queries, uid = ScopedQueries(principal), request.GET.get("uid")
-    record = queries.namespaces.filter(name=name, uid=uid).first() if uid else queries.newest(name)
-    is_no_tenant = record is None or record.gone or (record.phase == Phase.REMOVED and not record.was_ever_managed)
-    if is_no_tenant and not uid and (unmanaged := unlabelled.detail(queries, name)):
-        causes = by_cause(unmanaged.findings)
-        return page(
-            request,
-            queries,
-            "namespaces/unlabelled.html",
-            {"ns": unmanaged, "findings": unmanaged.findings, "causes": causes},
-        )
+    queries = ScopedQueries(principal)
+    record = unlabelled.find(queries, name, request.GET.get("uid", ""))
+    if isinstance(record, unlabelled.UnlabelledNamespace):
+        judged = {"ns": record, "findings": record.findings, "causes": by_cause(record.findings)}
+        return page(request, queries, "namespaces/unlabelled.html", judged)
     if record is None:
         return page(request, queries, "namespaces/missing.html", {"name": name}, status=404)
     shown = namespaces.detail(queries, record)
@@ -60,7 +54,6 @@ def detail(request: HttpRequest, principal: Principal, name: str) -> HttpRespons
     tab = choice(request, "tab", tabs) or "summary"
     context: dict[str, object] = {
         "ns": shown,
-        "released": record.released,
         "tab": tab,
         "tabs": tabs.items(),
         "findings": shown.findings,
@@ -69,8 +62,7 @@ def detail(request: HttpRequest, principal: Principal, name: str) -> HttpRespons
         "events": queries.events.filter(namespace=record)[: HISTORY if tab == "history" else RECENT_HISTORY],
         "namesakes": queries.namespaces.filter(name=name).exclude(uid=record.uid).order_by("-first_seen")[:NAMESAKES],
     }
-    if record.phase == Phase.LEAVING:
-        context |= offboarding.leaving_context(queries, record)
+    context |= offboarding.leaving_context(queries, record)
     if tab == "summary" and is_managed:
         context |= _graph_context(request, queries, shown) | _traffic_context(request, queries, record)
     elif tab == "functions":

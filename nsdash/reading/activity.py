@@ -1,10 +1,9 @@
 """The history of the whole cluster."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
-from typing import NamedTuple
+from datetime import datetime
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from controller.lifecycle.recent_changes import RecentChanges
 from controller.models import Event, Namespace
@@ -15,12 +14,6 @@ from nsdash.text.periods import Period
 
 MAX_CHANGES_PER_FINDING, MAX_START_TIMES = 5, 20
 MAX_SUGGESTIONS, LINES_SEARCHED_FOR_ACTORS = 20, 2000
-
-
-class HourlyCount(NamedTuple):
-    at: datetime
-    active: int
-    failed: int
 
 
 def select(
@@ -91,18 +84,3 @@ def changes_leading_to(
     events = queries.events.in_bulk({pk for ids in chosen.values() for pk in ids})
     shown = {pk: show_event(event) for pk, event in events.items()}
     return {finding: [shown[pk] for pk in ids if pk in shown] for finding, ids in chosen.items()}
-
-
-def by_hour(queries: ScopedQueries, hours: int = 24) -> list[HourlyCount]:
-    """How often a namespace became active, and how often one failed, in each recent hour."""
-    last = int(queries.now.timestamp() // 3600)
-    recent = queries.events.filter(reason__in=("Active", "Failed"), hour__gt=last - hours).order_by()
-    counts = {
-        (reason, hour): count for reason, hour, count in recent.values_list("reason", "hour").annotate(n=Count("*"))
-    }
-    return [
-        HourlyCount(
-            datetime.fromtimestamp(hour * 3600, UTC), counts.get(("Active", hour), 0), counts.get(("Failed", hour), 0)
-        )
-        for hour in range(last - hours + 1, last + 1)
-    ]

@@ -9,7 +9,7 @@ from controller.fission.objects import BuildStatus, Environment, Executor, Funct
 from controller.kube.kinds import Availability, decode
 from controller.models import ClusterObject
 from nsdash.reading.scope import ScopedQueries
-from nsdash.reading.trigger_states import UNKNOWN, DisplayState
+from nsdash.reading.trigger_states import ACCESS_BROKEN, UNKNOWN, DisplayState, access_drift
 from nsdash.schemas.functions import Traffic
 from nsdash.schemas.namespaces import NamespaceDetail, Trigger
 from nsdash.schemas.routes import Route
@@ -82,7 +82,9 @@ def chains(
 class _ChainBuilder:
     def __init__(self, queries: ScopedQueries, tenant: NamespaceDetail) -> None:
         self._queries, self._namespace = queries, tenant.name
-        self._is_served = tenant.served != Served.NO
+        self._of_tenant = _NOT_SERVED if tenant.served == Served.NO else None
+        if drift := access_drift().filter(namespace=tenant.uid).first():
+            self._of_tenant = ACCESS_BROKEN._replace(message=drift.message)
         kinds = [each.kind.name for each in (Function, Package, Environment)]
         stored: defaultdict[str, dict[str, str]] = defaultdict(dict)
         rows = ClusterObject.objects.filter(namespace=self._namespace, kind__in=kinds)
@@ -101,7 +103,7 @@ class _ChainBuilder:
         if (verdict := self._verdicts.get(name)) and not self._queries.is_stale:
             display = DisplayState(verdict.state, verdict.state, verdict.message)
             if verdict.state != "broken":
-                display = self._at_fault(function.title) or (display if self._is_served else _NOT_SERVED)
+                display = self._at_fault(function.title) or self._of_tenant or display
         node = Node("Function", name, display, function.executor)
         if function.executor == Executor.CONTAINER:
             return Chain(node, triggers)

@@ -3,8 +3,9 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from controller.fission.chains import used_by
 from controller.fission.judges.triggers import all_triggers, invoked_refs
-from controller.fission.objects import Environment, FissionObject, Function, HTTPTrigger, Package
+from controller.fission.objects import FissionObject, Function, HTTPTrigger
 from controller.fission.versions import FunctionAlias
 from controller.fission.view import TenantView
 from controller.fission.workloads import Pod
@@ -35,10 +36,7 @@ class FunctionPod(NamedTuple):
 def related_titles(view: TenantView, function: Function) -> list[str]:
     """The function, and the objects of this tenant that lead to it or that it runs on."""
     specs = [function, *(each.function for each in view.pins.versions_of(function))]
-    used = [(Package, spec.package) for spec in specs] + [(Environment, spec.environment) for spec in specs]
-    titles = [f"{kind.kind.api_kind}/{each.name}" for kind, each in used if each.name and each.namespace == view.name]
-    titles += [f"ConfigMap/{each.name}" for spec in specs for each in spec.config_maps]
-    titles += [f"{each.kind}/{each.name}" for spec in specs for each in spec.variable_sources]
+    titles = [title for spec in specs for title in used_by(spec)]
     aliases = [each for each in view.all(FunctionAlias) if each.function == function.name]
     return list(dict.fromkeys([*(each.title for each in (*specs, *aliases, *_callers(view, function))), *titles]))
 

@@ -19,6 +19,7 @@ from controller.kube.kinds import decode
 from controller.models import ClusterObject, FunctionStatus, FunctionTraffic
 from controller.models.states import MANAGED
 from nsdash.reading.scope import ScopedQueries
+from nsdash.reading.trigger_states import access_drift
 from nsdash.schemas.functions import FunctionRow, Traffic
 
 NAMESPACES_AT_ONCE = 200  # SQLite limits how deep a condition may be.
@@ -135,12 +136,13 @@ def _traffic(counts: Counts, last_request_at: datetime | None) -> Traffic:
     )
 
 
-def _shown_state(queries: ScopedQueries) -> Case | F | Value:
+def _shown_state(queries: ScopedQueries) -> Case | Value:
     if queries.is_stale:
         return Value(FunctionState.UNKNOWN.value)
+    broken = Q(namespace__in=access_drift().values("namespace"))
     if queries.control_plane.is_down(ServiceName.EXECUTOR):
-        return Case(When(state__in=_NEED_THE_EXECUTOR, then=Value(FunctionState.BROKEN.value)), default=F("state"))
-    return F("state")
+        broken |= Q(state__in=_NEED_THE_EXECUTOR)
+    return Case(When(broken, then=Value(FunctionState.BROKEN.value)), default=F("state"))
 
 
 def _images_of(queries: ScopedQueries, environments: Collection[str] | QuerySet[Any]) -> dict[str, str]:

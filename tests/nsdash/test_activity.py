@@ -28,7 +28,7 @@ def test_a_preset_replaces_the_period_and_keeps_the_other_filters(as_user):
 def test_suggestions_tell_a_limited_viewer_nothing_of_other_tenants(as_user, fleet):
     for name in ("mine", "hidden-tenant", None):
         record = fleet.record(name)
-        Event.objects.create(namespace=record, at=fleet.now, hour=0, reason="Paused", actor=f"of-{name}")
+        Event.objects.create(namespace=record, at=fleet.now, reason="Paused", actor=f"of-{name}")
     everyone, limited = as_user("viewer"), as_user("viewer", "mine")
     assert suggested(everyone, "namespace") == ["hidden-tenant", "mine"]
     assert suggested(everyone, "actor") == ["nsdash", "of-None", "of-hidden-tenant", "of-mine"]
@@ -71,7 +71,7 @@ def test_the_style_of_a_line(fields, style):
 def test_the_admins_history_of_a_tenants_rows_is_that_tenants_history(as_user, fleet):
     client, record = as_user("operator"), fleet.record("mine")
     for name in ("mine", "hidden-tenant"):
-        Event.objects.create(namespace=fleet.record(name), at=fleet.now, hour=0, reason="Held", message=f"<b>{name}")
+        Event.objects.create(namespace=fleet.record(name), at=fleet.now, reason="Held", message=f"<b>{name}")
     rows = [model.objects.filter(namespace=record).first() for model in (ComponentStatus, StoredFinding, Event)]
     for row in (record, *rows):
         page = client.get(f"/admin/controller/{row._meta.model_name}/{row.pk}/history/").text

@@ -54,7 +54,7 @@ def test_until_includes_all_of_the_unit_that_was_typed(text, next_moment):
 @pytest.mark.parametrize("text", ["2020-03-01", "2020-03-01 14:30:05 UTC", "2020-03-01 14:30:05"])
 def test_a_time_copied_from_a_line_finds_that_line(as_user, text):
     client, period = as_user("viewer"), {"since": text, "until": text}
-    Event.objects.create(at="2020-03-01T14:30:05.700Z", hour=0, reason="Held", message="the-line")
+    Event.objects.create(at="2020-03-01T14:30:05.700Z", reason="Held", message="the-line")
     assert client.get("/api/v1/events", period).json()["count"] == 1
     assert "the-line" in client.get("/activity/", period).text
     assert b"the-line" in b"".join(client.get("/activity/export.csv", period).streaming_content)
@@ -64,7 +64,7 @@ def test_a_period_applies_to_both_routes_the_page_and_the_export(as_user, fleet)
     client, record = as_user("viewer"), fleet.record("mine")
     for hours in (1, 3, 5):
         at = fleet.now - timedelta(hours=hours)
-        Event.objects.create(namespace=record, at=at, hour=0, reason="Held", message=f"hours-{hours}")
+        Event.objects.create(namespace=record, at=at, reason="Held", message=f"hours-{hours}")
     period = {"since": "4h", "until": "2h"}
     for route in ("/api/v1/events", "/api/v1/namespaces/mine/events"):
         [line] = client.get(route, period).json()["items"]
@@ -258,7 +258,7 @@ def test_past_its_limit_the_gauge_keeps_rare_errors_and_counts_the_rest(as_token
 
 def test_a_limited_viewer_learns_nothing_of_deliveries_or_of_other_tenants_findings(as_user, as_token, fleet):
     message = Notification.objects.create(at=fleet.now, title="hidden-tenant")
-    Event.objects.create(at=fleet.now, hour=0, reason="Announced", message="Broken in hidden-tenant.")
+    Event.objects.create(at=fleet.now, reason="Announced", message="Broken in hidden-tenant.")
     receiver = Receiver.objects.create(key="k", name="1 (JSON)", problem="It is down.", failing_since=fleet.now)
     receiver.backlog.create(notification=message)
     assert "owes it 1 message." in as_user("viewer").get("/").text
