@@ -163,7 +163,6 @@ class Event(models.Model):
 
     namespace = models.ForeignKey(Namespace, models.CASCADE, null=True, blank=True, related_name="events")
     at = models.DateTimeField(db_index=True)
-    hour = models.IntegerField(help_text="Hours since 1970, for the overview's chart.")
     actor = models.TextField()
     reason = models.CharField(max_length=100)
     message = models.TextField()
@@ -173,7 +172,7 @@ class Event(models.Model):
     class Meta:
         verbose_name = "history entry"
         verbose_name_plural = "history"
-        indexes = [models.Index(fields=["reason", "hour"], name="event_by_reason")]
+        indexes = [models.Index(fields=["reason"], name="event_by_reason")]
 
     def __str__(self) -> str:
         return f"{self.reason}: {self.message}"

@@ -19,8 +19,8 @@ def app(cluster, tmp_path_factory):
         path = product.settings["NSDASH_DATA_DIR"] / "nsdash.sqlite3"
         with closing(sqlite3.connect(path, timeout=20)) as database, database:
             database.executemany(
-                "INSERT INTO controller_event (at, hour, actor, reason, message, phase) "
-                "VALUES (datetime('now'), 0, 'test', 'Filler', ?, '')",
+                "INSERT INTO controller_event (at, actor, reason, message, phase) "
+                "VALUES (datetime('now'), 'test', 'Filler', ?, '')",
                 ([f"{number} {'x' * 150}"] for number in range(ROWS)),
             )
         yield product

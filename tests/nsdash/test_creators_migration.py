@@ -24,7 +24,7 @@ class Past:
     def note(self, actor, noun, verb, name, more=""):
         message = f"{noun} {name}, with the role operator{self.scope}.{more}"
         at = self.now + timedelta(milliseconds=300)
-        Event.objects.create(at=at, hour=0, actor=actor, reason=noun + verb, message=message)
+        Event.objects.create(at=at, actor=actor, reason=noun + verb, message=message)
         self.now += timedelta(hours=1)
 
     def account(self, name, by="admin"):
@@ -54,6 +54,13 @@ def past(request):
     past = Past(request.param)
     User.objects.create(username="admin", date_joined=past.now - timedelta(hours=1))
     return past
+
+
+@pytest.fixture(autouse=True)
+def without_hour(monkeypatch):
+    """The migration fills in `Event.hour`, a column that a later one drops."""
+    create = Event.objects.create
+    monkeypatch.setattr(Event.objects, "create", lambda hour=None, **fields: create(**fields))
 
 
 class PresentModels:

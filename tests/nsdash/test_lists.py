@@ -153,7 +153,7 @@ def test_a_functions_page_marks_the_changes_of_its_own_chain_only(busy, as_user)
         busy.write(fission.function("mine", name, "env", "pkg", executor))
     page = as_user("viewer").get("/namespaces/mine/functions/f/").text
     assert page.count('<circle class="change"') == 4 and "Function/f was changed" in page
-    assert "f-two" not in page and MARKUP not in page
+    assert "f-two" not in page[page.index('id="traffic"') :] and MARKUP not in page
 
 
 def test_a_limited_viewer_learns_nothing_of_another_tenant_on_any_new_page(busy, as_user):

@@ -148,3 +148,14 @@ def test_a_whole_url_finds_the_routes_that_match_it(fleet, as_user, q, expected)
     client = as_user("viewer")
     assert rows(client, q=q) == api_rows(client, q=q) == [f"shop/{name}" for name in expected.split()]
     assert rows(as_user("viewer", "my-shop"), q=q) == []
+
+
+def test_a_function_is_not_green_while_its_access_is_broken(as_user):
+    client = as_user("viewer")
+    [function] = client.get("/api/v1/functions?namespace=shop").json()["items"]
+    assert function["state"] != "broken" and "access broken" not in client.get("/namespaces/shop/").text
+    lose_a_binding_in_a_pause()
+    broken = client.get("/api/v1/functions?state=broken").json()["items"]
+    assert [(each["namespace"], each["name"]) for each in broken] == [("shop", function["name"])]
+    assert "RoleBinding/x" in client.get(f"/namespaces/shop/functions/{function['name']}/").text
+    assert "RoleBinding/x" not in client.get(f"/namespaces/my-shop/functions/{function['name']}/").text
