@@ -5,8 +5,7 @@ import random
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from controller.fission.traffic.series import DAY, HOUR, MINUTE
-
+MINUTE, HOUR, DAY = 60, 3600, 86400
 FAILING = "sample-failing-requests"
 FAILING_FOR = 25 * MINUTE  # Before the demo starts.
 PYTHON, OLD_PYTHON = "ghcr.io/fission/python-env:1.34", "ghcr.io/fission/python-env:1.29"

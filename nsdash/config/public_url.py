@@ -8,7 +8,8 @@ from controller.config.environment import http_url
 
 # A proxy may strip the path or not, and nsdash accepts both. It could not tell them apart under one of its own.
 OWN_PATHS = (
-    "account actions activity admin api healthz login logout metrics namespaces profiles readyz routes sso static ws"
+    "account actions activity admin api functions healthz login logout metrics namespaces profiles readyz report "
+    "routes sso static ws"
 )
 
 

@@ -40,9 +40,7 @@ def table(request: HttpRequest, principal: Principal) -> HttpResponse:
     return page(request, queries, "routes/page.html", context)
 
 
-def explanation_context(
-    queries: ScopedQueries, url: str, method: str, title: str, namespace: str
-) -> dict[str, object]:
+def explanation_context(queries: ScopedQueries, url: str, method: str, title: str, namespace: str) -> dict[str, object]:
     if url:
         typed = read_request(url)
         found = explain(queries, typed.method or method, typed.host, typed.path)

@@ -21,6 +21,17 @@ from tests.support.waiting import until
 PAGES = {
     "list": "/namespaces/",
     "overview": "/",
+    "list by requests": "/namespaces/?sort=-requests",
+    "list by functions": "/namespaces/?sort=-functions",
+    "tenant": "/namespaces/tenant-00007/",
+    "offboarding": "/namespaces/tenant-00007/?tab=offboarding",
+    "function": "/namespaces/tenant-00007/functions/f/",
+    "functions": "/functions/",
+    "functions by image": "/functions/?image=env&sort=-requests",
+    "report": "/report/",
+    "routes": "/routes/",
+    "route problems": "/routes/?problems=1",
+    "activity": "/activity/",
     "search": "/namespaces/?q=nt-000",
     "explain": "/api/v1/explain?path=/tenant-00007/items/1",
 }

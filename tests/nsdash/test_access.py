@@ -19,7 +19,10 @@ SHARED = quote("/shared<script>alert(1)</script>\x1b[31m")
 QUERY = f"?path={SHARED}&url={SHARED}"
 NOT_PLAIN_PAGES = ("login", "logout", "act", "confirm", "receipt", "password", "sso", "sso-callback")
 PAGES = [
-    "/" + str(pattern.pattern).replace("<str:name>", "mine")
+    "/"
+    + str(pattern.pattern)
+    .replace("<str:namespace>/functions/<str:name>", "mine/functions/f")
+    .replace("<str:name>", "mine")
     for pattern in get_resolver().url_patterns
     if not isinstance(pattern, URLResolver) and pattern.name not in NOT_PLAIN_PAGES
 ]

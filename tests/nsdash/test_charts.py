@@ -87,7 +87,9 @@ def test_every_bar_fits_under_a_round_axis_and_none_with_a_value_is_invisible():
         values = [chance.choice([None, 0, chance.randrange(most + 1)]) for _ in range(24)]
         buckets = [
             Bucket(
-                NOON + timedelta(hours=hour), HOUR, None if value is None else Counts(value, seconds=value * max(most / 1e7, 1e-3))
+                NOON + timedelta(hours=hour),
+                HOUR,
+                None if value is None else Counts(value, seconds=value * max(most / 1e7, 1e-3)),
             )
             for hour, value in enumerate(values)
         ]

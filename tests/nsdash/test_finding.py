@@ -131,7 +131,8 @@ def test_a_component_has_one_word_on_every_page(as_user):
     admin = words(client.get("/admin/controller/componentstatus/?q=mine"))
     for name, verdict in shown.items():
         mark = "✓" if verdict == "ready" else "✕"
-        assert f"{name} {mark}{verdict}" in page and f'title="{name}: {verdict}"' in matrix
+        assert f'title="{name}: {verdict}"' in matrix
+        assert f"{name} {mark}{verdict}" in page or (verdict == "ready" and name in page.partition("Nothing to do")[2])
         assert f"{name}{mark}{verdict}" in admin
     assert "3 component statuses" in words(client.get("/admin/controller/componentstatus/?verdict=error&q=mine"))
 

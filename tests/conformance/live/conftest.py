@@ -13,7 +13,8 @@ from tests.support.product import Nsdash
 if "LAB_PROGRAMS" not in os.environ:
     raise pytest.UsageError("Start these tests with `make conformance`.")
 RELEASE = Release(Path(os.environ["LAB_PROGRAMS"]), Path(os.environ["LAB_CHECKOUT"]))
-collect_ignore = [] if RELEASE.has_tenancy else ["test_dynamic.py", "test_pruner.py", "test_ways_in.py"]
+NEED_TENANCY = ["test_dynamic.py", "test_pruner.py", "test_traffic.py", "test_ways_in.py"]
+collect_ignore = [] if RELEASE.has_tenancy else NEED_TENANCY
 collect_ignore += [] if RELEASE.name == "main" else ["test_main_branch.py"]
 
 
