@@ -104,8 +104,7 @@ def _graph_context(request: HttpRequest, queries: ScopedQueries, shown: Namespac
     troubled = [chain for chain in every if chain.rank <= sort_rank("warning")]
     text, only_problems = request.GET.get("q", ""), bool(request.GET.get("problems"))
     chains = [chain for chain in (troubled if only_problems else every) if chain.mentions(text.strip().lower())]
-    if text.strip():
-        chains.sort(key=lambda chain: chain.function.name != text.strip().lower())
+    chains.sort(key=lambda chain: chain.function.name != text.strip().lower())
     paged = Paginator(chains, FUNCTIONS_AT_ONCE).get_page(request.GET.get("page"))
     traffic = traffic_of(queries, [(shown.name, chain.function.name) for chain in paged])
     return {

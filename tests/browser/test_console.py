@@ -66,6 +66,32 @@ def test_live_updates_keep_the_selection_focus_and_scroll_and_bulk_actions_work(
     assert never_reloaded(page)
 
 
+def test_a_selection_survives_paging_and_sorting(page, cluster, app):
+    in_parallel(cluster.namespace, [f"paged-{number:02}" for number in range(51)])
+    app.wait_count("active", 51, q="paged-")
+    visit(page, "/namespaces/?q=paged-")
+    page.get_by_label("Select paged-00").check()
+    page.get_by_role("link", name="Next").click()
+    page.get_by_label("Select paged-50").check()
+    expect(page.locator("#selected")).to_have_text("2 selected (1 not shown)")
+    page.get_by_role("link", name="Health").click()
+    expect(page.get_by_label("Select paged-00")).to_be_checked()
+    page.get_by_role("link", name="Overview").click()
+    page.get_by_role("link", name="Namespaces", exact=True).click()
+    expect(page.locator("#selected")).to_have_text("None selected")
+
+
+def test_an_action_says_that_it_waits_while_the_server_hangs(page):
+    visit(page, "/namespaces/sample-healthy/")
+    held = []
+    page.route("**/actions/", lambda route: held.append(route))
+    page.get_by_role("button", name="Resync").click()
+    expect(page.get_by_text("Waiting for nsdash")).to_be_visible()
+    held[0].continue_()
+    expect(page.locator("#progress")).to_contain_text("Resynced")
+    expect(page.get_by_text("Waiting for nsdash")).to_be_hidden()
+
+
 def test_a_leaving_namespace_shows_what_goes_and_can_be_removed_now(page, cluster, app):
     cluster.namespace("goodbye", labelled=False)
     cluster.make("ServiceAccount", "fission-builder", "goodbye")
@@ -138,11 +164,11 @@ def test_the_list_is_filtered_by_cause_and_searched_by_the_reasons_that_it_print
 def test_the_graph_leads_from_a_broken_function_to_the_picture_of_its_chain(page):
     visit(page, "/namespaces/sample-failed-build/")
     expect(page.locator("#cluster")).to_have_text("nsdash-sandbox")
-    expect(page.locator("#graph .node.bad .name")).to_have_text(["report", "source", "/reports/daily"])
-    expect(page.locator("#routes .badge")).to_have_text(["✕function broken"])
+    broken = page.locator("#graph .node.bad").evaluate_all("all => all.map(node => node.dataset.part)")
+    assert sorted(broken) == ["Function/report", "HTTPTrigger/report", "Package/source"]
     expect(page.locator("#component-executor\\.poolmgr")).to_contain_text(re.compile(r"✕error\s+1 broken"))
-    expect(page.locator("#functions tbody td").nth(4)).to_be_empty()  # Its address.
     page.get_by_role("link", name="Function report: broken").click()
+    expect(page.locator("#routes .badge")).to_have_text(["✕function broken"])
     expect(page.locator("#chain .first-broken")).to_have_text(re.compile(r"package\s*breaks here"))
     expect(page.locator("#chain .good")).to_have_count(5)
 

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from tests.conformance.live.conftest import RELEASE
 from tests.conformance.live.functions import KINDS, build_outcome, create_environment, create_function, first_answer
 from tests.support.fission import wait_findings
 from tests.support.waiting import until
@@ -83,7 +84,10 @@ def test_a_held_tenant_answers_a_released_one_leaves_nothing_of_ours_and_it_can_
     assert site.call("/cycle/poolmgr")[0] == 404
 
     onboard(site, app, "cycle")
-    app.wait("cycle", reasons=["StaleToken"])  # The pooled function's first answer waits for a new pod.
+    findings = app.wait("cycle", reasons=["StaleToken"])["findings"]
+    if RELEASE.name == "main":  # It keeps the old pool. 1.27 replaces that, and the first answer waits for a new pod.
+        for finding in findings:
+            site.shell(finding["command"])
     for trigger in triggers:
         site.make("HTTPTrigger", trigger["metadata"]["name"], "cycle", spec=trigger["spec"])
     assert {kind: first_answer(site, f"/cycle/{kind}") for kind in texts} == working

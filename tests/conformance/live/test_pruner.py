@@ -19,7 +19,8 @@ def pruner_check(app):
 
 
 def archive_states(app):
-    return {each["packages"][0].partition("/")[0]: each["state"] for each in app.get("/archives")["items"]}
+    archives = app.get("/archives")["items"]  # One that was only just uploaded has no Package yet.
+    return {package.partition("/")[0]: each["state"] for each in archives for package in each["packages"]}
 
 
 def built_function(site, app, name):
