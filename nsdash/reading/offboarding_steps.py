@@ -15,6 +15,7 @@ from controller.fission.kinds import TRIGGER_KINDS
 from controller.fission.objects import Environment, FissionObject, FissionTenant, Function, HTTPTrigger
 from controller.fission.versions import FunctionAlias
 from controller.fission.view import TenantView
+from controller.fission.workloads import Pod
 from controller.kube.objects import KubeNamespace
 from controller.lifecycle import holds
 from controller.models import Namespace
@@ -23,6 +24,7 @@ from nsdash.reading.scope import ScopedQueries
 
 FISSION_CHARTS = "https://fission.github.io/fission-charts"
 SECONDS_AFTER_GRACE = 300  # For Fission to restart, and for the removal itself.
+_TAKEN_FROM_A_POOL = "executorType=poolmgr,managed=false"
 _RELEASE_NAME = r"jsonpath={.metadata.annotations.meta\.helm\.sh/release-name}"
 
 
@@ -42,20 +44,26 @@ def of(queries: ScopedQueries, record: Namespace, view: TenantView) -> list[Fix]
 
 def _delete_workloads(view: TenantView) -> Iterator[Fix]:
     """These go first, because Fission finalizes a Function and stops its pods only while it serves the namespace."""
-    has_tenants = view.install.has_tenants
-    if view.served != Served.YES and not has_tenants:
+    if view.served != Served.YES and not view.install.has_tenants:
         return
     triggers = _present(view, [HTTPTrigger, *TRIGGER_KINDS])
     workloads = _present(view, [FunctionAlias, Function, Environment])
-    if not triggers and not workloads:
-        return
+    if triggers or workloads:
+        yield from _save_and_delete(view, triggers, workloads)
+    if workloads or any(pod.function for pod in view.all(Pod, view.function_namespace)):
+        command = ["kubectl", "delete", "pods", "-n", view.function_namespace, "-l", _TAKEN_FROM_A_POOL]
+        advice = "Delete the pods that functions took from a pool. Fission would stop those too late"
+        yield Fix(advice, shlex.join([*command, "--ignore-not-found"]))
+
+
+def _save_and_delete(view: TenantView, triggers: list[str], workloads: list[str]) -> Iterator[Fix]:
     copy = shlex.join(["kubectl", "get", ",".join([*triggers, *workloads]), "-n", view.name, "-o", "yaml"])
     # With `set -C`, running the steps again cannot replace the copy with an empty one.
     save = f"(set -C; {copy} > {shlex.quote(f'{view.name}-fission.yaml')})"
     yield Fix("Save a copy of the objects that you are about to delete", save)
     if triggers:
         advice = "Delete its triggers, which stops its URLs"
-        if has_tenants:
+        if view.install.has_tenants:
             advice += ". Otherwise Fission's router keeps them after the offboarding"
         yield Fix(advice, _delete_all(view, triggers))
     if workloads:

@@ -20,6 +20,7 @@ from tests.support.simulation import LABELLED
 
 SUMMARY = "Another tenant inherits 2 of 205 URLs."
 SAVE, TRIGGERS, FUNCTIONS = "(set -C; kubectl get", "kubectl delete httptriggers", "kubectl delete functions"
+PODS = "kubectl delete pods -n mine -l executorType=poolmgr,managed=false"
 UNLABEL, WAIT = "kubectl label namespace mine fission.io/managed- ", "nsdash wait mine --for removed"
 
 
@@ -126,7 +127,7 @@ def assert_steps(client, *starts):
 def test_the_steps_follow_fissions_mode(as_token, mode, own_steps):
     if mode != "static":
         install(mode=mode, listed=["default"], listed_anywhere=["default"])
-    assert_steps(as_token("viewer"), SAVE, TRIGGERS, FUNCTIONS, UNLABEL, *own_steps, WAIT)
+    assert_steps(as_token("viewer"), SAVE, TRIGGERS, FUNCTIONS, PODS, UNLABEL, *own_steps, WAIT)
 
 
 def test_a_foreign_tenant_goes_after_the_label_that_would_bring_it_back_and_its_name_stays_text(fleet, as_token):
@@ -135,7 +136,7 @@ def test_a_foreign_tenant_goes_after_the_label_that_would_bring_it_back_and_its_
     fleet.handler.apply([event(make(FissionTenant, name, "mine"))], fleet.now)
     install(mode="dynamic", listed=[], listed_anywhere=[])
     own = ["kubectl label namespace mine fission.io/enabled- ", "kubectl delete"]
-    commands = assert_steps(as_token("viewer"), SAVE, TRIGGERS, FUNCTIONS, UNLABEL, *own, WAIT)
+    commands = assert_steps(as_token("viewer"), SAVE, TRIGGERS, FUNCTIONS, PODS, UNLABEL, *own, WAIT)
     assert shlex.split(commands[-2])[2] == f"fissiontenants.fission.io/{name}"
 
 
