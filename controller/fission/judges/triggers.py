@@ -139,6 +139,9 @@ def _lacks_a_right(view: TenantView, trigger: EventTrigger, message: str) -> Fin
         f"Listing {view.name} in the Helm value additionalFissionNamespaces, and running `helm upgrade`, does so."
     )
     resource = watched_resource(trigger) if isinstance(trigger, KubernetesWatchTrigger) else ""
+    if resource and not view.install.is_at_least(1, 24):
+        restart = f"kubectl rollout restart -n {view.config.fission_namespace} deployment/{trigger.service}"
+        fix = Fix(f"{fix.advice} This Fission gives up on a watch after 30 s, so then restart it", restart)
     # After 1.27, Helm cannot list such a tenant: the tenant controller has made a RoleBinding that the chart has too.
     if resource and view.install.has_tenants and view.name not in view.install.listed:
         name, account = f"kubewatcher-watches-{resource.partition('.')[0]}", SERVICES[trigger.service].trigger_account

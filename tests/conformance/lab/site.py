@@ -165,6 +165,6 @@ class Site(Cluster):
 
     def _run(self, command, **variables):
         variables |= {"HOME": str(self.folder), "USER": "lab", "KUBECONFIG": str(self.kubeconfig)}
-        done = subprocess.run(command, env=variables, cwd=self.folder, capture_output=True, text=True, timeout=900)
+        done = subprocess.run(command, env=variables, cwd=self.folder, capture_output=True, text=True, timeout=300)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout

@@ -31,13 +31,20 @@ def test_nsdash_agrees_with_fission_in_every_scenario(lab, mode):
         if old.stem not in {each.name for each in here}:
             old.unlink()
 
-    values = {
-        "additionalFissionNamespaces": [name for each in chosen if mode in each.listed for name in each.tenants],
-        "storagesvc.archivePruner.interval": 1,  # Minutes.
-    } | {name: value for each in chosen for name, value in each.values.items()}
     together = sorted((each for each in chosen if not each.alone), key=lambda each: not is_slow(each))
+    # Those that disturb Fission get a cluster of their own, in which Helm has few namespaces to write to.
+    groups = (together, [each for each in chosen if each.alone])
+    found = [text for group in groups if group for text in play_all(lab, mode, group, folder)]
+    assert not found, "\n".join(found)
+
+
+def play_all(lab, mode, group, folder):
+    values = {
+        "additionalFissionNamespaces": [name for each in group if mode in each.listed for name in each.tenants],
+        "storagesvc.archivePruner.interval": 1,  # Minutes.
+    } | {name: value for each in group for name, value in each.values.items()}
     with (
-        lab(mode, values, [name for each in chosen for name in each.namespaces]) as (site, app),
+        lab(mode, values, [name for each in group for name in each.namespaces]) as (site, app),
         Meter(site) as meter,
         prometheus.running(site),
     ):
@@ -47,16 +54,15 @@ def test_nsdash_agrees_with_fission_in_every_scenario(lab, mode):
             return record(Recorder(site, app, survey, meter, each), folder)
 
         with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
-            found = [text for texts in pool.map(play, together) for text in texts]
-        for each in chosen:
-            if each.alone:
-                deployments = site.request("GET", site.path("Deployment", "", "fission"))["items"]
-                installed = site.values
-                found += play(each)
-                if site.values != installed:  # Or the Deployments would list namespaces whose Roles are gone.
-                    site.install(installed)
-                restore(site, deployments)
-    assert not found, "\n".join(found)
+            found = [text for texts in pool.map(play, [each for each in group if not each.alone]) for text in texts]
+        for each in (each for each in group if each.alone):
+            deployments = site.request("GET", site.path("Deployment", "", "fission"))["items"]
+            installed = site.values
+            found += play(each)
+            if site.values != installed:  # Or the Deployments would list namespaces whose Roles are gone.
+                site.install(installed)
+            restore(site, deployments)
+    return found
 
 
 def is_slow(each):

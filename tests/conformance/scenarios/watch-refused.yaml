@@ -8,4 +8,4 @@ request: {trigger: kuberneteswatchtrigger/hello}
 at_fault: KubernetesWatchTrigger/hello
 steps:
 - fix:
-    run: upgrade
+    first: upgrade
