@@ -1,5 +1,6 @@
 # The version that production is pinned to cannot start, while the Function's present spec runs well.
 releases: {main: [dynamic]}
+alone: true  # Beside others, it may be looked at only after the executor has deleted the Deployment again.
 include: [environment.yaml, package.yaml, second-package.yaml, newdeploy.yaml, alias-trigger.yaml]
 change:
   Function/hello: {spec: {versioning: {mode: auto}}}

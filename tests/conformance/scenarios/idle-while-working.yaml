@@ -1,6 +1,7 @@
 # A newdeploy function with MinScale 0 works for longer than its idletimeout, so its pod is taken away in mid-request.
 # After fission/fission issue 2992.
 releases: {"1.27": [dynamic]}
+alone: true  # Beside others, its pod may take longer to start than its idletimeout.
 include: [environment.yaml, package.yaml, newdeploy.yaml, trigger.yaml]
 change:
   # "sleep 18"

@@ -7,7 +7,8 @@ steps:
 - heed: StillRouted
   run: await router-resync
   at_fault: request
-- run: |-
-    kubectl label namespace $NAME fission.io/managed=true
-    nsdash wait $NAME --for served
-    fission httptrigger create --namespace $NAME --name hello --function hello --url /$NAME
+- fix:
+    then: |-
+      kubectl label namespace $NAME fission.io/managed=true
+      nsdash wait $NAME --for served
+      fission httptrigger create --namespace $NAME --name hello --function hello --url /$NAME
