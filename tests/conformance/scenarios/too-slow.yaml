@@ -1,4 +1,5 @@
 # The function takes longer than its functionTimeout. After fission/fission issue 1555.
+alone: true  # Beside others, its cold start may take longer than its functionTimeout too.
 include: [environment.yaml, package.yaml, poolmgr.yaml, trigger.yaml]
 change:
   Package/hello: {spec: {deployment: {literal: c2xlZXAgNA==}}}  # "sleep 4"
