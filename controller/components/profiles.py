@@ -30,7 +30,7 @@ from controller.contract.workspace import Workspace, gather_all
 from controller.contract.writes import Address
 from controller.findings import FailureReason, Finding, Fix, Reason, Result, Unchecked, WaitReason
 from controller.kube.errors import ApiError
-from controller.kube.objects import KubeNamespace, QuotaUse, RoleBinding, RunningPod
+from controller.kube.objects import KubeNamespace, Limits, QuotaUse, RoleBinding, RunningPod
 from controller.kube.paths import Manifest, object_path
 from controller.kube.reader import Reader
 from controller.profiles.desired import DesiredObject, desired_objects, edit_profile_fix, may_be_replaced, render
@@ -57,7 +57,7 @@ class ProfileState(StrEnum):
 
 class Profiles(Component):
     name = NAME
-    reads = (TenantProfile, QuotaUse, RunningPod)
+    reads = (TenantProfile, Limits, QuotaUse, RunningPod)
 
     def objects(self, snapshot: Snapshot) -> list[Manifest]:
         return [each.manifest for each in _desired(snapshot) if each.manifest]

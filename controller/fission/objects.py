@@ -151,6 +151,7 @@ class Environment(FissionObject, rename="camel"):
     imageless: ImagelessContainer | None = None  # In spec.runtime.podspec.
     builder_imageless: ImagelessContainer | None = None
     resources_hash: str | None = None
+    version: int = 0
 
     @classmethod
     def read_fields(cls, raw: Reader) -> Self:
@@ -167,6 +168,7 @@ class Environment(FissionObject, rename="camel"):
             imageless=imageless_in_runtime(raw),
             builder_imageless=imageless_in_builder(raw),
             resources_hash=_resources_hash((raw, "spec.resources")),
+            version=version,
         )
 
     def history_fields(self) -> dict[str, object]:
@@ -506,6 +508,12 @@ class FissionTenant(KubeObject):
     def read(cls, raw: Reader) -> Self:
         covered = raw.text("spec.namespace")[:63]
         return cls(namespace=covered, spec=TenantSpec(covered), conditions=conditions_of(raw))
+
+    @classmethod
+    def ready_for(cls, name: str) -> Self:
+        """For a preview of a namespace that would become a tenant."""
+        ready = {"spec": {"namespace": name}, "status": {"conditions": [{"type": "Ready", "status": "True"}]}}
+        return msgspec.structs.replace(cls.read(Reader(ready)), name=name)
 
     def status_of(self, condition: str) -> str:
         """`True`, `False`, `Unknown`, or "" if Fission has not written it."""

@@ -153,17 +153,44 @@ class QuotaUse(KubeObject):
     used: dict[str, str]
     used_up: list[str] = []  # The resources that leave no room for another pod.
     fullest: float | None = None  # The highest share that is used of any resource. The list of tenants sorts by it.
+    has_scopes: bool = False
 
     @classmethod
     def read(cls, raw: Reader) -> Self:
         hard, used = raw.mapping("status.hard"), raw.mapping("status.used")
         # A quota with scopes counts only some pods, and is often zero in order to forbid those.
-        has_scopes = raw.sequence("spec.scopes") or raw.each("spec.scopeSelector.matchExpressions")
+        has_scopes = bool(raw.sequence("spec.scopes") or raw.each("spec.scopeSelector.matchExpressions"))
         used_up = [] if has_scopes else [each for each in _TAKEN_BY_EVERY_POD if _has_reached(used, hard, each)]
         shares = (share_of(used.get(resource, ""), limit) for resource, limit in hard.items())
         fullest = max((share for share in shares if share is not None), default=None)
         # The revision is constant, so that an edit that changes no field causes no database write.
-        return cls(hard=hard, used=used, used_up=used_up, fullest=fullest, revision="-")
+        return cls(hard=hard, used=used, used_up=used_up, fullest=fullest, has_scopes=has_scopes, revision="-")
+
+
+class Limit(msgspec.Struct, omit_defaults=True):
+    type: str
+    min: dict[str, str] = {}
+    max: dict[str, str] = {}
+    default: dict[str, str] = {}
+    default_request: dict[str, str] = {}
+    ratio: dict[str, str] = {}
+
+
+class Limits(KubeObject):
+    """What any LimitRange says of containers and pods. Only `check` reads it, so a change starts no round."""
+
+    kind = Kind("v1", "LimitRange", "limitranges", alias="Limits")
+
+    limits: list[Limit] = []
+
+    @classmethod
+    def read(cls, raw: Reader) -> Self:
+        def limit(each: Reader) -> Limit:
+            fields = ("min", "max", "default", "defaultRequest", "maxLimitRequestRatio")
+            return Limit(each.text("type"), *({k: str(v) for k, v in each.mapping(f).items()} for f in fields))
+
+        limits = [limit(each) for each in raw.each("spec.limits") if each.text("type") in ("Container", "Pod")]
+        return cls(limits=limits, revision="-")
 
 
 def _has_reached(used: dict[str, str], hard: dict[str, str], resource: str) -> bool:

@@ -3,8 +3,15 @@
 import re
 from decimal import Decimal
 
-_QUANTITY = re.compile(r"([0-9]{0,30}\.?[0-9]{1,30})(m|k|[MGTPE]|[KMGTPE]i|)")
-_UNITS = {"m": Decimal("0.001"), "": Decimal(1), "k": Decimal(1000), "Ki": Decimal(1024)}
+_QUANTITY = re.compile(r"([0-9]{0,30}\.?[0-9]{1,30})([eE][-+]?[0-9]{1,2})?([numk]|[MGTPE]|[KMGTPE]i|)")
+_UNITS = {
+    "n": Decimal("1e-9"),
+    "u": Decimal("1e-6"),
+    "m": Decimal("0.001"),
+    "": Decimal(1),
+    "k": Decimal(1000),
+    "Ki": Decimal(1024),
+}
 for _power, _letter in enumerate("MGTPE", 2):
     _UNITS |= {_letter: Decimal(1000**_power), f"{_letter}i": Decimal(1024**_power)}
 
@@ -12,7 +19,7 @@ for _power, _letter in enumerate("MGTPE", 2):
 def amount(value: object) -> Decimal | None:
     """Return None if the value is not a quantity."""
     match = _QUANTITY.fullmatch(str(value))
-    return Decimal(match[1]) * _UNITS[match[2]] if match else None
+    return Decimal(match[1] + (match[2] or "")) * _UNITS[match[3]] if match and not (match[2] and match[3]) else None
 
 
 def share_of(used: str, hard: str) -> float | None:

@@ -10,7 +10,7 @@ from controller.database.db import Transaction, chunks
 from controller.fission.objects import HTTPTrigger
 from controller.fission.related_objects import RouterHTTPRoute, RouterIngress
 from controller.kube.kinds import KubeObject, decode
-from controller.kube.objects import QuotaUse, RunningPod
+from controller.kube.objects import Limits, QuotaUse, RunningPod
 from controller.leader.cache import Cache, Delta
 from controller.leader.echoes import Echoes, may_be_an_echo
 from controller.leader.installation import Installation
@@ -19,8 +19,8 @@ from controller.lifecycle import queue, records
 from controller.models import Namespace, Priority
 from controller.models.states import MANAGED
 
-# These change with every pod, so a change starts no round, except as `for_quotas` says.
-NOT_JUDGED = {QuotaUse.kind.name, RunningPod.kind.name}
+# A change to these starts no round, except as `for_quotas` says. The last two change with every pod.
+NOT_JUDGED = {Limits.kind.name, QuotaUse.kind.name, RunningPod.kind.name}
 
 
 class DueWork:

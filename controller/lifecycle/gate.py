@@ -46,24 +46,26 @@ def hold_if_many(config: Config, now: datetime) -> None:
     """Hold every waiting removal if more than `NSDASH_REMOVAL_HOLD` tenants are affected."""
     limit = config.removal_hold
     waiting = _objects(Removal.WAITING).filter(namespace__phase__in=WANTED)
-    # With no grace period, offboarding is neither held nor counted.
-    leaving = _unreleased() if config.removal_grace else Namespace.objects.none()
-    not_held = leaving.exclude(holds.MANUAL)
+    not_held = _unreleased(config).exclude(holds.MANUAL)
     if not limit or not (waiting.exists() or not_held.exists()):
         return
-    with_objects = _objects(Removal.WAITING, Removal.HELD).filter(namespace__phase__in=WANTED)
-    affected = {
-        *with_objects.values_list("namespace", flat=True).distinct(),
-        *leaving.values_list("uid", flat=True),
-        *Namespace.objects.filter(removal_allowed_at__gt=now - LOSS_WINDOW).values_list("uid", flat=True),
-    }
-    if len(affected) > limit:
+    if len(affected(config, now)) > limit:
         message = f"More than {limit} namespaces were leaving or losing objects at once."
         _hold_tenants(not_held, holds.Hold(HoldReason.MASS_REMOVAL, message), now)
         reason = Case(
             When(profile="", then=Value(HoldReason.COMPONENT_REMOVAL)), default=Value(HoldReason.PROFILE_REMOVAL)
         )
         _hold_objects(waiting, reason, config, now)
+
+
+def affected(config: Config, now: datetime) -> set[str]:
+    """The UIDs of the tenants that count towards `NSDASH_REMOVAL_HOLD`."""
+    with_objects = _objects(Removal.WAITING, Removal.HELD).filter(namespace__phase__in=WANTED)
+    return {
+        *with_objects.values_list("namespace", flat=True).distinct(),
+        *_unreleased(config).values_list("uid", flat=True),
+        *Namespace.objects.filter(removal_allowed_at__gt=now - LOSS_WINDOW).values_list("uid", flat=True),
+    }
 
 
 def hold_everything(config: Config, now: datetime) -> list[Namespace]:
@@ -129,8 +131,10 @@ def _objects(*removals: Removal) -> QuerySet[OwnedObject]:
     return OwnedObject.objects.filter(removal__in=removals).exclude(uid="")
 
 
-def _unreleased() -> QuerySet[Namespace]:
-    return Namespace.objects.filter(phase=Phase.LEAVING, released=False)
+def _unreleased(config: Config) -> QuerySet[Namespace]:
+    """With no grace period, offboarding is neither held nor counted."""
+    leaving = Namespace.objects.filter(phase=Phase.LEAVING, released=False)
+    return leaving if config.removal_grace else leaving.none()
 
 
 def _tenants_in_grace() -> QuerySet[Namespace]:

@@ -1,6 +1,6 @@
 """Lists what the judges read, as far as the caller's rights go."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ from controller.components.judging import JUDGES
 from controller.config import Config, TrafficSource
 from controller.contract.workspace import gather_all
 from controller.fission.archives import archive_id
-from controller.fission.kinds import UnknownDefinition
+from controller.fission.kinds import TENANT_KINDS, UnknownDefinition
 from controller.fission.objects import FissionTenant, Function, Package
 from controller.fission.related_objects import RouterPolicy, SecretName
 from controller.fission.traffic.fleet import TRAFFIC_IS_OFF
@@ -18,11 +18,14 @@ from controller.fission.workloads import FissionPod, FissionService
 from controller.kube.errors import ApiError
 from controller.kube.kinds import Availability, KubeObject, project
 from controller.kube.objects import KubeNamespace, ServiceAccount
-from controller.kube.paths import object_path, resource_path
+from controller.kube.paths import guess_plural, object_path, resource_path
 from controller.leader import storagesvc
 from controller.leader.fork_hint import executor_watches_namespaces
+from controller.profiles.kinds import TenantProfile
 from controller.scan import traffic
 from controller.scan.traffic import Totals
+from controller.specs.simulation import DECIDED_BY_FILES
+from controller.specs.spec import Spec, strip_manifest
 
 if TYPE_CHECKING:
     from controller.kube.client import KubeClient
@@ -37,6 +40,14 @@ KINDS: tuple[type[KubeObject], ...] = (
     FissionTenant,
     *dict.fromkeys(kind for judge in JUDGES for kind in judge.reads),
 )
+# What Fission is and whom it serves, and what files decide. No workload is among these.
+KINDS_WITHOUT_WORKLOADS: tuple[type[KubeObject], ...] = (
+    KubeNamespace,
+    ServiceAccount,
+    FissionService,
+    FissionTenant,
+    *DECIDED_BY_FILES,
+)
 Progress = Callable[[str], None]
 
 
@@ -50,6 +61,7 @@ class Survey:
     missing_archives: frozenset[str] = frozenset()
     archives_problem: str = ""
     traffic: Totals = field(default_factory=Totals)
+    specs: list[Spec] | None = None  # If this is a list, each of Fission's objects is also added to it.
 
     def may_read(self, declared: type[KubeObject]) -> bool:
         return self.kinds.get(declared.kind.name) != Availability.UNREADABLE
@@ -58,14 +70,25 @@ class Survey:
         return self.may_read(declared) and declared.kind.name not in self.only_own
 
 
-async def take(client: "KubeClient", config: Config, own: str, progress: Progress) -> Survey:
-    lister = _Lister(client, config, Survey(own), progress)
-    kinds = [each for each in KINDS if each is not SecretName or config.check_secrets]
-    await gather_all([lister.ask_if_fork(), *map(lister.list, kinds)])
-    survey = lister.survey
+async def of_kinds(
+    client: "KubeClient",
+    config: Config,
+    survey: Survey,
+    kinds: Iterable[type[KubeObject]],
+    progress: Progress,
+) -> Survey:
+    """Fills the survey with these kinds, and with nothing else."""
+    lister = _Lister(client, config, survey, progress)
+    wanted = [each for each in kinds if each is not SecretName or config.check_secrets]
+    await gather_all([lister.ask_if_fork(), *map(lister.list, wanted)])
     if not survey.may_read(Function):
-        where = f"cluster-wide or in {own}" if own else "cluster-wide"
+        where = f"cluster-wide or in {survey.own}" if survey.own else "cluster-wide"
         raise StartupError(f"This kubeconfig may not list Functions {where}. Name a namespace that it may, with -n.")
+    return survey
+
+
+async def take(client: "KubeClient", config: Config, own: str, progress: Progress) -> Survey:
+    survey = await of_kinds(client, config, Survey(own), KINDS, progress)
     if config.storagesvc_url:
         await _ask_storagesvc(survey, config)
     if config.traffic == TrafficSource.OFF:
@@ -97,7 +120,7 @@ class _Lister:
             return Availability.ABSENT
         if await self._try_list(declared, self._config.fission_namespace if kind.in_fission_namespace else ""):
             return Availability.WATCHED
-        if not own or kind.in_fission_namespace or declared in (FissionTenant, UnknownDefinition):
+        if not own or kind.in_fission_namespace or declared in (FissionTenant, UnknownDefinition, TenantProfile):
             return Availability.UNREADABLE
         if not await (self._try_own_namespace() if declared is KubeNamespace else self._try_list(declared, own)):
             return Availability.UNREADABLE
@@ -106,13 +129,15 @@ class _Lister:
 
     async def _try_list(self, declared: type[KubeObject], namespace: str) -> bool:
         kind = declared.kind
-        path = resource_path(kind.api_version, kind.plural, namespace)
+        path = resource_path(kind.api_version, kind.plural or guess_plural(kind.api_kind), namespace)
         query = kind.query
         try:
             async for page in self._client.pages(path, query, names_only=kind.names_only):
                 for raw in page["items"] or ():
                     if seen := project(declared, raw):
                         self.survey.objects.put(seen)
+                    if self.survey.specs is not None and declared in TENANT_KINDS:
+                        self.survey.specs.append(Spec(strip_manifest(raw | {"kind": kind.api_kind}), "", 1))
                 self._count += len(page["items"] or ())
                 self._progress(f"Read {self._count:,} objects")
         except ApiError as error:

@@ -2,93 +2,105 @@
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from difflib import get_close_matches
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from pathspec import GitIgnoreSpec
 
-from controller.basics.text import listed
-from controller.fission.objects import FISSION
+from controller.basics.text import listed, short_list, storable
+from controller.findings import Fix, Unchecked
+from controller.specs import recognising
 from controller.specs.parsing import Unreadable, documents
-from controller.specs.spec import (
-    CLUSTER_KINDS,
-    DEPLOYMENT_CONFIG,
-    MOST_SPECS,
-    NAMED_BY_FUNCTIONS,
-    UPLOAD,
-    Spec,
-    is_of_an_unknown_kind,
-    strip_manifest,
-)
+from controller.specs.spec import MOST_SPECS, Spec, strip_manifest
 
 STANDARD_INPUT = "-"
 SUFFIXES = (".yaml", ".yml", ".json")
 MIB = 1024 * 1024
-LARGEST_FILE, MOST_BYTES, MOST_FILES = 4 * MIB, 16 * MIB, 5000
-_OF_FISSION = (*CLUSTER_KINDS, DEPLOYMENT_CONFIG, UPLOAD)
-_LIKENESS_OF_A_TYPO = 0.85  # Two swapped letters in Package come just above it, and WorkflowRun just below.
+LARGEST_INPUT, MOST_FILES = 16 * MIB, 5000
 
 
-def read(paths: Iterable[str]) -> list[Spec]:
-    """Raises Unreadable. Documents of other projects' kinds are passed over, and so is a file that is given twice."""
+@dataclass
+class Input:
+    specs: list[Spec] = field(default_factory=list)
+    other_kinds: Counter[str] = field(default_factory=Counter)  # Of objects that no rule is about.
+    not_objects: list[str] = field(default_factory=list)  # The places of documents that have no kind.
+    not_read: list[str] = field(default_factory=list)  # Files such as route.yaml.txt.
+
+    @property
+    def passed_over(self) -> list[Unchecked]:
+        """All that was found and is not judged."""
+        rows = []
+        if kinds := [f"{kind} ({count:,})" for kind, count in self.other_kinds.most_common()]:
+            rows.append(Unchecked("Other kinds", f"These are not Fission's: {short_list(kinds, 20)}."))
+        if self.not_objects:
+            message = f"These have no kind, and so are no objects of Kubernetes: {short_list(self.not_objects, 20)}."
+            rows.append(Unchecked("Other documents", message))
+        if self.not_read:
+            message = f"In folders, only {listed(SUFFIXES)} files are read, and so not {short_list(self.not_read, 20)}."
+            rows.append(Unchecked("Other files", message, Fix("If one of them is applied, give its own path.")))
+        return rows
+
+
+def read(paths: Iterable[str]) -> Input:
+    """Raises Unreadable. A file that is given twice is read once."""
+    found, size = Input(), 0
     files: dict[str, str] = {}
-    for file in (each for path in paths for each in _files_in(path)):
+    for file in (each for path in paths for each in _files_in(path, found.not_read)):
         files.setdefault(os.path.realpath(file), file)
         if len(files) > MOST_FILES:
             raise Unreadable(f"There are over {MOST_FILES:,} files. Name only the folder with the specs.")
-    specs, size = [], 0
     for file in files.values():
         content, shown = _content(file), "<stdin>" if file == STANDARD_INPUT else _as_text(file)
-        if (size := size + len(content)) > MOST_BYTES:
-            raise Unreadable(f"The files have over {MOST_BYTES // MIB} MiB. Name only the folder with the specs.")
-        for document, line in documents(content, shown):
-            if _is_wanted(document, f"{shown}:{line}"):
-                specs.append(Spec(strip_manifest(document), shown, line))
-        if len(specs) > MOST_SPECS:
-            raise Unreadable(f"There are over {MOST_SPECS:,} objects. Check them a part at a time.")
-    if all(spec.kind in NAMED_BY_FUNCTIONS for spec in specs):  # A wrong path must not pass as sound specs.
-        raise Unreadable(f"No object of Fission was found. In folders, only {listed(SUFFIXES)} files are read.")
-    return specs
+        if (size := size + len(content)) > LARGEST_INPUT:
+            raise Unreadable(f"The files have over {LARGEST_INPUT // MIB} MiB. Name only the folder with the specs.")
+        _add(found, content, shown)
+    if not (found.specs or found.other_kinds):  # A wrong path, or a `helm template` that failed, must not pass.
+        raise Unreadable(f"No object of Kubernetes was found. In folders, only {listed(SUFFIXES)} files are read.")
+    return found
 
 
-def _is_wanted(document: Any, where: str) -> bool:
-    if not isinstance(document, dict):
-        return False
-    kind, version = document.get("kind"), document.get("apiVersion")
-    if kind in NAMED_BY_FUNCTIONS:
-        return version == "v1"
-    if kind in _OF_FISSION and (version == FISSION or (version is None and kind == UPLOAD)):
-        return True
-    if kind == "FissionTenant":
-        return False
-    if is_of_an_unknown_kind(document) and not _is_misspelt(str(kind)):
-        return True  # It may be of a later release, and is listed as unchecked.
-    # Other projects have a Function or an Environment too. But a typo must not hide an object from the check.
-    if "fission" in str(version).lower() or (kind in CLUSTER_KINDS and not version):
-        given = f"kind {str(kind)[:63]} in apiVersion {str(version)[:63]}"
-        raise Unreadable(f"{where}: Fission has no {given}. Use {FISSION} and one of {', '.join(CLUSTER_KINDS)}.")
-    return False
+def _add(found: Input, content: bytes, file: str) -> None:
+    for document, line in documents(content, file):
+        if recognising.is_judged(document, f"{file}:{line}"):
+            found.specs.append(Spec(strip_manifest(document), file, line, document))
+        elif isinstance(document, dict) and document.get("kind"):
+            found.other_kinds[storable(document["kind"], 63)] += 1
+        elif document is not None:
+            found.not_objects.append(f"{file}:{line}")
+    if len(found.specs) > MOST_SPECS:
+        raise Unreadable(f"There are over {MOST_SPECS:,} objects. Check them a part at a time.")
 
 
-def _is_misspelt(kind: str) -> bool:
-    known = [each.lower() for each in _OF_FISSION]
-    return bool(get_close_matches(kind.lower().removesuffix("list"), known, cutoff=_LIKENESS_OF_A_TYPO))
-
-
-def _files_in(path: str) -> Iterator[str]:
+def _files_in(path: str, not_read: list[str]) -> Iterator[str]:
     if path == STANDARD_INPUT or not os.path.isdir(path):
         yield path
         return
     ignored = _ignored_in(path)
-    for folder, folders, names in os.walk(path, onerror=_refuse):
+    for file in _walk(path):
+        if ignored.match_file(_as_text(file.relative_to(path))):
+            continue
+        if file.suffix.lower() in SUFFIXES:
+            if file.exists() and not file.is_file():  # Reading a pipe or a device might never end.
+                raise Unreadable(f"{_as_text(file)}: this is not a plain file.")
+            yield str(file)
+        elif not file.exists() or any(each.lower() in SUFFIXES for each in file.suffixes):
+            not_read.append(_as_text(file))
+
+
+def _walk(path: str) -> Iterator[Path]:
+    """Every file that is not hidden. It follows links, and goes into each folder only once."""
+    visited = set()
+    for folder, folders, names in os.walk(path, onerror=_refuse, followlinks=True):
+        if (real := os.path.realpath(folder)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        if len(visited) > MOST_FILES:
+            raise Unreadable(f"There are over {MOST_FILES:,} folders. Name only the folder with the specs.")
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for file in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
-            if file.suffix.lower() in SUFFIXES and not ignored.match_file(_as_text(file.relative_to(path))):
-                if file.exists() and not file.is_file():  # Reading a pipe or a device might never end.
-                    raise Unreadable(f"{_as_text(file)}: this is not a plain file.")
-                yield str(file)
+        yield from (Path(folder, name) for name in sorted(names) if not name.startswith("."))
 
 
 def _ignored_in(folder: str) -> GitIgnoreSpec:
@@ -103,14 +115,14 @@ def _ignored_in(folder: str) -> GitIgnoreSpec:
 def _content(file: str) -> bytes:
     try:
         if file == STANDARD_INPUT:
-            content = sys.stdin.buffer.read(LARGEST_FILE + 1)
+            content = sys.stdin.buffer.read(LARGEST_INPUT + 1)
         else:
             with open(file, "rb") as opened:
-                content = opened.read(LARGEST_FILE + 1)
+                content = opened.read(LARGEST_INPUT + 1)
     except OSError as error:
         raise Unreadable(f"{_as_text(file)}: {error.strerror}.") from None
-    if len(content) > LARGEST_FILE:
-        raise Unreadable(f"{_as_text(file)}: this has over {LARGEST_FILE // MIB} MiB, which no spec needs.")
+    if len(content) > LARGEST_INPUT:
+        raise Unreadable(f"{_as_text(file)}: this has over {LARGEST_INPUT // MIB} MiB. Check it a part at a time.")
     return content
 
 

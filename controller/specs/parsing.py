@@ -56,7 +56,7 @@ def documents(content: bytes, file: str) -> list[tuple[Any, int]]:
     try:
         text = _as_yaml(text)
         _check_size(text, file)
-        return list(_parsed(text))
+        return list(_parsed(text, file))
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         raise Unreadable(f"{file}:{mark.line + 1 if mark else 1}: this is not YAML or JSON: {error.problem}.") from None
@@ -136,24 +136,43 @@ def _check_size(text: str, file: str) -> None:
             raise Unreadable(f"{file}:{line}: with any aliases written out, this {excess}.")
 
 
-def _parsed(text: str) -> Iterator[tuple[Any, int]]:
+def _parsed(text: str, file: str) -> Iterator[tuple[Any, int]]:
     loader = _Loader(text)
     try:
         while loader.check_node():
-            for node in _without_lists(loader.get_node()):
-                yield loader.construct_document(node), node.start_mark.line + 1
+            for node, of_its_list in _without_lists(loader.get_node(), {}, file):
+                document = loader.construct_document(node)
+                is_bare = isinstance(document, dict) and not document.keys() & of_its_list.keys()
+                yield of_its_list | document if is_bare else document, node.start_mark.line + 1
     finally:
         loader.dispose()
 
 
-def _without_lists(node: yaml.Node) -> Iterator[yaml.Node]:
+def _without_lists(node: yaml.Node, of_its_list: dict[str, str], file: str) -> Iterator[tuple[yaml.Node, dict]]:
+    """Each object, with the kind and the apiVersion that a list such as an HTTPTriggerList gives to its items."""
     items = node
     if isinstance(node, yaml.MappingNode):
+        _refuse_repeated_keys(node, file)
         fields = {key.value: value for key, value in node.value if isinstance(key, yaml.ScalarNode)}
         if "kind" in fields and "items" in fields and str(fields["kind"].value).endswith("List"):
-            items = fields["items"]
+            items, kind = fields["items"], str(fields["kind"].value).removesuffix("List")
+            version = str(fields["apiVersion"].value) if "apiVersion" in fields else ""
+            of_its_list = {"kind": kind, "apiVersion": version} if kind else {}
     if isinstance(items, yaml.SequenceNode):
         for item in items.value:
-            yield from _without_lists(item)
+            yield from _without_lists(item, of_its_list, file)
     else:
-        yield items
+        yield items, of_its_list
+
+
+def _refuse_repeated_keys(node: yaml.MappingNode, file: str) -> None:
+    """YAML parsers keep the last of two equal keys, so two objects with no `---` between them would read as one."""
+    keys = [key for key, _ in node.value if isinstance(key, yaml.ScalarNode) and key.value != "<<"]
+    if not any(key.value == "kind" for key in keys):
+        return
+    seen = set()
+    for key in keys:
+        if key.value in seen:
+            advice = "If another object begins here, put `---` before it, or `- ` in a list"
+            raise Unreadable(f"{file}:{key.start_mark.line + 1}: {key.value[:63]} is given twice. {advice}.")
+        seen.add(key.value)

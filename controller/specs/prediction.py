@@ -1,179 +1,252 @@
 """What the judges would say once some specs were applied, apart from what they say already.
 
-The namespace is judged twice, as it is and with the specs laid over it. Both times its pods and builders are
-hidden and Fission's services count as up, since files decide neither. Only the problems that the files have or cause
-are reported: a finding about one of the specs, or a finding that appears only the second time.
+The namespaces are judged twice, as they are and with the specs laid over them. Only the problems that the files have
+or cause are reported: a finding about one of the specs, or a finding that appears only the second time.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
-import msgspec
-
-from controller.basics.text import storable
-from controller.components.judging import JUDGES, Judgement, judge_tenant
-from controller.config import Config
+from controller.basics.text import short_list, storable
+from controller.components import permits
+from controller.components.judging import Judgement
 from controller.findings import Finding, Fix, Reason, Unchecked
-from controller.fission.conditions import FissionCondition
-from controller.fission.control_plane import ServiceHealth, ServiceState
-from controller.fission.foreign_references import stub_foreign_references
 from controller.fission.install import Install, Served
-from controller.fission.judges.routes import finding_of_winner, read_routes
 from controller.fission.kinds import TENANT_KINDS
-from controller.fission.objects import FissionTenant, HTTPTrigger
-from controller.fission.related_objects import ConfigMapName, SecretName
-from controller.fission.routes.parsing import ParsedRoute, Routed
-from controller.fission.routes.rows import RouteRow
-from controller.fission.routes.table import OverlapFilter, Table, as_live
-from controller.fission.versions import FunctionAlias, FunctionVersion
-from controller.fission.view import Objects, TenantView
-from controller.kube.kinds import Availability, KubeObject, project
-from controller.kube.objects import KubeNamespace
-from controller.specs import admission
-from controller.specs.namespacing import put_in_namespace
-from controller.specs.spec import CLUSTER_KINDS, NAMED_BY_FUNCTIONS, LocatedFinding, Spec
+from controller.fission.objects import Function, Package
+from controller.fission.routes.table import OverlapFilter, as_live
+from controller.fission.versions import FunctionAlias
+from controller.fission.view import TenantView
+from controller.kube.kinds import KubeObject
+from controller.kube.objects import KubeNamespace, Limits, QuotaUse
+from controller.profiles.desired import desired_objects
+from controller.specs import overlay, profile_changes, refusals, resources
+from controller.specs.admission.faults import is_before, is_label
+from controller.specs.cluster import KnownCluster, NoCluster
+from controller.specs.namespacing import NamespacedSpecs, of_unknown_kinds, put_in_namespaces
+from controller.specs.profile_changes import ProfileChange
+from controller.specs.refusals import DryRuns
+from controller.specs.simulation import Simulation, objects_of
+from controller.specs.spec import (
+    CLUSTER_KINDS,
+    CLUSTER_SCOPED,
+    GUARD_RAILS,
+    NAMED_BY_FUNCTIONS,
+    NAMESPACE,
+    LocatedFinding,
+    Spec,
+)
 
-ROUTE_CPU_SECONDS = 5  # Seconds of CPU for comparing routes.
-_READ = {kind for judge in JUDGES for kind in judge.reads}
-_IN_FILES: tuple[type[KubeObject], ...] = (*TENANT_KINDS, ConfigMapName, SecretName)
-_KINDS_IN_FILES = {each.kind.api_kind: each for each in _IN_FILES}
-_WORKLOAD_KINDS = {kind.kind.name for kind in _READ - set(_KINDS_IN_FILES.values())}
-
-# Gives the live routes of other namespaces that may share requests with these paths.
-Neighbours = Callable[[OverlapFilter], Iterable[RouteRow]]
+_SHARED = ("Environment/", "Package/")
+_NO_FILE = Spec({}, "", 1)
 
 
 @dataclass(frozen=True)
+class Change:
+    """What would be applied."""
+
+    specs: Sequence[Spec]
+    namespace: str = ""  # With none, each object goes to the one that it names.
+    prune: bool = False  # Fission's objects that the specs lack would be deleted.
+
+    def placed(self, install: Install) -> list[NamespacedSpecs]:
+        placed = put_in_namespaces(self.specs, self.namespace, install)
+        if self.prune and not self.namespace:  # The files may have lost the last object of a namespace.
+            emptied = self.created - {each.namespace for each in placed}
+            placed += [NamespacedSpecs(name, is_a_spec_folder=False) for name in sorted(emptied)]
+        return placed
+
+    @property
+    def names_no_namespace(self) -> bool:
+        """It has objects of Fission, and nothing says where they go."""
+        named = {spec.namespace for spec in self.specs if spec.kind in CLUSTER_KINDS}
+        return named == {""} and not self.namespace
+
+    @property
+    def created(self) -> set[str]:
+        return {spec.name for spec in self.specs if spec.kind == NAMESPACE}
+
+
+@dataclass
 class Prediction:
-    findings: list[LocatedFinding]  # In the order of the files.
-    unchecked: list[Unchecked]
-    ignored: list[LocatedFinding]
+    namespaces: list[str] = field(default_factory=list)
+    findings: list[LocatedFinding] = field(default_factory=list)  # In the order of the files.
+    unchecked: list[Unchecked] = field(default_factory=list)
+    ignored: list[LocatedFinding] = field(default_factory=list)
+    pruned: list[tuple[str, str]] = field(default_factory=list)  # Each a namespace and a title.
+    profile_changes: list[ProfileChange] = field(default_factory=list)
 
 
-def offline(specs: Sequence[Spec], namespace: str, version: str, now: float) -> Prediction:
-    """The files are taken for all that the namespace has."""
-    kinds = {each.kind.name: Availability.WATCHED for each in _KINDS_IN_FILES.values()}
-    for elsewhere in (ConfigMapName, SecretName, FunctionVersion):  # Fission publishes versions itself.
-        kinds[elsewhere.kind.name] = Availability.UNREADABLE
-    view = TenantView(namespace, "", Config(), now, Objects(), Install(version=version), kinds)
-    prediction = predict(specs, view, lambda _: ())
+def offline(change: Change, version: str, now: float) -> Prediction:
+    """The files are taken for all that their namespaces have."""
+    install = Install(version=version)
+    prediction = predict(change, NoCluster((each.namespace for each in change.placed(install)), install, now))
     message = (
         "Offline, nothing is known of other tenants' routes, of ConfigMaps, Secrets and versions, "
         "or of which namespaces Fission serves."
     )
-    unchecked = [Unchecked("The cluster", message, Fix("Check against a running nsdash."))]
+    unchecked = [*_told_offline(prediction.unchecked), Unchecked("The cluster", message, Fix("Leave out --offline."))]
     if not version:
         message = "Releases differ on path templates and on what they refuse, so that is not checked."
         unchecked.append(Unchecked("Fission's version", message, Fix("Give --fission-version, such as 1.27.")))
-    told = ("Fission", "Objects", *NAMED_BY_FUNCTIONS)
-    return replace(
-        prediction, unchecked=[*(each for each in prediction.unchecked if each.what not in told), *unchecked]
-    )
+    return replace(prediction, unchecked=unchecked)
 
 
-def predict(specs: Sequence[Spec], present: TenantView, neighbours: Neighbours) -> Prediction:
+def predict(change: Change, cluster: KnownCluster, dry_runs: DryRuns | None = None) -> Prediction:
     """Raises TooMuchWork."""
-    namespaced = put_in_namespace(specs, present.name)
-    refused = {
-        title: why for title, spec in namespaced.specs.items() if (why := admission.refusal(spec, present.install))
-    }
-    applied = [_as_applied(spec, present, is_refused=title in refused) for title, spec in namespaced.specs.items()]
-    before, after = _SimulatedNamespace(present, ()), _SimulatedNamespace(present, applied)
-    paths = OverlapFilter(each.trigger.path for each in (*before.readings, *after.readings))
-    others = [as_live(row) for row in neighbours(paths)]
-    said_before = {_identity(finding) for _, finding in before.judge(others).findings}
-    judgement = after.judge(others)
+    profiles = profile_changes.preview(change.specs, cluster)
+    found = Prediction(findings=profiles.findings, profile_changes=profiles.changes)
+    found.unchecked = [*of_unknown_kinds(change.specs), *profiles.unchecked]
+    all_placed = change.placed(cluster.install)
+    _judge_loose(found, change, all_placed, dry_runs or {})
+    in_view, hidden, present = [], [], {}
+    for placed in all_placed:
+        name = placed.namespace
+        view = cluster.view_of(name) if is_label(name) and cluster.sees(name) else None
+        found.namespaces.append(storable(name, 100))
+        if view and (name in change.created or view.get(KubeNamespace, name)):
+            in_view.append(placed)
+            present[name] = view
+        elif name in change.created:
+            hidden.append(placed)
+        else:
+            found.findings.append(_not_found(placed, change))
+    _judge(found, _Comparison(change, cluster, in_view, present, dry_runs or {}))
+    if hidden:  # Anything that the cluster decided would tell the caller whether somebody else has that namespace.
+        alone = _judged_alone(change, cluster, hidden)
+        found.findings += alone.findings
+        found.ignored += alone.ignored
+        found.unchecked += alone.unchecked
+    found.findings.sort(key=lambda each: (each.spec.file, each.spec.line))
+    return replace(found, unchecked=list(dict.fromkeys(found.unchecked)))
 
-    findings = list(refused.values())
-    if not namespaced.is_a_spec_folder:
-        findings += filter(
-            None, (admission.refusal_of_kubectl(spec, present.install) for spec in namespaced.specs.values())
-        )
-    findings += filter(None, (admission.too_new(spec, present.install) for spec in namespaced.specs.values()))
+
+def _judge_loose(found: Prediction, change: Change, placed: list[NamespacedSpecs], dry_runs: DryRuns) -> None:
+    """The objects that are in none of the judged namespaces."""
+    places = {(spec.file, spec.line) for each in placed for spec in each.specs.values()}
+    rails = [spec for spec in change.specs if spec.kind in GUARD_RAILS and (spec.file, spec.line) not in places]
+    found.findings += refusals.of_loose(
+        [*(each for each in change.specs if each.kind in CLUSTER_SCOPED), *rails], dry_runs
+    )
+    if rails:
+        titles = short_list(f"{spec.title[:400]} at {spec.file}:{spec.line}" for spec in rails)
+        message = storable(f"No pod was held against {titles}, since the files have no object of Fission there.")
+        found.unchecked.append(Unchecked("Limits", message))
+
+
+def _judged_alone(change: Change, cluster: KnownCluster, hidden: list[NamespacedSpecs]) -> Prediction:
+    names, found = [each.namespace for each in hidden], Prediction()
+    install = Install(version=cluster.install.version, cluster_domain=cluster.install.cluster_domain)
+    nothing = NoCluster(names, install, cluster.now)
+    _judge(found, _Comparison(change, nothing, hidden, {name: nothing.view_of(name) for name in names}, {}))
+    message = f"The caller may not see {short_list(names)}, so only the files were judged there."
+    return replace(found, unchecked=[*_told_offline(found.unchecked), Unchecked("The cluster", message)])
+
+
+def _told_offline(unchecked: list[Unchecked]) -> list[Unchecked]:
+    return [each for each in unchecked if each.what not in ("Fission", "Objects", *NAMED_BY_FUNCTIONS)]
+
+
+def _not_found(placed: NamespacedSpecs, change: Change) -> LocatedFinding:
+    name = storable(placed.namespace, 100)
+    message = f"There is no namespace {name}, or the caller may not see it, so its objects were not checked."
+    fix = Fix("Correct the namespace, or add a Namespace to the files.")
+    finding = Finding("error", Reason.NAMESPACE_NOT_FOUND, f"Namespace/{name}", message, fix)
+    return LocatedFinding(finding, next(iter([*placed.specs.values(), *change.specs]), _NO_FILE), name)
+
+
+class _Comparison:
+    """The namespaces before and after the change. They are judged together, since their routes meet in one table."""
+
+    def __init__(
+        self,
+        change: Change,
+        cluster: KnownCluster,
+        placed: list[NamespacedSpecs],
+        present: dict[str, TenantView],
+        dry_runs: DryRuns,
+    ) -> None:
+        self.change, self.placed, self.present = change, placed, present
+        self.refusals = {each.namespace: refusals.of(each, present[each.namespace], dry_runs) for each in placed}
+        self.pruned = {
+            each.namespace: overlay.pruned(each, present[each.namespace]) if change.prune else [] for each in placed
+        }
+        self.before = Simulation(cluster, present, [each for view in present.values() for each in objects_of(view)])
+        self.after = Simulation(cluster, present, [seen for each in placed for seen in self._objects_after(each)])
+        both = (self.before, self.after)
+        paths = OverlapFilter(each.trigger.path for one in both for routes in one.routes.values() for each in routes)
+        others = [as_live(row) for row in cluster.routes_near(paths) if row.namespace not in present]
+        for simulation in both:
+            simulation.add_routes(others)
+
+    def _objects_after(self, placed: NamespacedSpecs) -> Iterator[KubeObject]:
+        name, specs = placed.namespace, self.change.specs
+        present, going = self.present[name], set(self.pruned[name])
+        yield from (each for each in objects_of(present) if each.title not in going)
+        if namespace := overlay.namespace_after(name, present.get(KubeNamespace, name), specs):
+            yield namespace
+            yield from overlay.new_tenant(present, namespace, specs)
+        yield from overlay.applied(placed, present, self.refusals[name].errors)
+
+    def guard_rails(self, placed: NamespacedSpecs) -> resources.GuardRails:
+        """With those that the files have, and those that profiles would give."""
+        present, namespace = self.present[placed.namespace], self.after.views[placed.namespace]
+        manifests = [spec.as_stored for spec in placed.specs.values()]
+        if (own := namespace.get(KubeNamespace, namespace.name)) and present.config.wanted_by(own.name, own.labels):
+            desired = desired_objects(profile_changes.profiles_after(present, self.change.specs), own)
+            whole = (each for each in permits.unless_reserved(desired) if not each.template.is_stub)
+            manifests += [each.manifest for each in whole if each.manifest]
+        return resources.GuardRails.after(present, manifests)
+
+
+def _judge(found: Prediction, comparison: _Comparison) -> None:
+    for placed in comparison.placed:
+        name, judgement = placed.namespace, comparison.after.judge(placed.namespace)
+        view, refused = comparison.after.views[name], comparison.refusals[name].errors
+        otherwise = next(iter(comparison.change.specs), _NO_FILE)
+        found.findings += placed.findings
+        found.findings += [
+            LocatedFinding(_for_a_file(each), _spec_to_blame(each, view, placed.specs, otherwise), name)
+            for each in _findings(comparison, placed, judgement)
+        ]
+        found.ignored += [
+            LocatedFinding(_for_a_file(each), placed.specs[each.object], name)
+            for each in judgement.ignored
+            if each.object in placed.specs and each.object not in refused
+        ]
+        found.pruned += [(name, title) for title in comparison.pruned[name]]
+        found.unchecked += [*placed.unchecked, *comparison.after.assumed]
+        if is_before(view.install, 24) and any(each.startswith(_SHARED) for each in comparison.pruned[name]):
+            message = f"Before 1.24, a namespace that is not in the files may use what would be deleted in {name}."
+            found.unchecked.append(Unchecked("Other namespaces", message))
+        found.unchecked += _unchecked(comparison.present[name], view, judgement)
+
+
+def _findings(comparison: _Comparison, placed: NamespacedSpecs, judgement: Judgement) -> Iterator[Finding]:
+    name, before, after = placed.namespace, comparison.before, comparison.after
+    refused, view = comparison.refusals[name], after.views[name]
+    yield from (*refused.errors.values(), *refused.warnings)
+    said_before = {_identity(finding) for _, finding in before.judge(name).findings}
     for component, finding in judgement.findings:
         if component == "tenancy":
-            findings += [finding] if finding.reason == Reason.NOT_SERVED else []
-        elif finding.object not in refused and (
-            finding.object in namespaced.specs or _identity(finding) not in said_before
+            yield from [finding] if finding.reason == Reason.NOT_SERVED and placed.specs else []
+        elif finding.object not in refused.errors and (
+            finding.object in placed.specs or _identity(finding) not in said_before
         ):
-            findings.append(finding)
-    findings += after.traffic_taken(before)
-    located = [
-        LocatedFinding(_for_a_file(each), _spec_to_blame(each, after.view, namespaced.specs, specs[0]))
-        for each in findings
+            yield finding
+    yield from after.requests_taken(name, before)
+    yield from after.requests_handed_over(name, before)
+    users: list[Function | Package] = [*view.all(Function), *view.all(Package)]
+    further = [
+        *(
+            each
+            for user in users
+            if user.title in placed.specs
+            for each in refusals.left_behind(view, user, after.known)
+        ),
+        *resources.findings(placed, comparison.present[name], view, comparison.guard_rails(placed)),
     ]
-    unchecked = [*namespaced.unchecked, *after.assumed, *_unchecked(present, judgement)]
-    if any(isinstance(each, FunctionAlias) and not each.versions for each in applied):
-        unchecked.append(Unchecked("FunctionAlias", "nsdash cannot tell which version has an alias's packageDigest."))
-    ignored = [
-        LocatedFinding(_for_a_file(each), namespaced.specs[each.object])
-        for each in judgement.ignored
-        if each.object in namespaced.specs and each.object not in refused
-    ]
-    in_order = sorted([*namespaced.findings, *located], key=lambda each: (each.spec.file, each.spec.line))
-    return Prediction(in_order, unchecked, ignored)
-
-
-class _SimulatedNamespace:
-    """The namespace, with some objects laid over it."""
-
-    def __init__(self, present: TenantView, applied: Sequence[KubeObject]) -> None:
-        kept: list[type[KubeObject]] = [KubeNamespace, FissionTenant, *_KINDS_IN_FILES.values()]
-        objects = Objects([*(each for kind in kept for each in present.all(kind)), *applied])
-        self.assumed = stub_foreign_references(objects, present.name)
-        services = {name: ServiceHealth(ServiceState.UP, name) for name in present.control_plane.services}
-        self.view = replace(
-            present,
-            objects=objects,
-            kinds={**present.kinds, **dict.fromkeys(_WORKLOAD_KINDS, Availability.UNREADABLE)},
-            control_plane=msgspec.structs.replace(present.control_plane, services=services),
-            missing_archives=frozenset(),
-            archives_problem="",
-            symptoms={},  # Past requests say nothing about the files.
-            executor_errors={},
-        )
-        # Judge the routes even if Fission does not serve the namespace yet, so that conflicts show before it does.
-        self.readings = read_routes(self.view, Routed.ALL)
-        self._table = Table(ROUTE_CPU_SECONDS)
-
-    def judge(self, others: Sequence[ParsedRoute]) -> Judgement:
-        self._table.add([*others, *self.readings])
-        return judge_tenant(replace(self.view, routes=self._table.routes_of(self.view.name)))
-
-    def traffic_taken(self, before: "_SimulatedNamespace") -> Iterator[Finding]:
-        """Findings for new or changed routes that would take requests from other tenants.
-
-        Requests that a route takes already do not count. Otherwise another tenant could fail this tenant's CI
-        just by creating a route that loses.
-        """
-        there = {each.trigger.name: each for each in before.readings if each.live}
-        for reading in self.readings:
-            old = there.get(reading.trigger.name)
-            if old and old.trigger == reading.trigger:
-                continue
-            taken = {(row.title, row.partial) for row in before._table.losing_to(old)} if old else set()
-            losers = [
-                row
-                for row in self._table.losing_to(reading)
-                if row.namespace != self.view.name and taken.isdisjoint({(row.title, row.partial), (row.title, False)})
-            ]
-            if losers:
-                gravest = min(losers, key=lambda row: row.partial)
-                yield finding_of_winner(self._table.row(reading), gravest, self.view.install)
-
-
-def _as_applied(spec: Spec, present: TenantView, *, is_refused: bool) -> KubeObject:
-    """The projection of a spec. A refused object is included too, so that references to it are not also reported."""
-    declared = _KINDS_IN_FILES[spec.kind]
-    seen = project(declared, spec.manifest) or declared(namespace=present.name, name=spec.name)
-    old = present.get(declared, seen.name)
-    seen.uid, seen.created = old.uid if old else spec.title, int(present.now) + 1
-    if isinstance(seen, HTTPTrigger):
-        seen.created = old.created if old else seen.created  # An edit keeps its place in the order.
-        seen.refusal = FissionCondition(False, "Refused", "") if is_refused else None
-    if isinstance(seen, FunctionAlias):  # Only Fission resolves a digest.
-        seen.versions = [each for each in seen.versions if each]
-    return seen
+    yield from (each for each in further if each.object not in refused.errors)
 
 
 def _identity(finding: Finding) -> tuple[str, str, str]:
@@ -210,10 +283,12 @@ def _for_a_file(finding: Finding) -> Finding:
     return replace(finding, object=storable(finding.object, 400), message=storable(finding.message), fix=fix)
 
 
-def _unchecked(present: TenantView, judgement: Judgement) -> Iterator[Unchecked]:
+def _unchecked(present: TenantView, after: TenantView, judgement: Judgement) -> Iterator[Unchecked]:
     yield from (each for each in judgement.unchecked if each.what not in ("Trigger", "Archive"))
     if present.served == Served.UNKNOWN:
         yield Unchecked("Fission", "Fission was not found, so neither its version nor whom it serves is known.")
     yield from (each for each in present.install.unchecked() if each.what == "Fission's version")
-    if unreadable := present.unreadable(*(each for name, each in _KINDS_IN_FILES.items() if name in CLUSTER_KINDS)):
+    if unreadable := present.unreadable(*TENANT_KINDS, Limits, QuotaUse):
         yield Unchecked("Objects", f"nsdash may not read {', '.join(sorted(unreadable))} objects.", "nsdash doctor")
+    if any(not each.versions for each in after.all(FunctionAlias)):
+        yield Unchecked("FunctionAlias", "nsdash cannot tell which version has an alias's packageDigest.")

@@ -8,13 +8,13 @@ from ninja import Body, Path, Router, Status
 from ninja.errors import HttpError
 
 from controller.lifecycle import actions, holds
-from controller.models import Namespace, Phase
+from controller.models import Cluster, Namespace, Phase
 from nsdash.actions import perform, release_preview
 from nsdash.api.auth import OPERATOR, VIEWER, NameInPath, record_of
 from nsdash.api.responses import responses
 from nsdash.api.selections import PauseSelection, PauseTerms, ReleaseSelection, ReleaseTerms, Selection, selection_of
 from nsdash.reading import ScopedQueries, receipts
-from nsdash.reading.scope import queries_for
+from nsdash.reading.scope import cluster_name, queries_for
 from nsdash.schemas.actions import Accepted, AcceptedMany, ActionAnswer, Outcome, ReleasePreview
 
 router = Router(tags=["Control"], auth=OPERATOR)
@@ -37,7 +37,9 @@ def _releasable(queries: ScopedQueries, selection: Selection) -> QuerySet[Namesp
 
 def _answer(result: perform.ActionResult) -> ActionAnswer:
     receipt = str(result.receipt) if result.receipt else None
-    return ActionAnswer(message=result.message, receipt=receipt, refused=result.refused)
+    return ActionAnswer(
+        cluster=cluster_name(Cluster.load()), message=result.message, receipt=receipt, refused=result.refused
+    )
 
 
 def _accepted(records: QuerySet[Namespace], result: perform.ActionResult, *, must_exist: bool = False) -> Status:

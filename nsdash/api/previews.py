@@ -10,9 +10,11 @@ from ninja import Body, Router
 from ninja.errors import HttpError
 from pydantic import BaseModel, Field, field_validator
 
+from controller.config.environment import NAMESPACE_NAME
 from controller.fission.routes.table import TooMuchWork
 from controller.models.states import MANAGED
 from controller.specs.parsing import DEEPEST
+from controller.specs.prediction import Change
 from controller.specs.spec import (
     KNOWN_KINDS,
     MOST_SPECS,
@@ -23,8 +25,8 @@ from controller.specs.spec import (
 from nsdash.api.auth import NameInPath, record_of
 from nsdash.api.responses import responses
 from nsdash.reading import fission_values, offboarding, spec_check
-from nsdash.reading.scope import queries_for
-from nsdash.schemas.findings import Checked
+from nsdash.reading.scope import ScopedQueries, queries_for
+from nsdash.schemas.checks import Checked
 from nsdash.schemas.previews import FissionValues, Offboarding
 
 router = Router(tags=["Looking ahead"])
@@ -77,6 +79,17 @@ class Documents(BaseModel):
     model_config = {"json_schema_extra": {"examples": [{"objects": [{"manifest": _EXAMPLE, "file": "a.yaml"}]}]}}
 
     objects: Annotated[list[Document], Field(min_length=1, max_length=MOST_SPECS, description="What would be applied.")]
+    prune: bool = Field(False, description="As if Fission's objects that these lack were deleted.")
+
+    def as_change(self, namespace: str) -> Change:
+        return Change([Spec(each.manifest, each.file, each.line) for each in self.objects], namespace, self.prune)
+
+
+class DocumentsAnywhere(Documents):
+    objects: Annotated[list[Document], Field(max_length=MOST_SPECS, description="What would be applied.")]
+    namespace: str = Field(
+        "", pattern=f"^({NAMESPACE_NAME.pattern})?$", description="Where. By default, each in the one that it names."
+    )
 
 
 def _is_deeper(value: Any, levels: int) -> bool:
@@ -91,16 +104,24 @@ def _is_deeper(value: Any, levels: int) -> bool:
 @router.post("/namespaces/{name}/check", response=responses(Checked), operation_id="nsdash_api_ahead_check_specs")
 def check_specs(request: HttpRequest, name: NameInPath, documents: Body[Documents]) -> Checked:
     """Judge objects as if they were applied. It changes nothing, so a viewer may ask."""
-    specs = [Spec(each.manifest, each.file, each.line) for each in documents.objects]
     queries = queries_for(request)
+    if queries.view_of(name) is None:
+        raise HttpError(404, "nsdash knows no such namespace, or this token may not see it.")
+    return _checked(queries, documents.as_change(name))
+
+
+@router.post("/check", response=responses(Checked))
+def check_anywhere(request: HttpRequest, documents: Body[DocumentsAnywhere]) -> Checked:
+    """The same for any number of namespaces, also ones that the objects create, and for TenantProfiles."""
+    return _checked(queries_for(request), documents.as_change(documents.namespace))
+
+
+def _checked(queries: ScopedQueries, change: Change) -> Checked:
     try:
         with limiter.slot(queries.principal.name):
-            checked = spec_check.check(queries, name, specs)
+            return spec_check.check(queries, change)
     except TooMuchWork:
         raise HttpError(422, "These routes overlap too many others to compare. Check fewer at a time.") from None
-    if checked is None:
-        raise HttpError(404, "nsdash knows no such namespace, or this token may not see it.")
-    return checked
 
 
 @router.get(

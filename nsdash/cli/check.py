@@ -1,6 +1,5 @@
 """The command `check`."""
 
-import re
 import time
 from enum import StrEnum
 from http import HTTPStatus
@@ -8,16 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from controller.basics.text import pluralize
-from nsdash.cli import output
+from controller.basics.errors import StartupError
+from nsdash.cli import check_output, github, output
 from nsdash.cli.connection import FAILED, UNREACHABLE, USAGE, CommandError, Json, request
-from nsdash.cli.options import namespace_name, namespace_option
-from nsdash.cli.output import line, state
-from nsdash.text.escaping import printable
+from nsdash.cli.options import KubeContext, cluster_config, fission_version, namespace_option
 
 if TYPE_CHECKING:
-    from controller.specs.spec import Spec
-
+    from controller.specs.prediction import Change, Prediction
 
 RETRY_BUSY_SECONDS = 60
 
@@ -28,47 +24,58 @@ class Form(StrEnum):
     GITHUB = "github"
 
 
-def _version(text: str) -> str:
-    if found := re.fullmatch(r"v?([0-9]{1,4}\.[0-9]{1,4})(\.[0-9]{1,4})?", text.strip()):
-        return f"{found[1]}{found[2] or '.0'}"
-    raise typer.BadParameter("give a release, such as 1.27")
-
-
 def check(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders, or - for standard input.")],
     namespace: Annotated[
         str | None,
-        namespace_option("--namespace", "-n", help="Where they would be applied. By default, the one that they name."),
+        namespace_option("--namespace", "-n", help="Where they would be applied. By default, where each says."),
     ] = None,
-    offline: Annotated[bool, typer.Option("--offline", help="Ask no server, and judge the files alone.")] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="As if Fission's objects that they lack were deleted.")
+    ] = False,
+    kubeconfig: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Ask the cluster itself, and no nsdash server.")
+    ] = None,
+    context: KubeContext = "",
+    offline: Annotated[bool, typer.Option("--offline", help="Ask nobody, and judge the files alone.")] = False,
     version: Annotated[
         str | None,
-        typer.Option("--fission-version", parser=_version, metavar="1.27", help="The release to assume, offline."),
+        typer.Option(
+            "--fission-version", parser=fission_version, metavar="1.27", help="The release to assume, offline."
+        ),
     ] = None,
     form: Annotated[Form, typer.Option("--output", "-o", case_sensitive=False)] = Form.TABLE,
 ) -> None:
-    """Judge Fission specs as if they were applied.
+    """Judge Fission specs, namespaces and profiles as if they were applied.
 
-    Exits 1 if they would cause an error, 2 if they cannot be read, and 3 if nsdash is unreachable or stale.
+    Exits 1 if they would cause an error, 2 if they cannot be read, and 3 if nsdash or the cluster is unreachable.
     """
     from controller.specs import files
     from controller.specs.parsing import Unreadable
+    from controller.specs.prediction import Change
+    from nsdash.schemas.findings import Unchecked
 
+    asks_the_cluster = kubeconfig is not None or bool(context)
     if version and not offline:
-        raise typer.BadParameter("--fission-version goes with --offline, since a server knows the real one")
+        raise typer.BadParameter("--fission-version goes with --offline, since a cluster knows the real one")
+    if offline and asks_the_cluster:
+        raise typer.BadParameter("give --offline or --kubeconfig, and not both")
+    if kubeconfig == "":  # A variable that is not set must not lead to whichever cluster is the default.
+        raise typer.BadParameter("--kubeconfig is empty")
     try:
-        specs = files.read(paths)
+        found = files.read(paths)
     except Unreadable as error:
         if form == Form.GITHUB:
-            _annotate_unreadable(str(error))
+            github.report_failure(str(error))
         raise CommandError(str(error), USAGE) from None
-    namespace = namespace or _named_in(specs, offline=offline)
-    answer = _offline(specs, namespace, version or "") if offline else _online(specs, namespace)
-    if form == Form.JSON:
-        output.dump(answer)
+
+    change = Change(found.specs, namespace or "", prune)
+    if offline or asks_the_cluster:
+        answer = _judged_here(change, version or "" if offline else None, kubeconfig or "", context)
     else:
-        _annotate(answer) if form == Form.GITHUB else _show(answer)
-        line(_summary_line(answer, specs, namespace))
+        answer = _judged_by_the_server(change)
+    answer["unchecked"] += [Unchecked.of(each).model_dump() for each in found.passed_over]
+    _show(answer, check_output.verdict(answer, len(found.specs)), form)
     if any(finding["severity"] == "error" for finding in answer["findings"]):
         raise typer.Exit(FAILED)
     if answer["stale"]:
@@ -77,79 +84,59 @@ def check(
         )
 
 
-def _named_in(specs: list["Spec"], *, offline: bool) -> str:
-    named = {spec.namespace for spec in specs} - {""}
-    if len(named) > 1 or not (named or offline):
-        raise typer.BadParameter("the files do not name one namespace, so give -n")
-    return namespace_name(named.pop()) if named else "default"
+def _show(answer: Json, verdict: str, form: Form) -> None:
+    if form == Form.JSON:
+        return output.dump(answer)
+    if form == Form.GITHUB:
+        github.annotate(answer)
+        github.summarise(answer, verdict)
+    else:
+        check_output.show(answer)
+    check_output.show_changes(answer)
+    output.line(verdict)
 
 
-def _online(specs: list["Spec"], namespace: str) -> Json:
-    """Ask the server. It runs only a few checks at once for one token, so a 429 is retried for a while."""
-    objects = [{"manifest": spec.manifest, "file": spec.file, "line": spec.line} for spec in specs]
+def _judged_by_the_server(change: "Change") -> Json:
+    """It runs only a few checks at once for one token, so a 429 is retried for a while."""
+    if change.names_no_namespace:
+        raise typer.BadParameter("the files name no namespace, so give -n")
+    objects = [{"manifest": spec.manifest, "file": spec.file, "line": spec.line} for spec in change.specs]
+    body = {"objects": objects, "namespace": change.namespace, "prune": change.prune}
     deadline = time.monotonic() + RETRY_BUSY_SECONDS
     while True:
         try:
-            return dict(request("POST", f"/namespaces/{namespace}/check", {"objects": objects}))
+            return dict(request("POST", "/check", body))
         except CommandError as error:
             if error.status != HTTPStatus.TOO_MANY_REQUESTS or time.monotonic() > deadline:
                 raise
         time.sleep(1)
 
 
-def _offline(specs: list["Spec"], namespace: str, version: str) -> Json:
+def _judged_here(change: "Change", offline_as: str | None, kubeconfig: str, context: str) -> Json:
+    import asyncio
+
     from controller.fission.routes.table import TooMuchWork
+    from controller.kube.errors import ApiError
     from controller.specs import prediction
-    from nsdash.schemas.findings import Checked, FileFinding, ShownFinding, Unchecked
+    from nsdash.schemas.checks import Checked
 
     try:
-        found = prediction.offline(specs, namespace, version, time.time())
+        if offline_as is None:
+            found = asyncio.run(_against_the_cluster(change, kubeconfig, context))
+        else:
+            found = prediction.offline(change, offline_as, time.time())
     except TooMuchWork:
         raise CommandError("These routes overlap too much to compare. Check fewer at a time.", USAGE) from None
-    return Checked(
-        findings=[FileFinding.at(each.spec, ShownFinding.of(each.finding)) for each in found.findings],
-        ignored=[FileFinding.at(each.spec, ShownFinding.of(each.finding)) for each in found.ignored],
-        unchecked=[Unchecked.of(each) for each in found.unchecked],
-        stale=False,
-    ).model_dump()
+    except (StartupError, ApiError) as error:
+        raise CommandError(str(error), UNREACHABLE) from None
+    return Checked.of(found).model_dump()
 
 
-def _show(answer: Json) -> None:
-    for finding in answer["findings"]:
-        title = f"{finding['file']}:{finding['line']}: {finding['object']}"
-        output.problem(state(finding["severity"], finding["reason"]), title, finding["message"], finding["fix"])
-    for each in answer["ignored"]:
-        line(state("ignored", "Ignored"), f"{each['file']}:{each['line']}: {each['reason']} on {each['object']}")
-    output.unchecked(answer)
+async def _against_the_cluster(change: "Change", kubeconfig: str, context: str) -> "Prediction":
+    from controller.kube.client import KubeClient
+    from controller.scan import checking
 
-
-def _summary_line(answer: Json, specs: list["Spec"], namespace: str) -> str:
-    errors = sum(finding["severity"] == "error" for finding in answer["findings"])
-    found = f"{pluralize(errors, 'error')}, {pluralize(len(answer['findings']) - errors, 'warning')}"
-    return f"{pluralize(len(specs), 'object')} for {namespace}: {found}."
-
-
-def _annotate(answer: Json) -> None:
-    for each in answer["findings"]:
-        message = f"{each['object']}: {each['message']}\nFix: {each['fix']}"
-        _workflow_command(each["severity"], message, file=each["file"], line=each["line"], title=each["reason"])
-    for each in answer["ignored"]:
-        message, title = f"{each['object']}: {each['message']}", f"Ignored: {each['reason']}"
-        _workflow_command("notice", message, file=each["file"], line=each["line"], title=title)
-    for each in answer["unchecked"]:
-        _workflow_command("notice", each["message"], title=f"Not checked: {each['what']}")
-
-
-def _annotate_unreadable(message: str) -> None:
-    place = re.match(r"(.+?):([0-9]+): ", message)
-    _workflow_command("error", message, **({"file": place[1], "line": place[2]} if place else {}), title="Unreadable")
-
-
-def _workflow_command(level: str, message: str, **properties: object) -> None:
-    """Escaped as GitHub's runner expects, so that no text of a file can start a command of its own."""
-
-    def escaped(text: object, special: str) -> str:
-        return re.sub(f"[{special}]", lambda match: f"%{ord(match[0]):02X}", printable(text))
-
-    fields = ",".join(f"{name}={escaped(value, '%:,' + chr(10))}" for name, value in properties.items())
-    print(f"::{level} {fields}::{escaped(message, '%' + chr(10))}")
+    config = cluster_config(kubeconfig, context)
+    with output.status("Reading the cluster") as progress:
+        async with KubeClient(config.kubeconfig, config.context) as client:
+            return await checking.check(client, config, change, time.time(), progress)

@@ -223,6 +223,7 @@ def report(answer: Json, form: Format) -> None:
         output.dump(answer)
     else:
         line(answer["message"])
+        output.cluster(answer["cluster"])
 
 
 def fail_if(condition: object) -> None:
@@ -248,6 +249,7 @@ def _follow(answer: Json, form: Format, timeout: float) -> Json:
             output.problem(output.state(each["outcome"]), each["name"], each["message"], "")
         for name, why in answer["skipped"].items():
             output.warn(f"Left alone ({why}): {name}.")
+        output.cluster(answer["cluster"])
     if outcome["waiting"]:
         raise CommandError(f"Timed out, with {pluralize(outcome['waiting'], 'namespace')} still waiting.", FAILED)
     return dict(outcome)

@@ -135,6 +135,11 @@ def time_of(moment: str) -> str:
     return utc(datetime.fromisoformat(moment))
 
 
+def cluster(name: str) -> None:
+    """People work on several, and must see which one answered."""
+    line(Text(f"Cluster: {printable(name)}", "dim"))
+
+
 def unchecked(answer: Json) -> None:
     for each in answer["unchecked"]:
         problem(state("unknown", "Not checked"), each["what"], each["message"], each["fix"])

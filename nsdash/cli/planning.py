@@ -104,6 +104,8 @@ def fission_values(
         output.warn("Fission was not found. If it is installed, this lacks what it lists and nsdash does not manage.")
     if answer["found"] and answer["mode"] != Mode.STATIC:
         output.warn(f"Fission runs in {answer['mode']} mode, where it serves tenants that this list lacks.")
+    for each in (each for each in answer["takes"] if each["namespace"] != without):
+        output.warn(f"Warning: once Fission serves {each['namespace']}, its {each['object']} on {each['message']}")
     if form == Format.JSON:
         output.dump(answer | {LISTED: answer["namespaces"]})
     elif check:

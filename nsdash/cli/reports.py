@@ -25,7 +25,10 @@ def status(
         output.warn(f"Stale: {summary['controller']['reason']}")
     if name:
         record = request("GET", f"/namespaces/{name}")
-        return output.dump(record) if form == Format.JSON else _show_one(record)
+        if form == Format.JSON:
+            return output.dump(record)
+        _show_one(record)
+        return output.cluster(summary["cluster"])
     rows = list(every("/namespaces", phase=phase.lower(), health=health.lower(), owner=owner))
     if form == Format.JSON:
         return output.dump(summary | {"count": len(rows), "items": rows})
@@ -48,6 +51,7 @@ def status(
             output.problem(verdict, f"Receiver {receiver['name']}", receiver["problem"], fix)
     for notice in summary["notices"]:
         output.problem(state("warning", notice["reason"]), notice["namespace"], notice["message"], notice["fix"])
+    output.cluster(summary["cluster"])
 
 
 def profiles(form: Output = Format.TABLE) -> None:

@@ -1,27 +1,42 @@
 """The command `scan`."""
 
-import os
 import time
-from collections import Counter, defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from controller.basics.errors import StartupError
-from controller.basics.text import pluralize, short_list
-from controller.config import Config
-from controller.config.environment import Environment
-from nsdash.cli import output
+from controller.basics.text import listed, pluralize
+from controller.config import Config, Mode
+from nsdash.cli import output, scan_output
 from nsdash.cli.connection import FAILED, UNREACHABLE, USAGE, CommandError, Json
-from nsdash.cli.options import Kubeconfig, KubeContext, namespace_name
+from nsdash.cli.options import Kubeconfig, cluster_config, fission_version, namespace_name
 from nsdash.cli.output import Format, Output, line, state
 
 if TYPE_CHECKING:
+    from controller.scan.preflight import Target
     from controller.scan.survey import Progress
     from controller.scan.verdicts import Report
 
-SHOWN_OF_A_CAUSE = 5
+_STOCK_MODES = (Mode.STATIC, Mode.DYNAMIC, Mode.CLUSTER)
+
+
+@dataclass
+class Scanned:
+    """One cluster. It has a report or a failure."""
+
+    cluster: str
+    config: Config
+    report: "Report | None" = None
+    failure: CommandError | None = None
+    rows: list[Json] = field(default_factory=list)
+
+
+def _mode(text: str) -> Mode:
+    if text.lower() not in _STOCK_MODES:
+        raise typer.BadParameter(f"give one of {', '.join(_STOCK_MODES)}")
+    return Mode(text.lower())
 
 
 def scan(
@@ -30,118 +45,106 @@ def scan(
         typer.Option("--namespace", "-n", parser=namespace_name, metavar="NAME", help="Judge only this one."),
     ] = None,
     kubeconfig: Kubeconfig = "",
-    context: KubeContext = "",
+    contexts: Annotated[
+        list[str] | None,
+        typer.Option("--context", metavar="NAME", help="Defaults to the current one. Repeat it for several clusters."),
+    ] = None,
+    as_fission: Annotated[
+        str | None,
+        typer.Option(parser=fission_version, metavar="1.27", help="List what an upgrade to this would newly break."),
+    ] = None,
+    as_mode: Annotated[
+        Mode | None, typer.Option(parser=_mode, metavar="MODE", help="The same for a move to this tenancy mode.")
+    ] = None,
     form: Output = Format.TABLE,
 ) -> None:
     """Judge a cluster once. It needs only a kubeconfig, and changes nothing.
 
-    Exits 1 if there is an error finding, and 3 if the cluster cannot be read.
+    Exits 1 if there is an error finding, and 3 if a cluster cannot be read.
     """
     import asyncio
 
-    from controller.kube.errors import ApiError
+    from controller.scan.preflight import Target
 
-    try:
-        config = Config.read(Environment(os.environ))
-    except StartupError as error:
-        raise CommandError(str(error), USAGE) from None
-    config = replace(config, kubeconfig=kubeconfig or config.kubeconfig, context=context or config.context)
-    try:
-        with output.status("Reading the cluster") as progress:
-            report = asyncio.run(_look(config, namespace or "", progress))
-    except (StartupError, ApiError) as error:
-        raise CommandError(str(error), UNREACHABLE) from None
-    rows = as_rows(report)
+    configs = [cluster_config(kubeconfig, context) for context in dict.fromkeys(contexts or [""])]
+    target = Target(as_fission or "", as_mode or Mode.UNKNOWN) if as_fission or as_mode else None
+    with output.status("Reading the cluster") as progress:
+        clusters = asyncio.run(_scan_all(configs, namespace or "", target, progress))
+    failures = [each.failure for each in clusters if each.failure]
+    if len(clusters) == 1 and failures:
+        raise failures[0]
     if form == Format.JSON:
-        output.dump(rows)
-        for each in () if rows else report.unchecked:
-            output.warn(f"Not checked: {each.message}")
+        _dump(clusters)
     else:
-        _show(report, rows, config, everything=bool(namespace))
-    if any(row["health"] == "error" for row in rows):
+        _show(clusters, everything=bool(namespace))
+    if failures:
+        names = listed(each.cluster for each in clusters if each.failure)
+        raise CommandError(f"Not scanned: {names}.", max(each.exit_code for each in failures))
+    if any(row["health"] == "error" for each in clusters for row in each.rows):
         raise typer.Exit(FAILED)
 
 
-async def _look(config: Config, only: str, progress: "Progress") -> "Report":
+async def _scan_all(configs: list[Config], only: str, target: "Target | None", progress: "Progress") -> list[Scanned]:
+    import asyncio
+
+    def progress_of(config: Config) -> "Progress":
+        return (lambda words: progress(f"{config.context}: {words}")) if len(configs) > 1 else progress
+
+    return await asyncio.gather(*(_scan_one(config, only, target, progress_of(config)) for config in configs))
+
+
+async def _scan_one(config: Config, only: str, target: "Target | None", progress: "Progress") -> Scanned:
     from controller.kube.client import KubeClient
-    from controller.scan import survey, verdicts
+    from controller.kube.errors import ApiError
+    from controller.scan import preflight, survey, verdicts
 
-    async with KubeClient(config.kubeconfig, config.context) as client:
-        own = only or (await client.connect()).namespace or "default"
-        found = await survey.take(client, config, own, progress)
-        return await verdicts.judge(client, found, config, only, time.time(), progress)
-
-
-def as_rows(report: "Report") -> list[Json]:
-    from nsdash.schemas.findings import ShownFinding, Unchecked
-
-    return [
-        {
-            "name": verdict.name,
-            "health": verdict.health,
-            "served": verdict.served,
-            "findings": [
-                ShownFinding.of(finding).model_dump() | {"component": name} for name, finding in verdict.findings
-            ],
-            "ignored": [ShownFinding.of(finding).model_dump() for finding in verdict.ignored],
-            "unchecked": [Unchecked.of(each).model_dump() for each in verdict.unchecked],
-        }
-        for verdict in report.verdicts
-    ]
+    scanned = Scanned(config.context, config)
+    try:
+        async with KubeClient(config.kubeconfig, config.context) as client:
+            own = only or (await client.connect()).namespace or "default"
+            scanned.cluster = config.context or client.context
+            if target:
+                scanned.report = await preflight.judge(client, config, own, only, target, time.time(), progress)
+            else:
+                found = await survey.take(client, config, own, progress)
+                scanned.report = await verdicts.judge(client, found, config, only, time.time(), progress)
+        scanned.rows = scan_output.as_rows(scanned.report, scanned.cluster)
+    except (StartupError, ApiError, preflight.Impossible) as error:
+        scanned.failure = CommandError(str(error), USAGE if isinstance(error, preflight.Impossible) else UNREACHABLE)
+        scanned.rows = [scan_output.unreadable_row(scanned.cluster, str(error))]
+    return scanned
 
 
-def _show(report: "Report", rows: list[Json], config: Config, *, everything: bool) -> None:
-    from nsdash.schemas.findings import Unchecked
-
-    line(_fission_in_words(report, config))
-    causes: defaultdict[tuple[str, str, str], list[tuple[str, Json]]] = defaultdict(list)
-    for row in rows:
-        for finding in row["findings"]:
-            outage = finding["object"] if finding["component"] == "fission" else ""
-            causes[finding["severity"], finding["reason"], outage].append((row["name"], finding))
-    # Errors first. Among those, Fission's own, and then the most common.
-    for cause in sorted(causes, key=lambda each: (each[0], not each[2], -len(causes[each]), each)):
-        line()
-        _show_outage(causes[cause], config) if cause[2] else _show_cause(causes[cause], everything=everything)
-    if ignored := [f"{each['reason']} on {row['name']}/{each['object']}" for row in rows for each in row["ignored"]]:
-        line()
-        line(state("ignored", "Ignored"), f"{short_list(ignored, len(ignored) if everything else SHOWN_OF_A_CAUSE)}.")
-    unchecked = [
-        *(Unchecked.of(each).model_dump() for each in report.unchecked),
-        *(each for row in rows for each in row["unchecked"]),
-    ]
-    if unchecked:
-        line()
-        output.unchecked({"unchecked": {(each["what"], each["fix"][:20]): each for each in unchecked}.values()})
-    healths = Counter(row["health"] for row in rows if row["name"] != config.fission_namespace or everything)
-    counts = ", ".join(f"{healths[each]:,} {each}" for each in ("error", "warning", "unknown", "ok") if healths[each])
-    line()
-    line(f"{pluralize(healths.total(), 'namespace')}: {counts}." if healths else "No namespace has objects of Fission.")
+def _dump(clusters: list[Scanned]) -> None:
+    output.dump([row for each in clusters for row in each.rows])
+    for each in clusters:
+        # A row would have them too, but there may be none. A preflight's rows have only what is new.
+        for unchecked in each.report.unchecked if each.report and (each.report.future or not each.rows) else ():
+            output.warn(f"Not checked{f' in {each.cluster}' if len(clusters) > 1 else ''}: {unchecked.message}")
 
 
-def _fission_in_words(report: "Report", config: Config) -> str:
-    install, plane = report.install, report.control_plane
-    if install is None:
-        return "Fission itself could not be read."
-    if not install.found:
-        return f"Fission was not found in the namespace {config.fission_namespace}. NSDASH_FISSION_NAMESPACE names it."
-    states = Counter(each.state for each in plane.services.values())
-    services = ", ".join(f"{count} {name}" for name, count in sorted(states.items()))
-    return f"Fission {install.version or 'of an unknown version'}, in {install.mode} mode. Its services: {services}."
+def _show(clusters: list[Scanned], *, everything: bool) -> None:
+    for each in clusters:
+        if len(clusters) > 1:
+            line(f"=== {each.cluster}")
+        if each.report is None:
+            line(state("error", "Not scanned"), each.failure)
+        elif each.report.future:
+            scan_output.show_preflight(each.report, each.rows)
+        else:
+            scan_output.show(each.report, each.rows, each.config, everything=everything)
+        if len(clusters) > 1:
+            line()
+    if len(clusters) > 1:
+        output.table(("Cluster", "Result"), ((each.cluster, _result(each)) for each in clusters))
+    else:
+        output.cluster(clusters[0].cluster)
 
 
-def _show_outage(found: list[tuple[str, Json]], config: Config) -> None:
-    finding, hit = found[0][1], [name for name, _ in found if name != config.fission_namespace]
-    message = f"{finding['message']}\nIt affects {short_list(hit)}." if hit else finding["message"]
-    output.problem(state("error", finding["reason"]), finding["object"], message, finding["fix"])
-
-
-def _show_cause(found: list[tuple[str, Json]], *, everything: bool) -> None:
-    first, names = found[0][1], dict.fromkeys(name for name, _ in found)
-    line(state(first["severity"], first["reason"]), f"in {pluralize(len(names), 'namespace')}")
-    shown = found if everything else found[:SHOWN_OF_A_CAUSE]
-    for name, finding in shown:
-        output.problem(f"  {name}:", finding["object"], finding["message"], finding["fix"])
-    if rest := found[len(shown) :]:
-        where = short_list(dict.fromkeys(name for name, _ in rest))
-        line(f"  And {len(rest):,} more, in {where}. `-n NAME` and `-o json` show them all.")
+def _result(scanned: Scanned) -> object:
+    if scanned.failure:
+        return state("error", "not scanned")
+    for health in ("error", "warning", "unknown"):
+        if count := sum(row["health"] == health for row in scanned.rows):
+            return state(health, f"{health} in {pluralize(count, 'namespace')}")
+    return state("ok")

@@ -14,6 +14,7 @@ from controller.fission.install import Install
 from controller.fission.routes.rows import RouteRow
 from controller.fission.routes.table import OverlapFilter, Table, TooMuchWork, as_live, matches_all_of
 from controller.models import Namespace, Phase, Route
+from nsdash.reading import nearby_routes
 from nsdash.reading.scope import ScopedQueries
 from nsdash.schemas.previews import EndingRoute, Heir
 
@@ -61,7 +62,7 @@ def of_each(queries: ScopedQueries, records: Sequence[Namespace], seconds: float
     own_rows = _own_rows(queries.install, records)
     if not own_rows:
         return found
-    nearby = _live_routes_near(OverlapFilter(row.path for rows in own_rows.values() for row in rows))
+    nearby = nearby_routes.live(OverlapFilter(row.path for rows in own_rows.values() for row in rows))
     deadline = thread_time() + seconds
     for position, (name, rows) in enumerate(own_rows.items()):
         heirs: dict[str, list[RouteRow]] = {}
@@ -91,13 +92,6 @@ def _own_rows(install: Install, records: Sequence[Namespace]) -> dict[str, list[
             if route.live or route.namespace in just_dropped:
                 rows[route.namespace].append(route.as_row())
     return rows
-
-
-def _live_routes_near(paths: OverlapFilter) -> list[RouteRow]:
-    """Also routes past their tenant's limits, which cannot be compared but can still inherit."""
-    live = Route.objects.filter(live=True)
-    near = [key for key, path in live.values_list("pk", "path").iterator(2000) if path in paths]
-    return [route.as_row() for chunk in chunks(near) for route in live.filter(pk__in=chunk)]
 
 
 def _heirs_by_trigger(

@@ -1,16 +1,20 @@
 """The list of namespaces that Fission's Helm values should have."""
 
 from controller.config import Mode
+from controller.database.db import chunks
 from controller.findings import HoldReason
+from controller.fission.judges.routes import finding_of_winner
+from controller.fission.routes.table import OverlapFilter, Table, as_live
 from controller.fission.services import CORE
 from controller.fission.workloads import FissionService
 from controller.kube.kinds import decode
 from controller.kube.objects import KubeNamespace
 from controller.lifecycle import holds
-from controller.models import ClusterObject, Namespace, Phase
+from controller.models import ClusterObject, Namespace, Phase, Route
 from controller.models.states import OBSERVED, OBSERVED_SERVED, WANTED
+from nsdash.reading import nearby_routes
 from nsdash.reading.scope import ScopedQueries
-from nsdash.schemas.previews import FissionValues
+from nsdash.schemas.previews import FissionValues, TakenRoute
 
 
 def of(queries: ScopedQueries) -> FissionValues:
@@ -30,15 +34,31 @@ def of(queries: ScopedQueries) -> FissionValues:
     default = default_namespace(queries)
     listed = set(install.listed_anywhere) - {default}
     wanted = ((listed & existing) - leaving | (managed if needs_a_list else set())) - {default}
+    missing = sorted(wanted - set(install.listed))
     return FissionValues(
         found=install.found,
         mode=install.mode,
         namespaces=sorted(wanted),
-        missing=sorted(wanted - set(install.listed)),
+        missing=missing,
+        takes=_taken_routes(queries, missing),
         extra=sorted(listed - wanted),
         unmanaged=sorted(wanted - managed),
         stale=queries.is_stale,
     )
+
+
+def _taken_routes(queries: ScopedQueries, names: list[str]) -> list[TakenRoute]:
+    unserved = Route.objects.filter(live=False, problem="")
+    rows = [route.as_row() for chunk in chunks(names) for route in unserved.filter(namespace__in=chunk)]
+    if not rows:
+        return []
+    table, routes, taken = Table(), [as_live(row) for row in rows], []
+    table.add([*routes, *map(as_live, nearby_routes.live(OverlapFilter(row.path for row in rows)))])
+    for route, row in zip(routes, rows, strict=True):
+        if losers := [each for each in table.losing_to(route) if each.namespace != row.namespace]:
+            finding = finding_of_winner(row, min(losers, key=lambda each: each.partial), queries.install)
+            taken.append(TakenRoute(**dict(queries.show_finding(finding)), namespace=row.namespace))
+    return taken
 
 
 def default_namespace(queries: ScopedQueries) -> str:

@@ -23,6 +23,7 @@ class ReleasePreview(BaseModel):
 
 
 class ActionAnswer(BaseModel):
+    cluster: str = described("The name of the cluster.")
     message: str = described("What happened and, if nothing did, why.")
     receipt: str | None = described(
         "Null unless a resync or release acted on a namespace. GET /receipts/{receipt} has its outcome."

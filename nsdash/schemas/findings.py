@@ -3,7 +3,7 @@
 `nsdash scan` and `nsdash check --offline` use this module too, so it must not import Django.
 """
 
-from typing import TYPE_CHECKING, TypedDict
+from typing import TypedDict
 
 from pydantic import BaseModel
 
@@ -11,9 +11,6 @@ from controller import findings
 from controller.findings import Finding, Fix
 from nsdash.schemas.common import Time, described
 from nsdash.schemas.history import Event
-
-if TYPE_CHECKING:
-    from controller.specs.spec import Spec
 
 
 class WithFix(BaseModel):
@@ -70,19 +67,3 @@ class TenantFinding(ShownFinding):
     changes: list[Event] = described(
         "Up to five changes from the 20 minutes before: first to its object and what that uses, then to others."
     )
-
-
-class FileFinding(ShownFinding):
-    file: str = described("The file of the object that causes the finding, as the request named it.")
-    line: int = described("The line on which that object starts.")
-
-    @staticmethod
-    def at(spec: "Spec", finding: ShownFinding) -> "FileFinding":
-        return FileFinding(**dict(finding), file=spec.file, line=spec.line)
-
-
-class Checked(BaseModel):
-    findings: list[FileFinding] = described("Only what these objects cause, by file and line.")
-    ignored: list[FileFinding] = described("Those that the annotation nsdash.io/ignore sets aside.")
-    unchecked: list[Unchecked] = described("What could not be looked at, or was assumed.")
-    stale: bool = described("This is from the last state that nsdash saw.")

@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from nsdash.schemas.common import described
+from nsdash.schemas.findings import ShownFinding
 from nsdash.schemas.namespaces import Change
 
 _STALE = "This is from the last state that nsdash saw."
@@ -50,6 +51,10 @@ class Offboarding(BaseModel):
     stale: bool = described(_STALE)
 
 
+class TakenRoute(ShownFinding):
+    namespace: str = described("The namespace that Fission does not list yet, and whose trigger this is.")
+
+
 class FissionValues(BaseModel):
     found: bool = described("Fission's Deployments were found.")
     mode: str = described("Only in static mode does the list need every managed namespace.")
@@ -59,4 +64,5 @@ class FissionValues(BaseModel):
         "The namespaces that Fission lists and that are offboarded, are about to be, or do not exist."
     )
     unmanaged: list[str] = described("The namespaces that are in the list only because Fission has them now.")
+    takes: list[TakenRoute] = described("Triggers that would take another tenant's requests once they are served.")
     stale: bool = described(_STALE)

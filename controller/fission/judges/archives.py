@@ -44,7 +44,11 @@ def judge_archives(view: TenantView) -> Result:
 
 def is_unchecked(view: TenantView, package: Package) -> bool:
     """True if the Package has a stored archive, which nsdash has not seen in storagesvc's list."""
-    return bool(_ids(package)) and bool(view.archives_problem or not view.config.storagesvc_url)
+    return has_stored_archives(package) and bool(view.archives_problem or not view.config.storagesvc_url)
+
+
+def has_stored_archives(package: Package) -> bool:
+    return bool(_ids(package))
 
 
 def lost_archive(view: TenantView, package: Package) -> Finding | None:

@@ -32,6 +32,10 @@ def judge_connector(view: TenantView, trigger: MessageQueueTrigger) -> TriggerVe
     return verdict
 
 
+def is_a_stock_image(image: str) -> bool:
+    return bool(_STOCK_IMAGE.search(image))
+
+
 def _locked_out(view: TenantView, trigger: MessageQueueTrigger) -> TriggerVerdict:
     """A warning, since nsdash cannot tell whether the cluster's network enforces policies."""
     home = view.config.fission_namespace
@@ -48,7 +52,7 @@ def _with_signatures(
     view: TenantView, trigger: MessageQueueTrigger, connector: Connector, verdict: TriggerVerdict
 ) -> TriggerVerdict:
     # Connectors that come with a release that nsdash has not met may have learnt to sign.
-    if _STOCK_IMAGE.search(connector.image) and not view.install.untested:
+    if is_a_stock_image(connector.image) and not view.install.untested:
         return failing(_unsigned(trigger, connector))
     if verdict.state == TriggerState.READY:
         doubt = "The router refuses unsigned requests, and nsdash cannot tell whether this connector signs."
