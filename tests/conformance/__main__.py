@@ -19,6 +19,8 @@ def main():
     parser = argparse.ArgumentParser(prog="make conformance PROGRAMS=… CHECKOUT=…", usage="%(prog)s")
     parser.add_argument("--programs", default="")
     parser.add_argument("--checkout", default="")
+    for option in ("--earlier-programs", "--earlier-checkout", "--examples"):
+        parser.add_argument(option, type=lambda text: Path(text).expanduser().resolve(strict=True))
     parser.add_argument("--scenarios", default="*")
     given, others = parser.parse_known_args()
     release = Release(Path(given.programs).expanduser().resolve(), Path(given.checkout).expanduser().resolve())
@@ -39,6 +41,8 @@ def main():
         parser.error(f"a program could not be fetched: {error}")
     os.environ |= {"LAB_PROGRAMS": str(release.programs), "LAB_CHECKOUT": str(release.checkout)}
     os.environ["LAB_SCENARIOS"] = given.scenarios
+    for name in ("earlier_programs", "earlier_checkout", "examples"):
+        os.environ[f"LAB_{name.upper()}"] = str(getattr(given, name) or "")
     isolate = ["unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
     if os.geteuid() != 0:
         isolate.append("--map-root-user")

@@ -45,7 +45,7 @@ from controller.traffic import workload_errors
 from controller.traffic.storing import TrafficStore
 from nsdash.access.models import Role
 from nsdash.access.principal import Principal
-from nsdash.cli.scan import as_rows
+from nsdash.cli.scan_output import as_rows
 from nsdash.reading import ScopedQueries, fleet, namespaces
 from nsdash.reading.explain import explain, explain_named
 from tests.conformance.agreement import Verdict

@@ -5,6 +5,7 @@ from fnmatch import fnmatch
 
 import pytest
 
+from controller.specs.prediction import Change
 from controller.specs.spec import CLUSTER_KINDS, NAMED_BY_FUNCTIONS, Spec, strip_manifest
 from nsdash.reading.spec_check import check
 from tests.conformance import replay
@@ -47,9 +48,8 @@ def predicted(name):
 
     before = {kind: [raw for raw in raws if was_there(kind, raw["metadata"])] for kind, raws in moment.objects.items()}
     _, lens = replay.load(replace(moment, objects=before))
-    return check(lens, step.tenant, [Spec(strip_manifest(each), "specs.yaml", 1) for each in own]).model_dump()[
-        "findings"
-    ]
+    change = Change([Spec(strip_manifest(each), "specs.yaml", 1) for each in own], step.tenant)
+    return check(lens, change).model_dump()["findings"]
 
 
 @pytest.mark.parametrize("name", WITH_FILES)

@@ -93,8 +93,10 @@ def test_check_refuses_an_application_exactly_if_the_api_server_does(site, fissi
     for name in fission_source.applications_1_22:
         for manifest in fission_source.application(name):
             manifest["metadata"]["namespace"] = "default"
-            findings = prediction.offline([Spec(strip_manifest(manifest), "", 1)], "default", "1.27.0", 0).findings
-            foretold = any("which Fission refuses" in each.finding.message for each in findings)
+            findings = prediction.offline(
+                prediction.Change([Spec(strip_manifest(manifest), "", 1)], "default"), "1.27.0", 0
+            ).findings
+            foretold = any(each.finding.reason == "InvalidObject" for each in findings)
             try:
                 site.request("POST", f"{collection_of(manifest)}?dryRun=All", manifest)
                 assert not foretold, findings

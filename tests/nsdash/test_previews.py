@@ -92,8 +92,9 @@ def test_a_limited_viewer_cannot_probe_another_namespace(fleet, as_token):
     client, function = as_token("viewer", "mine"), fission.function("mine", "g", "e", "p")
     assert check(client, function, name="hidden").text == check(client, function, name="nowhere").text
     Cluster.objects.update(install=Cluster.load().install | {"version": "1.22.0"})  # It follows such references.
+    fleet.add(fission.environment("hidden", "theirs"))
     answers = []
-    for environment in ("e", "x"):
+    for environment in ("theirs", "nobodys"):
         function["spec"]["environment"] = {"namespace": "hidden", "name": environment}
         answers.append(check(client, function).json())
     assert answers[0] == answers[1] and answers[0]["findings"]

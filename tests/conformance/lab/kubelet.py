@@ -20,7 +20,7 @@ UNSCHEDULABLE = {
 
 class Kubelet:
     def __init__(self, cluster, images):
-        self._cluster, self._images = cluster, images
+        self._cluster, self.images = cluster, images
         self.pods = {}  # By UID.
         self.crash = ""
         self._stopping = threading.Event()
@@ -76,7 +76,7 @@ class Kubelet:
             self._cluster.request("POST", f"{path}/binding", binding)
         else:
             if metadata["uid"] not in self.pods:
-                self.pods[metadata["uid"]] = Pod(self._cluster, self._images, raw)
+                self.pods[metadata["uid"]] = Pod(self._cluster, self.images, raw)
             pod = self.pods[metadata["uid"]]
             status = pod.step()
             if status != pod.reported:

@@ -100,6 +100,14 @@ class Site(Cluster):
             self.kubectl("delete", "pods", "--namespace", "fission", "--selector", "svc=webhook-service")
         until(self.fission_is_ready, 120, "Fission to start", every=0.3)
 
+    def upgrade(self, release, values):
+        """As Fission's own guide has it: the CRDs first, and then the chart."""
+        self.release, self.kubelet.images = release, Images(release.programs)
+        self.kubectl(
+            "apply", "--server-side", "--force-conflicts", "--validate=false", "-k", release.checkout / "crds" / "v1"
+        )
+        self.install(values)
+
     def fission_is_ready(self):
         assert not self.kubelet.crash, self.kubelet.crash
         for deployment in self.request("GET", self.path("Deployment", "", "fission"))["items"]:

@@ -16,6 +16,8 @@ RELEASE = Release(Path(os.environ["LAB_PROGRAMS"]), Path(os.environ["LAB_CHECKOU
 NEED_TENANCY = ["test_dynamic.py", "test_pruner.py", "test_traffic.py", "test_ways_in.py"]
 collect_ignore = [] if RELEASE.has_tenancy else NEED_TENANCY
 collect_ignore += [] if RELEASE.name == "main" else ["test_main_branch.py"]
+collect_ignore += ["test_dry_runs.py"] if RELEASE.name == "main" else []
+collect_ignore += [] if os.environ["LAB_EARLIER_PROGRAMS"] else ["test_preflight.py"]
 
 
 def pytest_generate_tests(metafunc):
@@ -30,13 +32,13 @@ def lab(tmp_path_factory):
     network.prepare(tmp_path_factory.mktemp("network"))
 
     @contextmanager
-    def start(mode, values, namespaces=(), chart=(), **settings):
+    def start(mode, values, namespaces=(), chart=(), release=RELEASE, **settings):
         """`namespaces` are created first, since Fission's chart needs those that it lists. `chart` is for nsdash's."""
         folder = tmp_path_factory.mktemp(mode)
-        with Site(folder / "cluster", RELEASE) as site:
+        with Site(folder / "cluster", release) as site:
             for name in namespaces:
                 site.namespace(name, labelled=False)
-            site.install(values | ({"tenancy.mode": mode} if RELEASE.has_tenancy else {}))
+            site.install(values | ({"tenancy.mode": mode} if release.has_tenancy else {}))
             archives = {"NSDASH_STORAGESVC_URL": STORAGESVC, "NSDASH_STORAGESVC_KEY": site.master_key()}
             account = install_chart_account(site, "checkSecrets=true", *chart)
             traffic = {"NSDASH_TRAFFIC": "direct", "NSDASH_TRAFFIC_INTERVAL": 1}  # As in a pod, but more often.

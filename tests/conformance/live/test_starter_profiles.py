@@ -70,7 +70,9 @@ def test_a_developers_day_with_fissions_command_line(lab):
         site.patch("Environment", "text", NAME, spec={"poolsize": 1, "resources": {"requests": {"memory": "1Gi"}}})
         succeeds("function create --name hello --env text --code code --url /hello --method GET")
         assert first_answer(site, "/hello") == (200, "hello")
-        succeeds("function log --name hello", "function list", "function update --name hello --code code")
+        # The patch above replaces the pool, and may take the function's first pod with it.
+        until(lambda: site.call("/hello")[0] == 200 and run("function log --name hello").returncode == 0, every=1)
+        succeeds("function list", "function update --name hello --code code")
 
         succeeds("function create --name built --env text --src code --buildcmd /bin/false")
         assert build_outcome(site, NAME, "built") == "failed"

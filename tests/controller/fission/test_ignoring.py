@@ -44,6 +44,6 @@ def test_what_harms_others_or_undoes_nsdashs_work_cannot_be_ignored(reason, othe
 def test_check_lists_an_ignored_finding_and_sends_no_other_annotation():
     trigger = fission.trigger("a", "t", "/t", "missing")
     trigger["metadata"]["annotations"] = {"nsdash.io/ignore": "FunctionNotFound", "token": "private"}
-    found = prediction.offline([Spec(sent := strip_manifest(trigger), "t.yaml", 1)], "a", "1.27", 0)
+    found = prediction.offline(prediction.Change([Spec(sent := strip_manifest(trigger), "t.yaml", 1)], "a"), "1.27", 0)
     assert (found.findings, [each.finding.reason for each in found.ignored]) == ([], ["FunctionNotFound"])
     assert "private" not in str(sent)

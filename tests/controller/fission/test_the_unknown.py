@@ -72,7 +72,7 @@ def test_an_unknown_service_is_listed_with_its_outage_and_is_no_outage_of_a_tena
 
 def checked(tmp_path, *manifests):
     (tmp_path / "specs.yaml").write_text(yaml.safe_dump_all(manifests))
-    return prediction.offline(files.read([str(tmp_path)]), "a", "1.27.0", CREATED)
+    return prediction.offline(prediction.Change(files.read([str(tmp_path)]).specs, "a"), "1.28.0", CREATED)
 
 
 @pytest.mark.parametrize(("version", "kind"), [("fission.io/v1", "WorkflowRun"), ("sagas.fission.io/v1alpha1", "Saga")])

@@ -24,7 +24,7 @@ def application(namespace="a", **trigger):
 
 def predicted(manifests, version="1.27.0"):
     specs = [Spec(strip_manifest(each), "file", line) for line, each in enumerate(manifests, 1)]
-    return prediction.offline(specs, "a", version, 1000)
+    return prediction.offline(prediction.Change(specs, "a"), version, 1000)
 
 
 def found(manifests, version="1.27.0"):
