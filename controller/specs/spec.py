@@ -26,7 +26,8 @@ NAMESPACE, FISSION_TENANT, PROFILE = "Namespace", "FissionTenant", "TenantProfil
 CLUSTER_SCOPED = (NAMESPACE, FISSION_TENANT, PROFILE)
 NAMESPACED_KINDS = (*CLUSTER_KINDS, *NAMED_BY_FUNCTIONS, *GUARD_RAILS)
 KNOWN_KINDS = (*NAMESPACED_KINDS, DEPLOYMENT_CONFIG, UPLOAD, *CLUSTER_SCOPED)
-TOP_LEVEL = ("apiVersion", "kind", "metadata", "spec", "status")
+_ALWAYS_ALLOWED = ("apiVersion", "kind", "metadata", "spec")
+TOP_LEVEL = (*_ALWAYS_ALLOWED, "status")
 METADATA = (
     *("name", "namespace", "labels", "annotations", "generateName", "finalizers", "ownerReferences", "managedFields"),
     *("uid", "resourceVersion", "generation", "selfLink"),
@@ -109,7 +110,7 @@ def strip_manifest(manifest: Manifest) -> Manifest:
     spec = _trimmed(manifest.get("spec"))
     if kind == "Function" and isinstance(spec, dict):
         spec |= _variables_without_values(Reader(manifest))
-    return {"kind": kind, "metadata": metadata, "spec": spec} | _unknown_names(manifest, TOP_LEVEL)
+    return {"kind": kind, "metadata": metadata, "spec": spec} | _unknown_names(manifest, _ALWAYS_ALLOWED)
 
 
 def _stripped_metadata(kind: str, metadata: Manifest) -> Manifest:

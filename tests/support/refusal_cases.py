@@ -26,7 +26,7 @@ def sound(kind):
             ),
             "Function": fission.function("a", "x", "e", "p", "newdeploy"),
             "HTTPTrigger": fission.trigger("a", "x", "/x", "f"),
-            "TimeTrigger": fission.time_trigger("a", "x", "@daily", "f"),
+            "TimeTrigger": other(cron="@daily", functionref=_REF),
             "KubernetesWatchTrigger": other(namespace="a", type="pod", functionref=_REF),
             "MessageQueueTrigger": other(topic="t1", messageQueueType="redis", mqtkind="keda", functionref=_REF),
         }[kind]
@@ -166,6 +166,7 @@ _CASES = {
     ],
     "TimeTrigger": [
         ("metadata.name", "x", NEITHER),
+        ("status", {}, [OLD]),
         ("spec.cron", "every night", [OLD]),
         ("spec.schedule", "@daily", BOTH),
         ("spec.functionref.name", "F", BOTH),

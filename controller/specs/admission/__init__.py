@@ -12,7 +12,7 @@ from controller.findings import Finding, Fix, Severity
 from controller.fission.install import Install
 from controller.kube.reader import Reader
 from controller.specs.admission import fields, triggers, workloads
-from controller.specs.admission.faults import Fault, Faults, is_before, is_from, is_label, is_subdomain
+from controller.specs.admission.faults import Fault, Faults, RefusedBy, is_before, is_from, is_label, is_subdomain
 from controller.specs.spec import CLUSTER_KINDS, NAMED_BY_FUNCTIONS, NAMESPACE, Spec
 
 _MOST_FAULTS, _LONGEST_TEXT = 5, 300
@@ -65,6 +65,9 @@ def _any_object(spec: Spec, raw: Reader, install: Install) -> Faults:
         return
     if not raw.mapping("spec"):
         yield Fault(f"The {spec.kind} has no spec, which Fission refuses", f"Add a spec to the {spec.kind}")
+    if "status" in spec.manifest and spec.kind not in ("Package", "CanaryConfig") and is_before(install, 24):
+        message = f"A {spec.kind} has no status before Fission 1.24. kubectl refuses one, and most other tools drop it"
+        yield Fault(message, "Take status out", refused_by=RefusedBy.KUBECTL, in_doubt=True)
     if spec.kind not in fields.SPECS and install.version and not install.is_past_1_27:
         message, advice = f"Fission {install.version} has no {spec.kind}", "Take it out, or upgrade Fission past 1.27"
         yield Fault(message, advice, in_doubt=is_from(install, 27))

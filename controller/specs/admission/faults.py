@@ -22,9 +22,8 @@ class Fault(NamedTuple):
     advice: str  # What to do, also without a full stop.
     reason: Reason = Reason.INVALID_OBJECT
     refused_by: RefusedBy = RefusedBy.API_SERVER
-    in_doubt: bool = (
-        False  # Fission's main branch takes it, and cannot always be told from the 1.27 that it says it is.
-    )
+    # Only a warning. Fission's main branch may take it, which also says that it is 1.27, or the tool may drop it.
+    in_doubt: bool = False
     is_stripped: bool = False  # If an object that has it is there already, Fission leaves the field out of its pods.
 
 

@@ -42,14 +42,15 @@ _STRATEGY = {
     **dict.fromkeys(("MinScale", "MaxScale", "SpecializationTimeout", "TargetCPUPercent"), int),
     **{"ExecutorType": str, "hpaBehavior": dict, "hpaMetrics": list},
 }
+_CONTAINER = {"name!": str}  # It has many more fields, which are Kubernetes's.
 _RESOURCES = {"requests": _QUANTITIES, "limits": _QUANTITIES, "claims": list}
 SPECS: dict[str, Shape] = {
     "Environment": {
         **{"version!": int, "poolsize": int, "terminationGracePeriod": int, "resources": _RESOURCES},
         **{"allowAccessToExternalNetwork": bool, "keeparchive": bool},
         **{"allowedFunctionsPerContainer": str, "imagepullsecret": str},
-        "runtime!": {"image!": str, "container": dict, "podspec": dict},
-        "builder": {"image": str, "command": str, "container": dict, "podspec": dict},
+        "runtime!": {"image!": str, "container": _CONTAINER, "podspec": dict},
+        "builder": {"image": str, "command": str, "container": _CONTAINER, "podspec": dict},
     },
     # Nothing is required of a Package, since the webhook that gives it a status also fills in what is missing.
     "Package": {
@@ -191,7 +192,8 @@ def _faults_in_mapping(value: Manifest, shape: Shape, prefix: str, install: Inst
             yield Fault(message, f"Add {prefix}{name}, even if empty", refused_by=RefusedBy.KUBECTL)
     known = {name.lower(): name for name, _, _ in members}
     for name in value:
-        if name not in known.values() and not install.is_past_1_27:  # A later release may have it.
+        # A later release may have it.
+        if name not in known.values() and shape is not _CONTAINER and not install.is_past_1_27:
             likely = [known[each] for each in get_close_matches(name[:100].lower(), known, 1, 0.8)]
             advice = f"Write {prefix}{likely[0]}" if likely else f"Take {prefix}{name} out, or correct its indentation"
             yield _kubectl_refuses(f"There is no field {prefix}{name}", advice)

@@ -45,9 +45,6 @@ def environment(raw: Reader, install: Install) -> Faults:
     for part in ("spec.runtime", "spec.builder"):
         yield from podspecs.of_a_workload(raw, f"{part}.podspec", install)
         yield from podspecs.of_a_container(Reader(raw.mapping(f"{part}.container")), f"{part}.container", install)
-        if (container := raw.value(f"{part}.container", dict)) is not None and container.get("name") is None:
-            message = f"{part}.container.name is missing, which only `fission spec apply` fills in"
-            yield Fault(message, f"Add {part}.container.name, even if empty", refused_by=RefusedBy.KUBECTL)
 
 
 def package(raw: Reader, install: Install) -> Faults:

@@ -4,6 +4,7 @@ import json
 import os
 from copy import deepcopy
 from pathlib import Path
+from pprint import pformat
 
 import pytest
 import yaml
@@ -46,7 +47,7 @@ def test_the_server_refuses_exactly_the_cases_that_nsdashs_rules_are_held_agains
     site, _ = running
     answers = {name: refusal(site, manifest) for name, (manifest, _) in CASES.items()}
     wrong = {name: answer for name, answer in answers.items() if bool(answer) != (RELEASE.version in CASES[name][1])}
-    assert wrong == {}
+    assert not wrong, pformat(wrong, width=400)
 
 
 def test_with_a_kubeconfig_the_dry_run_decides_and_nothing_is_stored(running, tmp_path):
@@ -92,4 +93,4 @@ def test_check_agrees_with_a_dry_run_on_every_spec_folder_of_fissions_examples(r
         if not refused <= alone.keys() <= asked.keys():
             wrong[str(folder)] = asked, alone
     print(f"{len(folders)} folders: {counts}")
-    assert folders and wrong == {}
+    assert folders and not wrong, pformat(wrong, width=400)

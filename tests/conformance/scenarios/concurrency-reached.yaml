@@ -6,6 +6,7 @@ change:
 run: |-
   answered /$NAME
   burst /$NAME 10
+  answered /$NAME
 at_fault: Function/hello
 cause: concurrency
 warns: Function/hello  # If this one request is answered all the same.
