@@ -126,7 +126,7 @@ def _failing(window: Window, function: Function, config: Config) -> Symptom | No
         status=counts.status,
         is_total=not counts.succeeded,
         times_out=not no_pod and (counts.status == 504 or mean_seconds >= NEARLY_ALL * function.timeout),
-        outlasts_idle_timeout=scales_to_zero and mean_seconds >= function.idle_timeout,
+        outlasts_idle_timeout=scales_to_zero and mean_seconds >= NEARLY_ALL * function.idle_timeout,
     )
 
 

@@ -4,9 +4,9 @@ releases: {"1.27": [dynamic]}
 alone: true  # Beside others, its pod may take longer to start than its idletimeout.
 include: [environment.yaml, package.yaml, newdeploy.yaml, trigger.yaml]
 change:
-  # "sleep 18"
-  Package/hello: {spec: {deployment: {literal: c2xlZXAgMTg=}}}
-  Function/hello: {spec: {idletimeout: 5, functionTimeout: 60, InvokeStrategy: {ExecutionStrategy: {MinScale: 0}}}}
+  # "sleep 24"
+  Package/hello: {spec: {deployment: {literal: c2xlZXAgMjQ=}}}
+  Function/hello: {spec: {idletimeout: 12, functionTimeout: 60, InvokeStrategy: {ExecutionStrategy: {MinScale: 0}}}}
 run: |-
   await quiet
   burst /$NAME 4
