@@ -8,13 +8,16 @@ from controller.findings import Reason
 from controller.models import Route
 from tests.conformance import routing
 
-INSTALL, TABLES = routing.read(routing.RECORDINGS / "1.27.0.ndjson")
+RECORDED = {name: routing.read(routing.RECORDINGS / f"{name}.ndjson") for name in ("1.27.0", "main")}
+INSTALL, TABLES = RECORDED["1.27.0"]
 
 
+@pytest.mark.parametrize("release", RECORDED)
 @pytest.mark.parametrize("number", range(len(TABLES)))
-def test_nsdash_chooses_the_trigger_that_the_router_chose(db, number):
-    table = TABLES[number]
-    lens = routing.load(INSTALL, table)
+def test_nsdash_chooses_the_trigger_that_the_router_chose(db, release, number):
+    install, tables = RECORDED[release]
+    table = tables[number]
+    lens = routing.load(install, table)
     assert lens.install.version == "1.27.0"
     assert list(routing.disagreements(lens, table.requests)) == []
 
