@@ -12,6 +12,7 @@ from controller.fission.objects import Function
 from controller.fission.routes.rows import RouteRow
 from controller.fission.routes.table import OverlapFilter, row_of
 from controller.fission.view import TenantView
+from controller.kube.kinds import KubeObject
 from controller.kube.objects import KubeNamespace, Limits, QuotaUse
 from controller.profiles.kinds import TenantProfile
 from controller.scan import dry_runs, survey
@@ -31,7 +32,7 @@ async def check(client: "KubeClient", config: Config, change: Change, now: float
     if change.names_no_namespace:
         change = replace(change, namespace=of_the_context)  # As kubectl does.
     names = [change.namespace] if change.namespace else sorted(named - {""}) or [of_the_context]
-    kinds = [*KINDS_WITHOUT_WORKLOADS, Limits, QuotaUse, TenantProfile]
+    kinds: list[type[KubeObject]] = [*KINDS_WITHOUT_WORKLOADS, Limits, QuotaUse, TenantProfile]
     surveys = [await survey.of_kinds(client, config, Survey(names[0]), kinds, progress)]
     for name in () if surveys[0].sees_all(Function) else names[1:]:  # It may have its rights in each of several.
         with suppress(StartupError):

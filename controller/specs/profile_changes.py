@@ -79,8 +79,8 @@ def preview(specs: Sequence[Spec], cluster: KnownCluster) -> ProfilePreview:
         for title, each in new.items():
             is_new = title not in old or not old[title].problem
             if each.problem and is_new and not each.template.problem:
-                profile = each.template.profile
-                cause = given[profile][0] if profile in given else declared.get(name) or next(iter(given.values()))[0]
+                wanted_by = given.get(each.template.profile)
+                cause = wanted_by[0] if wanted_by else declared.get(name) or next(iter(given.values()))[0]
                 causes[cause.title] = cause
                 failing[cause.title, each.problem.reason].append((name, each.problem))
     for (title, reason), problems in failing.items():

@@ -21,7 +21,7 @@ NOT_IN_THE_FILES = [
     "container-oom",
     "newdeploy-image",
     "oci-image",
-    "pool-*",
+    "pool-[!q]*",  # All but pool-quota.
     "*-stopped*",
     "*-crashing",
     "router-*",

@@ -127,11 +127,11 @@ def test_a_component_has_one_word_on_every_page(as_user):
     shown = verdicts(client)
     # The finding is buildermgr's, and the function that it breaks is the executor's.
     assert (shown["buildermgr.packages"], shown["executor.poolmgr"], shown["accounts"]) == ("error", "error", "ready")
-    page, matrix = words(client.get("/namespaces/mine/")), client.get("/namespaces/?q=mine").text
+    page, matrix = words(client.get("/namespaces/mine/")), words(client.get("/namespaces/?q=mine"))
     admin = words(client.get("/admin/controller/componentstatus/?q=mine"))
     for name, verdict in shown.items():
         mark = "✓" if verdict == "ready" else "✕"
-        assert f'title="{name}: {verdict}"' in matrix
+        assert f"{name} {mark}{verdict}" in matrix
         assert f"{name} {mark}{verdict}" in page or (verdict == "ready" and name in page.partition("Nothing to do")[2])
         assert f"{name}{mark}{verdict}" in admin
     assert "3 component statuses" in words(client.get("/admin/controller/componentstatus/?verdict=error&q=mine"))

@@ -16,8 +16,12 @@ from controller.fission.traffic.window import Symptom, Window
 from controller.lifecycle.snapshots import load_snapshots
 from controller.models import Cluster, FunctionTraffic, history
 from controller.sandbox import fission
-from controller.specs.prediction import predict
+from controller.specs.prediction import Change
 from controller.specs.spec import Spec, strip_manifest
+from nsdash.access.models import Role
+from nsdash.access.principal import Principal
+from nsdash.reading import ScopedQueries
+from nsdash.reading.spec_check import check
 
 FAILING = Counts(requests=12, failed=12, status=500, seconds=6)
 
@@ -112,7 +116,8 @@ def test_check_judges_files_without_past_requests(fleet):
     store(fleet, FAILING, severity="error")
     view = view_of(fleet)
     manifest = strip_manifest(fission.function("mine", "f", "env", "pkg", "newdeploy"))
-    assert view.symptoms and predict([Spec(manifest, "f.yaml", 1)], view, lambda _: ()).findings == []
+    queries = ScopedQueries(Principal("a", Role.VIEWER))
+    assert view.symptoms and check(queries, Change([Spec(manifest, "f.yaml", 1)])).findings == []
 
 
 def test_functions_are_listed_with_their_last_hour(as_user, fleet):

@@ -174,7 +174,7 @@ def _advice_on(value: Any, shape: MapOf) -> str:
         return "" if is_sound else 'a quantity in quotes, such as "500m" or "128Mi"'
     if not isinstance(value, str):
         return "its value in quotes"
-    is_sound = shape.values == "texts" or _LABEL_VALUE.fullmatch(value)
+    is_sound = shape.values == "texts" or bool(_LABEL_VALUE.fullmatch(value))
     return "" if is_sound else "at most 63 letters, digits and inner hyphens, dots or underscores"
 
 

@@ -1,4 +1,5 @@
 # More requests arrive at once than concurrency allows. After fission/fission issue 1852.
+listed: [static, dynamic]  # Otherwise 1.27 would never use its one pod again.
 include: [environment.yaml, package.yaml, poolmgr.yaml, trigger.yaml]
 change:
   Package/hello: {spec: {deployment: {literal: c2xlZXAgNA==}}}  # "sleep 4"
