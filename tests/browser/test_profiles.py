@@ -26,7 +26,7 @@ def test_the_pages_follow_a_profile_from_its_crd_to_a_release(page, cluster, app
     row.get_by_role("link", name="1 failed").click()
     expect(page.locator("tbody th a")).to_have_text(["teamless"])
 
-    visit(page, "/namespaces/teamless/")
+    visit(page, "/namespaces/teamless/?tab=profiles")
     expect(page.locator("#profiles")).to_contain_text("RoleBinding/developers (failed)")
     expect(page.locator("#quota-tenant")).to_contain_text("0 of 4")
 

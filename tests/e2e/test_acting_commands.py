@@ -142,7 +142,10 @@ def test_only_a_yes_releases_and_a_script_is_not_asked(app, cluster):
         assert terminal.finish() == 0 and "RoleBinding/nsdash-fetcher" in terminal.text
         assert QUESTION not in terminal.text
     script = app.run("release", second)
-    assert (script.returncode, script.stdout) == (0, "Released 1 namespace.\n") and second in script.stderr
+    assert (script.returncode, script.stdout) == (
+        0,
+        "Released 1 namespace.\nCluster: nsdash-sandbox\n",
+    ) and second in script.stderr
     as_json = app.run("release", "--all", "-o", "json")
     answer = json.loads(as_json.stdout)
     assert (as_json.returncode, as_json.stderr) == (0, "")

@@ -1,6 +1,7 @@
 import psutil
 
 from tests.support.cluster import in_parallel
+from tests.support.objects import KINDS
 
 
 def usage(app, site):
@@ -40,6 +41,7 @@ def test_200_add_and_remove_cycles_leave_threads_descriptors_and_watches_flat(ap
     # Thread pools fill lazily, and each new thread opens the database.
     assert after["threads"] <= before["threads"] + 4, (before, after)
     assert after["descriptors"] <= before["descriptors"] + 8, (before, after)
-    assert after["links"] <= 32 * len(app.processes) + 17, after  # Those for requests, and one for each watch.
+    watched = sum(not each.kind.crd for each in KINDS.values())  # This cluster has no CRD.
+    assert after["links"] <= 32 * len(app.processes) + watched, after  # Those for requests, and one for each watch.
     assert abs(after["watches"] - before["watches"]) <= 1, (before, after)  # One may be reopening.
     assert site.ours() == []

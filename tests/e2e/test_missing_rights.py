@@ -104,7 +104,7 @@ def test_rule_19_without_the_right_to_functions_nsdash_is_stale_and_doctor_fails
 def test_doctor_prints_the_rules_that_a_component_lacks_and_they_are_enough(app, cluster):
     cluster.namespace("railed", rails="on")
     app.settings["NSDASH_COMPONENTS"] = f"{OWN}.GuardRails"
-    others = [rule for rule in RULES if "networkpolicies" not in rule["resources"]]  # Profiles have those by default.
+    others = without("networkpolicies")  # Profiles have those by default.
     grant(cluster, others)
     until(lambda: "networkpolicies" in doctor(app)[1]["component rails"]["fix"])
     status, checks = doctor(app)

@@ -78,7 +78,7 @@ def test_a_silence_holds_a_message_back_until_it_is_ended(app, cluster, heard):
     heard["red"].wait("FunctionNotFound in loud")
     assert "silenced" not in str(heard["red"].messages)
     assert "A move" in app.run("silences").stdout and "A move" in app.run("status", "silenced").stdout
-    assert app.run("unsilence", "silenced").stdout == "Ended 1 silence.\n"
+    assert app.run("unsilence", "silenced").stdout == "Ended 1 silence.\nCluster: nsdash-sandbox\n"
     heard["red"].wait("FunctionNotFound in silenced")
 
 

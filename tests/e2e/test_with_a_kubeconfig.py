@@ -32,6 +32,11 @@ def site(fission_source, tmp_path_factory):
         yield cluster
 
 
+def with_podspec(namespace, **podspec):
+    function = fission.function(namespace, "own", "hello", "hello")
+    return function | {"spec": function["spec"] | {"podspec": podspec}}
+
+
 def test_scan_reviews_fissions_rights_in_every_namespace(site, tmp_path):
     found = reasons(run(tmp_path, "scan", "--kubeconfig", site.kubeconfig, "-o", "json"))
     assert {name for name, (_, causes) in found.items() if "AccessDenied" in causes} == {TENANTS[-1]}
@@ -43,9 +48,8 @@ def test_the_preflight_lists_only_what_is_new_and_refuses_a_move_that_there_is_n
 
     site.create(fission.trigger("team-01", "broken-already", "/typo", "helo"))
     site.create(fission.trigger("team-02", "by-id", "/items/{item-id}", "hello"))
-    site.create(
-        fission.environment("team-03", "own", runtime={"image": "i", "podspec": {"containers": [], "hostPID": True}})
-    )
+    privileged = {"name": "own", "securityContext": {"privileged": True}}
+    site.create(with_podspec("team-03", containers=[privileged]))
     site.create(fission.package("late", "uploaded", "hello", url="http://storagesvc.fission/v1/archive?id=%2Fa"))
     upgraded = {"team-02": ("yes", ["InvalidRouteTemplate"]), "team-03": ("yes", ["InvalidObject"])}
     assert reasons(scan("--as-fission", "1.27", "-o", "json")) == upgraded
@@ -58,7 +62,7 @@ def test_the_preflight_lists_only_what_is_new_and_refuses_a_move_that_there_is_n
     said = scan("--as-fission", "1.27", "-n", "team-03").stdout
     assert (
         "From Fission 1.22.0 in static mode to 1.27.0" in said
-        and "First: Take out spec.runtime.podspec.hostPID" in said
+        and "First: Take out spec.podspec.containers[0].securityContext" in said
     )
     assert (scan("--as-fission", "1.22").returncode, reasons(scan("--as-fission", "1.22", "-o", "json"))) == (0, {})
     for arguments, words in ((["--as-mode", "dynamic"], "Add --as-fission"), (["--as-fission", "1.20"], "downgrade")):
@@ -93,13 +97,11 @@ def test_check_needs_no_server_and_lets_a_dry_run_decide_where_it_may(site, tmp_
         return findings, {each["what"] for each in answer["unchecked"]}
 
     # nsdash's own rules do not look inside a podspec.
-    typo = fission.environment(
-        "team-06", "e", runtime={"image": "i", "podspec": {"containers": [], "nodeSelecter": {}}}
-    )
+    typo = with_podspec("team-06", containers=[], nodeSelecter={})
     taking = fission.trigger("team-06", "hello", "/team-07", "hello", host="a.example")
     [(reason, message), (shadowing, _)], unchecked = check(site.kubeconfig, typo, taking)
     assert (reason, shadowing) == ("InvalidObject", "RouteShadowed") and "nodeSelecter" in message
-    assert "Dry run" not in unchecked and site.get("Environment", "e", "team-06") is None
+    assert "Dry run" not in unchecked and site.get("Function", "own", "team-06") is None
     assert site.get("HTTPTrigger", "hello", "team-06")["spec"]["relativeurl"] == "/team-06"
 
     site.make(

@@ -16,9 +16,10 @@ from tests.support.services import Services
 from tests.support.waiting import until
 
 # One script reads every row, since the page can change between two. A badge is a glyph and then its word.
+# The first is the health.
 NAMES_AND_PHASES = """rows => rows.map(row => [
     row.querySelector("th a").textContent,
-    row.querySelector("th + td .badge").lastChild.textContent,
+    row.querySelectorAll(":scope > td > .badge")[1].lastChild.textContent,
 ])"""
 
 

@@ -42,6 +42,7 @@ MOVED = (
     "due_part",
     "delivered_up_to",
     "briefed_at",
+    "hour",  # It only repeated `at`, for a chart.
 )
 RENAMED = {"first": "first_of_cause"}
 
