@@ -35,7 +35,7 @@ class Principal:
     limited: bool = False
     uids: frozenset[str] = frozenset()
     names: frozenset[str] = frozenset()  # The names of those namespaces that still exist.
-    teams: frozenset[str] = frozenset()  # The owners whose namespaces it has: its SSO groups, or its token's.
+    teams: frozenset[str] = frozenset()  # The owners whose namespaces it has, by its groups or its token.
 
     def has(self, role: Role) -> bool:
         return Role.values.index(self.role) >= Role.values.index(role)
@@ -185,7 +185,7 @@ def _by_groups(name: str, identity: Identity) -> Principal | None:
     ):
         if groups & granting:
             return Principal(name, role)
-    teams = groups - {""}
+    teams = sso.owners_of(groups)
     if not teams or not settings.CONTROLLER.owner_label:
         return None
     return _limited(name, Role.VIEWER, Namespace.objects.filter(owner__in=teams), teams)

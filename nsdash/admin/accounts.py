@@ -24,6 +24,7 @@ from nsdash.access.models import AccountOrigin, Profile, Role
 from nsdash.admin import deactivation
 from nsdash.admin.grants import ForAdministrators, GrantAdmin, GrantForm
 
+FROM_PROVIDER = ("username", "full_name", "email", "subject", "provider_groups", "role", "sees")
 NO_ROLE = "none"
 LAST_ADMINISTRATOR = (
     "That would leave no administrator who can sign in with a password, so nothing was changed. Make another first."
@@ -92,10 +93,10 @@ admin.site.unregister((User, Group))  # Roles take the place of groups and permi
 class AccountAdmin(GrantAdmin, UserAdmin):
     noun = "Account"
     form, add_form, change_password_form = AccountForm, NewAccountForm, PasswordForm
-    list_display = ("username", "role", "sees", "is_active", "last_login", "created_by")
+    list_display = ("username", "email", "role", "sees", "is_active", "last_login", "created_by")
     list_select_related = ("origin__created_by",)
     list_filter = ("is_active", RoleFilter)
-    search_fields = ("username", "email")
+    search_fields = ("username", "email", "first_name", "identity__subject")
     filter_horizontal = ()
     actions = ("delete_selected",)
 
@@ -114,6 +115,14 @@ class AccountAdmin(GrantAdmin, UserAdmin):
     @admin.display(description="Groups at its last sign-in")
     def provider_groups(self, user: User) -> str:
         return ", ".join(user.identity.groups) if hasattr(user, "identity") else ""
+
+    @admin.display(description="Name")
+    def full_name(self, user: User) -> str:
+        return user.get_full_name()
+
+    @admin.display(description="ID at the provider")
+    def subject(self, user: User) -> str:
+        return user.identity.subject if hasattr(user, "identity") else ""
 
     def grant_of(self, obj: User) -> Profile | None:
         return None if principal.is_from_provider(obj) else Profile.objects.filter(user=obj).first()
@@ -134,12 +143,11 @@ class AccountAdmin(GrantAdmin, UserAdmin):
         if obj is None:
             return self.add_fieldsets
         if principal.is_from_provider(obj):
-            return ((None, {"fields": ("username", "provider_groups", "role", "sees", "is_active")}),)
+            return ((None, {"fields": (*FROM_PROVIDER, "is_active")}),)
         return ((None, {"fields": ("username", "password", "email", "is_active", "created_by")}),)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        from_provider = ("username", "provider_groups", "role", "sees")
-        return ("created_by", *(from_provider if obj and principal.is_from_provider(obj) else ()))
+        return ("created_by", *(FROM_PROVIDER if obj and principal.is_from_provider(obj) else ()))
 
     def get_inlines(self, request: HttpRequest, obj: Any = None) -> Any:
         return () if obj and principal.is_from_provider(obj) else (ProfileInline,)

@@ -54,13 +54,14 @@ def single_sign_on() -> list[Check]:
     if (sso := settings.SSO) is None:
         return []
     try:
-        provider.check(sso)
+        scopes = ", ".join(provider.check(sso))
     except provider.SignInFailed as failure:
         return [Check("single sign-on", "error", str(failure), Fix("Check the provider, and NSDASH_OIDC_ISSUER."))]
     if not (sso.admin_groups or sso.operator_groups or sso.viewer_groups or settings.CONTROLLER.owner_label):
         fix = Fix("Set NSDASH_OWNER_LABEL, or the groups of a role, such as NSDASH_OIDC_VIEWER_GROUPS.")
         return [Check("single sign-on", "warning", "No group has access, so every sign-in is refused.", fix)]
-    return [Check("single sign-on", "ok", f"{sso.issuer} answers. Only a sign-in tries the client's secret.")]
+    message = f"{sso.issuer} answers. Only a sign-in tries the client's secret, and its scopes: {scopes}."
+    return [Check("single sign-on", "ok", message)]
 
 
 def components(config: Config) -> tuple[Check, list[Component]]:

@@ -26,6 +26,7 @@ def site(cluster, tmp_path_factory):
             "NSDASH_OWNER_LABEL": "example.com/team",
             "NSDASH_OIDC_ADMIN_GROUPS": "Platform Admins",
             "NSDASH_OIDC_OPERATOR_GROUPS": "ops",
+            "NSDASH_OIDC_OWNER_GROUPS": "acme:blog=blog-team",
             "NSDASH_CLUSTER_NAME": "eu-prod",
         }
         with (
@@ -128,6 +129,33 @@ def test_groups_are_read_again_at_each_sign_in_and_also_from_userinfo(site, visi
     second = through_the_provider(visitor(), "bo")
     expect(second.get_by_role("alert")).to_contain_text("None of your groups has access")
     expect(first.get_by_label("Password")).to_be_visible()
+
+
+def test_a_name_that_only_userinfo_has_is_used_and_refreshed(site, visitor):
+    only_in_userinfo = dict.fromkeys(("preferred_username", "email"))
+    for name in ("gil", "gil.renamed"):
+        site.provider.know("gil", groups=["ops"], preferred_username=name, forged=only_in_userinfo)
+        expect(through_the_provider(visitor(), "gil").locator("footer")).to_contain_text(f"sso:{name} (operator)")
+
+
+def test_someone_who_is_refused_learns_why_and_can_use_another_account(site, visitor):
+    site.provider.know("many", forged={"_claim_names": {"groups": "src1"}})
+    site.provider.know("few", groups=["acme:blog"])
+    page = through_the_provider(visitor(), "many")
+    expect(page.get_by_role("alert")).to_contain_text(re.compile("as many.*group overage"))
+    page.get_by_role("link", name="Use another account").click()
+    page.get_by_label("Who are you?").fill("few")
+    page.get_by_role("button", name="Go on").click()
+    expect(names(page).first).to_have_text("blog")
+
+
+def test_a_scope_that_the_provider_refuses_is_named_with_its_setting(site, visitor):
+    site.app.restart(NSDASH_OIDC_SCOPES="profile,teams")
+    try:
+        page = through_the_provider(visitor(), "anyone")
+        expect(page.get_by_role("alert")).to_contain_text("NSDASH_OIDC_SCOPES")
+    finally:
+        site.app.restart(NSDASH_OIDC_SCOPES="")
 
 
 @pytest.mark.parametrize(

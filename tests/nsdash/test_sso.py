@@ -10,12 +10,12 @@ from django.test import Client
 
 from controller.basics.errors import StartupError
 from controller.config.environment import Environment
+from controller.models import Event
 from nsdash.access import accounts as local
 from nsdash.access import principal
 from nsdash.access.models import Profile
-from nsdash.access.sso import provider
 from nsdash.access.sso.accounts import account_of
-from nsdash.access.sso.provider import Person
+from nsdash.access.sso.claims import Person, groups_in, merged, person_of
 from nsdash.config.public_url import PublicUrl
 from nsdash.config.sso import SsoConfig
 from tests.nsdash.forms import Form
@@ -99,7 +99,7 @@ def test_a_name_at_the_provider_takes_over_no_account(sso, as_user):
     assert "profile-0-role" not in admin.get(f"/admin/auth/user/{first.pk}/change/").text
     Form.open(admin, f"/admin/auth/user/{first.pk}/change/").submit(username="root", is_active=False)
     first.refresh_from_db()
-    assert (first.username, first.is_active) == ("sso:admin", False)
+    assert (first.username, first.is_active) == ("sso:ana", False)
     assert admin.post(f"/admin/auth/user/{first.pk}/delete/", {"post": "yes"}).status_code == 403
 
 
@@ -114,7 +114,7 @@ def test_a_name_at_the_provider_takes_over_no_account(sso, as_user):
     ],
 )
 def test_groups_are_read_as_providers_write_them(claims, name, groups):
-    assert provider.groups_in(claims, name) == groups
+    assert groups_in(claims, name) == groups
 
 
 @pytest.mark.parametrize(
@@ -124,6 +124,9 @@ def test_groups_are_read_as_providers_write_them(claims, name, groups):
         ({"NSDASH_OIDC_ISSUER": ""}, "NSDASH_OIDC_ISSUER must be set"),
         ({"NSDASH_OIDC_CLIENT_ID": ""}, "NSDASH_OIDC_CLIENT_ID must be set"),
         ({"NSDASH_OIDC_SESSION": "0"}, "NSDASH_OIDC_SESSION"),
+        ({"NSDASH_OIDC_OWNER_GROUPS": "acme:shop"}, "expected GROUP=OWNER.*not 'acme:shop'"),
+        ({"NSDASH_OIDC_OWNER_GROUPS": "shop=acme:shop"}, "for the owner 'acme:shop', expected the value of a label"),
+        ({"NSDASH_OIDC_OWNER_GROUPS": "acme:shop=shop"}, "needs NSDASH_OWNER_LABEL"),
     ],
 )
 def test_a_setting_that_cannot_work_is_named(variables, named):
@@ -155,3 +158,91 @@ def test_an_account_from_the_provider_has_no_profile_and_old_ones_are_deleted(db
     migration = importlib.import_module("nsdash.access.migrations.0006_no_profiles_for_sso")
     migration.delete_profiles_of_sso_accounts(apps, None)
     assert [each.user for each in Profile.objects.all()] == [local_user]
+
+
+def configure(settings, **variables):
+    named = {f"NSDASH_OIDC_{name}": value for name, value in variables.items()}
+    settings.SSO = SsoConfig.read(Environment(VARIABLES | {"NSDASH_OWNER_LABEL": "team"} | named))
+
+
+@pytest.mark.parametrize("group", ["acme:shop", "/teams/Shop Floor", "5f3c9d1e-0b7a-4c55-9e21-7d3a1f6b8c40", "cn=shop"])
+def test_any_group_can_be_mapped_to_an_owner(sso, settings, group):
+    configure(settings, OWNER_GROUPS=f"other=blog,\r\n {group} = shop, {group}=cart,")
+    who = principal.of_user(account(group))
+    assert (who.role, who.names, who.teams) == ("viewer", {"mine"}, {"shop", "cart"})
+
+
+def test_a_mapped_group_no_longer_stands_for_its_own_name_and_others_still_do(sso, settings):
+    configure(settings, OWNER_GROUPS="shop=blog")
+    assert principal.of_user(account("shop", "cart")).teams == {"blog", "cart"}
+
+
+@pytest.mark.parametrize(
+    ("claim", "claims", "role"),
+    [
+        ("email", {"email": "ana@Example.com", "email_verified": True}, "operator"),
+        ("email", {"email": "ana@example.com", "email_verified": "true"}, "operator"),
+        ("email", {"email": "ana@example.com", "email_verified": False}, None),
+        ("email", {"email": "ana@example.com", "email_verified": "false"}, None),
+        ("email", {"email": "ana@example.com"}, None),
+        ("email", {"email": "bo@example.com", "email_verified": True}, "viewer"),
+        ("email", {"email": "stranger@example.org", "email_verified": True}, None),
+        ("hd", {"hd": "example.com"}, "operator"),
+        ("hd", {"hd": "shop"}, None),
+        ("hd", {}, None),
+    ],
+)
+def test_with_no_groups_only_a_verified_address_or_a_domain_that_is_named_gets_in(sso, settings, claim, claims, role):
+    configure(
+        settings, GROUPS_CLAIM=claim, OPERATOR_GROUPS="Ana@example.com,example.com", OWNER_GROUPS="BO@example.com=shop"
+    )
+    who = principal.of_user(account_of(ISSUER, person_of({"sub": "1"} | claims, claim)))
+    assert (who and who.role) == role
+
+
+def test_userinfo_cannot_vouch_for_another_address_than_the_tokens():
+    token, verified = {"sub": "1", "email": "ana@example.com"}, {"email_verified": True}
+    assert person_of(merged(token, {"email": "bo@example.com"} | verified), "email").groups == []
+    assert person_of(merged(token, token | verified), "email").groups == ["ana@example.com"]
+
+
+@pytest.mark.parametrize(
+    ("claims", "is_named"),
+    [
+        ({"_claim_names": {"groups": "src1"}}, True),
+        ({"hasgroups": True}, True),
+        ({"_claim_names": {"address": "src1"}}, False),
+        ({"hasgroups": True, "groups": ["ops"]}, False),
+        ({}, False),
+    ],
+)
+def test_group_overage_is_named_only_when_it_is_the_cause(claims, is_named):
+    assert ("overage" in person_of({"sub": "1"} | claims, "groups").why_no_groups) == is_named
+    assert person_of({"sub": "1"} | claims, "roles").why_no_groups == ""
+
+
+def test_each_sign_in_refreshes_the_name_and_the_address_and_the_admin_finds_them(sso, as_user):
+    def sign_in(**claims):
+        user = account_of(ISSUER, person_of({"sub": "8f2c", "groups": ["ops"]} | claims, "groups"))
+        user.refresh_from_db()
+        return user.username, user.email, user.first_name
+
+    assert sign_in(name=["not text"]) == ("sso:8f2c", "", "")
+    assert sign_in(email="a@example.com", name="Sample A") == ("sso:a@example.com", "a@example.com", "Sample A")
+    assert sign_in(email="b@example.com", preferred_username="b\n") == ("sso:b", "b@example.com", "Sample A")
+    assert sign_in() == ("sso:b", "b@example.com", "Sample A")
+    renamings = Event.objects.filter(reason="AccountChanged").order_by("id")
+    assert [each.data["old_name"] for each in renamings] == ["sso:8f2c", "sso:a@example.com"]
+    admin = as_user("administrator")
+    for term in ("8f2c", "b@example.com", "Sample"):
+        assert "sso:b" in admin.get("/admin/auth/user/", {"q": term}).text, term
+    User.objects.filter(username="sso:b").update(is_active=False)
+    assert sign_in(preferred_username="c", email="c@example.com")[:2] == ("sso:b", "b@example.com")
+
+
+def test_a_name_that_the_history_credits_to_someone_else_is_not_given_again(sso):
+    account("ops", name="ana")
+    account("ops", name="renamed")
+    second = account("ops", subject="2", name="ana").username
+    assert second.startswith("sso:ana#") and account("ops", subject="2", name="ana").username == second
+    assert "#" not in account("ops", subject="3", name=second.removeprefix("sso:")).username

@@ -86,7 +86,8 @@ def _validator(folder):
         oidc_claim_scope = OAuth2Validator.oidc_claim_scope | {"groups": "groups"}
 
         def get_additional_claims(self, request):
-            return {"preferred_username": request.user.username, "groups": person(request).get("groups", [])}
+            claims = {name: value for name, value in person(request).items() if name != "forged"}
+            return {"preferred_username": request.user.username} | claims
 
         def get_id_token_dictionary(self, token, token_handler, request):
             claims, expires = super().get_id_token_dictionary(token, token_handler, request)

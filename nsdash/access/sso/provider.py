@@ -1,11 +1,12 @@
 """Talks to the provider: the authorization code flow with PKCE. Authlib checks the ID token.
 
-Nothing of the provider is cached. A sign-in costs it four requests, and in return a rotated key works at
+Nothing of the provider is cached. A sign-in costs it up to five requests, and in return a rotated key works at
 once, and a provider that is down is reported on our page before the browser is sent there.
 """
 
+import logging
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -13,12 +14,15 @@ from typing import Any
 import requests
 
 from controller.basics.text import one_line, storable
+from nsdash.access.sso import claims
+from nsdash.access.sso.claims import Claims, Person
 from nsdash.config.sso import SsoConfig
+
+log = logging.getLogger(__name__)
 
 TIMEOUT = 5
 SLOT_TIMEOUT = 1
 CLOCK_SKEW = 30
-MAX_GROUPS = 1000
 # Anyone can start a sign-in, so a provider that hangs may hold only half of the page threads.
 _slots = threading.BoundedSemaphore(4)
 
@@ -40,20 +44,17 @@ class Flow:
     going_to: str
 
 
-@dataclass(frozen=True)
-class Person:
-    subject: str
-    name: str
-    groups: list[str]
-
-
-def begin(config: SsoConfig, redirect_uri: str, going_to: str) -> tuple[str, Flow]:
+def begin(config: SsoConfig, redirect_uri: str, going_to: str, *, as_someone_else: bool = False) -> tuple[str, Flow]:
     """Start a sign-in. Returns the provider's address to send the browser to, and the flow to keep meanwhile."""
     with _client(config) as client:
-        # Some providers give groups only for this scope, and others refuse a scope that they do not know.
-        offered = client.load_server_metadata().get("scopes_supported") or ("profile", "email")
-        scope = " ".join(["openid", *(each for each in ("profile", "email", "groups") if each in offered)])
-        made = client.create_authorization_url(redirect_uri, scope=scope)
+        metadata = client.load_server_metadata()
+        options = {"scope": " ".join(_scopes(config, metadata))}
+        if as_someone_else:
+            # Without a prompt, the provider would at once return the person who is signed in there.
+            # Every provider must know `login`, and some refuse `select_account`.
+            can_select = "select_account" in (metadata.get("prompt_values_supported") or ())
+            options["prompt"] = "select_account" if can_select else "login"
+        made = client.create_authorization_url(redirect_uri, **options)
     return made["url"], Flow(made["state"], made["nonce"], made["code_verifier"], redirect_uri, going_to)
 
 
@@ -63,40 +64,44 @@ def finish(config: SsoConfig, flow: Flow, code: str) -> Person:
         token = client.fetch_access_token(flow.redirect_uri, code=code, code_verifier=flow.verifier)
         if "id_token" not in token:
             raise SignInFailed("The provider gave no ID token. Is this client allowed the scope openid?")
-        claims = token["userinfo"] = client.parse_id_token(token, flow.nonce, leeway=CLOCK_SKEW)
-        source = claims
-        if _claim(claims, config.groups_claim) is None and client.server_metadata.get("userinfo_endpoint"):
-            source = client.userinfo(token=token)
-        groups = groups_in(source, config.groups_claim)
-    subject = claims["sub"]
-    if not isinstance(subject, str) or not subject or storable(subject, 255) != subject:
-        raise SignInFailed("The provider's ID token has no usable subject.")
-    return Person(subject, str(claims.get("preferred_username") or claims.get("email") or subject), groups)
+        id_token = token["userinfo"] = client.parse_id_token(token, flow.nonce, leeway=CLOCK_SKEW)
+        subject = id_token["sub"]
+        if not isinstance(subject, str) or not subject or storable(subject, 255) != subject:
+            raise SignInFailed("The provider's ID token has no usable subject.")
+        userinfo = _userinfo(client, token, id_token, config.groups_claim)
+    return claims.person_of(claims.merged(id_token, userinfo), config.groups_claim)
 
 
-def check(config: SsoConfig) -> None:
+def check(config: SsoConfig) -> tuple[str, ...]:
+    """Fetch the provider's keys. Returns the scopes that a sign-in would ask for."""
     with _client(config) as client:
         client.fetch_jwk_set()
+        return _scopes(config, client.load_server_metadata())
 
 
-def _claim(claims: Mapping[str, Any], name: str) -> Any:
-    """Look a claim up by its whole name, which may be a URL, or else by a path such as `realm_access.roles`."""
-    if name in claims:
-        return claims[name]
-    found: Any = claims
-    for part in name.split("."):
-        found = found.get(part) if isinstance(found, Mapping) else None
-    return found
+def _scopes(config: SsoConfig, metadata: dict[str, Any]) -> tuple[str, ...]:
+    # Some providers give groups only for the scope of that name, and others refuse a scope that they do not know.
+    offered = metadata.get("scopes_supported") or ("profile", "email")
+    return config.scopes or ("openid", *(each for each in ("profile", "email", "groups") if each in offered))
 
 
-def groups_in(claims: Mapping[str, Any], name: str) -> list[str]:
-    """The group names in a claim.
-
-    A name that cannot be stored unchanged is dropped, since a shortened name could be another group's.
-    """
-    groups = _claim(claims, name)
-    listed = groups if isinstance(groups, list) else [groups]
-    return sorted({each for each in listed if isinstance(each, str) and storable(each, 255) == each})[:MAX_GROUPS]
+def _userinfo(client: Any, token: Any, id_token: Claims, groups_claim: str) -> Claims:
+    """Ask the provider for the claims that its ID token lacks. Authlib checks that they are the same person's."""
+    settles_access = claims.lookup(id_token, groups_claim) is not None or claims.has_group_overage(
+        id_token, groups_claim
+    )
+    is_complete = settles_access and all(id_token.get(name) for name in (*claims.NAME_CLAIMS, "email_verified"))
+    if is_complete or not client.server_metadata.get("userinfo_endpoint"):
+        return {}
+    try:
+        userinfo: Claims = client.userinfo(token=token)
+    except requests.RequestException as error:
+        if not settles_access:
+            raise
+        # Userinfo can be on another host, which a firewall may block. A missing name is no reason to refuse anyone.
+        log.warning("The provider's userinfo gave no name or mail address: %s.", _cause(error))
+        return {}
+    return userinfo
 
 
 @contextmanager

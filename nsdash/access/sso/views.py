@@ -39,8 +39,9 @@ def start(request: HttpRequest) -> HttpResponse:
     config, wanted, path = _config(), request.GET.get("next", ""), reverse("sso-callback")
     going_to = safe_address(request, wanted if len(wanted) < MAX_ADDRESS_LENGTH else "")
     origin = settings.PUBLIC_URL.origin
+    returning_to = origin + path if origin else request.build_absolute_uri(path)
     try:
-        address, flow = provider.begin(config, origin + path if origin else request.build_absolute_uri(path), going_to)
+        address, flow = provider.begin(config, returning_to, going_to, as_someone_else="switch" in request.GET)
     except SignInFailed as failure:
         return _refuse(request, failure, going_to)
     response = redirect(address)
@@ -85,19 +86,29 @@ def _flow_of(request: HttpRequest) -> Flow | None:
 
 def _sign_in(request: HttpRequest, config: SsoConfig, flow: Flow) -> None:
     if error := request.GET.get("error_description") or request.GET.get("error"):
-        raise SignInFailed(f"The provider refused the sign-in: {storable(error, 300)}")
+        raise SignInFailed(f"The provider refused the sign-in: {storable(error, 300)}{_hint(request.GET.get('error'))}")
     person = provider.finish(config, flow, request.GET.get("code", ""))
     user = accounts.account_of(config.issuer, person)
+    you = f"You signed in at the provider as {person.name or person.subject}."
     if not user.is_active:
-        raise SignInFailed("An administrator has disabled your account in nsdash.")
+        raise SignInFailed(f"{you} An administrator has disabled your account in nsdash.")
     if principal.of_user(user) is None:
         given = short_list(person.groups, 10) or f"none, in its claim {config.groups_claim}"
-        raise SignInFailed(f"None of your groups has access to nsdash. The provider gave: {given}.")
+        why = person.why_no_groups or f"None of your groups has access to nsdash. The provider gave: {given}."
+        raise SignInFailed(f"{you} {why}")
     login(request, user)
     # The expiry is a fixed time and not a duration, so that using the session does not extend it.
     request.session.set_expiry(timezone.now() + timedelta(seconds=config.session_seconds))
     address = sessions.address_of(request)
     audit.note(EventReason.SIGNED_IN, user.username, f"From {address}, with single sign-on.", address=address)
+
+
+def _hint(error: str | None) -> str:
+    if error == "invalid_scope":  # Keycloak lists the scopes of the whole realm, and refuses those that a client lacks.
+        return (
+            " (invalid_scope). Give nsdash's client that scope, or list the scopes that it has in NSDASH_OIDC_SCOPES."
+        )
+    return ""
 
 
 def _refuse(request: HttpRequest, failure: SignInFailed, going_to: str = "") -> HttpResponse:
