@@ -11,11 +11,18 @@ CHART = Path(__file__).with_name("chart")
 WRITTEN = "# Written by `make chart` from controller/. Do not edit.\n"
 VALUES = {
     "RELEASE_NAMESPACE": "{{ .Release.Namespace }}",
-    "CONTROLLER_ACCOUNT": '{{ include "nsdash.name" . }}',
+    "CONTROLLER_ACCOUNT": '{{ include "nsdash.serviceAccountName" . }}',
     "FISSION_NAMESPACE": "{{ .Values.fission.namespace }}",
     "FUNCTION_NAMESPACE": "{{ .Values.fission.functionNamespace }}",
     "BUILDER_NAMESPACE": "{{ .Values.fission.builderNamespace }}",
 }
+# What Helm keeps on an uninstall, Argo CD must keep too. It takes Helm's annotation for `Delete=false`, and would
+# still prune the object once the chart stops rendering it.
+KEPT_BY_HELM = "{helm.sh/resource-policy: keep}"
+KEPT_BY_BOTH = (
+    "{helm.sh/resource-policy: keep, argocd.argoproj.io/sync-options: 'Prune=false,Delete=false',"
+    " argocd.argoproj.io/compare-options: IgnoreExtraneous}"
+)
 IF_WRITING = '{{- if not (include "nsdash.observes" .) }}\n'
 END = "{{- end }}\n"
 RULES_FROM_VALUES = """\
@@ -49,13 +56,14 @@ def render() -> dict[str, str]:
     logs = manifests.executor_log_access("FISSION_NAMESPACE", "RELEASE_NAMESPACE", "CONTROLLER_ACCOUNT")
     logs_text = _with_values(manifests.as_yaml(logs).replace("FISSION_NAMESPACE", '"FISSION_NAMESPACE"'))
     rbac = IF_WRITING + _rbac(observe=False) + "{{- else }}\n" + _rbac(observe=True) + END
-    return {
+    files = {
         "templates/rbac.yaml": WRITTEN + _with_values(rbac),
         "templates/executor-logs.yaml": f"{IF_EXECUTOR_LOGS}{WRITTEN}{logs_text}{{{{- end }}}}\n",
         "templates/starter-profiles.yaml": f"{{{{- if .Values.starterProfiles }}}}\n{WRITTEN}{starter}{{{{- end }}}}\n",
         "crds/tenantprofiles.yaml": WRITTEN + shipped.definition_text(),
         "crds/tenantstatuses.yaml": WRITTEN + for_statuses.definition_text(),
     }
+    return {path: text.replace(KEPT_BY_HELM, KEPT_BY_BOTH) for path, text in files.items()}
 
 
 def _rbac(*, observe: bool) -> str:
@@ -70,6 +78,7 @@ def _rbac(*, observe: bool) -> str:
     )
     roles = manifests.tenant_roles()
     objects = manifests.everything(config, "RELEASE_NAMESPACE", "CONTROLLER_ACCOUNT")
+    objects = [each for each in objects if each["kind"] != "ServiceAccount"]  # It has a template of its own.
     for each in objects:
         if each["kind"] == "ClusterRole" and each["metadata"]["name"] == "nsdash-controller":
             each["rules"] = [*each["rules"], "RULES_FROM_VALUES"]

@@ -1,4 +1,4 @@
-# The production configuration on one machine. docs/deployment.md lists what to set first.
+# The production configuration on one machine. docs/reference/install.md lists what to set first.
 name: nsdash
 
 x-settings: &settings

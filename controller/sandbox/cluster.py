@@ -61,7 +61,8 @@ class Sandbox:
         self.controllers = self._process(
             "kube-controller-manager",
             f"--kubeconfig={self.kubeconfig}",
-            "--controllers=namespace,garbagecollector,resourcequota",
+            "--controllers=namespace,garbagecollector,resourcequota,serviceaccount-token",
+            f"--service-account-private-key-file={key}",
             "--secure-port=0",
             "--leader-elect=false",
             "--kube-api-qps=500",

@@ -58,7 +58,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value }} removals wait for a release."
+          summary: "{{ $value }} removals wait for someone to run `nsdash release`."
       - alert: NsdashNotificationsFailing
         expr: >-
           max by (cluster, namespace, receiver) (nsdash_receiver_failing) == 1

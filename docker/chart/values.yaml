@@ -39,7 +39,7 @@ checkSecrets: false
 # itself if the namespace exists. Set this where the chart is only rendered, as by Argo CD, and Helm cannot look.
 executorLogs: false
 
-# TenantProfiles, each by its name with its spec. See docs/profiles.md.
+# TenantProfiles, each by its name with its spec. See docs/reference/profiles.md.
 profiles: {}
 #  small:
 #    namespaceSelector: {matchLabels: {tier: small}}
@@ -57,9 +57,36 @@ bindableRoles: []  # Such as [view]
 # More RBAC rules for nsdash's account, such as those of your own components.
 extraRules: []
 
-# Any other variable from docs/settings.md, such as NSDASH_CLUSTER_NAME: eu-prod
+# Any other variable from docs/reference/settings.md, such as NSDASH_CLUSTER_NAME: eu-prod
 # The Ingress takes its path from NSDASH_PUBLIC_URL.
 settings: {}
+
+# More variables for nsdash's containers, as in a pod's `env`. Use it for those that need `valueFrom`.
+extraEnv: []
+
+# The account of the pods that run the controller. The chart binds its rights to this name, also if it does not create
+# it. In production, web pods have no cluster credentials.
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}
+
+# The pods meet the Pod Security level `restricted`, and have a read-only root. Fields that you set here replace the
+# chart's own. On OpenShift, set these three to null.
+podSecurityContext:
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
+securityContext: {}
+
+# To use a node's or a load balancer's address, add it to NSDASH_ALLOWED_HOSTS under `settings`.
+service:
+  type: ClusterIP
+  port: 8000
+  nodePort: 0  # 0 lets Kubernetes choose.
+  loadBalancerSourceRanges: []
+  annotations: {}
+  labels: {}
 
 resources:
   requests: {cpu: 100m, memory: 256Mi}
@@ -74,15 +101,17 @@ ingress:
   # Whose X-Forwarded-Proto and X-Forwarded-For are believed. Narrow it to your ingress controller.
   trustedProxies: 10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16, 100.64.0.0/10, fc00::/7
 
+# kube-prometheus-stack takes a ServiceMonitor or a PrometheusRule only if it has the label `release`, with the name of
+# that stack's Helm release. Set it in both `labels`, such as {release: kube-prometheus-stack}.
 serviceMonitor:
   enabled: false
   # A Secret whose key `token` holds at least 16 random characters, which then open /metrics. Without one, the chart
-  # makes its own. Name one where the chart is only rendered, as by Argo CD, or each render would have a new token.
+  # has Kubernetes make a token.
   tokenSecret: ""
   interval: 30s
   labels: {}
 
-# The alerts of alerts.yaml, for the Prometheus Operator. See docs/on-call.md.
+# The alerts of alerts.yaml, for the Prometheus Operator. See docs/reference/alerting.md.
 prometheusRule:
   enabled: false
   labels: {}
@@ -90,11 +119,19 @@ prometheusRule:
   # The label `severity`, by an alert's name or by its usual severity. Such as {critical: page, NsdashTenantBroken: warning}
   severities: {}
 
+# A ConfigMap with grafana-dashboard.json, for the sidecar of Grafana's chart.
+grafanaDashboard:
+  enabled: false
+  namespace: ""  # Defaults to nsdash's own.
+  labels: {}  # Defaults to {grafana_dashboard: "1"}.
+  annotations: {}
+
 nodeSelector: {}
 tolerations: []
 affinity: {}
 priorityClassName: ""
 podAnnotations: {}
+podLabels: {}
 
 # For each Deployment. It matters in production, where there are several pods.
 podDisruptionBudget:

@@ -22,7 +22,7 @@ from nsdash import __version__
 from nsdash.access.authentication import principal_of, token_error_response
 from nsdash.access.http import unauthorized
 from nsdash.access.principal import of_scraper
-from nsdash.reading import ScopedQueries, alerting, fleet, notifications
+from nsdash.reading import ScopedQueries, alerting, fleet, notifications, tenant_counters
 from nsdash.reading.finding_counts import finding_counts
 
 
@@ -47,6 +47,7 @@ class _Collector(Collector):
         yield from self._state()
         yield from self._problems()
         yield from self._alerts()
+        yield from self._traffic()
         if not self._queries.principal.limited:  # The counters cover every tenant.
             yield from self._counters()
 
@@ -130,6 +131,19 @@ class _Collector(Collector):
         rows, left_out = alerting.healths(queries)
         yield _gauge("tenant_health", "Always 1.", ("tenant", "owner", "health"), dict.fromkeys(rows, 1))
         yield _gauge("tenant_health_left_out", "Of nsdash_tenant_health, past its limit.", (), {(): left_out})
+
+    def _traffic(self) -> Iterator[Metric]:
+        tenants = tenant_counters.of_busiest(self._queries)
+        for name, meaning, field in (
+            ("requests", "Requests to the tenant's functions.", "requests"),
+            ("failed_requests", "Those that were answered with 5xx.", "failed"),
+            ("refused_requests", "Those that were answered with 429.", "refused"),
+            ("cold_starts", "Cold starts of the tenant's functions.", "cold_starts"),
+        ):
+            family = CounterMetricFamily(f"nsdash_tenant_{name}", meaning, labels=("tenant", "owner"))
+            for each in tenants:
+                family.add_metric((each.tenant, each.owner), getattr(each, field))
+            yield family
 
     def _counters(self) -> Iterator[Metric]:
         stored: defaultdict[str, dict[tuple[str, ...], float]] = defaultdict(dict)

@@ -9,9 +9,9 @@ from pathlib import Path
 from controller.basics.errors import StartupError
 from controller.sandbox import programs
 from tests.conformance.lab.images import BUBBLEWRAP
-from tests.conformance.lab.prometheus import PROMETHEUS
 from tests.conformance.lab.site import PROGRAMS, Release
 from tests.support.chart import PACKAGING
+from tests.support.prometheus import PROMETHEUS
 from tests.support.services import SERVICES
 
 

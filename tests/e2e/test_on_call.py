@@ -6,15 +6,13 @@ import signal
 import pytest
 import yaml
 
-from controller.sandbox import fission, programs
-from controller.sandbox.processes import Process, free_port
+from controller.sandbox import fission
+from tests.support import prometheus
 from tests.support.chart import CHART
 from tests.support.fission import wait_findings, working_function
-from tests.support.product import Nsdash, session
+from tests.support.product import Nsdash
 from tests.support.receiver import SECRET, Receiver
 from tests.support.waiting import until
-
-PROMETHEUS = programs.Bundle("prometheus-1", ("prometheus",))
 
 
 @pytest.fixture(scope="module")
@@ -97,19 +95,9 @@ def test_rule_21_an_outage_is_one_message_and_one_alert_in_a_real_prometheus(app
     rules = yaml.safe_load((CHART / "alerts.yaml").read_text())
     for rule in rules["groups"][0]["rules"]:
         del rule["for"]
-    (tmp_path / "rules.json").write_text(json.dumps(rules))
-    target = {"targets": [f"127.0.0.1:{app.port}"], "labels": {"service": "nsdash"}}  # As a ServiceMonitor has it.
-    scrape = {"job_name": "nsdash", "authorization": {"credentials": app.token}, "static_configs": [target]}
-    often = {"scrape_interval": "500ms", "evaluation_interval": "500ms"}
-    (tmp_path / "config").write_text(
-        json.dumps({"global": often, "rule_files": ["rules.json"], "scrape_configs": [scrape]})
-    )
-    address, http = f"127.0.0.1:{free_port()}", session()
-    command = [programs.fetch(PROMETHEUS) / "bin/prometheus", "--config.file=config", f"--web.listen-address={address}"]
-    prometheus = Process(command, tmp_path / "prometheus.log", cwd=tmp_path, env={})
 
     def fire():
-        alerts = [each["labels"] for each in http.get(f"http://{address}/api/v1/alerts").json()["data"]["alerts"]]
+        alerts = [each["labels"] for each in ask("alerts")["alerts"]]
         assert sorted((each["alertname"], each.get("owner") or each.get("service", "")) for each in alerts) == [
             ("FissionServiceDown", "router"),
             ("NsdashTenantBroken", "old-1-team"),
@@ -118,12 +106,9 @@ def test_rule_21_an_outage_is_one_message_and_one_alert_in_a_real_prometheus(app
         return True
 
     before = len(receiver.messages)
-    prometheus.start(lambda: http.get(f"http://{address}/-/ready").ok)
-    try:
+    with prometheus.scraping(app, tmp_path, rules) as ask:
         cluster.patch("Deployment", "router", "fission", spec={"replicas": 0})
         until(fire, every=0.3)
-    finally:
-        prometheus.stop(signal.SIGKILL)
     receiver.wait(begun := "Fission's router is down for 3 tenants (FissionUnavailable)")
     cluster.patch("Deployment", "router", "fission", spec={"replicas": 1})
     receiver.wait(over := "Over: Fission's router was down for 3 tenants (FissionUnavailable)")

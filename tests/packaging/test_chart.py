@@ -100,10 +100,35 @@ def test_its_pods_pass_the_restricted_standard_and_its_settings_are_valid(cluste
         ("ingress.enabled=true", "ingress.host"),
         ("prodution.enabled=true", "prodution"),
         ("production.webReplicas=0", "webReplicas"),
+        ("serviceAccount.create=false", "needs serviceAccount.name"),
+        ("serviceAccount.name=default", "cannot be default"),
+        ("extraEnv[0].name=NSDASH_OBSERVE", "extraEnv has NSDASH_OBSERVE"),
+        ("extraEnv[0].name=NSDASH_LOG_LEVEL,settings.NSDASH_LOG_LEVEL=DEBUG", "extraEnv has NSDASH_LOG_LEVEL"),
+        (r"podLabels.app\.kubernetes\.io/name=other", "app.kubernetes.io/name"),
+        ("service.type=Headless", "type"),
     ],
 )
 def test_wrong_values_are_refused(cluster, values, said):
     assert said in helm(cluster, "template", "nsdash", CHART, "--set", values, check=False).stderr
+
+
+def test_argo_cd_neither_prunes_nor_deletes_what_helm_keeps(cluster):
+    annotated = [
+        (each["kind"], each["metadata"].get("annotations", {})) for each in rendered(cluster, "starterProfiles=true")
+    ]
+    kept = [(kind, annotations) for kind, annotations in annotated if "helm.sh/resource-policy" in annotations]
+    assert {kind for kind, _ in kept} == {"PersistentVolumeClaim", "ClusterRole", "CustomResourceDefinition"}
+    assert {annotations.get("argocd.argoproj.io/sync-options") for _, annotations in kept} == {
+        "Prune=false,Delete=false"
+    }
+
+
+def test_an_account_that_exists_gets_every_right_and_is_not_created(cluster):
+    objects = rendered(
+        cluster, "serviceAccount.create=false,serviceAccount.name=ours,starterProfiles=true,executorLogs=true"
+    )
+    assert "ServiceAccount" not in {each["kind"] for each in objects}
+    assert {subject["name"] for each in objects for subject in each.get("subjects", ())} == {"ours"}
 
 
 def test_the_service_monitor_carries_a_token(cluster):

@@ -19,6 +19,13 @@ VALUES = {
     "profiles": {"gold": profile("gold", quota("9", name="${namespace}"), tier="gold")["spec"]},
     "serviceMonitor": {"enabled": True},
     "podDisruptionBudget": {"enabled": True, "maxUnavailable": "50%"},
+    "podLabels": {"example.com/cost": "007"},
+    "extraEnv": [{"name": "NSDASH_NOTIFY_URLS", "valueFrom": {"secretKeyRef": {"name": "hooks", "key": "urls"}}}],
+    "serviceAccount": {"name": "operator", "annotations": {"example.com/role": "a:b"}},
+    "podSecurityContext": {"runAsUser": None, "runAsGroup": None, "fsGroup": 2000},
+    "securityContext": {"readOnlyRootFilesystem": False},
+    "service": {"type": "NodePort", "port": 80, "nodePort": 30080, "annotations": {"a": "b"}, "labels": {"c": "d"}},
+    "grafanaDashboard": {"enabled": True},
     "podAnnotations": {"example.com/note": "a: {{ b }}"},
     "affinity": {"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [SPREAD]}},
     "priorityClassName": "system-cluster-critical",
@@ -27,6 +34,7 @@ VALUES = {
     "extraContainers": [{"name": "proxy", "image": "proxy"}],
     "extraRules": [{"apiGroups": ["batch"], "resources": ["jobs"], "verbs": ["create"]}],
 }
+RESTRICTED = {"allowPrivilegeEscalation": False, "readOnlyRootFilesystem": True, "capabilities": {"drop": ["ALL"]}}
 DEFINITION = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/tenantprofiles.nsdash.io"
 MONITORS = """
 apiVersion: apiextensions.k8s.io/v1
@@ -63,17 +71,31 @@ def test_a_first_install_with_every_value_needs_no_step_afterwards(cluster, nsda
     assert template["metadata"]["annotations"] == VALUES["podAnnotations"]
     assert (pod["affinity"], pod["priorityClassName"]) == (VALUES["affinity"], VALUES["priorityClassName"])
     budget = cluster.get("PodDisruptionBudget", "nsdash", "nsdash")["spec"]
-    assert (budget["maxUnavailable"], budget["selector"]["matchLabels"]) == ("50%", template["metadata"]["labels"])
-    until(lambda: cluster.allowed("nsdash:nsdash", "create", "jobs", "anywhere", "batch"))
+    assert budget["maxUnavailable"] == "50%"
+    assert budget["selector"]["matchLabels"] | VALUES["podLabels"] == template["metadata"]["labels"]
+    until(lambda: cluster.allowed("nsdash:operator", "create", "jobs", "anywhere", "batch"))
+    assert VALUES["extraEnv"][0] in ours["env"] and pod["serviceAccountName"] == "operator"
+    assert cluster.get("ServiceAccount", "operator", "nsdash")["metadata"]["annotations"]["example.com/role"] == "a:b"
+    assert pod["securityContext"].keys() == {"runAsNonRoot", "fsGroup", "fsGroupChangePolicy", "seccompProfile"}
+    assert ours["securityContext"] == RESTRICTED | VALUES["securityContext"]
+    service = cluster.get("Service", "nsdash", "nsdash")
+    assert [(each["port"], each["nodePort"]) for each in service["spec"]["ports"]] == [(80, 30080)]
+    assert (service["metadata"]["annotations"]["a"], service["metadata"]["labels"]["c"]) == ("b", "d")
+    dashboard = cluster.get("ConfigMap", "nsdash-dashboard", "nsdash")
+    assert dashboard["data"] == {"nsdash.json": (CHART / "grafana-dashboard.json").read_text()}
+    assert dashboard["metadata"]["labels"]["grafana_dashboard"] == "1"
 
     [source] = [each["valueFrom"]["secretKeyRef"] for each in ours["env"] if each["name"] == "NSDASH_METRICS_TOKEN"]
 
     def token():
-        return base64.b64decode(cluster.get("Secret", source["name"], "nsdash")["data"][source["key"]]).decode()
+        return base64.b64decode(
+            cluster.get("Secret", source["name"], "nsdash").get("data", {}).get(source["key"], "")
+        ).decode()
 
-    first = token()
+    first = until(token)
+    assert not source["optional"], "A pod that started before the token was there would never accept it"
     helm(cluster, "upgrade", "nsdash", CHART, "--values", values)
-    account = cluster.write_kubeconfig("chart", cluster.account_token("nsdash", "nsdash"))
+    account = cluster.write_kubeconfig("chart", cluster.account_token("operator", "nsdash"))
     nsdash.start(KUBECONFIG=account, NSDASH_METRICS_TOKEN=token())
 
     def answer(path, secret):
@@ -94,6 +116,20 @@ def test_a_first_install_with_every_value_needs_no_step_afterwards(cluster, nsda
     assert nsdash.run("doctor").returncode == 0
 
 
+def test_what_argo_cd_would_apply_is_the_same_each_time_and_then_in_sync(cluster, no_release, tmp_path):
+    cluster.kubectl("apply", "-f", "-", stdin=MONITORS)
+    cluster.kubectl("apply", "-f", CHART / "crds")
+    cluster.kubectl("wait", "crd", "--all", "--for=condition=Established")
+    cluster.make("Namespace", "argo")
+    (values := tmp_path / "values.json").write_text(json.dumps(VALUES))
+    first, second = (helm(cluster, "template", "nsdash", CHART, "-n", "argo", "-f", values).stdout for _ in range(2))
+    assert first == second
+    cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", "-", stdin=first)
+    until(lambda: cluster.get("Secret", "nsdash-scrape", "argo").get("data"))
+    assert cluster.kubectl("diff", "--server-side", "-f", "-", stdin=second) == ""
+    cluster.kubectl("delete", "--wait=false", "--ignore-not-found", "-f", "-", stdin=first)
+
+
 def test_an_upgrade_from_before_profiles_brings_their_crd_even_with_the_old_values(cluster, no_release, tmp_path):
     """`--reuse-values` keeps the old chart's defaults, so every newer value is absent."""
     older = tmp_path / "chart"
@@ -108,6 +144,8 @@ def test_an_upgrade_from_before_profiles_brings_their_crd_even_with_the_old_valu
     upgrade = ("upgrade", "nsdash", CHART, "--reuse-values")
     assert "upgrade once with no profiles" in helm(cluster, *upgrade, "--set=starterProfiles=true", check=False).stderr
     helm(cluster, *upgrade)
+    pod = cluster.get("Deployment", "nsdash", "nsdash")["spec"]["template"]["spec"]
+    assert (pod["securityContext"]["fsGroup"], pod["containers"][0]["securityContext"]) == (10001, RESTRICTED)
     uid = cluster.request("GET", DEFINITION)["metadata"]["uid"]
     cluster.kubectl(
         "wait", "crd/tenantprofiles.nsdash.io", "crd/tenantstatuses.nsdash.io", "--for=condition=Established"

@@ -1,3 +1,5 @@
+{{/* `helm upgrade --reuse-values` keeps the old chart's defaults, so a template must work without any newer value. */}}
+
 {{- define "nsdash.name" -}}
 {{ contains "nsdash" .Release.Name | ternary .Release.Name (printf "%s-nsdash" .Release.Name) | trunc 50 | trimSuffix "-" }}
 {{- end }}
@@ -7,8 +9,36 @@ app.kubernetes.io/name: nsdash
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
+{{- define "nsdash.serviceAccountName" -}}
+{{- $account := .Values.serviceAccount | default dict }}
+{{- if and (not (dig "create" true $account)) (not $account.name) }}
+{{- fail "serviceAccount.create=false needs serviceAccount.name" }}
+{{- end }}
+{{- if eq ($account.name | default "") "default" }}
+{{- fail "serviceAccount.name cannot be default, since every pod with no account of its own would get nsdash's rights" }}
+{{- end }}
+{{- $account.name | default (include "nsdash.name" .) }}
+{{- end }}
+
+{{/* Takes two maps, and lays the fields of the second over the first. A null takes a field out. */}}
+{{- define "nsdash.overlay" -}}
+{{- $fields := first . }}
+{{- range $name, $value := last . | default dict }}
+{{- $_ := set $fields $name $value }}
+{{- if kindIs "invalid" $value }}{{ $_ := unset $fields $name }}{{ end }}
+{{- end }}
+{{- toJson $fields }}
+{{- end }}
+
+{{- define "nsdash.podSecurityContext" -}}
+{{- $restricted := dict "runAsNonRoot" true "fsGroupChangePolicy" "OnRootMismatch" "seccompProfile" (dict "type" "RuntimeDefault") }}
+{{- $given := dict "runAsUser" 10001 "runAsGroup" 10001 "fsGroup" 10001 }}
+{{- if hasKey .Values "podSecurityContext" }}{{ $given = .Values.podSecurityContext }}{{ end }}
+{{- include "nsdash.overlay" (list $restricted $given) }}
+{{- end }}
+
 {{- define "nsdash.tokenSecret" -}}
-{{ .Values.serviceMonitor.tokenSecret | default (printf "%s-metrics" (include "nsdash.name" .)) }}
+{{ .Values.serviceMonitor.tokenSecret | default (printf "%s-scrape" (include "nsdash.name" .)) }}
 {{- end }}
 
 {{/* "true" if nsdash only observes, and otherwise empty. The setting counts in every spelling that nsdash takes. */}}
@@ -32,11 +62,17 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 - name: POD_IP
   valueFrom: {fieldRef: {fieldPath: status.podIP}}
 {{- if .Values.serviceMonitor.enabled }}
+{{- /* A pod reads it once, so it waits until Kubernetes has filled in the chart's own Secret. */}}
 - name: NSDASH_METRICS_TOKEN
-  valueFrom: {secretKeyRef: {name: {{ include "nsdash.tokenSecret" . | quote }}, key: token, optional: true}}
+  valueFrom: {secretKeyRef: {name: {{ include "nsdash.tokenSecret" . | quote }}, key: token, optional: {{ not (empty .Values.serviceMonitor.tokenSecret) }}}}
 {{- end }}
 {{- range $name, $value := $all }}
 - {name: {{ $name }}, value: {{ kindIs "string" $value | ternary $value (toJson $value) | quote }}}
+{{- end }}
+{{- $taken := concat (keys $all) (list "POD_IP" "NSDASH_OBSERVE" (ternary "NSDASH_METRICS_TOKEN" "" .Values.serviceMonitor.enabled)) }}
+{{- range .Values.extraEnv }}
+{{- if has .name $taken }}{{ fail (printf "extraEnv has %s, which the chart sets from its other values: see values.yaml" .name) }}{{ end }}
+- {{ toJson . }}
 {{- end }}
 {{- end }}
 
@@ -54,10 +90,8 @@ envFrom:
       name: {{ required "production needs existingSecret, with DATABASE_URL, REDIS_URL and NSDASH_SECRET_KEY" .Values.existingSecret | quote }}
 {{- end }}
 resources: {{ toJson .Values.resources }}
-securityContext:
-  allowPrivilegeEscalation: false
-  readOnlyRootFilesystem: true
-  capabilities: {drop: [ALL]}
+{{- $restricted := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
+securityContext: {{ include "nsdash.overlay" (list $restricted .Values.securityContext) }}
 volumeMounts:
   - {name: data, mountPath: /data}
   - {name: tmp, mountPath: /tmp}

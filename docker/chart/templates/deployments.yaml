@@ -28,28 +28,29 @@ spec:
       app.kubernetes.io/component: {{ .name }}
   template:
     metadata:
-      labels: *labels
+      labels:
+        {{- include "nsdash.labels" $ | nindent 8 }}
+        app.kubernetes.io/component: {{ .name }}
+        {{- with $.Values.podLabels }}{{ toYaml . | nindent 8 }}{{ end }}
       {{- with $.Values.podAnnotations }}
       annotations: {{ toJson . }}
       {{- end }}
     spec:
       {{- if .controls }}
-      serviceAccountName: {{ include "nsdash.name" $ }}
+      serviceAccountName: {{ include "nsdash.serviceAccountName" $ | quote }}
       {{- end }}
       automountServiceAccountToken: {{ .controls }}
       enableServiceLinks: false
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
-        fsGroup: 10001
-        fsGroupChangePolicy: OnRootMismatch
-        seccompProfile: {type: RuntimeDefault}
+      securityContext: {{ include "nsdash.podSecurityContext" $ }}
       {{- with $.Values.image.pullSecrets }}
       imagePullSecrets: [{{ range . }}{name: {{ quote . }}}, {{ end }}]
       {{- end }}
-      nodeSelector: {{ toJson $.Values.nodeSelector }}
-      tolerations: {{ toJson $.Values.tolerations }}
+      {{- with $.Values.nodeSelector }}
+      nodeSelector: {{ toJson . }}
+      {{- end }}
+      {{- with $.Values.tolerations }}
+      tolerations: {{ toJson . }}
+      {{- end }}
       {{- with $.Values.affinity }}
       affinity: {{ toJson . }}
       {{- end }}

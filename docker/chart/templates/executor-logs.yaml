@@ -13,5 +13,5 @@ kind: RoleBinding
 metadata: {name: nsdash-executor-logs, namespace: "{{ .Values.fission.namespace }}"}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nsdash-executor-logs}
 subjects:
-- {kind: ServiceAccount, name: "{{ include "nsdash.name" . }}", namespace: "{{ .Release.Namespace }}"}
+- {kind: ServiceAccount, name: "{{ include "nsdash.serviceAccountName" . }}", namespace: "{{ .Release.Namespace }}"}
 {{- end }}

@@ -4,7 +4,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: nsdash-fetcher
-  annotations: {helm.sh/resource-policy: keep}
+  annotations: {helm.sh/resource-policy: keep, argocd.argoproj.io/sync-options: 'Prune=false,Delete=false', argocd.argoproj.io/compare-options: IgnoreExtraneous}
 rules:
 - apiGroups: ['']
   resources: [configmaps, secrets]
@@ -26,7 +26,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: nsdash-builder
-  annotations: {helm.sh/resource-policy: keep}
+  annotations: {helm.sh/resource-policy: keep, argocd.argoproj.io/sync-options: 'Prune=false,Delete=false', argocd.argoproj.io/compare-options: IgnoreExtraneous}
 rules:
 - apiGroups: ['']
   resources: [configmaps, secrets]
@@ -39,7 +39,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: nsdash-executor
-  annotations: {helm.sh/resource-policy: keep}
+  annotations: {helm.sh/resource-policy: keep, argocd.argoproj.io/sync-options: 'Prune=false,Delete=false', argocd.argoproj.io/compare-options: IgnoreExtraneous}
 rules:
 - apiGroups: ['']
   resources: [configmaps, secrets]
@@ -76,7 +76,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: nsdash-buildermgr
-  annotations: {helm.sh/resource-policy: keep}
+  annotations: {helm.sh/resource-policy: keep, argocd.argoproj.io/sync-options: 'Prune=false,Delete=false', argocd.argoproj.io/compare-options: IgnoreExtraneous}
 rules:
 - apiGroups: ['']
   resources: [configmaps, secrets]
@@ -98,7 +98,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: nsdash-router
-  annotations: {helm.sh/resource-policy: keep}
+  annotations: {helm.sh/resource-policy: keep, argocd.argoproj.io/sync-options: 'Prune=false,Delete=false', argocd.argoproj.io/compare-options: IgnoreExtraneous}
 rules:
 - apiGroups: [fission.io]
   resources: [environments, functions, packages, httptriggers]
@@ -114,7 +114,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: nsdash-storagesvc
-  annotations: {helm.sh/resource-policy: keep}
+  annotations: {helm.sh/resource-policy: keep, argocd.argoproj.io/sync-options: 'Prune=false,Delete=false', argocd.argoproj.io/compare-options: IgnoreExtraneous}
 rules:
 - apiGroups: [fission.io]
   resources: [packages]
@@ -124,7 +124,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: nsdash-timer
-  annotations: {helm.sh/resource-policy: keep}
+  annotations: {helm.sh/resource-policy: keep, argocd.argoproj.io/sync-options: 'Prune=false,Delete=false', argocd.argoproj.io/compare-options: IgnoreExtraneous}
 rules:
 - apiGroups: [fission.io]
   resources: [environments, functions, packages, timetriggers]
@@ -134,7 +134,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: nsdash-kubewatcher
-  annotations: {helm.sh/resource-policy: keep}
+  annotations: {helm.sh/resource-policy: keep, argocd.argoproj.io/sync-options: 'Prune=false,Delete=false', argocd.argoproj.io/compare-options: IgnoreExtraneous}
 rules:
 - apiGroups: [fission.io]
   resources: [environments, functions, packages, kuberneteswatchtriggers]
@@ -150,7 +150,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: nsdash-kafka
-  annotations: {helm.sh/resource-policy: keep}
+  annotations: {helm.sh/resource-policy: keep, argocd.argoproj.io/sync-options: 'Prune=false,Delete=false', argocd.argoproj.io/compare-options: IgnoreExtraneous}
 rules:
 - apiGroups: [fission.io]
   resources: [environments, functions, packages, messagequeuetriggers]
@@ -172,7 +172,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: nsdash-keda
-  annotations: {helm.sh/resource-policy: keep}
+  annotations: {helm.sh/resource-policy: keep, argocd.argoproj.io/sync-options: 'Prune=false,Delete=false', argocd.argoproj.io/compare-options: IgnoreExtraneous}
 rules:
 - apiGroups: [fission.io]
   resources: [environments, functions, packages, messagequeuetriggers]
@@ -197,7 +197,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: nsdash-canaryconfig
-  annotations: {helm.sh/resource-policy: keep}
+  annotations: {helm.sh/resource-policy: keep, argocd.argoproj.io/sync-options: 'Prune=false,Delete=false', argocd.argoproj.io/compare-options: IgnoreExtraneous}
 rules:
 - apiGroups: [fission.io]
   resources: [canaryconfigs, httptriggers]
@@ -244,10 +244,6 @@ rules:
 - apiGroups: [nsdash.io]
   resources: [tenantstatuses]
   verbs: [get, list, watch]
----
-apiVersion: v1
-kind: ServiceAccount
-metadata: {name: "{{ include "nsdash.name" . }}", namespace: "{{ .Release.Namespace }}"}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -372,7 +368,7 @@ kind: ClusterRoleBinding
 metadata: {name: nsdash-controller}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nsdash-controller}
 subjects:
-- {kind: ServiceAccount, name: "{{ include "nsdash.name" . }}", namespace: "{{ .Release.Namespace }}"}
+- {kind: ServiceAccount, name: "{{ include "nsdash.serviceAccountName" . }}", namespace: "{{ .Release.Namespace }}"}
 {{- else }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -383,10 +379,6 @@ rules:
 - apiGroups: [nsdash.io]
   resources: [tenantstatuses]
   verbs: [get, list, watch]
----
-apiVersion: v1
-kind: ServiceAccount
-metadata: {name: "{{ include "nsdash.name" . }}", namespace: "{{ .Release.Namespace }}"}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -464,5 +456,5 @@ kind: ClusterRoleBinding
 metadata: {name: nsdash-controller}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nsdash-controller}
 subjects:
-- {kind: ServiceAccount, name: "{{ include "nsdash.name" . }}", namespace: "{{ .Release.Namespace }}"}
+- {kind: ServiceAccount, name: "{{ include "nsdash.serviceAccountName" . }}", namespace: "{{ .Release.Namespace }}"}
 {{- end }}

@@ -15,15 +15,29 @@ spec:
       authorization:
         credentials: {name: {{ include "nsdash.tokenSecret" $ | quote }}, key: token}
 {{- if not .tokenSecret }}
-{{- $before := lookup "v1" "Secret" $.Release.Namespace (include "nsdash.tokenSecret" $) }}
+{{- /*
+A random value would differ at each render, and Argo CD could never be in sync. So Kubernetes makes the token: it fills
+in a Secret of this type. The account has no rights and no pod, and nsdash only compares the token as text.
+*/}}
 ---
 apiVersion: v1
-kind: Secret
+kind: ServiceAccount
 metadata:
   name: {{ include "nsdash.tokenSecret" $ }}
   namespace: {{ $.Release.Namespace | quote }}
   labels: {{- include "nsdash.labels" $ | nindent 4 }}
-data:
-  token: {{ dig "data" "token" (randAlphaNum 40 | b64enc) $before }}
+  # Kubernetes deletes the Secret if its account is missing. Helm creates accounts first, and Argo CD must be told to.
+  annotations: {argocd.argoproj.io/sync-wave: "-1"}
+automountServiceAccountToken: false
+---
+apiVersion: v1
+kind: Secret
+type: kubernetes.io/service-account-token
+metadata:
+  name: {{ include "nsdash.tokenSecret" $ }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- include "nsdash.labels" $ | nindent 4 }}
+  annotations:
+    kubernetes.io/service-account.name: {{ include "nsdash.tokenSecret" $ }}
 {{- end }}
 {{- end }}{{ end }}

@@ -18,7 +18,7 @@ kind: ClusterRoleBinding
 metadata: {name: nsdash-starter-profiles}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nsdash-starter-profiles}
 subjects:
-- {kind: ServiceAccount, name: "{{ include "nsdash.name" . }}", namespace: "{{ .Release.Namespace }}"}
+- {kind: ServiceAccount, name: "{{ include "nsdash.serviceAccountName" . }}", namespace: "{{ .Release.Namespace }}"}
 {{- end }}
 ---
 # A starter set. Label a managed namespace tier=small or tier=large, and team=GROUP for its developers.
@@ -129,7 +129,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: nsdash-developer
-  annotations: {helm.sh/resource-policy: keep}  # Tenants' bindings point at it.
+  annotations: {helm.sh/resource-policy: keep, argocd.argoproj.io/sync-options: 'Prune=false,Delete=false', argocd.argoproj.io/compare-options: IgnoreExtraneous}  # Tenants' bindings point at it.
 rules:
 - apiGroups: [fission.io]
   resources:

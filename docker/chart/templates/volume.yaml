@@ -6,7 +6,10 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "nsdash.labels" . | nindent 4 }}
   annotations:
-    helm.sh/resource-policy: keep  # History, holds, accounts and tokens cannot be rebuilt from the cluster.
+    # History, holds, accounts and tokens cannot be rebuilt from the cluster, so neither Helm nor Argo CD deletes it.
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    argocd.argoproj.io/compare-options: IgnoreExtraneous
 spec:
   accessModes: [ReadWriteOnce]
   {{- with .Values.persistence.storageClass }}

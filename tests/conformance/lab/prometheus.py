@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from controller.sandbox import programs
 from controller.sandbox.processes import Process
 from tests.conformance.lab.network import GATEWAY
-
-PROMETHEUS = programs.Bundle("prometheus-1", ("prometheus",))
+from tests.support.prometheus import PROMETHEUS
 
 
 @contextmanager
