@@ -6,7 +6,7 @@ import shutil
 
 from controller.basics.errors import StartupError
 from controller.profiles import shipped
-from controller.sandbox import fission, programs, samples
+from controller.sandbox import dynamic_mode, fission, programs, samples
 from controller.sandbox.cluster import Sandbox
 from controller.tenant_status import shipped as for_statuses
 from nsdash.config import datadir
@@ -33,11 +33,9 @@ def run(host: str, port: int) -> None:
         marker.touch()
         try:
             sandbox = Sandbox(folder / "cluster")
-            for name in [name for name in os.environ if name.startswith(DROPPED) and not name.startswith(KEPT)]:
-                del os.environ[name]
+            ignored = _drop_settings()
             os.environ["NSDASH_DATA_DIR"] = str(folder)
             os.environ.setdefault("NSDASH_REMOVAL_GRACE", "10")
-            os.environ.setdefault("NSDASH_FISSION_MODE", "label")
             os.environ |= {"NSDASH_OWNER_LABEL": "team", "NSDASH_CLUSTER_NAME": "demo"}
             os.environ |= {"NSDASH_TRAFFIC": "direct", "NSDASH_TRAFFIC_INTERVAL": "2s"}
             config = process.configure(kubeconfig=str(sandbox.kubeconfig))
@@ -45,18 +43,29 @@ def run(host: str, port: int) -> None:
             from nsdash.startup import schema
 
             process.announce("Starting a sample cluster on loopback. Your own cluster is not touched.")
+            if ignored:
+                process.announce(f"The demo ignores these settings: {', '.join(ignored)}. `nsdash up` obeys them.")
             with sandbox:
                 samples.install(sandbox)
                 samples.install_the_rest(sandbox)
+                dynamic_mode.switch_on(sandbox)
                 fission.install_crds(sandbox, [shipped.definition(), for_statuses.definition()])
                 for manifest in shipped.starter(config.fission_namespace):
                     sandbox.create(manifest)
                 datadir.prepare()
                 schema.migrate()  # The samples' history is written from another thread, which must find its tables.
-                with samples.live_traffic(sandbox, first=demo_history.fill_in):
+                with dynamic_mode.tenant_controller(sandbox), samples.live_traffic(sandbox, first=demo_history.fill_in):
                     embedded.run(config, host, port, listeners=listeners, epilogue=_things_to_try(sandbox))
         finally:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def _drop_settings() -> list[str]:
+    """Take the user's own settings out of the environment. Returns those that a user might expect to apply."""
+    names = sorted(name for name in os.environ if name.startswith(DROPPED) and not name.startswith(KEPT))
+    were_set = [name for name in names if os.environ.pop(name)]
+    # The demo's folder lies in the data folder, and it says anyway that it does not touch the user's cluster.
+    return [name for name in were_set if name not in ("NSDASH_DATA_DIR", "KUBECONFIG")]
 
 
 def _things_to_try(sandbox: Sandbox) -> list[str]:
@@ -68,9 +77,11 @@ def _things_to_try(sandbox: Sandbox) -> list[str]:
     return [
         f"Kubeconfig: {sandbox.kubeconfig}",
         "",
-        "With the dashboard open, onboard a namespace and then offboard it:",
+        "With the dashboard open, onboard a namespace:",
         f"  {kubectl} label namespace {samples.UNLABELLED} fission.io/managed=true",
+        "Then offboard it. nsdash waits until its functions are gone:",
         f"  {kubectl} label namespace {samples.UNLABELLED} fission.io/managed-",
+        f"  {kubectl} delete httptriggers,functions --all -n {samples.UNLABELLED}",
         "Or move a tenant to another profile:",
         f"  {kubectl} label namespace sample-healthy tier=small --overwrite",
         "",

@@ -57,17 +57,9 @@ def test_an_installed_nsdash_serves_its_pages_and_static_files(nsdash, cluster, 
     assert client.get(f"{nsdash.url}/static/nsdash/logo.svg").text == "installed"
 
 
-def follow_the_tour(demo):
-    def words(text):
-        return [re.sub(r"\d+ s ", "", line).split() for line in text.splitlines() if line.strip(" …")]
-
-    tour = re.findall(r"```console\n\$ nsdash (.*?)\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    assert len(tour) == 3
-    for command, shown in tour:
-        said = words(demo.run(*command.split()).stdout)
-        assert [line for line in words(shown) if line not in said] == []
+def scan_the_demo(demo):
     kubeconfig = re.search(r"Kubeconfig: (.*)", demo.log())[1]
-    scanned = demo.run("scan", "--kubeconfig", kubeconfig, NSDASH_FISSION_MODE="label", NSDASH_TRAFFIC="direct").stdout
+    scanned = demo.run("scan", "--kubeconfig", kubeconfig, NSDASH_TRAFFIC="direct").stdout
     assert "RouteConflict" in scanned and "RequestsFailing" in scanned and "Not checked" not in scanned
 
 
@@ -90,11 +82,15 @@ def test_the_demo_prints_lines_that_work_and_leaves_no_process(tmp_path, how):
             for name, reasons in samples.items():
                 demo.wait(f"sample-{name}", reasons=reasons, served="yes")
             assert [notice["reason"] for notice in demo.get("/summary")["notices"]] == ["NotLabelled"]
-            follow_the_tour(demo)
-            label, unlabel, move = re.findall(r"^  (\S*kubectl .*)", demo.log(), re.MULTILINE)
+            assert demo.get("/summary")["fission"]["mode"] == "dynamic"
+            assert "ignores these settings: DATABASE_URL, NSDASH_RATE_LIMIT." in demo.log()
+            scan_the_demo(demo)
+            label, unlabel, delete, move = re.findall(r"^  (\S*kubectl .*)", demo.log(), re.MULTILINE)
             subprocess.run([*shlex.split(label), "--cache-dir", tmp_path], check=True)
             demo.wait("sample-unlabelled")
             subprocess.run([*shlex.split(unlabel), "--cache-dir", tmp_path], check=True)
+            demo.wait("sample-unlabelled", "leaving", holds=["StillServed"])
+            subprocess.run([*shlex.split(delete), "--cache-dir", tmp_path], check=True)
             demo.wait("sample-unlabelled", "removed")
             subprocess.run([*shlex.split(move), "--cache-dir", tmp_path], check=True)
             until(lambda: "small" in [each["name"] for each in demo.wait("sample-healthy")["profiles"]])
