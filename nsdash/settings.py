@@ -1,4 +1,4 @@
-"""Django's settings, all from the environment. docs/settings.md describes each variable."""
+"""Django's settings, all from the environment. docs/reference/settings.md describes each variable."""
 
 import os
 import re

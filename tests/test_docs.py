@@ -10,6 +10,7 @@ from controller.models.history import EventReason
 from tests.support.needs import ROOT
 
 SOURCES = {path: path.read_text() for folder in ("controller", "nsdash") for path in (ROOT / folder).rglob("*.py")}
+PAGES = sorted((ROOT / "docs").rglob("*.md"))
 SECTIONS = {
     "Findings": Reason,
     "Failures": FailureReason,
@@ -29,7 +30,7 @@ def first_column(page, heading):
 
 @pytest.mark.parametrize("heading", SECTIONS)
 def test_each_section_of_the_reasons_page_lists_exactly_its_part_of_the_catalogue(heading):
-    listed = [name for cell in first_column("reasons.md", heading) for name in re.findall(r"`(\w+)`", cell)]
+    listed = [name for cell in first_column("reference/reasons.md", heading) for name in re.findall(r"`(\w+)`", cell)]
     assert sorted(listed) == sorted(SECTIONS[heading])
 
 
@@ -61,13 +62,13 @@ def test_the_architecture_page_lists_every_rule_that_a_test_cites():
 
 
 def test_the_example_in_the_components_page_is_the_one_that_is_run():
-    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/components.md").read_text(), re.DOTALL)
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/components.md").read_text(), re.DOTALL)
     assert example in (ROOT / "docs/examples/timers.py").read_text()
 
 
 def test_every_link_between_pages_leads_to_a_page_and_a_heading():
     dead = []
-    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+    for page in (*ROOT.glob("*.md"), *PAGES):
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor and target.exists() else ()
@@ -75,3 +76,20 @@ def test_every_link_between_pages_leads_to_a_page_and_a_heading():
             if not target.exists() or (anchor and anchor not in anchors):
                 dead.append(f"{page.name}: {path}#{anchor}")
     assert dead == []
+
+
+def test_the_index_leads_to_every_page():
+    index = (ROOT / "docs/README.md").read_text()
+    assert [page.name for page in PAGES if f"({page.relative_to(ROOT / 'docs')})" not in index] == ["README.md"]
+
+
+def test_every_page_that_the_source_or_the_chart_names_exists():
+    texts = [*SOURCES.values(), *(path.read_text() for path in (ROOT / "docker").rglob("*.yaml"))]
+    named = {name for text in texts for name in re.findall(r"docs/[\w/-]+\.md", text)}
+    assert named and [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_settings_page_lists_every_variable_that_the_source_reads():
+    read = {name for source in SOURCES.values() for name in re.findall(r'env\.\w+\("(NSDASH_\w+)"', source)}
+    page = (ROOT / "docs/reference/settings.md").read_text()
+    assert read and [name for name in read if f"`{name}`" not in page] == []

@@ -25,7 +25,7 @@ TO_WATCH = ("list", "watch")
 _REVIEWS = rule(
     "authorization.k8s.io", "localsubjectaccessreviews subjectaccessreviews", "create"
 )  # They store nothing.
-# What the built-in components write. docs/permissions.md says what each is for.
+# What the built-in components write. docs/reference/security.md says what each is for.
 _WRITING = [
     rule("fission.io", "fissiontenants", "create delete"),
     rule("", "serviceaccounts", "create"),  # Kubernetes cannot limit `create` by name.

@@ -29,7 +29,7 @@ _BOUND = {name: account for name, account in ACCOUNTS.items() if account in role
 _MAY_NOT_BIND = Unchecked(
     "RoleBinding",
     "nsdash may not yet bind Fission's trigger services here, so they may be unable to see this namespace.",
-    Fix("Apply the RBAC of this release, with `helm upgrade` or", "nsdash manifests | kubectl apply -f -"),
+    Fix("Apply the RBAC of this version, with `helm upgrade` or", "nsdash manifests | kubectl apply -f -"),
 )
 
 

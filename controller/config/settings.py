@@ -1,4 +1,4 @@
-"""The controller's settings. docs/settings.md describes each one."""
+"""The controller's settings. docs/reference/settings.md describes each one."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

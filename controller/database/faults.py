@@ -56,7 +56,7 @@ DAMAGED_FILE = Fault(
 DAMAGED = Fault("The database is damaged.", "See PostgreSQL's log, and rebuild the index or restore a backup.")
 NEWER_SCHEMA = Fault(
     "A newer nsdash has migrated the database, so this one writes nothing.",
-    "Upgrade it too. To go back to this release, restore the backup from before the upgrade.",
+    "Upgrade it too. To go back to this version, restore the backup from before the upgrade.",
 )
 
 _BY_SQLSTATE = {"53100": FULL, "25006": READ_ONLY, "XX001": DAMAGED, "XX002": DAMAGED}

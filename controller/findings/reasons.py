@@ -1,4 +1,4 @@
-"""Every reason that nsdash's own code gives. Each class is a section of docs/reasons.md, which a test compares.
+"""Every reason that nsdash gives. Each class is a section of docs/reference/reasons.md, which a test compares.
 
 People filter and alert on these words, so one that has been released is never renamed.
 """

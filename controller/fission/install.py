@@ -158,7 +158,7 @@ class Install:
             return "Fission still lists it. Take it out of the Helm value additionalFissionNamespaces."
         if self.mode == Mode.DYNAMIC and functions:
             return (
-                f"It still has {pluralize(functions, 'Function')}. Delete them first: after a release Fission "
+                f"It still has {pluralize(functions, 'Function')}. Delete them first: after a forced removal Fission "
                 "cannot finalize them, their pods run on, and its router keeps their routes."
             )
         if self.onboards_by_itself(config, namespace):

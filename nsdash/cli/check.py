@@ -41,7 +41,7 @@ def check(
     version: Annotated[
         str | None,
         typer.Option(
-            "--fission-version", parser=fission_version, metavar="1.27", help="The release to assume, offline."
+            "--fission-version", parser=fission_version, metavar="1.27", help="The version to assume, offline."
         ),
     ] = None,
     form: Annotated[Form, typer.Option("--output", "-o", case_sensitive=False)] = Form.TABLE,

@@ -44,7 +44,7 @@ def profile_lines(answer: Json, most_names: int) -> Iterator[str]:
         text = f"TenantProfile/{profile}: {pluralize(len(names), 'tenant')} would {action} {title}: "
         text += f"{short_list(names, most_names)}."
         text += f" In {names[0]} it gives {access}." if access else ""
-        yield text + (f" That would be held as {held}, until someone releases it." if held else "")
+        yield text + (f" That would be held as {held}, until someone runs `nsdash release`." if held else "")
 
 
 def verdict(answer: Json, objects: int) -> str:

@@ -31,7 +31,7 @@ def seconds(text: str | float) -> float:
 def fission_version(text: str) -> str:
     if found := re.fullmatch(r"v?([0-9]{1,4}\.[0-9]{1,4})(\.[0-9]{1,4})?", text.strip()):
         return f"{found[1]}{found[2] or '.0'}"
-    raise typer.BadParameter("give a release, such as 1.27")
+    raise typer.BadParameter("give a version, such as 1.27")
 
 
 def cluster_config(kubeconfig: str, context: str) -> Config:

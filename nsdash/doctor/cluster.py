@@ -129,5 +129,5 @@ async def _crds(client: KubeClient, install: Install) -> Check:
     absent = [kind.api_kind for kind in kinds if not await client.discovery.resource(FISSION, kind.api_kind)]
     if not absent:
         return Check("crds", "ok", "Fission's CRDs are installed.")
-    fix = Fix("Install the CRDs of your Fission release.")
+    fix = Fix("Install the CRDs of your version of Fission.")
     return Check("crds", "error" if install.found else "warning", f"No CRD for {short_list(absent)}.", fix)

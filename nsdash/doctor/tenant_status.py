@@ -15,7 +15,7 @@ NAME = "tenant status"
 async def examine(client: KubeClient, config: Config) -> Check:
     if config.observe:
         return Check(NAME, "ok", "nsdash only observes, so it writes no TenantStatus and no Event.")
-    fix = Fix("Apply the CRDs and RBAC of this release, with `helm upgrade` or", APPLY)
+    fix = Fix("Apply the CRDs and RBAC of this version, with `helm upgrade` or", APPLY)
     problems = []
     if not await client.discovery.resource(TenantStatus.kind.api_version, TenantStatus.kind.api_kind):
         problems.append("The CRD of TenantStatus is not installed, so kubectl cannot show how a tenant is.")

@@ -56,7 +56,7 @@ async def _reading(client: KubeClient, config: Config, stored: Cluster | None) -
 
 def _fix_for(problem: str, namespace: str) -> Fix:
     if problem == NO_POD_ACCESS:
-        return Fix("Apply the RBAC of this release", APPLY)
+        return Fix("Apply the RBAC of this version", APPLY)
     if problem == NOT_STORED:
         return Fix("Report the error in the worker's log as a bug in nsdash.")
     if problem == NO_ROUTER:

@@ -11,7 +11,7 @@ from nsdash.access.principal import Principal
 from nsdash.pages.rendering import page
 from nsdash.reading import ScopedQueries, profiles
 
-_INSTALL = Fix("Apply the CRD and the RBAC of this release", "nsdash manifests | kubectl apply -f -")
+_INSTALL = Fix("Apply the CRD and the RBAC of this version", "nsdash manifests | kubectl apply -f -")
 _START = Fix("Start with two tiers", "nsdash manifests --starter-profiles | kubectl apply -f -")
 
 

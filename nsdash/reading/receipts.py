@@ -150,7 +150,7 @@ def _why_it_stays(queries: ScopedQueries, receipt: Receipt, record: Namespace) -
     cancelled = record.phase in WANTED or (record.phase == Phase.LEAVING and not record.released)
     of_objects = record.events.filter(at=receipt.at, reason=EventReason.RELEASED, data__has_key="objects").exists()
     if cancelled and not of_objects:
-        return "Its label came back, which cancelled the release."
+        return "Its label came back, which cancelled the removal."
     if queries.cluster.observe:
         return "nsdash only observes, so it stays until nsdash may write."
     then = "goes ahead" if of_objects else "is removed"

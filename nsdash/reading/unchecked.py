@@ -18,7 +18,7 @@ from nsdash.reading.scope import ScopedQueries
 from nsdash.schemas.findings import Unchecked, fix_fields
 
 _FIX = Fix(
-    "Apply the RBAC of this release, with `helm upgrade` or `nsdash manifests`. This names what is missing",
+    "Apply the RBAC of this version, with `helm upgrade` or `nsdash manifests`. This names what is missing",
     "nsdash doctor",
 )
 

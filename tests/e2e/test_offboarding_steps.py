@@ -1,17 +1,15 @@
 """The commands that `plan --offboard` gives finish the job as they stand, and `wait --for removed` tells when."""
 
 import json
-import os
-import shlex
-import subprocess
 
 import pytest
 import yaml
 
-from controller.sandbox import fission, programs
+from controller.sandbox import fission
 from tests.support.cluster import Cluster
 from tests.support.fission import apply, set_env, working_function
-from tests.support.product import COMMAND, Nsdash, environment
+from tests.support.manual import Terminal
+from tests.support.product import Nsdash
 from tests.support.waiting import until
 
 
@@ -32,20 +30,12 @@ def app(site, tmp_path_factory):
 
 def run_steps(app, site, folder, name):
     """In a shell, where `helm` only notes its arguments and leaves Fission with no additional namespace."""
-    kubectl = [programs.find("kubectl"), "--kubeconfig", site.kubeconfig, "--cache-dir", folder / "cache"]
-    scripts = {
-        "kubectl": f'exec {shlex.join(map(str, kubectl))} "$@"',
-        "nsdash": f'exec {shlex.join(map(str, COMMAND))} "$@"',
-        "helm": 'echo "$@" > helm.txt; kubectl set env -n fission deployment --all FISSION_RESOURCE_NAMESPACES=default',
-    }
-    for program, script in scripts.items():
-        (folder / program).write_text(f"#!/bin/sh\n{script}\n")
-        (folder / program).chmod(0o700)
-    variables = environment(**app.settings) | {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
+    terminal = Terminal(folder, site.kubeconfig, app.settings)
+    terminal.provide(
+        "helm", 'echo "$@" > helm.txt; kubectl set env -n fission deployment --all FISSION_RESOURCE_NAMESPACES=default'
+    )
     for step in json.loads(app.run("plan", "--offboard", name, "-o", "json").stdout)["steps"]:
-        done = subprocess.run(
-            ["sh", "-c", step["command"]], env=variables, cwd=folder, capture_output=True, text=True, timeout=60
-        )
+        done = terminal.run(step["command"])
         assert step["command"] and done.returncode == 0, (step, done.stdout, done.stderr)
     assert done.stdout == f"{name} is removed.\n"
     assert site.our_names(name) == set() and not site.get("FissionTenant", name)

@@ -100,7 +100,7 @@ def _why_ignored(view: TenantView) -> tuple[str, Fix]:
         case Mode.CLUSTER:
             return f"The namespace is opted out with the label {OPT_OUT}=false.", _opt_in(name)
         case _:  # Dynamic mode. An install that was found always has a mode.
-            fix = Fix("Keep the namespace labelled and not paused, and nsdash creates the FissionTenant.")
+            fix = Fix("Label the namespace for nsdash, and end any pause. nsdash then creates the FissionTenant.")
             if view.config.observe:
                 fix = Fix("Create a FissionTenant for it, or run nsdash without --observe, which creates one.")
             return f"No FissionTenant has spec.namespace: {name}, so Fission ignores this namespace.", fix

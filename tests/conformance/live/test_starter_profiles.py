@@ -46,7 +46,7 @@ def test_every_kind_of_function_builds_and_answers_under_the_small_tier(lab, mod
 
 
 def test_a_developers_day_with_fissions_command_line(lab):
-    """What is forbidden here is what docs/profiles.md says that the role cannot do."""
+    """What is forbidden here is what docs/reference/profiles.md says that the role cannot do."""
     with lab("static", {"additionalFissionNamespaces": [NAME]}, [NAME]) as (site, app):
         onboard(site, app)
         config, kubeconfig = yaml.safe_load(site.kubeconfig.read_text()), site.folder / "developer"
