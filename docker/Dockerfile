@@ -16,6 +16,8 @@ RUN useradd --uid 10001 --home-dir /data --create-home nsdash
 ENV PATH=/opt/nsdash/bin:$PATH NSDASH_DATA_DIR=/data PYTHONUNBUFFERED=1
 USER 10001
 VOLUME /data
+# With a read-only root and nothing mounted at /tmp, SQLite and Python put their temporary files in this folder.
+WORKDIR /data
 EXPOSE 8000
 HEALTHCHECK CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000, timeout=4); c.request('GET', '/healthz'); exit(c.getresponse().status != 200)"]
 ENTRYPOINT ["nsdash"]

@@ -102,7 +102,7 @@ async def _scan_one(config: Config, only: str, target: "Target | None", progress
     try:
         async with KubeClient(config.kubeconfig, config.context) as client:
             own = only or (await client.connect()).namespace or "default"
-            scanned.cluster = config.context or client.context
+            scanned.cluster = config.context or client.context or client.server  # A pod has no context.
             if target:
                 scanned.report = await preflight.judge(client, config, own, only, target, time.time(), progress)
             else:

@@ -68,6 +68,11 @@ def test_the_images_entry_point_and_health_check_work(prefix, cluster, nsdash, t
     assert instructions("USER") == ["10001"]
 
 
+def test_temporary_files_have_a_place_under_a_read_only_root():
+    """SQLite's and Python's last resort is the working folder. Without one, the first migration fails."""
+    assert instructions("WORKDIR")[-1:] == instructions("VOLUME") == ["/data"]
+
+
 def test_production_works_with_only_the_images_packages(prefix, cluster, services, tmp_path):
     with Production(tmp_path, cluster.kubeconfig, services, workers=1, **only_from(prefix)) as app:
         app.command = [prefix / "bin" / "nsdash"]

@@ -16,7 +16,7 @@ metadata:
 spec:
   replicas: {{ .replicas }}
   {{- if $production.enabled }}
-  # Two releases do not share a database, so every old pod is stopped first. `Recreate` would say the same, but Helm
+  # Two versions do not share a database, so every old pod is stopped first. `Recreate` would say the same, but Helm
   # cannot switch an installed Deployment to it. A pod that is still ending writes nothing to a newer schema.
   strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: 100%}}
   {{- else }}
