@@ -127,7 +127,7 @@ def test_groups_are_read_again_at_each_sign_in_and_also_from_userinfo(site, visi
     expect(first.locator("footer")).to_contain_text("sso:bo (operator)")
     site.provider.know("bo", groups=[])
     second = through_the_provider(visitor(), "bo")
-    expect(second.get_by_role("alert")).to_contain_text("None of your groups has access")
+    expect(second.get_by_role("alert")).to_contain_text('the provider sent none in the claim "groups"')
     expect(first.get_by_label("Password")).to_be_visible()
 
 

@@ -24,6 +24,7 @@ from nsdash.access import audit, principal, sessions
 from nsdash.access.http import safe_address
 from nsdash.access.signin import sign_in_page
 from nsdash.access.sso import accounts, provider
+from nsdash.access.sso.claims import Person
 from nsdash.access.sso.provider import Flow, SignInFailed
 from nsdash.config.sso import SsoConfig
 
@@ -93,9 +94,7 @@ def _sign_in(request: HttpRequest, config: SsoConfig, flow: Flow) -> None:
     if not user.is_active:
         raise SignInFailed(f"{you} An administrator has disabled your account in nsdash.")
     if principal.of_user(user) is None:
-        given = short_list(person.groups, 10) or f"none, in its claim {config.groups_claim}"
-        why = person.why_no_groups or f"None of your groups has access to nsdash. The provider gave: {given}."
-        raise SignInFailed(f"{you} {why}")
+        raise SignInFailed(f"{you} {_why_refused(person, config.groups_claim)}")
     login(request, user)
     # The expiry is a fixed time and not a duration, so that using the session does not extend it.
     request.session.set_expiry(timezone.now() + timedelta(seconds=config.session_seconds))
@@ -114,3 +113,11 @@ def _hint(error: str | None) -> str:
 def _refuse(request: HttpRequest, failure: SignInFailed, going_to: str = "") -> HttpResponse:
     log.warning("A single sign-on failed: %s", failure)
     return sign_in_page(request, str(failure), failure.status, going_to)
+
+
+def _why_refused(person: Person, groups_claim: str) -> str:
+    if person.why_no_groups:
+        return person.why_no_groups
+    if not person.groups:
+        return f'Access to nsdash goes by group, and the provider sent none in the claim "{groups_claim}".'
+    return f"None of your groups has access to nsdash. The provider gave: {short_list(person.groups, 10)}."
