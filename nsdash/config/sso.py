@@ -1,5 +1,6 @@
 """The settings of single sign-on. Django's settings import this, so it imports nothing of Django."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
@@ -55,6 +56,11 @@ class SsoConfig:
             scopes=env.get("NSDASH_OIDC_SCOPES", lambda text: parse.words(f"openid {text}"), cls.scopes),
         )
 
+    @property
+    def named_groups(self) -> frozenset[str]:
+        mapped = {group for group, _ in self.owner_groups}
+        return self.admin_groups | self.operator_groups | self.viewer_groups | mapped
+
     def owners_of(self, groups: Iterable[str]) -> frozenset[str]:
         """The owners whose namespaces these groups may see. A group that is not mapped stands for its own name."""
         groups = set(groups) - {""}
@@ -67,7 +73,8 @@ class SsoConfig:
 
 def normalized(claim: str, group: str) -> str:
     """Mail addresses and domains match in any case. The names of groups must match exactly."""
-    return group.lower() if claim in ADDRESS_CLAIMS else group
+    # Only ASCII is folded, since `lower` turns the Kelvin sign into a `k`, and so one address into another's.
+    return group.lower() if claim in ADDRESS_CLAIMS and group.isascii() else group
 
 
 def _issuer(text: str) -> str:
@@ -78,8 +85,12 @@ def _issuer(text: str) -> str:
 
 
 def _entries(text: str) -> list[str]:
-    """Not split at spaces, or `Platform Admins` would give its role to anyone in `Platform`."""
-    return [entry.strip() for entry in text.replace("\n", ",").split(",") if entry.strip()]
+    """Not split at spaces, or `Platform Admins` would give its role to anyone in `Platform`.
+
+    A backslash keeps a comma in a name, as LDAP's names need.
+    """
+    entries = re.split(r"(?<!\\),|\n", text)
+    return [entry.strip().replace("\\,", ",") for entry in entries if entry.strip()]
 
 
 def _groups_with_owners(text: str) -> list[tuple[str, str]]:

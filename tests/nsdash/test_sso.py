@@ -15,7 +15,7 @@ from nsdash.access import accounts as local
 from nsdash.access import principal
 from nsdash.access.models import Profile
 from nsdash.access.sso.accounts import account_of
-from nsdash.access.sso.claims import Person, groups_in, merged, person_of
+from nsdash.access.sso.claims import Person, groups_in, merged, person_of, settle_access
 from nsdash.config.public_url import PublicUrl
 from nsdash.config.sso import SsoConfig
 from tests.nsdash.forms import Form
@@ -246,3 +246,35 @@ def test_a_name_that_the_history_credits_to_someone_else_is_not_given_again(sso)
     second = account("ops", subject="2", name="ana").username
     assert second.startswith("sso:ana#") and account("ops", subject="2", name="ana").username == second
     assert "#" not in account("ops", subject="3", name=second.removeprefix("sso:")).username
+
+
+@pytest.mark.parametrize(
+    ("token", "userinfo", "groups"),
+    [
+        ({"email_verified": True}, {"email": "kate@example.com", "email_verified": False}, []),
+        ({"email_verified": True}, {"email": "kate@example.com"}, []),
+        ({"email": "Kate@example.com"}, {"email": "kate@example.com", "email_verified": True}, ["kate@example.com"]),
+        ({"email": "\u212aate@example.com", "email_verified": True}, {}, ["\u212aate@example.com"]),
+    ],
+)
+def test_an_address_counts_only_if_that_very_address_is_verified(token, userinfo, groups):
+    assert person_of(merged({"sub": "1"} | token, userinfo), "email").groups == groups
+
+
+def test_an_address_with_no_word_on_its_verification_needs_userinfo():
+    assert not settle_access({"email": "ana@example.com"}, "email")
+    assert settle_access({"email": "ana@example.com", "email_verified": False}, "email")
+
+
+def test_a_backslash_keeps_a_comma_in_a_groups_name():
+    variables = {"NSDASH_OIDC_ADMIN_GROUPS": r"cn=admins\,dc=example, sre", "NSDASH_OWNER_LABEL": "team"}
+    variables["NSDASH_OIDC_OWNER_GROUPS"] = r"cn=pay\,dc=example=payments"
+    config = SsoConfig.read(Environment(VARIABLES | variables))
+    assert config.admin_groups == {"cn=admins,dc=example", "sre"}
+    assert config.owner_groups == {("cn=pay,dc=example", "payments")}
+
+
+def test_someone_in_too_many_groups_keeps_those_that_give_a_role():
+    named = SsoConfig.read(Environment(VARIABLES)).named_groups
+    groups = groups_in({"groups": [*map(str, range(1500)), "ops"]}, "groups", named)
+    assert len(groups) == 1000 and "ops" in groups

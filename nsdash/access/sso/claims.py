@@ -1,6 +1,6 @@
 """What a provider's claims say about a person. Providers differ in which claims they send, and where."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,18 +25,21 @@ class Person:
     why_no_groups: str = ""  # A sentence for the person, if the claims show why they have no groups.
 
 
-def person_of(claims: Claims, groups_claim: str) -> Person:
+def person_of(claims: Claims, groups_claim: str, named_groups: Collection[str] = ()) -> Person:
     username, email, full_name = (_text(claims.get(name)) for name in NAME_CLAIMS)
     why_no_groups = _why_no_groups(claims, groups_claim)
-    groups = [] if why_no_groups else groups_in(claims, groups_claim)
+    groups = [] if why_no_groups else groups_in(claims, groups_claim, named_groups)
     return Person(claims["sub"], username or email or full_name, groups, email, full_name, why_no_groups)
 
 
 def merged(id_token: Claims, userinfo: Claims) -> Claims:
     """The claims of both. Where both have one, the signed token counts."""
     claims = {**userinfo, **{name: value for name, value in id_token.items() if value is not None}}
-    if id_token.get("email") and id_token["email"] != userinfo.get("email"):
-        claims["email_verified"] = id_token.get("email_verified")  # Userinfo's is about another address.
+    # `email_verified` is about the address that came with it, and the two sources can have different ones.
+    address = normalized("email", str(claims.get("email")))
+    sources = [each for each in (id_token, userinfo) if normalized("email", str(each.get("email"))) == address]
+    verdicts = [each["email_verified"] for each in sources if each.get("email_verified") is not None]
+    claims["email_verified"] = verdicts[0] if verdicts else None
     return claims
 
 
@@ -50,15 +53,22 @@ def lookup(claims: Claims, name: str) -> Any:
     return found
 
 
-def groups_in(claims: Claims, name: str) -> list[str]:
-    """The group names in a claim.
+def groups_in(claims: Claims, name: str, named_groups: Collection[str] = ()) -> list[str]:
+    """The group names in a claim. Of too many, those that the settings name are kept first.
 
     A name that cannot be stored unchanged is dropped, since a shortened name could be another group's.
     """
     groups = lookup(claims, name)
     listed = groups if isinstance(groups, list) else [groups]
     names = {normalized(name, each) for each in listed if isinstance(each, str) and storable(each, 255) == each}
-    return sorted(names)[:MAX_GROUPS]
+    return sorted(sorted(names, key=lambda each: (each not in named_groups, each))[:MAX_GROUPS])
+
+
+def settle_access(claims: Claims, groups_claim: str) -> bool:
+    """Whether these claims are enough to say what the person may do."""
+    if groups_claim == "email" and claims.get("email_verified") is None:
+        return False
+    return lookup(claims, groups_claim) is not None or has_group_overage(claims, groups_claim)
 
 
 def has_group_overage(claims: Claims, groups_claim: str) -> bool:

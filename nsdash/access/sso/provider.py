@@ -69,7 +69,7 @@ def finish(config: SsoConfig, flow: Flow, code: str) -> Person:
         if not isinstance(subject, str) or not subject or storable(subject, 255) != subject:
             raise SignInFailed("The provider's ID token has no usable subject.")
         userinfo = _userinfo(client, token, id_token, config.groups_claim)
-    return claims.person_of(claims.merged(id_token, userinfo), config.groups_claim)
+    return claims.person_of(claims.merged(id_token, userinfo), config.groups_claim, config.named_groups)
 
 
 def check(config: SsoConfig) -> tuple[str, ...]:
@@ -87,9 +87,7 @@ def _scopes(config: SsoConfig, metadata: dict[str, Any]) -> tuple[str, ...]:
 
 def _userinfo(client: Any, token: Any, id_token: Claims, groups_claim: str) -> Claims:
     """Ask the provider for the claims that its ID token lacks. Authlib checks that they are the same person's."""
-    settles_access = claims.lookup(id_token, groups_claim) is not None or claims.has_group_overage(
-        id_token, groups_claim
-    )
+    settles_access = claims.settle_access(id_token, groups_claim)
     is_complete = settles_access and all(id_token.get(name) for name in (*claims.NAME_CLAIMS, "email_verified"))
     if is_complete or not client.server_metadata.get("userinfo_endpoint"):
         return {}
