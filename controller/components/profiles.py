@@ -173,7 +173,7 @@ async def _require_definition(context: Context) -> None:
 
 
 def _may_not_read(what: str) -> Waiting:
-    fix = Fix("Apply the RBAC of this version. This names what is missing", "nsdash doctor")
+    fix = Fix("Apply the RBAC of this version. To list the missing rights", "nsdash doctor")
     return Waiting(WaitReason.PROFILES_UNREADABLE, f"nsdash may not read {what}.", fix=fix)
 
 

@@ -83,7 +83,7 @@ class Context:
         """Add to a result under --observe what the attempt could not check, and what it would have written."""
         unchecked, message = list(result.unchecked), result.message
         if self.prover.unproven:
-            fix = Fix("This says what is missing", "nsdash doctor")
+            fix = Fix("Find the missing right", "nsdash doctor")
             unchecked.append(Unchecked(UNVERIFIED_ACCESS, f"Access is not verified: {self.prover.unproven}.", fix))
         if self._not_planned:
             unchecked.append(Unchecked(f"Objects of {self._component.name}", self._not_planned, Fix("", "nsdash plan")))

@@ -103,7 +103,7 @@ def fission_values(
     if not answer["found"] and not check:
         output.warn("Fission was not found. If it is installed, this lacks what it lists and nsdash does not manage.")
     if answer["found"] and answer["mode"] != Mode.STATIC:
-        output.warn(f"Fission runs in {answer['mode']} mode, where it serves tenants that this list lacks.")
+        output.warn(f"Fission runs in {answer['mode']} mode, so it also serves tenants that are not on this list.")
     for each in (each for each in answer["takes"] if each["namespace"] != without):
         output.warn(f"Warning: once Fission serves {each['namespace']}, its {each['object']} on {each['message']}")
     if form == Format.JSON:

@@ -48,13 +48,13 @@ async def _reading(client: KubeClient, config: Config, stored: Cluster | None) -
         command = "nsdash manifests --executor-logs | kubectl apply -f -"
         warnings.append((message, Fix("Run `helm upgrade` with executorLogs=true, or without Helm", command)))
     if problem not in ("", TRAFFIC_NOT_READ, TRAFFIC_IS_OFF):
-        warnings.append((problem, _fix_for(problem, namespace)))
+        warnings.append((problem, _fix_for(problem, namespace, config.traffic)))
     if not warnings:
-        return [Check("traffic", "ok", "nsdash may read Fission's metrics and the executor's log.")]
+        return [Check("traffic", "ok", "nsdash has the rights to read Fission's metrics and the executor's log.")]
     return [Check("traffic", "warning", message, fix) for message, fix in warnings]
 
 
-def _fix_for(problem: str, namespace: str) -> Fix:
+def _fix_for(problem: str, namespace: str, source: TrafficSource) -> Fix:
     if problem == NO_POD_ACCESS:
         return Fix("Apply the RBAC of this version", APPLY)
     if problem == NOT_STORED:
@@ -66,6 +66,8 @@ def _fix_for(problem: str, namespace: str) -> Fix:
             return Fix(
                 command=f"kubectl set env -n {namespace} deployment/{service} OTEL_GO_X_CARDINALITY_LIMIT=100000"
             )
+    if source == TrafficSource.PROXY:
+        return Fix("Let the API server reach that pod's metrics port, or run nsdash in the cluster.")
     return Fix(
         "Let nsdash reach that pod's metrics port, and check the NetworkPolicies on the way. "
         "Outside the cluster's network, set NSDASH_TRAFFIC=proxy."

@@ -52,7 +52,7 @@ def _delete_workloads(view: TenantView) -> Iterator[Fix]:
         yield from _save_and_delete(view, triggers, workloads)
     if workloads or any(pod.function for pod in view.all(Pod, view.function_namespace)):
         command = ["kubectl", "delete", "pods", "-n", view.function_namespace, "-l", _TAKEN_FROM_A_POOL]
-        advice = "Delete the pods that functions took from a pool. Fission would stop those too late"
+        advice = "Delete the pods that functions took from a pool. Otherwise they outlive the offboarding"
         yield Fix(advice, shlex.join([*command, "--ignore-not-found"]))
 
 

@@ -18,7 +18,7 @@ from nsdash.reading.scope import ScopedQueries
 from nsdash.schemas.findings import Unchecked, fix_fields
 
 _FIX = Fix(
-    "Apply the RBAC of this version, with `helm upgrade` or `nsdash manifests`. This names what is missing",
+    "Apply the RBAC of this version, with `helm upgrade` or `nsdash manifests`. To list the missing rights",
     "nsdash doctor",
 )
 
@@ -38,7 +38,7 @@ def of_tenant(queries: ScopedQueries, record: Namespace, statuses: Iterable[Comp
 def _fission(queries: ScopedQueries, services: Iterable[ServiceName]) -> list[Unchecked]:
     rows, services = [], list(services)
     if ServiceName.ROUTER in services and queries.control_plane.services and queries.cluster.traffic_problem:
-        rows.append(_row("Traffic", queries.cluster.traffic_problem, Fix("This says what is missing", "nsdash doctor")))
+        rows.append(_row("Traffic", queries.cluster.traffic_problem, Fix("Find the cause", "nsdash doctor")))
     unknown = (*queries.install.unchecked(), *queries.control_plane.unknown_services())
     rows += [_row(each.what, each.message, Fix.of(each.fix)) for each in unknown]
     if silent := [name for name in services if queries.control_plane.state(name) == ServiceState.UNKNOWN]:

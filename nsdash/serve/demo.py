@@ -36,6 +36,7 @@ def run(host: str, port: int) -> None:
             ignored = _drop_settings()
             os.environ["NSDASH_DATA_DIR"] = str(folder)
             os.environ.setdefault("NSDASH_REMOVAL_GRACE", "10")
+            os.environ.setdefault("NSDASH_LOG_LEVEL", "WARNING")  # Or the password would scroll away.
             os.environ |= {"NSDASH_OWNER_LABEL": "team", "NSDASH_CLUSTER_NAME": "demo"}
             os.environ |= {"NSDASH_TRAFFIC": "direct", "NSDASH_TRAFFIC_INTERVAL": "2s"}
             config = process.configure(kubeconfig=str(sandbox.kubeconfig))

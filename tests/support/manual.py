@@ -55,7 +55,7 @@ class Terminal:
                 until(lambda first=first, rest=rest: self._prints(first.removeprefix("$ "), rest), what=first)
             elif kind == "yaml":
                 (file := self.folder / first.removeprefix("# ")).parent.mkdir(exist_ok=True)
-                file.write_text("\n".join(rest))
+                file.write_text(text)
             else:
                 for line in lines:
                     actions = [action for start, action in (instead or {}).items() if line.startswith(start)]
