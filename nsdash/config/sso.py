@@ -38,9 +38,9 @@ class SsoConfig:
         claim = env.get("NSDASH_OIDC_GROUPS_CLAIM", str, cls.groups_claim)
 
         def groups(setting: str) -> frozenset[str]:
-            return frozenset(normalized(claim, name) for name in env.get(setting, _entries, []))
+            return frozenset(normalized(claim, name) for name in _entries(env.get(setting, str, "")))
 
-        mapping = env.get("NSDASH_OIDC_OWNER_GROUPS", _groups_with_owners, [])
+        mapping: list[tuple[str, str]] = env.get("NSDASH_OIDC_OWNER_GROUPS", _groups_with_owners, [])
         if mapping and not env.get("NSDASH_OWNER_LABEL", str, ""):
             raise StartupError("NSDASH_OIDC_OWNER_GROUPS needs NSDASH_OWNER_LABEL, the label that names an owner.")
         return cls(

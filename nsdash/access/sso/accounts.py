@@ -5,7 +5,8 @@ from django.contrib.auth.models import User
 from controller.basics.digests import digest
 from controller.basics.text import storable
 from controller.database.db import writing
-from controller.models.history import Event, EventReason
+from controller.models import Event
+from controller.models.history import EventReason
 from nsdash.access import audit
 from nsdash.access.models import Identity
 from nsdash.access.principal import SSO_PREFIX
