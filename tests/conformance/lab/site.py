@@ -173,6 +173,10 @@ class Site(Cluster):
 
     def _run(self, command, **variables):
         variables |= {"HOME": str(self.folder), "USER": "lab", "KUBECONFIG": str(self.kubeconfig)}
-        done = subprocess.run(command, env=variables, cwd=self.folder, capture_output=True, text=True, timeout=300)
+        # `fission package update` can lose a race with Fission's own controllers, and then says to try again.
+        for _ in range(3):
+            done = subprocess.run(command, env=variables, cwd=self.folder, capture_output=True, text=True, timeout=300)
+            if done.returncode == 0 or "the object has been modified" not in done.stdout + done.stderr:
+                break
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
