@@ -89,7 +89,7 @@ def test_the_demo_prints_lines_that_work_and_leaves_no_process(tmp_path, how):
             subprocess.run([*shlex.split(label), "--cache-dir", tmp_path], check=True)
             demo.wait("sample-unlabelled")
             subprocess.run([*shlex.split(unlabel), "--cache-dir", tmp_path], check=True)
-            demo.wait("sample-unlabelled", "leaving", holds=["StillServed"])
+            until(lambda: [h["reason"] for h in demo.wait("sample-unlabelled", "leaving")["holds"]] == ["StillServed"])
             subprocess.run([*shlex.split(delete), "--cache-dir", tmp_path], check=True)
             demo.wait("sample-unlabelled", "removed")
             subprocess.run([*shlex.split(move), "--cache-dir", tmp_path], check=True)
