@@ -80,8 +80,7 @@ def test_a_held_tenant_answers_a_released_one_leaves_nothing_of_ours_and_it_can_
     [notice] = [n for n in app.get("/notices")["items"] if (n["namespace"], n["reason"]) == ("cycle", "StillRouted")]
     triggers = json.loads(site.kubectl("get", "httptriggers", "--namespace", "cycle", "--output", "json"))["items"]
     site.shell(notice["command"])
-    until(lambda: site.call("/cycle/newdeploy")[0] == 404, 90, every=1)
-    assert site.call("/cycle/poolmgr")[0] == 404
+    until(lambda: all(site.call(f"/cycle/{kind}")[0] == 404 for kind in texts), 90, every=1)
 
     onboard(site, app, "cycle")
     findings = app.wait("cycle", reasons=["StaleToken"])["findings"]
