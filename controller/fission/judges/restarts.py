@@ -75,5 +75,6 @@ def _not_specialised(severity: Severity, function: Function, pods: Sequence[Pod]
     if out_of_memory:
         limited = "Environment" if function.executor == Executor.POOLMGR else "Function"
         advice = f"Make the function use less memory, or raise the {limited}'s spec.resources.limits.memory. {advice}"
-    fix = Fix(advice, f"kubectl delete pods -n {pods[0].namespace} {' '.join(names)}")
+    # Fission replaces the pods by itself when the function is updated, which the advice may lead to.
+    fix = Fix(advice, f"kubectl delete pods -n {pods[0].namespace} {' '.join(names)} --ignore-not-found")
     return Finding(severity, Reason.RUNTIME_RESTARTED, function.title, message, fix)

@@ -151,7 +151,8 @@ def test_a_restarted_newdeploy_runtime(restart, others, verdict):
     pod = make(Pod, "p", **OWN, ready=True, restart=restart)
     state, [finding] = judged("newdeploy", ENVIRONMENT, *RUNNING, pod, *others)
     assert (state, finding.severity) == verdict
-    assert (finding.reason, Fix.of(finding.fix).command) == ("RuntimeRestarted", "kubectl delete pods -n a p")
+    assert finding.reason == "RuntimeRestarted"
+    assert Fix.of(finding.fix).command == "kubectl delete pods -n a p --ignore-not-found"
 
 
 @pytest.mark.parametrize(("ran_for", "state"), [(3, "serving"), (500, "broken")])
