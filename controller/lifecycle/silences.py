@@ -9,10 +9,9 @@ from django.db.models import QuerySet
 from controller.basics.text import storable, utc
 from controller.database import signals
 from controller.database.db import chunks, writing
+from controller.lifecycle.actions import LONGEST_REASON
 from controller.models import Namespace, Silence, history
 from controller.models.history import EventReason, NewEvent
-
-LONGEST_REASON = 500
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from controller.fission.objects import Executor, Function
 from controller.fission.services import ServiceName
 from controller.fission.traffic.counters import Growth
 from controller.fission.traffic.counts import Counts, total
-from controller.fission.traffic.executor_log import limit_key, quotable
+from controller.fission.traffic.executor_log import LoggedError, limit_key, quotable
 from controller.fission.traffic.window import Symptom, Window, diagnose
 from controller.fission.view import TenantView
 from controller.lifecycle import queue, records
@@ -144,9 +144,7 @@ class TrafficStore:
                 verdict = judge_with_versions(view, function, workloads[view.name])
                 by_objects = view.uid in failing or judge.objects_explain_failures(view, function, verdict)
                 update.judge(view, function, by_objects=by_objects)
-                update.look_for_the_cause(
-                    judge.main_spec(view, function), self._read_errors, since=view.now - self._config.traffic_window
-                )
+                update.look_for_the_cause(judge.main_spec(view, function), self._read_errors, self._config)
 
 
 class _Update:
@@ -187,21 +185,29 @@ class _Update:
             symptom = replace(symptom, executor_error=self.symptom.executor_error, is_at_limit=self.symptom.is_at_limit)
         self._window, self.symptom = window, symptom
 
-    def look_for_the_cause(self, function: Function, read_errors: ReadErrors, since: float) -> None:
-        """The executor may log an error minutes after its request, so this goes on while the window has failures."""
-        symptom = self.symptom
-        if symptom is None or symptom.executor_error or not self._window.has_failures:
+    def look_for_the_cause(self, function: Function, read_errors: ReadErrors, config: Config) -> None:
+        """The executor may log an error minutes after its request, so this goes on while the window has failures.
+
+        Other tenants' lines soon push a line out of the part of the log that is read, so the window remembers it. Its
+        age is counted up to the last failure, or the cause would fade from an error whose callers have gone away.
+        """
+        symptom, window = self.symptom, self._window
+        if symptom is None or symptom.executor_error or not window.has_failures:
             return
         if symptom.reason == Reason.REQUESTS_REFUSED or function.executor != Executor.POOLMGR:
             return
-        error = read_errors().get((function.namespace, f"Function/{function.name}"))
+        since = window.last_failure - config.traffic_window
+        if logged := read_errors().get((function.namespace, f"Function/{function.name}")):
+            window.logged_error = LoggedError(quotable(logged.text), logged.at)
+        error = window.logged_error
         # The executor counts a cold start as failed only when it gives up, which may be long after its caller did.
         has_no_pod = symptom.reason == Reason.COLD_START_FAILING or symptom.is_total
-        if has_no_pod and error and error.at > max(since, self._window.last_cold_start):
-            self.symptom = replace(symptom, reason=Reason.COLD_START_FAILING, executor_error=quotable(error.text))
-        elif symptom.reason == Reason.REQUESTS_FAILING and symptom.status == 500 and not self._window.has_refusals:
-            error = read_errors().get(limit_key(function.uid))
-            self.symptom = replace(symptom, is_at_limit=error is not None and error.at > since)
+        if has_no_pod and error and error.at > max(since, window.last_cold_start):
+            self.symptom = replace(symptom, reason=Reason.COLD_START_FAILING, executor_error=error.text)
+        elif symptom.reason == Reason.REQUESTS_FAILING and symptom.status == 500 and not window.has_refusals:
+            if logged := read_errors().get(limit_key(function.uid)):
+                window.limit_logged_at = logged.at
+            self.symptom = replace(symptom, is_at_limit=window.limit_logged_at > since)
 
     def finish(self, now: datetime) -> None:
         row, before = self.row, (self.row.window, self.row.symptom, self.row.unsettled)

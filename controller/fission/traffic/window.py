@@ -12,6 +12,7 @@ from controller.config import Config
 from controller.findings import Reason, Severity
 from controller.fission.objects import Executor, Function
 from controller.fission.traffic.counts import Counts, total
+from controller.fission.traffic.executor_log import LoggedError
 
 FEWEST_REQUESTS_FOR_REUSE = 5
 FEWEST_MISSED_REUSES = 3
@@ -44,10 +45,15 @@ class Window(msgspec.Struct, omit_defaults=True):
     ended_in_failure: bool = False  # No request has succeeded since the last one that failed.
     has_succeeded: bool = False  # A request has succeeded since the reading that last showed an error.
     explained: bool = False  # At the last reading, another finding or an outage explained any failure.
+    last_cold_start: float = 0  # The time of the last reading in which one succeeded. It outlasts that reading.
+    logged_error: LoggedError | None = None  # The executor's last error about the function, fit to be shown.
+    limit_logged_at: float = 0  # When the executor last logged that the function was at its limit of concurrency.
 
     def add(self, at: float, counts: Counts) -> None:
         self.readings.append(Reading(at, counts))
         self.has_succeeded |= bool(counts.succeeded)
+        if counts.cold_starts:
+            self.last_cold_start = at
         if counts.unanswered or counts.succeeded:
             self.ended_in_failure = bool(counts.unanswered)
 
@@ -63,9 +69,9 @@ class Window(msgspec.Struct, omit_defaults=True):
         return any(each.counts.unanswered for each in self.readings)
 
     @property
-    def last_cold_start(self) -> float:
-        """The time of the last reading in which a cold start succeeded, or 0."""
-        return max((each.at for each in self.readings if each.counts.cold_starts), default=0)
+    def last_failure(self) -> float:
+        """The time of the last reading in which a request was not answered, or 0."""
+        return max((each.at for each in self.readings if each.counts.unanswered), default=0)
 
     @property
     def has_refusals(self) -> bool:
@@ -91,7 +97,9 @@ def diagnose(window: Window, function: Function, previous: Symptom | None, confi
 
 def diagnose_totals(counts: Counts, function: Function, revision: str, config: Config) -> Symptom | None:
     """The symptom in all that was counted since the pods started. If any request succeeded, it may be over."""
-    symptom = _failing(Window([Reading(1, counts)], revision), function, config)
+    window = Window(revision=revision)
+    window.add(1, counts)
+    symptom = _failing(window, function, config)
     if symptom is None:
         return None
     return msgspec.structs.replace(
