@@ -51,6 +51,7 @@ class ServiceHealth(msgspec.Struct, frozen=True, omit_defaults=True):
     grace: int = RESTART_GRACE_SECONDS
     crashed: bool = False
     ready_since: float = 0  # Since when a crashed service has looked ready, while it still counts as down.
+    is_rolling: bool = False  # It is up, but on pods that may not have its newest settings.
 
 
 class ControlPlane(msgspec.Struct, frozen=True):
@@ -113,6 +114,10 @@ class ControlPlane(msgspec.Struct, frozen=True):
     @property
     def down(self) -> list[ServiceName]:
         return [name for name in ServiceName if self.is_down(name)]
+
+    @property
+    def rolling(self) -> list[ServiceName]:
+        return [name for name in ServiceName if name in self.services and self.services[name].is_rolling]
 
     @property
     def changes_with_time(self) -> bool:

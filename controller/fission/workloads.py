@@ -43,6 +43,7 @@ class FissionService(KubeObject):
     authenticates: bool = False
     wants_signatures: bool = False  # On its internal ports, which the Helm value internalAuth.enabled decides.
     features_off: list[str] = []  # Each a `Feature` of this service.
+    is_rolling: bool = False  # Pods with its earlier settings still run, and Kubernetes is replacing them.
     rolls_with_a_gap: bool = False  # A rollout stops its old pod before it starts the new one.
     bucket: str = ""
     has_podspec: bool = False  # It merges the Helm value runtimePodSpec or builderPodSpec into the pods that it makes.
@@ -78,6 +79,7 @@ class FissionService(KubeObject):
                 for feature, (its_service, switch) in FEATURE_SWITCHES.items()
                 if service == its_service and _is_off(variables.get(switch))
             ],
+            is_rolling=_has_old_pods(raw) and not state["failure"],
             rolls_with_a_gap=service == ServiceName.EXECUTOR and _has_no_surge(raw),
             bucket=bucket.text("value") if bucket else "",
             has_podspec=any(each.text("name") in _PODSPEC_VOLUMES for each in raw.each("spec.template.spec.volumes")),
@@ -193,6 +195,13 @@ def rollout(raw: Reader) -> _Rollout:
         since=_unavailable_since(raw) or raw.time("metadata.creationTimestamp"),
         failure=failure,
     )
+
+
+def _has_old_pods(raw: Reader) -> bool:
+    """Until Kubernetes has observed the newest generation, the status still describes the one before it."""
+    observed = raw.number("status.observedGeneration")
+    is_behind = observed < raw.number("metadata.generation")
+    return bool(observed) and (is_behind or raw.number("status.replicas") > raw.number("status.updatedReplicas"))
 
 
 def _unavailable_since(raw: Reader) -> int:

@@ -38,7 +38,7 @@ MAX_GROUPS = 100_000
 
 
 class EventReason(StrEnum):
-    """The reason of a line of history. docs/reference/reasons.md lists each with its data, which a test compares."""
+    """The reason of a line of history. docs/reference/history.md lists each with its data, which a test compares."""
 
     PENDING = "Pending"
     ACTIVE = "Active"

@@ -18,7 +18,7 @@ from controller.fission.judges.routes import read_routes
 from controller.fission.judges.services import judge_services_once
 from controller.fission.judges.termination import judge_termination
 from controller.fission.kinds import TENANT_KINDS, UnknownDefinition
-from controller.fission.objects import FissionTenant, Function, HTTPTrigger
+from controller.fission.objects import FissionTenant, Function, HTTPTrigger, Package
 from controller.fission.related_objects import RouterPolicy
 from controller.fission.routes.parsing import Routed
 from controller.fission.routes.table import Table
@@ -92,7 +92,7 @@ class ScannedCluster:
             if not self._objects.typed(KubeNamespace, only):
                 raise StartupError(f"The cluster has no namespace {only}.")
             return [only]
-        names = self._with_objects()
+        names = {name for name in self._with_objects() if not self._has_only_idle_packages(name)}
         for kind in (Deployment, Service, Pod):
             names.update(self._objects.namespaces(kind))
         for name in self._objects.namespaces(KubeNamespace):
@@ -161,6 +161,12 @@ class ScannedCluster:
             archives_problem=survey.archives_problem,
             control_plane=self.plane,
         )
+
+    def _has_only_idle_packages(self, name: str) -> bool:
+        """An offboarding leaves just those. Nothing there needs Fission, so it is no fault that Fission ignores it."""
+        has_more = any(self._objects.stored(kind.kind.name, name) for kind in TENANT_KINDS if kind is not Package)
+        view = self._bare_view(name)
+        return not has_more and view.served == Served.NO and not any(each.is_building for each in view.all(Package))
 
     def _with_objects(self) -> set[str]:
         return {name for kind in TENANT_KINDS for name in self._objects.namespaces(kind)}

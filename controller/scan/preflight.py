@@ -204,7 +204,7 @@ def _assumptions(present: Install, future: Install) -> Iterator[Unchecked]:
         yield Unchecked("Callers", message, Fix("Give those functions an HTTPTrigger, and have their callers use it."))
     if future.has_tenants and not present.has_tenants:
         message = (
-            "This takes it that additionalFissionNamespaces stays as it is, and that nsdash makes each labelled "
-            "namespace a tenant. One that you take off that list is open to the pruner too."
+            "The preflight assumes that you keep additionalFissionNamespaces as it is, and that nsdash onboards each "
+            "labelled namespace. In a tenant that is not on that list, Fission's archive pruner deletes stored code."
         )
         yield Unchecked("Fission's values", message)

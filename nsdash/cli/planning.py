@@ -40,7 +40,7 @@ def plan(
             (r["namespace"], r["action"], r["object"], r["object_namespace"], r["blocked_by"], r["detail"])
             for r in rows
         )
-        table(("Tenant", "Action", "Object", "In", "Waits for", "Detail"), cells)
+        table(("Tenant", "Action", "Object", "In", "Blocked by", "Detail"), cells)
     else:
         line("Nothing to change.")
 
@@ -49,11 +49,12 @@ def show_offboarding(preview: Json) -> None:
     name, changes = preview["namespace"], preview["changes"]
     line(f"Offboarding {name}")
     if preview["held"]:
-        line(state("warning", "It would wait."), preview["held"])
+        line(state("warning", "Removing the label is not enough."), preview["held"])
     _show_routes(preview)
     _section("Deleted", [_change(each, name) for each in changes if each["action"] != "keep"] or ["Nothing."])
-    _section("Stays", [*(_change(each, name) for each in changes if each["action"] == "keep"), *preview["stays"]])
-    _section("Keeps running", preview["keeps_running"] or ["Nothing."])
+    kept = [_change(each, name) for each in changes if each["action"] == "keep"]
+    _section("Stays, unless you delete it", [*kept, *preview["stays"]])
+    _section("Keeps running, unless you stop it", preview["keeps_running"] or ["Nothing."])
 
 
 def _show_routes(preview: Json) -> None:
@@ -102,7 +103,7 @@ def fission_values(
         answer = _leave_out(answer, without)
     if not answer["found"] and not check:
         output.warn("Fission was not found. If it is installed, this lacks what it lists and nsdash does not manage.")
-    if answer["found"] and answer["mode"] != Mode.STATIC:
+    if answer["found"] and answer["mode"] != Mode.STATIC and not without:
         output.warn(f"Fission runs in {answer['mode']} mode, so it also serves tenants that are not on this list.")
     for each in (each for each in answer["takes"] if each["namespace"] != without):
         output.warn(f"Warning: once Fission serves {each['namespace']}, its {each['object']} on {each['message']}")
@@ -129,7 +130,7 @@ def _print_values(answer: Json) -> None:
         # Quoted, since YAML would not take `no` or `123` for a name.
         print(f"- {json.dumps(name)}" + ("  # Not managed by nsdash." if name in answer["unmanaged"] else ""))
     if answer["extra"]:
-        output.warn(f"Fission lists these now, and would stop serving them: {short_list(answer['extra'], 20)}.")
+        output.warn(f"Fission lists these now, and this list leaves them out: {short_list(answer['extra'], 20)}.")
 
 
 def _show_differences(answer: Json) -> None:

@@ -34,10 +34,11 @@ def status(
         return output.dump(summary | {"count": len(rows), "items": rows})
     if rows:
         _show_many(rows)
-    line(
-        ", ".join(f"{count:,} {each}" for each, count in summary["phases"].items() if count)
-        or "No namespace is managed yet."
-    )
+    elif phase or health or owner:
+        line("No tenant matches.")
+    # As in the table, former tenants count only when asked for. They include those that were only observed.
+    counts = summary["phases"] | ({} if phase.lower() == "removed" else {"removed": 0})
+    line(", ".join(f"{count:,} {each}" for each, count in counts.items() if count) or "No namespace is managed yet.")
     if pause := summary["controller"]["pause"]:
         line(state("paused", "All paused"), f"by {pause['by']}. {pause['reason']}")
     _show_silences(summary["silences"])

@@ -163,6 +163,8 @@ def _unmet(name: str, record: Json, goals: list[str]) -> list[str]:
         unmet += [f"Function {each['name']} is {each['state']}. {each['message']}" for each in unsettled]
         starting = [each for each in record["triggers"] if each["state"] == "starting"]
         unmet += [f"{each['kind']} {each['name']} is starting. {each['message']}" for each in starting]
+    # After a `helm upgrade`, Fission's Deployments list a new namespace some time before its pods know of it.
+    if "served" in goals or "healthy" in goals:
         unmet += [f"Fission's {service} is restarting." for service in record["waits_for_fission"]]
     return list(dict.fromkeys(unmet))
 

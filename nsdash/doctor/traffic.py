@@ -24,11 +24,9 @@ def pod_reuse(config: Config, install: Install) -> list[Check]:
         return []
     message = (
         "In dynamic mode, the router of Fission 1.27 reuses pods only in namespaces that its Helm values list. "
-        "In any other tenant, every request to a poolmgr function takes a new pod."
+        "If you add a tenant by its label alone, every request to its poolmgr functions takes a new pod."
     )
-    fix = Fix(
-        "List tenants that have poolmgr functions in additionalFissionNamespaces, or set tenancy.mode to cluster."
-    )
+    fix = Fix("Also add each such tenant to additionalFissionNamespaces, or set tenancy.mode to cluster.")
     return [Check("pod reuse", "warning", message, fix)]
 
 

@@ -54,6 +54,7 @@ def detail(queries: ScopedQueries, record: Namespace) -> NamespaceDetail:
     outages, deleting = queries.outages_of(record), _being_deleted(record)
     findings = _findings(queries, record, deleting)
     is_managed, plane = record.phase in MANAGED, queries.control_plane
+    restarting = [name for name in from_bits(record.depends_on) if plane.state(name) == ServiceState.RESTARTING]
     return NamespaceDetail(
         **dict(_row(record, [finding.reason for finding in findings])),
         components=[_component(status, outages) for status in statuses],
@@ -66,9 +67,7 @@ def detail(queries: ScopedQueries, record: Namespace) -> NamespaceDetail:
         builds=[_build(each) for each in _details(statuses, "buildermgr.", "builds")],
         profiles=[_profile(each) for each in _details(statuses, PROFILES, "profiles")],
         quotas=profiles.quotas(record.name) if is_managed else [],
-        waits_for_fission=[
-            name for name in from_bits(record.depends_on) if plane.state(name) == ServiceState.RESTARTING
-        ],
+        waits_for_fission=[*restarting, *plane.rolling],
         termination=_termination(queries, deleting) if deleting else None,
         left_for_pods=_left_for_pods(record),
         stale=queries.is_stale,

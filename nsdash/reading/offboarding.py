@@ -70,10 +70,10 @@ def short_preview(queries: ScopedQueries, record: Namespace) -> ShortPreview:
 
 def _when_routes_stop(queries: ScopedQueries, record: Namespace) -> str:
     install = queries.install
-    if record.name in install.listed_anywhere:
-        return "They stop when Fission's Helm values no longer list it. Until then they fail as its pods are replaced."
     if install.has_tenants:
         return "Fission's router keeps them until their triggers are deleted. Until then they fail as its pods go."
+    if record.name in install.listed_anywhere:
+        return "They stop when their triggers are deleted, or when Fission's Helm values no longer list the namespace."
     return "They stopped when the label was removed." if record.served == Served.NO else "They stop with the label."
 
 

@@ -139,7 +139,7 @@ def _unlist(queries: ScopedQueries, view: TenantView) -> Fix:
     release = shlex.join(["kubectl", "get", "deployment", "executor", "-n", home, "-o", _RELEASE_NAME])
     chart = ["fission-all", "--repo", FISSION_CHARTS, "--version", install.version, "--namespace", home]
     upgrade = f'helm upgrade "$({release})" {shlex.join(chart)} --reuse-values --values namespaces.yaml'
-    advice += ". If Fission came from another chart or through GitOps, apply the file there instead"
+    advice += ". If Fission came from a mirror, another chart or GitOps, apply the file there instead"
     return Fix(advice, f"{values} && {upgrade}")
 
 

@@ -111,7 +111,7 @@ class NamespaceDetail(NamespaceRow):
     builds: list[Build] = described("Its Packages, by name.")
     profiles: list[Profile] = described("The TenantProfiles that select it.")
     quotas: list[Quota] = described("Each limit of each of its ResourceQuotas.")
-    waits_for_fission: list[str] = described("Fission's services that it needs, and that are restarting.")
+    waits_for_fission: list[str] = described("Fission's services that it needs and are restarting, or any that roll.")
     termination: Termination | None = described("Null unless Kubernetes is deleting it.")
     left_for_pods: list[str] = described("The guard rails that its offboarding left, because pods may still run there.")
     stale: bool = described("This is only the last state that nsdash saw.")

@@ -42,6 +42,14 @@ def test_scan_reviews_fissions_rights_in_every_namespace(site, tmp_path):
     assert {name for name, (_, causes) in found.items() if "AccessDenied" in causes} == {TENANTS[-1]}
 
 
+def test_scan_finds_no_fault_in_the_packages_that_an_offboarding_leaves(site, tmp_path):
+    for name, build in (("former", "succeeded"), ("waiting", "pending")):
+        site.namespace(name, labelled=False)
+        site.create(fission.package(name, "left", "gone", build))
+    found = reasons(run(tmp_path, "scan", "--kubeconfig", site.kubeconfig, "-o", "json"))
+    assert "former" not in found and "NotServed" in found["waiting"][1]
+
+
 def test_the_preflight_lists_only_what_is_new_and_refuses_a_move_that_there_is_not(site, tmp_path):
     def scan(*arguments):
         return run(tmp_path, "scan", "--kubeconfig", site.kubeconfig, *arguments)

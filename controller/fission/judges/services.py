@@ -122,8 +122,11 @@ def _health(
             return msgspec.structs.replace(before, ready_since=ready_since)
     if deployment.available:
         was_away = before is not None and bool(before.since)
-        recovered_at = now if was_away else (before.recovered_at if before else 0)
-        return ServiceHealth(ServiceState.UP, name, recovered_at=recovered_at)
+        # A new executor deletes its predecessor's pools and makes them again, even if the service was never away.
+        has_rolled = deployment.is_rolling or bool(before and before.is_rolling)
+        must_catch_up = was_away or (has_rolled and deployment.service == ServiceName.EXECUTOR)
+        recovered_at = now if must_catch_up else (before.recovered_at if before else 0)
+        return ServiceHealth(ServiceState.UP, name, recovered_at=recovered_at, is_rolling=deployment.is_rolling)
 
     living = [pod for pod in pods or () if not pod.deleting]
     pod = next((each for each in living if each.trouble), next((each for each in living if each.cause), None))

@@ -62,6 +62,32 @@ def test_a_restart_that_never_ends_becomes_an_outage_which_a_new_attempt_does_no
     assert states == ["restarting", "restarting", "down", "down", "up"]
 
 
+@pytest.mark.parametrize(
+    ("status", "is_rolling"),
+    [
+        ({"observedGeneration": 2, "replicas": 1, "updatedReplicas": 1}, False),
+        ({"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1}, True),
+        ({"observedGeneration": 2, "replicas": 2, "updatedReplicas": 1}, True),
+        ({"observedGeneration": 2, "replicas": 1}, True),
+        ({"observedGeneration": 2, "replicas": 2, "conditions": [{"type": "Progressing", "status": "False"}]}, False),
+    ],
+)
+def test_a_service_rolls_while_old_pods_run_and_kubernetes_has_not_given_up(status, is_rolling):
+    router = fission.deployment("fission", "router", {"svc": "router"}, wanted=1, ready=1)
+    router["metadata"]["generation"] = 2
+    router["status"] = {"availableReplicas": 1} | status
+    plane = judge_services([project(FissionService, router)], [], UP, NOW)
+    assert (plane.state(ServiceName.ROUTER), plane.rolling) == ("up", ["router"] if is_rolling else [])
+
+
+def test_a_new_executor_has_time_to_make_its_pools_again_although_the_old_one_never_left():
+    rolling = judge_services(services(is_rolling=True), [], UP, NOW)
+    rolled = judge_services(services(), [], rolling, NOW + 60)
+    later = judge_services(services(), [], rolled, NOW + 70)
+    settled = [each.settled_at(ServiceName.EXECUTOR) for each in (UP, rolling, rolled, later)]
+    assert settled == [0, NOW + 15, NOW + 75, NOW + 75]
+
+
 def test_an_outage_starts_with_the_loss_of_the_last_pod_however_long_there_were_too_few():
     stopped = services(wanted=0, available=0, unavailable_since=NOW - 3600)
     assert judge_services(stopped, [], UP, NOW).services["executor"].since == NOW
