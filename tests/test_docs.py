@@ -17,7 +17,6 @@ SECTIONS = {
     "Waits": WaitReason,
     "Holds": HoldReason,
     "Notices": NoticeReason,
-    "History": EventReason,
 }
 # The place of the reason among the arguments of each thing that takes one.
 REASON_AT = {"Finding": 1, "Failure": 0, "Waiting": 0, "Outcome": 1, "Hold": 0, "Said": 0, "Entry": 2}
@@ -28,10 +27,17 @@ def first_column(page, heading):
     return re.findall(r"^\| (.*?) \|", section, re.MULTILINE)
 
 
+def names_listed(page, heading):
+    return sorted(name for cell in first_column(page, heading) for name in re.findall(r"`(\w+)`", cell))
+
+
 @pytest.mark.parametrize("heading", SECTIONS)
 def test_each_section_of_the_reasons_page_lists_exactly_its_part_of_the_catalogue(heading):
-    listed = [name for cell in first_column("reference/reasons.md", heading) for name in re.findall(r"`(\w+)`", cell)]
-    assert sorted(listed) == sorted(SECTIONS[heading])
+    assert names_listed("reference/reasons.md", heading) == sorted(SECTIONS[heading])
+
+
+def test_the_history_page_lists_exactly_the_reasons_of_its_lines():
+    assert names_listed("reference/history.md", "Reasons") == sorted(EventReason)
 
 
 def test_no_reason_is_spelled_out_beside_the_catalogue():
@@ -47,7 +53,7 @@ def test_no_reason_is_spelled_out_beside_the_catalogue():
     assert spelled == []
 
 
-@pytest.mark.parametrize("catalogue", [each for each in SECTIONS.values() if each is not EventReason])
+@pytest.mark.parametrize("catalogue", SECTIONS.values())
 def test_the_catalogue_has_nothing_that_the_code_never_gives(catalogue):
     source = "\n".join(SOURCES.values())
     assert [each for each in catalogue if not re.search(rf"\b{catalogue.__name__}\.{each.name}\b", source)] == []

@@ -41,7 +41,6 @@ class StockFission:
         if "--values namespaces.yaml" in command:
             self.listed = yaml.safe_load((self.folder / "namespaces.yaml").read_text())["additionalFissionNamespaces"]
         version = re.search(r"--version (\S+)", command)[1]
-        apply(self.cluster, self.source.crds(version))
         self.cluster.kubectl("wait", "crd", "--all", "--for=condition=Established")
         self.install(version, "dynamic" if "tenancy.mode=dynamic" in command else "static")
         if "tenancy.mode=dynamic" in command:
@@ -75,7 +74,15 @@ def test_from_a_first_look_to_an_upgrade_of_fission(fission_source, tmp_path):
         assert stock.listed == ["billing", "shop"]
         assert "RoleBinding/nsdash-fetcher" in cluster.our_names("shop")
         assert "ServiceAccount/fission-fetcher" not in cluster.our_names("shop")
+        assert terminal.run("nsdash status --health warning").stdout.startswith("No tenant matches.\n2 active\n")
 
+        cluster.set_status("Deployment", "router", "fission", replicas=2)
+        wait = "nsdash wait billing --for served --timeout 1"
+        until(lambda: "Fission's router is restarting." in terminal.run(wait).stdout)
+
+        (crds := terminal.folder / "fission/crds/v1").mkdir(parents=True)
+        (crds / "all.yaml").write_text(yaml.safe_dump_all(json.loads(json.dumps(fission_source.crds("1.27.0")))))
+        (crds / "kustomization.yaml").write_text("resources: [all.yaml]")
         terminal.follow("docs/guides/upgrade-fission.md", instead)
         assert json.loads(terminal.run("nsdash status -o json").stdout)
 

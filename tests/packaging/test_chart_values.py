@@ -2,12 +2,15 @@
 
 import base64
 import json
+import re
 import shutil
 
 import pytest
 import yaml
 
 from tests.support.chart import CHART, helm
+from tests.support.cluster import Cluster
+from tests.support.needs import ROOT
 from tests.support.profiles import profile, quota
 from tests.support.waiting import until
 
@@ -161,3 +164,13 @@ def test_an_upgrade_from_before_statuses_brings_their_crd(cluster, no_release, t
     helm(cluster, "install", "nsdash", older, "--create-namespace")
     helm(cluster, "upgrade", "nsdash", CHART, "--reuse-values")
     cluster.kubectl("wait", "crd/tenantstatuses.nsdash.io", "--for=condition=Established")
+
+
+def test_the_documented_flags_take_over_what_nsdash_manifests_installed(nsdash, tmp_path):
+    [flags] = re.findall(r"add `(--take-ownership.*?)`", (ROOT / "docs/reference/install.md").read_text())
+    with Cluster(tmp_path / "cluster") as cluster:
+        cluster.kubectl("apply", "-f", "-", stdin=nsdash.run("manifests").stdout)
+        helm(cluster, "install", "nsdash", CHART, "--create-namespace", *flags.split())
+        assert (
+            cluster.get("ClusterRole", "nsdash-fetcher")["metadata"]["labels"]["app.kubernetes.io/managed-by"] == "Helm"
+        )
