@@ -13,7 +13,7 @@ STOP_PRUNING = "Set Fission's Helm value storagesvc.archivePruner.enabled=false,
 NOT_LOOKED_UP = Unchecked(
     "Archive",
     "nsdash does not check that storagesvc still holds the archives of these Packages.",
-    Fix("To have it check, set NSDASH_STORAGESVC_URL to the address of that Service of Fission's."),
+    Fix("To have it check, set NSDASH_STORAGESVC_URL. In the cluster, that is usually http://storagesvc.fission."),
 )
 
 
