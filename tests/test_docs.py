@@ -74,7 +74,7 @@ def test_the_example_in_the_components_page_is_the_one_that_is_run():
 
 def test_every_link_between_pages_leads_to_a_page_and_a_heading():
     dead = []
-    for page in (*ROOT.glob("*.md"), *PAGES):
+    for page in (*ROOT.glob("*.md"), *PAGES, ROOT / "tests/conformance/scenarios/README.md"):
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor and target.exists() else ()

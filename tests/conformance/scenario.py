@@ -1,6 +1,6 @@
 """A scenario says what to put in the cluster, what to request, and what is to blame if that fails.
 
-It never says what Fission answers. docs/conformance.md describes the fields.
+It never says what Fission answers. scenarios/README.md describes the fields.
 """
 
 from base64 import b64encode
