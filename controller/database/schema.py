@@ -12,7 +12,7 @@ _OUR_APPS = ("controller", "access")
 
 
 class NewerSchema(DatabaseError):
-    """The database has a migration that this release lacks. `faults.py` reports this error as a fault."""
+    """The database has a migration that this version lacks. `faults.py` reports this error as a fault."""
 
 
 def require_known() -> None:

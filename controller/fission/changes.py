@@ -39,7 +39,7 @@ def differences(old: FissionObject, new: FissionObject) -> list[Difference]:
     if not old.spec_generation:  # A projection without it has too few fields to compare.
         return []
     if (old.uid, old.spec_generation) == (new.uid, new.spec_generation):
-        return []  # The spec is the same, even if a new release of nsdash keeps more of it.
+        return []  # The spec is the same, even if a new version of nsdash keeps more of it.
     before, after = spec_of(old), spec_of(new)
     found = [Difference(field, before[field], after[field]) for field in before if before[field] != after[field]]
     markers = new.history_markers()

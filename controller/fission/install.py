@@ -97,7 +97,7 @@ class Install:
         return rows
 
     def router_finds_pods_of(self, name: str) -> bool:
-        """From 1.27 the router finds warm pods by itself, but in that release not for a tenant added at run time."""
+        """From 1.27 the router finds warm pods by itself, but in that version not for a tenant added at run time."""
         return self.is_past_1_27 or (self.is_at_least(1, 27) and not self.adds_at_run_time(name))
 
     @property

@@ -120,7 +120,7 @@ def let_tenants_through(config: Config, now: datetime) -> list[Namespace]:
     for record in batch:
         if config.removal_grace and not record.released:
             record.removal_allowed_at = now
-        why = "The removal was released." if record.released else "The grace period is over."
+        why = "A person forced the removal." if record.released else "The grace period is over."
         events.append(phases.start_removal(record, now, why))
     records.save(batch, [*events, *records.reset_statuses({record: {} for record in batch}, now)], now)
     return batch

@@ -32,7 +32,7 @@ MANUAL = ANY & Q(
 LEAVING_ON_PURPOSE = Q(phase=Phase.LEAVING) & ~MANUAL
 MOST_NAMED = 20
 RESTORED = "nsdash's database was restored or replaced, so it may lack a hold or a pause that the last one had."
-_ALSO = " It is also StillServed, so a release would break running functions: "
+_ALSO = " It is also StillServed, so forcing the removal would break running functions: "
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def describe_objects(record: Namespace, rows: Iterable[OwnedObject], config: Con
         if row.held_template:
             held[HoldReason.PROFILE_ACCESS].append(row)
     holds = [Hold(reason, _message(reason, held[reason], config)) for reason in HoldReason if reason in held]
-    return _change(record, holds, now, ended="Nothing waits for a release here any more.")
+    return _change(record, holds, now, ended="Nothing is held here any more.")
 
 
 def _message(reason: str, rows: Collection[OwnedObject], config: Config) -> str:

@@ -87,7 +87,7 @@ def offline(change: Change, version: str, now: float) -> Prediction:
     )
     unchecked = [*_told_offline(prediction.unchecked), Unchecked("The cluster", message, Fix("Leave out --offline."))]
     if not version:
-        message = "Releases differ on path templates and on what they refuse, so that is not checked."
+        message = "Fission's versions differ on path templates and on what they refuse, so that is not checked."
         unchecked.append(Unchecked("Fission's version", message, Fix("Give --fission-version, such as 1.27.")))
     return replace(prediction, unchecked=unchecked)
 

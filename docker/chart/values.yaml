@@ -102,7 +102,7 @@ ingress:
   trustedProxies: 10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16, 100.64.0.0/10, fc00::/7
 
 # kube-prometheus-stack takes a ServiceMonitor or a PrometheusRule only if it has the label `release`, with the name of
-# that stack's Helm release. Set it in both `labels`, such as {release: kube-prometheus-stack}.
+# that stack in Helm. Set it in both `labels`, such as {release: kube-prometheus-stack}.
 serviceMonitor:
   enabled: false
   # A Secret whose key `token` holds at least 16 random characters, which then open /metrics. Without one, the chart

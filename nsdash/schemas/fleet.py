@@ -72,5 +72,5 @@ class TenantProfile(BaseModel):
     in_order: int = described("The namespaces in which all of its objects are in order.")
     failed: int = described("The namespaces in which one of its objects could not be written.")
     waiting: int = described("The others, which are paused or have yet to be updated.")
-    held: int = described("Namespaces that keep objects of it until a release.")
+    held: int = described("Namespaces in which objects of it are held.")
     failing: list[str] = described("The first five namespaces that failed.")

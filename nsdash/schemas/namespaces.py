@@ -30,7 +30,7 @@ class NamespaceRow(BaseModel):
     reasons: list[str] = described("The reasons of its findings, worst first.")
     pause: Pause | None = described("Its own pause, if it has one.")
     hold: Hold | None = described("The first of `holds`, with the messages of all.")
-    holds: list[Hold] = described("What waits for a release.")
+    holds: list[Hold] = described("What is held, and why.")
     remove_at: Time | None = described("When the grace period ends.")
 
 

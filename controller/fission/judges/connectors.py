@@ -51,7 +51,7 @@ def _locked_out(view: TenantView, trigger: MessageQueueTrigger) -> TriggerVerdic
 def _with_signatures(
     view: TenantView, trigger: MessageQueueTrigger, connector: Connector, verdict: TriggerVerdict
 ) -> TriggerVerdict:
-    # Connectors that come with a release that nsdash has not met may have learnt to sign.
+    # Connectors that come with a version that nsdash has not met may have learnt to sign.
     if is_a_stock_image(connector.image) and not view.install.untested:
         return failing(_unsigned(trigger, connector))
     if verdict.state == TriggerState.READY:

@@ -1,4 +1,4 @@
-"""The path templates that only some releases of Fission accept.
+"""The path templates that only some versions of Fission accept.
 
 Up to 1.26 the router uses gorilla/mux, and from 1.27 a matcher of its own.
 """
@@ -15,7 +15,7 @@ _GROUP_NAME = re.compile(r"[A-Za-z0-9_]+")
 
 
 def problem_in(path: str, install: Install) -> tuple[Reason, str] | None:
-    """A reason and its detail, if this release cannot route a template that is otherwise sound."""
+    """A reason and its detail, if this version cannot route a template that is otherwise sound."""
     if not ("{" in path or "}" in path) or not install.version:
         return None
     if install.is_at_least(1, 27):

@@ -1,4 +1,4 @@
-"""What each release of Fission refuses, through its CRDs and its webhook, and what its services then reject.
+"""What each version of Fission refuses, through its CRDs and its webhook, and what its services then reject.
 
 The controller has no judge for these faults: an object that the API server refuses never exists, and Fission writes a
 condition on the others. The lab compares these rules with dry runs on 1.22 and 1.27. They do not look inside the types

@@ -133,7 +133,7 @@ def _whole_shape(manifest: Manifest) -> Shape:
 
 
 def _members(shape: Shape, install: Install) -> Iterator[tuple[str, Shape, bool]]:
-    """Each field of a mapping, with its shape and whether this release requires it."""
+    """Each field of a mapping, with its shape and whether this version requires it."""
     for marked, inner in shape.items():
         name = marked.removesuffix("!")
         is_an_environments_name = name == "name" and shape is _ENVIRONMENT_REF

@@ -165,7 +165,7 @@ def queue_trigger(raw: Reader, install: Install) -> Faults:
     if raw.mapping("spec.functionref") or is_before(install, 25):
         yield from _function_reference(raw)
     yield from podspecs.of_a_connector(raw, install)
-    if not install.version or install.is_past_1_27:  # Later releases have more types of queue.
+    if not install.version or install.is_past_1_27:  # Later versions have more types of queue.
         return
     if raw.text("spec.mqtkind") == "keda":
         yield from not_among(raw, "spec.messageQueueType", _KEDA_QUEUES)

@@ -71,7 +71,7 @@ spec:
               inOrder: {type: integer, description: Those that have all of its objects as it wants them.}
               failed: {type: integer, description: Those in which one of its objects cannot be as it wants.}
               waiting: {type: integer, description: 'The others, which are paused or have yet to be updated.'}
-              held: {type: integer, description: Namespaces that keep objects of it until a release.}
+              held: {type: integer, description: Namespaces in which objects of it are held.}
               conditions:
                 type: array
                 description: Ready is True when it is valid and all that it selects are in order.
