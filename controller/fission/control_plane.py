@@ -52,6 +52,7 @@ class ServiceHealth(msgspec.Struct, frozen=True, omit_defaults=True):
     crashed: bool = False
     ready_since: float = 0  # Since when a crashed service has looked ready, while it still counts as down.
     is_rolling: bool = False  # It is up, but on pods that may not have its newest settings.
+    rolled_at: float = 0  # When its rollout last moved, or ended.
 
 
 class ControlPlane(msgspec.Struct, frozen=True):
@@ -102,12 +103,20 @@ class ControlPlane(msgspec.Struct, frozen=True):
             return health.since + health.grace + CATCH_UP_SECONDS
         return health.recovered_at + CATCH_UP_SECONDS if health and health.recovered_at else 0
 
+    def deployments_due_at(self, name: ServiceName) -> float:
+        """When the Deployments that a service makes should exist.
+
+        A new executor deletes its predecessor's and makes them again. But a rollout excuses no failed request.
+        """
+        health = self.services.get(name)
+        return max(self.settled_at(name), health.rolled_at + CATCH_UP_SECONDS if health and health.rolled_at else 0)
+
     def hidden_reasons(self, now: float) -> set[str]:
         """The reasons that an outage hides now. A finding with such a reason can vanish without being resolved."""
         away = [
             name
             for name in _REASONS_HIDDEN_BY_OUTAGE
-            if self.is_down(name) or now < self.settled_at(name) + _REJUDGE_SECONDS
+            if self.is_down(name) or now < self.deployments_due_at(name) + _REJUDGE_SECONDS
         ]
         return {reason for name in away for reason in _REASONS_HIDDEN_BY_OUTAGE[name]}
 

@@ -91,7 +91,7 @@ def _without_a_deployment(view: TenantView, subject: KubeObject, made_by: Servic
     if view.control_plane.is_down(made_by):
         return Readiness(Stage.UNKNOWN, f"there is no Deployment, and Fission's {made_by} is down")
     # A service that has just come back needs a moment too.
-    left = max(subject.created + CREATION_GRACE_SECONDS, view.control_plane.settled_at(made_by)) - view.now
+    left = max(subject.created + CREATION_GRACE_SECONDS, view.control_plane.deployments_due_at(made_by)) - view.now
     if left > 0:
         return Readiness(Stage.STARTING, "Fission has yet to create its Deployment", left + RECHECK_MARGIN_SECONDS)
     return not_created(view, subject, "Deployment", made_by)

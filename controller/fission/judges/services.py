@@ -77,7 +77,8 @@ def judge_services_once(
     before = {name: ServiceHealth(ServiceState.RESTARTING, name, since=moment) for name, moment in since.items()}
     plane = judge_services(deployments, pods, ControlPlane(before), now, policies)
     # A service that is up was never really away, so it gets no time to catch up on missing Deployments.
-    return replace(plane, services={name: replace(each, recovered_at=0) for name, each in plane.services.items()})
+    settled = {name: replace(each, recovered_at=0, rolled_at=0) for name, each in plane.services.items()}
+    return replace(plane, services=settled)
 
 
 def _daemon_set(pods: Sequence[FissionPod] | None, before: ServiceHealth | None, now: float) -> ServiceHealth | None:
@@ -122,11 +123,12 @@ def _health(
             return msgspec.structs.replace(before, ready_since=ready_since)
     if deployment.available:
         was_away = before is not None and bool(before.since)
-        # A new executor deletes its predecessor's pools and makes them again, even if the service was never away.
-        has_rolled = deployment.is_rolling or bool(before and before.is_rolling)
-        must_catch_up = was_away or (has_rolled and deployment.service == ServiceName.EXECUTOR)
-        recovered_at = now if must_catch_up else (before.recovered_at if before else 0)
-        return ServiceHealth(ServiceState.UP, name, recovered_at=recovered_at, is_rolling=deployment.is_rolling)
+        recovered_at = now if was_away else (before.recovered_at if before else 0)
+        is_rolling, was_rolling = deployment.is_rolling, before is not None and before.is_rolling
+        rolled_at = now if is_rolling or was_rolling else (before.rolled_at if before else 0)
+        return ServiceHealth(
+            ServiceState.UP, name, recovered_at=recovered_at, is_rolling=is_rolling, rolled_at=rolled_at
+        )
 
     living = [pod for pod in pods or () if not pod.deleting]
     pod = next((each for each in living if each.trouble), next((each for each in living if each.cause), None))

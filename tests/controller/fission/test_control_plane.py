@@ -84,8 +84,9 @@ def test_a_new_executor_has_time_to_make_its_pools_again_although_the_old_one_ne
     rolling = judge_services(services(is_rolling=True), [], UP, NOW)
     rolled = judge_services(services(), [], rolling, NOW + 60)
     later = judge_services(services(), [], rolled, NOW + 70)
-    settled = [each.settled_at(ServiceName.EXECUTOR) for each in (UP, rolling, rolled, later)]
-    assert settled == [0, NOW + 15, NOW + 75, NOW + 75]
+    planes = (UP, rolling, rolled, later)
+    assert [each.deployments_due_at(ServiceName.EXECUTOR) for each in planes] == [0, NOW + 15, NOW + 75, NOW + 75]
+    assert {each.settled_at(ServiceName.EXECUTOR) for each in planes} == {0}  # Failed requests still count.
 
 
 def test_an_outage_starts_with_the_loss_of_the_last_pod_however_long_there_were_too_few():
