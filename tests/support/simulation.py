@@ -86,6 +86,9 @@ class Simulation:
 
     def dispatch(self):
         """Run everything that is due now, which must come to an end."""
+        # One pause of the garbage collector can use up a namespace's time slice for routes.
+        while self.running and self.controllers.routes.has_backlog:
+            self.controllers.serving.catch_up_on_routes(self.now, writing)
         for _ in range(20):
             if not (jobs := self.claim()):
                 return
